@@ -1,0 +1,17 @@
+# Build and test dependencies. ./dev creates this environment under .dev/ when
+# the system lacks them.
+name: pdplug
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - meson>=1.3
+  - ninja
+  - pkg-config
+  - dlpack=1.3
+  - catch2>=3.5,<4
+  - libhwy>=1.2
+  - cli11>=2.3
+  - nlohmann_json>=3.11
