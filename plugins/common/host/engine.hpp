@@ -1,0 +1,23 @@
+// Elementwise work on host memory, with SIMD and threads.
+//
+// Every loop must be simplified and not empty, with known dtypes and pointers aligned to their
+// element type. The output must not overlap itself or an input, except that it may be exactly an
+// input: the same data, strides and element size. No byte outside the addressed elements is read or
+// written. Calls borrow the memory, finish before they return, and may come from several threads.
+#ifndef PDPLUG_PLUGINS_COMMON_HOST_ENGINE_HPP
+#define PDPLUG_PLUGINS_COMMON_HOST_ENGINE_HPP
+
+#include "common/loop.hpp"
+
+namespace pd::plugins::host {
+
+// out = pd::convert(in), for any two dtypes. Equal dtypes copy bits. A fill is a source whose
+// strides are all 0.
+void copy(const Loop<2>& loop);
+
+// out = op(a, b), where all three have one dtype. A broadcast is a stride of 0.
+void binary(BinaryOp op, const Loop<3>& loop);
+
+}  // namespace pd::plugins::host
+
+#endif
