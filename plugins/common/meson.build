@@ -4,11 +4,22 @@ plugin_common_dep = declare_dependency(
 )
 
 if hwy_dep.found()
+  # A fused multiply-add would make results depend on the SIMD target.
+  host_engine_args = ['-ffp-contract=off']
+  if get_option('optimization') == '2' and meson.get_compiler('cpp').get_id() == 'gcc'
+    # The simplest kernels rely on the vectoriser, which GCC holds back below -O3.
+    host_engine_args += ['-ftree-vectorize', '-fvect-cost-model=dynamic']
+  endif
   host_engine = static_library(
     'pdplug_host_engine',
+    'host/binary_kernels.cpp',
+    'host/convert_kernels.cpp',
     'host/engine.cpp',
-    # A fused multiply-add would make results depend on the SIMD target.
-    cpp_args: ['-ffp-contract=off'],
+    'host/move_kernels.cpp',
+    'host/target.cpp',
+    'host/thread_pool.cpp',
+    'host/tiling.cpp',
+    cpp_args: host_engine_args,
     dependencies: [plugin_common_dep, hwy_dep, threads_dep],
     gnu_symbol_visibility: 'inlineshidden',
     pic: true,

@@ -1,56 +1,228 @@
+// Each tile takes up to three steps: strided inputs are gathered into dense buffers, a row kernel
+// computes, and the result is scattered or streamed out. A step that is not needed is skipped.
 #include "common/host/engine.hpp"
 
+#include <algorithm>
 #include <cstring>
 
-#include "common/arithmetic.hpp"
+#include "common/host/kernels.hpp"
+#include "common/host/prefetcher.hpp"
+#include "common/host/thread_pool.hpp"
+#include "common/host/tiling.hpp"
 
 namespace pd::plugins::host {
 namespace {
 
-template <int N, class F>
-void for_each_element(const Loop<N>& loop, F f) {
-  for (int64_t i = 0, count = loop.numel(); i < count; ++i) {
-    int64_t offsets[N] = {};
-    int64_t rest = i;
-    for (int d = loop.rank - 1; d >= 0; rest /= loop.dims[d--]) {
-      for (int k = 0; k < N; ++k) offsets[k] += rest % loop.dims[d] * loop.strides[k][d];
+// Less than this for each thread does not repay handing it over.
+constexpr int64_t min_bytes_per_thread = 128 << 10;
+
+// Writing in short bursts, with prefetches between, keeps reads and writes in flight together.
+constexpr int64_t burst_bytes = 512;
+
+template <int N>
+using RowKernel = std::conditional_t<N == 2, ConvertRow, BinaryRow>;
+
+// Runs tiles on one thread. A null kernel copies bits.
+template <int N>
+class TileRunner {
+ public:
+  TileRunner(const Tiling<N>& tiling, const MoveKernels& moves, RowKernel<N> kernel)
+      : tiling_(tiling), moves_(moves), kernel_(kernel) {}
+
+  void run(int64_t begin, int64_t end) {
+    typename Tiling<N>::Cursor cursor(tiling_, begin);
+    TileSet<N> tiles = cursor.next();
+    for (int64_t i = begin + 1; i < end; ++i) {
+      const TileSet<N> following = cursor.next();
+      for (int k = 1; k < N && tiling_.prefetches(); ++k) {
+        prefetchers_[k].start(following.operands[k], following.rows, following.cols, size(k));
+      }
+      run_tile(tiles);
+      tiles = following;
     }
-    f(offsets);
+    run_tile(tiles);
+    if (tiling_.streams()) moves_.end_streaming();
   }
+
+ private:
+  struct Gathered {
+    const char* source = nullptr;
+    int64_t rows = 0;
+    int64_t cols = 0;
+  };
+
+  int64_t size(int k) const { return tiling_.element_size(k); }
+
+  static bool is_flat(const Tile& tile, int64_t rows, int64_t cols) {
+    return tile.col_stride == 1 && (rows == 1 || tile.row_stride == cols);
+  }
+
+  static bool suits_kernel(const Tile& tile, int64_t rows, int64_t cols) {
+    return cols >= min_cols_per_call ? tile.col_stride == 1 : is_flat(tile, rows, cols);
+  }
+
+  // A transpose writes down columns, which would crowd a few cache sets at a round pitch.
+  Tile buffer_tile(int k, int64_t cols) {
+    const bool pad = tiling_.transposes() && cols >= min_cols_per_call && cols * size(k) % 512 == 0;
+    return {buffers_[k], cols + (pad ? cache_line / size(k) : 0), 1};
+  }
+
+  // A broadcast input gives the same tile again and again, and is gathered only once.
+  Tile gather(int k, const Tile& in, int64_t rows, int64_t cols) {
+    const Tile buffer = buffer_tile(k, cols);
+    Gathered& last = gathered_[k];
+    if (last.source != in.data || last.rows != rows || last.cols != cols) {
+      moves_.for_size(size(k))(buffer, in, rows, cols);
+      last = {in.data, rows, cols};
+    }
+    return buffer;
+  }
+
+  void run_tile(TileSet<N> tiles) {
+    const int64_t rows = tiles.rows;
+    const int64_t cols = tiles.cols;
+    const Tile out = tiles.operands[0];
+    const bool direct = suits_kernel(out, rows, cols);
+    if (kernel_ == nullptr && !(direct && tiling_.prefetches())) {
+      return moves_.for_size(size(0))(out, tiles.operands[1], rows, cols);
+    }
+    for (int k = 1; k < N; ++k) {
+      Tile& in = tiles.operands[k];
+      if (!suits_kernel(in, rows, cols)) in = gather(k, in, rows, cols);
+    }
+    if (direct) return compute(tiles, tiling_.streams());
+    tiles.operands[0] = buffer_tile(0, cols);
+    compute(tiles, false);
+    moves_.for_size(size(0))(out, tiles.operands[0], rows, cols);
+  }
+
+  // Every operand's rows are dense by now.
+  void compute(const TileSet<N>& tiles, bool stream) {
+    bool flat = true;
+    for (const Tile& tile : tiles.operands) flat = flat && is_flat(tile, tiles.rows, tiles.cols);
+    const int64_t rows = flat ? 1 : tiles.rows;
+    const int64_t cols = flat ? tiles.rows * tiles.cols : tiles.cols;
+    for (int64_t r = 0; r < rows; ++r) {
+      char* row[N];
+      for (int k = 0; k < N; ++k) {
+        row[k] = tiles.operands[k].data + r * tiles.operands[k].row_stride * size(k);
+      }
+      if (tiling_.prefetches()) {
+        run_in_bursts(row, cols, stream);
+      } else {
+        call_kernel(row[0], row, 0, cols);
+      }
+    }
+  }
+
+  void run_in_bursts(char* const* row, int64_t count, bool stream) {
+    const int shift = __builtin_ctzll(size(0));
+    // A row that ends inside a cache line needs that line read. So will the next tile's row.
+    const uintptr_t end = reinterpret_cast<uintptr_t>(row[0]) + count * size(0);
+    if (stream && end % cache_line != 0) {
+      __builtin_prefetch(reinterpret_cast<const void*>(end + count * size(0)), 1);
+    }
+    for (int64_t done = 0; done < count;) {
+      char* out = row[0] + done * size(0);
+      const auto past_line = static_cast<int64_t>(reinterpret_cast<uintptr_t>(out) % cache_line);
+      const int64_t burst = std::min(count - done, (burst_bytes - past_line) >> shift);
+      for (int k = 1; k < N; ++k) prefetchers_[k].advance(burst);
+      if (!stream) {
+        call_kernel(out, row, done, burst);
+      } else if (kernel_ == nullptr) {
+        moves_.stream(out, row[1] + done * size(1), burst * size(0));
+      } else {
+        call_kernel(buffers_[0], row, done, burst);
+        moves_.stream(out, buffers_[0], burst * size(0));
+      }
+      done += burst;
+    }
+  }
+
+  void call_kernel(char* out, char* const* row, int64_t first, int64_t count) const {
+    if constexpr (N == 3) {
+      kernel_(out, row[1] + first * size(1), row[2] + first * size(2), count);
+    } else if (kernel_ != nullptr) {
+      kernel_(out, row[1] + first * size(1), count);
+    } else {
+      std::memcpy(out, row[1] + first * size(1), count * size(0));
+    }
+  }
+
+  const Tiling<N>& tiling_;
+  const MoveKernels& moves_;
+  const RowKernel<N> kernel_;
+  Gathered gathered_[N];
+  Prefetcher prefetchers_[N];
+  // An eighth more leaves room for padded rows.
+  alignas(cache_line) char buffers_[N][max_tile_bytes + max_tile_bytes / 8];
+};
+
+// Not inlined, so that small calls do not pay for its stack frame.
+template <int N>
+[[gnu::noinline]] void run_tiled(const Loop<N>& loop, RowKernel<N> kernel, Target target) {
+  const Tiling<N> tiling(loop);
+  const MoveKernels& moves = move_kernels(target);
+  parallel_for(
+      tiling.tile_count(), tiling.bytes_touched() / min_bytes_per_thread,
+      [&](int64_t begin, int64_t end) { TileRunner<N>(tiling, moves, kernel).run(begin, end); });
+}
+
+// Whether one kernel call on one thread should do it all, even at the widest element size.
+template <int N>
+bool is_short_row(const Loop<N>& loop) {
+  constexpr int64_t longest = 2 * min_bytes_per_thread / (N * int64_t{sizeof(complex128)});
+  if (loop.rank != 1 || loop.dims[0] > longest) return false;
+  for (int k = 0; k < N; ++k) {
+    if (loop.strides[k][0] != 1) return false;
+  }
+  return true;
+}
+
+bool is_fill(const Loop<2>& loop) {
+  return std::all_of(loop.strides[1], loop.strides[1] + loop.rank,
+                     [](int64_t stride) { return stride == 0; });
+}
+
+bool is_in_place(const Loop<2>& loop) {
+  return loop.operands[0].data == loop.operands[1].data &&
+         std::equal(loop.strides[0], loop.strides[0] + loop.rank, loop.strides[1]);
+}
+
+// Converts the value once, and not once for each element.
+[[gnu::noinline]] void fill_converted(Loop<2> loop, ConvertRow kernel, Target target) {
+  complex128 value;
+  kernel(&value, loop.operands[1].data, 1);
+  loop.operands[1] = {&value, loop.operands[0].dtype};
+  run_tiled(loop, nullptr, target);
 }
 
 }  // namespace
 
-void copy(const Loop<2>& loop) {
-  void (*one)(const Operand*, const int64_t*) = nullptr;
-  visit_dtype(loop.operands[0].dtype, [&](auto to) {
-    visit_dtype(loop.operands[1].dtype, [&](auto from) {
-      using To = typename decltype(to)::type;
-      using From = typename decltype(from)::type;
-      one = [](const Operand* operands, const int64_t* at) {
-        To* out = static_cast<To*>(operands[0].data) + at[0];
-        const From* in = static_cast<const From*>(operands[1].data) + at[1];
-        if constexpr (std::is_same_v<To, From>) {
-          std::memmove(out, in, sizeof(To));
-        } else {
-          *out = convert<To>(load(in));
-        }
-      };
-    });
-  });
-  for_each_element(loop, [&](const int64_t* at) { one(loop.operands, at); });
+void copy(const Loop<2>& loop, Target target) {
+  const auto& [out, in] = loop.operands;
+  const ConvertRow kernel =
+      convert_kernels(target).rows[dtype_slot(out.dtype)][dtype_slot(in.dtype)];
+  if (kernel == nullptr && is_in_place(loop)) return;
+  if (is_short_row(loop)) {
+    if (kernel != nullptr) return kernel(out.data, in.data, loop.dims[0]);
+    std::memcpy(out.data, in.data, loop.dims[0] * size_of(out.dtype));
+  } else if (kernel != nullptr && is_fill(loop)) {
+    fill_converted(loop, kernel, target);
+  } else {
+    run_tiled(loop, kernel, target);
+  }
 }
 
-void binary(BinaryOp op, const Loop<3>& loop) {
-  visit_dtype(loop.operands[0].dtype, [&](auto tag) {
-    using T = typename decltype(tag)::type;
-    for_each_element(loop, [&](const int64_t* at) {
-      const T a = load(static_cast<const T*>(loop.operands[1].data) + at[1]);
-      const T b = load(static_cast<const T*>(loop.operands[2].data) + at[2]);
-      static_cast<T*>(loop.operands[0].data)[at[0]] =
-          op == BinaryOp::add ? Add{}(a, b) : Multiply{}(a, b);
-    });
-  });
+void binary(BinaryOp op, const Loop<3>& loop, Target target) {
+  const auto& [out, a, b] = loop.operands;
+  const BinaryRow kernel = binary_kernels(target).rows[static_cast<int>(op)][dtype_slot(out.dtype)];
+  if (is_short_row(loop)) return kernel(out.data, a.data, b.data, loop.dims[0]);
+  run_tiled(loop, kernel, target);
 }
+
+void copy(const Loop<2>& loop) { copy(loop, default_target()); }
+
+void binary(BinaryOp op, const Loop<3>& loop) { binary(op, loop, default_target()); }
 
 }  // namespace pd::plugins::host

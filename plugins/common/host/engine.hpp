@@ -4,9 +4,11 @@
 // element type. The output must not overlap itself or an input, except that it may be exactly an
 // input: the same data, strides and element size. No byte outside the addressed elements is read or
 // written. Calls borrow the memory, finish before they return, and may come from several threads.
+// They use about 128 KiB of stack, and allocate only when they start the pool's threads.
 #ifndef PDPLUG_PLUGINS_COMMON_HOST_ENGINE_HPP
 #define PDPLUG_PLUGINS_COMMON_HOST_ENGINE_HPP
 
+#include "common/host/target.hpp"
 #include "common/loop.hpp"
 
 namespace pd::plugins::host {
@@ -17,6 +19,10 @@ void copy(const Loop<2>& loop);
 
 // out = op(a, b), where all three have one dtype. A broadcast is a stride of 0.
 void binary(BinaryOp op, const Loop<3>& loop);
+
+// The same on one of supported_targets(), where the calls above use default_target().
+void copy(const Loop<2>& loop, Target target);
+void binary(BinaryOp op, const Loop<3>& loop, Target target);
 
 }  // namespace pd::plugins::host
 

@@ -1,0 +1,86 @@
+// Cuts a loop into two-dimensional tiles that fit the cache, and numbers them.
+#ifndef PDPLUG_PLUGINS_COMMON_HOST_TILING_HPP
+#define PDPLUG_PLUGINS_COMMON_HOST_TILING_HPP
+
+#include <cstdint>
+
+#include "common/host/kernels.hpp"
+#include "common/loop.hpp"
+
+namespace pd::plugins::host {
+
+// The most bytes that one operand has in a tile.
+inline constexpr int64_t max_tile_bytes = 32 << 10;
+
+// Shorter rows are packed together, so that one kernel call covers many.
+inline constexpr int64_t min_cols_per_call = 48;
+
+// A smaller output is likely to be in the cache still when it is next read.
+inline constexpr int64_t min_streamed_bytes = 12 << 20;
+
+// The same part of each operand.
+template <int N>
+struct TileSet {
+  Tile operands[N];
+  int64_t rows;
+  int64_t cols;
+};
+
+// A tile's columns run along the loop's last dim, and its rows along one other. Tiles are numbered
+// in the output's order. The loop must outlive this.
+template <int N>
+class Tiling {
+ public:
+  explicit Tiling(const Loop<N>& loop);
+
+  int64_t tile_count() const { return tile_count_; }
+  int64_t element_size(int operand) const { return sizes_[operand]; }
+  int64_t bytes_touched() const { return bytes_touched_; }
+  // Whether some input is closer to dense down a tile's columns than along its rows.
+  bool transposes() const { return transposes_; }
+  // Whether the output is better written past the cache.
+  bool streams() const { return streams_; }
+  // Whether the inputs need asking for ahead of time. True whenever streams() is.
+  bool prefetches() const { return prefetches_; }
+
+  // Visits tiles in order, from any one. Past the last it wraps to the first.
+  class Cursor {
+   public:
+    Cursor(const Tiling& tiling, int64_t tile);
+    TileSet<N> next();
+
+   private:
+    const Tiling& tiling_;
+    int64_t index_[PD_MAX_RANK];
+  };
+
+ private:
+  void choose_row_dim();
+  int64_t tile_bytes() const;
+  void choose_shape();
+  int64_t shift_for(int operand, int dim, int64_t extent) const;
+  bool worth_streaming() const;
+
+  const Loop<N>& loop_;
+  int64_t sizes_[N];
+  int64_t counts_[PD_MAX_RANK];  // tiles along each dim
+  int64_t tile_count_ = 1;
+  int64_t bytes_touched_ = 0;
+  int64_t tile_rows_ = 1;
+  int64_t tile_cols_ = 1;
+  // The first tile each way is this much smaller, so that the others start on a cache line.
+  int64_t row_shift_ = 0;
+  int64_t col_shift_ = 0;
+  int col_dim_;
+  int row_dim_;  // -1 for a loop of rank 1
+  bool transposes_ = false;
+  bool streams_ = false;
+  bool prefetches_ = false;
+};
+
+extern template class Tiling<2>;
+extern template class Tiling<3>;
+
+}  // namespace pd::plugins::host
+
+#endif
