@@ -6,6 +6,8 @@ plugin_common_dep = declare_dependency(
 if hwy_dep.found()
   # A fused multiply-add would make results depend on the SIMD target.
   host_engine_args = ['-ffp-contract=off']
+  # A short loop that straddles a fetch block can lose half its speed.
+  host_engine_args += ['-falign-loops=32']
   if get_option('optimization') == '2' and meson.get_compiler('cpp').get_id() == 'gcc'
     # The simplest kernels rely on the vectoriser, which GCC holds back below -O3.
     host_engine_args += ['-ftree-vectorize', '-fvect-cost-model=dynamic']

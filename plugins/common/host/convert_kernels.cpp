@@ -43,6 +43,19 @@ HWY_NOINLINE void sticky_float_row(void* out, const void* in, int64_t count) {
   }
 }
 
+// The same for 32-bit integers, which need only lose the 8 bits that a float lacks.
+template <class From>
+HWY_NOINLINE void sticky_integer_row(void* out, const void* in, int64_t count) {
+  constexpr uint32_t offset = std::is_signed_v<From> ? 1 << 23 : 0;
+  PD_INDEPENDENT_ITERATIONS
+  for (int64_t i = 0; i < count; ++i) {
+    const uint32_t bits = static_cast<const uint32_t*>(in)[i];
+    const uint32_t low = (bits + offset) >> 24 == 0 ? 0 : 0xff;
+    static_cast<float*>(out)[i] =
+        static_cast<float>(static_cast<From>((bits | ((bits & low) + low)) & ~low));
+  }
+}
+
 template <class From>
 struct Widen {
   static constexpr int64_t width = 2 * float_lanes;
@@ -88,18 +101,28 @@ struct Truncate {
   }
 };
 
-// Float to an integer of 8 or 16 bits.
-template <class To>
+// Float or double to an integer whose limits it holds exactly, and that fits in int32.
+template <class To, class From>
 struct Clamp {
   static constexpr int64_t width = vectors_per_store<To> * float_lanes;
-  static HWY_INLINE void block(To* out, const float* in) {
-    const FloatTag d;
+
+  static HWY_INLINE auto load_clamped(const From* in) {
+    const hn::ScalableTag<From> d;
+    const auto low = hn::Set(d, std::numeric_limits<To>::min());
+    const auto high = hn::Set(d, std::numeric_limits<To>::max());
+    return hn::Clamp(load_with_nan_as_zero(d, in), low, high);
+  }
+
+  static HWY_INLINE void block(To* out, const From* in) {
     Ints v[vectors_per_store<To>];
-    for (int i = 0; i < vectors_per_store<To>; ++i) {
-      const auto clamped = hn::Clamp(load_with_nan_as_zero(d, in + i * float_lanes),
-                                     hn::Set(d, std::numeric_limits<To>::min()),
-                                     hn::Set(d, std::numeric_limits<To>::max()));
-      v[i] = hn::ConvertInRangeTo(IntTag(), clamped);
+    for (int i = 0; i < vectors_per_store<To>; ++i, in += float_lanes) {
+      if constexpr (std::is_same_v<From, float>) {
+        v[i] = hn::ConvertInRangeTo(IntTag(), load_clamped(in));
+      } else {
+        const hn::Half<IntTag> half;
+        v[i] = hn::Combine(IntTag(), hn::DemoteInRangeTo(half, load_clamped(in + float_lanes / 2)),
+                           hn::DemoteInRangeTo(half, load_clamped(in)));
+      }
     }
     store_packed(v, out);
   }
@@ -111,12 +134,6 @@ HWY_NOINLINE void vector_row(void* out, const void* in, int64_t count) {
   const auto* from = static_cast<const From*>(in);
   if (count >= Op::width) return for_each_block<Op>(count, to, from);
   for (int64_t i = 0; i < count; ++i) to[i] = convert<To>(from[i]);
-}
-
-// Gives floats that truncate to any 8- or 16-bit integer as the doubles themselves would.
-HWY_NOINLINE void whole_float_row(void* out, const void* in, int64_t count) {
-  vector_row<Truncate<int32_t, double>, int32_t, double>(out, in, count);
-  plain_row<float, int32_t>(out, out, count);
 }
 
 HWY_NOINLINE void run_chain(char* out, const char* in, int64_t count, int64_t out_size,
@@ -152,7 +169,8 @@ constexpr ConvertRow choose_complex_row() {
     return plain_row<To, From>;
   } else {
     using Real = typename std::conditional_t<is_complex<To>, To, From>::value_type;
-    if constexpr (std::is_same_v<To, Real> || std::is_same_v<From, Real>) {
+    if constexpr (std::is_floating_point_v<To> || std::is_floating_point_v<From> ||
+                  is_integer<From>) {
       return plain_row<To, From>;
     } else {
       return through<To, Real, From>();
@@ -168,6 +186,8 @@ constexpr ConvertRow choose_small_float_row() {
     return vector_row<Round<To>, To, From>;
   } else if constexpr (sizeof(From) <= 2) {
     return through<To, float, From>();
+  } else if constexpr (sizeof(From) == 4) {
+    return chained_row<To, From, sticky_integer_row<From>, choose_row<To, float>()>;
   } else {
     return chained_row<To, From, sticky_float_row<From>, choose_row<To, float>()>;
   }
@@ -181,12 +201,10 @@ constexpr ConvertRow choose_integer_row() {
     return plain_row<std::make_unsigned_t<To>, std::make_unsigned_t<From>>;
   } else if constexpr (std::is_integral_v<From>) {
     return plain_row<std::make_unsigned_t<To>, From>;
-  } else if constexpr (sizeof(To) >= 4) {
-    return vector_row<Truncate<To, From>, To, From>;
-  } else if constexpr (std::is_same_v<From, float>) {
-    return vector_row<Clamp<To>, To, From>;
+  } else if constexpr (sizeof(To) < sizeof(From) && !std::is_same_v<To, uint32_t>) {
+    return vector_row<Clamp<To, From>, To, From>;
   } else {
-    return chained_row<To, From, whole_float_row, choose_row<To, float>()>;
+    return vector_row<Truncate<To, From>, To, From>;
   }
 }
 

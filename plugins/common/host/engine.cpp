@@ -31,16 +31,19 @@ class TileRunner {
 
   void run(int64_t begin, int64_t end) {
     typename Tiling<N>::Cursor cursor(tiling_, begin);
+    if (!tiling_.prefetches()) {
+      for (int64_t i = begin; i < end; ++i) run_tile(cursor.next());
+      return;
+    }
     TileSet<N> tiles = cursor.next();
-    for (int64_t i = begin + 1; i < end; ++i) {
+    for (int64_t i = begin; i < end; ++i) {
       const TileSet<N> following = cursor.next();
-      for (int k = 1; k < N && tiling_.prefetches(); ++k) {
+      for (int k = 1; k < N; ++k) {
         prefetchers_[k].start(following.operands[k], following.rows, following.cols, size(k));
       }
       run_tile(tiles);
       tiles = following;
     }
-    run_tile(tiles);
     if (tiling_.streams()) moves_.end_streaming();
   }
 

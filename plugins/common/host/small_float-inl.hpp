@@ -94,7 +94,9 @@ inline constexpr int vectors_per_store = sizeof(float) / sizeof(T);
 template <class T>
 HWY_INLINE void store_packed(const Ints* v, T* out) {
   const hn::Repartition<T, IntTag> d;
-  if constexpr (sizeof(T) == 2) {
+  if constexpr (sizeof(T) == 4) {
+    hn::StoreU(v[0], d, out);
+  } else if constexpr (sizeof(T) == 2) {
     hn::StoreU(hn::OrderedDemote2To(d, v[0], v[1]), d, out);
   } else {
     const hn::Repartition<int16_t, IntTag> d16;

@@ -123,9 +123,18 @@ bool Tiling<N>::worth_streaming() const {
 template <int N>
 Tiling<N>::Cursor::Cursor(const Tiling& tiling, int64_t tile) : tiling_(tiling) {
   for (int d = tiling.col_dim_; d >= 0; --d) {
-    index_[d] = tile == 0 ? 0 : tile % tiling.counts_[d];
-    if (tile != 0) tile /= tiling.counts_[d];
+    index_[d] = 0;
+    if (tile == 0) continue;
+    step(d, tile % tiling.counts_[d]);
+    tile /= tiling.counts_[d];
   }
+}
+
+template <int N>
+void Tiling<N>::Cursor::step(int dim, int64_t by) {
+  index_[dim] += by;
+  if (dim == tiling_.row_dim_ || dim == tiling_.col_dim_) return;
+  for (int k = 0; k < N; ++k) offsets_[k] += by * tiling_.loop_.strides[k][dim];
 }
 
 template <int N>
@@ -143,14 +152,16 @@ TileSet<N> Tiling<N>::Cursor::next() {
   tiles.rows = row_dim < 0 ? 1 : std::min(row_end, loop.dims[row_dim]) - row;
   tiles.cols = std::min(col_end, loop.dims[col_dim]) - col;
   for (int k = 0; k < N; ++k) {
-    const int64_t* strides = loop.strides[k];
-    int64_t offset = col * strides[col_dim];
-    for (int d = 0; d < col_dim; ++d) offset += (d == row_dim ? row : index_[d]) * strides[d];
-    tiles.operands[k] = {static_cast<char*>(loop.operands[k].data) + offset * tiling_.sizes_[k],
-                         row_dim < 0 ? 0 : strides[row_dim], strides[col_dim]};
+    Tile& tile = tiles.operands[k];
+    tile.row_stride = row_dim < 0 ? 0 : loop.strides[k][row_dim];
+    tile.col_stride = loop.strides[k][col_dim];
+    const int64_t offset = offsets_[k] + row * tile.row_stride + col * tile.col_stride;
+    tile.data = static_cast<char*>(loop.operands[k].data) + offset * tiling_.sizes_[k];
   }
 
-  for (int d = col_dim; d >= 0 && ++index_[d] == tiling_.counts_[d]; --d) index_[d] = 0;
+  int d = col_dim;
+  for (; d >= 0 && index_[d] + 1 == tiling_.counts_[d]; --d) step(d, -index_[d]);
+  if (d >= 0) step(d, 1);
   return tiles;
 }
 

@@ -50,7 +50,10 @@ class Tiling {
     TileSet<N> next();
 
    private:
+    void step(int dim, int64_t by);
+
     const Tiling& tiling_;
+    int64_t offsets_[N] = {};  // from the dims that a tile does not span
     int64_t index_[PD_MAX_RANK];
   };
 

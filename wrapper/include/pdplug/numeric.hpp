@@ -151,7 +151,7 @@ PD_HOST_DEVICE inline To convert(From value) {
     using Real = typename To::value_type;
     return To(static_cast<Real>(value.real), static_cast<Real>(value.imag));
   } else if constexpr (is_complex<From> && std::is_same_v<To, bool>) {
-    return value.real != 0 || value.imag != 0;
+    return (int{value.real != 0} | int{value.imag != 0}) != 0;
   } else if constexpr (is_complex<From>) {
     return convert<To>(value.real);
   } else if constexpr (is_complex<To>) {
