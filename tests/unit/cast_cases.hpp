@@ -34,7 +34,7 @@ inline std::vector<Real> boundaries() {
   for (int exponent = -160; exponent <= 130; ++exponent) {
     const Real power = std::ldexp(Real{1}, exponent);
     points.insert(points.end(), {power, power - 1, power - 0.5L, power + 1, power * 1.5L});
-    for (const int digits : {24, 53}) {
+    for (const unsigned digits : {24U, 53U}) {
       const uint64_t steps = uint64_t{1} << (digits - 1);
       for (const uint64_t step : {uint64_t{0}, uint64_t{1}, steps - 1, random(), random()}) {
         points.push_back(power * (1 + (step % steps + 0.5L) / steps));
@@ -50,7 +50,7 @@ inline Bytes hard_inputs(const DType& type) {
   const int size = type.part_size();
   std::vector<uint64_t> parts;
   if (size <= 2) {
-    for (uint64_t bits = 0; bits >> (8 * size) == 0; ++bits) parts.push_back(bits);
+    for (uint64_t bits = 0; bits >> (8U * size) == 0; ++bits) parts.push_back(bits);
   } else {
     static const std::vector<Real> points = boundaries();
     for (const Real point : points) {

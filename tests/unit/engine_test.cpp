@@ -203,7 +203,7 @@ TEST_CASE("outputs large enough to stream are right", "[engine]") {
 }
 
 TEST_CASE("strides beyond 32 bits reach the right elements", "[engine]") {
-  constexpr int64_t far = (int64_t{1} << 32) + 5;
+  constexpr int64_t far = 0x1'0000'0005;
   constexpr int64_t cols = 100;
   const strided::Pages sparse(far + cols);
   for (const host::Target target : host::supported_targets()) {
@@ -230,7 +230,7 @@ TEST_CASE("strides beyond 32 bits reach the right elements", "[engine]") {
 }
 
 TEST_CASE("tiles cover a count beyond 32 bits", "[engine]") {
-  constexpr int64_t count = (int64_t{1} << 32) + 7;
+  constexpr int64_t count = 0x1'0000'0007;
   const strided::Pages sparse(count + 1);
   const Loop<2> loop =
       row_loop(PD_DTYPE_UINT8, sparse.begin(), PD_DTYPE_BOOL, sparse.begin(), count);

@@ -30,7 +30,7 @@ struct DType {
   const char* name;
   int size;
   Kind kind;
-  int mantissa_bits = 0;
+  unsigned mantissa_bits = 0;
 
   constexpr bool is_integer() const {
     return kind == Kind::unsigned_integer || kind == Kind::signed_integer;
@@ -67,12 +67,12 @@ inline const DType& dtype(PD_DataType id) {
 
 inline uint64_t read_bits(const unsigned char* bytes, int size) {
   uint64_t bits = 0;
-  for (int i = 0; i < size; ++i) bits |= uint64_t{bytes[i]} << (8 * i);
+  for (int i = 0; i < size; ++i) bits |= uint64_t{bytes[i]} << (8U * i);
   return bits;
 }
 
 inline void write_bits(unsigned char* bytes, int size, uint64_t bits) {
-  for (int i = 0; i < size; ++i) bytes[i] = static_cast<unsigned char>(bits >> (8 * i));
+  for (int i = 0; i < size; ++i) bytes[i] = static_cast<unsigned char>(bits >> (8U * i));
 }
 
 // A small float's magnitudes, indexed by their bits. Where the format has an infinity it comes
@@ -81,8 +81,8 @@ inline const std::vector<Real>& magnitudes(const DType& type) {
   static std::vector<Real> tables[11];
   std::vector<Real>& table = tables[type.mantissa_bits];
   if (!table.empty()) return table;
-  const int steps = 1 << type.mantissa_bits;
-  const int exponents = 1 << (8 * type.size - 1 - type.mantissa_bits);
+  const int steps = 1U << type.mantissa_bits;
+  const int exponents = 1U << (8U * type.size - 1 - type.mantissa_bits);
   const int last = type.saturates() ? exponents * steps - 2 : (exponents - 1) * steps;
   for (int bits = 0; bits <= last; ++bits) {
     const int exponent = bits / steps;
@@ -103,7 +103,7 @@ inline Real decode_part(const DType& type, const unsigned char* bytes) {
   if (type.mantissa_bits == 23) return read_as<float>(bytes);
   if (type.mantissa_bits == 52) return read_as<double>(bytes);
   const uint64_t bits = read_bits(bytes, type.size);
-  const uint64_t top = uint64_t{1} << (8 * type.size - 1);
+  const uint64_t top = uint64_t{1} << (8U * type.size - 1);
   if (type.kind == Kind::boolean) return bits != 0;
   if (type.kind == Kind::unsigned_integer) return bits;
   if (type.kind == Kind::signed_integer) return static_cast<Real>(bits & ~top) - (bits & top);
@@ -120,7 +120,7 @@ inline Value decode(const DType& type, const unsigned char* bytes) {
 }
 
 inline uint64_t nearest_small_float(const DType& type, Real x) {
-  const uint64_t sign = uint64_t{1} << (8 * type.size - 1);
+  const uint64_t sign = uint64_t{1} << (8U * type.size - 1);
   if (std::isnan(x)) return sign - 1;
   const std::vector<Real>& table = magnitudes(type);
   const Real magnitude = std::min(std::fabs(x), table.back());
@@ -138,7 +138,7 @@ inline uint64_t wrapped_integer(Real x) {
 }
 
 inline uint64_t saturated_integer(const DType& type, Real x) {
-  const Real half_range = static_cast<Real>(uint64_t{1} << (8 * type.size - 1));
+  const Real half_range = static_cast<Real>(uint64_t{1} << (8U * type.size - 1));
   const Real lowest = type.kind == Kind::signed_integer ? -half_range : 0;
   return std::isnan(x) ? 0 : wrapped_integer(std::clamp(x, lowest, lowest + (2 * half_range - 1)));
 }

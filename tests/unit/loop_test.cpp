@@ -11,7 +11,7 @@ namespace {
 using pd::plugins::Loop;
 using Longs = std::vector<int64_t>;
 
-char memory[1 << 20];
+char memory[1024 * 1024];
 char* const middle = memory + sizeof memory / 2;
 
 // The output is float32 and the input int16.

@@ -33,7 +33,7 @@ HWY_NOINLINE void plain_row(void* out, const void* in, int64_t count) {
 template <class From>
 HWY_NOINLINE void sticky_float_row(void* out, const void* in, int64_t count) {
   using pd::detail::bit_cast;
-  constexpr uint64_t low = (uint64_t{1} << (52 - 13)) - 1;
+  constexpr uint64_t low = (uint64_t{1} << (52U - 13U)) - 1;
   PD_INDEPENDENT_ITERATIONS
   for (int64_t i = 0; i < count; ++i) {
     const auto bits =
@@ -46,11 +46,11 @@ HWY_NOINLINE void sticky_float_row(void* out, const void* in, int64_t count) {
 // The same for 32-bit integers, which need only lose the 8 bits that a float lacks.
 template <class From>
 HWY_NOINLINE void sticky_integer_row(void* out, const void* in, int64_t count) {
-  constexpr uint32_t offset = std::is_signed_v<From> ? 1 << 23 : 0;
+  constexpr uint32_t offset = std::is_signed_v<From> ? 1U << 23U : 0;
   PD_INDEPENDENT_ITERATIONS
   for (int64_t i = 0; i < count; ++i) {
     const uint32_t bits = static_cast<const uint32_t*>(in)[i];
-    const uint32_t low = (bits + offset) >> 24 == 0 ? 0 : 0xff;
+    const uint32_t low = (bits + offset) >> 24U == 0 ? 0 : 0xff;
     static_cast<float*>(out)[i] =
         static_cast<float>(static_cast<From>((bits | ((bits & low) + low)) & ~low));
   }

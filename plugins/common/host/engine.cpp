@@ -14,7 +14,7 @@ namespace pd::plugins::host {
 namespace {
 
 // Less than this for each thread does not repay handing it over.
-constexpr int64_t min_bytes_per_thread = 128 << 10;
+constexpr int64_t min_bytes_per_thread = 128 * 1024;
 
 // Writing in short bursts, with prefetches between, keeps reads and writes in flight together.
 constexpr int64_t burst_bytes = 512;
@@ -119,7 +119,7 @@ class TileRunner {
   }
 
   void run_in_bursts(char* const* row, int64_t count, bool stream) {
-    const int shift = __builtin_ctzll(size(0));
+    const unsigned shift = __builtin_ctzll(size(0));
     // A row that ends inside a cache line needs that line read. So will the next tile's row.
     const uintptr_t end = reinterpret_cast<uintptr_t>(row[0]) + count * size(0);
     if (stream && end % cache_line != 0) {
@@ -127,8 +127,8 @@ class TileRunner {
     }
     for (int64_t done = 0; done < count;) {
       char* out = row[0] + done * size(0);
-      const auto past_line = static_cast<int64_t>(reinterpret_cast<uintptr_t>(out) % cache_line);
-      const int64_t burst = std::min(count - done, (burst_bytes - past_line) >> shift);
+      const uintptr_t bytes = burst_bytes - reinterpret_cast<uintptr_t>(out) % cache_line;
+      const int64_t burst = std::min(count - done, static_cast<int64_t>(bytes >> shift));
       for (int k = 1; k < N; ++k) prefetchers_[k].advance(burst);
       if (!stream) {
         call_kernel(out, row, done, burst);

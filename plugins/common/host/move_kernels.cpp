@@ -101,8 +101,13 @@ struct VectorMoves {
   // Shuffles are cheap only within 16 bytes, so a transpose works on squares of that width.
   static constexpr int64_t square = 16 / size;
   // Elsewhere Highway's masked load reads the whole vector, and the gaps are not ours to read.
-  static constexpr bool has_masked_load =
-      HWY_ARCH_X86 && (HWY_TARGET <= HWY_AVX3 || (HWY_TARGET == HWY_AVX2 && size >= 4));
+#if HWY_TARGET == HWY_AVX3
+  static constexpr bool has_masked_load = true;
+#elif HWY_TARGET == HWY_AVX2
+  static constexpr bool has_masked_load = size >= 4;
+#else
+  static constexpr bool has_masked_load = false;
+#endif
 
   static HWY_INLINE const T* lanes_at(const char* data) { return reinterpret_cast<const T*>(data); }
 

@@ -31,26 +31,26 @@ class Prefetcher {
     }
     run_step_ = outer.step;
     runs_left_ = outer.count;
-    line_ = run_ & -cache_line;
+    line_ = run_ - run_ % cache_line;
     const int64_t lines = (run_ + run_bytes_ - line_ + cache_line - 1) / cache_line * outer.count;
-    lines_per_element_ = (lines << fraction_bits) / (rows * cols);
+    lines_per_element_ = lines * fixed_one / (rows * cols);
   }
 
   // Keeps pace with `elements` more of the present tile.
   void advance(int64_t elements) {
     if (runs_left_ == 0) return;
-    for (int64_t lines = (lines_per_element_ * elements >> fraction_bits) + 1; lines > 0; --lines) {
+    for (int64_t lines = (lines_per_element_ * elements / fixed_one) + 1; lines > 0; --lines) {
       __builtin_prefetch(reinterpret_cast<const void*>(line_), 0, 2);
       line_ += cache_line;
       if (line_ < run_ + run_bytes_) continue;
       if (--runs_left_ == 0) return;
       run_ += run_step_;
-      line_ = run_ & -cache_line;
+      line_ = run_ - run_ % cache_line;
     }
   }
 
  private:
-  static constexpr int fraction_bits = 16;
+  static constexpr int64_t fixed_one = 65536;
 
   struct Dim {
     int64_t count;

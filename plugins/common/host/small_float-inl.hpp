@@ -26,8 +26,11 @@ using Ints = hn::Vec<IntTag>;
 inline constexpr int64_t float_lanes = hn::MaxLanes(FloatTag());
 
 template <class T>
-inline constexpr bool converts_in_hardware =
-    std::is_same_v<T, float16> && ((HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || HWY_ARCH_ARM_A64);
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64
+inline constexpr bool converts_in_hardware = std::is_same_v<T, float16>;
+#else
+inline constexpr bool converts_in_hardware = false;
+#endif
 
 HWY_INLINE Ints splat(uint32_t bits) { return hn::Set(IntTag(), static_cast<int32_t>(bits)); }
 HWY_INLINE Ints as_ints(Floats v) { return hn::BitCast(IntTag(), v); }
@@ -63,7 +66,7 @@ HWY_INLINE Floats load_as_floats(const T* in) {
 template <class Format>
 HWY_INLINE Ints round_lanes(Floats v) {
   using Scale = pd::detail::Rescale<Format, pd::detail::Float32Format>;
-  constexpr int dropped = Scale::dropped_bits;
+  constexpr unsigned dropped = Scale::dropped_bits;
   // All ones is a NaN in every format.
   const Ints nan = hn::VecFromMask(IntTag(), hn::RebindMask(IntTag(), hn::IsNaN(v)));
   if constexpr (Scale::rebias == 0) {

@@ -10,7 +10,7 @@ namespace {
 constexpr int64_t min_tile_elements = 64;
 
 // A loop that touches more than this is assumed to wait on memory.
-constexpr int64_t max_cached_bytes = 4 << 20;
+constexpr int64_t max_cached_bytes = 4 * 1024 * 1024;
 
 // How much of a transposed input to read in one place. Memory is slow with runs shorter than four
 // lines; within the cache, one line keeps the fewest output rows open.

@@ -10,13 +10,13 @@
 namespace pd::plugins::host {
 
 // The most bytes that one operand has in a tile.
-inline constexpr int64_t max_tile_bytes = 32 << 10;
+inline constexpr int64_t max_tile_bytes = 32 * 1024;
 
 // Shorter rows are packed together, so that one kernel call covers many.
 inline constexpr int64_t min_cols_per_call = 48;
 
 // A smaller output is likely to be in the cache still when it is next read.
-inline constexpr int64_t min_streamed_bytes = 12 << 20;
+inline constexpr int64_t min_streamed_bytes = 12 * 1024 * 1024;
 
 // The same part of each operand.
 template <int N>

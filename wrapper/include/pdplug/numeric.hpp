@@ -69,10 +69,11 @@ PD_DETAIL_FOR_EACH_DTYPE(PD_DETAIL_CASE)
 template <class Integer, class Real>
 PD_HOST_DEVICE inline Integer truncate_saturating(Real value) {
   constexpr bool is_signed = std::is_signed_v<Integer>;
-  constexpr auto highest = static_cast<Integer>(~0ULL >> (64 - 8 * sizeof(Integer) + is_signed));
-  constexpr auto lowest = static_cast<Integer>(~highest);
+  constexpr auto highest_bits = ~0ULL >> (64 - 8 * sizeof(Integer) + is_signed);
+  constexpr auto highest = static_cast<Integer>(highest_bits);
+  constexpr auto lowest = static_cast<Integer>(is_signed ? ~highest_bits : 0);
   // `highest` may not be a Real, but the power of two just above it always is.
-  constexpr Real limit = 2 * static_cast<Real>(highest - (highest >> 1));
+  constexpr Real limit = 2 * static_cast<Real>((highest_bits >> 1U) + 1);
   if (value >= limit) return highest;
   if (value > static_cast<Real>(lowest)) return static_cast<Integer>(value);
   return value < 0 ? lowest : Integer{0};
@@ -151,7 +152,7 @@ PD_HOST_DEVICE inline To convert(From value) {
     using Real = typename To::value_type;
     return To(static_cast<Real>(value.real), static_cast<Real>(value.imag));
   } else if constexpr (is_complex<From> && std::is_same_v<To, bool>) {
-    return (int{value.real != 0} | int{value.imag != 0}) != 0;
+    return (unsigned{value.real != 0} | unsigned{value.imag != 0}) != 0;
   } else if constexpr (is_complex<From>) {
     return convert<To>(value.real);
   } else if constexpr (is_complex<To>) {

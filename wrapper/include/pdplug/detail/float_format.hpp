@@ -27,18 +27,18 @@ PD_HOST_DEVICE inline To bit_cast(From from) {
 
 // A sign, an exponent and a mantissa. A format with no infinity spends its top exponent on ordinary
 // values, and its only NaN is all ones.
-template <class Storage, int ExponentBits, int MantissaBits, bool HasInfinity = true>
+template <class Storage, unsigned ExponentBits, unsigned MantissaBits, bool HasInfinity = true>
 struct FloatFormat {
   using Bits = Storage;
-  static constexpr int mantissa_bits = MantissaBits;
-  static constexpr int sign_shift = ExponentBits + MantissaBits;
-  static constexpr int bias = (1 << (ExponentBits - 1)) - 1;
+  static constexpr unsigned mantissa_bits = MantissaBits;
+  static constexpr unsigned sign_shift = ExponentBits + MantissaBits;
+  static constexpr unsigned bias = (1U << (ExponentBits - 1)) - 1;
   static constexpr bool has_infinity = HasInfinity;
   static constexpr Bits magnitude_mask = (Bits{1} << sign_shift) - 1;
   static constexpr Bits smallest_normal = Bits{1} << MantissaBits;
   // The greatest magnitude that is not a NaN, which is what an overflow gives.
   static constexpr Bits largest = magnitude_mask - (HasInfinity ? smallest_normal - 1 : 1);
-  static constexpr Bits nan = HasInfinity ? largest | smallest_normal / 2 : magnitude_mask;
+  static constexpr Bits nan = HasInfinity ? largest + smallest_normal / 2 : magnitude_mask;
 };
 
 struct Float64Format : FloatFormat<std::uint64_t, 11, 52> {};
@@ -52,7 +52,7 @@ struct Float8E5M2Format : FloatFormat<std::uint8_t, 5, 2> {};
 template <class Narrow, class Wide>
 struct Rescale {
   using Bits = typename Wide::Bits;
-  static constexpr int dropped_bits = Wide::mantissa_bits - Narrow::mantissa_bits;
+  static constexpr unsigned dropped_bits = Wide::mantissa_bits - Narrow::mantissa_bits;
   static constexpr Bits just_under_half = (Bits{1} << (dropped_bits - 1)) - 1;
   static constexpr Bits rebias = Bits{Wide::bias - Narrow::bias} << Wide::mantissa_bits;
   static constexpr Bits smallest_normal = rebias + Wide::smallest_normal;
@@ -70,7 +70,7 @@ PD_HOST_DEVICE inline typename Format::Bits round_to_format(Real value) {
   using Bits = typename Wide::Bits;
   const Bits bits = bit_cast<Bits>(value);
   const Bits magnitude = bits & Wide::magnitude_mask;
-  const Bits odd = (magnitude >> Scale::dropped_bits) & 1;
+  const Bits odd = (magnitude >> Scale::dropped_bits) & 1U;
   Bits result = (magnitude - Scale::rebias + Scale::just_under_half + odd) >> Scale::dropped_bits;
   if constexpr (Scale::rebias != 0) {
     const Real anchored = bit_cast<Real>(magnitude) + bit_cast<Real>(Scale::anchor);
@@ -95,7 +95,7 @@ PD_HOST_DEVICE inline auto rounding_proxy(T value) {
     static_assert(sizeof(T) == 8, "integers wider than 64 bits are not supported");
     constexpr std::uint64_t low = 0x7ff;
     const auto bits = static_cast<std::uint64_t>(value);
-    const bool fits = (bits + (std::is_signed_v<T> ? std::uint64_t{1} << 52 : 0)) >> 53 == 0;
+    const bool fits = (bits + (std::is_signed_v<T> ? std::uint64_t{1} << 52U : 0)) >> 53U == 0;
     return static_cast<double>(static_cast<T>(fits ? bits : (bits | ((bits & low) + low)) & ~low));
   } else {
     const auto nearest = static_cast<double>(value);
@@ -121,7 +121,7 @@ PD_HOST_DEVICE inline float widen_to_float(std::uint32_t bits) {
       result = magnitude == Format::largest ? std::uint32_t{Float32Format::largest} : result;
     }
     result = magnitude > Format::largest ? std::uint32_t{Float32Format::nan} : result;
-    return bit_cast<float>(result | (bits >> Format::sign_shift << 31));
+    return bit_cast<float>(result | (bits >> Format::sign_shift << 31U));
   }
 }
 
