@@ -182,6 +182,13 @@ bool is_short_row(const Loop<N>& loop) {
   return true;
 }
 
+// Compilers make pd::size_of an indirect jump, which would double the cost of a tiny copy.
+template <class... Ts>
+int64_t size_without_branch(PD_DataType dtype, TypeList<Ts...>) {
+  static constexpr uint8_t sizes[] = {sizeof(Ts)...};
+  return sizes[dtype_slot(dtype)];
+}
+
 bool is_fill(const Loop<2>& loop) {
   return std::all_of(loop.strides[1], loop.strides[1] + loop.rank,
                      [](int64_t stride) { return stride == 0; });
@@ -209,7 +216,7 @@ void copy(const Loop<2>& loop, Target target) {
   if (kernel == nullptr && is_in_place(loop)) return;
   if (is_short_row(loop)) {
     if (kernel != nullptr) return kernel(out.data, in.data, loop.dims[0]);
-    std::memcpy(out.data, in.data, loop.dims[0] * size_of(out.dtype));
+    std::memcpy(out.data, in.data, loop.dims[0] * size_without_branch(out.dtype, AllTypes{}));
   } else if (kernel != nullptr && is_fill(loop)) {
     fill_converted(loop, kernel, target);
   } else {

@@ -13,7 +13,7 @@ namespace pd::plugins::host {
 
 inline constexpr int64_t cache_line = 64;
 
-// A dtype's place in the tables. The float8 values follow on from Paddle's.
+// A dtype's place in the tables, which is also its place in pd::AllTypes.
 constexpr int dtype_slot(PD_DataType dtype) {
   return dtype <= PD_DTYPE_COMPLEX128 ? dtype - PD_DTYPE_BOOL : 15 + dtype - PD_DTYPE_FLOAT8_E4M3FN;
 }
