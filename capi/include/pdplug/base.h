@@ -9,7 +9,8 @@
  * Threads.   Any thread may call any function. Many threads may read one handle at once; a thread
  *            that changes it (or passes it as an output) must be its only user meanwhile.
  * Growth.    A struct that starts with `size` only ever grows at its end. Whoever fills it sets
- *            `size` to its own sizeof; a reader takes missing fields as zero and ignores extra ones.
+ *            `size` to its own sizeof; a reader takes missing fields as zero and ignores extra
+ * ones.
  */
 #ifndef PDPLUG_BASE_H
 #define PDPLUG_BASE_H

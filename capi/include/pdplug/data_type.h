@@ -30,6 +30,26 @@ typedef enum C_DataType {
 } C_DataType;
 typedef C_DataType PD_DataType;
 
+/* Expands X(enumerator, name, bytes per element) for each element type. */
+#define PD_FOR_EACH_DTYPE(X)                    \
+  X(PD_DTYPE_BOOL, "bool", 1)                   \
+  X(PD_DTYPE_UINT8, "uint8", 1)                 \
+  X(PD_DTYPE_UINT16, "uint16", 2)               \
+  X(PD_DTYPE_UINT32, "uint32", 4)               \
+  X(PD_DTYPE_UINT64, "uint64", 8)               \
+  X(PD_DTYPE_INT8, "int8", 1)                   \
+  X(PD_DTYPE_INT16, "int16", 2)                 \
+  X(PD_DTYPE_INT32, "int32", 4)                 \
+  X(PD_DTYPE_INT64, "int64", 8)                 \
+  X(PD_DTYPE_FLOAT16, "float16", 2)             \
+  X(PD_DTYPE_FLOAT32, "float32", 4)             \
+  X(PD_DTYPE_FLOAT64, "float64", 8)             \
+  X(PD_DTYPE_BFLOAT16, "bfloat16", 2)           \
+  X(PD_DTYPE_COMPLEX64, "complex64", 8)         \
+  X(PD_DTYPE_COMPLEX128, "complex128", 16)      \
+  X(PD_DTYPE_FLOAT8_E4M3FN, "float8_e4m3fn", 1) \
+  X(PD_DTYPE_FLOAT8_E5M2, "float8_e5m2", 1)
+
 /* On a tensor, a layout says what its dims mean; a new tensor's is NCHW. On a kernel or one of its
  * arguments it says what the kernel accepts: ANY is every dense tensor, STRIDED every tensor. */
 typedef enum C_DataLayout {
@@ -42,6 +62,15 @@ typedef enum C_DataLayout {
   PD_LAYOUT_FORCE_32_BITS = PD_FORCE_32_BITS
 } C_DataLayout;
 typedef C_DataLayout PD_DataLayout;
+
+/* Expands X(enumerator, name) for each layout. */
+#define PD_FOR_EACH_LAYOUT(X) \
+  X(PD_LAYOUT_ANY, "ANY")     \
+  X(PD_LAYOUT_NHWC, "NHWC")   \
+  X(PD_LAYOUT_NCHW, "NCHW")   \
+  X(PD_LAYOUT_NCDHW, "NCDHW") \
+  X(PD_LAYOUT_NDHWC, "NDHWC") \
+  X(PD_LAYOUT_STRIDED, "STRIDED")
 
 /* NumPy's and PyTorch's name, such as "bfloat16", or "undefined". Static text. Since 1.0. */
 const char* PD_DataTypeGetName(PD_DataType dtype);

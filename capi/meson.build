@@ -1,0 +1,48 @@
+capi_include = include_directories('include')
+capi_sources = files(
+  'src/basics.cpp',
+  'src/call.cpp',
+  'src/catalog.cpp',
+  'src/contexts.cpp',
+  'src/dlpack.cpp',
+  'src/registry.cpp',
+  'src/stream.cpp',
+  'src/tensor.cpp',
+  'src/tensor_factory.cpp',
+)
+
+library_map = files('abi/libpdplug.map')
+plugin_map = files('abi/plugin.map')
+
+# -Bsymbolic keeps our functions ours in a process where Paddle exports the same names. The library is
+# never unloaded, because plugins and exported tensors point into it.
+libpdplug = shared_library(
+  'pdplug',
+  capi_sources + runtime_sources,
+  include_directories: [capi_include, runtime_include],
+  dependencies: [headers_dep, threads_dep, dl_dep],
+  gnu_symbol_visibility: 'inlineshidden',
+  link_args: [
+    '-Wl,--version-script=' + meson.current_source_dir() / 'abi/libpdplug.map',
+    '-Wl,-Bsymbolic',
+    '-Wl,-z,nodelete',
+  ],
+  link_depends: library_map,
+  override_options: merged,
+  soversion: '1',
+  install: true,
+)
+
+# How every plugin here is linked. The sanitizers' own symbols come from the program.
+plugin_link_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'abi/plugin.map']
+if get_option('b_sanitize') == 'none'
+  plugin_link_args += '-Wl,--no-undefined'
+endif
+plugin_kwargs = {
+  'gnu_symbol_visibility': 'inlineshidden',
+  'link_args': plugin_link_args,
+  'link_depends': plugin_map,
+}
+
+install_subdir('include/pdplug', install_dir: get_option('includedir'))
+install_data(plugin_map, install_dir: get_option('datadir') / 'pdplug')

@@ -1,0 +1,66 @@
+// Calling ops.
+#include "guard.hpp"
+
+#include "dispatch/call.hpp"
+#include "loader/loader.hpp"
+
+using namespace pdplug;
+
+namespace {
+
+Place& place_named(std::string_view name) { return find_or_load_device(name); }
+
+}  // namespace
+
+struct PD_BoundOp {
+  explicit PD_BoundOp(const CallRequest& request) : call(bind(request, place_named, arena)) {}
+
+  Arena arena;
+  Call call;
+};
+
+void PD_CallOp(const char* op, PD_Place* place, PD_Tensor* const* inputs, size_t input_count,
+               const PD_Attr* attrs, size_t attr_count, PD_Tensor* const* outputs,
+               size_t output_count, PD_Status* status) {
+  PD_GUARD(status) {
+    load_cpu_plugin_once();
+    call_op(find_op(PD_TEXT(op)), place ? &device_of(*place) : nullptr,
+            PD_ARRAY(inputs, input_count), PD_ARRAY(attrs, attr_count),
+            PD_ARRAY(outputs, output_count), place_named);
+  };
+}
+
+PD_BoundOp* PD_NewBoundOp(const char* op, PD_Place* place, PD_DataType dtype, const PD_Attr* attrs,
+                          size_t attr_count, PD_Status* status) {
+  PD_GUARD(status) {
+    load_cpu_plugin_once();
+    check_dtype_or_undefined(dtype);
+    return new PD_BoundOp({find_op(PD_TEXT(op)), device_or_host(place), dtype, PD_LAYOUT_NCHW,
+                           PD_ARRAY(attrs, attr_count)});
+  };
+}
+
+void PD_DeleteBoundOp(PD_BoundOp* bound) { delete bound; }
+
+[[gnu::flatten]] void PD_BoundOpCall(const PD_BoundOp* bound, PD_Tensor* const* inputs,
+                                     size_t input_count, PD_Tensor* const* outputs,
+                                     size_t output_count, PD_Status* status) {
+  PD_GUARD(status) {
+    PD_NEED(bound).call(PD_ARRAY(inputs, input_count), PD_ARRAY(outputs, output_count));
+  };
+}
+
+void PD_InferOp(const char* op, PD_MetaTensor* const* inputs, size_t input_count,
+                const PD_Attr* attrs, size_t attr_count, PD_MetaTensor* const* outputs,
+                size_t output_count, PD_Status* status) {
+  PD_GUARD(status) {
+    load_cpu_plugin_once();
+    const auto tensors = [](Span<PD_MetaTensor* const> metas) {
+      std::vector<Tensor*> result;
+      for (PD_MetaTensor* meta : metas) result.push_back(from_meta(meta));
+      return result;
+    };
+    infer_op(find_op(PD_TEXT(op)).schema, tensors(PD_ARRAY(inputs, input_count)),
+             PD_ARRAY(attrs, attr_count), tensors(PD_ARRAY(outputs, output_count)), place_named);
+  };
+}

@@ -1,0 +1,69 @@
+// Loading plugins, and listing plugins, ops and places.
+#include "guard.hpp"
+
+#include "loader/loader.hpp"
+
+using namespace pdplug;
+
+PD_AnyFunction pdplug::find_api_function(const char* name) {
+#define PD_ROW(result, function, parameters, arguments) \
+  {#function, reinterpret_cast<PD_AnyFunction>(function)},
+  static const auto* const functions = new std::unordered_map<std::string_view, PD_AnyFunction>{
+      PD_FOR_EACH_FUNCTION(PD_ROW, PD_ROW)};
+#undef PD_ROW
+  const auto found = functions->find(name);
+  return found == functions->end() ? nullptr : found->second;
+}
+
+const PD_PluginInfo* PD_LoadPlugin(const char* plugin, PD_Status* status) {
+  PD_GUARD(status) { return &load_plugin(PD_TEXT(plugin)).info(); };
+}
+
+void PD_LoadAllPlugins(PD_Status* status) {
+  PD_GUARD(status) { load_all_plugins(); };
+}
+
+const PD_PluginInfo* PD_GetPluginAt(size_t index) {
+  PD_GUARD(nullptr) {
+    const auto& plugins = loaded_plugins();
+    return index < plugins.size() ? &plugins[index]->info() : nullptr;
+  };
+}
+
+const PD_OpInfo* PD_GetOpAt(size_t index) {
+  PD_GUARD(nullptr) {
+    const auto& ops = op_table().in_order;
+    return index < ops.size() ? &ops[index]->schema.info() : nullptr;
+  };
+}
+
+const PD_OpInfo* PD_GetOp(const char* name, PD_Status* status) {
+  PD_GUARD(status) { return &find_op(PD_TEXT(name)).schema.info(); };
+}
+
+PD_Place* PD_GetPlace(const char* name, PD_Status* status) {
+  PD_GUARD(status) { return &find_or_load_device(PD_TEXT(name)); };
+}
+
+PD_Place* PD_GetPlaceAt(size_t index) {
+  PD_GUARD(nullptr) {
+    const auto devices = all_devices();
+    return index < devices.size() ? devices[index] : nullptr;
+  };
+}
+
+bool PD_PlaceIsHost(PD_Place* place) {
+  PD_GUARD(nullptr) { return PD_NEED(place).is_host(); };
+}
+
+int8_t PD_PlaceGetDeviceId(PD_Place* place) {
+  PD_GUARD(nullptr) { return static_cast<int8_t>(PD_NEED(place).id); };
+}
+
+const char* PD_PlaceGetName(PD_Place* place) {
+  PD_GUARD(nullptr) { return PD_NEED(place).name.c_str(); };
+}
+
+const char* PD_PlaceGetDescription(PD_Place* place, PD_Status* status) {
+  PD_GUARD(status) { return device_of(PD_NEED(place)).description().c_str(); };
+}

@@ -1,0 +1,94 @@
+// Making, copying and deleting tensors.
+#include "guard.hpp"
+
+#include "device/allocate.hpp"
+#include "dispatch/copy.hpp"
+#include "loader/loader.hpp"
+
+using namespace pdplug;
+
+namespace {
+
+std::unique_ptr<Tensor> described(PD_DataType dtype, int64_t rank, const int64_t* dims,
+                                  const int64_t* strides) {
+  check_dtype(dtype);
+  auto tensor = std::make_unique<Tensor>();
+  tensor->describe(dtype, checked_dims(rank, dims), strides);
+  return tensor;
+}
+
+void check_flags(uint32_t flags, uint32_t allowed) {
+  if (flags & ~allowed) fail(PD_ERROR_INVALID_ARGUMENT, "unknown flags ", flags & ~allowed);
+}
+
+}  // namespace
+
+PD_Tensor* PD_NewTensor() {
+  PD_GUARD(nullptr) { return new Tensor(); };
+}
+
+PD_MetaTensor* PD_NewMetaTensor() {
+  PD_GUARD(nullptr) { return as_meta(new Tensor(Tensor::Kind::kMeta)); };
+}
+
+void PD_DeleteTensor(PD_Tensor* tensor) { delete tensor; }
+void PD_DeleteMetaTensor(PD_MetaTensor* tensor) { delete from_meta(tensor); }
+
+PD_Tensor* PD_NewTensorOn(PD_Place* place, PD_DataType dtype, int64_t rank, const int64_t* dims,
+                          const int64_t* strides, PD_Status* status) {
+  PD_GUARD(status) {
+    auto tensor = described(dtype, rank, dims, strides);
+    allocate(*tensor, device_or_host(place));
+    return tensor.release();
+  };
+}
+
+PD_Tensor* PD_NewTensorFromMemory(PD_Place* place, PD_DataType dtype, int64_t rank,
+                                  const int64_t* dims, const int64_t* strides, void* data,
+                                  uint32_t flags, void (*release)(void*), void* owner,
+                                  PD_Status* status) {
+  PD_GUARD(status) {
+    check_flags(flags, PD_TENSOR_READ_ONLY);
+    auto tensor = described(dtype, rank, dims, strides);
+    attach_memory(*tensor, device_or_host(place), data, flags != 0, release, owner);
+    return tensor.release();
+  };
+}
+
+PD_Tensor* PD_NewTensorView(const PD_Tensor* base, int64_t rank, const int64_t* dims,
+                            const int64_t* strides, int64_t offset, PD_Status* status) {
+  PD_GUARD(status) {
+    return new Tensor(PD_NEED(base).with_geometry(checked_dims(rank, dims), strides, offset));
+  };
+}
+
+PD_Tensor* PD_NewTensorList(PD_Tensor* const* tensors, size_t count, PD_Status* status) {
+  PD_GUARD(status) {
+    const Tensors items = PD_ARRAY(tensors, count);
+    for (const Tensor* item : items) {
+      if (entry.need(item, "an item of tensors").is_list())
+        fail(PD_ERROR_WRONG_TYPE, "a list of tensors cannot hold a list");
+    }
+    auto list = std::make_unique<Tensor>();
+    list->make_list(items);
+    return list.release();
+  };
+}
+
+PD_Tensor* PD_NewTensorTo(const PD_Tensor* tensor, PD_Place* place, PD_DataType dtype,
+                          PD_MemoryFormat format, uint32_t flags, PD_Status* status) {
+  PD_GUARD(status) {
+    check_flags(flags, PD_TO_NON_BLOCKING | PD_TO_COPY | PD_TO_PINNED);
+    load_cpu_plugin_once();
+    return new Tensor(
+        to(PD_NEED(tensor), {place ? &device_of(*place) : nullptr, dtype, format, flags}));
+  };
+}
+
+void PD_TensorCopy(PD_Tensor* dst, const PD_Tensor* src, uint32_t flags, PD_Status* status) {
+  PD_GUARD(status) {
+    check_flags(flags, PD_TO_NON_BLOCKING);
+    load_cpu_plugin_once();
+    copy(PD_NEED(dst), PD_NEED(src), flags ? Blocking::kNo : Blocking::kYes);
+  };
+}

@@ -1,0 +1,44 @@
+// Arithmetic on dims and strides.
+#pragma once
+
+#include <optional>
+
+#include "core/span.hpp"
+
+namespace pdplug {
+
+// Checks a rank and an array that came through the C API.
+Dims checked_dims(int64_t rank, const int64_t* values);
+
+// The element count. Fails for a negative dim, or if elements or bytes overflow int64. With
+// `allow_unknown` a dim may be -1, and then so is the count.
+int64_t checked_numel(Dims dims, int64_t element_size, bool allow_unknown = false);
+
+// The bytes that a non-empty view touches, relative to its element (0, ..., 0): `begin` is at most
+// 0.
+struct Extent {
+  int64_t begin;
+  int64_t end;
+};
+
+// Nothing if the extent overflows int64.
+std::optional<Extent> extent_of(Dims dims, Dims strides, int64_t element_size);
+
+// As extent_of, but {0, 0} for an empty view, and a failure for an overflow.
+Extent checked_extent(Dims dims, Dims strides, int64_t element_size);
+
+// These ignore the strides of dims of 1, and hold for every empty view.
+bool is_row_major(Dims dims, Dims strides);
+bool is_packed(Dims dims, Dims strides);  // row-major in some order of its dims
+bool same_strides(Dims dims, Dims a, Dims b);
+
+// False only where no two indices can name one element.
+bool may_overlap_itself(Dims dims, Dims strides);
+
+// Packed strides. `order` lists the dims from the fastest to the slowest.
+DimArray strides_in_order(Dims dims, Dims order);
+
+// Packed strides that keep the order of `strides`, with ties broken as PyTorch breaks them.
+DimArray packed_strides_like(Dims dims, Dims strides);
+
+}  // namespace pdplug

@@ -1,0 +1,39 @@
+// Data that changes only when a plugin loads, and that calls read without a lock.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+namespace pdplug {
+
+// Old versions are never freed, so a reader's reference stays valid for good. There is no
+// destructor either: a plugin's static destructors may still call in. Writers hold the loader's
+// lock.
+template <class T>
+class Published {
+ public:
+  struct Version {
+    T value;
+    const Version* previous;
+  };
+  using Draft = std::unique_ptr<Version>;
+
+  const T& get() const {
+    const Version* version = current_.load(std::memory_order_acquire);
+    return version ? version->value : nothing();
+  }
+
+  // A private copy to change. Making it can fail; publishing it cannot.
+  Draft draft() const { return Draft(new Version{get(), current_.load()}); }
+  void publish(Draft draft) noexcept { current_.store(draft.release(), std::memory_order_release); }
+
+ private:
+  static const T& nothing() {
+    static const T* const value = new T();
+    return *value;
+  }
+
+  std::atomic<const Version*> current_{nullptr};
+};
+
+}  // namespace pdplug

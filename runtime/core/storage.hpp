@@ -1,0 +1,62 @@
+// A block of memory that tensors share.
+#pragma once
+
+#include <atomic>
+#include <utility>
+
+#include "core/place.hpp"
+
+namespace pdplug {
+
+class Storage {
+ public:
+  Storage(Place& place, void* data, int64_t bytes)
+      : place(place), data(static_cast<char*>(data)), bytes(bytes) {}
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  virtual ~Storage() = default;
+
+  // Fixed before the storage is shared.
+  Place& place;
+  char* data;
+  int64_t bytes;
+  bool read_only = false;
+  bool tracked = false;         // streams may be using it: it is a TrackedStorage
+  Place* pinned_for = nullptr;  // the device that pinned this host memory
+
+ private:
+  friend class StorageRef;
+
+  // Runs when the last reference goes.
+  virtual void release() noexcept { delete this; }
+
+  std::atomic<int64_t> references_{1};
+};
+
+class StorageRef {
+ public:
+  StorageRef() = default;
+  explicit StorageRef(Storage* adopted) : storage_(adopted) {}
+  StorageRef(const StorageRef& other) : storage_(other.storage_) {
+    if (storage_) storage_->references_.fetch_add(1, std::memory_order_relaxed);
+  }
+  StorageRef(StorageRef&& other) noexcept : storage_(std::exchange(other.storage_, nullptr)) {}
+  StorageRef& operator=(StorageRef other) noexcept {
+    std::swap(storage_, other.storage_);
+    return *this;
+  }
+  ~StorageRef() {
+    if (storage_ && storage_->references_.fetch_sub(1, std::memory_order_acq_rel) == 1)
+      storage_->release();
+  }
+
+  Storage* get() const { return storage_; }
+
+ private:
+  Storage* storage_ = nullptr;
+};
+
+// Uninitialised memory, aligned to 64 bytes.
+StorageRef allocate_host_storage(Place& host, int64_t bytes);
+
+}  // namespace pdplug

@@ -1,0 +1,178 @@
+#include "core/tensor.hpp"
+
+#include "core/error.hpp"
+
+using namespace pdplug;
+
+PD_Tensor& PD_Tensor::operator=(const PD_Tensor& other) {
+  if (this == &other) return *this;
+  before_change();
+  store_geometry(other.dims(), other.view_.strides);
+  view_.data = other.view_.data;
+  view_.offset = other.view_.offset;
+  view_.numel = other.view_.numel;
+  view_.dtype = other.view_.dtype;
+  view_.flags = other.view_.flags;
+  traits_ = other.traits_;
+  begin_ = other.begin_;
+  end_ = other.end_;
+  layout_ = other.layout_;
+  storage_ = other.storage_;
+  return *this;
+}
+
+bool PD_Tensor::same_elements(const PD_Tensor& other) const {
+  return data() == other.data() && element_size() == other.element_size() &&
+         equal(dims(), other.dims()) && same_strides(dims(), strides(), other.strides());
+}
+
+void PD_Tensor::check_usable() const {
+  if (is(traits::kUsable)) return;
+  if (is_list()) fail(PD_ERROR_WRONG_TYPE, "expected a tensor, got a list of tensors");
+  if (!storage()) fail(PD_ERROR_INVALID_ARGUMENT, "the tensor has no storage");
+  check_dtype(dtype());
+  fail(PD_ERROR_INVALID_ARGUMENT, "the view (", dtype(), ", shape ", dims(), ", strides ",
+       strides(), ", offset ", offset(), ") reaches outside its storage of ", storage()->bytes,
+       " bytes");
+}
+
+void PD_Tensor::check_writable() const {
+  check_usable();
+  if (is(traits::kWritable)) return;
+  if (storage()->read_only) fail(PD_ERROR_READ_ONLY, "the tensor's memory is read-only");
+  fail(PD_ERROR_INVALID_ARGUMENT, "the view (shape ", dims(), ", strides ", strides(),
+       ") may overlap itself, so it cannot be written");
+}
+
+void PD_Tensor::describe(PD_DataType dtype, Dims dims, const int64_t* strides) {
+  const int64_t numel = checked_numel(dims, dtype_size(dtype), is_meta());
+  before_change();
+  store_geometry(dims, strides);
+  view_.numel = numel;
+  view_.dtype = dtype;
+  refresh();
+}
+
+void PD_Tensor::set_dims(Dims new_dims) {
+  if (!equal(new_dims, dims())) describe(dtype(), new_dims);
+}
+
+void PD_Tensor::set_strides(Dims new_strides) {
+  if (new_strides.size() != rank()) {
+    fail(PD_ERROR_INVALID_ARGUMENT, "got ", new_strides.size(), " strides for a tensor of rank ",
+         rank(), "; set the dims first");
+  }
+  if (!equal(new_strides, strides())) describe(dtype(), dims(), new_strides.data());
+}
+
+void PD_Tensor::set_dtype(PD_DataType new_dtype) {
+  if (new_dtype == dtype()) return;
+  check_dtype_or_undefined(new_dtype);
+  describe(new_dtype, dims(), view_.strides);
+}
+
+void PD_Tensor::set_layout(PD_DataLayout layout) {
+  if (layout == layout_) return;
+  check_layout(layout);
+  layout_ = layout;
+  refresh();
+}
+
+void PD_Tensor::set_offset(int64_t offset) {
+  if (offset == view_.offset) return;
+  if (offset < 0) fail(PD_ERROR_INVALID_ARGUMENT, "the offset ", offset, " is negative");
+  before_change();
+  view_.offset = offset;
+  refresh();
+}
+
+void PD_Tensor::set_storage(StorageRef storage, int64_t offset) {
+  before_change();
+  storage_ = std::move(storage);
+  view_.offset = offset;
+  refresh();
+}
+
+PD_Tensor PD_Tensor::with_geometry(Dims dims, const int64_t* strides, int64_t offset) const {
+  PD_Tensor result(*this);
+  result.describe(dtype(), dims, strides);
+  result.set_offset(offset);
+  result.check_usable();
+  return result;
+}
+
+void PD_Tensor::make_list(Tensors items) {
+  extras().items.assign(items.begin(), items.end());
+  extras_->is_list = true;
+}
+
+PD_Tensor::Extras& PD_Tensor::extras() {
+  if (!extras_) extras_ = std::make_unique<Extras>();
+  return *extras_;
+}
+
+void PD_Tensor::before_change() {
+  if (is_list()) fail(PD_ERROR_WRONG_TYPE, "a list of tensors cannot be changed");
+  if (watched_ && !extras().original) extras_->original = std::make_unique<PD_Tensor>(*this);
+}
+
+// The arguments may point into this tensor's own arrays: those stay where they are for any rank.
+void PD_Tensor::store_geometry(Dims dims, const int64_t* strides) {
+  int64_t* own_dims = inline_;
+  int64_t* own_strides = inline_ + kInlineRank;
+  if (dims.size() > kInlineRank) {
+    extras().geometry.resize(2 * size_t{PD_MAX_RANK});
+    own_dims = extras_->geometry.data();
+    own_strides = own_dims + PD_MAX_RANK;
+  }
+  for (size_t i = 0; i < dims.size(); ++i) {
+    const int64_t dim = dims[i];
+    if (strides) own_strides[i] = strides[i];
+    own_dims[i] = dim;
+  }
+  if (!strides) {
+    int64_t stride = 1;
+    for (size_t i = dims.size(); i-- > 0;) {
+      own_strides[i] = stride;
+      stride = stride < 0 || own_dims[i] < 0 ? -1 : stride * std::max<int64_t>(own_dims[i], 1);
+    }
+  }
+  view_.rank = static_cast<int64_t>(dims.size());
+  view_.dims = own_dims;
+  view_.strides = own_strides;
+}
+
+void PD_Tensor::refresh() {
+  if (is_meta()) return;
+  const bool contiguous = is_row_major(dims(), strides());
+  view_.flags = contiguous ? PD_TENSOR_CONTIGUOUS : 0;
+  view_.data = nullptr;
+  begin_ = end_ = 0;
+  traits_ =
+      dtype() | uint64_t{layout_} << traits::kLayoutShift | (contiguous ? traits::kContiguous : 0);
+  const Storage* memory = storage();
+  if (!memory) return;
+  if (memory->read_only) view_.flags |= PD_TENSOR_READ_ONLY;
+  if (memory->pinned_for) view_.flags |= PD_TENSOR_PINNED;
+  if (dtype() == PD_DTYPE_UNDEFINED) return;
+
+  const auto extent = contiguous ? Extent{0, numel() * element_size()}
+                                 : extent_of(dims(), strides(), element_size());
+  const bool inside =
+      extent && offset() + extent->begin >= 0 && extent->end <= memory->bytes - offset();
+  if (inside) {
+    const uintptr_t address = reinterpret_cast<uintptr_t>(memory->data) + offset();
+    view_.data = reinterpret_cast<void*>(address);
+    if (numel() > 0) {
+      begin_ = address + extent->begin;
+      end_ = address + extent->end;
+    }
+  } else if (numel() > 0) {
+    return;
+  }
+  traits_ |= traits::kUsable | uint64_t{memory->place.serial} << traits::kPlaceShift;
+  if ((begin_ & (dtype_alignment(dtype()) - 1)) == 0) traits_ |= traits::kAligned;
+  if (memory->tracked) traits_ |= traits::kTracked;
+  if (!memory->read_only && (contiguous || !may_overlap_itself(dims(), strides())))
+    traits_ |= traits::kWritable;
+}

@@ -1,0 +1,147 @@
+// A tensor: a description, and a reference to storage. A meta tensor is one that never has storage,
+// and a list is one that stands for several others.
+#pragma once
+
+#include <pdplug/tensor.h>
+
+#include "core/dtype.hpp"
+#include "core/geometry.hpp"
+#include "core/storage.hpp"
+
+namespace pdplug {
+
+using Tensor = ::PD_Tensor;
+using Tensors = Span<Tensor* const>;
+using LoD = std::vector<std::vector<size_t>>;
+
+// All that a call must check about a tensor, folded into one word whenever the tensor changes.
+namespace traits {
+constexpr uint64_t kDtypeMask = 0xffff;
+constexpr int kLayoutShift = 16;
+constexpr uint64_t kLayoutMask = uint64_t{0xf} << kLayoutShift;
+constexpr uint64_t kUsable = 1 << 20;  // has a dtype and storage, and stays inside that storage
+constexpr uint64_t kAligned = 1 << 21;
+constexpr uint64_t kContiguous = 1 << 22;
+constexpr uint64_t kWritable = 1 << 23;  // not read-only, and no element has two indices
+constexpr uint64_t kTracked = 1 << 24;
+constexpr int kPlaceShift = 32;
+constexpr uint64_t kPlaceMask = ~uint64_t{0} << kPlaceShift;
+}  // namespace traits
+
+}  // namespace pdplug
+
+struct PD_Tensor {
+ public:
+  using Dims = pdplug::Dims;
+  enum class Kind : uint8_t { kData, kMeta };
+
+  explicit PD_Tensor(Kind kind = Kind::kData) : kind_(kind) {}
+  // Copies share the storage. They take neither the LoD nor the items of a list.
+  PD_Tensor(const PD_Tensor& other) : kind_(Kind::kData) { *this = other; }
+  PD_Tensor& operator=(const PD_Tensor& other);
+  ~PD_Tensor() = default;
+
+  // It is the first member, so an array of tensors' addresses is also one of their views'.
+  const PD_TensorView& view() const { return view_; }
+
+  uint64_t traits() const { return traits_; }
+  bool is(uint64_t trait) const { return (traits_ & trait) == trait; }
+  bool is_meta() const { return kind_ == Kind::kMeta; }
+  PD_DataType dtype() const { return view_.dtype; }
+  int64_t element_size() const { return pdplug::dtype_size(view_.dtype); }
+  PD_DataLayout layout() const { return layout_; }
+  size_t rank() const { return static_cast<size_t>(view_.rank); }
+  Dims dims() const { return {view_.dims, rank()}; }
+  Dims strides() const { return {view_.strides, rank()}; }
+  int64_t numel() const { return view_.numel; }
+  int64_t offset() const { return view_.offset; }
+  char* data() const { return static_cast<char*>(view_.data); }
+  pdplug::Storage* storage() const { return storage_.get(); }
+  pdplug::Place* place() const { return storage() ? &storage()->place : nullptr; }
+
+  // Whether the address ranges meet. The caller knows that the two are on one place.
+  bool may_overlap(const PD_Tensor& other) const {
+    return begin_ < other.end_ && other.begin_ < end_;
+  }
+  // Whether each index names the same bytes in both.
+  bool same_elements(const PD_Tensor& other) const;
+
+  // Each fails with the reason why the tensor lacks the trait.
+  void check_usable() const;
+  void check_writable() const;
+
+  // Null `strides` means row-major. Keeps the storage and the offset.
+  void describe(PD_DataType dtype, Dims dims, const int64_t* strides = nullptr);
+  void set_dims(Dims dims);
+  void set_strides(Dims strides);
+  void set_dtype(PD_DataType dtype);
+  void set_layout(PD_DataLayout layout);
+  void set_offset(int64_t offset);
+  void set_storage(pdplug::StorageRef storage, int64_t offset);
+
+  // Another view of this storage. Fails if it reaches outside.
+  PD_Tensor with_geometry(Dims dims, const int64_t* strides, int64_t offset) const;
+
+  const pdplug::LoD* lod() const { return extras_ ? &extras_->lod : nullptr; }
+  void set_lod(pdplug::LoD lod) { extras().lod = std::move(lod); }
+
+  bool is_list() const { return extras_ && extras_->is_list; }
+  pdplug::Tensors items() const { return extras_->items; }
+  void make_list(pdplug::Tensors items);
+
+  // A kernel may redescribe or reallocate an output that the caller wants written in place. While
+  // watched, the first change saves the original. unwatch() says whether there is one to take.
+  void watch() { watched_ = true; }
+  bool unwatch() {
+    watched_ = false;
+    return extras_ && extras_->original;
+  }
+  std::unique_ptr<PD_Tensor> take_original() {
+    return extras_ ? std::move(extras_->original) : nullptr;
+  }
+
+ private:
+  struct Extras {
+    std::vector<int64_t> geometry;  // dims and strides above kInlineRank
+    pdplug::LoD lod;
+    std::vector<PD_Tensor*> items;
+    bool is_list = false;
+    std::unique_ptr<PD_Tensor> original;
+  };
+  static constexpr size_t kInlineRank = 8;
+
+  Extras& extras();
+  void before_change();
+  void store_geometry(Dims dims, const int64_t* strides);
+  void refresh();
+
+  PD_TensorView view_{sizeof(PD_TensorView), nullptr, 0, inline_,
+                      inline_ + kInlineRank, 0,       1, PD_DTYPE_UNDEFINED,
+                      PD_TENSOR_CONTIGUOUS};
+  uint64_t traits_ = 0;
+  uintptr_t begin_ = 0;
+  uintptr_t end_ = 0;
+  std::unique_ptr<Extras> extras_;
+  PD_DataLayout layout_ = PD_LAYOUT_NCHW;
+  Kind kind_;
+  bool watched_ = false;
+  pdplug::StorageRef storage_;
+  int64_t inline_[2 * kInlineRank];
+};
+
+namespace pdplug {
+
+// Calls `visit` on each tensor of an argument: none for null, the items of a list, or else itself.
+template <class Visit>
+void for_each_tensor(Tensor* argument, Visit&& visit) {
+  if (!argument) return;
+  if (!argument->is_list()) return visit(*argument);
+  for (Tensor* item : argument->items()) visit(*item);
+}
+
+template <class Visit>
+void for_each_tensor(Tensors arguments, Visit&& visit) {
+  for (Tensor* argument : arguments) for_each_tensor(argument, visit);
+}
+
+}  // namespace pdplug

@@ -1,0 +1,23 @@
+// Giving tensors storage.
+#pragma once
+
+#include "core/tensor.hpp"
+#include "device/device.hpp"
+
+namespace pdplug {
+
+// Gives a described tensor new storage, for use on the device's current stream.
+void allocate(Tensor& tensor, Device& device, int64_t at_least_bytes = 0);
+
+// As allocate, but in host memory that `device` can copy to and from in the background.
+void allocate_pinned(Tensor& tensor, Device& device);
+
+// Null `strides` means row-major.
+Tensor make_tensor(Device& device, PD_DataType dtype, Dims dims, const int64_t* strides = nullptr);
+
+// Puts a described tensor on someone else's memory; `data` is its element (0, ..., 0). `release` is
+// taken over only if this succeeds.
+void attach_memory(Tensor& tensor, Device& device, void* data, bool read_only,
+                   void (*release)(void*), void* owner);
+
+}  // namespace pdplug

@@ -1,0 +1,161 @@
+#include "device/device.hpp"
+
+#include <pthread.h>
+
+#include <charconv>
+
+#include "device/memory_pool.hpp"
+#include "device/stream.hpp"
+
+namespace pdplug {
+namespace {
+
+// Grows by one in the child of each fork.
+std::atomic<uint32_t> process_depth{1};
+[[maybe_unused]] const int kWatchForks = pthread_atfork(nullptr, nullptr, [] { ++process_depth; });
+
+}  // namespace
+
+Device::Device(DeviceType& type, int id, uint32_t serial)
+    : Place{serial == 0 ? type.name : concat(type.name, ":", id), id, serial},
+      type_(type),
+      streams_(std::make_unique<StreamSet>(*this)),
+      memory_(std::make_unique<MemoryPool>(*this, MemoryPool::Kind::kDevice)),
+      pinned_memory_(std::make_unique<MemoryPool>(*this, MemoryPool::Kind::kPinned)) {}
+
+Device::~Device() = default;
+
+bool Device::lost_to_fork() const {
+  const uint32_t depth = type_.started_at_depth.load(std::memory_order_relaxed);
+  return depth != 0 && depth != process_depth.load(std::memory_order_relaxed);
+}
+
+void Device::start() {
+  if (lost_to_fork()) {
+    fail(PD_ERROR_DEVICE, name,
+         " cannot be used after fork, because the parent process had already used it; "
+         "start the child with exec or spawn, or fork before the first use");
+  }
+  if (started_.load(std::memory_order_acquire)) return;
+  if (!is_host()) type_.started_at_depth = process_depth.load();
+  const std::lock_guard lock(mutex_);
+  if (started_) return;
+  if (table().init_device) {
+    C_Device_st handle{id};
+    check(name, "init_device", run_callback([&] { return table().init_device(&handle); }));
+  }
+  streams_->create_default();
+  started_.store(true, std::memory_order_release);
+}
+
+const std::string& Device::description() {
+  const std::lock_guard lock(mutex_);
+  if (!description_) {
+    char text[256] = "";
+    if (extension().describe) {
+      C_Device_st handle{id};
+      check(name, "describe",
+            run_callback([&] { return extension().describe(&handle, text, sizeof text - 1); }));
+    }
+    description_ = text;
+  }
+  return *description_;
+}
+
+void Device::set_seed(uint64_t seed) {
+  const std::lock_guard lock(mutex_);
+  seed_ = seed;
+  draws_ = 0;
+}
+
+uint64_t Device::seed() {
+  const std::lock_guard lock(mutex_);
+  return seed_;
+}
+
+// SplitMix64.
+uint64_t Device::next_random() {
+  const std::lock_guard lock(mutex_);
+  uint64_t bits = seed_ + ++draws_ * 0x9e3779b97f4a7c15;
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return bits ^ (bits >> 31);
+}
+
+Device::Current::Current(Device& device) : device_(device), previous_{device.id} {
+  const C_DeviceInterface& table = device.table();
+  if (!table.set_device) return;
+  if (table.get_device)
+    check(device.name, "get_device", run_callback([&] { return table.get_device(&previous_); }));
+  C_Device_st handle{device.id};
+  check(device.name, "set_device", run_callback([&] { return table.set_device(&handle); }));
+}
+
+Device::Current::~Current() {
+  if (previous_.id != device_.id)
+    run_callback([&] { return device_.table().set_device(&previous_); });
+}
+
+void Device::check(const std::string& who, const char* callback_name, const Outcome& outcome) {
+  if (outcome.status == C_SUCCESS || outcome.status == C_WARNING) return;
+  if (outcome.reason)
+    fail(outcome.reason->code(), who, ": ", callback_name, " failed: ", outcome.reason->what());
+  fail(PD_ERROR_DEVICE, who, ": ", callback_name, " failed with status ",
+       static_cast<int>(outcome.status));
+}
+
+Device& host_device() {
+  static Device* const host = [] {
+    auto type = std::make_unique<DeviceType>();
+    type->name = "cpu";
+    type->devices.push_back(std::make_unique<Device>(*type, 0, 0));
+    type->devices[0]->start();
+    return type.release()->devices[0].get();
+  }();
+  return *host;
+}
+
+Published<std::vector<DeviceType*>>& plugin_device_types() {
+  static Published<std::vector<DeviceType*>> types;
+  return types;
+}
+
+DeviceType* find_device_type(std::string_view name) {
+  if (name == "cpu" || name == "CPU") return &host_device().type();  // Paddle's spelling too
+  for (DeviceType* type : plugin_device_types().get()) {
+    if (type->name == name) return type;
+  }
+  return nullptr;
+}
+
+std::vector<Device*> all_devices() {
+  std::vector<Device*> devices{&host_device()};
+  for (DeviceType* type : plugin_device_types().get()) {
+    for (const auto& device : type->devices) devices.push_back(device.get());
+  }
+  return devices;
+}
+
+Device& find_device(std::string_view name) {
+  const size_t colon = name.find(':');
+  const DeviceType* type = find_device_type(name.substr(0, colon));
+  if (type && type->devices.empty()) {
+    fail(PD_ERROR_NOT_FOUND, "there is no device ", quote(name), ": ",
+         type->no_device_reason.empty() ? "its plugin found no hardware" : type->no_device_reason);
+  }
+  if (type) {
+    if (colon == std::string_view::npos) return *type->devices[0];
+    int id = -1;
+    const char* end = name.data() + name.size();
+    const bool is_number = std::from_chars(name.data() + colon + 1, end, id).ptr == end;
+    for (const auto& device : type->devices) {
+      if (is_number && device->id == id) return *device;
+    }
+  }
+  std::vector<std::string> names;
+  for (const Device* device : all_devices()) names.push_back(device->name);
+  fail(PD_ERROR_NOT_FOUND, "there is no device ", quote(name), " (there are ", join(names), ")",
+       suggestion(name, names));
+}
+
+}  // namespace pdplug

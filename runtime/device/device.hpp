@@ -1,0 +1,126 @@
+// Device types and their devices: the runtime's side of a plugin's callback table.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include <pdplug/device_interface.h>
+
+#include "core/error.hpp"
+#include "core/place.hpp"
+#include "core/published.hpp"
+
+namespace pdplug {
+
+class Device;
+class MemoryPool;
+class StreamSet;
+
+struct DeviceType {
+  std::string name;
+  uint32_t index = 0;  // in order of loading; the host's is 0
+  C_DeviceInterface table{};
+  PD_DeviceExtension extension{};
+  std::vector<std::unique_ptr<Device>> devices;
+  std::string no_device_reason;
+
+  // 0 until a device is first used, and then how many processes deep that was.
+  std::atomic<uint32_t> started_at_depth{0};
+
+  bool has_streams() const { return table.create_stream != nullptr; }
+};
+
+class Device : public Place {
+ public:
+  Device(DeviceType& type, int id, uint32_t serial);
+  ~Device();
+
+  DeviceType& type() const { return type_; }
+  const C_DeviceInterface& table() const { return type_.table; }
+  const PD_DeviceExtension& extension() const { return type_.extension; }
+
+  // Initialises the device at its first use. Fails in a process that was forked after that.
+  void start();
+  bool lost_to_fork() const;
+
+  StreamSet& streams() { return *streams_; }
+  MemoryPool& memory() { return *memory_; }
+  MemoryPool& pinned_memory() { return *pinned_memory_; }
+  const std::string& description();
+
+  void set_seed(uint64_t seed);
+  uint64_t seed();
+  uint64_t next_random();
+
+  // Makes this the thread's current device for a while, then puts back the one from before.
+  class Current {
+   public:
+    explicit Current(Device& device);
+    Current(const Current&) = delete;
+    Current& operator=(const Current&) = delete;
+    ~Current();
+
+   private:
+    Device& device_;
+    C_Device_st previous_;
+  };
+
+  // Runs a callback that takes the device first. The error, if any, has the plugin's own words.
+  struct Outcome {
+    C_Status status;
+    std::optional<Error> reason;
+  };
+  template <class Callback, class... Args>
+  Outcome attempt(Callback callback, Args... args) {
+    const Current current(*this);
+    C_Device_st handle{id};
+    return run_callback([&] { return callback(&handle, args...); });
+  }
+
+  template <class Callback, class... Args>
+  void call(const char* callback_name, Callback callback, Args... args) {
+    check(name, callback_name, attempt(callback, args...));
+  }
+
+  template <class Body>
+  static Outcome run_callback(Body&& body) {
+    const FailureScope scope;
+    try {
+      const C_Status status = body();
+      return {status, scope.take()};
+    } catch (...) {
+      return {C_INTERNAL_ERROR, scope.take().value_or(current_error(PD_ERROR_DEVICE))};
+    }
+  }
+  static void check(const std::string& who, const char* callback_name, const Outcome& outcome);
+
+ private:
+  DeviceType& type_;
+  std::mutex mutex_;  // guards starting, the description and the generator
+  std::atomic<bool> started_{false};
+  std::optional<std::string> description_;
+  uint64_t seed_ = 0;
+  uint64_t draws_ = 0;
+  std::unique_ptr<StreamSet> streams_;
+  std::unique_ptr<MemoryPool> memory_;
+  std::unique_ptr<MemoryPool> pinned_memory_;
+};
+
+inline Device& device_of(Place& place) { return static_cast<Device&>(place); }
+
+Device& host_device();
+
+// The device types that plugins have added. The host's is not among them.
+Published<std::vector<DeviceType*>>& plugin_device_types();
+
+// The host's for "cpu"; null if there is none.
+DeviceType* find_device_type(std::string_view name);
+
+// The host, then each plugin's devices.
+std::vector<Device*> all_devices();
+
+// Parses "sim:1" among the types that are loaded.
+Device& find_device(std::string_view name);
+
+}  // namespace pdplug

@@ -1,0 +1,126 @@
+#include "device/stream.hpp"
+
+namespace pdplug {
+namespace {
+
+// For steps that only speed things up or tidy up. A device that failed here fails again, to a
+// caller, at its next real use.
+template <class Body>
+bool quietly(Body&& body) noexcept {
+  try {
+    body();
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
+}  // namespace
+
+Stream::~Stream() {
+  if (has_marker_ && !device().lost_to_fork())
+    quietly([&] { device().attempt(device().table().destroy_event, marker_); });
+}
+
+void Stream::advance(uint64_t ticket) {
+  uint64_t seen = completed_.load();
+  while (seen < ticket && !completed_.compare_exchange_weak(seen, ticket)) {
+  }
+}
+
+bool Stream::is_capturing() {
+  bool capturing = false;
+  if (const auto ask = device().extension().stream_is_capturing)
+    device().call("stream_is_capturing", ask, native_, &capturing);
+  return capturing;
+}
+
+// Records the marker anew if that is needed and possible. The caller holds the lock.
+bool Stream::marker_covers(uint64_t ticket) {
+  if (marker_ticket_ >= ticket) return true;
+  if (open_count_ == 0 || is_capturing()) return false;
+  if (!has_marker_) device().call("create_event", device().table().create_event, &marker_);
+  has_marker_ = true;
+  const uint64_t covered = submitted_;
+  device().call("record_event", device().table().record_event, native_, marker_);
+  marker_ticket_ = covered;
+  return true;
+}
+
+bool Stream::reached(uint64_t ticket) noexcept {
+  const auto query = device().table().query_event;
+  if (known_reached(ticket) || !query || device().lost_to_fork()) return known_reached(ticket);
+  quietly([&] {
+    const std::lock_guard lock(mutex_);
+    // Moving a marker that is still pending would keep it ahead of a busy stream for ever.
+    const auto marker_done = [&] {
+      if (!known_reached(marker_ticket_) && device().attempt(query, marker_).status == C_SUCCESS)
+        advance(marker_ticket_);
+      return known_reached(marker_ticket_);
+    };
+    if (marker_done() && !known_reached(ticket) && marker_covers(ticket)) marker_done();
+  });
+  return known_reached(ticket);
+}
+
+void Stream::order_before(uint64_t ticket, Stream* consumer) {
+  if (consumer == this || known_reached(ticket)) return;
+  device().start();
+  const auto wait_event = device().table().stream_wait_event;
+  if (consumer && &consumer->device() == &device() && wait_event && !consumer->is_capturing()) {
+    if (reached(ticket)) return;
+    const std::lock_guard lock(mutex_);
+    if (marker_covers(ticket))
+      return device().call("stream_wait_event", wait_event, consumer->native(), marker_);
+  }
+  wait(ticket);
+}
+
+void Stream::wait(uint64_t ticket) {
+  std::unique_lock lock(mutex_);
+  if (open_count_ > 0) {
+    ++open_count_;
+    const OpenStream held(shared_from_this());
+    lock.unlock();
+    return synchronize();
+  }
+  const uint64_t covered = marker_ticket_;
+  lock.unlock();
+  if (known_reached(ticket)) return;
+  if (covered < ticket) return device().streams().synchronize_device();
+  device().call("synchronize_event", device().table().synchronize_event, marker_);
+  advance(covered);
+}
+
+void Stream::synchronize() {
+  if (!device().type().has_streams()) return;
+  const uint64_t covered = submitted_;
+  device().call("synchronize_stream", device().table().synchronize_stream, native_);
+  advance(covered);
+}
+
+// False for a stream of ours that has been destroyed.
+bool Stream::open() {
+  const std::lock_guard lock(mutex_);
+  if (deleted_ && open_count_ == 0) return false;
+  ++open_count_;
+  return true;
+}
+
+void Stream::close() noexcept {
+  if (device().lost_to_fork()) return;
+  const std::lock_guard lock(mutex_);
+  if (open_count_ == 1 && owner_ == Owner::kRuntime) {
+    quietly([&] { synchronize(); });
+    quietly([&] { device().attempt(device().table().destroy_stream, native_); });
+    advance(UINT64_MAX);
+  } else if (open_count_ == 1) {
+    // Its owner may destroy it from now on, so this is the last chance to mark its progress. The
+    // set and the closer hold two references; any more come from memory that waits for it.
+    if (weak_from_this().use_count() > 2 && !known_reached(submitted_))
+      quietly([&] { marker_covers(submitted_); });
+  }
+  --open_count_;
+}
+
+}  // namespace pdplug

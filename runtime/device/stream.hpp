@@ -1,0 +1,130 @@
+// Streams, and what the runtime knows of their progress.
+//
+// Each piece of queued work gets a ticket, the next number on its stream. Whether a ticket has been
+// reached is found out only when someone asks, by recording one event, so a launch costs no event.
+#pragma once
+
+#include <unordered_map>
+
+#include <pdplug/device_context.h>
+
+#include "device/device.hpp"
+
+namespace pdplug {
+class Stream;
+}
+
+struct PD_DeviceContext {
+  pdplug::Device& device;
+  pdplug::Stream& stream;
+};
+
+namespace pdplug {
+
+class Stream : public std::enable_shared_from_this<Stream> {
+ public:
+  enum class Owner : uint8_t { kRuntime, kOtherLibrary };
+  Stream(Device& device, C_Stream native, Owner owner)
+      : context_{device, *this}, native_(native), owner_(owner) {}
+  ~Stream();
+
+  Device& device() const { return context_.device; }
+  C_Stream native() const { return native_; }
+  PD_DeviceContext* context() { return &context_; }
+
+  // The ticket for all that has been queued so far. Take it after queueing.
+  uint64_t stamp() { return ++submitted_; }
+  bool known_reached(uint64_t ticket) const {
+    return ticket <= completed_.load(std::memory_order_acquire);
+  }
+
+  // Asks the device, without blocking.
+  bool reached(uint64_t ticket) noexcept;
+
+  // Makes later work on `consumer` wait for the ticket; with null, blocks the caller instead.
+  void order_before(uint64_t ticket, Stream* consumer);
+
+  // These two need the stream to be held open.
+  void synchronize();
+  bool is_capturing();
+
+ private:
+  friend class OpenStream;
+  friend class StreamSet;
+
+  bool open();
+  void close() noexcept;
+  bool marker_covers(uint64_t ticket);
+  void wait(uint64_t ticket);
+  void advance(uint64_t ticket);
+
+  PD_DeviceContext context_;
+  C_Stream native_;
+  Owner owner_;
+  std::atomic<uint64_t> submitted_{0};
+  std::atomic<uint64_t> completed_{0};
+  std::atomic<bool> deleted_{false};
+
+  std::mutex mutex_;
+  int open_count_ = 0;  // the native handle may be used only while this is above 0
+  C_Event marker_ = nullptr;
+  bool has_marker_ = false;
+  uint64_t marker_ticket_ = 0;
+};
+
+// Keeps a stream's native handle usable. A stream of ours is destroyed when the last of these goes.
+class OpenStream {
+ public:
+  OpenStream() = default;
+  OpenStream(OpenStream&&) noexcept = default;
+  OpenStream& operator=(OpenStream&& other) noexcept {
+    stream_.swap(other.stream_);
+    return *this;
+  }
+  ~OpenStream() {
+    if (stream_) stream_->close();
+  }
+
+  Stream* get() const { return stream_.get(); }
+  Stream* operator->() const { return get(); }
+
+ private:
+  friend class Stream;
+  friend class StreamSet;
+  explicit OpenStream(std::shared_ptr<Stream> already_opened)
+      : stream_(std::move(already_opened)) {}
+
+  std::shared_ptr<Stream> stream_;
+};
+
+// One device's streams, by native handle.
+class StreamSet {
+ public:
+  explicit StreamSet(Device& device) : device_(device) {}
+  void create_default();
+
+  C_Stream create();
+  void destroy(C_Stream native);
+
+  // Null is the default stream. A handle that we did not create is taken as another library's.
+  OpenStream open(C_Stream native);
+
+  // The calling thread's current stream. It stays open until this thread sets another.
+  Stream& current();
+  void set_current(C_Stream native);
+  Stream& default_stream() { return *default_.get(); }
+
+  void synchronize_device();
+
+ private:
+  OpenStream adopt(C_Stream native, Stream::Owner owner);
+
+  Device& device_;
+  OpenStream default_;
+  std::mutex mutex_;
+  std::unordered_map<C_Stream, OpenStream> created_;
+  std::unordered_map<C_Stream, std::shared_ptr<Stream>> known_;
+  size_t prune_at_ = 64;
+};
+
+}  // namespace pdplug

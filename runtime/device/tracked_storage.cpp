@@ -1,0 +1,126 @@
+#include "device/tracked_storage.hpp"
+
+#include <pthread.h>
+
+namespace pdplug {
+namespace {
+
+// The queue of foreign storage that waits for streams. It is linked through its members, so that
+// releasing never needs memory.
+std::mutex waiting_mutex;
+ForeignStorage* first_waiting = nullptr;
+ForeignStorage** end_of_waiting = &first_waiting;
+std::atomic<size_t> waiting_count{0};
+
+[[maybe_unused]] const int kForkSafe = pthread_atfork(
+    [] { waiting_mutex.lock(); }, [] { waiting_mutex.unlock(); }, [] { waiting_mutex.unlock(); });
+
+}  // namespace
+
+bool uses_finished(const StreamUses& uses, const Stream* except) noexcept {
+  bool finished = true;
+  // Asks every stream, even after one says no, so that each has a marker on its way.
+  for (const StreamUse& use : uses)
+    finished &= use.stream.get() == except || use.stream->reached(use.last_access);
+  return finished;
+}
+
+void TrackedStorage::order_before(Access access, Stream* stream) {
+  std::unique_lock lock(mutex_);
+  // Entries are reused but never removed, so the index stays good while the lock is let go.
+  for (size_t i = 0; i < uses_.size(); ++i) {  // NOLINT(modernize-loop-convert)
+    const uint64_t ticket = access == Access::kWrite ? uses_[i].last_access : uses_[i].last_write;
+    if (uses_[i].stream.get() == stream || uses_[i].stream->known_reached(ticket)) continue;
+    const std::shared_ptr<Stream> producer = uses_[i].stream;
+    lock.unlock();
+    producer->order_before(ticket, stream);
+    lock.lock();
+  }
+}
+
+StreamUse& TrackedStorage::use_on(Stream& stream) {
+  StreamUse* spare = nullptr;
+  for (StreamUse& use : uses_) {
+    if (use.stream.get() == &stream) return use;
+    if (use.stream->known_reached(use.lent ? UINT64_MAX : use.last_access)) spare = &use;
+  }
+  StreamUse fresh{stream.shared_from_this()};
+  return spare ? *spare = std::move(fresh) : uses_.emplace_back(std::move(fresh));
+}
+
+void TrackedStorage::note(Access access, Stream& stream, uint64_t ticket) {
+  const std::lock_guard lock(mutex_);
+  StreamUse& use = use_on(stream);
+  use.last_access = std::max(use.last_access, ticket);
+  if (access == Access::kWrite) use.last_write = std::max(use.last_write, ticket);
+}
+
+void TrackedStorage::lend(Stream& stream) {
+  const std::lock_guard lock(mutex_);
+  use_on(stream).lent = true;
+}
+
+StreamUses& TrackedStorage::final_uses() noexcept {
+  for (StreamUse& use : uses_) {
+    if (use.lent) use.last_access = use.stream->stamp();
+  }
+  return uses_;
+}
+
+ForeignStorage::ForeignStorage(Device& device, void* data, int64_t bytes)
+    : TrackedStorage(device, data, bytes) {
+  tracked = device.type().has_streams();
+}
+
+ForeignStorage::~ForeignStorage() {
+  if (release_) release_(owner_);
+}
+
+void ForeignStorage::adopt(void (*release)(void*), void* owner) noexcept {
+  release_ = release;
+  owner_ = owner;
+}
+
+void ForeignStorage::release() noexcept {
+  if (!release_ || !tracked) {
+    delete this;
+    return;
+  }
+  waiting_for_ = &final_uses();
+  if (uses_finished(*waiting_for_)) {
+    delete this;
+  } else {
+    const std::lock_guard lock(waiting_mutex);
+    *end_of_waiting = this;
+    end_of_waiting = &next_waiting_;
+    ++waiting_count;
+  }
+  release_finished(Pass::kQuick);
+}
+
+ForeignStorage* ForeignStorage::take_finished(Pass pass) noexcept {
+  const std::lock_guard lock(waiting_mutex);
+  for (ForeignStorage** link = &first_waiting; *link; link = &(*link)->next_waiting_) {
+    ForeignStorage* storage = *link;
+    if (uses_finished(*storage->waiting_for_)) {
+      *link = storage->next_waiting_;
+      if (!*link) end_of_waiting = link;
+      --waiting_count;
+      return storage;
+    }
+    if (pass == Pass::kQuick) break;
+  }
+  return nullptr;
+}
+
+// The owners' callbacks run with no lock held: they may take an interpreter's lock, or call back
+// in.
+void ForeignStorage::release_finished(Pass pass) noexcept {
+  while (waiting_count.load(std::memory_order_relaxed) > 0) {
+    const ForeignStorage* storage = take_finished(pass);
+    if (!storage) return;
+    delete storage;
+  }
+}
+
+}  // namespace pdplug

@@ -1,0 +1,74 @@
+// Storage that streams may be using: who has read and written it, and what must wait for whom.
+#pragma once
+
+#include "core/storage.hpp"
+#include "device/stream.hpp"
+
+namespace pdplug {
+
+enum class Access : uint8_t { kRead, kWrite };
+
+struct StreamUse {
+  std::shared_ptr<Stream> stream;
+  uint64_t last_access = 0;
+  uint64_t last_write = 0;
+  bool lent = false;  // work that we do not see may be queued there, until the storage is released
+};
+using StreamUses = std::vector<StreamUse>;
+
+// Whether every use is over, leaving aside those on `except`. Never blocks.
+bool uses_finished(const StreamUses& uses, const Stream* except = nullptr) noexcept;
+
+class TrackedStorage : public Storage {
+ public:
+  using Storage::Storage;
+
+  // Before an access on `stream`, or on the host if that is null: orders it after conflicting ones.
+  void order_before(Access access, Stream* stream);
+
+  // After an access has been queued.
+  void note(Access access, Stream& stream, uint64_t ticket);
+  void lend(Stream& stream);
+
+ protected:
+  // For when the last reference has gone: the uses that must finish before the memory is reused.
+  StreamUses& final_uses() noexcept;
+
+ private:
+  StreamUse& use_on(Stream& stream);
+
+  std::mutex mutex_;
+  StreamUses uses_;
+};
+
+inline void order_before(Storage& storage, Access access, Stream* stream) {
+  if (storage.tracked) static_cast<TrackedStorage&>(storage).order_before(access, stream);
+}
+
+inline void note_access(Storage& storage, Access access, Stream& stream, uint64_t ticket) {
+  if (storage.tracked) static_cast<TrackedStorage&>(storage).note(access, stream, ticket);
+}
+
+// Storage on memory that someone else owns. It does not own `owner` until adopt() is called.
+class ForeignStorage final : public TrackedStorage {
+ public:
+  ForeignStorage(Device& device, void* data, int64_t bytes);
+  ~ForeignStorage() override;
+  void adopt(void (*release)(void*), void* owner) noexcept;
+
+  // Releases foreign memory whose last tensor has gone and whose streams have since caught up. A
+  // quick pass stops at the first that must still wait.
+  enum class Pass : uint8_t { kQuick, kThorough };
+  static void release_finished(Pass pass) noexcept;
+
+ private:
+  void release() noexcept override;
+  static ForeignStorage* take_finished(Pass pass) noexcept;
+
+  void (*release_)(void*) = nullptr;
+  void* owner_ = nullptr;
+  const StreamUses* waiting_for_ = nullptr;
+  ForeignStorage* next_waiting_ = nullptr;
+};
+
+}  // namespace pdplug

@@ -1,0 +1,14 @@
+// Moving bytes between any two places, in order with the work on either side.
+#pragma once
+
+#include "core/tensor.hpp"
+
+namespace pdplug {
+
+enum class Blocking : bool { kNo, kYes };
+
+// Copies the whole extent of `src` over that of `dst`. The two have equal dims, strides and element
+// sizes, and do not overlap.
+void transfer(const Tensor& dst, const Tensor& src, Blocking blocking);
+
+}  // namespace pdplug

@@ -1,0 +1,283 @@
+// The general way to run a kernel: checks with full messages, conversions, allocation, stream
+// order.
+#include <forward_list>
+
+#include "device/allocate.hpp"
+#include "device/tracked_storage.hpp"
+#include "dispatch/call.hpp"
+#include "dispatch/copy.hpp"
+
+namespace pdplug {
+namespace {
+
+// `tensor` with its channel dim moved as `layout` asks, or nothing if it needs no such change.
+std::optional<Tensor> in_layout(const Tensor& tensor, PD_DataLayout layout) {
+  const auto between = [&](PD_DataLayout first, PD_DataLayout last, size_t rank) {
+    return tensor.rank() == rank && ((tensor.layout() == first && layout == last) ||
+                                     (tensor.layout() == last && layout == first));
+  };
+  if (!between(PD_LAYOUT_NCHW, PD_LAYOUT_NHWC, 4) && !between(PD_LAYOUT_NCDHW, PD_LAYOUT_NDHWC, 5))
+    return std::nullopt;
+  const bool to_last = layout == PD_LAYOUT_NHWC || layout == PD_LAYOUT_NDHWC;
+  const auto rotated = [&](Dims values) {
+    std::vector<int64_t> result(values.begin(), values.end());
+    std::rotate(result.begin() + 1, to_last ? result.begin() + 2 : result.end() - 1, result.end());
+    return result;
+  };
+  Tensor view = tensor.with_geometry(rotated(tensor.dims()), rotated(tensor.strides()).data(),
+                                     tensor.offset());
+  view.set_layout(layout);
+  return view;
+}
+
+bool fits_in_memory(const Tensor& tensor, const ArgDef& def) {
+  return tensor.is(traits::kAligned) && (def.takes_strides() || tensor.is(traits::kContiguous));
+}
+
+}  // namespace
+
+class AdaptedCall {
+ public:
+  AdaptedCall(const Call& call, Tensors inputs, Tensors outputs)
+      : call_(call),
+        schema_(*call.kernel_.schema),
+        device_(call.device_),
+        given_inputs_(inputs),
+        given_outputs_(outputs) {}
+
+  void run() {
+    check_arguments(schema_, given_inputs_, given_outputs_);
+    if (call_.kernel_.backend != device_.type().index) {
+      map_arguments("input", schema_.inputs, given_inputs_,
+                    [&](Tensor& input, size_t, size_t) { return &check_placed(input); });
+      return call_.run_on_host(given_inputs_, given_outputs_);
+    }
+    inputs_ = map_arguments(
+        "input", schema_.inputs, given_inputs_,
+        [&](Tensor& input, size_t index, size_t) { return adapt_input(input, index); });
+    std::optional<InferredOutputs> inferred;
+    if (schema_.infer()) inferred.emplace(given_outputs_).run(schema_, inputs_, call_.attrs_);
+    outputs_ = map_arguments("output", schema_.outputs, given_outputs_,
+                             [&](Tensor& output, size_t index, size_t item) {
+                               return adapt_output(output, call_.output_defs_[index],
+                                                   inferred ? inferred->at(index, item) : output);
+                             });
+    separate_overlaps();
+    launch();
+    deliver();
+  }
+
+ private:
+  // A stand-in for one of the caller's outputs, which gets its result once the kernel has
+  // succeeded.
+  struct Delivery {
+    Tensor result;
+    Tensor* output;
+  };
+
+  // The arguments with each tensor replaced by `adapt(tensor, argument index, index in its list)`.
+  template <class Adapt>
+  Tensors map_arguments(const char* role, const std::vector<Argument>& declared, Tensors given,
+                        Adapt&& adapt) {
+    const Span<Tensor*> result = arena_.make<Tensor*>(given.size());
+    for (size_t i = 0; i < given.size(); ++i) {
+      try {
+        if (given[i] && given[i]->is_list()) {
+          std::vector<Tensor*> items;
+          for (Tensor* item : given[i]->items()) items.push_back(adapt(*item, i, items.size()));
+          result[i] = &temporaries_.emplace_front();
+          result[i]->make_list(items);
+        } else if (given[i]) {
+          result[i] = adapt(*given[i], i, 0);
+        }
+      } catch (const Error&) {
+        rethrow_in(role, " ", quote(declared[i].name));
+      }
+    }
+    return result;
+  }
+
+  Tensor& check_placed(Tensor& tensor) const {
+    tensor.check_usable();
+    if (tensor.place() != &device_)
+      fail(PD_ERROR_INVALID_ARGUMENT, "it is on ", tensor.place()->name, ", but the call runs on ",
+           device_.name);
+    return tensor;
+  }
+
+  Tensor* dense_copy(const Tensor& source, PD_DataType dtype) {
+    Tensor& result = temporaries_.emplace_front(make_tensor(device_, dtype, source.dims()));
+    result.set_layout(source.layout());
+    if (source.lod()) result.set_lod(*source.lod());
+    copy(result, source, Blocking::kNo);
+    return &result;
+  }
+
+  Tensor* adapt_input(Tensor& given, size_t index) {
+    const ArgDef& def = call_.input_defs_[index];
+    Tensor* input = &check_placed(given);
+    const PD_DataType dtype =
+        def.required_dtype == PD_DTYPE_UNDEFINED ? input->dtype() : def.required_dtype;
+    if (dtype != input->dtype() && !def.converts_dtype())
+      fail(PD_ERROR_WRONG_TYPE, "expected ", dtype, ", got ", input->dtype());
+    if (def.names_layout()) {
+      if (const auto view = in_layout(*input, def.layout))
+        input = &temporaries_.emplace_front(*view);
+    }
+    return dtype == input->dtype() && fits_in_memory(*input, def) ? input
+                                                                  : dense_copy(*input, dtype);
+  }
+
+  // `result` is the inferred description, or the output itself for an op without inference.
+  Tensor* adapt_output(Tensor& output, const ArgDef& def, const Tensor& result) {
+    if (result.dtype() == PD_DTYPE_UNDEFINED) {
+      fail(PD_ERROR_INVALID_ARGUMENT,
+           "the op has no shape inference, so the caller must give the output its dims and dtype");
+    }
+    const PD_DataType dtype =
+        def.required_dtype == PD_DTYPE_UNDEFINED ? result.dtype() : def.required_dtype;
+    if (output.storage()) check_placed(output);
+    if ((output.storage() || !schema_.infer()) && output.dtype() != dtype)
+      fail(PD_ERROR_WRONG_TYPE, "expected ", dtype, ", got ", output.dtype());
+    if (schema_.has(Schema::kWritesView)) return view_of_output(output, result);
+
+    const bool dims_known = std::count(result.dims().begin(), result.dims().end(), -1) == 0;
+    if (output.storage()) {
+      output.check_writable();
+      if (dims_known && !equal(output.dims(), result.dims())) {
+        fail(PD_ERROR_INVALID_ARGUMENT, "expected the shape ", result.dims(), ", got ",
+             output.dims());
+      }
+      if (dims_known && fits_in_memory(output, def)) return &output;
+    }
+    // The kernel sets a dim that inference could not know.
+    DimArray dims;
+    for (const int64_t dim : result.dims()) dims.push_back(std::max<int64_t>(dim, 0));
+    Tensor& stand_in = deliveries_.emplace_front(Delivery{Tensor(), &output}).result;
+    stand_in.describe(dtype, dims);
+    stand_in.set_layout(def.names_layout() ? def.layout : result.layout());
+    return &stand_in;
+  }
+
+  Tensor* view_of_output(Tensor& output, const Tensor& result) {
+    Tensor* view = nullptr;
+    if (output.storage()) {
+      view = &temporaries_.emplace_front(output);
+    } else {
+      const Extent extent = checked_extent(result.dims(), result.strides(), result.element_size());
+      int64_t bytes = 0;
+      if (__builtin_add_overflow(result.offset(), extent.end, &bytes))
+        fail(PD_ERROR_INVALID_ARGUMENT, "the offset ", result.offset(), " overflows");
+      view = &deliveries_.emplace_front(Delivery{Tensor(), &output}).result;
+      view->describe(result.dtype(), {});
+      allocate(*view, device_, bytes);
+    }
+    *view = view->with_geometry(result.dims(), result.strides().data(), result.offset());
+    view->check_writable();
+    if (!view->is(traits::kAligned))
+      fail(PD_ERROR_INVALID_ARGUMENT, "the offset ", result.offset(), " is not aligned for ",
+           result.dtype());
+    return view;
+  }
+
+  // An input that an output would overwrite is copied first. Outputs must not meet at all.
+  void separate_overlaps() {
+    bool clash = false;
+    size_t position = 0;
+    for_each_tensor(given_outputs_, [&](const Tensor& output) {
+      size_t other_position = 0;
+      for_each_tensor(given_outputs_, [&](const Tensor& other) {
+        if (other_position++ < position && (&other == &output || other.may_overlap(output))) {
+          fail(PD_ERROR_INVALID_ARGUMENT, "two of the outputs overlap");
+        }
+      });
+      ++position;
+    });
+    const auto overwritten = [&](const Tensor& input) {
+      bool found = false;
+      for_each_tensor(outputs_,
+                      [&](const Tensor& output) { found |= call_.clashes(output, input); });
+      return found;
+    };
+    for_each_tensor(inputs_, [&](const Tensor& input) { clash |= overwritten(input); });
+    if (!clash) return;
+    inputs_ = map_arguments("input", schema_.inputs, inputs_, [&](Tensor& input, size_t, size_t) {
+      return overwritten(input) ? dense_copy(input, input.dtype()) : &input;
+    });
+  }
+
+  template <class Visit>
+  void for_each_access(Visit&& visit) const {
+    for_each_tensor(inputs_, [&](const Tensor& input) { visit(*input.storage(), Access::kRead); });
+    for_each_tensor(outputs_, [&](const Tensor& output) {
+      if (output.storage()) visit(*output.storage(), Access::kWrite);
+    });
+  }
+
+  void launch() {
+    Stream& stream = device_.streams().current();
+    const bool queued = device_.type().has_streams();
+    for_each_access([&](Storage& storage, Access access) {
+      order_before(storage, access, queued ? &stream : nullptr);
+    });
+    // Captured work runs only when its graph is replayed, which its owner must order.
+    const bool tracked = queued && !stream.is_capturing();
+    const auto note_accesses = [&] {
+      if (!tracked) return;
+      const uint64_t ticket = stream.stamp();
+      for_each_access(
+          [&](Storage& storage, Access access) { note_access(storage, access, stream, ticket); });
+    };
+
+    size_t count = 0;
+    for_each_tensor(outputs_, [&](const Tensor& output) { count += output.storage() != nullptr; });
+    const Span<Tensor*> in_place = arena_.make<Tensor*>(count);
+    for_each_tensor(outputs_, [&](Tensor& output) {
+      if (output.storage()) in_place[--count] = &output;
+    });
+    try {
+      const Device::Current current(device_);
+      Call::keeping_in_place(
+          in_place, [&] { call_.invoke(*stream.context(), stream.native(), inputs_, outputs_); });
+    } catch (...) {
+      note_accesses();  // it may have queued work before it failed
+      throw;
+    }
+    note_accesses();
+  }
+
+  void deliver() {
+    for (const Delivery& delivery : deliveries_) {
+      try {
+        delivery.result.check_usable();
+      } catch (const Error& error) {
+        fail(PD_ERROR_KERNEL, "the kernel did not allocate an output: ", error.what());
+      }
+    }
+    for (const Delivery& delivery : deliveries_) {
+      if (delivery.output->storage()) {
+        copy(*delivery.output, delivery.result, Blocking::kNo);
+      } else {
+        *delivery.output = delivery.result;
+      }
+      if (delivery.result.lod()) delivery.output->set_lod(*delivery.result.lod());
+    }
+  }
+
+  const Call& call_;
+  const Schema& schema_;
+  Device& device_;
+  Tensors given_inputs_;
+  Tensors given_outputs_;
+  Tensors inputs_;
+  Tensors outputs_;
+  std::forward_list<Tensor> temporaries_;
+  std::forward_list<Delivery> deliveries_;
+  Arena arena_;
+};
+
+void Call::run_adapted(Tensors inputs, Tensors outputs) const {
+  AdaptedCall(*this, inputs, outputs).run();
+}
+
+}  // namespace pdplug

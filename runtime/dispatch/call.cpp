@@ -1,0 +1,128 @@
+#include "dispatch/call.hpp"
+
+#include "dispatch/copy.hpp"
+#include "dispatch/fallback.hpp"
+
+namespace pdplug {
+namespace {
+
+const Tensor* first_tensor(Tensors arguments, bool (*wanted)(const Tensor&)) {
+  const Tensor* first = nullptr;
+  for_each_tensor(arguments, [&](const Tensor& tensor) {
+    if (!first && wanted(tensor)) first = &tensor;
+  });
+  return first;
+}
+
+bool has_dtype(const Tensor& tensor) { return tensor.dtype() != PD_DTYPE_UNDEFINED; }
+bool has_storage(const Tensor& tensor) { return tensor.storage() != nullptr; }
+
+Attrs convert_for(const Schema& schema, Span<const PD_Attr> attrs, PlaceLookup find_place,
+                  Arena& arena) try {
+  return convert_attrs(schema, attrs, find_place, arena);
+} catch (const Error&) {
+  rethrow_in("op ", quote(schema.name));
+}
+
+PD_DataType dtype_from_attrs(const CallRequest& request, PlaceLookup find_place) {
+  Arena arena;
+  for (const Attr& attr : convert_for(request.op.schema, request.attrs, find_place, arena)) {
+    if (attr.kind == PD_ARG_TYPE_DATA_TYPE && attr.dtype() != PD_DTYPE_UNDEFINED)
+      return attr.dtype();
+  }
+  return request.last_resort;
+}
+
+}  // namespace
+
+Call::Call(const Kernel& kernel, Device& device, Attrs attrs)
+    : kernel_(kernel),
+      input_defs_(kernel.args.inputs),
+      output_defs_(kernel.args.outputs),
+      host_context_(device.is_host() && !kernel.schema->has(Schema::kWritesView)
+                        ? device.streams().default_stream().context()
+                        : nullptr),
+      infers_(kernel.schema->infer() != nullptr),
+      attrs_(attrs),
+      device_(device) {}
+
+bool Call::outputs_match_inference(Tensors inputs, Tensors outputs) const {
+  InferredOutputs inferred(outputs);
+  inferred.run(*kernel_.schema, inputs, attrs_);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Tensor& meta = inferred.at(i, 0);
+    if (meta.dtype() != outputs[i]->dtype() || !equal(meta.dims(), outputs[i]->dims()))
+      return false;
+  }
+  return true;
+}
+
+void Call::abandon_output(Tensor& output) {
+  output.unwatch();
+  if (const auto original = output.take_original()) output = *original;
+}
+
+// The kernel put its result elsewhere, or described it anew. The caller still gets it in place.
+void Call::restore_outputs(Tensors outputs) {
+  std::vector<std::pair<Tensor*, Tensor>> results;
+  for (Tensor* output : outputs) {
+    const auto original = output->take_original();
+    if (!original) continue;
+    results.emplace_back(output, *output);
+    *output = *original;
+  }
+  for (const auto& [output, result] : results) {
+    if (result.dtype() != output->dtype() || !equal(result.dims(), output->dims())) {
+      fail(PD_ERROR_KERNEL, "the kernel made a result of ", result.dtype(), " ", result.dims(),
+           " for an output of ", output->dtype(), " ", output->dims());
+    }
+    copy(*output, result, Blocking::kNo);
+  }
+}
+
+void Call::rethrow_with_context() const {
+  rethrow_in("op ", quote(kernel_.schema->name), " on ", device_.name, " (plugin ",
+             quote(kernel_.plugin), ")");
+}
+
+Call bind(const CallRequest& request, PlaceLookup find_place, Arena& arena) {
+  const Op& op = request.op;
+  const PD_DataType dtype =
+      request.dtype != PD_DTYPE_UNDEFINED ? request.dtype : dtype_from_attrs(request, find_place);
+  const Kernel* kernel = op.find_kernel(request.device.type(), dtype, request.layout);
+  if (!kernel) kernel = &fallback_kernel(op, request.device, dtype, request.layout);
+  return {*kernel, request.device, convert_for(*kernel->schema, request.attrs, find_place, arena)};
+}
+
+void call_op(const Op& op, Device* device, Tensors inputs, Span<const PD_Attr> attrs,
+             Tensors outputs, PlaceLookup find_place) {
+  if (!device) {
+    const Tensor* placed = first_tensor(inputs, has_storage);
+    if (!placed) placed = first_tensor(outputs, has_storage);
+    device = placed ? &device_of(*placed->place()) : &host_device();
+  }
+  CallRequest request{op, *device, PD_DTYPE_UNDEFINED, PD_LAYOUT_NCHW, attrs};
+  if (const Tensor* key = first_tensor(inputs, has_dtype)) {
+    request.dtype = key->dtype();
+    request.layout = key->layout();
+  } else {
+    // With no tensor to choose a kernel by, say what is wrong with the inputs, if anything is.
+    try {
+      check_arguments(op.schema, inputs, outputs);
+      for (size_t i = 0; i < inputs.size(); ++i) {
+        for_each_tensor(inputs[i], [&](const Tensor&) {
+          fail(PD_ERROR_INVALID_ARGUMENT, "input ", quote(op.schema.inputs[i].name),
+               " is a blank tensor, with no dtype");
+        });
+      }
+    } catch (const Error&) {
+      rethrow_in("op ", quote(op.schema.name));
+    }
+    if (const Tensor* output = first_tensor(outputs, has_dtype))
+      request.last_resort = output->dtype();
+  }
+  Arena arena;
+  bind(request, find_place, arena)(inputs, outputs);
+}
+
+}  // namespace pdplug

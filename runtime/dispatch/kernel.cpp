@@ -1,0 +1,41 @@
+#include "dispatch/kernel.hpp"
+
+using namespace pdplug;
+
+namespace {
+
+void require(ArgDef& def, uint64_t mask, uint64_t wanted) {
+  def.mask |= mask;
+  def.wanted |= wanted;
+}
+
+// `implied` is the dtype that the argument must have if the kernel says nothing.
+void settle(ArgDef& def, const Argument& declared, PD_DataType implied, uint64_t needed) {
+  def.required_dtype = def.dtype.value_or(implied);
+  needed |= traits::kUsable | traits::kAligned | (def.takes_strides() ? 0 : traits::kContiguous);
+  require(def, needed | traits::kTracked | traits::kPlaceMask, needed);
+  if (def.required_dtype != PD_DTYPE_UNDEFINED)
+    require(def, traits::kDtypeMask, def.required_dtype);
+  if (def.names_layout())
+    require(def, traits::kLayoutMask, uint64_t{def.layout} << traits::kLayoutShift);
+  if (declared.is_list()) def.wanted = ~def.mask;  // nothing fits: the items are checked one by one
+}
+
+}  // namespace
+
+void PD_Kernel::attach(const Schema& op) {
+  schema = &op;
+  if (op.has(Schema::kMovesData)) {
+    const auto plain = [&](bool strided) {
+      return ArgDef{{}, strided ? PD_LAYOUT_STRIDED : PD_LAYOUT_ANY};
+    };
+    args.inputs[0] = plain(op.has(Schema::kReadsStrides) || args.inputs[0].takes_strides());
+    args.outputs[0] = plain(op.has(Schema::kWritesView) || args.outputs[0].takes_strides());
+  }
+  // Inference judges the dtypes where there is any. Otherwise only the key's is known to be safe.
+  const PD_DataType others = op.infer() ? PD_DTYPE_UNDEFINED : key.dtype;
+  for (size_t i = 0; i < args.inputs.size(); ++i)
+    settle(args.inputs[i], op.inputs[i], i == 0 ? key.dtype : others, 0);
+  for (size_t i = 0; i < args.outputs.size(); ++i)
+    settle(args.outputs[i], op.outputs[i], others, traits::kWritable);
+}

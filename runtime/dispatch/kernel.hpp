@@ -1,0 +1,47 @@
+// A registered kernel, and what it needs of its tensors.
+#pragma once
+
+#include "ops/schema.hpp"
+
+struct PD_KernelKey {
+  PD_DataType dtype;
+  PD_DataLayout layout;
+};
+
+struct PD_TensorArgDef {
+  std::optional<PD_DataType> dtype;  // only if the kernel set one; UNDEFINED means any
+  PD_DataLayout layout;
+
+  // Filled by PD_Kernel::attach. A tensor fits as it is if its traits, under `mask`, are `wanted`.
+  uint64_t mask = 0;
+  uint64_t wanted = 0;
+  PD_DataType required_dtype = PD_DTYPE_UNDEFINED;  // what the kernel must get; UNDEFINED for any
+
+  bool converts_dtype() const { return dtype && *dtype != PD_DTYPE_UNDEFINED; }
+  bool takes_strides() const { return layout == PD_LAYOUT_STRIDED; }
+  bool names_layout() const { return layout != PD_LAYOUT_ANY && layout != PD_LAYOUT_STRIDED; }
+};
+
+struct PD_KernelArgsDef {
+  std::vector<PD_TensorArgDef> inputs;
+  std::vector<PD_TensorArgDef> outputs;
+};
+
+// Never changed or freed once its plugin is loaded.
+struct PD_Kernel {
+  void (*run)(PD_KernelContext*) = nullptr;
+  PD_KernelArgsDef args;
+  PD_KernelKey key{};
+  const pdplug::Schema* schema = nullptr;
+  uint32_t backend = 0;  // a DeviceType's index
+  const char* plugin = "";
+  PD_KernelInfo info{};
+
+  // Sets the schema, and works out from it what each tensor must be like.
+  void attach(const pdplug::Schema& op);
+};
+
+namespace pdplug {
+using Kernel = ::PD_Kernel;
+using ArgDef = ::PD_TensorArgDef;
+}  // namespace pdplug

@@ -1,0 +1,119 @@
+#include "dispatch/registry.hpp"
+
+namespace pdplug {
+namespace {
+
+Published<OpTable>& published_ops() {
+  static Published<OpTable> ops;
+  [[maybe_unused]] static const bool has_builtins = [] {
+    auto table = ops.draft();
+    for (const Schema* schema : builtin_schemas()) {
+      table->value.by_name[schema->name] = table->value.in_order.emplace_back(new Op(*schema));
+    }
+    ops.publish(std::move(table));
+    return true;
+  }();
+  return ops;
+}
+
+int preference(PD_DataLayout kernel, PD_DataLayout tensor) {
+  if (kernel == tensor) return 3;
+  if (kernel == PD_LAYOUT_STRIDED) return 2;
+  return kernel == PD_LAYOUT_ANY ? 1 : 0;
+}
+
+}  // namespace
+
+const Kernel* Op::find_kernel(const DeviceType& backend, PD_DataType dtype,
+                              PD_DataLayout layout) const {
+  const std::vector<Entry>& entries = kernels_.get();
+  const Entry wanted{key_of(backend.index, dtype), nullptr};
+  const Kernel* best = nullptr;
+  for (auto entry = std::lower_bound(entries.begin(), entries.end(), wanted);
+       entry != entries.end() && entry->key == wanted.key; ++entry) {
+    if (!best ||
+        preference(entry->kernel->key.layout, layout) > preference(best->key.layout, layout))
+      best = entry->kernel;
+  }
+  return best || dtype == PD_DTYPE_UNDEFINED ? best
+                                             : find_kernel(backend, PD_DTYPE_UNDEFINED, layout);
+}
+
+void Op::fail_without_kernel(const Device& device, PD_DataType dtype,
+                             std::string_view remark) const {
+  std::vector<PD_DataType> dtypes;
+  std::vector<std::string_view> elsewhere;
+  for (const Entry& entry : kernels_.get()) {
+    if (entry.kernel->backend == device.type().index) {
+      dtypes.push_back(entry.kernel->key.dtype);
+    } else {
+      elsewhere.emplace_back(entry.kernel->info.backend);
+    }
+  }
+  dtypes.erase(std::unique(dtypes.begin(), dtypes.end()), dtypes.end());
+  elsewhere.erase(std::unique(elsewhere.begin(), elsewhere.end()), elsewhere.end());
+  std::string known = concat("it has kernels there for ", join(dtypes));
+  if (dtypes.empty()) {
+    known = elsewhere.empty() ? "no loaded plugin has a kernel for it"
+                              : concat("it has kernels only on ", join(elsewhere));
+  }
+  fail(PD_ERROR_UNSUPPORTED, "op ", quote(schema.name), " has no ", dtype, " kernel on ",
+       device.type().name, "; ", known, remark);
+}
+
+const OpTable& op_table() { return published_ops().get(); }
+
+const Op& find_op(std::string_view name) {
+  const OpTable& table = op_table();
+  if (const auto found = table.by_name.find(name); found != table.by_name.end())
+    return *found->second;
+  std::vector<std::string> names;
+  names.reserve(table.in_order.size());
+  for (const Op* op : table.in_order) names.push_back(op->schema.name);
+  fail(PD_ERROR_NOT_FOUND, "there is no op ", quote(name), suggestion(name, names));
+}
+
+RegistryUpdate::RegistryUpdate() : table_(published_ops().draft()) {}
+
+void RegistryUpdate::add(const Schema& schema) {
+  Op*& op = table_->value.by_name[schema.name];
+  if (op) return;
+  op = new_ops_.emplace_back(std::make_unique<Op>(schema)).get();
+  table_->value.in_order.push_back(op);
+}
+
+void RegistryUpdate::add(const Kernel& kernel) {
+  add(*kernel.schema);
+  Op* op = table_->value.by_name[kernel.schema->name];
+  auto& entries = kernels_[op];
+  if (!entries) entries = op->kernels_.draft();
+  entries->value.push_back({Op::key_of(kernel.backend, kernel.key.dtype), &kernel});
+}
+
+void RegistryUpdate::prepare() {
+  const auto full_key = [](const Op::Entry& entry) {
+    return std::pair(entry.key, entry.kernel->key.layout);
+  };
+  for (auto& [op, draft] : kernels_) {
+    std::vector<Op::Entry>& entries = draft->value;
+    std::stable_sort(entries.begin(), entries.end(),
+                     [&](const auto& a, const auto& b) { return full_key(a) < full_key(b); });
+    const auto twice = std::adjacent_find(
+        entries.begin(), entries.end(),
+        [&](const auto& a, const auto& b) { return full_key(a) == full_key(b); });
+    if (twice == entries.end()) continue;
+    const Kernel& first = *twice->kernel;
+    fail(PD_ERROR_PLUGIN, "duplicate kernel: op ", quote(first.info.op), " on ", first.info.backend,
+         " for ", first.key.dtype, ", layout ", first.key.layout,
+         ", is already registered by plugin ", quote(first.plugin));
+  }
+}
+
+void RegistryUpdate::commit() noexcept {
+  for (auto& [op, entries] : kernels_) op->kernels_.publish(std::move(entries));
+  published_ops().publish(std::move(table_));
+  for (auto& op : new_ops_)
+    op.release();  // NOLINT(bugprone-unused-return-value): the table has them
+}
+
+}  // namespace pdplug

@@ -1,0 +1,187 @@
+#include "loader/loader.hpp"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include <filesystem>
+
+#include "device/dlpack.hpp"
+#include "loader/search.hpp"
+#include "loader/shared_object.hpp"
+
+namespace pdplug {
+namespace {
+
+// Recursive, because a plugin may need another. A child of fork gets a new one.
+std::recursive_mutex loading;
+[[maybe_unused]] const int kForkSafe =
+    pthread_atfork([] { loading.lock(); }, [] { loading.unlock(); },
+                   [] { new (&loading) std::recursive_mutex(); });
+
+Published<std::vector<const Plugin*>> plugins;
+
+// The plugins being loaded, innermost first.
+struct InProgress {
+  explicit InProgress(void* handle) : handle(handle), outer(innermost) {
+    for (const InProgress* load = outer; load; load = load->outer) {
+      if (load->handle == handle)
+        fail(PD_ERROR_PLUGIN, "it needs itself, or a plugin that needs it, in order to load");
+    }
+    innermost = this;
+  }
+  ~InProgress() { innermost = outer; }
+
+  void* handle;
+  const InProgress* outer;
+  static inline const InProgress* innermost = nullptr;
+};
+
+std::string resolve(std::string_view plugin) {
+  std::optional<std::string> path =
+      is_plugin_path(plugin) ? std::string(plugin) : find_plugin_file(plugin);
+  if (!path) {
+    fail(PD_ERROR_NOT_FOUND, "there is no plugin ", quote(plugin), " in ", join(plugin_folders()),
+         suggestion(plugin, findable_plugin_names()));
+  }
+  std::error_code error;
+  const std::filesystem::path full = std::filesystem::canonical(*path, error);
+  if (error) fail(PD_ERROR_NOT_FOUND, "cannot load the plugin ", *path, ": ", error.message());
+  return full;
+}
+
+void bind_functions(const PD_PluginDescriptor& descriptor) {
+  static const char* missing;
+  missing = nullptr;
+  const auto lookup = [](const char* name) {
+    const PD_AnyFunction function = name ? find_api_function(name) : nullptr;
+    if (!function && !missing) missing = name;
+    return function;
+  };
+  if (!descriptor.bind || descriptor.bind(lookup)) return;
+  if (missing)
+    fail(PD_ERROR_PLUGIN, "it needs the function ", missing, ", which ABI ", PD_ABI_MAJOR, ".",
+         PD_ABI_MINOR, " does not have");
+  fail(PD_ERROR_PLUGIN,
+       "another host in this process, such as Paddle, has already loaded this file; give each host "
+       "its own copy");
+}
+
+PD_PluginDescriptor read_descriptor(void* handle, const std::string& file_name) {
+  const auto entry = reinterpret_cast<decltype(&pdplug_plugin_descriptor)>(
+      dlsym(handle, "pdplug_plugin_descriptor"));
+  if (!entry) {
+    const auto init = reinterpret_cast<decltype(&InitPlugin)>(dlsym(handle, "InitPlugin"));
+    if (!init)
+      fail(PD_ERROR_PLUGIN,
+           "it exports neither pdplug_plugin_descriptor nor InitPlugin; is PD_PLUGIN missing from "
+           "its source?");
+    return {sizeof(PD_PluginDescriptor), PD_ABI_MAJOR, 0, file_name.c_str(), "", nullptr, init};
+  }
+  const PD_PluginDescriptor* descriptor = entry();
+  if (!descriptor) fail(PD_ERROR_PLUGIN, "its descriptor is null");
+  if (descriptor->abi_major != PD_ABI_MAJOR || descriptor->abi_minor > PD_ABI_MINOR) {
+    fail(PD_ERROR_PLUGIN, "it needs ABI ", descriptor->abi_major, ".", descriptor->abi_minor,
+         ", but this runtime has ABI ", PD_ABI_MAJOR, ".", PD_ABI_MINOR);
+  }
+  if (descriptor->size < offsetof(PD_PluginDescriptor, init) + sizeof descriptor->init) {
+    fail(PD_ERROR_PLUGIN, "its descriptor has only ", descriptor->size, " bytes");
+  }
+  return *descriptor;
+}
+
+// A plugin that cannot be found is left for the caller to explain.
+void load_for_device_type(std::string_view type) {
+  if (find_device_type(type)) return;
+  const std::lock_guard lock(loading);
+  if (!find_device_type(type) && find_plugin_file(type)) load_plugin(type);
+}
+
+}  // namespace
+
+const Plugin& load_plugin(std::string_view path_or_name) {
+  const std::lock_guard lock(loading);
+  // The host's own kernels go first, so that a duplicate of one is refused, not the CPU plugin.
+  load_cpu_plugin_once();
+  const std::string path = resolve(path_or_name);
+  try {
+    void* handle = open_shared_object(path);
+    for (const Plugin* plugin : plugins.get()) {
+      if (plugin->handle() == handle) return *plugin;
+    }
+    const InProgress in_progress(handle);
+    const std::string file_name = std::filesystem::path(path).stem();
+    const PD_PluginDescriptor descriptor = read_descriptor(handle, file_name);
+    bind_functions(descriptor);
+    auto plugin = std::make_unique<Plugin>(handle, path, descriptor);
+    plugin->initialise();
+    for (const std::string& backend : plugin->other_backends()) load_for_device_type(backend);
+
+    auto list = plugins.draft();
+    list->value.push_back(plugin.get());
+    plugin->commit();
+    plugins.publish(std::move(list));
+    return *plugin.release();
+  } catch (const Error& error) {
+    fail(PD_ERROR_PLUGIN, "cannot load the plugin ", path, ": ", error.what());
+  }
+}
+
+void load_all_plugins() {
+  std::vector<std::string> failures;
+  for (const std::string& name : findable_plugin_names()) {
+    try {
+      load_plugin(name);
+    } catch (const Error& error) {
+      failures.emplace_back(error.what());
+    }
+  }
+  if (!failures.empty()) fail(PD_ERROR_PLUGIN, join(failures, "\n"));
+}
+
+const std::vector<const Plugin*>& loaded_plugins() { return plugins.get(); }
+
+void load_cpu_plugin_once() {
+  static std::atomic<bool> done{false};
+  if (done.load(std::memory_order_acquire)) return;
+  const std::lock_guard lock(loading);
+  static bool begun = false;
+  if (std::exchange(begun, true)) return;
+  try {
+    if (find_plugin_file("cpu")) load_plugin("cpu");
+  } catch (...) {
+    begun = false;
+    throw;
+  }
+  done.store(true, std::memory_order_release);
+}
+
+Device& find_or_load_device(std::string_view name) {
+  const std::string_view type = name.substr(0, name.find(':'));
+  load_for_device_type(type);
+  if (!find_device_type(type)) {
+    std::vector<std::string> types = findable_plugin_names();
+    for (const Device* device : all_devices()) types.push_back(device->type().name);
+    std::sort(types.begin(), types.end());
+    types.erase(std::unique(types.begin(), types.end()), types.end());
+    fail(PD_ERROR_NOT_FOUND, "there is no device ", quote(name),
+         " (the device types and plugins are ", join(types), ")", suggestion(type, types));
+  }
+  return find_device(name);
+}
+
+Device& find_or_load_dlpack_device(int32_t type, int32_t id) {
+  if (Device* device = find_dlpack_device(type, id)) return *device;
+  std::string remark;
+  try {
+    // Extension devices are numbered by what is loaded, so loading more cannot give a number a
+    // meaning.
+    if (type != kDLExtDev) load_all_plugins();
+  } catch (const Error& error) {
+    remark = concat(" (", error.what(), ")");
+  }
+  if (Device* device = find_dlpack_device(type, id)) return *device;
+  fail(PD_ERROR_UNSUPPORTED, "no plugin has the DLPack device of type ", type, " and id ", id,
+       remark);
+}
+
+}  // namespace pdplug

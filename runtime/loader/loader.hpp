@@ -1,0 +1,22 @@
+// Loading plugins, on request or when something that they provide is first needed.
+#pragma once
+
+#include "loader/plugin.hpp"
+
+namespace pdplug {
+
+// The C API's functions by name. The C API layer defines this; the loader hands it to each plugin.
+PD_AnyFunction find_api_function(const char* name);
+
+const Plugin& load_plugin(std::string_view path_or_name);
+void load_all_plugins();
+const std::vector<const Plugin*>& loaded_plugins();
+
+// Loads the CPU plugin at the first call. Without one, the host just has no kernels.
+void load_cpu_plugin_once();
+
+// These load a plugin if no loaded one has the device.
+Device& find_or_load_device(std::string_view name);
+Device& find_or_load_dlpack_device(int32_t type, int32_t id);
+
+}  // namespace pdplug

@@ -1,0 +1,188 @@
+#include "loader/plugin.hpp"
+
+#include <cstring>
+#include <set>
+
+#include "loader/device_setup.hpp"
+
+namespace pdplug {
+namespace {
+
+constexpr size_t kMaxKernels = 1'000'000;
+
+thread_local Plugin* plugin_in_init = nullptr;
+
+}  // namespace
+
+Plugin::Plugin(void* handle, std::string path, const PD_PluginDescriptor& descriptor)
+    : handle_(handle),
+      path_(std::move(path)),
+      name_(descriptor.name ? descriptor.name : ""),
+      version_(descriptor.version ? descriptor.version : ""),
+      init_(descriptor.init),
+      info_{sizeof(PD_PluginInfo),
+            name_.c_str(),
+            version_.c_str(),
+            path_.c_str(),
+            descriptor.abi_major,
+            descriptor.abi_minor,
+            "",
+            0,
+            "",
+            0,
+            nullptr} {
+  if (name_.empty() || name_.size() > PD_MAX_NAME_BYTES)
+    fail(PD_ERROR_PLUGIN, "its name must have 1 to ", PD_MAX_NAME_BYTES, " bytes");
+  if (!init_) fail(PD_ERROR_PLUGIN, "its descriptor has no init function");
+}
+
+Plugin& Plugin::initialising() {
+  if (!plugin_in_init)
+    fail(PD_ERROR_INVALID_ARGUMENT, "this may be called only from a plugin's init function");
+  return *plugin_in_init;
+}
+
+void Plugin::add_kernel(KernelRegistration registration) {
+  if (kernels_.size() == kMaxKernels)
+    fail(PD_ERROR_PLUGIN, "a plugin may have at most ", kMaxKernels, " kernels");
+  check_name("the backend", registration.backend);
+  check_dtype_or_undefined(registration.key.dtype);
+  check_layout(registration.key.layout);
+  if (!registration.run) fail(PD_ERROR_INVALID_ARGUMENT, "the kernel function is null");
+  OwnKernel& entry = kernels_.emplace_back(
+      OwnKernel{{}, std::move(registration.signature), std::move(registration.backend)});
+  Kernel& kernel = entry.kernel;
+  kernel.run = registration.run;
+  kernel.key = registration.key;
+  kernel.plugin = name_.c_str();
+  kernel.info = {sizeof(PD_KernelInfo), entry.signature.name.c_str(), entry.backend.c_str(),
+                 kernel.key.dtype, kernel.key.layout};
+  kernel.args.inputs.assign(entry.signature.inputs.size(), {{}, kernel.key.layout});
+  kernel.args.outputs.assign(entry.signature.outputs.size(), {{}, kernel.key.layout});
+  if (registration.define_args)
+    FailureScope::run(PD_ERROR_PLUGIN, [&] { registration.define_args(&kernel.key, &kernel); });
+}
+
+void Plugin::add_op(Signature signature, Schema::Infer infer, uint32_t flags) {
+  if (flags & ~uint32_t{PD_OP_ELEMENTWISE})
+    fail(PD_ERROR_INVALID_ARGUMENT, "unknown flags ", flags);
+  if (schema_by_name_.count(signature.name))
+    fail(PD_ERROR_PLUGIN, "duplicate op: ", quote(signature.name), " is registered twice");
+  const Schema& schema = schemas_.emplace_back(std::move(signature), infer, flags);
+  schema_by_name_[schema.name] = &schema;
+}
+
+void Plugin::set_extension(const PD_DeviceExtension& extension) {
+  if (extension.size < sizeof extension.size)
+    fail(PD_ERROR_INVALID_ARGUMENT, "the extension's size is not set");
+  device_type_->extension = {};
+  std::memcpy(&device_type_->extension, &extension, std::min(extension.size, sizeof extension));
+}
+
+void Plugin::initialise() {
+  // A plugin built for a later Paddle clears the table by its own, larger size.
+  struct RoomyTable {
+    C_DeviceInterface table;
+    char room[8192];
+  };
+  const auto roomy = std::make_unique<RoomyTable>();
+  roomy->table.size = sizeof(C_DeviceInterface);
+  CustomRuntimeParams params{};
+  params.size = sizeof params;
+  params.interface = &roomy->table;
+
+  Plugin* const outer = std::exchange(plugin_in_init, this);
+  try {
+    FailureScope::run(PD_ERROR_PLUGIN, [&] { init_(&params); });
+  } catch (...) {
+    plugin_in_init = outer;
+    throw;
+  }
+  plugin_in_init = outer;
+
+  device_type_->table = roomy->table;
+  if (params.device_type) {
+    check_name("the device type", params.device_type);
+    device_type_->name = params.device_type;
+    check_callbacks(*device_type_);
+  } else if (roomy->table.device_memory_allocate) {
+    fail(PD_ERROR_PLUGIN, "it fills the device table but does not set device_type");
+  } else if (kernels_.empty() && schemas_.empty()) {
+    fail(PD_ERROR_PLUGIN, "it registers no device, op or kernel");
+  }
+}
+
+std::vector<std::string> Plugin::other_backends() const {
+  std::set<std::string_view> names;
+  for (const OwnKernel& entry : kernels_) names.insert(entry.backend);
+  names.erase(device_type_->name);
+  return {names.begin(), names.end()};
+}
+
+// The plugin's own definition comes first, so that an op that pdplug gains later cannot break it.
+const Schema* Plugin::schema_for(const OwnKernel& entry) {
+  const Signature& signature = entry.signature;
+  if (const auto own = schema_by_name_.find(signature.name); own != schema_by_name_.end()) {
+    if (own->second->same_kinds(signature)) return own->second;
+    fail(PD_ERROR_PLUGIN, "a kernel is ", signature.text(), ", but the plugin's op is ",
+         own->second->text());
+  }
+  const OpTable& ops = op_table();
+  const auto known = ops.by_name.find(signature.name);
+  if (known == ops.by_name.end()) {
+    add_op(signature, nullptr, 0);
+    return &schemas_.back();
+  }
+  if (known->second->schema.same_kinds(signature)) return &known->second->schema;
+  return nullptr;
+}
+
+void Plugin::commit() {
+  DeviceType& own_type = *device_type_;
+  const bool has_device = !own_type.name.empty();
+  if (has_device && find_device_type(own_type.name))
+    fail(PD_ERROR_PLUGIN, "duplicate device type: ", quote(own_type.name), " is already loaded");
+  auto types = plugin_device_types().draft();
+  own_type.index = static_cast<uint32_t>(types->value.size() + 1);
+
+  RegistryUpdate update;
+  for (const Schema& schema : schemas_) update.add(schema);
+  std::set<std::string> set_aside;
+  for (OwnKernel& entry : kernels_) {
+    const DeviceType* backend =
+        entry.backend == own_type.name ? &own_type : find_device_type(entry.backend);
+    if (!backend) {
+      fail(PD_ERROR_PLUGIN, "its kernel for ", quote(entry.signature.name),
+           " is for the device type ", quote(entry.backend), ", which is not loaded",
+           suggestion(entry.backend, {own_type.name, "cpu"}));
+    }
+    const Schema* schema = schema_for(entry);
+    if (!schema) {
+      set_aside.insert(concat(entry.signature.text(), " is set aside, because the op is ",
+                              find_op(entry.signature.name).schema.text()));
+      continue;
+    }
+    entry.kernel.backend = backend->index;
+    entry.kernel.attach(*schema);
+    update.add(entry.kernel);
+    kernel_infos_.push_back(&entry.kernel.info);
+  }
+  update.prepare();
+  for (const std::string& reason : set_aside)
+    warn(concat("plugin ", quote(name_), ": the kernel ", reason));
+  if (has_device) {
+    types->value.push_back(&own_type);
+    discover_devices(own_type);
+  }
+
+  info_.device_type = own_type.name.c_str();
+  info_.device_count = own_type.devices.size();
+  info_.no_device_reason = own_type.no_device_reason.c_str();
+  info_.kernel_count = kernel_infos_.size();
+  info_.kernels = kernel_infos_.data();
+  // Kernels first, so that no thread can hold one of the devices and yet miss them.
+  update.commit();
+  if (has_device) plugin_device_types().publish(std::move(types));
+}
+
+}  // namespace pdplug

@@ -1,0 +1,50 @@
+// Running an op's shape inference.
+#pragma once
+
+#include "ops/attributes.hpp"
+
+// The inputs are the call's own tensors; the outputs are meta tensors.
+struct PD_InferMetaContext {
+  pdplug::Tensors inputs;
+  pdplug::Attrs attrs;
+  pdplug::Tensors outputs;
+};
+
+namespace pdplug {
+
+// Fails unless each argument is present, a list or a tensor as the op declares it.
+void check_arguments(const Signature& op, Tensors inputs, Tensors outputs);
+
+// Inference alone, on meta tensors. The outputs change only if it succeeds.
+void infer_op(const Schema& schema, Tensors inputs, Span<const PD_Attr> attrs, Tensors outputs,
+              PlaceLookup find_place);
+
+// Meta tensors that mirror a call's outputs, lists included, and that inference then describes.
+class InferredOutputs {
+ public:
+  explicit InferredOutputs(Tensors outputs);
+  InferredOutputs(const InferredOutputs&) = delete;
+  InferredOutputs& operator=(const InferredOutputs&) = delete;
+
+  // Fails unless every output ends up with a dtype.
+  void run(const Schema& schema, Tensors inputs, Attrs attrs);
+
+  // For the output at `index`; `item` counts within a list.
+  Tensor& at(size_t index, size_t item) const {
+    return metas_[index]->is_list() ? *metas_[index]->items()[item] : *metas_[index];
+  }
+
+ private:
+  Tensor& make_meta();
+
+  // The usual number of outputs needs no memory.
+  static constexpr size_t kInline = 4;
+  std::array<std::optional<Tensor>, kInline> inline_metas_;
+  std::array<Tensor*, kInline> inline_addresses_;
+  size_t made_ = 0;
+  std::vector<std::unique_ptr<Tensor>> more_metas_;
+  std::vector<Tensor*> more_addresses_;
+  Tensors metas_;
+};
+
+}  // namespace pdplug

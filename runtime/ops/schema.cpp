@@ -1,0 +1,191 @@
+#include "ops/schema.hpp"
+
+#include "core/error.hpp"
+#include "ops/attributes.hpp"
+
+namespace pdplug {
+namespace {
+
+enum Role : uint8_t { kInput = 1, kAttr = 2, kOutput = 4 };
+
+struct KindRow {
+  ArgKind kind;
+  const char* name;
+  uint8_t roles;
+};
+
+constexpr KindRow kKinds[] = {
+    {PD_ARG_TYPE_TENSOR, "Tensor", kInput | kOutput},
+    {PD_ARG_TYPE_LIST_TENSOR, "Tensor[]", kInput | kOutput},
+    {PD_ARG_TYPE_OPTIONAL_TENSOR, "Tensor?", kInput},
+    {PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR, "Tensor[]?", kInput},
+    {PD_ARG_TYPE_BOOL, "bool", kAttr},
+    {PD_ARG_TYPE_INT32, "int", kAttr},
+    {PD_ARG_TYPE_INT64, "int64", kAttr},
+    {PD_ARG_TYPE_FLOAT32, "float", kAttr},
+    {PD_ARG_TYPE_FLOAT64, "double", kAttr},
+    {PD_ARG_TYPE_STRING, "str", kAttr},
+    {PD_ARG_TYPE_SCALAR, "Scalar", kAttr},
+    {PD_ARG_TYPE_INT_ARRAY, "IntArray", kAttr},
+    {PD_ARG_TYPE_DATA_TYPE, "DataType", kAttr},
+    {PD_ARG_TYPE_DATA_LAYOUT, "DataLayout", kAttr},
+    {PD_ARG_TYPE_PLACE, "Place", kAttr},
+    {PD_ARG_TYPE_LIST_BOOL, "bool[]", kAttr},
+    {PD_ARG_TYPE_LIST_INT32, "int[]", kAttr},
+    {PD_ARG_TYPE_LIST_INT64, "int64[]", kAttr},
+    {PD_ARG_TYPE_LIST_FLOAT32, "float[]", kAttr},
+    {PD_ARG_TYPE_LIST_FLOAT64, "double[]", kAttr},
+    {PD_ARG_TYPE_LIST_STRING, "str[]", kAttr},
+    {PD_ARG_TYPE_LIST_SCALAR, "Scalar[]", kAttr},
+};
+
+const KindRow* find_kind(ArgKind kind) {
+  for (const KindRow& row : kKinds) {
+    if (row.kind == kind) return &row;
+  }
+  return nullptr;
+}
+
+bool may_be(Role role, ArgKind kind) {
+  return find_kind(kind) && (find_kind(kind)->roles & role) != 0;
+}
+
+Argument parse_argument(std::string_view text) {
+  Argument argument{};
+  if (const size_t equals = text.find('='); equals != std::string_view::npos) {
+    argument.default_text = trim(text.substr(equals + 1));
+    text = trim(text.substr(0, equals));
+  }
+  const size_t space = text.find_first_of(" \t\n");
+  if (space == std::string_view::npos)
+    fail(PD_ERROR_INVALID_ARGUMENT, "expected a kind and a name, got ", quote(text));
+  argument.name = trim(text.substr(space));
+  check_name("the argument name", argument.name);
+  std::vector<std::string> names;
+  for (const KindRow& row : kKinds) {
+    argument.kind = row.kind;
+    if (text.substr(0, space) == row.name) return argument;
+    names.emplace_back(row.name);
+  }
+  fail(PD_ERROR_INVALID_ARGUMENT, "unknown kind ", quote(text.substr(0, space)), " (there are ",
+       join(names), ")");
+}
+
+std::vector<std::string_view> parenthesised(std::string_view text) {
+  text = trim(text);
+  if (text.size() < 2 || text.front() != '(' || text.back() != ')') {
+    fail(PD_ERROR_INVALID_ARGUMENT, "expected a list in parentheses, got ", quote(text));
+  }
+  return split_list(text.substr(1, text.size() - 2));
+}
+
+void check_distinct_names(const Signature& signature) {
+  std::vector<std::string_view> names;
+  for (const auto* group : {&signature.inputs, &signature.attrs, &signature.outputs}) {
+    for (const Argument& argument : *group) names.emplace_back(argument.name);
+  }
+  std::sort(names.begin(), names.end());
+  const auto twice = std::adjacent_find(names.begin(), names.end());
+  if (twice != names.end())
+    fail(PD_ERROR_INVALID_ARGUMENT, "two arguments are named ", quote(*twice));
+}
+
+std::vector<Argument> by_position(Span<const ArgKind> kinds, Role role, const char* prefix,
+                                  const char* role_name) {
+  std::vector<Argument> arguments;
+  for (const ArgKind kind : kinds) {
+    if (kind == PD_ARG_TYPE_CONTEXT && role == kInput) continue;  // as Paddle does
+    if (!may_be(role, kind)) {
+      fail(PD_ERROR_WRONG_TYPE, role_name, " ", arguments.size(), " has the kind ", kind_name(kind),
+           " (", static_cast<int64_t>(kind), "), which no ", role_name, " can have");
+    }
+    arguments.push_back({concat(prefix, arguments.size()), kind, {}});
+  }
+  return arguments;
+}
+
+void describe(const std::vector<Argument>& arguments, std::vector<std::string>& parts) {
+  for (const Argument& argument : arguments) {
+    parts.push_back(concat(kind_name(argument.kind), " ", argument.name));
+    if (argument.default_text) parts.back() += " = " + *argument.default_text;
+  }
+}
+
+}  // namespace
+
+const char* kind_name(ArgKind kind) {
+  return find_kind(kind) ? find_kind(kind)->name : "unsupported";
+}
+
+Signature Signature::parse(std::string_view text) try {
+  const size_t open = text.find('(');
+  const size_t arrow = text.rfind("->");
+  if (arrow == std::string_view::npos || open > arrow)
+    fail(PD_ERROR_INVALID_ARGUMENT, "expected name(arguments) -> (outputs)");
+  Signature signature;
+  signature.name = trim(text.substr(0, open));
+  check_name("the op name", signature.name);
+  for (const std::string_view part : parenthesised(text.substr(open, arrow - open))) {
+    Argument argument = parse_argument(part);
+    if (may_be(kAttr, argument.kind)) {
+      check_default(argument);
+      signature.attrs.push_back(std::move(argument));
+    } else if (signature.attrs.empty() && !argument.default_text) {
+      signature.inputs.push_back(std::move(argument));
+    } else {
+      fail(PD_ERROR_INVALID_ARGUMENT, "the input ", quote(argument.name),
+           " must come before the attributes and have no default");
+    }
+  }
+  for (const std::string_view part : parenthesised(text.substr(arrow + 2))) {
+    const Argument& output = signature.outputs.emplace_back(parse_argument(part));
+    if (!may_be(kOutput, output.kind) || output.default_text) {
+      fail(PD_ERROR_INVALID_ARGUMENT, "the output ", quote(output.name),
+           " must be a plain Tensor or Tensor[]");
+    }
+  }
+  check_distinct_names(signature);
+  return signature;
+} catch (const Error&) {
+  rethrow_in("in the signature ", quote(text));
+}
+
+Signature Signature::from_kinds(std::string_view name, Span<const ArgKind> inputs,
+                                Span<const ArgKind> attrs, Span<const ArgKind> outputs) {
+  check_name("the op name", name);
+  return {std::string(name), by_position(inputs, kInput, "x", "input"),
+          by_position(attrs, kAttr, "attr", "attribute"),
+          by_position(outputs, kOutput, "out", "output")};
+}
+
+std::string Signature::text() const {
+  std::vector<std::string> given;
+  std::vector<std::string> results;
+  describe(inputs, given);
+  describe(attrs, given);
+  describe(outputs, results);
+  return concat(name, "(", join(given), ") -> (", join(results), ")");
+}
+
+bool Signature::same_kinds(const Signature& other) const {
+  const auto same = [](const std::vector<Argument>& a, const std::vector<Argument>& b) {
+    return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                      [](const Argument& x, const Argument& y) { return x.kind == y.kind; });
+  };
+  return same(inputs, other.inputs) && same(attrs, other.attrs) && same(outputs, other.outputs);
+}
+
+Schema::Schema(Signature signature, Infer infer, uint32_t flags)
+    : Signature(std::move(signature)), infer_(infer), flags_(flags), text_(text()) {
+  for (const auto* group : {&inputs, &attrs, &outputs}) {
+    for (const Argument& argument : *group) {
+      arg_infos_.push_back({sizeof(PD_ArgInfo), argument.name.c_str(), argument.kind,
+                            argument.default_text ? argument.default_text->c_str() : nullptr});
+    }
+  }
+  for (const PD_ArgInfo& info : arg_infos_) arg_pointers_.push_back(&info);
+  info_ = {sizeof(PD_OpInfo), name.c_str(),   text_.c_str(),       inputs.size(),
+           attrs.size(),      outputs.size(), arg_pointers_.data()};
+}
+
+}  // namespace pdplug
