@@ -12,25 +12,25 @@
 #include <string>
 #include <type_traits>
 
-// X(type, enumerator, name) for each dtype.
-#define PD_DETAIL_FOR_EACH_DTYPE(X)                         \
-  X(bool, PD_DTYPE_BOOL, "bool")                            \
-  X(std::uint8_t, PD_DTYPE_UINT8, "uint8")                  \
-  X(std::uint16_t, PD_DTYPE_UINT16, "uint16")               \
-  X(std::uint32_t, PD_DTYPE_UINT32, "uint32")               \
-  X(std::uint64_t, PD_DTYPE_UINT64, "uint64")               \
-  X(std::int8_t, PD_DTYPE_INT8, "int8")                     \
-  X(std::int16_t, PD_DTYPE_INT16, "int16")                  \
-  X(std::int32_t, PD_DTYPE_INT32, "int32")                  \
-  X(std::int64_t, PD_DTYPE_INT64, "int64")                  \
-  X(float16, PD_DTYPE_FLOAT16, "float16")                   \
-  X(float, PD_DTYPE_FLOAT32, "float32")                     \
-  X(double, PD_DTYPE_FLOAT64, "float64")                    \
-  X(bfloat16, PD_DTYPE_BFLOAT16, "bfloat16")                \
-  X(complex64, PD_DTYPE_COMPLEX64, "complex64")             \
-  X(complex128, PD_DTYPE_COMPLEX128, "complex128")          \
-  X(float8_e4m3fn, PD_DTYPE_FLOAT8_E4M3FN, "float8_e4m3fn") \
-  X(float8_e5m2, PD_DTYPE_FLOAT8_E5M2, "float8_e5m2")
+// X(type, enumerator) for each dtype.
+#define PD_DETAIL_FOR_EACH_DTYPE(X)        \
+  X(bool, PD_DTYPE_BOOL)                   \
+  X(std::uint8_t, PD_DTYPE_UINT8)          \
+  X(std::uint16_t, PD_DTYPE_UINT16)        \
+  X(std::uint32_t, PD_DTYPE_UINT32)        \
+  X(std::uint64_t, PD_DTYPE_UINT64)        \
+  X(std::int8_t, PD_DTYPE_INT8)            \
+  X(std::int16_t, PD_DTYPE_INT16)          \
+  X(std::int32_t, PD_DTYPE_INT32)          \
+  X(std::int64_t, PD_DTYPE_INT64)          \
+  X(float16, PD_DTYPE_FLOAT16)             \
+  X(float, PD_DTYPE_FLOAT32)               \
+  X(double, PD_DTYPE_FLOAT64)              \
+  X(bfloat16, PD_DTYPE_BFLOAT16)           \
+  X(complex64, PD_DTYPE_COMPLEX64)         \
+  X(complex128, PD_DTYPE_COMPLEX128)       \
+  X(float8_e4m3fn, PD_DTYPE_FLOAT8_E4M3FN) \
+  X(float8_e5m2, PD_DTYPE_FLOAT8_E5M2)
 
 namespace pd {
 
@@ -58,7 +58,7 @@ struct DTypeOf {
   static constexpr PD_DataType value = PD_DTYPE_UNDEFINED;
 };
 
-#define PD_DETAIL_CASE(T, enumerator, name)          \
+#define PD_DETAIL_CASE(T, enumerator)                \
   template <>                                        \
   struct DTypeOf<T> {                                \
     static constexpr PD_DataType value = enumerator; \
@@ -87,8 +87,8 @@ inline constexpr PD_DataType dtype_of = detail::DTypeOf<std::remove_cv_t<T>>::va
 // Bytes per element, or 0 if `dtype` names no element type.
 PD_HOST_DEVICE constexpr std::size_t size_of(PD_DataType dtype) {
   switch (dtype) {
-#define PD_DETAIL_CASE(T, enumerator, name) \
-  case enumerator:                          \
+#define PD_DETAIL_CASE(T, enumerator) \
+  case enumerator:                    \
     return sizeof(T);
     PD_DETAIL_FOR_EACH_DTYPE(PD_DETAIL_CASE)
 #undef PD_DETAIL_CASE
@@ -100,10 +100,10 @@ PD_HOST_DEVICE constexpr std::size_t size_of(PD_DataType dtype) {
 // NumPy's and PyTorch's name, such as "bfloat16", or "undefined". Static text.
 PD_HOST_DEVICE constexpr const char* name_of(PD_DataType dtype) {
   switch (dtype) {
-#define PD_DETAIL_CASE(T, enumerator, name) \
-  case enumerator:                          \
+#define PD_DETAIL_CASE(enumerator, name, size) \
+  case enumerator:                             \
     return name;
-    PD_DETAIL_FOR_EACH_DTYPE(PD_DETAIL_CASE)
+    PD_FOR_EACH_DTYPE(PD_DETAIL_CASE)
 #undef PD_DETAIL_CASE
     default:
       return "undefined";
@@ -114,8 +114,8 @@ PD_HOST_DEVICE constexpr const char* name_of(PD_DataType dtype) {
 template <class F>
 decltype(auto) visit_dtype(PD_DataType dtype, F&& f) {
   switch (dtype) {
-#define PD_DETAIL_CASE(T, enumerator, name) \
-  case enumerator:                          \
+#define PD_DETAIL_CASE(T, enumerator) \
+  case enumerator:                    \
     return f(Type<T>{});
     PD_DETAIL_FOR_EACH_DTYPE(PD_DETAIL_CASE)
 #undef PD_DETAIL_CASE

@@ -1,0 +1,96 @@
+// The device table under Paddle, which demands more callbacks than pdplug does.
+#ifndef PDPLUG_DETAIL_PADDLE_DEVICE_HPP
+#define PDPLUG_DETAIL_PADDLE_DEVICE_HPP
+
+#include <pdplug/pdplug.h>
+
+#include <cstddef>
+#include <cstring>
+#include <numeric>
+#include <vector>
+
+#pragma GCC visibility push(hidden)
+
+namespace pd::detail::paddle {
+
+inline C_DeviceInterface own_table{};
+inline thread_local int current_device = 0;
+
+template <class... Args>
+void succeed_if_missing(C_Status (*&slot)(Args...)) {
+  if (!slot) slot = [](Args...) { return C_SUCCESS; };
+}
+
+inline void add_identity(C_DeviceInterface& table) {
+  if (!table.get_device_count) {
+    table.get_device_count = [](size_t* count) {
+      *count = 1;
+      return C_SUCCESS;
+    };
+  }
+  if (!table.get_device_list) {
+    table.get_device_list = [](size_t* ids) {
+      size_t count = 1;
+      const C_Status status =
+          own_table.get_device_count ? own_table.get_device_count(&count) : C_SUCCESS;
+      std::iota(ids, ids + count, size_t{0});
+      return status;
+    };
+  }
+  if (table.set_device && table.get_device) return;
+  table.set_device = [](C_Device device) {
+    current_device = device->id;
+    return own_table.set_device ? own_table.set_device(device) : C_SUCCESS;
+  };
+  table.get_device = [](C_Device device) {
+    device->id = current_device;
+    return C_SUCCESS;
+  };
+}
+
+// Without streams all work is finished as soon as it is started, so these have nothing to do.
+inline void add_idle_streams(C_DeviceInterface& table) {
+  table.create_stream = [](C_Device, C_Stream* stream) {
+    *stream = nullptr;
+    return C_SUCCESS;
+  };
+  succeed_if_missing(table.destroy_stream);
+  succeed_if_missing(table.synchronize_stream);
+  succeed_if_missing(table.query_stream);
+  succeed_if_missing(table.create_event);
+  succeed_if_missing(table.record_event);
+  succeed_if_missing(table.destroy_event);
+  succeed_if_missing(table.synchronize_event);
+  succeed_if_missing(table.query_event);
+  succeed_if_missing(table.stream_wait_event);
+  succeed_if_missing(table.synchronize_device);
+}
+
+// Paddle silently skips a copy that it has no callback for.
+inline C_Status copy_through_host(C_Device to, C_Device from, void* dst, const void* src,
+                                  size_t size) {
+  std::vector<char> buffer(size);
+  const C_Status status = own_table.memory_copy_d2h(from, buffer.data(), src, size);
+  return status == C_SUCCESS ? own_table.memory_copy_h2d(to, dst, buffer.data(), size) : status;
+}
+
+inline void give_table(C_DeviceInterface& host) {
+  C_DeviceInterface table = own_table;
+  add_identity(table);
+  if (!table.create_stream) add_idle_streams(table);
+  if (!table.memory_copy_p2p) table.memory_copy_p2p = copy_through_host;
+  if (!table.memory_copy_d2d) {
+    table.memory_copy_d2d = [](C_Device device, void* dst, const void* src, size_t size) {
+      return copy_through_host(device, device, dst, src, size);
+    };
+  }
+  table.size = host.size;
+  std::memcpy(&host, &table,
+              host.size == sizeof table ? sizeof table : offsetof(C_DeviceInterface, paddle_only));
+}
+
+}  // namespace pd::detail::paddle
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,158 @@
+// The C API under Paddle: its own functions where it has them, and stand-ins for our additions.
+#ifndef PDPLUG_DETAIL_PADDLE_FUNCTIONS_HPP
+#define PDPLUG_DETAIL_PADDLE_FUNCTIONS_HPP
+
+#include <dlfcn.h>
+#include <pdplug/pdplug.h>
+
+#include <pdplug/numeric.hpp>
+
+#include <cstdio>
+#include <cstring>
+#include <exception>
+#include <iterator>
+#include <string>
+
+#pragma GCC visibility push(hidden)
+
+// Paddle turns an exception into a Python one only if it knows the type, and it knows types by
+// name.
+namespace common {
+class PD_Exception : public std::exception {
+ public:
+  explicit PD_Exception(std::string message) : message_(std::move(message)) {}
+  const char* what() const noexcept override { return message_.c_str(); }
+
+ private:
+  std::string message_;
+};
+}  // namespace common
+
+namespace pd::detail::paddle {
+
+inline void* library = nullptr;
+inline thread_local PD_ErrorCode last_code = PD_ERROR_NONE;
+inline thread_local char last_message[1024] =
+    "Paddle refused a null handle or an index out of range";
+
+inline bool find_library() {
+  library = dlopen("libphi_core.so", RTLD_LAZY | RTLD_NOLOAD);
+  return library != nullptr;
+}
+
+template <class Function>
+Function* paddles(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(library, name));
+}
+
+// Paddle reports only a callback's status, so the reason is printed. Running out of memory is
+// routine.
+inline void set_error(PD_ErrorCode code, const char* message) {
+  last_code = code == PD_ERROR_NONE ? PD_ERROR_DEVICE : code;
+  if (message && message != last_message)
+    std::snprintf(last_message, sizeof last_message, "%s", message);
+  if (code != PD_ERROR_OUT_OF_MEMORY) std::fprintf(stderr, "pdplug: %s\n", last_message);
+}
+
+inline void fail_kernel(PD_ErrorCode, const char* message) {
+  throw common::PD_Exception(message ? message : "the kernel failed");
+}
+
+// Paddle's C API rejects STRIDED. Its kernels for any layout get dense tensors, which suit as well.
+inline PD_DataLayout known_layout(PD_DataLayout layout) {
+  return layout == PD_LAYOUT_STRIDED ? PD_LAYOUT_ANY : layout;
+}
+
+inline void set_arg_layout(PD_TensorArgDef* arg, PD_DataLayout layout, PD_Status* status) {
+  paddles<decltype(PD_TensorArgDefSetDataLayout)>("PD_TensorArgDefSetDataLayout")(
+      arg, known_layout(layout), status);
+}
+
+// Paddle keeps its own CPU kernels, and its C API has no float8.
+inline void register_kernel(const char* op, const char* backend, PD_DataType dtype,
+                            PD_DataLayout layout, size_t input_count,
+                            PD_KernelArgumentType* input_kinds, size_t attr_count,
+                            PD_KernelArgumentType* attr_kinds, size_t output_count,
+                            PD_KernelArgumentType* output_kinds,
+                            void (*define_args)(const PD_KernelKey*, PD_Kernel*),
+                            void (*kernel)(PD_KernelContext*), void* eager_entry) {
+  if (std::strcmp(backend, "cpu") == 0 || dtype > PD_DTYPE_COMPLEX128) return;
+  if (!eager_entry) {
+    std::fprintf(stderr,
+                 "pdplug: the %s kernel for '%s' has no eager entry, so Paddle does not get it\n",
+                 name_of(dtype), op);
+    return;
+  }
+  const auto no_definitions = [](const PD_KernelKey*, PD_Kernel*) {};
+  paddles<decltype(PD_RegisterPhiKernel)>("PD_RegisterPhiKernel")(
+      op, backend, dtype, known_layout(layout), input_count, input_kinds, attr_count, attr_kinds,
+      output_count, output_kinds, define_args ? define_args : +no_definitions, kernel, eager_entry);
+}
+
+inline const char* layout_name(PD_DataLayout layout) {
+#define PD_DETAIL_ROW(value, name) \
+  if (layout == value) return name;
+  PD_FOR_EACH_LAYOUT(PD_DETAIL_ROW)
+#undef PD_DETAIL_ROW
+  return "undefined";
+}
+
+inline PD_AnyFunction stand_in(const char* name) {
+#define PD_DETAIL_STAND_IN(function, ...) \
+  if (std::strcmp(name, #function) == 0)  \
+  return reinterpret_cast<PD_AnyFunction>(static_cast<decltype(&function)>(__VA_ARGS__))
+  PD_DETAIL_STAND_IN(PD_GetAbiVersion, [](uint32_t* major, uint32_t* minor) {
+    if (major) *major = PD_ABI_MAJOR;
+    if (minor) *minor = PD_ABI_MINOR;
+  });
+  PD_DETAIL_STAND_IN(PD_GetLastErrorCode, [] { return last_code; });
+  PD_DETAIL_STAND_IN(PD_GetLastErrorMessage, []() -> const char* { return last_message; });
+  PD_DETAIL_STAND_IN(PD_SetError, set_error);
+  PD_DETAIL_STAND_IN(PD_FailKernel, fail_kernel);
+  PD_DETAIL_STAND_IN(PD_DataTypeGetName, name_of);
+  PD_DETAIL_STAND_IN(PD_DataTypeGetSize, size_of);
+  PD_DETAIL_STAND_IN(PD_DataLayoutGetName, layout_name);
+  PD_DETAIL_STAND_IN(PD_KernelContextGetArgs,
+                     [](PD_KernelContext*) -> const PD_KernelArgs* { return nullptr; });
+  PD_DETAIL_STAND_IN(PD_TensorGetView,
+                     [](const PD_Tensor*, PD_Status* status) -> const PD_TensorView* {
+                       if (status) *status = C_SUCCESS;
+                       return nullptr;
+                     });
+  PD_DETAIL_STAND_IN(PD_RegisterPhiKernel, register_kernel);
+  PD_DETAIL_STAND_IN(PD_TensorArgDefSetDataLayout, set_arg_layout);
+  PD_DETAIL_STAND_IN(PD_RegisterOp, [](const char*, void (*)(PD_InferMetaContext*), uint32_t) {});
+  PD_DETAIL_STAND_IN(PD_RegisterDeviceExtension, [](const PD_DeviceExtension*) {});
+  // Paddle declares this function, but defines it under another name, with C++ linkage.
+  PD_DETAIL_STAND_IN(PD_ScalarGetDataType,
+                     paddles<decltype(PD_ScalarGetDataType)>("_Z16PD_ScalarGetTypeP9PD_Scalar"));
+#undef PD_DETAIL_STAND_IN
+  return nullptr;
+}
+
+[[noreturn]] inline void unavailable(const char* name) {
+  throw common::PD_Exception(std::string(name) +
+                             " needs the pdplug runtime; it is not available under Paddle");
+}
+
+inline PD_AnyFunction lookup(const char* name) {
+  if (const PD_AnyFunction function = stand_in(name)) return function;
+  if (const PD_AnyFunction function = paddles<void()>(name)) return function;
+#define PD_DETAIL_REFUSAL(result, function, parameters, arguments) \
+  {#function, [] { unavailable(#function); }},
+  static constexpr struct {
+    const char* name;
+    PD_AnyFunction refuse;
+  } kRefusals[] = {PD_FOR_EACH_FUNCTION(PD_DETAIL_REFUSAL, PD_DETAIL_REFUSAL)};
+#undef PD_DETAIL_REFUSAL
+  for (const auto& row : kRefusals) {
+    if (std::strcmp(name, row.name) == 0) return row.refuse;
+  }
+  return nullptr;
+}
+
+}  // namespace pd::detail::paddle
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,27 @@
+# What a plugin needs: headers alone. A host also links to the runtime.
+sdk_dep = declare_dependency(
+  include_directories: [capi_include, include_directories('include')],
+  dependencies: dl_dep,
+)
+pdplug_dep = declare_dependency(dependencies: sdk_dep, link_with: libpdplug)
+meson.override_dependency('pdplug', pdplug_dep)
+meson.override_dependency(
+  'pdplug-plugin',
+  declare_dependency(dependencies: sdk_dep, link_args: plugin_link_args),
+)
+paddle_entry = files('paddle_entry.cpp')
+
+install_subdir('include/pdplug', install_dir: get_option('includedir'))
+install_data(paddle_entry, install_dir: get_option('datadir') / 'pdplug')
+
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(libpdplug, name: 'pdplug', description: 'The pdplug runtime, for programs that call kernels')
+pkgconfig.generate(
+  name: 'pdplug-plugin',
+  description: 'The pdplug headers and link flags, for plugins',
+  libraries: ['-Wl,--version-script=${pkgdatadir}/plugin.map'],
+  variables: {
+    'pkgdatadir': '${prefix}' / get_option('datadir') / 'pdplug',
+    'paddle_entry': '${pkgdatadir}/paddle_entry.cpp',
+  },
+)
