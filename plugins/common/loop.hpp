@@ -17,6 +17,11 @@ struct Operand {
   PD_DataType dtype;
 };
 
+// One value of any dtype.
+struct Element {
+  alignas(16) unsigned char bytes[16];
+};
+
 // Operand 0 is the output. Strides count elements and may be zero or negative. Entries past `rank`
 // are never initialised, read or copied, which keeps a small loop cheap.
 template <int N>

@@ -17,6 +17,19 @@ namespace pd::plugins::host {
 // strides are all 0.
 void copy(const Loop<2>& loop);
 
+inline void fill(const Loop<1>& loop, const Element& value) {
+  Loop<2> repeated;
+  repeated.rank = loop.rank;
+  repeated.operands[0] = loop.operands[0];
+  repeated.operands[1] = {const_cast<unsigned char*>(value.bytes), loop.operands[0].dtype};
+  for (int d = 0; d < loop.rank; ++d) {
+    repeated.dims[d] = loop.dims[d];
+    repeated.strides[0][d] = loop.strides[0][d];
+    repeated.strides[1][d] = 0;
+  }
+  copy(repeated);
+}
+
 // out = op(a, b), where all three have one dtype. A broadcast is a stride of 0.
 void binary(BinaryOp op, const Loop<3>& loop);
 

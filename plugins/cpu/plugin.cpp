@@ -1,0 +1,19 @@
+// The host's kernels. The host's memory belongs to the runtime, so this plugin has no device.
+#include "common/host/engine.hpp"
+#include "common/kernels.hpp"
+
+namespace {
+
+using namespace pd::plugins;
+
+struct RunNow {
+  static void copy(pd::Context, const Loop<2>& loop) { host::copy(loop); }
+  static void fill(pd::Context, const Loop<1>& loop, const Element& value) {
+    host::fill(loop, value);
+  }
+  static void binary(pd::Context, BinaryOp op, const Loop<3>& loop) { host::binary(op, loop); }
+};
+
+}  // namespace
+
+PD_CPP_PLUGIN("cpu", PDPLUG_VERSION, Kernels<RunNow>::register_all);

@@ -1,0 +1,44 @@
+subdir('common')
+
+bundled_kwargs = plugin_kwargs + {
+  'cpp_args': ['-DPDPLUG_VERSION="@0@"'.format(meson.project_version())],
+  'install': true,
+  'install_dir': get_option('libdir') / 'pdplug' / 'plugins',
+}
+bundled_plugins = []
+
+if host_plugins.allowed()
+  bundled_plugins += shared_module(
+    'pdplug_cpu',
+    'cpu/plugin.cpp',
+    dependencies: host_engine_dep,
+    kwargs: bundled_kwargs,
+  )
+  bundled_plugins += shared_module(
+    'pdplug_sim',
+    'sim/controls.cpp',
+    'sim/device.cpp',
+    'sim/memory.cpp',
+    'sim/plugin.cpp',
+    'sim/stream.cpp',
+    dependencies: host_engine_dep,
+    kwargs: bundled_kwargs,
+  )
+endif
+
+subdir('cuda')
+
+# The runtime looks for pdplug/plugins beside itself, so the build tree gets a link of that name.
+plugins_link = custom_target(
+  'plugins_link',
+  output: 'plugins_link.stamp',
+  command: [
+    'sh',
+    '-c',
+    'mkdir -p "$1/pdplug" && ln -sfn ../../plugins "$1/pdplug/plugins" && touch "$2"',
+    'sh',
+    meson.project_build_root() / 'capi',
+    '@OUTPUT@',
+  ],
+  build_by_default: true,
+)

@@ -1,0 +1,64 @@
+// One of the simulator's two devices, in the form that pd::Plugin::device takes.
+#pragma once
+
+#include <pdplug/plugin.hpp>
+
+#include "sim/stream.hpp"
+
+namespace sim {
+
+class Device {
+ public:
+  explicit Device(int id);
+  static int count() { return kCount; }
+  static std::string describe(int id);
+
+  void* allocate(size_t bytes) { return memory_.allocate(bytes); }
+  void deallocate(void* data, size_t) { memory_.deallocate(data); }
+  void* allocate_pinned(size_t bytes) { return sim::allocate_pinned(bytes); }
+  void deallocate_pinned(void* data, size_t) { sim::deallocate_pinned(data); }
+  pd::MemoryInfo memory_info();
+  void set_bytes(void* data, unsigned char value, size_t bytes);
+
+  // Like a real driver's, these wait for no stream.
+  void copy_to_device(void* dst, const void* src, size_t bytes);
+  void copy_to_host(void* dst, const void* src, size_t bytes);
+  void copy_within(void* dst, const void* src, size_t bytes) { copy_to_peer(id_, dst, src, bytes); }
+  void copy_to_peer(int peer, void* dst, const void* src, size_t bytes);
+
+  // As in CUDA, host memory that is not pinned has been read or written by the time that these
+  // return.
+  void copy_to_device_async(void* dst, const void* src, size_t bytes, Stream* stream);
+  void copy_to_host_async(void* dst, const void* src, size_t bytes, Stream* stream);
+  void copy_within_async(void* dst, const void* src, size_t bytes, Stream* stream) {
+    copy_to_peer_async(id_, dst, src, bytes, stream);
+  }
+  void copy_to_peer_async(int peer, void* dst, const void* src, size_t bytes, Stream* stream);
+
+  Stream* create_stream();
+  void destroy_stream(Stream* stream);
+  void synchronize_stream(Stream* stream);
+  void synchronize();
+
+  Event* create_event();
+  void destroy_event(Event* event) { delete event; }
+  void record_event(Event* event, Stream* stream);
+  bool event_is_done(Event* event);
+  void synchronize_event(Event* event);
+  void wait_event(Event* event, Stream* stream) { live(stream)->wait_for(event->point()); }
+
+  // The stream behind a handle from either device. Throws if it has been destroyed, or never was
+  // one.
+  static std::shared_ptr<Stream> find_stream(Stream* handle);
+
+ private:
+  static constexpr int kCount = 2;
+
+  // As find_stream, for this device's streams alone.
+  std::shared_ptr<Stream> live(Stream* handle);
+
+  int id_;
+  Memory& memory_;
+};
+
+}  // namespace sim

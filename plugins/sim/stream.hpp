@@ -1,0 +1,65 @@
+// Simulated streams and events. Each stream is a thread that runs its work in order, later.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <future>
+#include <string>
+#include <thread>
+
+#include "sim/memory.hpp"
+
+namespace sim {
+
+// A point in a stream, which is ready once all that was queued before it has run.
+using Point = std::shared_future<void>;
+
+class Stream {
+ public:
+  explicit Stream(Memory& memory);
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream();  // finishes the work first
+
+  Memory& memory() const { return memory_; }
+
+  // The work runs after the configured delay. If it throws, the next synchronize() reports that.
+  void launch(std::function<void()> work);
+
+  Point mark();
+  void wait_for(const Point& point);
+  void synchronize();
+
+ private:
+  void push(std::function<void()> task);
+  void serve();
+
+  Memory& memory_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<std::function<void()>> tasks_;
+  bool stopping_ = false;  // touched by the thread alone
+  std::string failure_;
+  std::thread thread_;
+};
+
+class Event {
+ public:
+  void set(Point point) {
+    const std::lock_guard lock(mutex_);
+    point_ = std::move(point);
+  }
+
+  // Not valid() until the event is first recorded, and such an event is already done.
+  Point point() {
+    const std::lock_guard lock(mutex_);
+    return point_;
+  }
+
+ private:
+  std::mutex mutex_;
+  Point point_;
+};
+
+}  // namespace sim
