@@ -1,5 +1,4 @@
-# Build and test dependencies. ./dev creates this environment under .dev/ when
-# the system lacks them.
+# The build dependencies. ./dev creates this environment in .dev/env when the system lacks them.
 name: pdplug
 channels:
   - conda-forge
@@ -8,10 +7,14 @@ dependencies:
   - python=3.12
   - pip
   - meson>=1.3
+  - meson-python
+  - nanobind>=2.5,<3
   - ninja
+  - ccache
+  - patchelf
   - pkg-config
   - dlpack=1.3
   - catch2>=3.5,<4
-  - libhwy>=1.2
+  - libhwy>=1.4,<2
   - cli11>=2.3
   - nlohmann_json>=3.11

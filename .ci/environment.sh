@@ -1,0 +1,93 @@
+# Finds or installs what ./dev needs, without root, under .dev/. Sourced by ./dev.
+
+work=$root/.dev
+deps_prefix=
+export CCACHE_DIR=$work/ccache
+
+die() {
+  echo "dev: $*" >&2
+  exit 1
+}
+
+# Runs a command, unless it has already succeeded since FILE last changed:  once NAME FILE COMMAND...
+once() {
+  local stamp=$work/$1.stamp file=$2
+  shift 2
+  cmp -s "$file" "$stamp" && return
+  "$@"
+  cp "$file" "$stamp"
+}
+
+system_has_everything() {
+    [ "$(command -v meson ninja pkg-config python3.12 | wc -l)" = 4 ] &&
+    pkg-config --atleast-version=3.5 catch2-with-main &&
+    "${CXX:-c++}" -std=c++17 -fsyntax-only -xc++ - 2>/dev/null <<'PROBE'
+#include <dlpack/dlpack.h>
+#include <hwy/base.h>
+#include <CLI/Version.hpp>
+#include <nlohmann/json_fwd.hpp>
+static_assert(DLPACK_MAJOR_VERSION == 1 && DLPACK_MINOR_VERSION >= 3 && HWY_MINOR >= 4);
+PROBE
+}
+
+conda_client() {
+  local client
+  for client in micromamba mamba conda; do
+    command -v $client && return
+  done
+  return 1
+}
+
+create_conda_environment() {
+  echo "dev: installing the build dependencies from conda-forge into .dev/env"
+  rm -rf "$work/env" "$work"/*.stamp
+  if [ "$(basename "$conda")" = micromamba ]; then
+    "$conda" create --quiet --yes --prefix "$work/env" --file "$root/environment.yml"
+  else
+    "$conda" env create --quiet --prefix "$work/env" --file "$root/environment.yml"
+  fi
+}
+
+create_virtual_environment() {
+  python3.12 -m venv "$work/env"
+  "$work/env/bin/python" -m pip install --quiet meson-python 'nanobind>=2.5,<3' patchelf
+}
+
+# Leaves the tools on PATH, and `python` as the environment's.
+setup_build() {
+  command -v "${CXX:-c++}" >/dev/null || die "a C++17 compiler is needed, such as g++ 12 or later"
+  mkdir -p "$work"
+  conda=$(conda_client) || true
+  if [ ! -d "$work/env/conda-meta" ] && system_has_everything; then
+    once build "$root/environment.yml" create_virtual_environment
+  elif [ -n "$conda" ] || [ -d "$work/env/conda-meta" ]; then
+    once build "$root/environment.yml" create_conda_environment
+    deps_prefix=$work/env
+  else
+    die "put micromamba, mamba or conda on PATH, or install Python 3.12, Meson 1.3, Ninja," \
+      "pkg-config, dlpack 1.3, Highway 1.4, Catch2 3.5, CLI11 and nlohmann-json"
+  fi
+  export PATH=$work/env/bin:$PATH
+}
+
+pip_install() { python -m pip install --quiet --root-user-action=ignore "$@"; }
+
+install_peers() {
+  echo "dev: installing PyTorch, Paddle, JAX and the other test dependencies"
+  if [ -n "$deps_prefix" ]; then
+    "$conda" install --quiet --yes --prefix "$work/env" --override-channels -c conda-forge pytorch-cpu
+  else
+    pip_install torch
+  fi
+  pip_install -r "$root/tests/requirements.txt"
+}
+
+setup_tests() {
+  setup_build
+  once tests "$root/tests/requirements.txt" install_peers
+}
+
+setup_lint() {
+  setup_build
+  once lint "$root/.ci/lint-requirements.txt" pip_install -r "$root/.ci/lint-requirements.txt"
+}
