@@ -1,0 +1,13 @@
+# A prefix's Catch2 was built against that prefix's libstdc++, so the tests, and they alone, use it.
+if deps_prefix == ''
+  catch2_dep = dependency('catch2-with-main', version: '>=3')
+else
+  deps_lib = deps_prefix / 'lib'
+  catch2_dep = declare_dependency(
+    dependencies: headers_dep,
+    link_args: ['-L' + deps_lib, '-Wl,-rpath,' + deps_lib, '-lCatch2Main', '-lCatch2'],
+  )
+endif
+
+subdir('bench')
+subdir('cuda')
