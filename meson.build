@@ -47,6 +47,22 @@ command = get_option('command').require(
 
 merged = get_option('merge_sources') ? ['unity=on', 'unity_size=10'] : []
 
+# The Python package holds a whole install of its own, so that it needs nothing outside its folder.
+in_python_package = get_option('python').allowed()
+if in_python_package
+  python = import('python').find_installation(pure: false)
+  package_dir = python.get_install_dir(subdir: 'pdplug')
+  bindir = package_dir / 'bin'
+  libdir = package_dir / 'lib'
+  includedir = package_dir / 'include'
+  datadir = package_dir / 'share'
+else
+  bindir = get_option('bindir')
+  libdir = get_option('libdir')
+  includedir = get_option('includedir')
+  datadir = get_option('datadir')
+endif
+
 subdir('runtime')
 subdir('capi')
 subdir('wrapper')
@@ -54,7 +70,7 @@ subdir('plugins')
 if command.allowed()
   subdir('wrapper/cli')
 endif
-if get_option('python').allowed()
+if in_python_package
   subdir('wrapper/python')
 endif
 if get_option('tests').allowed() and not meson.is_subproject()

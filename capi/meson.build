@@ -31,6 +31,7 @@ libpdplug = shared_library(
   override_options: merged,
   soversion: '1',
   install: true,
+  install_dir: libdir,
 )
 
 # How every plugin here is linked. The sanitizers' own symbols come from the program.
@@ -44,5 +45,5 @@ plugin_kwargs = {
   'link_depends': plugin_map,
 }
 
-install_subdir('include/pdplug', install_dir: get_option('includedir'))
-install_data(plugin_map, install_dir: get_option('datadir') / 'pdplug')
+install_subdir('include/pdplug', install_dir: includedir)
+install_data(plugin_map, install_dir: datadir / 'pdplug')

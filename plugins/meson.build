@@ -3,7 +3,7 @@ subdir('common')
 bundled_kwargs = plugin_kwargs + {
   'cpp_args': ['-DPDPLUG_VERSION="@0@"'.format(meson.project_version())],
   'install': true,
-  'install_dir': get_option('libdir') / 'pdplug' / 'plugins',
+  'install_dir': libdir / 'pdplug' / 'plugins',
 }
 bundled_plugins = []
 

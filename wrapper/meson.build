@@ -11,17 +11,19 @@ meson.override_dependency(
 )
 paddle_entry = files('paddle_entry.cpp')
 
-install_subdir('include/pdplug', install_dir: get_option('includedir'))
-install_data(paddle_entry, install_dir: get_option('datadir') / 'pdplug')
+install_subdir('include/pdplug', install_dir: includedir)
+install_data(paddle_entry, install_dir: datadir / 'pdplug')
 
-pkgconfig = import('pkgconfig')
-pkgconfig.generate(libpdplug, name: 'pdplug', description: 'The pdplug runtime, for programs that call kernels')
-pkgconfig.generate(
-  name: 'pdplug-plugin',
-  description: 'The pdplug headers and link flags, for plugins',
-  libraries: ['-Wl,--version-script=${pkgdatadir}/plugin.map'],
-  variables: {
-    'pkgdatadir': '${prefix}' / get_option('datadir') / 'pdplug',
-    'paddle_entry': '${pkgdatadir}/paddle_entry.cpp',
-  },
-)
+if not in_python_package
+  pkgconfig = import('pkgconfig')
+  pkgconfig.generate(libpdplug, name: 'pdplug', description: 'The pdplug runtime, for programs that call kernels')
+  pkgconfig.generate(
+    name: 'pdplug-plugin',
+    description: 'The pdplug headers and link flags, for plugins',
+    libraries: ['-Wl,--version-script=${pkgdatadir}/plugin.map'],
+    variables: {
+      'pkgdatadir': '${prefix}' / get_option('datadir') / 'pdplug',
+      'paddle_entry': '${pkgdatadir}/paddle_entry.cpp',
+    },
+  )
+endif

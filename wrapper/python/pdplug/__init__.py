@@ -1,0 +1,68 @@
+"""Runs the kernels of pdplug plugins on the tensors of any DLPack library."""
+
+from __future__ import annotations
+
+import os
+import warnings
+
+from pdplug import _core, ops
+from pdplug._core import Tensor, empty, from_dlpack, memory_stats
+from pdplug._streams import Event, Stream, current_stream
+
+TYPE_CHECKING = False  # importing typing would double the time that this import takes
+if TYPE_CHECKING:
+    from pdplug._core import _Device
+
+__all__ = [
+    "Event",
+    "Stream",
+    "Tensor",
+    "__version__",
+    "current_stream",
+    "devices",
+    "empty",
+    "empty_cache",
+    "from_dlpack",
+    "get_include",
+    "load_plugin",
+    "memory_stats",
+    "ops",
+    "synchronize",
+]
+
+__version__: str = _core.version
+
+
+def load_plugin(plugin: str | os.PathLike[str]) -> None:
+    """Loads a plugin, wholly or not at all. It is native code, with all of this process's rights.
+
+    A string with no '/' that does not end in '.so' is a name, to be looked for in
+    PDPLUG_PLUGIN_PATH and among the bundled plugins.
+    """
+    _core.load_plugin(os.fsencode(plugin if isinstance(plugin, str) else os.path.abspath(plugin)))
+
+
+def devices() -> list[str]:
+    """Loads every plugin that can be found, and lists the devices. A refused plugin warns."""
+    try:
+        _core.load_all_plugins()
+    except RuntimeError as error:
+        warnings.warn(str(error), RuntimeWarning, stacklevel=2)
+    return _core.loaded_devices()
+
+
+def synchronize(device: _Device | None = None) -> None:
+    """Waits for the work on one device, or on all. Raises if some of that work failed."""
+    for each in _core.loaded_devices() if device is None else [device]:
+        _core.synchronize(each)
+
+
+def empty_cache(device: _Device | None = None) -> None:
+    """Waits for one device, or for all, and gives back the memory that is cached for it."""
+    for each in _core.loaded_devices() if device is None else [device]:
+        _core.empty_cache(each)
+
+
+def get_include() -> str:
+    """The folder to give the compiler's -I, to build a plugin."""
+    return os.path.join(os.path.dirname(__file__), "include")

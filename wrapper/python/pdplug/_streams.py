@@ -1,0 +1,170 @@
+"""Streams and events."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+
+from pdplug import _core
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pdplug._core import _Device
+
+
+class _Entered(threading.local):
+    """The streams whose `with` blocks this thread is in, by device, innermost last."""
+
+    def __init__(self) -> None:
+        self.streams: dict[str, list[Stream]] = {}
+
+
+_entered = _Entered()
+
+
+class Stream:
+    """A queue of work on a device. In a `with` block it is the thread's current stream there.
+
+    With no `handle` the stream is new, and waits for its work when it is collected. Otherwise it is
+    another library's: an int, or an object with `__cuda_stream__`, `cuda_stream` or `ptr`.
+    """
+
+    __module__ = "pdplug"
+
+    def __init__(self, device: _Device, handle: object = None) -> None:
+        self._device = _core.device_name(device)
+        self._owner = handle
+        if handle is None:
+            self._handle = _core.new_stream(self._device)
+            _delete_with(self, _core.delete_stream)
+        else:
+            self._handle = _core.canonical_stream(self._device, _foreign_handle(handle))
+
+    @property
+    def device(self) -> str:
+        """A name such as 'sim:0'."""
+        return self._device
+
+    @property
+    def handle(self) -> int:
+        """The driver's own handle, such as a cudaStream_t."""
+        return self._handle
+
+    def synchronize(self) -> None:
+        """Waits for the stream's work. Raises if some of it failed."""
+        _core.synchronize_stream(self._device, self._handle)
+
+    def wait(self, other: Event | Stream) -> None:
+        """Makes later work here wait for an event, or for all that is now on another stream."""
+        if not isinstance(other, Event | Stream):
+            raise TypeError(f"expected an Event or a Stream, got {type(other).__name__}")
+        _check_same_device(self, other)
+        event = other if isinstance(other, Event) else Event(self._device).record(other)
+        _core.wait_event(self._device, self._handle, event.handle)
+
+    def __enter__(self) -> Stream:
+        _core.set_current_stream(self._device, self._handle, True)
+        _entered.streams.setdefault(self._device, []).append(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        # Generators may leave their blocks out of order.
+        stack = _entered.streams[self._device]
+        del stack[max(i for i, stream in enumerate(stack) if stream is self)]
+        _core.set_current_stream(self._device, stack[-1].handle if stack else 0, bool(stack))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Stream):
+            return NotImplemented
+        return (self._device, self._handle) == (other._device, other._handle)
+
+    def __hash__(self) -> int:
+        return hash((self._device, self._handle))
+
+    def __reduce__(self) -> str:
+        raise TypeError("a Stream cannot be copied or pickled")
+
+    def __repr__(self) -> str:
+        return f"Stream({self._device!r}, {self._handle:#x})"
+
+
+class Event:
+    """A point in a stream. One that was never recorded is done."""
+
+    __module__ = "pdplug"
+
+    def __init__(self, device: _Device) -> None:
+        self._device = _core.device_name(device)
+        self._handle = _core.new_event(self._device)
+        _delete_with(self, _core.delete_event)
+
+    @property
+    def device(self) -> str:
+        """A name such as 'sim:0'."""
+        return self._device
+
+    @property
+    def handle(self) -> int:
+        """The driver's own handle, such as a cudaEvent_t."""
+        return self._handle
+
+    def record(self, stream: Stream | None = None) -> Event:
+        """Marks the end of the work now on `stream`, or on the current one. Returns self."""
+        if stream is None:
+            stream = current_stream(self._device)
+        elif not isinstance(stream, Stream):
+            raise TypeError(f"expected a Stream, got {type(stream).__name__}")
+        _check_same_device(self, stream)
+        _core.record_event(self._device, self._handle, stream.handle)
+        return self
+
+    def is_done(self) -> bool:
+        """Whether the stream has reached the mark. Does not wait."""
+        return _core.event_is_done(self._device, self._handle)
+
+    def synchronize(self) -> None:
+        """Waits until the stream has reached the mark."""
+        _core.synchronize_event(self._device, self._handle)
+
+    def __reduce__(self) -> str:
+        raise TypeError("an Event cannot be copied or pickled")
+
+    def __repr__(self) -> str:
+        return f"Event({self._device!r})"
+
+
+def current_stream(device: _Device) -> Stream:
+    """The stream that this thread has entered on `device`, or else the device's default."""
+    stack = _entered.streams.get(_core.device_name(device))
+    return stack[-1] if stack else Stream(device, _core.current_stream(device))
+
+
+def _foreign_handle(stream: object) -> int:
+    handle: object = stream
+    if protocol := getattr(stream, "__cuda_stream__", None):
+        _, handle = protocol() if callable(protocol) else protocol
+    elif isinstance(stream, Stream):
+        handle = stream.handle
+    else:
+        handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
+    if not isinstance(handle, int) or isinstance(handle, bool):
+        raise TypeError(f"expected a stream or its handle, got {type(stream).__name__}")
+    if not 0 <= handle < 2**64:
+        raise ValueError(f"{handle} is not a stream's handle")
+    return handle
+
+
+def _check_same_device(first: Event | Stream, second: Event | Stream) -> None:
+    if first.device != second.device:
+        raise ValueError(f"{first!r} and {second!r} are on different devices")
+
+
+def _delete_with(owner: Event | Stream, delete: Callable[[str, int], None]) -> None:
+    def finalize(device: str, handle: int) -> None:
+        with suppress(RuntimeError):  # as in a forked child, and there is no caller to tell
+            delete(device, handle)
+
+    # Deleting a stream waits for it, which must not hold up the program's exit.
+    weakref.finalize(owner, finalize, owner.device, owner.handle).atexit = False

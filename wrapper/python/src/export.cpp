@@ -1,0 +1,78 @@
+#include "export.hpp"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+
+#include "capsule.hpp"
+#include "import.hpp"
+#include "names.hpp"
+#include "streams.hpp"
+#include "tensor.hpp"
+
+namespace pdplug::python {
+namespace {
+
+template <class Managed>
+void release_if_unused(PyObject* capsule) {
+  if (!PyCapsule_IsValid(capsule, CapsuleNames<Managed>::kFresh)) return;
+  const nb::error_scope pending;
+  auto* managed =
+      static_cast<Managed*>(PyCapsule_GetPointer(capsule, CapsuleNames<Managed>::kFresh));
+  managed->deleter(managed);
+}
+
+template <class Managed>
+nb::object make_capsule(Managed* managed) {
+  PyObject* capsule =
+      PyCapsule_New(managed, CapsuleNames<Managed>::kFresh, release_if_unused<Managed>);
+  if (!capsule) managed->deleter(managed);
+  return owned(capsule);
+}
+
+nb::object to_capsule(const pd::Tensor& self, nb::handle stream,
+                      std::optional<std::pair<int64_t, int64_t>> max_version, nb::handle dl_device,
+                      std::optional<bool> copy) {
+  const pd::Place target =
+      dl_device.is_none() ? self.place() : place_of(to_dlpack_device(dl_device));
+  const std::optional<PD_Stream> consumer = stream_from_dlpack(target, stream);
+  const bool copying = copy == true || target != self.place();
+  if (copying && copy == false) {
+    throw_python(PyExc_BufferError, "copy is False, but the tensor must be copied from ",
+                 self.place(), " to ", target);
+  }
+
+  std::optional<pd::Tensor> copied;
+  const auto export_as = [&](auto to_managed) {
+    return exchanging([&] {
+      const WithoutGil unlocked(target != host_place() ||
+                                (copying ? may_take_long(self) : may_wait(self)));
+      const pd::Tensor& tensor = copying ? copied.emplace(self.copy_to(target)) : self;
+      if (consumer && target != host_place())
+        pd::checked(PD_TensorUseOnStream, tensor.handle(), *consumer);
+      return (tensor.*to_managed)();
+    });
+  };
+  if (!max_version || max_version->first < 1)
+    return make_capsule(export_as(&pd::Tensor::to_dlpack_legacy));
+  DLManagedTensorVersioned* managed = export_as(&pd::Tensor::to_dlpack);
+  if (copying) managed->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
+  return make_capsule(managed);
+}
+
+std::pair<int32_t, int32_t> dlpack_device(const pd::Tensor& self) {
+  std::pair<int32_t, int32_t> device;
+  pd::checked(PD_PlaceToDLPack, self.place().handle(), &device.first, &device.second);
+  return device;
+}
+
+}  // namespace
+
+void bind_export(nb::class_<pd::Tensor>& tensor_class) {
+  using namespace nb::literals;
+  tensor_class.def("__dlpack__", to_capsule, nb::kw_only(), "stream"_a = nb::none(),
+                   "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none(),
+                   "A DLPack capsule, by the array API standard.");
+  tensor_class.def("__dlpack_device__", dlpack_device, "DLPack's (type, id) for the device.");
+}
+
+}  // namespace pdplug::python

@@ -1,0 +1,222 @@
+#include "import.hpp"
+
+#include <nanobind/stl/optional.h>
+
+#include "capsule.hpp"
+#include "names.hpp"
+#include "streams.hpp"
+#include "tensor.hpp"
+
+namespace pdplug::python {
+namespace {
+
+using namespace nb::literals;
+
+template <class Managed>
+constexpr bool kVersioned = std::is_same_v<Managed, DLManagedTensorVersioned>;
+
+// Whether the runtime made `managed`. Such a tensor needs no Python, and must reach the runtime as
+// it is to get back its record of pending work.
+template <class Managed>
+bool is_our_export(const Managed& managed) {
+  static const auto our_deleter = [] {
+    const pd::Tensor sample(host_place(), PD_DTYPE_BOOL, {0});
+    Managed* exported = nullptr;
+    if constexpr (kVersioned<Managed>) {
+      exported = sample.to_dlpack();
+    } else {
+      exported = sample.to_dlpack_legacy();
+    }
+    const auto deleter = exported->deleter;
+    deleter(exported);
+    return deleter;
+  }();
+  return managed.deleter == our_deleter;
+}
+
+// The runtime may let go of a tensor on any thread, and after Python has ended. It gets a stand-in
+// whose deleter makes that safe for the producer.
+template <class Managed>
+void release_stand_in(Managed* stand_in) {
+  const std::unique_ptr<Managed> freed(stand_in);
+  release_with_gil(
+      [](void* owner) {
+        auto* original = static_cast<Managed*>(owner);
+        original->deleter(original);
+      },
+      stand_in->manager_ctx);
+}
+
+// On failure `managed` is still the caller's.
+template <class Managed>
+pd::Tensor adopt(Managed* managed, Copy copy) {
+  bool readable = true;
+  if constexpr (kVersioned<Managed>) {
+    readable = managed->version.major == DLPACK_MAJOR_VERSION;
+    if (readable && copy == Copy::kNever) refuse_if_copied(*managed);
+  }
+  return exchanging([&] {
+    if (!readable || !managed->deleter) return pd::Tensor::from_dlpack(managed);
+    if (is_our_export(*managed)) {
+      const WithoutGil unlocked;  // the runtime looks at the original, which may wait for a copy
+      return pd::Tensor::from_dlpack(managed);
+    }
+    auto stand_in = std::make_unique<Managed>(*managed);
+    stand_in->manager_ctx = managed;
+    stand_in->deleter = release_stand_in<Managed>;
+    pd::Tensor tensor = pd::Tensor::from_dlpack(stand_in.get());
+    std::ignore = stand_in.release();
+    return tensor;
+  });
+}
+
+// A refused capsule keeps its name, so its own destructor releases the tensor.
+template <class Managed>
+std::optional<pd::Tensor> consume(PyObject* capsule, Copy copy) {
+  using Names = CapsuleNames<Managed>;
+  if (PyCapsule_IsValid(capsule, Names::kUsed))
+    throw_python(PyExc_ValueError, "the DLPack capsule has been used; each can be imported once");
+  if (!PyCapsule_IsValid(capsule, Names::kFresh)) return std::nullopt;
+  auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule, Names::kFresh));
+  // Renamed first, so that no other thread can take it meanwhile.
+  PyCapsule_SetName(capsule, Names::kUsed);
+  try {
+    return adopt(managed, copy);
+  } catch (...) {
+    PyCapsule_SetName(capsule, Names::kFresh);
+    throw;
+  }
+}
+
+pd::Tensor import_capsule(nb::handle capsule, Copy copy) {
+  if (auto tensor = consume<DLManagedTensorVersioned>(capsule.ptr(), copy))
+    return std::move(*tensor);
+  if (auto tensor = consume<DLManagedTensor>(capsule.ptr(), copy)) return std::move(*tensor);
+  throw_python(PyExc_TypeError, "expected a DLPack capsule, got ", text_of(nb::repr(capsule)));
+}
+
+nb::tuple our_version() { return nb::make_tuple(DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION); }
+
+nb::object ask_for_capsule(nb::handle object, nb::handle stream, Copy copy) {
+  const nb::object method = object.attr("__dlpack__");
+  try {
+    if (copy == Copy::kAllowed) return method("stream"_a = stream, "max_version"_a = our_version());
+    return method("stream"_a = stream, "max_version"_a = our_version(), "copy"_a = false);
+  } catch (const nb::python_error& error) {
+    // A producer from before DLPack 1.0 knows no keyword but `stream`.
+    if (!error.matches(PyExc_TypeError)) throw;
+  }
+  return stream.is_none() ? method() : method("stream"_a = stream);
+}
+
+// NumPy does not export ml_dtypes' types, so those cross as integers of the same size.
+pd::Tensor import_numpy(nb::handle array, Copy copy) {
+  try {
+    return import_capsule(ask_for_capsule(array, nb::none(), copy), copy);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_BufferError)) throw;
+    const nb::object bits = python_function("pdplug._numpy", "bits_of")(array);
+    if (bits.is_none()) throw;
+    return reinterpreted(import_tensor(bits, copy), to_dtype(array.attr("dtype")));
+  }
+}
+
+pd::Tensor import_by_exchange(const Producer& producer, nb::handle object, Copy copy) {
+  ManagedPtr managed = producer.take(object);
+  const DLDevice device = managed->dl_tensor.device;
+  pd::Tensor tensor = import_managed(std::move(managed), copy);
+  if (const pd::Place place = tensor.place(); place != host_place())
+    order_streams(place, producer.work_stream(device, place), tensor.stream());
+  return tensor;
+}
+
+DLDevice dlpack_device_of(nb::handle object) {
+  const nb::object method = nb::getattr(object, "__dlpack_device__", nb::none());
+  if (!method.is_none() && nb::hasattr(object, "__dlpack__")) return to_dlpack_device(method());
+  throw_python(PyExc_TypeError, "expected a tensor with __dlpack__ and __dlpack_device__, got ",
+               class_name(object));
+}
+
+// Whether the tensor is on a device that no plugin provides.
+bool is_out_of_reach(nb::handle object) {
+  if (PyCapsule_CheckExact(object.ptr())) return false;
+  const DLDevice device = dlpack_device_of(object);
+  PD_Status status = C_SUCCESS;
+  return !PD_PlaceFromDLPack(device.device_type, device.device_id, &status);
+}
+
+pd::Tensor import_host_copy(nb::handle object) {
+  Producer::of(object).check_plain(object);
+  const nb::object capsule = object.attr("__dlpack__")(
+      "max_version"_a = our_version(), "dl_device"_a = nb::make_tuple(int{kDLCPU}, 0));
+  return import_capsule(capsule, Copy::kAllowed);
+}
+
+pd::Tensor from_dlpack(nb::handle object, nb::handle device, std::optional<bool> copy) {
+  const Copy producer_copy = copy == false ? Copy::kNever : Copy::kAllowed;
+  const auto wanted = device.is_none() ? std::nullopt : std::optional(to_place(device));
+  pd::Tensor tensor = wanted && copy != false && is_out_of_reach(object)
+                          ? import_host_copy(object)
+                          : import_tensor(object, producer_copy);
+  const pd::Place target = wanted.value_or(tensor.place());
+  if (target == tensor.place() && copy != true) return tensor;
+  if (copy == false) {
+    throw_python(PyExc_BufferError, "copy is False, but the tensor must be copied from ",
+                 tensor.place(), " to ", target);
+  }
+  const WithoutGil unlocked(target != host_place() || may_take_long(tensor));
+  return tensor.copy_to(target);
+}
+
+}  // namespace
+
+void refuse_if_copied(const DLManagedTensorVersioned& managed) {
+  if (managed.flags & DLPACK_FLAG_BITMASK_IS_COPIED)
+    throw_python(PyExc_BufferError, "the producer gave a copy where its own memory was needed");
+}
+
+DLDevice to_dlpack_device(nb::handle pair) {
+  const auto number = [&](size_t index) {
+    const nb::object item = pair[index];
+    // Some libraries give None for the id of the CPU.
+    return item.is_none() ? 0 : PyLong_AsLong(item.ptr());
+  };
+  if (PyTuple_Check(pair.ptr()) && nb::len(pair) == 2) {
+    const long type = number(0);
+    const long id = PyErr_Occurred() ? 0 : number(1);
+    if (PyErr_Occurred()) throw nb::python_error();
+    if (type == static_cast<int32_t>(type) && id == static_cast<int32_t>(id))
+      return {static_cast<DLDeviceType>(type), static_cast<int32_t>(id)};
+  }
+  throw_python(PyExc_TypeError, "expected a DLPack device as (type, id), got ",
+               text_of(nb::repr(pair)));
+}
+
+pd::Place place_of_tensor(nb::handle object) { return place_of(dlpack_device_of(object)); }
+
+pd::Tensor import_managed(ManagedPtr managed, Copy copy) {
+  pd::Tensor tensor = adopt(managed.get(), copy);
+  std::ignore = managed.release();
+  return tensor;
+}
+
+pd::Tensor import_tensor(nb::handle object, Copy copy) {
+  if (const pd::Tensor* own = own_tensor(object)) return shared(*own);
+  if (PyCapsule_CheckExact(object.ptr())) return import_capsule(object, copy);
+  const Producer producer = Producer::of(object);
+  if (producer.api) return import_by_exchange(producer, object, copy);
+  if (producer.library == Producer::Library::kNumPy) return import_numpy(object, copy);
+  producer.check_plain(object);
+  const nb::object stream = stream_to_dlpack(pd::current_stream(place_of_tensor(object)));
+  return import_capsule(ask_for_capsule(object, stream, copy), copy);
+}
+
+void bind_import(nb::module_& module) {
+  module.def("from_dlpack", from_dlpack, nb::arg().none(), nb::kw_only(), "device"_a = nb::none(),
+             "copy"_a = nb::none(),
+             "A Tensor on the memory of any DLPack tensor or capsule.\n\n"
+             "It is copied if `device` is another one or `copy` is True. With `copy=False`, a\n"
+             "tensor that would need a copy raises BufferError.");
+}
+
+}  // namespace pdplug::python

@@ -1,0 +1,84 @@
+// The extension module pdplug._core, and its functions for plugins and devices.
+#include "import.hpp"
+#include "names.hpp"
+#include "op.hpp"
+#include "streams.hpp"
+#include "tensor.hpp"
+
+namespace pdplug::python {
+namespace {
+
+void translate_error(const std::exception_ptr& exception, void*) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const pd::Error& error) {
+    set_python_error(error);
+  }
+}
+
+nb::dict memory_stats(nb::handle device) {
+  const pd::Place place = to_place(device);
+  const PD_MemoryStats stats = [&] {
+    const WithoutGil unlocked;
+    return place.memory_stats();
+  }();
+  nb::dict result;
+  result["allocated"] = stats.allocated;
+  result["peak_allocated"] = stats.peak_allocated;
+  result["reserved"] = stats.reserved;
+  result["peak_reserved"] = stats.peak_reserved;
+  result["cache_hits"] = stats.cache_hits;
+  result["cache_misses"] = stats.cache_misses;
+  result["retries"] = stats.retries;
+  result["device_total"] = stats.device_total;
+  result["device_free"] = stats.device_free;
+  return result;
+}
+
+void bind_devices(nb::module_& module) {
+  using namespace nb::literals;
+  module.def("load_plugin", [](const nb::bytes& plugin) {
+    const std::string path(plugin.c_str(), plugin.size());
+    pd::require(path.find('\0') == std::string::npos, "the path holds a null character");
+    const WithoutGil unlocked;
+    pd::load_plugin(path);
+  });
+  module.def("load_all_plugins", [] {
+    const WithoutGil unlocked;
+    pd::checked(PD_LoadAllPlugins);
+  });
+  module.def("loaded_devices", [] {
+    nb::list names;
+    for (const pd::Place place : pd::places()) names.append(place.name());
+    return names;
+  });
+  module.def("device_name", [](nb::handle device) { return to_place(device).name(); });
+  module.def("synchronize", [](nb::handle device) {
+    const pd::Place place = to_place(device);
+    const WithoutGil unlocked;
+    place.synchronize();
+  });
+  module.def("empty_cache", [](nb::handle device) {
+    const pd::Place place = to_place(device);
+    const WithoutGil unlocked;
+    place.empty_cache();
+  });
+  module.def("memory_stats", memory_stats, "device"_a,
+             "The figures of a device's caching allocator. Sizes are in bytes.");
+}
+
+}  // namespace
+}  // namespace pdplug::python
+
+NB_MODULE(_core, module) {
+  using namespace pdplug::python;
+  // A tensor that is still alive at exit is the program's business.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate_error);
+  module.attr("version") = PDPLUG_VERSION;
+  bind_devices(module);
+  bind_tensor(module);
+  bind_import(module);
+  bind_streams(module);
+  bind_ops(module);
+}

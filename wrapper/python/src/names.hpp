@@ -1,0 +1,19 @@
+// Reading dtypes, devices and memory formats from Python arguments.
+#pragma once
+
+#include <pdplug/tensor_options.hpp>
+
+#include "interpreter.hpp"
+
+namespace pdplug::python {
+
+pd::Place host_place();
+
+// Whether `object` is meant as a dtype: one of our names, or another library's dtype object.
+bool is_dtype(nb::handle object);
+
+pd::DataType to_dtype(nb::handle object);
+pd::Place to_place(nb::handle object);
+pd::MemoryFormat to_memory_format(nb::handle object);
+
+}  // namespace pdplug::python

@@ -1,0 +1,10 @@
+// The callable objects in pdplug.ops.
+#pragma once
+
+#include "interpreter.hpp"
+
+namespace pdplug::python {
+
+void bind_ops(nb::module_& module);
+
+}  // namespace pdplug::python
