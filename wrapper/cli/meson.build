@@ -1,0 +1,36 @@
+# CLI11 takes several times as long to compile with optimisation, and parses one line per run.
+command_line = static_library(
+  'command_line',
+  'command_line.cpp',
+  cpp_args: ['-DPDPLUG_VERSION="@0@"'.format(meson.project_version()), '-U_FORTIFY_SOURCE'],
+  dependencies: [pdplug_dep, headers_dep],
+  override_options: ['optimization=0'],
+)
+
+# The command's own time goes into system calls and kernels, so light optimisation is enough.
+pdplug_command = executable(
+  'pdplug',
+  'catalog.cpp',
+  'child_process.cpp',
+  'console.cpp',
+  'devices.cpp',
+  'inspect.cpp',
+  'json.cpp',
+  'main.cpp',
+  'op_arguments.cpp',
+  'ops.cpp',
+  'run.cpp',
+  'files/atomic_file.cpp',
+  'files/input_file.cpp',
+  'files/npy.cpp',
+  'files/output_file.cpp',
+  'files/safetensors.cpp',
+  'files/safetensors_header.cpp',
+  'files/stored_tensor.cpp',
+  'text.cpp',
+  dependencies: [pdplug_dep, headers_dep],
+  link_with: command_line,
+  override_options: merged + ['optimization=1'],
+  install: true,
+  install_rpath: '$ORIGIN/../lib',
+)

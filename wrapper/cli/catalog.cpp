@@ -1,0 +1,120 @@
+#include "catalog.hpp"
+
+#include "console.hpp"
+#include "text.hpp"
+
+namespace cli {
+namespace {
+
+std::vector<std::string> dtype_names(const std::set<PD_DataType>& dtypes) {
+  if (dtypes.count(PD_DTYPE_UNDEFINED)) return {"any"};
+  std::vector<std::string> names;
+  names.reserve(dtypes.size());
+  for (const PD_DataType dtype : dtypes) names.emplace_back(PD_DataTypeGetName(dtype));
+  return names;
+}
+
+// One faulty device must not hide the others.
+std::string description_of(pd::Place place) {
+  try {
+    return place.description();
+  } catch (const pd::Error& error) {
+    print_warning(error.what());
+    return "";
+  }
+}
+
+std::string plugin_of(const std::string& device_type) {
+  for (const PD_PluginInfo* plugin : loaded_plugins()) {
+    // The host belongs to the runtime, so the CPU plugin is known by its name alone.
+    if (device_type == (device_type == "cpu" ? plugin->name : plugin->device_type))
+      return plugin->name;
+  }
+  return "";
+}
+
+}  // namespace
+
+void load_named_plugins(const std::vector<std::string>& plugins) {
+  for (const std::string& plugin : plugins) pd::load_plugin(plugin);
+}
+
+void load_findable_plugins() {
+  try {
+    pd::checked(PD_LoadAllPlugins);
+  } catch (const pd::Error& error) {
+    for (const std::string_view refusal : split_lines(error.what())) print_warning(refusal);
+  }
+}
+
+Plugins loaded_plugins() {
+  Plugins plugins;
+  while (const PD_PluginInfo* plugin = PD_GetPluginAt(plugins.size())) plugins.push_back(plugin);
+  return plugins;
+}
+
+std::string device_type_of(pd::Place place) {
+  const std::string name = place.name();
+  return name.substr(0, name.find(':'));
+}
+
+std::vector<DeviceSummary> loaded_devices() {
+  std::vector<DeviceSummary> devices;
+  for (const pd::Place place : pd::places()) {
+    const std::string type = device_type_of(place);
+    devices.push_back({place.name(), type, plugin_of(type), description_of(place)});
+  }
+  return devices;
+}
+
+Json devices_json(const std::vector<DeviceSummary>& devices) {
+  std::vector<Json> items;
+  items.reserve(devices.size());
+  for (const DeviceSummary& device : devices) {
+    items.push_back(Json::object({{"name", device.name},
+                                  {"type", device.type},
+                                  {"plugin", device.plugin},
+                                  {"description", device.description}}));
+  }
+  return Json::array(items);
+}
+
+OpSummaries summarise_ops(const Plugins& plugins) {
+  OpSummaries ops;
+  for (size_t i = 0; const PD_OpInfo* op = PD_GetOpAt(i); ++i) ops[op->name].info = op;
+  for (const PD_PluginInfo* plugin : plugins) {
+    for (size_t i = 0; i < plugin->kernel_count; ++i) {
+      const PD_KernelInfo& kernel = *plugin->kernels[i];
+      ops.at(kernel.op).dtypes[kernel.backend].insert(kernel.dtype);
+    }
+  }
+  return ops;
+}
+
+Json ops_json(const OpSummaries& ops) {
+  std::vector<Json> items;
+  for (const auto& [name, op] : ops) {
+    Json::Members by_type;
+    for (const auto& [type, dtypes] : op.dtypes) {
+      const std::vector<std::string> names = dtype_names(dtypes);
+      by_type.emplace_back(type, Json::array(std::vector<Json>(names.begin(), names.end())));
+    }
+    items.push_back(Json::object(
+        {{"name", name}, {"signature", op.info->signature}, {"dtypes", Json::object(by_type)}}));
+  }
+  return Json::array(items);
+}
+
+std::string ops_text(const OpSummaries& ops) {
+  std::string text;
+  for (const auto& [name, op] : ops) {
+    std::vector<std::vector<std::string>> rows;
+    rows.reserve(op.dtypes.size());
+    for (const auto& [type, dtypes] : op.dtypes) rows.push_back({type, join(dtype_names(dtypes))});
+    if (rows.empty()) rows.push_back({"no kernels"});
+    text += printable(op.info->signature) + "\n" + table(rows, "  ");
+  }
+  return text;
+}
+
+}  // namespace cli

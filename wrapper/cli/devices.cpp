@@ -1,0 +1,49 @@
+// pdplug devices
+#include "catalog.hpp"
+#include "commands.hpp"
+#include "console.hpp"
+#include "text.hpp"
+
+namespace cli {
+namespace {
+
+Plugins plugins_without_devices() {
+  Plugins plugins;
+  for (const PD_PluginInfo* plugin : loaded_plugins()) {
+    if (*plugin->device_type && plugin->device_count == 0) plugins.push_back(plugin);
+  }
+  return plugins;
+}
+
+std::string device_list_json() {
+  std::vector<Json> unavailable;
+  for (const PD_PluginInfo* plugin : plugins_without_devices()) {
+    unavailable.push_back(Json::object({{"type", plugin->device_type},
+                                        {"plugin", plugin->name},
+                                        {"reason", plugin->no_device_reason}}));
+  }
+  const Json report = Json::object(
+      {{"devices", devices_json(loaded_devices())}, {"unavailable", Json::array(unavailable)}});
+  return report.text() + "\n";
+}
+
+std::string device_list_text() {
+  std::vector<std::vector<std::string>> rows;
+  for (const DeviceSummary& device : loaded_devices())
+    rows.push_back({device.name, device.description});
+  for (const PD_PluginInfo* plugin : plugins_without_devices()) {
+    const std::string reason = plugin->no_device_reason;
+    rows.push_back({plugin->device_type, reason.empty() ? "no devices" : "no devices: " + reason});
+  }
+  return table(rows);
+}
+
+}  // namespace
+
+void list_devices(const ListOptions& options) {
+  load_named_plugins(options.plugins);
+  load_findable_plugins();
+  print(options.json ? device_list_json() : device_list_text());
+}
+
+}  // namespace cli

@@ -1,0 +1,90 @@
+// pdplug inspect
+#include <cstdlib>
+
+#include "catalog.hpp"
+#include "child_process.hpp"
+#include "commands.hpp"
+#include "console.hpp"
+#include "text.hpp"
+
+namespace cli {
+namespace {
+
+struct PluginReport {
+  const PD_PluginInfo& info;
+  std::vector<DeviceSummary> devices;
+  OpSummaries ops;
+};
+
+PluginReport load_and_describe(const std::string& path_or_name) {
+  const OpSummaries built_in = summarise_ops({});
+  PluginReport report{pd::load_plugin(path_or_name), {}, {}};
+  for (const DeviceSummary& device : loaded_devices()) {
+    if (device.plugin == report.info.name) report.devices.push_back(device);
+  }
+  // A new op with no kernels at all is taken to be this plugin's, not that of one it depends on.
+  const OpSummaries all = summarise_ops(loaded_plugins());
+  for (const auto& [name, op] : summarise_ops({&report.info})) {
+    if (!op.dtypes.empty() || (!built_in.count(name) && all.at(name).dtypes.empty()))
+      report.ops.emplace(name, op);
+  }
+  return report;
+}
+
+std::string plugin_json(const PluginReport& report) {
+  const PD_PluginInfo& info = report.info;
+  const Json json =
+      Json::object({{"name", info.name},
+                    {"version", info.version},
+                    {"path", info.path},
+                    {"abi", Json::object({{"major", info.abi_major}, {"minor", info.abi_minor}})},
+                    {"device_type", info.device_type},
+                    {"devices", devices_json(report.devices)},
+                    {"no_device_reason", info.no_device_reason},
+                    {"kernel_count", info.kernel_count},
+                    {"ops", ops_json(report.ops)}});
+  return json.text() + "\n";
+}
+
+std::string plugin_text(const PluginReport& report) {
+  const PD_PluginInfo& info = report.info;
+  std::vector<std::vector<std::string>> rows;
+  rows.push_back({"name", info.name});
+  rows.push_back({"version", info.version});
+  rows.push_back({"path", info.path});
+  rows.push_back({"ABI", std::to_string(info.abi_major) + "." + std::to_string(info.abi_minor)});
+  for (const DeviceSummary& device : report.devices)
+    rows.push_back({"device", device.name + "  " + device.description});
+  if (report.devices.empty()) {
+    const std::string reason = info.no_device_reason;
+    rows.push_back({"devices", reason.empty() ? "none" : "none: " + reason});
+  }
+  rows.push_back({"kernels", std::to_string(info.kernel_count)});
+  return table(rows) + (report.ops.empty() ? "" : "\n") + ops_text(report.ops);
+}
+
+std::chrono::duration<double> inspect_time_limit() {
+  const char* setting = std::getenv("PDPLUG_INSPECT_TIMEOUT");
+  if (!setting || !*setting) return std::chrono::seconds(30);
+  char* end = nullptr;
+  const double seconds = std::strtod(setting, &end);
+  pd::require(!*end && seconds > 0, "PDPLUG_INSPECT_TIMEOUT is ", quote(setting),
+              "; it must be a positive number of seconds");
+  return std::chrono::duration<double>(seconds);
+}
+
+}  // namespace
+
+void inspect_plugin(const InspectOptions& options) {
+  const auto describe = [&] {
+    const PluginReport report = load_and_describe(options.plugin);
+    return options.json ? plugin_json(report) : plugin_text(report);
+  };
+  try {
+    print(run_in_child(describe, inspect_time_limit()));
+  } catch (const ChildLost& lost) {
+    pd::fail(PD_ERROR_PLUGIN, "cannot load the plugin ", options.plugin, ": ", lost.what());
+  }
+}
+
+}  // namespace cli

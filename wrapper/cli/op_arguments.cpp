@@ -1,0 +1,83 @@
+#include "op_arguments.hpp"
+
+#include "commands.hpp"
+#include "text.hpp"
+
+namespace cli {
+namespace {
+
+bool is_optional(const PD_ArgInfo& argument) {
+  return argument.kind == PD_ARG_TYPE_OPTIONAL_TENSOR ||
+         argument.kind == PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
+}
+
+}  // namespace
+
+TextAttrs::TextAttrs(const std::vector<std::string>& assignments) {
+  for (const std::string& assignment : assignments) {
+    const size_t equals = assignment.find('=');
+    if (equals == 0 || equals == std::string::npos)
+      throw UsageError("--attr takes NAME=VALUE, not " + quote(assignment));
+    pairs_.emplace_back(assignment.substr(0, equals), assignment.substr(equals + 1));
+  }
+}
+
+std::vector<pd::Attr> TextAttrs::attrs() const {
+  std::vector<pd::Attr> result;
+  result.reserve(pairs_.size());
+  for (const auto& [name, value] : pairs_)
+    result.push_back(pd::Attr::parsed(name.c_str(), value.c_str()));
+  return result;
+}
+
+bool is_tensor_list(const PD_ArgInfo& argument) {
+  return argument.kind == PD_ARG_TYPE_LIST_TENSOR ||
+         argument.kind == PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
+}
+
+std::vector<size_t> share_inputs(const PD_OpInfo& op, size_t given) {
+  std::vector<size_t> shares;
+  std::vector<size_t> lists;
+  std::vector<size_t> optionals;
+  size_t least = 0;
+  for (size_t i = 0; i < op.input_count; ++i) {
+    least += shares.emplace_back(is_optional(*op.args[i]) ? 0 : 1);
+    if (is_tensor_list(*op.args[i])) {
+      lists.push_back(i);
+    } else if (is_optional(*op.args[i])) {
+      optionals.push_back(i);
+    }
+  }
+  const size_t most = least + optionals.size();
+  if (given < least || (lists.empty() && given > most)) {
+    std::string expected = counted(least, "input");
+    if (most > least) expected = std::to_string(least) + " to " + counted(most, "input");
+    if (!lists.empty()) expected = "at least " + counted(least, "input");
+    pd::fail(PD_ERROR_WRONG_TYPE, "expected ", expected, ", got ", given, "; the op is ",
+             op.signature);
+  }
+  if (given == least) return shares;
+  if (lists.empty() && given == most) {
+    for (const size_t index : optionals) shares[index] = 1;
+  } else if (lists.size() == 1 && optionals.empty()) {
+    shares[lists[0]] += given - least;
+  } else {
+    pd::fail(PD_ERROR_WRONG_TYPE, "there is more than one way to give ", counted(given, "input"),
+             " to ", op.signature);
+  }
+  return shares;
+}
+
+std::vector<std::string> output_names(const PD_OpInfo& op) {
+  std::vector<std::string> names;
+  for (size_t i = 0; i < op.output_count; ++i) {
+    const PD_ArgInfo& output = *op.args[op.input_count + op.attr_count + i];
+    pd::require(!is_tensor_list(output), "the output ", quote(output.name), " of op ",
+                quote(op.name), " is a list, whose length this command cannot know");
+    names.emplace_back(output.name);
+  }
+  pd::require(!names.empty(), "op ", quote(op.name), " has no outputs to write");
+  return names;
+}
+
+}  // namespace cli

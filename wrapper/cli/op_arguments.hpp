@@ -1,0 +1,29 @@
+// Matching the words of a command line to the arguments that an op declares.
+#pragma once
+
+#include <pdplug/call.hpp>
+
+namespace cli {
+
+// Attributes written NAME=VALUE. The runtime reads each value as the kind that the op declares.
+class TextAttrs {
+ public:
+  explicit TextAttrs(const std::vector<std::string>& assignments);
+
+  // The result borrows from this object.
+  std::vector<pd::Attr> attrs() const;
+
+ private:
+  std::vector<std::pair<std::string, std::string>> pairs_;
+};
+
+bool is_tensor_list(const PD_ArgInfo& argument);
+
+// How many of `given` tensors, taken in order, each input of `op` gets. A list gets at least one
+// unless it is optional. Fails unless there is exactly one way to share them out.
+std::vector<size_t> share_inputs(const PD_OpInfo& op, size_t given);
+
+// Fails for a list of outputs, whose length an op does not declare.
+std::vector<std::string> output_names(const PD_OpInfo& op);
+
+}  // namespace cli

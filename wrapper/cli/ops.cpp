@@ -1,0 +1,15 @@
+// pdplug ops
+#include "catalog.hpp"
+#include "commands.hpp"
+#include "console.hpp"
+
+namespace cli {
+
+void list_ops(const ListOptions& options) {
+  load_named_plugins(options.plugins);
+  load_findable_plugins();
+  const OpSummaries ops = summarise_ops(loaded_plugins());
+  print(options.json ? Json::object({{"ops", ops_json(ops)}}).text() + "\n" : ops_text(ops));
+}
+
+}  // namespace cli

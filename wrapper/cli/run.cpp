@@ -1,0 +1,143 @@
+// pdplug run
+#include <algorithm>
+#include <csignal>
+#include <deque>
+#include <system_error>
+
+#include "catalog.hpp"
+#include "commands.hpp"
+#include "console.hpp"
+#include "files/input_file.hpp"
+#include "files/output_file.hpp"
+#include "op_arguments.hpp"
+#include "text.hpp"
+
+namespace cli {
+namespace {
+
+struct Job {
+  const PD_OpInfo& op;
+  pd::Place place;
+  std::vector<pd::Attr> attrs;
+  std::vector<InputFile> inputs;
+  std::vector<size_t> shares;  // how many of `inputs` each of the op's inputs takes
+};
+
+// Whether the plugins loaded so far, and the one named after the device, have the job's kernel.
+bool has_kernel(const RunOptions& options, PD_DataType dtype) {
+  PD_Status status = C_SUCCESS;
+  PD_Place* place = PD_GetPlace(options.device.c_str(), &status);
+  if (!place || !PD_GetOp(options.op.c_str(), &status)) return false;
+  OpSummaries ops = summarise_ops(loaded_plugins());
+  const auto& dtypes = ops[options.op].dtypes[device_type_of(pd::Place(place))];
+  if (dtype == PD_DTYPE_UNDEFINED) return !dtypes.empty();
+  return dtypes.count(dtype) || dtypes.count(PD_DTYPE_UNDEFINED);
+}
+
+Job prepare_job(const RunOptions& options, const TextAttrs& attrs) {
+  std::vector<InputFile> inputs(options.inputs.begin(), options.inputs.end());
+  load_named_plugins(options.plugins);
+  // Starting another vendor's driver can take seconds, so other plugins load only when needed.
+  if (!has_kernel(options, inputs.empty() ? PD_DTYPE_UNDEFINED : inputs[0].stored().dtype))
+    load_findable_plugins();
+  const PD_OpInfo& op = *pd::checked(PD_GetOp, options.op.c_str());
+  return {op, pd::Place(options.device), attrs.attrs(), std::move(inputs),
+          share_inputs(op, options.inputs.size())};
+}
+
+// The outputs' dtypes, or none if inference cannot tell. Any mistake in the arguments is left for
+// the call to report, because a kernel may ask for conversions that inference alone does not make.
+std::vector<PD_DataType> predict_dtypes(const Job& job) {
+  std::vector<std::unique_ptr<PD_MetaTensor, void (*)(PD_MetaTensor*)>> owned;
+  const auto new_meta = [&] {
+    return owned.emplace_back(PD_NewMetaTensor(), PD_DeleteMetaTensor).get();
+  };
+  std::vector<PD_MetaTensor*> inputs(job.op.input_count);
+  auto next = job.inputs.begin();
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (job.shares[i] == 0) continue;
+    if (is_tensor_list(*job.op.args[i])) return {};
+    const StoredTensor& stored = next++->stored();
+    inputs[i] = new_meta();
+    pd::checked(PD_MetaTensorSetDataType, inputs[i], stored.dtype);
+    pd::checked(PD_MetaTensorSetDims, inputs[i], static_cast<int64_t>(stored.shape.size()),
+                stored.shape.data());
+  }
+  std::vector<PD_MetaTensor*> outputs(job.op.output_count);
+  std::generate(outputs.begin(), outputs.end(), new_meta);
+  PD_Status status = C_SUCCESS;
+  PD_InferOp(job.op.name, inputs.data(), inputs.size(), job.attrs.data(), job.attrs.size(),
+             outputs.data(), outputs.size(), &status);
+  if (status != C_SUCCESS) return {};
+  std::vector<PD_DataType> dtypes;
+  dtypes.reserve(outputs.size());
+  for (const PD_MetaTensor* output : outputs)
+    dtypes.push_back(pd::checked(PD_MetaTensorGetPDDataType, output));
+  return dtypes;
+}
+
+// The results stay on the device. The inputs are freed on return, before any result is copied.
+std::vector<pd::Tensor> compute(const Job& job) {
+  std::vector<pd::Tensor> tensors;
+  tensors.reserve(job.inputs.size());
+  for (const InputFile& file : job.inputs) tensors.push_back(file.load().to(job.place));
+
+  std::deque<pd::TensorList> lists;
+  std::vector<pd::Input> inputs;
+  auto next = tensors.begin();
+  for (size_t i = 0; i < job.op.input_count; ++i) {
+    const std::vector<pd::TensorRef> share(next, next + job.shares[i]);
+    next += job.shares[i];
+    if (share.empty()) {
+      inputs.emplace_back(nullptr);
+    } else if (is_tensor_list(*job.op.args[i])) {
+      inputs.emplace_back(lists.emplace_back(share));
+    } else {
+      inputs.emplace_back(share[0]);
+    }
+  }
+  std::vector<pd::Tensor> results(job.op.output_count);
+  const std::vector<pd::Output> outputs(results.begin(), results.end());
+  pd::call_into(job.op.name, inputs, job.attrs, outputs, job.place);
+  job.place.synchronize();
+  return results;
+}
+
+void report_written(const std::string& path, const std::vector<std::string>& names,
+                    const std::vector<pd::Tensor>& results) {
+  std::ostringstream line;
+  line << "wrote " << printable(path) << ":";
+  for (size_t i = 0; i < results.size(); ++i) {
+    line << (i > 0 ? ", " : " ") << names[i] << " " << PD_DataTypeGetName(results[i].dtype()) << " "
+         << results[i].shape();
+  }
+  // The file is in place by now, so the job has succeeded even if nobody hears of it.
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    print(line.str() + "\n");
+  } catch (const std::system_error& error) {
+    print_warning(error.what());
+  }
+}
+
+}  // namespace
+
+void run_op(const RunOptions& options) {
+  const TextAttrs attrs(options.attrs);
+  const std::optional<FileFormat> format = format_by_ending(options.output);
+  if (!format)
+    throw UsageError("the output " + quote(options.output) + " must end in .npy or .safetensors");
+
+  const Job job = prepare_job(options, attrs);
+  const std::vector<std::string> names = output_names(job.op);
+  const OutputFile output(options.output, *format, names);
+  for (const PD_DataType dtype : predict_dtypes(job)) output.check_dtype(dtype);
+
+  std::vector<pd::Tensor> results = compute(job);
+  for (pd::Tensor& result : results)
+    result = result.to(pd::Place::host(), result.dtype(), false, false, PD_FORMAT_CONTIGUOUS);
+  output.write(results);
+  report_written(options.output, names, results);
+}
+
+}  // namespace cli

@@ -1,0 +1,117 @@
+#include "text.hpp"
+
+#include <pdplug/base.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace cli {
+namespace {
+
+size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      const size_t replaced = diagonal + (letter != to[i - 1]);
+      diagonal = row[i];
+      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+bool starts_with(std::string_view text, std::string_view prefix) {
+  return text.substr(0, prefix.size()) == prefix;
+}
+
+bool ends_with(std::string_view text, std::string_view suffix) {
+  return text.size() >= suffix.size() && text.substr(text.size() - suffix.size()) == suffix;
+}
+
+std::vector<std::string_view> split_lines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    lines.push_back(text.substr(0, text.find('\n')));
+    text.remove_prefix(std::min(lines.back().size() + 1, text.size()));
+  }
+  return lines;
+}
+
+std::string join(const std::vector<std::string>& items, std::string_view separator) {
+  std::string text;
+  for (size_t i = 0; i < items.size(); ++i) text.append(i > 0 ? separator : "").append(items[i]);
+  return text;
+}
+
+std::string counted(size_t count, const char* noun) {
+  return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+}
+
+std::string printable(std::string_view text) {
+  constexpr const char* kDigits = "0123456789abcdef";
+  std::string result;
+  for (const unsigned char byte : text) {
+    if (byte >= ' ' && byte != 0x7f) {
+      result += static_cast<char>(byte);
+    } else {
+      result += {'\\', 'x', kDigits[byte / 16], kDigits[byte % 16]};
+    }
+  }
+  return result;
+}
+
+std::string quote(std::string_view text) {
+  return "'" + printable(text.substr(0, PD_MAX_NAME_BYTES)) +
+         (text.size() > PD_MAX_NAME_BYTES ? "...'" : "'");
+}
+
+std::string table(const std::vector<std::vector<std::string>>& rows, std::string_view indent) {
+  std::vector<size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], printable(row[i]).size());
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    text += indent;
+    for (size_t i = 0; i < row.size(); ++i) {
+      const std::string cell = printable(row[i]);
+      text.append(cell).append(widths[i] - cell.size() + 2, ' ');
+    }
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
+const std::string_view* nearest(std::string_view name,
+                                const std::vector<std::string_view>& candidates) {
+  constexpr size_t kMostEdits = 3;
+  // Comparing takes quadratic time, and a file may hold a million long names.
+  int64_t steps_left = 100'000'000;
+  const std::string_view* best = nullptr;
+  size_t best_distance = std::min(kMostEdits, name.size() / 3) + 1;
+  for (const std::string_view& candidate : candidates) {
+    if (candidate.size() > name.size() + kMostEdits || name.size() > candidate.size() + kMostEdits)
+      continue;
+    steps_left -= static_cast<int64_t>(name.size() * candidate.size());
+    if (steps_left < 0) return best;
+    if (const size_t distance = edit_distance(name, candidate); distance < best_distance) {
+      best = &candidate;
+      best_distance = distance;
+    }
+  }
+  if (best || name.empty() || name.size() > PD_MAX_NAME_BYTES) return best;
+  // People often leave off the prefix or the last part of a parameter's name.
+  for (const std::string_view& candidate : candidates) {
+    if (candidate.find(name) != std::string_view::npos) return &candidate;
+  }
+  return nullptr;
+}
+
+}  // namespace cli

@@ -1,0 +1,31 @@
+// Building messages and reports.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cli {
+
+bool starts_with(std::string_view text, std::string_view prefix);
+bool ends_with(std::string_view text, std::string_view suffix);
+std::vector<std::string_view> split_lines(std::string_view text);
+std::string join(const std::vector<std::string>& items, std::string_view separator = ", ");
+
+// "1 input", "2 inputs".
+std::string counted(size_t count, const char* noun);
+
+// With control characters written as \xNN, so that a name cannot break a line or drive a terminal.
+std::string printable(std::string_view text);
+
+// Printable, in single quotes, and shortened if it is very long.
+std::string quote(std::string_view text);
+
+// One printable line per row, with the columns aligned.
+std::string table(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "");
+
+// The candidate that `name` was most likely meant to be, or null if none is near.
+const std::string_view* nearest(std::string_view name,
+                                const std::vector<std::string_view>& candidates);
+
+}  // namespace cli
