@@ -1,0 +1,219 @@
+"""The pdplug command's usage, listings and handling of plugins."""
+
+import json
+import os
+import re
+import subprocess
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+PLUGIN = r"""
+#define _POSIX_C_SOURCE 200809L
+#include <pdplug/pdplug.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static C_Status allocate(C_Device d, void** data, size_t n) { return C_FAILED; }
+static C_Status release(C_Device d, void* data, size_t n) { return C_FAILED; }
+static C_Status copy(C_Device d, void* to, const void* from, size_t n) { return C_FAILED; }
+static C_Status none(size_t* count) {
+  PD_SetError(PD_ERROR_DEVICE, "no \"card\"\n\xff");
+  *count = 0;
+  return C_SUCCESS;
+}
+
+/* Each op gives, as uint8 and as int64, one digit per input: the number of tensors it got. */
+static void infer(PD_InferMetaContext* c) {
+  PD_MetaTensorSetDataType(PD_InferMetaContextOutputAt(c, 0), PD_DTYPE_UINT8, NULL);
+  PD_MetaTensorSetDataType(PD_InferMetaContextOutputAt(c, 1), PD_DTYPE_INT64, NULL);
+}
+static void give(PD_KernelContext* c, int value) {
+  PD_DeviceContext* d = PD_KernelContextGetDeviceContext(c);
+  PD_Tensor* small = PD_KernelContextOutputAt(c, 0);
+  PD_Tensor* wide = PD_KernelContextOutputAt(c, 1);
+  *(uint8_t*)PD_DeviceContextAllocateTensor(d, small, 0, PD_DTYPE_UINT8, NULL) = value;
+  *(int64_t*)PD_DeviceContextAllocateTensor(d, wide, 0, PD_DTYPE_INT64, NULL) = value;
+}
+static void optional(PD_KernelContext* c) {
+  give(c, 10 * !!PD_KernelContextInputAt(c, 0) + 100 * !!PD_KernelContextInputAt(c, 1) +
+              !!PD_KernelContextInputAt(c, 2));
+}
+static void listed(PD_KernelContext* c) {
+  PD_List list = PD_KernelContextMultiInputAt(c, 0);
+  give(c, 10 * list.size + !!PD_KernelContextInputAt(c, 1));
+  PD_DeletePointerList(list);
+}
+
+static void init(CustomRuntimeParams* params) {
+  const char* act = getenv("ACT") ? getenv("ACT") : "";
+  puts("chatter");
+  fflush(stdout);
+  if (act[0] == 'c') raise(SIGKILL);
+  if (act[0] == 'e') exit(0);
+  while (act[0] == 'h') pause();
+  params->device_type = "odd";
+  params->interface->device_memory_allocate = allocate;
+  params->interface->device_memory_deallocate = release;
+  params->interface->memory_copy_h2d = params->interface->memory_copy_d2h = copy;
+  params->interface->get_device_count = none;
+
+  PD_KernelArgumentType one = PD_ARG_TYPE_TENSOR, maybe = PD_ARG_TYPE_OPTIONAL_TENSOR;
+  PD_KernelArgumentType outs[] = {one, one}, some[] = {one, maybe, maybe};
+  PD_KernelArgumentType many[] = {PD_ARG_TYPE_LIST_TENSOR, one};
+  PD_RegisterOp("optional(Tensor x, Tensor? a, Tensor? b) -> (Tensor small, Tensor wide)", infer,
+                0);
+  PD_RegisterOp("listed(Tensor[] xs, Tensor y) -> (Tensor small, Tensor wide)", infer, 0);
+  PD_RegisterPhiKernel("optional", "cpu", PD_DTYPE_FLOAT32, PD_LAYOUT_ANY, 3, some, 0, NULL, 2,
+                       outs, NULL, optional, NULL);
+  PD_RegisterPhiKernel("listed", "cpu", PD_DTYPE_FLOAT32, PD_LAYOUT_ANY, 2, many, 0, NULL, 2,
+                       outs, NULL, listed, NULL);
+}
+PD_PLUGIN("odd", "2.5", init);
+"""
+
+
+@pytest.fixture
+def pdplug(build, tmp_path):
+    np.save(tmp_path / "x.npy", np.arange(3, dtype="f4"))
+
+    def run(*args, code=0, **env):
+        result = subprocess.run(
+            [build.resolve() / "wrapper/cli/pdplug", *args],
+            cwd=tmp_path,
+            env=os.environ | env,
+            capture_output=True,
+            timeout=60,
+        )
+        result.stdout = result.stdout.decode()
+        result.stderr = result.stderr.decode(errors="replace")
+        assert result.returncode == code, result.stderr
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def odd(root, tmp_path_factory):
+    """A plugin that prints as it loads, in a folder whose name is not UTF-8."""
+    folder = tmp_path_factory.mktemp("plugin") / os.fsdecode(b'a"\\\n\xff')
+    folder.mkdir()
+    path = folder / "libpdplug_odd.so"
+    command = ["cc", "-shared", "-fPIC", f"-I{root}/capi/include", "-xc", "-", "-o", path]
+    subprocess.run(command, input=PLUGIN.encode(), check=True)
+    return path
+
+
+def test_version_and_help(pdplug):
+    assert re.fullmatch(r"pdplug \d+\.\d+\.\d+ \(ABI 1\.\d+\)\n", pdplug("--version").stdout)
+    assert "--attr" in pdplug("run", "--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "message"),
+    [
+        ("", 2, "subcommand"),
+        ("bogus", 2, "bogus"),
+        ("inspect", 2, "PLUGIN"),
+        ("run add x.npy x.npy", 2, "-o"),
+        ("run add x.npy x.npy -o y.txt", 2, "must end in"),
+        ("run cast x.npy --attr dtype -o y.npy", 2, "NAME=VALUE"),
+        ("inspect simm", 1, "did you mean 'sim'"),
+        ("devices --plugin ./x.npy", 1, "x.npy"),
+        ("run addd x.npy x.npy -o y.npy", 1, "did you mean 'add'"),
+        ("run add x.npy -o y.npy", 1, "expected 2 inputs, got 1"),
+        ("run add x.npy x.npy --device sim:7 -o y.npy", 1, "sim:7"),
+        ("run cast x.npy --attr dtype=float33 -o y.npy", 1, "float33"),
+        ("run add x.npy x.npy -o missing/y.npy", 1, "missing/y.npy"),
+    ],
+)
+def test_mistakes(pdplug, tmp_path, line, code, message):
+    result = pdplug(*line.split(), code=code)
+    assert message in result.stderr
+    assert result.stdout == ""
+    assert os.listdir(tmp_path) == ["x.npy"]
+
+
+def test_devices(pdplug, odd, tmp_path):
+    (tmp_path / "libpdplug_broken.so").write_text("not a library")
+    result = pdplug("devices", "--json", "--plugin", odd, PDPLUG_PLUGIN_PATH=str(tmp_path))
+    assert re.search("warning: .*libpdplug_broken.so", result.stderr)
+    report = json.loads(result.stdout)
+    devices = {device["name"]: device for device in report["devices"]}
+    assert devices["cpu"]["plugin"] == "cpu"
+    assert devices["sim:1"]["description"] in pdplug("devices").stdout
+    assert {"type": "odd", "plugin": "odd", "reason": 'no "card"\n\ufffd'} in report["unavailable"]
+
+
+def test_ops(pdplug, odd):
+    ops = {
+        op["name"]: op for op in json.loads(pdplug("ops", "--json", "--plugin", odd).stdout)["ops"]
+    }
+    assert ops["listed"]["dtypes"] == {"cpu": ["float32"]}
+    assert "bfloat16" in ops["cast"]["dtypes"]["sim"]
+    assert "add(Tensor x, Tensor y) -> (Tensor out)\n  cpu " in pdplug("ops").stdout
+
+
+def test_inspect(pdplug, odd):
+    result = pdplug("inspect", odd, "--json")
+    report = json.loads(result.stdout)
+    assert "chatter" in result.stderr
+    assert (report["name"], report["version"], report["kernel_count"]) == ("odd", "2.5", 2)
+    assert report["path"] == os.fsencode(odd.resolve()).decode(errors="replace")
+    assert [op["name"] for op in report["ops"]] == ["listed", "optional"]
+    assert "sim:1" in pdplug("inspect", "sim").stdout
+
+
+@pytest.mark.parametrize(
+    ("act", "limit", "message"),
+    [("crash", "30", "signal 9"), ("exit", "30", "exited"), ("hang", "0.2", "within 0.2 s")],
+)
+def test_inspect_outlives_the_plugin(pdplug, odd, act, limit, message):
+    result = pdplug("inspect", odd, "--json", code=1, ACT=act, PDPLUG_INSPECT_TIMEOUT=limit)
+    assert message in result.stderr
+    assert "libpdplug_odd.so" in result.stderr
+    assert result.stdout == ""
+
+
+@pytest.mark.parametrize("device", ["cpu", "sim:1"])
+def test_run(pdplug, tmp_path, device):
+    line = "run full --attr shape=2,1 --attr value=-2.5 -o y.npy --device"
+    assert pdplug(*line.split(), device).stdout == "wrote y.npy: out float32 [2, 1]\n"
+    pdplug("run", "multiply", "--device", device, "x.npy", "y.npy", "-o", "x.npy")
+    np.testing.assert_array_equal(np.load(tmp_path / "x.npy"), np.arange(3) * np.full((2, 1), -2.5))
+
+
+@pytest.mark.parametrize("point", ["allocate", "copy", "launch", "queued"])
+def test_a_device_failure_writes_nothing(pdplug, tmp_path, point):
+    line = "run add x.npy x.npy --device sim -o y.npy"
+    pdplug(*line.split(), code=1, PDPLUG_SIM_FAIL=point)
+    assert os.listdir(tmp_path) == ["x.npy"]
+
+
+@pytest.mark.parametrize(
+    ("op", "count", "digits"),
+    [("optional", 1, 10), ("optional", 3, 111), ("listed", 2, 11), ("listed", 4, 31)],
+)
+def test_flexible_inputs_and_several_outputs(pdplug, odd, tmp_path, op, count, digits):
+    inputs = ["x.npy"] * count
+    pdplug("run", op, *inputs, "-o", "y.safetensors", PDPLUG_PLUGIN_PATH=str(odd.parent))
+    results = load_file(tmp_path / "y.safetensors")
+    found = {name: (array.dtype, array.item()) for name, array in results.items()}
+    assert found == {"small": (np.uint8, digits), "wide": (np.int64, digits)}
+
+
+@pytest.mark.parametrize(
+    ("op", "count", "out", "message"),
+    [
+        ("optional", 2, "y.safetensors", "more than one way"),
+        ("optional", 4, "y.safetensors", "1 to 3 inputs"),
+        ("listed", 1, "y.safetensors", "at least 2 inputs"),
+        ("listed", 2, "y.npy", "write a .safetensors file"),
+    ],
+)
+def test_arguments_that_do_not_map(pdplug, odd, op, count, out, message):
+    inputs = ["x.npy"] * count
+    assert message in pdplug("run", op, "--plugin", odd, *inputs, "-o", out, code=1).stderr
