@@ -40,7 +40,7 @@ bool receive(int pipe, std::string& answer) {
   constexpr int kWaitMilliseconds = 10;
   pollfd request{pipe, POLLIN, 0};
   if (poll(&request, 1, kWaitMilliseconds) <= 0) return false;
-  char buffer[1 << 16];
+  char buffer[65536];
   const ssize_t count = read(pipe, buffer, sizeof buffer);
   if (count > 0) answer.append(buffer, count);
   // A closed pipe is always ready, and the child may yet take long to end.

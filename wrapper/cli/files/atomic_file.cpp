@@ -109,7 +109,7 @@ void check_replaceable(const std::string& path) {
 
 void write_atomically(const std::string& path, const std::vector<std::string_view>& pieces) {
   // Small enough that a signal is answered promptly.
-  constexpr size_t kChunkBytes = 8 << 20;
+  constexpr size_t kChunkBytes = size_t{8} * 1024 * 1024;
   const DeferredSignals signals;
   TemporaryFile file(folder_of(path));
   for (const std::string_view piece : pieces) {

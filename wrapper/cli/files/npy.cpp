@@ -11,7 +11,7 @@ namespace cli {
 namespace {
 
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
-constexpr uint64_t kMaxNpyHeaderBytes = 1 << 20;
+constexpr uint64_t kMaxNpyHeaderBytes = uint64_t{1024} * 1024;
 
 constexpr std::pair<std::string_view, PD_DataType> kNpyTypes[] = {
     {"b1", PD_DTYPE_BOOL},      {"u1", PD_DTYPE_UINT8},       {"u2", PD_DTYPE_UINT16},
