@@ -6,6 +6,7 @@ using namespace pdplug;
 
 PD_Tensor& PD_Tensor::operator=(const PD_Tensor& other) {
   if (this == &other) return *this;
+  other.check_not_list();
   before_change();
   store_geometry(other.dims(), other.view_.strides);
   view_.data = other.view_.data;
@@ -13,7 +14,7 @@ PD_Tensor& PD_Tensor::operator=(const PD_Tensor& other) {
   view_.numel = other.view_.numel;
   view_.dtype = other.view_.dtype;
   view_.flags = other.view_.flags;
-  traits_ = other.traits_;
+  traits_ = (other.traits_ & ~traits::kWatched) | (traits_ & traits::kWatched);
   begin_ = other.begin_;
   end_ = other.end_;
   layout_ = other.layout_;
@@ -26,9 +27,13 @@ bool PD_Tensor::same_elements(const PD_Tensor& other) const {
          equal(dims(), other.dims()) && same_strides(dims(), strides(), other.strides());
 }
 
+void PD_Tensor::check_not_list() const {
+  if (is_list()) fail(PD_ERROR_WRONG_TYPE, "expected a tensor, got a list of tensors");
+}
+
 void PD_Tensor::check_usable() const {
   if (is(traits::kUsable)) return;
-  if (is_list()) fail(PD_ERROR_WRONG_TYPE, "expected a tensor, got a list of tensors");
+  check_not_list();
   if (!storage()) fail(PD_ERROR_INVALID_ARGUMENT, "the tensor has no storage");
   check_dtype(dtype());
   fail(PD_ERROR_INVALID_ARGUMENT, "the view (", dtype(), ", shape ", dims(), ", strides ",
@@ -74,6 +79,7 @@ void PD_Tensor::set_dtype(PD_DataType new_dtype) {
 void PD_Tensor::set_layout(PD_DataLayout layout) {
   if (layout == layout_) return;
   check_layout(layout);
+  before_change();
   layout_ = layout;
   refresh();
 }
@@ -112,8 +118,9 @@ PD_Tensor::Extras& PD_Tensor::extras() {
 }
 
 void PD_Tensor::before_change() {
-  if (is_list()) fail(PD_ERROR_WRONG_TYPE, "a list of tensors cannot be changed");
-  if (watched_ && !extras().original) extras_->original = std::make_unique<PD_Tensor>(*this);
+  check_not_list();
+  if (is(traits::kWatched) && !extras().original)
+    extras_->original = std::make_unique<PD_Tensor>(*this);
 }
 
 // The arguments may point into this tensor's own arrays: those stay where they are for any rank.
@@ -148,7 +155,8 @@ void PD_Tensor::refresh() {
   view_.flags = contiguous ? PD_TENSOR_CONTIGUOUS : 0;
   view_.data = nullptr;
   begin_ = end_ = 0;
-  traits_ =
+  traits_ &= traits::kWatched;
+  traits_ |=
       dtype() | uint64_t{layout_} << traits::kLayoutShift | (contiguous ? traits::kContiguous : 0);
   const Storage* memory = storage();
   if (!memory) return;

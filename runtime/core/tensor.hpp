@@ -24,6 +24,7 @@ constexpr uint64_t kAligned = 1 << 21;
 constexpr uint64_t kContiguous = 1 << 22;
 constexpr uint64_t kWritable = 1 << 23;  // not read-only, and no element has two indices
 constexpr uint64_t kTracked = 1 << 24;
+constexpr uint64_t kWatched = 1 << 25;  // the handle is an output of a kernel that is running
 constexpr int kPlaceShift = 32;
 constexpr uint64_t kPlaceMask = ~uint64_t{0} << kPlaceShift;
 }  // namespace traits
@@ -36,7 +37,7 @@ struct PD_Tensor {
   enum class Kind : uint8_t { kData, kMeta };
 
   explicit PD_Tensor(Kind kind = Kind::kData) : kind_(kind) {}
-  // Copies share the storage. They take neither the LoD nor the items of a list.
+  // Copies share the storage. They do not take the LoD, and a list cannot be copied.
   PD_Tensor(const PD_Tensor& other) : kind_(Kind::kData) { *this = other; }
   PD_Tensor& operator=(const PD_Tensor& other);
   ~PD_Tensor() = default;
@@ -91,9 +92,9 @@ struct PD_Tensor {
 
   // A kernel may redescribe or reallocate an output that the caller wants written in place. While
   // watched, the first change saves the original. unwatch() says whether there is one to take.
-  void watch() { watched_ = true; }
+  void watch() { traits_ |= pdplug::traits::kWatched; }
   bool unwatch() {
-    watched_ = false;
+    traits_ &= ~pdplug::traits::kWatched;
     return extras_ && extras_->original;
   }
   std::unique_ptr<PD_Tensor> take_original() {
@@ -111,6 +112,7 @@ struct PD_Tensor {
   static constexpr size_t kInlineRank = 8;
 
   Extras& extras();
+  void check_not_list() const;
   void before_change();
   void store_geometry(Dims dims, const int64_t* strides);
   void refresh();
@@ -124,7 +126,6 @@ struct PD_Tensor {
   std::unique_ptr<Extras> extras_;
   PD_DataLayout layout_ = PD_LAYOUT_NCHW;
   Kind kind_;
-  bool watched_ = false;
   pdplug::StorageRef storage_;
   int64_t inline_[2 * kInlineRank];
 };

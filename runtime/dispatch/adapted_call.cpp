@@ -1,5 +1,5 @@
-// The general way to run a kernel: checks with full messages, conversions, allocation, stream
-// order.
+// The general way to run a kernel: checks with full messages, conversions, allocation and stream
+// order. Falling back to the host is one more conversion of each tensor.
 #include <forward_list>
 
 #include "device/allocate.hpp"
@@ -30,10 +30,6 @@ std::optional<Tensor> in_layout(const Tensor& tensor, PD_DataLayout layout) {
   return view;
 }
 
-bool fits_in_memory(const Tensor& tensor, const ArgDef& def) {
-  return tensor.is(traits::kAligned) && (def.takes_strides() || tensor.is(traits::kContiguous));
-}
-
 }  // namespace
 
 class AdaptedCall {
@@ -42,16 +38,12 @@ class AdaptedCall {
       : call_(call),
         schema_(*call.kernel_.schema),
         device_(call.device_),
+        runner_(call.kernel_.backend == device_.type().index ? device_ : host_device()),
         given_inputs_(inputs),
         given_outputs_(outputs) {}
 
   void run() {
     check_arguments(schema_, given_inputs_, given_outputs_);
-    if (call_.kernel_.backend != device_.type().index) {
-      map_arguments("input", schema_.inputs, given_inputs_,
-                    [&](Tensor& input, size_t, size_t) { return &check_placed(input); });
-      return call_.run_on_host(given_inputs_, given_outputs_);
-    }
     inputs_ = map_arguments(
         "input", schema_.inputs, given_inputs_,
         [&](Tensor& input, size_t index, size_t) { return adapt_input(input, index); });
@@ -105,8 +97,15 @@ class AdaptedCall {
     return tensor;
   }
 
+  bool falls_back() const { return &runner_ != &device_; }
+
+  bool fits_in_memory(const Tensor& tensor, const ArgDef& def) const {
+    return !falls_back() && tensor.is(traits::kAligned) &&
+           (def.takes_strides() || tensor.is(traits::kContiguous));
+  }
+
   Tensor* dense_copy(const Tensor& source, PD_DataType dtype) {
-    Tensor& result = temporaries_.emplace_front(make_tensor(device_, dtype, source.dims()));
+    Tensor& result = temporaries_.emplace_front(make_tensor(runner_, dtype, source.dims()));
     result.set_layout(source.layout());
     if (source.lod()) result.set_lod(*source.lod());
     copy(result, source, Blocking::kNo);
@@ -121,8 +120,10 @@ class AdaptedCall {
     if (dtype != input->dtype() && !def.converts_dtype())
       fail(PD_ERROR_WRONG_TYPE, "expected ", dtype, ", got ", input->dtype());
     if (def.names_layout()) {
-      if (const auto view = in_layout(*input, def.layout))
+      if (const auto view = in_layout(given, def.layout)) {
         input = &temporaries_.emplace_front(*view);
+        if (given.lod()) input->set_lod(*given.lod());
+      }
     }
     return dtype == input->dtype() && fits_in_memory(*input, def) ? input
                                                                   : dense_copy(*input, dtype);
@@ -148,7 +149,8 @@ class AdaptedCall {
         fail(PD_ERROR_INVALID_ARGUMENT, "expected the shape ", result.dims(), ", got ",
              output.dims());
       }
-      if (dims_known && fits_in_memory(output, def)) return &output;
+      // A kernel further out may have passed on its own output, and one call alone can watch it.
+      if (dims_known && fits_in_memory(output, def) && !output.is(traits::kWatched)) return &output;
     }
     // The kernel sets a dim that inference could not know.
     DimArray dims;
@@ -160,21 +162,27 @@ class AdaptedCall {
   }
 
   Tensor* view_of_output(Tensor& output, const Tensor& result) {
-    Tensor* view = nullptr;
-    if (output.storage()) {
-      view = &temporaries_.emplace_front(output);
-    } else {
-      const Extent extent = checked_extent(result.dims(), result.strides(), result.element_size());
-      int64_t bytes = 0;
-      if (__builtin_add_overflow(result.offset(), extent.end, &bytes))
-        fail(PD_ERROR_INVALID_ARGUMENT, "the offset ", result.offset(), " overflows");
-      view = &deliveries_.emplace_front(Delivery{Tensor(), &output}).result;
-      view->describe(result.dtype(), {});
-      allocate(*view, device_, bytes);
-    }
-    *view = view->with_geometry(result.dims(), result.strides().data(), result.offset());
-    view->check_writable();
-    if (!view->is(traits::kAligned))
+    Tensor& view =
+        aimed(output.storage() ? view_.emplace(output) : room_for(output, result, device_), result);
+    return falls_back() ? &aimed(room_for(view, result, runner_), result) : &view;
+  }
+
+  // A stand-in for `output`, with enough new storage for the view that `result` describes.
+  Tensor& room_for(Tensor& output, const Tensor& result, Device& device) {
+    const Extent extent = checked_extent(result.dims(), result.strides(), result.element_size());
+    int64_t bytes = 0;
+    if (__builtin_add_overflow(result.offset(), extent.end, &bytes))
+      fail(PD_ERROR_INVALID_ARGUMENT, "the offset ", result.offset(), " overflows");
+    Tensor& room = deliveries_.emplace_front(Delivery{Tensor(), &output}).result;
+    room.describe(result.dtype(), {});
+    allocate(room, device, bytes);
+    return room;
+  }
+
+  static Tensor& aimed(Tensor& view, const Tensor& result) {
+    view = view.with_geometry(result.dims(), result.strides().data(), result.offset());
+    view.check_writable();
+    if (!view.is(traits::kAligned))
       fail(PD_ERROR_INVALID_ARGUMENT, "the offset ", result.offset(), " is not aligned for ",
            result.dtype());
     return view;
@@ -215,8 +223,8 @@ class AdaptedCall {
   }
 
   void launch() {
-    Stream& stream = device_.streams().current();
-    const bool queued = device_.type().has_streams();
+    Stream& stream = runner_.streams().current();
+    const bool queued = runner_.type().has_streams();
     for_each_access([&](Storage& storage, Access access) {
       order_before(storage, access, queued ? &stream : nullptr);
     });
@@ -236,7 +244,7 @@ class AdaptedCall {
       if (output.storage()) in_place[--count] = &output;
     });
     try {
-      const Device::Current current(device_);
+      const Device::Current current(runner_);
       Call::keeping_in_place(
           in_place, [&] { call_.invoke(*stream.context(), stream.native(), inputs_, outputs_); });
     } catch (...) {
@@ -246,14 +254,26 @@ class AdaptedCall {
     note_accesses();
   }
 
-  void deliver() {
-    for (const Delivery& delivery : deliveries_) {
-      try {
-        delivery.result.check_usable();
-      } catch (const Error& error) {
-        fail(PD_ERROR_KERNEL, "the kernel did not allocate an output: ", error.what());
-      }
+  // Whatever can be refused comes first, so that no output changes unless all of them can.
+  void prepare(Delivery& delivery) const {
+    Tensor& result = delivery.result;
+    const Tensor& output = *delivery.output;
+    try {
+      result.check_usable();
+    } catch (const Error& error) {
+      fail(PD_ERROR_KERNEL, "the kernel did not allocate an output: ", error.what());
     }
+    if (!output.storage()) {
+      if (falls_back()) result = to(result, {&device_});
+    } else if (result.dtype() != output.dtype() || !equal(result.dims(), output.dims())) {
+      fail(result.dtype() != output.dtype() ? PD_ERROR_KERNEL : PD_ERROR_INVALID_ARGUMENT,
+           "the kernel made a result of ", result.dtype(), " ", result.dims(), " for an output of ",
+           output.dtype(), " ", output.dims());
+    }
+  }
+
+  void deliver() {
+    for (Delivery& delivery : deliveries_) prepare(delivery);
     for (const Delivery& delivery : deliveries_) {
       if (delivery.output->storage()) {
         copy(*delivery.output, delivery.result, Blocking::kNo);
@@ -262,15 +282,22 @@ class AdaptedCall {
       }
       if (delivery.result.lod()) delivery.output->set_lod(*delivery.result.lod());
     }
+    for (size_t i = 0; i < given_outputs_.size(); ++i) {
+      const ArgDef& def = call_.output_defs_[i];
+      if (def.names_layout())
+        for_each_tensor(given_outputs_[i], [&](Tensor& output) { output.set_layout(def.layout); });
+    }
   }
 
   const Call& call_;
   const Schema& schema_;
   Device& device_;
+  Device& runner_;  // where the kernel runs: `device_`, or the host in its stead
   Tensors given_inputs_;
   Tensors given_outputs_;
   Tensors inputs_;
   Tensors outputs_;
+  std::optional<Tensor> view_;  // of the one output of an op that writes a view
   std::forward_list<Tensor> temporaries_;
   std::forward_list<Delivery> deliveries_;
   Arena arena_;

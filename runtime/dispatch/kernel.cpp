@@ -13,7 +13,7 @@ void require(ArgDef& def, uint64_t mask, uint64_t wanted) {
 void settle(ArgDef& def, const Argument& declared, PD_DataType implied, uint64_t needed) {
   def.required_dtype = def.dtype.value_or(implied);
   needed |= traits::kUsable | traits::kAligned | (def.takes_strides() ? 0 : traits::kContiguous);
-  require(def, needed | traits::kTracked | traits::kPlaceMask, needed);
+  require(def, needed | traits::kTracked | traits::kWatched | traits::kPlaceMask, needed);
   if (def.required_dtype != PD_DTYPE_UNDEFINED)
     require(def, traits::kDtypeMask, def.required_dtype);
   if (def.names_layout())

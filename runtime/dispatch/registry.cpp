@@ -57,8 +57,12 @@ void Op::fail_without_kernel(const Device& device, PD_DataType dtype,
     known = elsewhere.empty() ? "no loaded plugin has a kernel for it"
                               : concat("it has kernels only on ", join(elsewhere));
   }
-  fail(PD_ERROR_UNSUPPORTED, "op ", quote(schema.name), " has no ", dtype, " kernel on ",
+  fail(PD_ERROR_UNSUPPORTED, "op ", quote(schema.name), " has no ", kernel_words(dtype), " on ",
        device.type().name, "; ", known, remark);
+}
+
+std::string kernel_words(PD_DataType dtype) {
+  return dtype == PD_DTYPE_UNDEFINED ? "kernel" : concat(dtype, " kernel");
 }
 
 const OpTable& op_table() { return published_ops().get(); }

@@ -46,6 +46,9 @@ struct OpTable {
   std::vector<Op*> in_order;
 };
 
+// "float32 kernel" for a message, or just "kernel" if no dtype chose it.
+std::string kernel_words(PD_DataType dtype);
+
 const OpTable& op_table();
 
 // Fails, suggesting the nearest name, if there is no such op.
