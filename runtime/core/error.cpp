@@ -13,19 +13,28 @@ struct Record {
   char message[Capacity];
 
   void set(PD_ErrorCode new_code, const char* text) {
-    size_t length = strnlen(text, Capacity - 1);
-    while (length > 0 && (text[length] & 0xc0) == 0x80) --length;  // cut between UTF-8 characters
+    const size_t length = whole_characters({text, strnlen(text, Capacity)}, Capacity - 1).size();
     code = new_code;
     std::memmove(message, text, length);
     message[length] = '\0';
   }
 };
 
-// One failure often causes more, and the first is the one to report, so a few are kept.
+// One failure often causes more, and the first is the one to report, so several are kept.
 struct ThreadFailures {
+  using Unhandled = Record<1024>;
   Record<4096> last;
-  Record<1024> unhandled[4];
-  size_t next_unhandled;
+  Unhandled unhandled[8];
+
+  // A message that repeats takes its own place again, so a loop cannot push the cause out.
+  Unhandled& place_for(const char* message) {
+    Unhandled* oldest = unhandled;
+    for (Unhandled& record : unhandled) {
+      if (std::strcmp(record.message, message) == 0) return record;
+      if (record.number < oldest->number) oldest = &record;
+    }
+    return *oldest;
+  }
 };
 
 thread_local ThreadFailures failures;
@@ -49,7 +58,7 @@ Error current_error(PD_ErrorCode foreign_code) {
 void record_failure(PD_ErrorCode code, const char* message, bool unhandled) noexcept {
   failures.last.set(code, message);
   if (!unhandled) return;
-  auto& record = failures.unhandled[failures.next_unhandled++ % std::size(failures.unhandled)];
+  auto& record = failures.place_for(failures.last.message);
   record.set(code, failures.last.message);
   record.number = ++FailureScope::count_;
 }
@@ -67,15 +76,18 @@ PD_ErrorCode last_failure_code() noexcept { return failures.last.code; }
 const char* last_failure_message() noexcept { return failures.last.message; }
 
 std::optional<Error> FailureScope::take_since(uint64_t start) {
-  std::optional<Error> first;
-  for (size_t age = 0; age < std::size(failures.unhandled); ++age) {
-    auto& record =
-        failures.unhandled[(failures.next_unhandled + age) % std::size(failures.unhandled)];
+  const ThreadFailures::Unhandled* first = nullptr;
+  uint64_t first_number = UINT64_MAX;
+  for (auto& record : failures.unhandled) {
     if (record.number <= start) continue;
+    if (record.number < first_number) {
+      first = &record;
+      first_number = record.number;
+    }
     record.number = 0;
-    if (!first) first.emplace(record.code, record.message);
   }
-  return first;
+  if (!first) return std::nullopt;
+  return Error(first->code, first->message);
 }
 
 void FailureScope::throw_first() const {

@@ -38,9 +38,15 @@ void append(std::string& text, double number) {
   text.append(digits, std::to_chars(digits, digits + sizeof digits, number).ptr);
 }
 
+std::string_view whole_characters(std::string_view text, size_t limit) {
+  if (text.size() <= limit) return text;
+  while (limit > 0 && (static_cast<unsigned char>(text[limit]) & 0xc0U) == 0x80) --limit;
+  return text.substr(0, limit);
+}
+
 std::string quote(std::string_view text) {
   if (text.size() <= PD_MAX_NAME_BYTES) return concat("'", text, "'");
-  return concat("'", text.substr(0, PD_MAX_NAME_BYTES), "...'");
+  return concat("'", whole_characters(text, PD_MAX_NAME_BYTES), "...'");
 }
 
 std::string suggestion(std::string_view name, const std::vector<std::string>& candidates) {

@@ -40,6 +40,9 @@ std::string join(const Items& items, std::string_view separator = ", ") {
   return text;
 }
 
+// The longest start of `text` that fits in `limit` bytes and ends between UTF-8 characters.
+std::string_view whole_characters(std::string_view text, size_t limit);
+
 // In single quotes, and shortened if it is longer than any valid name.
 std::string quote(std::string_view text);
 
