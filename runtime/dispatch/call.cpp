@@ -30,7 +30,7 @@ PD_DataType dtype_from_attrs(const CallRequest& request, PlaceLookup find_place)
     if (attr.kind == PD_ARG_TYPE_DATA_TYPE && attr.dtype() != PD_DTYPE_UNDEFINED)
       return attr.dtype();
   }
-  return request.last_resort;
+  return request.dtype != PD_DTYPE_UNDEFINED ? request.dtype : request.last_resort;
 }
 
 }  // namespace
@@ -87,8 +87,8 @@ void Call::rethrow_with_context() const {
 
 Call bind(const CallRequest& request, PlaceLookup find_place, Arena& arena) {
   const Op& op = request.op;
-  const PD_DataType dtype =
-      request.dtype != PD_DTYPE_UNDEFINED ? request.dtype : dtype_from_attrs(request, find_place);
+  const bool by_input = request.dtype != PD_DTYPE_UNDEFINED && !op.schema.inputs.empty();
+  const PD_DataType dtype = by_input ? request.dtype : dtype_from_attrs(request, find_place);
   const Kernel* kernel = op.find_kernel(request.device.type(), dtype, request.layout);
   if (!kernel) kernel = &fallback_kernel(op, request.device, dtype, request.layout);
   return {*kernel, request.device, convert_for(*kernel->schema, request.attrs, find_place, arena)};

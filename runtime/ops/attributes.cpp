@@ -121,6 +121,13 @@ T narrow(const PD_Scalar& value) {
   }
 }
 
+bool is_list(const PD_Attr& given) {
+  return given.kind >= PD_VALUE_INTS && given.kind <= PD_VALUE_STRINGS;
+}
+
+// A caller cannot always tell what an empty list is a list of, so it suits every kind of list.
+bool is_empty_list(const PD_Attr& given) { return is_list(given) && given.count == 0; }
+
 template <class T, class Item>
 PD_IntArray make_list(size_t count, Arena& arena, Item&& item) {
   const Span<T> items = arena.make<T>(count);
@@ -131,7 +138,7 @@ PD_IntArray make_list(size_t count, Arena& arena, Item&& item) {
 // A single number stands for a list of one.
 template <class T>
 PD_IntArray number_list(const PD_Attr& given, Arena& arena) {
-  switch (given.kind) {
+  switch (is_empty_list(given) ? PD_VALUE_INTS : given.kind) {
     case PD_VALUE_INTS:
       return make_list<T>(given.count, arena, [&](size_t i) {
         return narrow<T>(integer(PD_DTYPE_INT64, given.value.ints[i]));
@@ -156,7 +163,8 @@ PD_IntArray string_list(const PD_Attr& given, Arena& arena) {
     return make_list<char*>(items.size(), arena,
                             [&](size_t i) { return keep(without(items[i], '"', '"'), arena); });
   }
-  if (given.kind != PD_VALUE_STRINGS) wrong_kind("a list of strings", given);
+  if (given.kind != PD_VALUE_STRINGS && !is_empty_list(given))
+    wrong_kind("a list of strings", given);
   return make_list<char*>(given.count, arena,
                           [&](size_t i) { return keep(checked(given.value.strings[i]), arena); });
 }
@@ -173,8 +181,7 @@ PD_DataType dtype_of(const PD_Attr& given) {
 }
 
 Attr convert(ArgKind kind, const PD_Attr& given, PlaceLookup find_place, Arena& arena) {
-  const bool is_list = given.kind >= PD_VALUE_INTS && given.kind <= PD_VALUE_STRINGS;
-  if (is_list && given.count > 0 && !given.value.ints)
+  if (is_list(given) && given.count > 0 && !given.value.ints)
     fail(PD_ERROR_INVALID_ARGUMENT, "the list has ", given.count, " items but is null");
   Attr attr{kind, {}};
   // clang-format off

@@ -33,13 +33,18 @@ void infer_op(const Schema& schema, Tensors inputs, Span<const PD_Attr> attrs, T
               PlaceLookup find_place) try {
   if (!schema.infer()) fail(PD_ERROR_UNSUPPORTED, "it has no shape inference");
   check_arguments(schema, inputs, outputs);
+  // Inference may change any meta tensor, so it gets the inputs as copies, which are not meta.
+  std::vector<Tensor> copies(inputs.size());
+  std::vector<Tensor*> fixed_inputs(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i] && inputs[i]->dtype() == PD_DTYPE_UNDEFINED)
+    if (!inputs[i]) continue;
+    if (inputs[i]->dtype() == PD_DTYPE_UNDEFINED)
       fail(PD_ERROR_WRONG_TYPE, "input ", quote(schema.inputs[i].name), " has no dtype");
+    fixed_inputs[i] = &(copies[i] = *inputs[i]);
   }
   Arena arena;
   InferredOutputs inferred(outputs);
-  inferred.run(schema, inputs, convert_attrs(schema, attrs, find_place, arena));
+  inferred.run(schema, fixed_inputs, convert_attrs(schema, attrs, find_place, arena));
   for (size_t i = 0; i < outputs.size(); ++i) *outputs[i] = inferred.at(i, 0);
 } catch (const Error&) {
   rethrow_in("op ", quote(schema.name));

@@ -52,8 +52,9 @@ void PD_CallOp(const char* op, PD_Place* place, PD_Tensor* const* inputs, size_t
  * number of threads at once. */
 typedef struct PD_BoundOp PD_BoundOp;
 
-/* `dtype` is that of the first input; it may be PD_DTYPE_UNDEFINED for an op without inputs. A NULL
- * `place` means the host. The attributes are copied. Since 1.0. */
+/* `dtype` is that of the first input. For an op without inputs it may be PD_DTYPE_UNDEFINED, and a
+ * dtype attribute overrides it. A NULL `place` means the host. The attributes are copied.
+ * Since 1.0. */
 PD_BoundOp* PD_NewBoundOp(const char* op, PD_Place* place, PD_DataType dtype, const PD_Attr* attrs,
                           size_t attr_count, PD_Status* status);
 void PD_DeleteBoundOp(PD_BoundOp* bound);
