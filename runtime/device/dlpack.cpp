@@ -61,24 +61,27 @@ struct Export {
   static void destroy(Managed* self) { delete static_cast<Export*>(self->manager_ctx); }
 };
 
-bool same_description(const DLTensor& a, const DLTensor& b) {
-  return a.data == b.data && a.byte_offset == b.byte_offset && a.ndim == b.ndim &&
-         a.shape == b.shape && a.strides == b.strides &&
-         std::memcmp(&a.dtype, &b.dtype, sizeof a.dtype) == 0;
+bool same_first_element(const DLTensor& a, const DLTensor& b) {
+  return a.data == b.data && a.byte_offset == b.byte_offset &&
+         std::memcmp(&a.device, &b.device, sizeof a.device) == 0;
 }
 
 // A tensor of ours that comes back keeps its own storage, and with it the record of pending work.
+// Its holder may have edited the description, so `tensor` has been read from that.
 template <class Managed>
-std::unique_ptr<Tensor> reclaim(Managed& source, bool read_only) {
-  if (source.deleter != Export<Managed>::destroy) return nullptr;
+bool reclaim(Managed& source, bool read_only, Tensor& tensor) {
+  if (source.deleter != Export<Managed>::destroy) return false;
   const Tensor& original = static_cast<Export<Managed>*>(source.manager_ctx)->tensor;
   DLTensor exported;
   fill_dltensor(original, exported);
-  if (!same_description(exported, source.dl_tensor) || read_only != original.storage()->read_only)
-    return nullptr;
-  auto tensor = std::make_unique<Tensor>(original);
+  if (!same_first_element(exported, source.dl_tensor) || read_only != original.storage()->read_only)
+    return false;
+  Tensor view(original);
+  view.describe(tensor.dtype(), tensor.dims(), tensor.strides().data());
+  view.check_usable();
+  tensor = view;
   source.deleter(&source);
-  return tensor;
+  return true;
 }
 
 }  // namespace
@@ -165,12 +168,12 @@ std::unique_ptr<Tensor> import_dlpack(Managed& source, Device& (*resolve)(int32_
     }
     read_only = (source.flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0;
   }
-  if (auto own = reclaim(source, read_only)) return own;
-
   const DLTensor& described = source.dl_tensor;
   auto tensor = std::make_unique<Tensor>();
   tensor->describe(from_dlpack(described.dtype), checked_dims(described.ndim, described.shape),
                    described.strides);
+  if (reclaim(source, read_only, *tensor)) return tensor;
+
   uintptr_t address = 0;
   if (described.data && __builtin_add_overflow(reinterpret_cast<uintptr_t>(described.data),
                                                described.byte_offset, &address)) {
