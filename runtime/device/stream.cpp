@@ -18,8 +18,11 @@ bool quietly(Body&& body) noexcept {
 }  // namespace
 
 Stream::~Stream() {
-  if (has_marker_ && !device().lost_to_fork())
-    quietly([&] { device().attempt(device().table().destroy_event, marker_); });
+  if (device().lost_to_fork()) return;
+  for (const Marker& marker : {older_, newest_}) {
+    if (marker.created)
+      quietly([&] { device().attempt(device().table().destroy_event, marker.event); });
+  }
 }
 
 void Stream::advance(uint64_t ticket) {
@@ -35,30 +38,37 @@ bool Stream::is_capturing() {
   return capturing;
 }
 
-// Records the marker anew if that is needed and possible. The caller holds the lock.
+// Whether the marker has been reached. The caller holds the lock.
+bool Stream::poll(const Marker& marker) {
+  const auto query = device().table().query_event;
+  if (query && !known_reached(marker.ticket) &&
+      device().attempt(query, marker.event).status == C_SUCCESS) {
+    advance(marker.ticket);
+  }
+  return known_reached(marker.ticket);
+}
+
+// Records the newest marker anew if that is needed and possible. The caller holds the lock.
 bool Stream::marker_covers(uint64_t ticket) {
-  if (marker_ticket_ >= ticket) return true;
+  if (newest_.ticket >= ticket) return true;
   if (open_count_ == 0 || is_capturing()) return false;
-  if (!has_marker_) device().call("create_event", device().table().create_event, &marker_);
-  has_marker_ = true;
+  if (!known_reached(newest_.ticket) && poll(older_)) std::swap(older_, newest_);
+  if (!newest_.created)
+    device().call("create_event", device().table().create_event, &newest_.event);
+  newest_.created = true;
   const uint64_t covered = submitted_;
-  device().call("record_event", device().table().record_event, native_, marker_);
-  marker_ticket_ = covered;
+  device().call("record_event", device().table().record_event, native_, newest_.event);
+  newest_.ticket = covered;
   return true;
 }
 
 bool Stream::reached(uint64_t ticket) noexcept {
-  const auto query = device().table().query_event;
-  if (known_reached(ticket) || !query || device().lost_to_fork()) return known_reached(ticket);
+  if (known_reached(ticket) || !device().table().query_event || device().lost_to_fork())
+    return known_reached(ticket);
   quietly([&] {
     const std::lock_guard lock(mutex_);
-    // Moving a marker that is still pending would keep it ahead of a busy stream for ever.
-    const auto marker_done = [&] {
-      if (!known_reached(marker_ticket_) && device().attempt(query, marker_).status == C_SUCCESS)
-        advance(marker_ticket_);
-      return known_reached(marker_ticket_);
-    };
-    if (marker_done() && !known_reached(ticket) && marker_covers(ticket)) marker_done();
+    poll(older_);
+    if (poll(newest_) && !known_reached(ticket) && marker_covers(ticket)) poll(newest_);
   });
   return known_reached(ticket);
 }
@@ -71,7 +81,7 @@ void Stream::order_before(uint64_t ticket, Stream* consumer) {
     if (reached(ticket)) return;
     const std::lock_guard lock(mutex_);
     if (marker_covers(ticket))
-      return device().call("stream_wait_event", wait_event, consumer->native(), marker_);
+      return device().call("stream_wait_event", wait_event, consumer->native(), newest_.event);
   }
   wait(ticket);
 }
@@ -84,12 +94,12 @@ void Stream::wait(uint64_t ticket) {
     lock.unlock();
     return synchronize();
   }
-  const uint64_t covered = marker_ticket_;
+  const Marker marker = newest_;
   lock.unlock();
   if (known_reached(ticket)) return;
-  if (covered < ticket) return device().streams().synchronize_device();
-  device().call("synchronize_event", device().table().synchronize_event, marker_);
-  advance(covered);
+  if (marker.ticket < ticket) return device().streams().synchronize_device();
+  device().call("synchronize_event", device().table().synchronize_event, marker.event);
+  advance(marker.ticket);
 }
 
 void Stream::synchronize() {

@@ -52,8 +52,15 @@ class Stream : public std::enable_shared_from_this<Stream> {
   friend class OpenStream;
   friend class StreamSet;
 
+  struct Marker {
+    C_Event event = nullptr;
+    bool created = false;
+    uint64_t ticket = 0;
+  };
+
   bool open();
   void close() noexcept;
+  bool poll(const Marker& marker);
   bool marker_covers(uint64_t ticket);
   void wait(uint64_t ticket);
   void advance(uint64_t ticket);
@@ -67,9 +74,10 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   std::mutex mutex_;
   int open_count_ = 0;  // the native handle may be used only while this is above 0
-  C_Event marker_ = nullptr;
-  bool has_marker_ = false;
-  uint64_t marker_ticket_ = 0;
+  // Moving a lone marker forward again and again would keep it ahead of a busy stream for ever. So
+  // the older of two stays where it is until it has been reached.
+  Marker older_;
+  Marker newest_;
 };
 
 // Keeps a stream's native handle usable. A stream of ours is destroyed when the last of these goes.
