@@ -1,7 +1,7 @@
 /* A whole plugin in C: the device "cdev", whose memory is plain malloc, and a float32 `add`.
  *
- *   cc -std=c11 -shared -fPIC plugin.c $(pkg-config --cflags --libs pdplug-plugin) -o
- * libpdplug_cdev.so
+ *   cc -std=c11 -shared -fPIC plugin.c $(pkg-config --cflags --libs pdplug-plugin) \
+ *     -o libpdplug_cdev.so
  */
 #include <pdplug/pdplug.h>
 

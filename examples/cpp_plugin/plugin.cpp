@@ -1,7 +1,8 @@
-// A whole plugin in C++: the device "demo", a kernel for the standard `add`, and an op of its own.
-//
-//   c++ -std=c++17 -shared -fPIC plugin.cpp $(pkg-config --cflags --libs pdplug-plugin) -o
-//   libpdplug_demo.so
+/* A whole plugin in C++: the device "demo", a kernel for the standard `add`, and an op of its own.
+ *
+ *   c++ -std=c++17 -shared -fPIC plugin.cpp $(pkg-config --cflags --libs pdplug-plugin) \
+ *     -o libpdplug_demo.so
+ */
 #include <pdplug/pdplug.hpp>
 
 #include <cstdlib>
