@@ -46,11 +46,11 @@ void add_input(Loop<N>& loop, int k, TensorRef input) {
 template <class Backend>
 struct Kernels {
   static void cast(Context context, TensorRef x, DataType dtype, TensorMut out) {
-    // Paddle may pass one tensor as both, and expects it to be given new storage.
-    if (x.handle() == out.handle() && dtype != x.dtype()) {
+    // Paddle's in-place cast gives the output the input's memory, whatever the element sizes.
+    if (x.size() > 0 && out.view().data == x.view().data && dtype != x.dtype()) {
       Tensor result = context.empty(dtype, x.shape());
       cast(context, x, dtype, result);
-      return out.share_data_with(result);
+      return cast(context, result, dtype, out);
     }
     Loop<2> loop;
     start_loop(loop, context, out, dtype);
@@ -59,11 +59,6 @@ struct Kernels {
   }
 
   static void contiguous(Context context, TensorRef x, TensorMut out) {
-    // Paddle hands over an output that still has the input's strides and offset.
-    if (!out.has_storage()) {
-      Tensor packed = context.empty(x.dtype(), x.shape());
-      out.share_data_with(packed);
-    }
     cast(context, x, x.dtype(), out);
   }
 

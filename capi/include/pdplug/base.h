@@ -10,7 +10,7 @@
  *            that changes it (or passes it as an output) must be its only user meanwhile.
  * Growth.    A struct that starts with `size` only ever grows at its end. Whoever fills it sets
  *            `size` to its own sizeof; a reader takes missing fields as zero and ignores extra
- * ones.
+ *            ones.
  */
 #ifndef PDPLUG_BASE_H
 #define PDPLUG_BASE_H

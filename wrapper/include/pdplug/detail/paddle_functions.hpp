@@ -5,28 +5,16 @@
 #include <dlfcn.h>
 #include <pdplug/pdplug.h>
 
+#include <pdplug/detail/paddle_error.hpp>
 #include <pdplug/numeric.hpp>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
-#include <exception>
 #include <iterator>
 #include <string>
 
 #pragma GCC visibility push(hidden)
-
-// Paddle turns an exception into a Python one only if it knows the type, and it knows types by
-// name.
-namespace common {
-class PD_Exception : public std::exception {
- public:
-  explicit PD_Exception(std::string message) : message_(std::move(message)) {}
-  const char* what() const noexcept override { return message_.c_str(); }
-
- private:
-  std::string message_;
-};
-}  // namespace common
 
 namespace pd::detail::paddle {
 
@@ -55,7 +43,7 @@ inline void set_error(PD_ErrorCode code, const char* message) {
 }
 
 inline void fail_kernel(PD_ErrorCode, const char* message) {
-  throw common::PD_Exception(message ? message : "the kernel failed");
+  throw_to_paddle(library, message ? message : "the kernel failed");
 }
 
 // Paddle's C API rejects STRIDED. Its kernels for any layout get dense tensors, which suit as well.
@@ -77,6 +65,11 @@ inline void register_kernel(const char* op, const char* backend, PD_DataType dty
                             void (*define_args)(const PD_KernelKey*, PD_Kernel*),
                             void (*kernel)(PD_KernelContext*), void* eager_entry) {
   if (std::strcmp(backend, "cpu") == 0 || dtype > PD_DTYPE_COMPLEX128) return;
+  // Nor can it read a scalar's imaginary part, so Paddle's own kernel must serve there.
+  const bool takes_scalar = std::any_of(attr_kinds, attr_kinds + attr_count, [](auto kind) {
+    return kind == PD_ARG_TYPE_SCALAR || kind == PD_ARG_TYPE_LIST_SCALAR;
+  });
+  if (takes_scalar && (dtype == PD_DTYPE_COMPLEX64 || dtype == PD_DTYPE_COMPLEX128)) return;
   if (!eager_entry) {
     std::fprintf(stderr,
                  "pdplug: the %s kernel for '%s' has no eager entry, so Paddle does not get it\n",
@@ -122,6 +115,7 @@ inline PD_AnyFunction stand_in(const char* name) {
   PD_DETAIL_STAND_IN(PD_RegisterPhiKernel, register_kernel);
   PD_DETAIL_STAND_IN(PD_TensorArgDefSetDataLayout, set_arg_layout);
   PD_DETAIL_STAND_IN(PD_RegisterOp, [](const char*, void (*)(PD_InferMetaContext*), uint32_t) {});
+  PD_DETAIL_STAND_IN(PD_RegisterOperator, [](auto...) {});
   PD_DETAIL_STAND_IN(PD_RegisterDeviceExtension, [](const PD_DeviceExtension*) {});
   // Paddle declares this function, but defines it under another name, with C++ linkage.
   PD_DETAIL_STAND_IN(PD_ScalarGetDataType,
@@ -131,8 +125,8 @@ inline PD_AnyFunction stand_in(const char* name) {
 }
 
 [[noreturn]] inline void unavailable(const char* name) {
-  throw common::PD_Exception(std::string(name) +
-                             " needs the pdplug runtime; it is not available under Paddle");
+  throw_to_paddle(
+      library, std::string(name) + " needs the pdplug runtime; it is not available under Paddle");
 }
 
 inline PD_AnyFunction lookup(const char* name) {
