@@ -9,5 +9,9 @@ else
   )
 endif
 
+subdir('fixtures')
+if host_plugins.allowed()
+  subdir('unit')
+endif
 subdir('bench')
 subdir('cuda')

@@ -1,0 +1,114 @@
+// This program replaces malloc to count its calls, which rules out the sanitizers.
+#include <cstdlib>
+
+#include "support/support.hpp"
+
+namespace {
+
+// libstdc++'s operator new calls malloc or aligned_alloc, so it is counted as well.
+thread_local int64_t allocations = 0;
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-reserved-identifier): glibc's names for its own allocator.
+extern "C" {
+void* __libc_malloc(size_t);
+void* __libc_calloc(size_t, size_t);
+void* __libc_realloc(void*, size_t);
+void* __libc_memalign(size_t, size_t);
+
+void* malloc(size_t size) noexcept { return ++allocations, __libc_malloc(size); }
+void* calloc(size_t count, size_t size) noexcept {
+  return ++allocations, __libc_calloc(count, size);
+}
+void* realloc(void* old, size_t size) noexcept { return ++allocations, __libc_realloc(old, size); }
+void* aligned_alloc(size_t alignment, size_t size) noexcept {
+  return ++allocations, __libc_memalign(alignment, size);
+}
+int posix_memalign(void** out, size_t alignment, size_t size) noexcept {
+  *out = aligned_alloc(alignment, size);
+  return *out ? 0 : ENOMEM;
+}
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+using namespace support;
+
+namespace {
+
+// The first call may set up thread-local storage and choose a SIMD target, so it is not counted.
+template <class Body>
+int64_t allocations_in(const Body& body) {
+  body();
+  const int64_t before = allocations;
+  for (int i = 0; i < 100; ++i) body();
+  return allocations - before;
+}
+
+void first_sum(pd::Context context, pd::TensorRef x, pd::TensorRef y, pd::TensorMut out) {
+  *context.allocate<float>(out) = *x.data<float>() + *y.data<float>();
+}
+
+void measure(pd::Context context, pd::TensorRef, std::string_view text, pd::Span<int64_t> list,
+             pd::Scalar number, pd::TensorMut out) {
+  *context.allocate<float>(out) =
+      static_cast<float>(text.size() + list.size()) + number.to<float>();
+}
+
+}  // namespace
+
+TEST_CASE("the counter sees operator new, and the libraries' own allocations") {
+  CHECK(allocations_in([] { operator delete(operator new(8)); }) == 100);
+  CHECK(allocations_in([] { PD_DeleteTensor(PD_NewTensor()); }) == 100);
+  const Tensor x = counting({4});
+  const pd::BoundOp add("add", pd::Place::host(), PD_DTYPE_FLOAT32);
+  CHECK(allocations_in([&] { add({x, x}, {Tensor()}); }) >= 200);
+}
+
+TEST_CASE("a bound call of an op without inference allocates nothing") {
+  load_cpp_plugin([](pd::Plugin& plugin) {
+    plugin.kernel<first_sum, float>("first_sum");
+    plugin.kernel<measure, float>("measure");
+  });
+  const Tensor x = filled(2, {1});
+  Tensor out = filled(0, {1});
+  const pd::BoundOp plain("first_sum", pd::Place::host(), PD_DTYPE_FLOAT32);
+  CHECK(allocations_in([&] { plain({x, x}, {out}); }) == 0);
+  CHECK(values(out) == Floats{4});
+  const pd::BoundOp with_attrs(
+      "measure", pd::Place::host(), PD_DTYPE_FLOAT32,
+      {{nullptr, "longer than any inline string"}, {nullptr, {1, 2}}, {nullptr, 0.5}});
+  CHECK(allocations_in([&] { with_attrs({x}, {out}); }) == 0);
+  CHECK(values(out) == Floats{31.5});
+}
+
+TEST_CASE("a bound call of an op with inference allocates nothing") {
+  const pd::Place host = pd::Place::host();
+  const Tensor x = counting({2, 3});
+  const Tensor row = counting({6}).slice(0, 0, 6, 2);
+  Tensor out = filled(0, {2, 3});
+  Tensor turned = filled(0, {3, 2});
+  Tensor narrow(host, PD_DTYPE_BFLOAT16, {2, 3});
+  const pd::BoundOp add("add", host, PD_DTYPE_FLOAT32);
+  const pd::BoundOp transpose("transpose", host, PD_DTYPE_FLOAT32, {{"perm", {1, 0}}});
+  const pd::BoundOp cast("cast", host, PD_DTYPE_FLOAT32, {{"dtype", "bfloat16"}});
+  const pd::BoundOp contiguous("contiguous", host, PD_DTYPE_FLOAT32);
+  const pd::BoundOp full("full", host, PD_DTYPE_UNDEFINED, {{"shape", {2, 3}}, {"value", 0}});
+  const pd::BoundOp scatter("strided_copy", host, PD_DTYPE_FLOAT32,
+                            {{"dims", {2, 3}}, {"out_stride", {1, 2}}});
+  CHECK(allocations_in([&] { contiguous({x}, {out}); }) == 0);
+  CHECK(allocations_in([&] { scatter({x}, {out}); }) == 0);
+  CHECK(allocations_in([&] { full({}, {out}); }) == 0);
+  CHECK(allocations_in([&] { add({out, row}, {out}); }) == 0);
+  CHECK(allocations_in([&] { transpose({x}, {turned}); }) == 0);
+  CHECK(allocations_in([&] { cast({x}, {narrow}); }) == 0);
+  CHECK(values(out) == Floats{0, 202, 404, 0, 202, 404});
+}
+
+TEST_CASE("a bound call on a vendor's device allocates nothing") {
+  const Tensor x = counting({3}, device("demo"));
+  Tensor out = filled(0, {3}, x.place());
+  const pd::BoundOp axpy("axpy", x.place(), PD_DTYPE_FLOAT32, {{"a", 2}});
+  CHECK(allocations_in([&] { axpy({x, x}, {out}); }) == 0);
+  CHECK(values(out) == Floats{0, 3, 6});
+}

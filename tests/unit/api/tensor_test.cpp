@@ -1,0 +1,280 @@
+#include "support/support.hpp"
+
+using namespace support;
+
+namespace {
+
+constexpr int64_t kBeyond32Bits = (int64_t{1} << 32) + 5;
+
+struct Meta {
+  Meta() = default;
+  Meta(PD_DataType dtype, pd::Shape shape) { pd::MetaMut(handle).set(dtype, shape); }
+  Meta(const Meta&) = delete;
+  ~Meta() { PD_DeleteMetaTensor(handle); }
+  Longs dims() const { return pd::Shape(pd::MetaRef(handle).shape()).to_vector(); }
+
+  PD_MetaTensor* handle = PD_NewMetaTensor();
+};
+
+void infer(const char* op, const std::vector<PD_MetaTensor*>& inputs, pd::Span<pd::Attr> attrs,
+           const Meta& out) {
+  checked(PD_InferOp, op, inputs.data(), inputs.size(), attrs.data(), attrs.size(), &out.handle, 1);
+}
+
+using Sizes = std::vector<size_t>;
+
+Sizes take_sizes(PD_List list) {
+  Sizes sizes(static_cast<size_t*>(list.data), static_cast<size_t*>(list.data) + list.size);
+  PD_DeleteInt64List(list);
+  return sizes;
+}
+
+std::pair<Sizes, Sizes> lod_of(const Tensor& tensor) {
+  PD_List data{};
+  PD_List offset{};
+  checked(PD_TensorGetLoD, tensor.handle(), &data, &offset);
+  return {take_sizes(data), take_sizes(offset)};
+}
+
+void set_lod(const Tensor& tensor, Sizes data, Sizes offset) {
+  checked(PD_TensorResetLoD, tensor.handle(), PD_List{data.size(), data.data()},
+          PD_List{offset.size(), offset.data()});
+}
+
+void pass_lod(pd::Context context, pd::TensorRef x, pd::TensorMut out) {
+  context.allocate<float>(out);
+  out.share_lod_with(x);
+}
+
+}  // namespace
+
+TEST_CASE("a blank tensor has no dtype, storage or place") {
+  const Tensor blank;
+  CHECK(checked(PD_TensorGetNumDims, blank.handle()) == 0);
+  CHECK(checked(PD_TensorGetByteSize, blank.handle()) == 0);
+  CHECK(checked(PD_TensorGetDataLayout, blank.handle()) == PD_LAYOUT_NCHW);
+  CHECK_FALSE(checked(PD_TensorIsValid, blank.handle()));
+  CHECK_FALSE(checked(PD_TensorIsInitialized, blank.handle()));
+  CHECK_FALSE(checked(PD_TensorGetHolder, blank.handle()));
+  CHECK_FALSE(checked(PD_TensorGetPlace, blank.handle()));
+  CHECK_FAILS(checked(PD_TensorGetDataPointer, blank.handle()), INVALID_ARGUMENT, "no storage");
+}
+
+TEST_CASE("the getters and the view describe a strided tensor alike") {
+  const Tensor base = counting({12});
+  const Tensor x = base.as_strided({2, 3}, {-4, 1}, 20);
+  PD_Tensor* handle = x.handle();
+  CHECK(checked(PD_TensorGetPDDataType, handle) == PD_DTYPE_FLOAT32);
+  CHECK(checked(PD_TensorGetElementCount, handle) == 6);
+  CHECK(checked(PD_TensorGetNumDims, handle) == 2);
+  CHECK(checked(PD_TensorGetNumStrides, handle) == 2);
+  CHECK(checked(PD_TensorGetDim, handle, 1) == 3);
+  CHECK(checked(PD_TensorGetStride, handle, 0) == -4);
+  CHECK(checked(PD_TensorGetOffset, handle) == 20);
+  CHECK(checked(PD_TensorGetByteSize, handle) == 28);
+  CHECK(checked(PD_TensorGetDataPointer, handle) == base.data<float>() + 5);
+  CHECK(checked(PD_TensorGetPlace, handle) == PD_GetPlaceAt(0));
+  CHECK(checked(PD_TensorIsValid, handle));
+  CHECK(x.view().size == sizeof(PD_TensorView));
+  CHECK(x.view().data == base.data<float>() + 5);
+  CHECK(x.view().flags == 0);
+  CHECK(reinterpret_cast<uintptr_t>(base.raw_data()) % 64 == 0);
+  CHECK(values(x) == Floats{5, 6, 7, 1, 2, 3});
+  CHECK_FAILS(checked(PD_TensorGetDim, handle, 2), OUT_OF_RANGE, "index 2", "2 dims");
+  CHECK_FAILS(checked(PD_TensorGetStride, handle, SIZE_MAX), OUT_OF_RANGE, "PD_TensorGetStride");
+}
+
+TEST_CASE("a dim, a stride and an offset above 2^32 survive set and get") {
+  const int64_t big[] = {3, kBeyond32Bits};
+  const int64_t steps[] = {-kBeyond32Bits * 2, 2};
+  const Tensor x;
+  checked(PD_TensorSetDims, x.handle(), 2, big);
+  CHECK(checked(PD_TensorGetDim, x.handle(), 1) == kBeyond32Bits);
+  CHECK(checked(PD_TensorGetStride, x.handle(), 0) == kBeyond32Bits);
+  CHECK(checked(PD_TensorGetElementCount, x.handle()) == 3 * kBeyond32Bits);
+  checked(PD_TensorSetStrides, x.handle(), 2, steps);
+  checked(PD_TensorSetOffset, x.handle(), kBeyond32Bits);
+  CHECK(checked(PD_TensorGetStride, x.handle(), 0) == steps[0]);
+  CHECK(x.offset() == kBeyond32Bits);
+
+  const Meta meta(PD_DTYPE_INT8, big);
+  checked(PD_MetaTensorSetStrides, meta.handle, 2, steps);
+  CHECK(checked(PD_MetaTensorGetDim, meta.handle, 1) == kBeyond32Bits);
+  CHECK(checked(PD_MetaTensorGetStride, meta.handle, 0) == steps[0]);
+  CHECK(checked(PD_MetaTensorGetElementCount, meta.handle) == 3 * kBeyond32Bits);
+}
+
+TEST_CASE("new dims reset the strides, and the same dims keep them") {
+  Tensor x = counting({2, 3}).permute({1, 0});
+  pd::TensorMut(x).set_shape({3, 2});
+  CHECK(strides(x) == Longs{1, 3});
+  for (const size_t rank : {64, 9, 8, 1}) {
+    Longs shape(rank, 1);
+    shape[0] = 6;
+    pd::TensorMut(x).set_shape(shape);
+    CHECK(dims(x) == shape);
+    CHECK(values(pd::call("add", {x, x})) == Floats{0, 2, 4, 6, 8, 10});
+  }
+}
+
+TEST_CASE("bad shapes are refused and change nothing") {
+  const pd::Place host = pd::Place::host();
+  Tensor x = counting({2, 3});
+  const pd::TensorMut edit = x;
+  CHECK_FAILS(edit.set_shape({2, -1}), INVALID_ARGUMENT, "[2, -1]", "negative");
+  CHECK_FAILS(edit.set_shape({kBeyond32Bits, kBeyond32Bits}), INVALID_ARGUMENT, "overflows");
+  CHECK_FAILS(edit.set_shape({0, kBeyond32Bits, kBeyond32Bits}), INVALID_ARGUMENT, "overflows");
+  CHECK_FAILS(edit.set_shape({INT64_MAX / 2}), INVALID_ARGUMENT, "overflows");
+  CHECK_FAILS(edit.set_shape(Longs(65, 1)), INVALID_ARGUMENT, "rank is 65", "64");
+  CHECK_FAILS(checked(PD_TensorSetDims, x.handle(), -1, nullptr), INVALID_ARGUMENT, "rank is -1");
+  CHECK_FAILS(edit.set_strides({1}), INVALID_ARGUMENT, "1 strides", "rank 2");
+  CHECK_FAILS(edit.set_offset(-4), INVALID_ARGUMENT, "-4 is negative");
+  CHECK_FAILS(edit.set_dtype(static_cast<PD_DataType>(99)), WRONG_TYPE, "99");
+  CHECK_FAILS(edit.set_layout(static_cast<PD_DataLayout>(99)), INVALID_ARGUMENT, "99");
+  CHECK(dims(x) == Longs{2, 3});
+  CHECK(values(x) == Floats{0, 1, 2, 3, 4, 5});
+
+  CHECK_FAILS(Tensor(host, PD_DTYPE_INT8, {-3}), INVALID_ARGUMENT, "negative");
+  CHECK_FAILS(Tensor(host, PD_DTYPE_INT8, Longs(65, 1)), INVALID_ARGUMENT, "rank is 65");
+  CHECK_FAILS(pd::call("full", {}, {{"shape", Longs(65, 1)}, {"value", 0}}), INVALID_ARGUMENT,
+              "rank is 65");
+  CHECK_FAILS(Tensor("sim:0", PD_DTYPE_INT8, {INT64_MAX}), OUT_OF_MEMORY, "sim:0");
+  const int64_t extreme[] = {INT64_MIN, INT64_MAX};
+  CHECK_FAILS(checked(PD_NewTensorOn, nullptr, PD_DTYPE_INT8, 2, x.shape().data(), extreme),
+              INVALID_ARGUMENT, "overflows");
+}
+
+TEST_CASE("a view outside its storage is refused before any kernel runs") {
+  Tensor x = counting({6});
+  CHECK_FAILS(x.as_strided({7}, {1}), INVALID_ARGUMENT, "outside its storage of 24 bytes");
+  CHECK_FAILS(x.as_strided({6}, {1}, 1), INVALID_ARGUMENT, "outside");
+  CHECK_FAILS(x.as_strided({2}, {-1}), INVALID_ARGUMENT, "outside");
+  CHECK_FAILS(x.as_strided({3}, {INT64_MIN}), INVALID_ARGUMENT, "outside");
+  CHECK_FAILS(x.as_strided({2}, {1}, INT64_MAX), INVALID_ARGUMENT, "outside");
+  CHECK(values(x.as_strided({1, 1}, {INT64_MIN, INT64_MAX}, 20)) == Floats{5});
+  CHECK(values(x.as_strided({0, 9}, {INT64_MIN, INT64_MAX}, INT64_MAX)).empty());
+
+  pd::TensorMut(x).set_dtype(PD_DTYPE_FLOAT64);
+  CHECK(x.view().data == nullptr);
+  CHECK_FAILS(x.raw_data(), INVALID_ARGUMENT, "outside");
+  CHECK_FAILS(pd::call("contiguous", {x}), INVALID_ARGUMENT, "input 'x'", "outside");
+  CHECK_FAILS(x.copy_from(counting({6})), INVALID_ARGUMENT, "outside");
+  CHECK_FAILS(x.to("sim:0"), INVALID_ARGUMENT, "outside");
+  CHECK_FAILS(x.to_dlpack(), INVALID_ARGUMENT, "outside");
+  pd::TensorMut(x).set_dtype(PD_DTYPE_FLOAT32);
+  CHECK(values(x) == Floats{0, 1, 2, 3, 4, 5});
+}
+
+TEST_CASE("sharing takes the storage and the description, but not the LoD") {
+  Tensor source = counting({2, 3}).slice(1, 1, 3);
+  pd::TensorMut(source).set_layout(PD_LAYOUT_NHWC);
+  set_lod(source, {0, 2, 0, 1, 2}, {0, 2, 5});
+  Tensor target = counting({9});
+  CHECK_FALSE(share_storage(source, target));
+  pd::TensorMut(target).share_data_with(source);
+  CHECK(share_storage(source, target));
+  CHECK(target.layout() == PD_LAYOUT_NHWC);
+  CHECK(lod_of(target) == std::pair(Sizes{}, Sizes{0}));
+
+  pd::TensorMut(target).share_lod_with(source);
+  source = Tensor();
+  CHECK(values(target) == Floats{1, 2, 4, 5});
+  CHECK_FAILS(set_lod(target, {1}, {0, 2}), OUT_OF_RANGE, "LoD level 0");
+  CHECK(lod_of(target) == std::pair(Sizes{0, 2, 0, 1, 2}, Sizes{0, 2, 5}));
+  pd::TensorMut(target).share_lod_with(source);
+  CHECK(lod_of(target).first.empty());
+}
+
+TEST_CASE("LoD reaches a kernel and comes back, through conversions and the fallback") {
+  load_cpp_plugin([](pd::Plugin& plugin) { plugin.kernel<pass_lod, float>("pass_lod"); });
+  const ScopedEnv quiet("PDPLUG_FALLBACK", "allow");
+  for (const pd::Place place : {pd::Place::host(), device("bare")}) {
+    const Tensor x = counting({4}, place).slice(0, 0, 4, 2);
+    set_lod(x, {0, 1, 2}, {0, 3});
+    Tensor out = counting({2}, place);
+    pd::call_into("pass_lod", {x}, {}, {out});
+    CHECK(lod_of(out) == lod_of(x));
+  }
+}
+
+TEST_CASE("a list of tensors is not taken for a tensor") {
+  Tensor x = counting({2});
+  const pd::TensorList list({x, x});
+  PD_Tensor* handle = list.handle();
+  CHECK(PD_TensorVectorToList(handle).size == 2);
+  CHECK_FAILS(checked(PD_NewTensorList, &handle, 1), WRONG_TYPE, "cannot hold a list");
+  CHECK_FAILS(checked(PD_TensorGetDataPointer, handle), WRONG_TYPE, "list");
+  CHECK_FAILS(checked(PD_TensorSetDataType, handle, PD_DTYPE_INT8), WRONG_TYPE, "list");
+  CHECK_FAILS(checked(PD_TensorSetDataLayout, handle, PD_LAYOUT_NHWC), WRONG_TYPE, "list");
+  CHECK_FAILS(checked(PD_TensorShareDataWith, x.handle(), handle), WRONG_TYPE, "list");
+  CHECK_FAILS(checked(PD_NewTensorView, handle, 0, nullptr, nullptr, 0), WRONG_TYPE, "list");
+  CHECK(x.has_storage());
+}
+
+TEST_CASE("the caller's memory is released once, after its last view, and not on failure") {
+  float data[2] = {1, 2};
+  int releases = 0;
+  const auto wrap = [&](int64_t dim, void* address, uint32_t flags) {
+    const auto release = +[](void* count) { ++*static_cast<int*>(count); };
+    return Tensor(checked(PD_NewTensorFromMemory, nullptr, PD_DTYPE_FLOAT32, 1, &dim, nullptr,
+                          address, flags, release, &releases));
+  };
+  CHECK_FAILS(wrap(-2, data, 0), INVALID_ARGUMENT, "negative");
+  CHECK_FAILS(wrap(2, nullptr, 0), INVALID_ARGUMENT, "null");
+  CHECK_FAILS(wrap(2, data, PD_TENSOR_PINNED), INVALID_ARGUMENT, "flags");
+  Tensor view = wrap(2, data, 0).slice(0, 1, 2);
+  CHECK(view.data<float>() == data + 1);
+  CHECK(releases == 0);
+  view = Tensor();
+  CHECK(releases == 1);
+}
+
+TEST_CASE("a meta tensor may have unknown dims") {
+  const Meta meta;
+  CHECK_FALSE(checked(PD_MetaTensorIsValid, meta.handle));
+  pd::MetaMut(meta.handle).set(PD_DTYPE_BFLOAT16, {2, -1, 3});
+  checked(PD_MetaTensorSetDataLayout, meta.handle, PD_LAYOUT_NHWC);
+  CHECK(checked(PD_MetaTensorIsValid, meta.handle));
+  CHECK(checked(PD_MetaTensorGetPDDataType, meta.handle) == PD_DTYPE_BFLOAT16);
+  CHECK(checked(PD_MetaTensorGetDataLayout, meta.handle) == PD_LAYOUT_NHWC);
+  CHECK(checked(PD_MetaTensorGetNumStrides, meta.handle) == 3);
+  CHECK(checked(PD_MetaTensorGetElementCount, meta.handle) == -1);
+  CHECK(checked(PD_MetaTensorGetStride, meta.handle, 0) == -1);
+  CHECK(checked(PD_MetaTensorGetStride, meta.handle, 1) == 3);
+  CHECK_FAILS(checked(PD_MetaTensorGetDim, meta.handle, 3), OUT_OF_RANGE, "index 3");
+  CHECK_FAILS(pd::MetaMut(meta.handle).set(PD_DTYPE_INT8, {-2}), INVALID_ARGUMENT, "negative");
+}
+
+TEST_CASE("inference alone describes a result, or leaves it as it was") {
+  const Meta x(PD_DTYPE_INT8, {-1, 1, -1, 1});
+  const Meta y(PD_DTYPE_INT8, {4, 5, -1});
+  const Meta out;
+  infer("add", {x.handle, y.handle}, {}, out);
+  CHECK(out.dims() == Longs{-1, 4, 5, -1});
+  infer("transpose", {y.handle}, {{"perm", {-1, 0, 1}}}, out);
+  CHECK(out.dims() == Longs{-1, 4, 5});
+  infer("cast", {y.handle}, {{"dtype", "float16"}}, out);
+  CHECK(pd::MetaRef(out.handle).dtype() == PD_DTYPE_FLOAT16);
+
+  const Meta other(PD_DTYPE_INT8, {3, 1});
+  CHECK_FAILS(infer("add", {y.handle, other.handle}, {}, out), INVALID_ARGUMENT, "op 'add'",
+              "do not broadcast");
+  CHECK_FAILS(infer("add", {y.handle}, {}, out), WRONG_TYPE, "expected 2 inputs, got 1");
+  CHECK_FAILS(infer("add", {y.handle, Meta().handle}, {}, out), WRONG_TYPE, "'y' has no dtype");
+  CHECK(out.dims() == Longs{4, 5, -1});
+}
+
+TEST_CASE("inference cannot change an op's input") {
+  load_c_plugin([](CustomRuntimeParams*) {
+    const auto meddle = [](PD_InferMetaContext* context) {
+      PD_MetaTensorSetDataType(PD_InferMetaContextOutputAt(context, 0), PD_DTYPE_INT8, nullptr);
+      PD_MetaTensorSetDims(PD_InferMetaContextInputAt(context, 0), 0, nullptr, nullptr);
+    };
+    PD_RegisterOp("meddle(Tensor x) -> (Tensor out)", meddle, 0);
+    add_kernel("meddle", {PD_ARG_TYPE_TENSOR}, {}, {PD_ARG_TYPE_TENSOR}, [](PD_KernelContext*) {});
+  });
+  const Meta x(PD_DTYPE_FLOAT32, {2, -1});
+  CHECK_FAILS(infer("meddle", {x.handle}, {}, Meta()), READ_ONLY, "cannot change an op's input");
+  CHECK(x.dims() == Longs{2, -1});
+  CHECK_FAILS(pd::call("meddle", {counting({2})}), READ_ONLY, "cannot change an op's input");
+}

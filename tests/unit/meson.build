@@ -1,0 +1,80 @@
+# These spend their time in the libraries that they call, so they are built for a quick compile.
+quick = merged + ['optimization=0']
+sanitized = get_option('b_sanitize') != 'none'
+common_args = ['-DSANITIZED=@0@'.format(sanitized)]
+
+support_dep = declare_dependency(
+  compile_args: common_args,
+  dependencies: [catch2_dep, pdplug_dep, threads_dep],
+  include_directories: include_directories('.'),
+  link_with: static_library(
+    'test_support',
+    'support/support.cpp',
+    cpp_args: common_args + '-DBUILD_FOLDER="@0@"'.format(meson.project_build_root()),
+    dependencies: [catch2_dep, sdk_dep],
+    override_options: quick,
+  ),
+)
+bundled = bundled_plugins + plugins_link
+
+engine_test = executable(
+  'engine_test',
+  'engine_test.cpp',
+  'loop_test.cpp',
+  'numeric_test.cpp',
+  cpp_args: common_args,
+  dependencies: [catch2_dep, host_engine_dep],
+  # Its exhaustive loops take longer to run unoptimised than they take to optimise.
+  override_options: merged + ['optimization=1'],
+)
+test('engine', engine_test, suite: 'core', timeout: 300)
+test('engine_threads', engine_test, args: '[threads]', suite: 'threads', timeout: 300)
+
+api_test = executable(
+  'api_test',
+  'api/attribute_test.cpp',
+  'api/call_error_test.cpp',
+  'api/dispatch_test.cpp',
+  'api/dlpack_test.cpp',
+  'api/easy_tensor_test.cpp',
+  'api/loader_test.cpp',
+  'api/null_handle_test.cpp',
+  'api/property_test.cpp',
+  'api/tensor_test.cpp',
+  dependencies: support_dep,
+  override_options: quick,
+)
+test('api', api_test, depends: bundled + example_plugins + fixtures, suite: 'core', timeout: 300)
+
+stream_test = executable(
+  'stream_test',
+  'streams/concurrency_test.cpp',
+  'streams/driver_test.cpp',
+  'streams/memory_test.cpp',
+  'streams/ordering_test.cpp',
+  dependencies: support_dep,
+  override_options: quick,
+)
+stream_test_needs = bundled + [fixture_named['bare'], fixture_named['blank']]
+test('streams', stream_test, depends: stream_test_needs, suite: ['core', 'threads'], timeout: 300)
+alias_target('thread_tests', engine_test, stream_test, stream_test_needs)
+
+if not sanitized
+  allocation_test = executable(
+    'allocation_test',
+    'allocation_test.cpp',
+    dependencies: support_dep,
+    override_options: quick,
+  )
+  test('allocation', allocation_test, depends: bundled + example_plugins + fixtures, suite: 'core')
+endif
+
+if not sanitized and get_option('optimization') in ['2', '3']
+  large_test = executable(
+    'large_test',
+    'large_test.cpp',
+    dependencies: support_dep,
+    override_options: quick,
+  )
+  test('large', large_test, depends: bundled, is_parallel: false, suite: 'large', timeout: 300)
+endif
