@@ -1,0 +1,68 @@
+"""An install that has been moved builds the examples as their own comments say, and runs them."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def prefix(build, tmp_path_factory):
+    staging = tmp_path_factory.mktemp("staging")
+    install = ["meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", staging]
+    subprocess.run(install, check=True)
+    (library,) = staging.rglob("libpdplug.so")
+    return library.parents[1].rename(tmp_path_factory.mktemp("moved") / "sdk")
+
+
+@pytest.fixture(scope="module")
+def shell(prefix):
+    environment = os.environ | {
+        "PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig"),
+        "LD_LIBRARY_PATH": str(prefix / "lib"),
+    }
+
+    def run(command, folder):
+        return subprocess.check_output(command, shell=True, cwd=folder, env=environment, text=True)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def examples(root, shell, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("built") / "examples"
+    shutil.copytree(root / "examples", folder)
+    for source in folder.glob("*/*.c*"):
+        comments = re.sub(r"^( \*|//) +", "", source.read_text(), flags=re.MULTILINE)
+        command = re.search(r"^(cc|c\+\+) (.*\\\n)*.*", comments, re.MULTILINE)
+        assert command, f"{source.name} does not say how to build it"
+        shell(command[0], source.parent)
+    return folder
+
+
+def test_the_c_examples_run_from_the_install(shell, examples):
+    output = shell("c_host/c_host cdev c_plugin/libpdplug_cdev.so", examples)
+    assert output == "10 * x on cdev:0: 10 20 30 40 50 60\n"
+
+
+def test_the_cpp_examples_run_from_the_install(shell, examples):
+    output = shell("cpp_host/cpp_host cpp_plugin/libpdplug_demo.so", examples)
+    assert "1048576 of 1048576 elements match" in output
+
+
+def test_the_bundled_plugins_are_found_where_the_install_now_is(shell, examples, prefix):
+    assert "10 20 30 40 50 60" in shell("c_host/c_host sim:1", examples)
+    assert str(prefix / "lib/pdplug/plugins") in shell("cpp_host/cpp_host none 2>&1 || :", examples)
+
+
+def test_the_plugin_link_flags_hide_all_but_the_entry_points(shell, examples):
+    table = shell("nm --dynamic --defined-only cpp_plugin/libpdplug_demo.so", examples)
+    assert set(table.split()[2::3]) == {"InitPlugin", "pdplug_plugin_descriptor"}
+
+
+def test_a_c_plugin_finds_the_source_of_the_entry_point_for_paddle(shell, prefix):
+    assert "PD_PADDLE_ENTRY" in shell(
+        "cat $(pkg-config --variable=paddle_entry pdplug-plugin)", prefix
+    )
