@@ -14,7 +14,7 @@ namespace {
 
 // Recursive, because a plugin may need another. A child of fork gets a new one.
 std::recursive_mutex loading;
-[[maybe_unused]] const int kForkSafe =
+[[maybe_unused]] const int kLoadingIsForkSafe =
     pthread_atfork([] { loading.lock(); }, [] { loading.unlock(); },
                    [] { new (&loading) std::recursive_mutex(); });
 

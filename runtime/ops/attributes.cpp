@@ -28,11 +28,12 @@ PD_Scalar parse_number(std::string_view text) {
   text = trim(text);
   if (text == "true" || text == "True") return integer(PD_DTYPE_BOOL, 1);
   if (text == "false" || text == "False") return integer(PD_DTYPE_BOOL, 0);
-  const std::string_view digits =
-      text.substr(text.size() > 1 && text[0] == '+' && text[1] != '-' ? 1 : 0);
+  const bool has_plus = text.size() > 1 && text[0] == '+' && text[1] != '-';
+  const char* const first = text.data() + (has_plus ? 1 : 0);
+  const char* const end = text.data() + text.size();
   const auto read = [&](auto& value) {
-    const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    return error == std::errc() && stop == digits.data() + digits.size();
+    const auto [stop, error] = std::from_chars(first, end, value);
+    return error == std::errc() && stop == end;
   };
   if (int64_t value = 0; read(value)) return integer(PD_DTYPE_INT64, value);
   if (uint64_t value = 0; read(value)) return integer(PD_DTYPE_UINT64, static_cast<int64_t>(value));

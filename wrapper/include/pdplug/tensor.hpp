@@ -78,7 +78,9 @@ class Tensor : public detail::TensorBase {
   }
 
   DataType type() const { return dtype(); }
-  Place place() const {
+
+  // Unlike a borrowed tensor, one without storage has a place too: where it will be allocated.
+  Place place() const {  // NOLINT(bugprone-derived-method-shadowing-base-method)
     return has_storage() ? TensorBase::place() : home_ ? *home_ : Place::host();
   }
 

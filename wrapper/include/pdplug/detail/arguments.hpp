@@ -262,11 +262,12 @@ PD_DETAIL_META(MetaMut, output);
 #undef PD_DETAIL_META
 
 template <>
-struct Arg<std::optional<MetaRef>> : Arg<MetaRef> {
-  using Arg<MetaRef>::Arg;
+struct Arg<std::optional<MetaRef>> : DeclaresMeta<Role::input, PD_ARG_TYPE_OPTIONAL_TENSOR> {
+  Arg(PD_InferMetaContext* context, size_t index) : handle(Side<role>::one(context, index)) {}
   std::optional<MetaRef> get() const {
     return handle ? std::optional<MetaRef>(MetaRef(handle)) : std::nullopt;
   }
+  PD_MetaTensor* handle;
 };
 
 }  // namespace pd::detail
