@@ -14,11 +14,15 @@ namespace sim {
 namespace {
 
 constexpr size_t kAlignment = 256;
+constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kMostJunk = size_t{1} << 20;  // filling more would only slow large tests down
 
 char* allocate_bytes(size_t bytes) {
   void* data = nullptr;
-  if (posix_memalign(&data, kAlignment, bytes) != 0) return nullptr;
+  const bool huge = bytes >= 2 * kHugePage;
+  if (posix_memalign(&data, huge ? kHugePage : kAlignment, bytes) != 0) return nullptr;
+  // Faulting in small pages would take most of a large copy's time. This is only advice.
+  if (huge) madvise(data, bytes, MADV_HUGEPAGE);
   return static_cast<char*>(std::memset(data, 0xcd, std::min(bytes, kMostJunk)));
 }
 
