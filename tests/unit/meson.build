@@ -76,5 +76,14 @@ if not sanitized and get_option('optimization') in ['2', '3']
     dependencies: support_dep,
     override_options: quick,
   )
-  test('large', large_test, depends: bundled, is_parallel: false, suite: 'large', timeout: 300)
+  # Meson would otherwise have malloc fill each of these blocks, twice.
+  test(
+    'large',
+    large_test,
+    depends: bundled,
+    env: {'MALLOC_PERTURB_': '0'},
+    is_parallel: false,
+    suite: 'large',
+    timeout: 300,
+  )
 endif

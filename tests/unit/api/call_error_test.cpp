@@ -51,7 +51,7 @@ TEST_CASE("a kernel's exception of any type becomes a status and a message") {
       const auto run = [&](auto body) { run_misdeed(op, in_place, body); };
       CHECK_FAILS(run(MISDEED(throw std::domain_error("too hot"))), KERNEL, "too hot", op, "on cpu",
                   "plugin 'blank'");
-      CHECK_FAILS(run(MISDEED(throw 42)), KERNEL, "unknown type");
+      CHECK_FAILS(run(MISDEED(throw_an_int())), KERNEL, "unknown type");
       CHECK_FAILS(run(MISDEED(throw std::bad_alloc())), OUT_OF_MEMORY, "out of host memory");
       CHECK_FAILS(run(MISDEED(PD_FailKernel(PD_ERROR_OUT_OF_RANGE, "in C"))), OUT_OF_RANGE, "in C");
       CHECK_FAILS(run(MISDEED(out.set_layout(PD_LAYOUT_NHWC); out.set_shape({500});

@@ -161,7 +161,7 @@ TEST_CASE("a device that is incomplete or fails to start is refused") {
 
 TEST_CASE("an init function that throws or gives up is refused with its words") {
   CHECK_REFUSED(throw std::logic_error("no licence"), "no licence");
-  CHECK_REFUSED(throw 7, "unknown type");
+  CHECK_REFUSED(throw_an_int(), "unknown type");
   CHECK_REFUSED(PD_SetError(PD_ERROR_DEVICE, "no driver"), "no driver");
   CHECK_FAILS(load_cpp_plugin([](pd::Plugin&) { throw std::logic_error("wrapped"); }), PLUGIN,
               "wrapped");

@@ -15,6 +15,7 @@ struct Driver {
   int current = 0;
   int uses_of_dead_streams = 0;
   int calls_on_wrong_device = 0;
+  int overlapping_copies = 0;
   int waits = 0;
   bool events_done = true;
   C_Stream last_copy_stream = nullptr;
@@ -62,7 +63,9 @@ void describe_driver(CustomRuntimeParams* params) {
   };
   table.async_memory_copy_d2d = [](C_Device device, C_Stream stream, void* dst, const void* src,
                                    size_t size) {
-    std::memcpy(dst, src, size);
+    const auto distance = static_cast<char*>(dst) - static_cast<const char*>(src);
+    driver.overlapping_copies += static_cast<size_t>(std::abs(distance)) < size;
+    std::memmove(dst, src, size);
     driver.last_copy_stream = stream;
     return touch(device, stream);
   };
@@ -127,4 +130,42 @@ TEST_CASE("a stream that is being captured takes work, but nothing is allocated 
   y.copy_from(x);
   CHECK(driver.last_copy_stream == &recording);
   CHECK_FAILS(x.copy_to(place), UNSUPPORTED, "captured into a graph");
+}
+
+TEST_CASE("a driver is never asked to copy between ranges that overlap") {
+  const Tensor x = counting({4}, watched_device());
+  x.slice(0, 1, 4).copy_from(x.slice(0, 0, 3));
+  CHECK(values(x) == Floats{0, 0, 1, 2});
+  CHECK(driver.overlapping_copies == 0);
+}
+
+TEST_CASE("stream-ordered allocation is preferred, and is undone on a live stream") {
+  static std::vector<C_Stream> streams;
+  load_c_plugin([](CustomRuntimeParams* params) {
+    describe_driver(params);
+    params->device_type = "ordered";
+    PD_DeviceExtension extension{};
+    extension.size = sizeof extension;
+    extension.stream_allocate = [](C_Device, C_Stream stream, void** data, size_t size) {
+      streams.push_back(stream);
+      *data = std::malloc(size);
+      return C_SUCCESS;
+    };
+    extension.stream_deallocate = [](C_Device, C_Stream stream, void* data, size_t) {
+      streams.push_back(stream);
+      std::free(data);
+      return C_SUCCESS;
+    };
+    PD_RegisterDeviceExtension(&extension);
+  });
+  const pd::Place place("ordered");
+  static C_Stream_st theirs;
+  {
+    const pd::StreamScope scope({place, &theirs});
+    CHECK(values(counting({2}, place)) == Floats{0, 1});
+  }
+  theirs.destroyed = true;
+  place.empty_cache();
+  CHECK(streams == std::vector<C_Stream>{&theirs, &driver.own_stream});
+  CHECK(driver.uses_of_dead_streams == 0);
 }

@@ -35,6 +35,11 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+// An exception that is no std::exception.
+[[noreturn]] inline void throw_an_int() {
+  throw 42;  // NOLINT(bugprone-std-exception-baseclass)
+}
+
 // A float32 tensor that holds 0, 1, 2 and so on, or else one value throughout.
 Tensor counting(pd::Shape shape, pd::Place place = pd::Place::host());
 Tensor filled(float value, pd::Shape shape, pd::Place place = pd::Place::host());
