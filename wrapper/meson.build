@@ -4,6 +4,11 @@ sdk_dep = declare_dependency(
   dependencies: dl_dep,
 )
 pdplug_dep = declare_dependency(dependencies: sdk_dep, link_with: libpdplug)
+# For binaries that are installed. A wheel takes them from the build folder as they are, so there the
+# runtime is linked by its path, which leaves no search path into that folder.
+installed_pdplug_dep = (
+  in_python_package ? declare_dependency(dependencies: sdk_dep, link_args: libpdplug.full_path()) : pdplug_dep
+)
 meson.override_dependency('pdplug', pdplug_dep)
 meson.override_dependency(
   'pdplug-plugin',

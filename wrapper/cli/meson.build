@@ -3,7 +3,7 @@ command_line = static_library(
   'command_line',
   'command_line.cpp',
   cpp_args: ['-DPDPLUG_VERSION="@0@"'.format(meson.project_version()), '-U_FORTIFY_SOURCE'],
-  dependencies: [pdplug_dep, headers_dep],
+  dependencies: [installed_pdplug_dep, headers_dep],
   override_options: ['optimization=0'],
 )
 
@@ -28,9 +28,12 @@ pdplug_command = executable(
   'files/safetensors_header.cpp',
   'files/stored_tensor.cpp',
   'text.cpp',
-  dependencies: [pdplug_dep, headers_dep],
+  dependencies: [installed_pdplug_dep, headers_dep],
+  link_depends: libpdplug,
   link_with: command_line,
   override_options: merged + ['optimization=1'],
   install: true,
+  install_dir: bindir,
   install_rpath: '$ORIGIN/../lib',
+  build_rpath: in_python_package ? '$ORIGIN/../lib' : '',
 )

@@ -44,12 +44,10 @@ python.extension_module(
   'src/tensor.cpp',
   'src/to.cpp',
   cpp_args: ['-DPDPLUG_VERSION="@0@"'.format(meson.project_version()), '-fno-plt'],
-  dependencies: [sdk_dep, headers_dep, nanobind_dep],
-  # A wheel takes files from the build folder as they are. Linked by its path, the runtime leaves no
-  # search path there but the one that the package needs.
-  # The path is an RPATH, because a RUNPATH would hide the interpreter's own: conda's Python would
+  dependencies: [installed_pdplug_dep, headers_dep, nanobind_dep],
+  # An RPATH, because a RUNPATH would hide the interpreter's own search path: conda's Python would
   # get the system's older libstdc++, and a later `import torch` would fail.
-  link_args: [libpdplug.full_path(), '-Wl,--disable-new-dtags', '-Wl,--gc-sections'],
+  link_args: ['-Wl,--disable-new-dtags', '-Wl,--gc-sections'],
   build_rpath: '$ORIGIN/lib',
   install_rpath: '$ORIGIN/lib',
   link_depends: libpdplug,

@@ -13,7 +13,8 @@ _BUILTIN_TYPES: dict[object, str] = {
 
 def name_of(dtype: object) -> str | None:
     """The name that NumPy or PyTorch gives `dtype`, or None if it is not a dtype."""
-    return _name(dtype) if _holds_dtypes(type(dtype)) else None
+    kind: type = type(dtype)
+    return _name(dtype) if _holds_dtypes(kind) else None
 
 
 @functools.lru_cache(maxsize=64)

@@ -18,6 +18,7 @@ def to_numpy(
         if copy is False:
             raise ValueError(f"copy is False, but the tensor must be copied from {tensor.device}")
         tensor, copy = tensor.to("cpu"), None
+    array: NDArray[Any]
     if carrier := _CARRIERS.get(tensor.dtype):
         array = np.from_dlpack(_core.reinterpret(tensor, carrier)).view(_ml_dtype(tensor.dtype))
     else:
@@ -31,11 +32,12 @@ def bits_of(array: NDArray[Any]) -> NDArray[Any] | None:
     return array.view(carrier) if carrier and array.dtype.isnative else None
 
 
-def _ml_dtype(name: str) -> np.dtype[Any]:
+def _ml_dtype(name: str) -> type:
     try:
         import ml_dtypes
     except ImportError as error:
         raise ImportError(
             f"NumPy has no {name}: install ml_dtypes, or convert first with to('float32')"
         ) from error
-    return np.dtype(getattr(ml_dtypes, name))
+    scalar_type: type = getattr(ml_dtypes, name)
+    return scalar_type

@@ -2,12 +2,10 @@
 
 from pdplug import _core
 
-# Ops are kept among this module's globals, where one could hide a builtin.
-_namespace = globals()
-
 
 def __getattr__(name: str) -> _core.Op:
-    op = _namespace[name] = _core.find_op(name)
+    # Kept as a global, so that the next lookup does not come here.
+    op = globals()[name] = _core.find_op(name)
     return op
 
 

@@ -85,10 +85,10 @@ int current_work_stream(DLDeviceType type, int32_t id, void** out) noexcept {
   try {
     *out = pd::current_stream(place_without_gil(type, id)).handle;
     return 0;
-  } catch (...) {
+  } catch (const std::exception& error) {
     // This takes no Python object, so its caller may not hold the GIL.
     const nb::gil_scoped_acquire locked;
-    set_python_error_from_exception();
+    PyErr_Format(PyExc_BufferError, "%s", error.what());
     return -1;
   }
 }

@@ -2,6 +2,8 @@
 
 #include <nanobind/stl/optional.h>
 
+#include <tuple>
+
 #include "capsule.hpp"
 #include "names.hpp"
 #include "streams.hpp"
@@ -11,6 +13,24 @@ namespace pdplug::python {
 namespace {
 
 using namespace nb::literals;
+
+// The constant parts of a call to __dlpack__, which are held for good.
+struct Protocol {
+  PyObject* dlpack;
+  PyObject* dlpack_device;
+  PyObject* version;
+  PyObject* keywords;
+  PyObject* keywords_with_copy;
+} protocol;
+
+Protocol make_protocol() {
+  const auto name = [](const char* text) { return owned(PyUnicode_InternFromString(text)); };
+  const auto hold = [](nb::object object) { return object.release().ptr(); };
+  return {hold(name("__dlpack__")), hold(name("__dlpack_device__")),
+          hold(nb::make_tuple(DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION)),
+          hold(nb::make_tuple(name("stream"), name("max_version"))),
+          hold(nb::make_tuple(name("stream"), name("max_version"), name("copy")))};
+}
 
 template <class Managed>
 constexpr bool kVersioned = std::is_same_v<Managed, DLManagedTensorVersioned>;
@@ -95,17 +115,15 @@ pd::Tensor import_capsule(nb::handle capsule, Copy copy) {
   throw_python(PyExc_TypeError, "expected a DLPack capsule, got ", text_of(nb::repr(capsule)));
 }
 
-nb::tuple our_version() { return nb::make_tuple(DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION); }
-
 nb::object ask_for_capsule(nb::handle object, nb::handle stream, Copy copy) {
+  PyObject* const arguments[] = {object.ptr(), stream.ptr(), protocol.version, Py_False};
+  PyObject* keywords = copy == Copy::kNever ? protocol.keywords_with_copy : protocol.keywords;
+  if (PyObject* capsule = PyObject_VectorcallMethod(protocol.dlpack, arguments, 1, keywords))
+    return nb::steal(capsule);
+  // A producer from before DLPack 1.0 knows no keyword but `stream`.
+  if (!PyErr_ExceptionMatches(PyExc_TypeError)) throw nb::python_error();
+  PyErr_Clear();
   const nb::object method = object.attr("__dlpack__");
-  try {
-    if (copy == Copy::kAllowed) return method("stream"_a = stream, "max_version"_a = our_version());
-    return method("stream"_a = stream, "max_version"_a = our_version(), "copy"_a = false);
-  } catch (const nb::python_error& error) {
-    // A producer from before DLPack 1.0 knows no keyword but `stream`.
-    if (!error.matches(PyExc_TypeError)) throw;
-  }
   return stream.is_none() ? method() : method("stream"_a = stream);
 }
 
@@ -131,10 +149,9 @@ pd::Tensor import_by_exchange(const Producer& producer, nb::handle object, Copy 
 }
 
 DLDevice dlpack_device_of(nb::handle object) {
-  const nb::object method = nb::getattr(object, "__dlpack_device__", nb::none());
-  if (!method.is_none() && nb::hasattr(object, "__dlpack__")) return to_dlpack_device(method());
-  throw_python(PyExc_TypeError, "expected a tensor with __dlpack__ and __dlpack_device__, got ",
-               class_name(object));
+  if (!has_dlpack(object))
+    throw_python(PyExc_TypeError, "expected a tensor with __dlpack__, got ", class_name(object));
+  return to_dlpack_device(owned(PyObject_CallMethodNoArgs(object.ptr(), protocol.dlpack_device)));
 }
 
 // Whether the tensor is on a device that no plugin provides.
@@ -147,8 +164,9 @@ bool is_out_of_reach(nb::handle object) {
 
 pd::Tensor import_host_copy(nb::handle object) {
   Producer::of(object).check_plain(object);
-  const nb::object capsule = object.attr("__dlpack__")(
-      "max_version"_a = our_version(), "dl_device"_a = nb::make_tuple(int{kDLCPU}, 0));
+  const nb::object capsule =
+      object.attr("__dlpack__")("max_version"_a = nb::handle(protocol.version),
+                                "dl_device"_a = nb::make_tuple(int{kDLCPU}, 0));
   return import_capsule(capsule, Copy::kAllowed);
 }
 
@@ -169,6 +187,8 @@ pd::Tensor from_dlpack(nb::handle object, nb::handle device, std::optional<bool>
 }
 
 }  // namespace
+
+bool has_dlpack(nb::handle object) { return PyObject_HasAttr(object.ptr(), protocol.dlpack) != 0; }
 
 void refuse_if_copied(const DLManagedTensorVersioned& managed) {
   if (managed.flags & DLPACK_FLAG_BITMASK_IS_COPIED)
@@ -212,6 +232,7 @@ pd::Tensor import_tensor(nb::handle object, Copy copy) {
 }
 
 void bind_import(nb::module_& module) {
+  protocol = make_protocol();
   module.def("from_dlpack", from_dlpack, nb::arg().none(), nb::kw_only(), "device"_a = nb::none(),
              "copy"_a = nb::none(),
              "A Tensor on the memory of any DLPack tensor or capsule.\n\n"

@@ -17,6 +17,8 @@ pd::Tensor import_tensor(nb::handle object, Copy copy);
 // Orders no streams.
 pd::Tensor import_managed(ManagedPtr managed, Copy copy);
 
+bool has_dlpack(nb::handle object);
+
 void refuse_if_copied(const DLManagedTensorVersioned& managed);
 
 // The place that `object.__dlpack_device__()` names.

@@ -49,7 +49,7 @@ void Operands::acquire(const char* op) {
   // The rest have to be told the launch stream, which is known only now.
   for (Operand& operand : operands_) {
     if (operand.handle) continue;
-    if (!nb::hasattr(operand.object, "__dlpack__") && !PyCapsule_CheckExact(operand.object)) {
+    if (!has_dlpack(operand.object) && !PyCapsule_CheckExact(operand.object)) {
       throw_python(PyExc_TypeError, "op '", op, "': '", operand.name,
                    "' must be a tensor with __dlpack__, got ", class_name(operand.object));
     }
@@ -88,7 +88,7 @@ void Operands::use_exchange_api(Operand& operand, const Producer& producer) {
   borrow(operand, place, view, (flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0);
 }
 
-// NumPy's buffer costs a third of its capsule. What that cannot describe is left for the import.
+// NumPy's buffer is cheaper than its capsule. What it cannot describe is left for the import.
 void Operands::use_buffer(Operand& operand) {
   Py_buffer buffer;
   if (PyObject_GetBuffer(operand.object, &buffer, PyBUF_RECORDS_RO) != 0) return PyErr_Clear();

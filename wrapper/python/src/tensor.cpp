@@ -1,7 +1,6 @@
 #include "tensor.hpp"
 
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/vector.h>
 
 #include "export.hpp"
 #include "names.hpp"
@@ -9,8 +8,6 @@
 
 namespace pdplug::python {
 namespace {
-
-using Dims = std::vector<int64_t>;
 
 PyObject* tensor_type = nullptr;
 
@@ -21,12 +18,21 @@ nb::object tuple_of(pd::Shape values) {
   return tuple;
 }
 
+// One integer stands for a list of one.
+std::vector<int64_t> to_integers(nb::handle values) {
+  const auto integer = [](nb::handle value) -> int64_t {
+    const Py_ssize_t result = PyNumber_AsSsize_t(value.ptr(), PyExc_ValueError);
+    if (result == -1 && PyErr_Occurred()) throw nb::python_error();
+    return result;
+  };
+  if (!PySequence_Check(values.ptr())) return {integer(values)};
+  std::vector<int64_t> integers;
+  for (const nb::handle value : values) integers.push_back(integer(value));
+  return integers;
+}
+
 pd::Tensor make_empty(nb::handle shape, nb::handle dtype, nb::handle device) {
-  Dims dims(1);
-  if (!nb::try_cast(shape, dims[0], false) && !nb::try_cast(shape, dims)) {
-    throw_python(PyExc_TypeError, "expected a shape of 64-bit integers, got ",
-                 text_of(nb::repr(shape)));
-  }
+  const std::vector<int64_t> dims = to_integers(shape);
   const pd::DataType type = to_dtype(dtype);
   const pd::Place place = to_place(device);
   const WithoutGil unlocked(place != host_place());
@@ -82,8 +88,8 @@ void bind_methods(nb::class_<pd::Tensor>& tensor_class) {
                    "Writes the values of any DLPack tensor of the same shape, and returns self.");
   tensor_class.def(
       "as_strided",
-      [](Self self, const Dims& shape, const Dims& strides, std::optional<int64_t> offset) {
-        return self.as_strided(shape, strides, offset);
+      [](Self self, nb::handle shape, nb::handle strides, std::optional<int64_t> offset) {
+        return self.as_strided(to_integers(shape), to_integers(strides), offset);
       },
       "shape"_a, "strides"_a, "offset"_a = nb::none(),
       "A view of the same storage. Strides count elements, and the offset counts bytes.");

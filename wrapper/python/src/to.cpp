@@ -19,7 +19,7 @@ class ToArguments {
     size_t next = kDevice;
     for (const nb::handle value : positional) {
       if (next == kDevice && is_dtype(value)) next = kDtype;
-      if (next == kDevice && nb::hasattr(value, "__dlpack__")) {
+      if (next == kDevice && has_dlpack(value)) {
         set(kDevice, nb::str(place_of_tensor(value).name()));
         set(kDtype, nb::getattr(value, "dtype"));
         next = kNonBlocking;
