@@ -1,0 +1,47 @@
+"""The type stubs against what they describe."""
+
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pdplug
+from pdplug import ops
+
+# stubtest cannot see into nanobind's functions or the ops. The tests below compare their arguments.
+BLIND_SPOTS = (
+    r"is not a function|stub does not have \*args|Tensor is inconsistent, metaclass|\._dtypes\._"
+)
+
+
+def stub_functions(name):
+    tree = ast.parse((Path(pdplug.__file__).parent / name).read_text())
+    return [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+
+
+def test_stubtest(tmp_path):
+    command = [sys.executable, "-m", "mypy.stubtest", "--concise", "pdplug"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.stderr == ""
+    assert [line for line in result.stdout.splitlines() if not re.search(BLIND_SPOTS, line)] == []
+
+
+def test_native_functions_have_the_keywords_of_their_stubs():
+    stubs = {function.name: function.args for function in stub_functions("_core.pyi")}
+    functions = [pdplug.from_dlpack, pdplug.empty, pdplug.memory_stats]
+    methods = ["contiguous", "copy_", "as_strided", "__array__", "__dlpack__"]
+    for function in functions + [getattr(pdplug.Tensor, name) for name in methods]:
+        stub = stubs[function.__name__]
+        keywords = [arg.arg for arg in stub.args + stub.kwonlyargs if arg.arg != "self"]
+        signature = function.__doc__.splitlines()[0]
+        assert re.findall(r"\b(?!arg)(\w+): ", signature) == keywords
+
+
+def test_ops_have_the_arguments_of_their_stubs():
+    overloads = [function for function in stub_functions("ops.pyi") if function.decorator_list]
+    assert overloads
+    for function in overloads:
+        declared = re.search(r"\((.*)\) ->", getattr(ops, function.name).__doc__)[1].split(", ")
+        assert [arg.arg for arg in function.args.args] == [text.split()[1] for text in declared]
+        assert len(function.args.defaults) == sum("=" in text for text in declared)

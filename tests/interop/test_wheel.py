@@ -1,0 +1,115 @@
+"""The wheel, in a moved virtual environment that sees nothing else but NumPy."""
+
+import json
+import re
+import subprocess
+import sys
+import venv
+from importlib.metadata import distribution
+from pathlib import Path
+
+import pytest
+
+CLEAN_ENVIRONMENT = {"PATH": "/usr/bin:/bin"}
+SYSTEM_LIBRARIES = r"(libc|libm|libdl|libpthread|librt|libstdc\+\+|libgcc_s|ld-linux[\w-]*)\.so\.\d"
+
+
+def run(*command, cwd="/"):
+    result = subprocess.run(command, cwd=cwd, env=CLEAN_ENVIRONMENT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def python_blocks(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(scope="module")
+def prefix(root, tmp_path_factory):
+    wheels = list(root.glob("dist/pdplug-*.whl"))
+    assert len(wheels) == 1, "./dev wheel makes the wheel"
+    prefix = tmp_path_factory.mktemp("venv")
+    venv.create(prefix, symlinks=True)
+    pip = [sys.executable, "-m", "pip", "--python", prefix / "bin/python"]
+    run(*pip, "install", "--no-index", "--no-compile", wheels[0])
+
+    (site,) = prefix.glob("lib/python3.??/site-packages")
+    for name in ("numpy", "numpy.libs"):
+        if (folder := Path(distribution("numpy").locate_file(name))).exists():
+            (site / name).symlink_to(folder)
+    return prefix
+
+
+@pytest.fixture(scope="module")
+def python(prefix):
+    return lambda code, *arguments: run(prefix / "bin/python", "-I", "-c", code, *arguments)
+
+
+@pytest.fixture(scope="module")
+def package(python):
+    return Path(python("import pdplug; print(pdplug.__path__[0])").strip())
+
+
+def test_everything_of_ours_is_loaded_from_the_environment(python, prefix):
+    maps = python("import pdplug; pdplug.devices(); print(open('/proc/self/maps').read())")
+    ours = {Path(path) for path in re.findall(r"/\S*/(?:libpdplug|_core\.)\S*", maps)}
+    assert {"libpdplug.so.1", "libpdplug_cpu.so", "libpdplug_sim.so"} <= {p.name for p in ours}
+    assert all(path.is_relative_to(prefix) for path in ours)
+
+
+def test_binaries_need_and_search_nothing_outside_the_package(package):
+    for binary in [package / "bin/pdplug", *package.rglob("*.so*")]:
+        dynamic = run("readelf", "--dynamic", binary)
+        for needed in re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic):
+            assert re.fullmatch(rf"libpdplug\.so\.1|{SYSTEM_LIBRARIES}", needed), binary
+        for paths in re.findall(r"\(R(?:UN)?PATH\).*\[(.*)\]", dynamic):
+            for path in paths.split(":"):
+                folder = Path(path.replace("$ORIGIN", str(binary.parent))).resolve()
+                assert folder == package / "lib", binary
+
+
+def test_package_can_be_moved(python, package, tmp_path):
+    moved = package.rename(tmp_path / "pdplug")
+    try:
+        code = "import sys; sys.path.append(sys.argv[1]); import pdplug; print(pdplug.devices())"
+        assert "sim:1" in python(code, tmp_path)
+        assert "sim:1" in run(moved / "bin/pdplug", "devices")
+    finally:
+        moved.rename(package)
+
+
+def test_command(prefix):
+    assert "sim:1" in run(prefix / "bin/pdplug", "devices")
+    assert json.loads(run(prefix / "bin/pdplug", "devices", "--json"))
+    misuse = [prefix / "bin/pdplug", "nonsense"]
+    assert subprocess.run(misuse, env=CLEAN_ENVIRONMENT, capture_output=True).returncode == 2
+
+
+def test_version_types_and_plugin_files(python, package):
+    python(
+        "import pdplug, importlib.metadata as m; assert m.version('pdplug') == pdplug.__version__"
+    )
+    for name in ("py.typed", "_core.pyi", "share/pdplug/plugin.map", "include/pdplug/pdplug.h"):
+        assert (package / name).is_file()
+
+
+def test_example_plugin_builds_against_the_headers_and_runs(python, compile_plugin, root):
+    include = python("import pdplug; print(pdplug.get_include())").strip()
+    plugin = compile_plugin(root / "examples/cpp_plugin/plugin.cpp", include)
+    code = """if True:
+        import sys, numpy as np, pdplug
+        pdplug.load_plugin(sys.argv[1])
+        x = pdplug.from_dlpack(np.float32([1, 2]), device="demo")
+        print(pdplug.ops.axpy(x, x, a=10).numpy().tolist())
+    """
+    assert python(code, plugin).strip() == "[11.0, 22.0]"
+
+
+def test_first_example(python, root):
+    pages = [page for page in (root / "README.md", root / "docs/python.md") if page.exists()]
+    for page in pages:
+        python(python_blocks(page)[0])
+
+
+def test_examples_in_the_python_page(run_script, root):
+    run_script("\n".join(python_blocks(root / "docs/python.md")))
