@@ -28,7 +28,9 @@ runtime_sources = files(
   'loader/search.cpp',
   'loader/shared_object.cpp',
   'ops/attributes.cpp',
+  'ops/basic_ops.cpp',
   'ops/builtin.cpp',
   'ops/inference.cpp',
+  'ops/layer_ops.cpp',
   'ops/schema.cpp',
 )

@@ -102,7 +102,9 @@ void call_op(const Op& op, Device* device, Tensors inputs, Span<const PD_Attr> a
     device = placed ? &device_of(*placed->place()) : &host_device();
   }
   CallRequest request{op, *device, PD_DTYPE_UNDEFINED, PD_LAYOUT_NCHW, attrs};
-  if (const Tensor* key = first_tensor(inputs, has_dtype)) {
+  const size_t skipped = op.schema.key_input() < inputs.size() ? op.schema.key_input() : 0;
+  if (const Tensor* key =
+          first_tensor({inputs.data() + skipped, inputs.size() - skipped}, has_dtype)) {
     request.dtype = key->dtype();
     request.layout = key->layout();
   } else {

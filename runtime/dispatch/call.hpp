@@ -90,7 +90,6 @@ class Call {
 
   bool outputs_match_inference(Tensors inputs, Tensors outputs) const;
   void run_adapted(Tensors inputs, Tensors outputs) const;
-  void run_on_host(Tensors inputs, Tensors outputs) const;
   static void abandon_output(Tensor& output);
   static void restore_outputs(Tensors outputs);
   [[noreturn, gnu::cold]] void rethrow_with_context() const;

@@ -35,7 +35,7 @@ void PD_Kernel::attach(const Schema& op) {
   // Inference judges the dtypes where there is any. Otherwise only the key's is known to be safe.
   const PD_DataType others = op.infer() ? PD_DTYPE_UNDEFINED : key.dtype;
   for (size_t i = 0; i < args.inputs.size(); ++i)
-    settle(args.inputs[i], op.inputs[i], i == 0 ? key.dtype : others, 0);
+    settle(args.inputs[i], op.inputs[i], i == op.key_input() ? key.dtype : others, 0);
   for (size_t i = 0; i < args.outputs.size(); ++i)
     settle(args.outputs[i], op.outputs[i], others, traits::kWritable);
 }

@@ -52,6 +52,7 @@ class Schema : public Signature {
     kMovesData = 1 << 16,
     kReadsStrides = 1 << 17,  // every kernel takes strided inputs
     kWritesView = 1 << 18,    // the inferred strides and offset pick a view of the output's storage
+    kKeyedBySecond = 1U << 19U,  // the second input's dtype chooses the kernel
   };
 
   Schema(Signature signature, Infer infer, uint32_t flags);
@@ -60,6 +61,7 @@ class Schema : public Signature {
 
   Infer infer() const { return infer_; }
   bool has(Flag flag) const { return (flags_ & flag) != 0; }
+  size_t key_input() const { return has(kKeyedBySecond) ? 1 : 0; }
   const PD_OpInfo& info() const { return info_; }
 
  private:
@@ -73,6 +75,5 @@ class Schema : public Signature {
 
 // The ops that pdplug itself defines. They last as long as the process.
 const std::vector<const Schema*>& builtin_schemas();
-const Schema* find_builtin_schema(std::string_view name);
 
 }  // namespace pdplug
