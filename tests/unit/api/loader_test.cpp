@@ -188,6 +188,21 @@ TEST_CASE("a bad signature or kernel is refused") {
                 "'spoild'", "did you mean 'spoiled'");
 }
 
+TEST_CASE("a kernel's argument definitions are made once, knowing its key") {
+  static std::vector<std::pair<PD_DataType, PD_DataLayout>> keys;
+  load_c_plugin([](CustomRuntimeParams*) {
+    const auto define = [](const PD_KernelKey* key, PD_Kernel*) {
+      keys.emplace_back(checked(PD_KernelKeyGetDataType, const_cast<PD_KernelKey*>(key)),
+                        checked(PD_KernelKeyGetLayout, const_cast<PD_KernelKey*>(key)));
+    };
+    PD_RegisterPhiKernel("keyed", "cpu", PD_DTYPE_INT16, PD_LAYOUT_NHWC, 0, nullptr, 0, nullptr, 0,
+                         nullptr, define, do_nothing, nullptr);
+  });
+  CHECK(keys == decltype(keys){{PD_DTYPE_INT16, PD_LAYOUT_NHWC}});
+  CHECK_REFUSED(pd::Plugin(*params).kernel<idle>("k", pd::KernelOptions().input(0, PD_DTYPE_INT8)),
+                "the kernel has no input 0");
+}
+
 TEST_CASE("a kernel whose arguments differ from the op's is set aside with a warning") {
   const CapturedStderr captured;
   const PD_PluginInfo& info = load_c_plugin([](CustomRuntimeParams*) {
