@@ -77,7 +77,10 @@ def test_exit_with_stalled_work_and_busy_daemon_threads(run_script):
         with stream:
             pdplug.ops.sim_stall(device="sim")
             tensor = pdplug.ops.full([10], 1, device="sim")
-        time.sleep(0.05)
+        class SlowToGo:  # so that the threads ask for the GIL while Python shuts down
+            def __del__(self, sleep=time.sleep):
+                sleep(0.1)
+        time.last = SlowToGo()
     """)
 
 
