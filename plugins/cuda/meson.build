@@ -1,0 +1,82 @@
+# The planning code needs no CUDA, so it is built and tested everywhere.
+cuda_plan = static_library(
+  'pdplug_cuda_plan',
+  'layer_plan.cpp',
+  'plan.cpp',
+  dependencies: plugin_common_dep,
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+  build_by_default: false,
+)
+
+nvcc = find_program('nvcc', required: get_option('cuda'))
+if not nvcc.found()
+  subdir_done()
+endif
+
+toolkit = import('fs').parent(import('fs').parent(run_command('realpath', nvcc.full_path(), check: true).stdout().strip()))
+# The CUDA runtime is linked statically, so that the plugin loads on a machine with no CUDA at all.
+cudart_dep = declare_dependency(
+  compile_args: ['-isystem', toolkit / 'include'],
+  dependencies: [
+    cpp.find_library('cudart_static', dirs: [toolkit / 'lib64', toolkit / 'lib']),
+    cpp.find_library('rt', required: false),
+    threads_dep,
+  ],
+)
+
+architectures = get_option('gpu_architectures')
+nvcc_args = [
+  '-std=c++17',
+  '-O3',
+  '-ccbin=' + cpp.cmd_array()[-1],
+  '-Xcompiler=-fPIC,-fvisibility=hidden',
+  '-Xfatbin=-compress-all',
+  '-gencode=arch=compute_@0@,code=compute_@0@'.format(architectures[-1]),
+]
+foreach architecture : architectures
+  nvcc_args += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
+endforeach
+foreach folder : ['capi/include', 'wrapper/include', 'plugins']
+  nvcc_args += '-I' + meson.project_source_root() / folder
+endforeach
+# The data-movement kernels must stay in registers; with -Dwerror=true a spill fails the build.
+no_spills = ['-Xptxas=--warn-on-spills,--warn-on-local-memory-usage']
+if get_option('werror')
+  nvcc_args += '-Werror=all-warnings'
+  no_spills += '-Xptxas=--warning-as-error'
+endif
+
+# nvcc is run directly: Meson's own CUDA support would link the plugin with it, which takes none of the
+# flags that every other plugin is linked with.
+ccache = find_program('ccache', required: false)
+cuda_objects = []
+foreach name, extra : {
+  'copy': no_spills,
+  'elementwise': no_spills,
+  'embedding': no_spills,
+  'layer_norm': [],
+  'reduce': [],
+  'softmax': [],
+}
+  cuda_objects += custom_target(
+    name + '.cu',
+    input: name + '.cu',
+    output: name + '.o',
+    depfile: name + '.d',
+    command: (ccache.found() ? [ccache] : []) + [nvcc, nvcc_args, extra, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  )
+endforeach
+
+bundled_plugins += shared_module(
+  'pdplug_cuda',
+  'blas.cpp',
+  'device.cpp',
+  'matmul.cpp',
+  'plugin.cpp',
+  'resources.cpp',
+  cuda_objects,
+  link_with: cuda_plan,
+  dependencies: [plugin_common_dep, cudart_dep],
+  kwargs: bundled_kwargs,
+)

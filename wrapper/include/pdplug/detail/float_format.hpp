@@ -65,6 +65,26 @@ struct Rescale {
 // Rounds a float or a double to the nearest value of `Format`, ties to even.
 template <class Format, class Real>
 PD_HOST_DEVICE inline typename Format::Bits round_to_format(Real value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  // A GPU has one instruction for each of these, with the same result.
+  if constexpr (std::is_same_v<Real, float>) {
+    unsigned short bits = 0;
+    if (std::is_same_v<Format, Float16Format>) {
+      asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+      return bits;
+    }
+    if (std::is_same_v<Format, BFloat16Format>) {
+      asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+      return bits;
+    }
+#if __CUDA_ARCH__ >= 890
+    if (std::is_same_v<Format, Float8E4M3FNFormat>) {
+      asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %1;" : "=h"(bits) : "f"(value));
+      return static_cast<typename Format::Bits>(bits);
+    }
+#endif
+  }
+#endif
   using Wide = std::conditional_t<std::is_same_v<Real, float>, Float32Format, Float64Format>;
   using Scale = Rescale<Format, Wide>;
   using Bits = typename Wide::Bits;
@@ -108,6 +128,14 @@ PD_HOST_DEVICE inline auto rounding_proxy(T value) {
 // Exact, because a float holds every value of the small formats.
 template <class Format>
 PD_HOST_DEVICE inline float widen_to_float(std::uint32_t bits) {
+#ifdef __CUDA_ARCH__
+  if (Format::bias == Float16Format::bias) {  // float8_e5m2 is the top byte of a float16
+    float value = 0;
+    const auto half = static_cast<unsigned short>(bits << (15 - Format::sign_shift));
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
+    return value;
+  }
+#endif
   using Scale = Rescale<Format, Float32Format>;
   if constexpr (Scale::rebias == 0) {
     return bit_cast<float>(bits << Scale::dropped_bits);

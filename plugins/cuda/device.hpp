@@ -1,0 +1,79 @@
+// One GPU, in the form that pd::Plugin::device takes. The host makes it the thread's current device
+// before every member that is not static, and before every kernel.
+#pragma once
+
+#include <pdplug/plugin.hpp>
+
+#include "cuda/resources.hpp"
+
+namespace pd::cuda {
+
+class Device {
+ public:
+  static constexpr int dlpack_device_type = 2;  // kDLCUDA
+  // The legacy default stream is also PyTorch's and CuPy's default, so work is ordered with theirs.
+  static constexpr bool has_null_stream = true;
+
+  static int count();
+  static std::string describe(int id);
+  static int current() { return current_device(); }
+  // CUDA binds a thread to its current device at first need, so only a change takes a call.
+  static void set_current(int id) {
+    if (id != current()) PD_CUDA(cudaSetDevice, id);
+  }
+
+  explicit Device(int id) : id_(id) {}
+
+  // Paddle allocates with the first pair. pdplug uses the second, which never waits for the device.
+  void* allocate(size_t bytes);
+  void deallocate(void* data, size_t) { PD_CUDA(cudaFree, data); }
+  void* allocate_async(size_t bytes, cudaStream_t stream);
+  void deallocate_async(void* data, size_t, cudaStream_t stream) {
+    PD_CUDA(cudaFreeAsync, data, stream);
+  }
+  void* allocate_pinned(size_t bytes);
+  void deallocate_pinned(void* data, size_t) { PD_CUDA(cudaFreeHost, data); }
+  MemoryInfo memory_info();
+  void set_bytes(void* data, unsigned char value, size_t bytes);
+
+  void copy_to_device(void* dst, const void* src, size_t bytes) { copy_and_wait(dst, src, bytes); }
+  void copy_to_host(void* dst, const void* src, size_t bytes) { copy_and_wait(dst, src, bytes); }
+  void copy_within(void* dst, const void* src, size_t bytes) { copy_and_wait(dst, src, bytes); }
+  void copy_to_peer(int peer, void* dst, const void* src, size_t bytes);
+  void copy_to_device_async(void* dst, const void* src, size_t bytes, cudaStream_t stream) {
+    queue_copy(dst, src, bytes, stream);
+  }
+  void copy_to_host_async(void* dst, const void* src, size_t bytes, cudaStream_t stream) {
+    queue_copy(dst, src, bytes, stream);
+  }
+  void copy_within_async(void* dst, const void* src, size_t bytes, cudaStream_t stream) {
+    queue_copy(dst, src, bytes, stream);
+  }
+  void copy_to_peer_async(int peer, void* dst, const void* src, size_t bytes, cudaStream_t stream);
+
+  cudaStream_t create_stream();
+  void destroy_stream(cudaStream_t stream) { PD_CUDA(cudaStreamDestroy, stream); }
+  void synchronize_stream(cudaStream_t stream);
+  bool stream_is_done(cudaStream_t stream);
+  bool stream_is_capturing(cudaStream_t stream);
+  void synchronize();
+
+  cudaEvent_t create_event();
+  void destroy_event(cudaEvent_t event) { PD_CUDA(cudaEventDestroy, event); }
+  void record_event(cudaEvent_t event, cudaStream_t stream) {
+    PD_CUDA(cudaEventRecord, event, stream);
+  }
+  void wait_event(cudaEvent_t event, cudaStream_t stream) {
+    PD_CUDA(cudaStreamWaitEvent, stream, event, 0);
+  }
+  bool event_is_done(cudaEvent_t event);
+  void synchronize_event(cudaEvent_t event);
+
+ private:
+  static void queue_copy(void* dst, const void* src, size_t bytes, cudaStream_t stream);
+  static void copy_and_wait(void* dst, const void* src, size_t bytes);
+
+  int id_;
+};
+
+}  // namespace pd::cuda

@@ -1,0 +1,61 @@
+// Launch shapes for the row, reduction and matrix kernels. Plain host code.
+#pragma once
+
+#include <pdplug/span.hpp>
+
+#include <vector>
+
+#include "common/loop.hpp"
+
+namespace pd::cuda {
+
+// A dense tensor seen as [outer, length, inner], around some neighbouring dims.
+struct Split {
+  int64_t outer = 1;
+  int64_t length = 1;
+  int64_t inner = 1;
+};
+Split split_at(Shape shape, size_t first, size_t end);
+
+inline size_t wrap_axis(int64_t axis, size_t rank) {
+  return static_cast<size_t>(axis < 0 ? axis + static_cast<int64_t>(rank) : axis);
+}
+
+// How a kernel that makes several passes over each row holds one. A row that fits in registers is
+// read from memory once.
+struct RowPlan {
+  enum class Kind : uint8_t {
+    kVectors16,
+    kVectors32,
+    kElements8,
+    kStreamed
+  };  // and elements per thread
+  Kind kind;
+  int threads_per_row;  // a power of two up to a warp, or else whole warps
+  int rows_per_block;   // 1 unless a row takes a warp or less
+};
+RowPlan plan_rows(int64_t length, size_t element_size, bool aligned);
+
+// One pass of a reduction, from [outer, length, inner] to [outer, parts, inner].
+struct ReducePass {
+  Split shape;
+  int64_t parts;
+  int64_t part_length;
+  int inner_threads;   // these two are powers of two,
+  int length_threads;  // and the rest of a block spans `outer`
+  int64_t blocks;
+};
+
+// At least one pass. No axes means all of them.
+std::vector<ReducePass> plan_reduction(Shape shape, Shape axes);
+
+// out = x y for each index of `batch`, whose operands are out, x and y, and whose strides count
+// elements. The matrices are row-major, and m, n and k are their sizes after any transposing.
+struct MatmulPlan {
+  int64_t m, n, k;
+  bool transpose_x, transpose_y;
+  plugins::Loop<3> batch;
+};
+MatmulPlan plan_matmul(Shape x, Shape y, bool transpose_x, bool transpose_y);
+
+}  // namespace pd::cuda
