@@ -1,0 +1,58 @@
+# The test and lint commands of ./dev, which sources this.
+
+results=$work/results
+
+# cpp_tests FOLDER MESON_TEST_OPTION...
+cpp_tests() {
+  local name=$1 status=0
+  shift
+  meson test -C "$work/$name" --no-rebuild --print-errorlogs "$@" || status=$?
+  cp "$work/$name/meson-logs/testlog.json" "$results/$name.json"
+  return $status
+}
+
+run_tests() {
+  rm -rf "$results" && mkdir -p "$results"
+  build
+  install_wheel
+  [ $# = 0 ] || exec python -m pytest "$@"
+  local broken=0
+  cpp_tests build --suite core --suite large || broken=$((broken + 1))
+  python -m pytest -q --junitxml "$results/pytest.xml" || broken=$((broken + 1))
+  python .ci/tally.py "$results" $broken
+  [ $broken = 0 ]
+}
+
+# Unoptimised: that builds in half the time, and the tests are short.
+sanitize() {
+  mkdir -p "$results"
+  local options=(-Dtests=enabled -Dhost_plugins=enabled -Dcommand=disabled -Dcuda=disabled -Doptimization=0)
+  configure asan "${options[@]}" -Db_sanitize=address,undefined
+  quietly meson compile -C "$work/asan"
+  cpp_tests asan --suite core
+  configure tsan "${options[@]}" -Db_sanitize=thread
+  quietly meson compile -C "$work/tsan" thread_tests
+  cpp_tests tsan --suite threads
+}
+
+sources() { git ls-files --cached --others --exclude-standard -- "$@"; }
+
+lint() {
+  local code
+  mapfile -t code < <(sources '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh')
+  if [ "${1:-}" = --fix ]; then
+    clang-format -i "${code[@]}"
+    ruff check --quiet --fix-only
+    ruff format --quiet
+  fi
+  clang-format --dry-run --Werror "${code[@]}"
+  ruff check
+  ruff format --check
+  mypy
+  # Files that Meson does not build, or that need nvcc, are left to clang-format and their compilers.
+  configure lint "${everything[@]}" -Dpython=enabled -Dmerge_sources=false
+  sources '*.c' '*.cpp' | while read -r file; do
+    if grep -qF "\"../../$file\"" "$work/lint/compile_commands.json"; then echo "$file"; fi
+  done | xargs -P "$(nproc)" -n 1 clang-tidy -p "$work/lint" --quiet 2>&1 | { grep -v 'warnings\? generated' || true; }
+  echo "lint passed"
+}
