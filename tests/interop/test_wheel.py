@@ -106,9 +106,7 @@ def test_example_plugin_builds_against_the_headers_and_runs(python, compile_plug
 
 
 def test_first_example(python, root):
-    pages = [page for page in (root / "README.md", root / "docs/python.md") if page.exists()]
-    for page in pages:
-        python(python_blocks(page)[0])
+    python(python_blocks(root / "README.md")[0])
 
 
 def test_examples_in_the_python_page(run_script, root):

@@ -52,19 +52,21 @@ void PD_CallOp(const char* op, PD_Place* place, PD_Tensor* const* inputs, size_t
  * number of threads at once. */
 typedef struct PD_BoundOp PD_BoundOp;
 
-/* `dtype` is that of the first input. For an op without inputs it may be PD_DTYPE_UNDEFINED, and a
- * dtype attribute overrides it. A NULL `place` means the host. The attributes are copied.
- * Since 1.0. */
+/* `dtype` is that of the first input (for `embedding`, the weight). For an op without inputs it may
+ * be PD_DTYPE_UNDEFINED, and a dtype attribute overrides it. A NULL `place` means the host. The
+ * attributes are copied. Since 1.0. */
 PD_BoundOp* PD_NewBoundOp(const char* op, PD_Place* place, PD_DataType dtype, const PD_Attr* attrs,
                           size_t attr_count, PD_Status* status);
 void PD_DeleteBoundOp(PD_BoundOp* bound);
 
 /* As PD_CallOp, with every check. If the kernel can take the tensors as they are and the outputs
- * have storage, nothing is allocated. Since 1.0. */
+ * have storage, nothing is allocated, up to rank 8 and four outputs that are not lists. Since 1.0.
+ */
 void PD_BoundOpCall(const PD_BoundOp* bound, PD_Tensor* const* inputs, size_t input_count,
                     PD_Tensor* const* outputs, size_t output_count, PD_Status* status);
 
-/* Runs the op's shape inference alone, and describes the results in `outputs`. Since 1.0. */
+/* Runs the op's shape inference alone, and describes the results in `outputs`. It takes no lists of
+ * tensors. Since 1.0. */
 void PD_InferOp(const char* op, PD_MetaTensor* const* inputs, size_t input_count,
                 const PD_Attr* attrs, size_t attr_count, PD_MetaTensor* const* outputs,
                 size_t output_count, PD_Status* status);

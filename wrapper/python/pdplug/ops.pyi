@@ -61,3 +61,73 @@ def strided_copy[T: _Input](
 def transpose(x: _Input, perm: Sequence[int], *, out: None = None) -> Tensor: ...
 @overload
 def transpose[T: _Input](x: _Input, perm: Sequence[int], *, out: T) -> T: ...
+@overload
+def embedding(x: _Input, weight: _Input, padding_idx: int = -1, *, out: None = None) -> Tensor: ...
+@overload
+def embedding[T: _Input](x: _Input, weight: _Input, padding_idx: int = -1, *, out: T) -> T: ...
+@overload
+def matmul(
+    x: _Input, y: _Input, transpose_x: bool = False, transpose_y: bool = False, *, out: None = None
+) -> Tensor: ...
+@overload
+def matmul[T: _Input](
+    x: _Input, y: _Input, transpose_x: bool = False, transpose_y: bool = False, *, out: T
+) -> T: ...
+@overload
+def max(
+    x: _Input, axis: int | Sequence[int] = (), keepdim: bool = False, *, out: None = None
+) -> Tensor: ...
+@overload
+def max[T: _Input](
+    x: _Input, axis: int | Sequence[int] = (), keepdim: bool = False, *, out: T
+) -> T: ...
+@overload
+def mean(
+    x: _Input, axis: int | Sequence[int] = (), keepdim: bool = False, *, out: None = None
+) -> Tensor: ...
+@overload
+def mean[T: _Input](
+    x: _Input, axis: int | Sequence[int] = (), keepdim: bool = False, *, out: T
+) -> T: ...
+@overload
+def softmax(x: _Input, axis: int = -1, *, out: None = None) -> Tensor: ...
+@overload
+def softmax[T: _Input](x: _Input, axis: int = -1, *, out: T) -> T: ...
+@overload
+def sum(
+    x: _Input,
+    axis: int | Sequence[int] = (),
+    dtype: _DType = "undefined",
+    keepdim: bool = False,
+    *,
+    out: None = None,
+) -> Tensor: ...
+@overload
+def sum[T: _Input](
+    x: _Input,
+    axis: int | Sequence[int] = (),
+    dtype: _DType = "undefined",
+    keepdim: bool = False,
+    *,
+    out: T,
+) -> T: ...
+@overload
+def layer_norm(
+    x: _Input,
+    scale: _Input | None = None,
+    bias: _Input | None = None,
+    epsilon: float = 1e-5,
+    begin_norm_axis: int = 1,
+    *,
+    out: None = None,
+) -> tuple[Tensor, Tensor, Tensor]: ...
+@overload
+def layer_norm(
+    x: _Input,
+    scale: _Input | None = None,
+    bias: _Input | None = None,
+    epsilon: float = 1e-5,
+    begin_norm_axis: int = 1,
+    *,
+    out: tuple[_Input | None, _Input | None, _Input | None],
+) -> tuple[_Input, _Input, _Input]: ...
