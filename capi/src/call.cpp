@@ -42,12 +42,38 @@ PD_BoundOp* PD_NewBoundOp(const char* op, PD_Place* place, PD_DataType dtype, co
 
 void PD_DeleteBoundOp(PD_BoundOp* bound) { delete bound; }
 
-[[gnu::flatten]] void PD_BoundOpCall(const PD_BoundOp* bound, PD_Tensor* const* inputs,
-                                     size_t input_count, PD_Tensor* const* outputs,
-                                     size_t output_count, PD_Status* status) {
-  PD_GUARD(status) {
+namespace {
+
+[[gnu::flatten, gnu::noinline]] void call_bound(const PD_BoundOp* bound, PD_Tensor* const* inputs,
+                                                size_t input_count, PD_Tensor* const* outputs,
+                                                size_t output_count, PD_Status* status) {
+  Guard{status} << [&] {
+    const Entry entry{"PD_BoundOpCall"};
     PD_NEED(bound).call(PD_ARRAY(inputs, input_count), PD_ARRAY(outputs, output_count));
   };
+}
+
+template <size_t InputCount>
+[[gnu::flatten, gnu::noinline]] void call_with_one_output(const PD_BoundOp& bound,
+                                                          PD_Tensor* const* inputs,
+                                                          PD_Tensor* const* output,
+                                                          PD_Status* status) {
+  if (!bound.call.is_plain<InputCount>(inputs, *output))
+    return call_bound(&bound, inputs, InputCount, output, 1, status);
+  Guard{status} << [&] { bound.call.run_plain({inputs, InputCount}, {output, 1}); };
+}
+
+}  // namespace
+
+// The usual counts have code of their own. This function needs no stack frame, and jumps to it.
+void PD_BoundOpCall(const PD_BoundOp* bound, PD_Tensor* const* inputs, size_t input_count,
+                    PD_Tensor* const* outputs, size_t output_count, PD_Status* status) {
+  if (bound && inputs && outputs && output_count == 1) {
+    if (input_count == 2) return call_with_one_output<2>(*bound, inputs, outputs, status);
+    if (input_count == 1) return call_with_one_output<1>(*bound, inputs, outputs, status);
+    if (input_count == 3) return call_with_one_output<3>(*bound, inputs, outputs, status);
+  }
+  call_bound(bound, inputs, input_count, outputs, output_count, status);
 }
 
 void PD_InferOp(const char* op, PD_MetaTensor* const* inputs, size_t input_count,

@@ -101,6 +101,7 @@ PD_CONTEXT_GETTERS(PD_KernelContext, PD_Tensor)
 PD_CONTEXT_GETTERS(PD_InferMetaContext, PD_MetaTensor)
 
 const PD_KernelArgs* PD_KernelContextGetArgs(PD_KernelContext* context) {
+  if (context) return &context->args;  // every kernel calls this, so it comes before the guard
   PD_GUARD(nullptr) { return &PD_NEED(context).args; };
 }
 

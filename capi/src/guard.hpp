@@ -29,13 +29,19 @@ struct Guard {
   }
 };
 
+// It takes values, so that a caller does not have to keep them in memory in case it fails.
+[[noreturn, gnu::cold, gnu::noinline]] inline void fail_null(const char* function,
+                                                             const char* argument) {
+  fail(PD_ERROR_INVALID_ARGUMENT, function, ": ", argument, " is null");
+}
+
 // Checks of one C function's arguments, which name that function.
 struct Entry {
   const char* function;
 
   template <class T>
   T& need(T* pointer, const char* argument) const {
-    if (!pointer) fail(PD_ERROR_INVALID_ARGUMENT, function, ": ", argument, " is null");
+    if (!pointer) fail_null(function, argument);
     return *pointer;
   }
 

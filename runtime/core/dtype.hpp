@@ -1,23 +1,29 @@
 // Facts about element types and layouts.
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <cstdint>
 #include <string_view>
 
 #include <pdplug/data_type.h>
 
 namespace pdplug {
 
+// Indexed by dtype. Compilers make a switch over the dtypes an indirect jump, which is much slower.
+inline constexpr auto kDtypeSizes = [] {
+#define PD_VALUE(value, name, size) size_t{value},
+  std::array<uint8_t, std::max({PD_FOR_EACH_DTYPE(PD_VALUE)}) + 1> sizes{};
+#undef PD_VALUE
+#define PD_ROW(value, name, size) sizes[value] = size;
+  PD_FOR_EACH_DTYPE(PD_ROW)
+#undef PD_ROW
+  return sizes;
+}();
+
 // 0 if `dtype` names no element type.
 constexpr int64_t dtype_size(PD_DataType dtype) {
-  switch (dtype) {
-#define PD_CASE(value, name, size) \
-  case value:                      \
-    return size;
-    PD_FOR_EACH_DTYPE(PD_CASE)  // NOLINT(bugprone-branch-clone)
-#undef PD_CASE
-    default:
-      return 0;
-  }
+  return static_cast<size_t>(dtype) < kDtypeSizes.size() ? kDtypeSizes[dtype] : 0;
 }
 
 constexpr int64_t dtype_alignment(PD_DataType dtype) {

@@ -118,6 +118,11 @@ PD_Tensor::Extras& PD_Tensor::extras() {
 }
 
 void PD_Tensor::before_change() {
+  if (extras_ || is(traits::kWatched)) guard_change();
+}
+
+// Apart from before_change(), so that a plain tensor does not pay for this one's stack frame.
+[[gnu::noinline]] void PD_Tensor::guard_change() {
   check_not_list();
   if (is(traits::kWatched) && !extras().original)
     extras_->original = std::make_unique<PD_Tensor>(*this);

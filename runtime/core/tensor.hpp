@@ -114,6 +114,7 @@ struct PD_Tensor {
   Extras& extras();
   void check_not_list() const;
   void before_change();
+  void guard_change();
   void store_geometry(Dims dims, const int64_t* strides);
   void refresh();
 

@@ -47,12 +47,13 @@ class AdaptedCall {
     inputs_ = map_arguments(
         "input", schema_.inputs, given_inputs_,
         [&](Tensor& input, size_t index, size_t) { return adapt_input(input, index); });
-    std::optional<InferredOutputs> inferred;
-    if (schema_.infer()) inferred.emplace(given_outputs_).run(schema_, inputs_, call_.attrs_);
+    const bool infers = call_.infers_;
+    InferredOutputs inferred(infers ? given_outputs_ : Tensors());
+    if (infers) inferred.run(schema_, inputs_, call_.attrs_);
     outputs_ = map_arguments("output", schema_.outputs, given_outputs_,
                              [&](Tensor& output, size_t index, size_t item) {
                                return adapt_output(output, call_.output_defs_[index],
-                                                   inferred ? inferred->at(index, item) : output);
+                                                   infers ? inferred.at(index, item) : output);
                              });
     separate_overlaps();
     launch();

@@ -32,8 +32,32 @@ class Call {
     }
   }
 
+  // The commonest case of the short way: one output that meets no input, and no inference to run.
+  // With the count fixed, the test has no loops and no calls.
+  template <size_t InputCount>
+  bool is_plain(Tensor* const* inputs, const Tensor* output) const {
+    if (plain_input_count_ != InputCount || !fits(output, output_defs_[0])) return false;
+    for (size_t i = 0; i < InputCount; ++i) {
+      if (!fits(inputs[i], input_defs_[i]) || output->may_overlap(*inputs[i])) return false;
+    }
+    return true;
+  }
+
+  // Only for tensors that is_plain() has accepted.
+  void run_plain(Tensors inputs, Tensors outputs) const {
+    try {
+      keeping_in_place(outputs, [&] { invoke(*host_context_, nullptr, inputs, outputs); });
+    } catch (...) {
+      rethrow_with_context();
+    }
+  }
+
  private:
   friend class AdaptedCall;
+
+  static bool fits(const Tensor* tensor, const ArgDef& def) {
+    return tensor && (tensor->traits() & def.mask) == def.wanted;
+  }
 
   // Whether the kernel must not be given `output` together with `input`.
   bool clashes(const Tensor& output, const Tensor& input) const {
@@ -45,9 +69,6 @@ class Call {
   // including nearly every mistake, is left to run_adapted().
   bool fits_as_it_is(Tensors inputs, Tensors outputs) const {
     if (inputs.size() != input_defs_.size() || outputs.size() != output_defs_.size()) return false;
-    const auto fits = [](const Tensor* tensor, const ArgDef& def) {
-      return tensor && (tensor->traits() & def.mask) == def.wanted;
-    };
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (!fits(inputs[i], input_defs_[i])) return false;
     }
@@ -99,6 +120,7 @@ class Call {
   Span<const ArgDef> output_defs_;
   PD_DeviceContext* host_context_;  // null if the short way is closed
   bool infers_;
+  size_t plain_input_count_;  // SIZE_MAX if no call of this kernel is plain
   Attrs attrs_;
   Device& device_;
 };

@@ -51,11 +51,12 @@ void infer_op(const Schema& schema, Tensors inputs, Span<const PD_Attr> attrs, T
 }
 
 Tensor& InferredOutputs::make_meta() {
-  if (made_ < kInline) return inline_metas_[made_++].emplace(Tensor::Kind::kMeta);
+  if (made_ < kInline) return *new (&inline_metas_[made_++].tensor) Tensor(Tensor::Kind::kMeta);
   return *more_metas_.emplace_back(std::make_unique<Tensor>(Tensor::Kind::kMeta));
 }
 
-InferredOutputs::InferredOutputs(Tensors outputs) {
+// Delegating makes the destructor run if this throws.
+InferredOutputs::InferredOutputs(Tensors outputs) : InferredOutputs() {
   if (outputs.size() > kInline) more_addresses_.resize(outputs.size());
   Tensor** addresses = outputs.size() > kInline ? more_addresses_.data() : inline_addresses_.data();
   for (size_t i = 0; i < outputs.size(); ++i) {

@@ -25,6 +25,9 @@ class InferredOutputs {
   explicit InferredOutputs(Tensors outputs);
   InferredOutputs(const InferredOutputs&) = delete;
   InferredOutputs& operator=(const InferredOutputs&) = delete;
+  ~InferredOutputs() {
+    for (size_t i = 0; i < made_; ++i) inline_metas_[i].tensor.~Tensor();
+  }
 
   // Fails unless every output ends up with a dtype.
   void run(const Schema& schema, Tensors inputs, Attrs attrs);
@@ -35,11 +38,20 @@ class InferredOutputs {
   }
 
  private:
+  // Room for a tensor. GCC fills an empty std::optional with zeros, which costs more than
+  // inference.
+  union Slot {
+    Slot() {}   // NOLINT(modernize-use-equals-default)
+    ~Slot() {}  // NOLINT(modernize-use-equals-default)
+    Tensor tensor;
+  };
+
+  InferredOutputs() {}  // NOLINT(modernize-use-equals-default): leaves the slots uninitialised
   Tensor& make_meta();
 
   // The usual number of outputs needs no memory.
   static constexpr size_t kInline = 4;
-  std::array<std::optional<Tensor>, kInline> inline_metas_;
+  std::array<Slot, kInline> inline_metas_;
   std::array<Tensor*, kInline> inline_addresses_;
   size_t made_ = 0;
   std::vector<std::unique_ptr<Tensor>> more_metas_;
