@@ -49,10 +49,11 @@ lint() {
   ruff check
   ruff format --check
   mypy
-  # Files that Meson does not build, or that need nvcc, are left to clang-format and their compilers.
+  # Files that need nvcc, or that a test compiles, are left to clang-format and their compilers.
   configure lint "${everything[@]}" -Dpython=enabled -Dmerge_sources=false
   sources '*.c' '*.cpp' | while read -r file; do
     if grep -qF "\"../../$file\"" "$work/lint/compile_commands.json"; then echo "$file"; fi
   done | xargs -P "$(nproc)" -n 1 clang-tidy -p "$work/lint" --quiet 2>&1 | { grep -v 'warnings\? generated' || true; }
+  clang-tidy --quiet tests/bench/tvm_*.cpp -- $(python tests/bench/cpu.py --flags)
   echo "lint passed"
 }

@@ -51,6 +51,7 @@ void Plugin::add_kernel(KernelRegistration registration) {
   if (!registration.run) fail(PD_ERROR_INVALID_ARGUMENT, "the kernel function is null");
   OwnKernel& entry = kernels_.emplace_back(
       OwnKernel{{}, std::move(registration.signature), std::move(registration.backend)});
+  kernel_ops_.insert(entry.signature.name);
   Kernel& kernel = entry.kernel;
   kernel.run = registration.run;
   kernel.key = registration.key;
@@ -68,8 +69,17 @@ void Plugin::add_op(Signature signature, Schema::Infer infer, uint32_t flags) {
     fail(PD_ERROR_INVALID_ARGUMENT, "unknown flags ", flags);
   if (schema_by_name_.count(signature.name))
     fail(PD_ERROR_PLUGIN, "duplicate op: ", quote(signature.name), " is registered twice");
+  // Paddle is given each kernel at once, and must not get one that is for the plugin's own op.
+  if (kernel_ops_.count(signature.name))
+    fail(PD_ERROR_PLUGIN, "the op ", quote(signature.name),
+         " must be registered before its kernels");
+  define(std::move(signature), infer, flags);
+}
+
+const Schema& Plugin::define(Signature signature, Schema::Infer infer, uint32_t flags) {
   const Schema& schema = schemas_.emplace_back(std::move(signature), infer, flags);
   schema_by_name_[schema.name] = &schema;
+  return schema;
 }
 
 void Plugin::set_extension(const PD_DeviceExtension& extension) {
@@ -130,8 +140,7 @@ const Schema* Plugin::schema_for(const OwnKernel& entry) {
   const OpTable& ops = op_table();
   const auto known = ops.by_name.find(signature.name);
   if (known == ops.by_name.end()) {
-    add_op(signature, nullptr, 0);
-    return &schemas_.back();
+    return &define(signature, nullptr, 0);
   }
   if (known->second->schema.same_kinds(signature)) return &known->second->schema;
   return nullptr;

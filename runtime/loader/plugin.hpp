@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <unordered_set>
 
 #include <pdplug/plugin.h>
 
@@ -49,6 +50,7 @@ class Plugin {
     std::string backend;
   };
 
+  const Schema& define(Signature signature, Schema::Infer infer, uint32_t flags);
   const Schema* schema_for(const OwnKernel& entry);
 
   void* handle_;
@@ -61,6 +63,7 @@ class Plugin {
   std::deque<Schema> schemas_;
   std::unordered_map<std::string_view, const Schema*> schema_by_name_;
   std::deque<OwnKernel> kernels_;
+  std::unordered_set<std::string_view> kernel_ops_;
   std::vector<const PD_KernelInfo*> kernel_infos_;
   PD_PluginInfo info_;
 };

@@ -85,8 +85,18 @@ def test_the_cpp_example_builds_with_clang_and_runs(root, build, tmp_path):
             'plugin.device<Half>("half")',
             "needs allocate, deallocate, copy_to_device and copy_to_host",
         ),
+        (
+            """struct Odd {
+                 void* allocate(size_t); void deallocate(void*, size_t);
+                 void copy_to_device(void*, const void*, size_t);
+                 void copy_to_host(void*, const void*, size_t);
+                 int* create_straem(); void destroy_stream(int*);
+               };""",
+            'plugin.device<Odd>("odd")',
+            "with streams needs all of create_stream",
+        ),
     ],
-    ids=["parameter type", "order", "no context", "inference type", "incomplete device"],
+    ids=["parameter type", "order", "no context", "inference type", "incomplete device", "streams"],
 )
 def test_misuse_gives_one_readable_error(check_syntax, declaration, statement, message):
     source = f"""#include <pdplug/plugin.hpp>

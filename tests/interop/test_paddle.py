@@ -139,6 +139,20 @@ def without_comments(path):
     return re.sub(r"/\*.*?\*/|//[^\n]*", "", path.read_text(), flags=re.DOTALL)
 
 
+def test_a_plugin_s_own_op_does_not_replace_paddle_s_of_that_name(root, tmp_path):
+    source = (root / "examples/cpp_plugin/plugin.cpp").read_text().replace("axpy", "scale")
+    includes = [f"-I{root}/capi/include", f"-I{root}/wrapper/include"]
+    command = ["c++", "-std=c++17", "-shared", "-fPIC", "-xc++", "-", *includes]
+    subprocess.run([*command, "-o", tmp_path / "demo.so"], input=source, text=True, check=True)
+    script = """
+import paddle
+paddle.set_device("demo")
+assert paddle.scale(paddle.to_tensor([1.0, 2.0]), 3.0).tolist() == [3, 6]
+"""
+    environment = os.environ | {"CUSTOM_DEVICE_ROOT": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+
+
 def test_enums_and_struct_layouts_are_paddle_s(root, wheel, tmp_path):
     ours = root / "capi/include/pdplug"
     kinds = re.search(

@@ -44,4 +44,4 @@ def test_ops_have_the_arguments_of_their_stubs():
     for function in overloads:
         declared = re.search(r"\((.*)\) ->", getattr(ops, function.name).__doc__)[1].split(", ")
         assert [arg.arg for arg in function.args.args] == [text.split()[1] for text in declared]
-        assert len(function.args.defaults) == sum("=" in text for text in declared)
+        assert len(function.args.defaults) == sum("=" in text or "?" in text for text in declared)

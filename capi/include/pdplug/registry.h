@@ -67,15 +67,16 @@ enum {
   PD_OP_ELEMENTWISE = 1
 };
 
-/* Adds an op. `signature` reads like "axpy(Tensor x, Tensor y, float a = 1) -> (Tensor out)"; the
- * kinds are listed in docs/plugins.md. `infer` checks the inputs and sets each output's dims and
- * dtype; it may run on several threads at once. If it is NULL, callers describe the outputs.
- * `flags` holds PD_OP_* bits. Under Paddle this does nothing. Since 1.0. */
+/* Adds an op, before its kernels. `signature` reads like "axpy(Tensor x, Tensor y, float a = 1) ->
+ * (Tensor out)"; the kinds are listed in docs/plugins.md. `infer` checks the inputs and sets each
+ * output's dims and dtype; it may run on several threads at once. If it is NULL, callers describe
+ * the outputs. `flags` holds PD_OP_* bits. Paddle gets neither the op nor its kernels. Since 1.0.
+ */
 void PD_RegisterOp(const char* signature, void (*infer)(PD_InferMetaContext* context),
                    uint32_t flags);
 
-/* Adds an op whose arguments are named by position: x0, attr0, out0 and so on. Under Paddle this
- * does nothing. */
+/* Adds an op whose arguments are named by position: x0, attr0, out0 and so on. Paddle gets neither
+ * the op nor its kernels. */
 void PD_RegisterOperator(const char* op, size_t input_count, PD_KernelArgumentType* input_kinds,
                          size_t attr_count, PD_KernelArgumentType* attr_kinds, size_t output_count,
                          PD_KernelArgumentType* output_kinds,

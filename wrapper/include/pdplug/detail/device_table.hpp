@@ -18,15 +18,6 @@ struct MemoryInfo {
 
 namespace detail {
 
-// Converts between the ABI's handle and the class's own pointer type, whichever is asked for.
-struct AnyHandle {
-  void* pointer;
-  template <class T>
-  operator T*() const {
-    return static_cast<T*>(pointer);
-  }
-};
-
 // A body that returns false has run out of memory, or is a query whose answer is "not yet".
 template <class Body>
 C_Status as_callback(Body&& body) {
@@ -65,14 +56,34 @@ class PD_HIDDEN DeviceTable {
     constexpr bool has_copies = PD_DETAIL_HAS(copy_to_device) && PD_DETAIL_HAS(copy_to_host);
     static_assert(has_memory && has_copies,
                   "a device class needs allocate, deallocate, copy_to_device and copy_to_host");
-    fill_identity(table, extension);
-    fill_memory(table, extension);
-    fill_copies(table);
-    fill_streams(table, extension);
+    constexpr int stream_members = PD_DETAIL_HAS(create_stream) + PD_DETAIL_HAS(destroy_stream) +
+                                   PD_DETAIL_HAS(synchronize_stream) + PD_DETAIL_HAS(create_event) +
+                                   PD_DETAIL_HAS(destroy_event) + PD_DETAIL_HAS(record_event) +
+                                   PD_DETAIL_HAS(synchronize_event);
+    constexpr bool all_or_none =
+        stream_members == 0 || (stream_members == 7 && PD_DETAIL_HAS(synchronize));
+    static_assert(all_or_none,
+                  "a device class with streams needs all of create_stream, destroy_stream, "
+                  "synchronize_stream, synchronize, create_event, destroy_event, record_event and "
+                  "synchronize_event");
+    if constexpr (all_or_none) {
+      fill_identity(table, extension);
+      fill_memory(table, extension);
+      fill_copies(table);
+      fill_streams(table, extension);
+    }
   }
 
  private:
-  using H = AnyHandle;
+  // A handle as the class's own type, so that a member with the wrong parameters does not compile.
+  template <class Self = Device>
+  static auto own(C_Stream stream) {
+    return reinterpret_cast<decltype(std::declval<Self&>().create_stream())>(stream);
+  }
+  template <class Self = Device>
+  static auto own(C_Event event) {
+    return reinterpret_cast<decltype(std::declval<Self&>().create_event())>(event);
+  }
 
   // One object per device, made at its first use and never destroyed: tensors may outlive statics.
   static Device& at(C_Device device) {
@@ -130,10 +141,10 @@ class PD_HIDDEN DeviceTable {
                       at(device).deallocate_pinned(data, bytes));
     PD_DETAIL_SLOT_IF(allocate_async, extension.stream_allocate,
                       (C_Device device, C_Stream stream, void** data, size_t bytes),
-                      (*data = at(device).allocate_async(bytes, H{stream})) != nullptr);
+                      (*data = at(device).allocate_async(bytes, own(stream))) != nullptr);
     PD_DETAIL_SLOT_IF(deallocate_async, extension.stream_deallocate,
                       (C_Device device, C_Stream stream, void* data, size_t bytes),
-                      at(device).deallocate_async(data, bytes, H{stream}));
+                      at(device).deallocate_async(data, bytes, own(stream)));
     PD_DETAIL_SLOT_IF(set_bytes, table.device_memory_set,
                       (C_Device device, void* data, unsigned char value, size_t bytes),
                       at(device).set_bytes(data, value, bytes));
@@ -154,7 +165,7 @@ class PD_HIDDEN DeviceTable {
                     at(device).member(dst, src, bytes));                                          \
   PD_DETAIL_SLOT_IF(member##_async, table.async_memory_copy_##direction,                          \
                     (C_Device device, C_Stream stream, void* dst, const void* src, size_t bytes), \
-                    at(device).member##_async(dst, src, bytes, H{stream}))
+                    at(device).member##_async(dst, src, bytes, own(stream)))
     PD_DETAIL_COPIES(copy_to_device, h2d);
     PD_DETAIL_COPIES(copy_to_host, d2h);
     PD_DETAIL_COPIES(copy_within, d2d);
@@ -165,7 +176,7 @@ class PD_HIDDEN DeviceTable {
     PD_DETAIL_SLOT_IF(
         copy_to_peer_async, table.async_memory_copy_p2p,
         (C_Device peer, C_Device device, C_Stream stream, void* dst, const void* src, size_t bytes),
-        at(device).copy_to_peer_async(peer->id, dst, src, bytes, H{stream}));
+        at(device).copy_to_peer_async(peer->id, dst, src, bytes, own(stream)));
   }
 
   static void fill_streams([[maybe_unused]] C_DeviceInterface& table,
@@ -173,30 +184,31 @@ class PD_HIDDEN DeviceTable {
     PD_DETAIL_SLOT_IF(synchronize, table.synchronize_device, (C_Device device),
                       at(device).synchronize());
     PD_DETAIL_SLOT_IF(create_stream, table.create_stream, (C_Device device, C_Stream * stream),
-                      void(*stream = H{at(device).create_stream()}));
+                      void(*stream = reinterpret_cast<C_Stream>(at(device).create_stream())));
     PD_DETAIL_SLOT_IF(destroy_stream, table.destroy_stream, (C_Device device, C_Stream stream),
-                      at(device).destroy_stream(H{stream}));
+                      at(device).destroy_stream(own(stream)));
     PD_DETAIL_SLOT_IF(synchronize_stream, table.synchronize_stream,
-                      (C_Device device, C_Stream stream), at(device).synchronize_stream(H{stream}));
+                      (C_Device device, C_Stream stream),
+                      at(device).synchronize_stream(own(stream)));
     PD_DETAIL_SLOT_IF(stream_is_done, table.query_stream, (C_Device device, C_Stream stream),
-                      at(device).stream_is_done(H{stream}));
+                      at(device).stream_is_done(own(stream)));
     PD_DETAIL_SLOT_IF(stream_is_capturing, extension.stream_is_capturing,
                       (C_Device device, C_Stream stream, bool* capturing),
-                      void(*capturing = at(device).stream_is_capturing(H{stream})));
+                      void(*capturing = at(device).stream_is_capturing(own(stream))));
     PD_DETAIL_SLOT_IF(create_event, table.create_event, (C_Device device, C_Event * event),
-                      void(*event = H{at(device).create_event()}));
+                      void(*event = reinterpret_cast<C_Event>(at(device).create_event())));
     PD_DETAIL_SLOT_IF(destroy_event, table.destroy_event, (C_Device device, C_Event event),
-                      at(device).destroy_event(H{event}));
+                      at(device).destroy_event(own(event)));
     PD_DETAIL_SLOT_IF(record_event, table.record_event,
                       (C_Device device, C_Stream stream, C_Event event),
-                      at(device).record_event(H{event}, H{stream}));
+                      at(device).record_event(own(event), own(stream)));
     PD_DETAIL_SLOT_IF(synchronize_event, table.synchronize_event, (C_Device device, C_Event event),
-                      at(device).synchronize_event(H{event}));
+                      at(device).synchronize_event(own(event)));
     PD_DETAIL_SLOT_IF(event_is_done, table.query_event, (C_Device device, C_Event event),
-                      at(device).event_is_done(H{event}));
+                      at(device).event_is_done(own(event)));
     PD_DETAIL_SLOT_IF(wait_event, table.stream_wait_event,
                       (C_Device device, C_Stream stream, C_Event event),
-                      at(device).wait_event(H{event}, H{stream}));
+                      at(device).wait_event(own(event), own(stream)));
   }
 };
 

@@ -12,6 +12,7 @@
 #include <cstdio>
 #include <cstring>
 #include <iterator>
+#include <set>
 #include <string>
 
 #pragma GCC visibility push(hidden)
@@ -56,6 +57,18 @@ inline void set_arg_layout(PD_TensorArgDef* arg, PD_DataLayout layout, PD_Status
       arg, known_layout(layout), status);
 }
 
+// The ops that the plugin defines. Paddle may have an op of the same name with other parameters,
+// and would call the kernel with those.
+inline std::set<std::string>& own_ops() {
+  static std::set<std::string> names;
+  return names;
+}
+
+inline void note_own_op(const char* signature) {
+  signature += std::strspn(signature, " \t\r\n");
+  own_ops().emplace(signature, std::strcspn(signature, "( \t\r\n"));
+}
+
 // Paddle keeps its own CPU kernels, and its C API has no float8.
 inline void register_kernel(const char* op, const char* backend, PD_DataType dtype,
                             PD_DataLayout layout, size_t input_count,
@@ -64,7 +77,8 @@ inline void register_kernel(const char* op, const char* backend, PD_DataType dty
                             PD_KernelArgumentType* output_kinds,
                             void (*define_args)(const PD_KernelKey*, PD_Kernel*),
                             void (*kernel)(PD_KernelContext*), void* eager_entry) {
-  if (std::strcmp(backend, "cpu") == 0 || dtype > PD_DTYPE_COMPLEX128) return;
+  if (std::strcmp(backend, "cpu") == 0 || dtype > PD_DTYPE_COMPLEX128 || own_ops().count(op) > 0)
+    return;
   // Nor can it read a scalar's imaginary part, so Paddle's own kernel must serve there.
   const bool takes_scalar = std::any_of(attr_kinds, attr_kinds + attr_count, [](auto kind) {
     return kind == PD_ARG_TYPE_SCALAR || kind == PD_ARG_TYPE_LIST_SCALAR;
@@ -114,8 +128,8 @@ inline PD_AnyFunction stand_in(const char* name) {
                      });
   PD_DETAIL_STAND_IN(PD_RegisterPhiKernel, register_kernel);
   PD_DETAIL_STAND_IN(PD_TensorArgDefSetDataLayout, set_arg_layout);
-  PD_DETAIL_STAND_IN(PD_RegisterOp, [](const char*, void (*)(PD_InferMetaContext*), uint32_t) {});
-  PD_DETAIL_STAND_IN(PD_RegisterOperator, [](auto...) {});
+  PD_DETAIL_STAND_IN(PD_RegisterOp, [](const char* signature, auto...) { note_own_op(signature); });
+  PD_DETAIL_STAND_IN(PD_RegisterOperator, [](const char* op, auto...) { note_own_op(op); });
   PD_DETAIL_STAND_IN(PD_RegisterDeviceExtension, [](const PD_DeviceExtension*) {});
   // Paddle declares this function, but defines it under another name, with C++ linkage.
   PD_DETAIL_STAND_IN(PD_ScalarGetDataType,
