@@ -5,13 +5,13 @@
 
 namespace pd::cuda {
 
-#define PD_FOR_EACH_BLAS_FUNCTION(X)                                                   \
-  X(Create)                                                                            \
-  X(GetStatusString)                                                                   \
-  X(Matmul) X(MatmulAlgoGetHeuristic) X(MatmulDescCreate) X(MatmulDescDestroy)         \
-      X(MatmulDescSetAttribute) X(MatmulPreferenceCreate) X(MatmulPreferenceDestroy)   \
-          X(MatmulPreferenceSetAttribute) X(MatrixLayoutCreate) X(MatrixLayoutDestroy) \
-              X(MatrixLayoutSetAttribute)
+// clang-format off
+#define PD_FOR_EACH_BLAS_FUNCTION(X)                                                     \
+  X(Create) X(GetStatusString) X(Matmul) X(MatmulAlgoGetHeuristic)                       \
+  X(MatmulDescCreate) X(MatmulDescDestroy) X(MatmulDescSetAttribute)                     \
+  X(MatmulPreferenceCreate) X(MatmulPreferenceDestroy) X(MatmulPreferenceSetAttribute)   \
+  X(MatrixLayoutCreate) X(MatrixLayoutDestroy) X(MatrixLayoutSetAttribute)
+// clang-format on
 
 struct Blas {
 #define PD_BLAS_POINTER(name) decltype(&cublasLt##name) name;

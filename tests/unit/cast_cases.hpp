@@ -30,7 +30,7 @@ inline std::vector<Real> boundaries() {
     const std::vector<Real>& table = magnitudes(type);
     for (size_t i = 1; i < table.size(); ++i) points.push_back((table[i - 1] + table[i]) / 2);
   }
-  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
+  std::mt19937_64 random(1);
   for (int exponent = -160; exponent <= 130; ++exponent) {
     const Real power = std::ldexp(Real{1}, exponent);
     points.insert(points.end(), {power, power - 1, power - 0.5L, power + 1, power * 1.5L});

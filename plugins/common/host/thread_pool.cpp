@@ -21,8 +21,9 @@ constexpr int thread_limit = 1024;
 // Waking a thread costs more than a mid-sized call, so workers stay awake between close calls.
 constexpr std::chrono::microseconds spin_time{100};
 
-// Each thread's share is cut into this many pieces, which others take over if it is delayed.
-constexpr int64_t pieces_per_share = 4;
+// Each thread's share is cut into pieces, which others take over if it is delayed. A piece is no
+// smaller than what is worth a thread, because taking one over moves its data between caches.
+constexpr int64_t max_pieces_per_share = 4;
 
 // The pool's owner moves a worker to `offered` or `quit`, and may take an offer back. The worker
 // makes every other move.
@@ -41,6 +42,7 @@ struct Job {
   const void* context;
   int64_t count;
   int threads;
+  int64_t pieces_per_share;
   // Workers round as the caller does, so a result cannot depend on which thread made it.
   std::fenv_t environment;
 };
@@ -54,9 +56,10 @@ Slot slots[thread_limit];
 
 bool try_to_own_pool() { return !busy.exchange(true, std::memory_order_acquire); }
 
-// Yielding now and then lets the awaited thread run when it shares this CPU.
+// Yielding now and then lets the awaited thread run when it shares this CPU. A short wait does not
+// yield, because the system call would take longer than what is waited for.
 void relax(unsigned spins) {
-  if (spins % 64 == 0) sched_yield();
+  if (spins >= 256 && spins % 64 == 0) sched_yield();
 #ifdef __x86_64__
   __builtin_ia32_pause();
 #endif
@@ -64,18 +67,18 @@ void relax(unsigned spins) {
 
 // A thread starts on its own share, so that repeated calls find their data in the same cache.
 void run_shares(int self) {
-  const int64_t pieces = job.threads * pieces_per_share;
+  const int64_t pieces = job.threads * job.pieces_per_share;
   const auto start_of = [&](int64_t piece) {
     return job.count / pieces * piece + job.count % pieces * piece / pieces;
   };
   for (int i = 0; i < job.threads; ++i) {
     const int share = (self + i) % job.threads;
     std::atomic<int64_t>& next = slots[share].next_piece;
-    while (next.load(std::memory_order_relaxed) < pieces_per_share) {
+    while (next.load(std::memory_order_relaxed) < job.pieces_per_share) {
       const int64_t taken = next.fetch_add(1, std::memory_order_relaxed);
-      if (taken >= pieces_per_share) break;
-      const int64_t begin = start_of(share * pieces_per_share + taken);
-      const int64_t end = start_of(share * pieces_per_share + taken + 1);
+      if (taken >= job.pieces_per_share) break;
+      const int64_t begin = start_of(share * job.pieces_per_share + taken);
+      const int64_t end = start_of(share * job.pieces_per_share + taken + 1);
       if (begin < end) job.function(job.context, begin, end);
     }
   }
@@ -198,7 +201,8 @@ void parallel_for(int64_t count, int64_t max_threads, RangeFunction function, co
 
   if (worker_count < wanted - 1) start_workers(wanted - 1);
   const int threads = std::min(wanted, worker_count + 1);
-  job = {function, context, count, threads, {}};
+  const int64_t pieces = std::min(max_threads / threads, max_pieces_per_share);
+  job = {function, context, count, threads, pieces, {}};
   std::fegetenv(&job.environment);
   for (int i = 0; i < threads; ++i) slots[i].next_piece.store(0, std::memory_order_relaxed);
   for (int i = 1; i < threads; ++i) tell(slots[i], State::offered);
