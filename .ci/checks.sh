@@ -50,7 +50,8 @@ lint() {
   ruff format --check
   mypy
   # Files that need nvcc, or that a test compiles, are left to clang-format and their compilers.
-  configure lint "${everything[@]}" -Dpython=enabled -Dmerge_sources=false
+  # Compiler warnings are the build's to judge: Clang raises some inside GCC 12's own headers.
+  strict=false configure lint "${everything[@]}" -Dpython=enabled -Dmerge_sources=false
   sources '*.c' '*.cpp' | while read -r file; do
     if grep -qF "\"../../$file\"" "$work/lint/compile_commands.json"; then echo "$file"; fi
   done | xargs -P "$(nproc)" -n 1 clang-tidy -p "$work/lint" --quiet 2>&1 | { grep -v 'warnings\? generated' || true; }
