@@ -147,9 +147,7 @@ std::optional<TilePlan> plan_tiles(const Loop<2>& loop) {
                        rows_are_aligned(loop, k, along, lanes, across);
     result.is_vector |= result.is_packed;
     const int32_t row = result.is_packed ? kThreads * tile_share(widest) : tile_along;
-    const int32_t units = result.is_vector ? row / lanes : row;
-    result.units_per_row = Divider::by(units);
-    result.rows_per_step = kThreads % units == 0 ? kThreads / units : 0;
+    result.units_per_row = Divider::by(result.is_vector ? row / lanes : row);
     return result;
   };
   plan.out = side(0, a, b, plan.tile_a, true);

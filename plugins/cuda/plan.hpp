@@ -26,7 +26,6 @@ struct MapPlan {
 struct TileSide {
   void* data;
   Divider units_per_row;  // vectors or elements
-  int32_t rows_per_step;  // if the block covers whole rows, so a thread keeps its column; or 0
   int32_t row_stride;
   int32_t element_stride;
   int32_t shared_row_stride;

@@ -42,9 +42,8 @@ __device__ Real across_row(Real value, Real identity, Combine combine) {
     }
     return own;
   };
-  if (blockDim.x < 32) return across_warp(value, blockDim.x);
-  value = across_warp(value, 32);
-  if (blockDim.x == 32) return value;
+  value = across_warp(value, blockDim.x);
+  if (blockDim.x <= 32) return value;
   __shared__ Real per_warp[32];
   const unsigned lane = threadIdx.x % 32;
   __syncthreads();  // the last reduction may still be being read
@@ -82,25 +81,7 @@ class RegisterRow {
     }
   }
 
-  // Sets the registers past the row's end, so that visit_padded() needs no test of each column.
-  __device__ void pad(Real padding) {
-    PD_UNROLL
-    for (int i = 0; i < kRuns; ++i) {
-      PD_UNROLL
-      for (Real& value : values_[i]) value = column_of(i) < length_ ? value : padding;
-    }
-  }
-
   // Here `f` may take its value by reference, to keep a result for the next pass.
-  template <class F>
-  __device__ void visit_padded(F f) {
-    PD_UNROLL
-    for (auto& run : values_) {
-      PD_UNROLL
-      for (Real& value : run) f(value);
-    }
-  }
-
   template <class F>
   __device__ void visit(F f) {
     for_each_run([&](Real(&run)[Lanes], int) {

@@ -42,16 +42,17 @@ struct SoftmaxRow {
   template <class Row>
   __device__ void operator()(Row& row, T* out, int64_t) const {
     RunningSum<T> own;
-    if constexpr (Row::kInRegisters) {
-      row.pad(-INFINITY);
-      row.visit_padded([&](Real value) { own.greatest = fmax(own.greatest, value); });
-    } else {
-      row.visit([&](Real value) { own.add(value); });
-    }
+    row.visit([&](Real value) {
+      if constexpr (Row::kInRegisters) {
+        own.greatest = fmax(own.greatest, value);
+      } else {
+        own.add(value);
+      }
+    });
     const Real greatest = across_row(own.greatest, Real{RunningSum<T>::kLowest},
                                      [](Real a, Real b) { return fmax(a, b); });
     if constexpr (Row::kInRegisters) {
-      row.visit_padded([&](Real& value) { own.sum += value = exponential<T>(value - greatest); });
+      row.visit([&](Real& value) { own.sum += value = exponential<T>(value - greatest); });
     } else {
       own.sum = own.relative_to(greatest);
     }

@@ -30,10 +30,6 @@ struct TileKernel {
     int32_t along_a, along_b;
   };
 
-  struct Cell {
-    int32_t row, column;
-  };
-
   Cast cast;
   TilePlan plan;
 
@@ -92,31 +88,17 @@ struct TileKernel {
   template <class Visit>
   PD_HOST_DEVICE static void walk(const TileSide& side, int32_t rows, int32_t length,
                                   uint32_t thread, const Visit& visit) {
-    if (side.is_packed) {
-      length *= rows;
-      rows = 1;
-    }
     const auto by = [&](auto lanes) {
       constexpr int kStep = decltype(lanes)::value;
-      const auto place = [&](uint32_t unit) {
+      PD_UNROLL
+      for (int step = 0; step < kShare / kStep; ++step) {
+        const uint32_t unit = step * kThreads + thread;
         const auto row = static_cast<int32_t>(side.units_per_row.quotient(unit));
-        return Cell{row, static_cast<int32_t>((unit - row * side.units_per_row.divisor) * kStep)};
-      };
-      const auto access = [&](int step, Cell at) {
-        if (at.row < rows && at.column < length) {
-          visit(lanes, step * kStep, at.row * side.row_stride + at.column * side.element_stride,
-                at.row * side.shared_row_stride + at.column * side.shared_element_stride);
+        const auto column = static_cast<int32_t>((unit - row * side.units_per_row.divisor) * kStep);
+        if (side.is_packed ? column < length * rows : row < rows && column < length) {
+          visit(lanes, step * kStep, row * side.row_stride + column * side.element_stride,
+                row * side.shared_row_stride + column * side.shared_element_stride);
         }
-      };
-      if (side.rows_per_step > 0) {
-        const Cell first = place(thread);
-        PD_UNROLL
-        for (int step = 0; step < kShare / kStep; ++step)
-          access(step, {first.row + step * side.rows_per_step, first.column});
-      } else {
-        PD_UNROLL
-        for (int step = 0; step < kShare / kStep; ++step)
-          access(step, place(step * kThreads + thread));
       }
     };
     side.is_vector ? by(Count<kLanes>{}) : by(Count<1>{});
