@@ -11,7 +11,7 @@ if host_plugins.allowed()
   bundled_plugins += shared_module(
     'pdplug_cpu',
     'cpu/plugin.cpp',
-    dependencies: host_engine_dep,
+    dependencies: host_ops_dep,
     kwargs: bundled_kwargs,
   )
   bundled_plugins += shared_module(
@@ -21,7 +21,7 @@ if host_plugins.allowed()
     'sim/memory.cpp',
     'sim/plugin.cpp',
     'sim/stream.cpp',
-    dependencies: host_engine_dep,
+    dependencies: host_ops_dep,
     kwargs: bundled_kwargs,
   )
 endif

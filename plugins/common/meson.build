@@ -30,4 +30,5 @@ if hwy_dep.found()
     link_with: host_engine,
     dependencies: [plugin_common_dep, threads_dep],
   )
+  subdir('host/ops')
 endif

@@ -1,5 +1,7 @@
 // The host's kernels. The host's memory belongs to the runtime, so this plugin has no device.
 #include "common/host/engine.hpp"
+#include "common/host/ops/launch.hpp"
+#include "common/host/ops/ops.hpp"
 #include "common/kernels.hpp"
 
 namespace {
@@ -14,6 +16,13 @@ struct RunNow {
   static void binary(pd::Context, BinaryOp op, const Loop<3>& loop) { host::binary(op, loop); }
 };
 
+void init(pd::Plugin& plugin) {
+  Kernels<RunNow>::register_all(plugin);
+  host::register_ops(plugin);
+}
+
 }  // namespace
 
-PD_CPP_PLUGIN("cpu", PDPLUG_VERSION, Kernels<RunNow>::register_all);
+void pd::plugins::host::submit(Context, const Job& job) { job.run(job.body, job.arguments.data()); }
+
+PD_CPP_PLUGIN("cpu", PDPLUG_VERSION, init);

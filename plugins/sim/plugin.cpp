@@ -1,5 +1,7 @@
 // A simulated accelerator that is as unforgiving as a real one. docs/sim.md says how to drive it.
 #include "common/host/engine.hpp"
+#include "common/host/ops/launch.hpp"
+#include "common/host/ops/ops.hpp"
 #include "common/kernels.hpp"
 #include "sim/controls.hpp"
 #include "sim/device.hpp"
@@ -13,36 +15,67 @@ std::shared_ptr<Stream> stream_of(pd::Context context) {
   return Device::find_stream(context.stream<Stream*>());
 }
 
-// Queues `run` on the loop. Its device addresses are checked, and replaced by the bytes behind
+// A job that waits in a stream. Its device addresses are checked, and replaced by the bytes behind
 // them, only when its turn comes: memory that was freed too early is then caught.
-template <int N, class Run>
-void launch(pd::Context context, const Loop<N>& device_loop, Run run) {
-  maybe_fail("launch");
-  const auto stream = stream_of(context);
-  stream->launch([loop = device_loop, run, &memory = stream->memory()]() mutable {
-    std::shared_ptr<char> held[N];
-    for (int k = 0; k < N; ++k) {
-      const auto size = static_cast<int64_t>(pd::size_of(loop.operands[k].dtype));
-      int64_t begin = 0;
-      int64_t end = size;
-      for (int d = 0; d < loop.rank; ++d)
-        (loop.strides[k][d] < 0 ? begin : end) += (loop.dims[d] - 1) * loop.strides[k][d] * size;
-      held[k] = memory.resolve(loop.operands[k].data, begin, end);
-      loop.operands[k].data = held[k].get();
+class QueuedJob {
+ public:
+  QueuedJob(const host::Job& job, Memory& memory)
+      : body_(job.copy(job.body), job.destroy), run_(job.run), memory_(&memory) {
+    arguments_.reserve(job.arguments.size());
+    reaches_.reserve(job.arguments.size());
+    for (const host::Argument& argument : job.arguments) {
+      arguments_.push_back({argument.buffer});
+      reaches_.push_back(reach_of(argument));
     }
-    run(loop);
-  });
-}
+  }
+
+  void operator()() {
+    for (size_t k = 0; k < arguments_.size(); ++k) {
+      host::Buffer& buffer = arguments_[k].buffer;
+      Reach& reach = reaches_[k];
+      if (buffer.size > 0) reach.held = memory_->resolve(buffer.data, reach.begin, reach.end);
+      buffer.data = reach.held.get();
+    }
+    run_(body_.get(), arguments_.data());
+  }
+
+ private:
+  // The bytes that an argument spans, counted from its data.
+  struct Reach {
+    int64_t begin = 0;
+    int64_t end = 0;
+    std::shared_ptr<char> held;
+  };
+
+  static Reach reach_of(const host::Argument& argument) {
+    Reach reach;
+    if (argument.buffer.size == 0) return reach;
+    const auto size = static_cast<int64_t>(pd::size_of(argument.buffer.dtype));
+    reach.end = size;
+    for (int d = 0; d < argument.rank; ++d) {
+      const int64_t stride = argument.strides[d];
+      (stride < 0 ? reach.begin : reach.end) += (argument.dims[d] - 1) * stride * size;
+    }
+    return reach;
+  }
+
+  std::shared_ptr<void> body_;
+  decltype(host::Job::run) run_;
+  Memory* memory_;
+  std::vector<host::Argument> arguments_;
+  std::vector<Reach> reaches_;
+};
 
 struct RunOnStream {
   static void copy(pd::Context context, const Loop<2>& loop) {
-    launch(context, loop, [](const Loop<2>& resolved) { host::copy(resolved); });
+    host::launch_loop(context, loop, [](const Loop<2>& resolved) { host::copy(resolved); });
   }
   static void fill(pd::Context context, const Loop<1>& loop, const Element& value) {
-    launch(context, loop, [value](const Loop<1>& resolved) { host::fill(resolved, value); });
+    host::launch_loop(context, loop,
+                      [value](const Loop<1>& resolved) { host::fill(resolved, value); });
   }
   static void binary(pd::Context context, BinaryOp op, const Loop<3>& loop) {
-    launch(context, loop, [op](const Loop<3>& resolved) { host::binary(op, resolved); });
+    host::launch_loop(context, loop, [op](const Loop<3>& resolved) { host::binary(op, resolved); });
   }
 };
 
@@ -65,6 +98,7 @@ void init(pd::Plugin& plugin) {
   read_environment();
   plugin.device<Device>("sim");
   Kernels<RunOnStream>::register_all(plugin);
+  host::register_ops(plugin);
 
   plugin.op("sim_configure(int64 delay_us = -1, int64 memory_bytes = -1, str fail = \"\") -> ()");
   plugin.op("sim_stall(int64 microseconds = -1) -> ()");
@@ -76,5 +110,11 @@ void init(pd::Plugin& plugin) {
 
 }  // namespace
 }  // namespace sim
+
+void pd::plugins::host::submit(Context context, const Job& job) {
+  sim::maybe_fail("launch");
+  const auto stream = sim::stream_of(context);
+  stream->launch(sim::QueuedJob(job, stream->memory()));
+}
 
 PD_CPP_PLUGIN("sim", PDPLUG_VERSION, sim::init);

@@ -1,0 +1,34 @@
+// The families of dtypes that ops are defined for.
+#ifndef PDPLUG_PLUGINS_COMMON_TYPES_HPP
+#define PDPLUG_PLUGINS_COMMON_TYPES_HPP
+
+#include <pdplug/numeric.hpp>
+
+#include <cstdint>
+
+namespace pd::plugins {
+
+using FloatTypes = TypeList<float16, bfloat16, float, double>;
+using IntegerTypes =
+    TypeList<uint8_t, uint16_t, uint32_t, uint64_t, int8_t, int16_t, int32_t, int64_t>;
+// Nested, which registration accepts.
+using RealTypes = TypeList<FloatTypes, IntegerTypes>;
+
+// The dtype that `dtype` computes in: float32 for a 16-bit float, and otherwise itself.
+constexpr PD_DataType wide(PD_DataType dtype) {
+  return dtype == PD_DTYPE_FLOAT16 || dtype == PD_DTYPE_BFLOAT16 ? PD_DTYPE_FLOAT32 : dtype;
+}
+
+constexpr bool is_float(PD_DataType dtype) {
+  return wide(dtype) == PD_DTYPE_FLOAT32 || dtype == PD_DTYPE_FLOAT64;
+}
+
+// Returns f(Type<W>{}), where W is float or double: what one of FloatTypes computes in.
+template <class F>
+decltype(auto) visit_wide_float(PD_DataType dtype, F&& f) {
+  return dtype == PD_DTYPE_FLOAT64 ? f(Type<double>{}) : f(Type<float>{});
+}
+
+}  // namespace pd::plugins
+
+#endif
