@@ -56,11 +56,22 @@ void define_run(CLI::App& command, RunOptions& options) {
   command.callback([&options] { run_op(options); });
 }
 
+void define_new(CLI::App& command, NewOptions& options) {
+  command.add_option("NAME", options.name, "Of the folder and of the device")
+      ->type_name("")
+      ->required();
+  command.add_option("--lang", options.language, "The plugin's language; cpp by default")
+      ->type_name("")
+      ->check(CLI::IsMember({"c", "cpp"}));
+  command.callback([&options] { create_project(options); });
+}
+
 }  // namespace
 
 void run_command_line(int argc, char** argv) {
   CLI::App app("Lists and runs the devices and kernels of pdplug plugins.", "pdplug");
   app.set_version_flag("--version", version_text(), "Print the release and the ABI version");
+  const CLI::Option* prefix = app.add_flag("--prefix", "Print the folder that holds the SDK");
   app.require_subcommand(0, 1);
 
   ListOptions listing;
@@ -70,6 +81,8 @@ void run_command_line(int argc, char** argv) {
   define_listing(*app.add_subcommand("ops", "List the ops and their dtypes"), listing, list_ops);
   define_inspect(*app.add_subcommand("inspect", "Describe one plugin"), inspect);
   define_run(*app.add_subcommand("run", "Run an op on tensors from files"), run);
+  NewOptions project;
+  define_new(*app.add_subcommand("new", "Start a plugin's project"), project);
 
   try {
     app.parse(argc, argv);
@@ -82,6 +95,7 @@ void run_command_line(int argc, char** argv) {
     const std::string command = chosen.empty() ? "pdplug" : "pdplug " + chosen[0]->get_name();
     throw UsageError(std::string(error.what()) + "; see '" + command + " --help'");
   }
+  if (*prefix) return print_prefix();
   if (app.get_subcommands().empty()) throw UsageError("a subcommand is needed\n\n" + app.help());
 }
 

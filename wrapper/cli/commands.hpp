@@ -36,6 +36,15 @@ struct RunOptions {
 };
 void run_op(const RunOptions& options);
 
+struct NewOptions {
+  std::string name;
+  std::string language = "cpp";
+};
+void create_project(const NewOptions& options);
+
+// The folder that holds this command's bin/, include/, lib/ and share/.
+void print_prefix();
+
 // Parses the command line, and runs the subcommand that it names.
 void run_command_line(int argc, char** argv);
 

@@ -17,6 +17,7 @@ pdplug_command = executable(
   'inspect.cpp',
   'json.cpp',
   'main.cpp',
+  'new.cpp',
   'op_arguments.cpp',
   'ops.cpp',
   'run.cpp',
@@ -36,4 +37,16 @@ pdplug_command = executable(
   install_dir: bindir,
   install_rpath: '$ORIGIN/../lib',
   build_rpath: in_python_package ? '$ORIGIN/../lib' : '',
+)
+
+install_subdir('templates', install_dir: datadir / 'pdplug')
+
+# The tests build these through `pdplug new`. This target only shows them to clang-tidy.
+static_library(
+  'templates',
+  'templates/c/src/device.c',
+  'templates/c/src/plugin.c',
+  'templates/cpp/src/plugin.cpp',
+  dependencies: [sdk_dep, declare_dependency(compile_args: '-DPLUGIN_VERSION=""')],
+  build_by_default: false,
 )

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <filesystem>
 #include <system_error>
 
 #include "console.hpp"
@@ -21,6 +22,10 @@ namespace {
 std::string folder_of(const std::string& path) {
   const size_t slash = path.rfind('/');
   return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
+}
+
+std::string temporary_name(int attempt) {
+  return ".pdplug-" + std::to_string(getpid()) + "-" + std::to_string(attempt);
 }
 
 // Notes the signals that end a process, and delivers them when it goes out of scope. Blocking them
@@ -64,7 +69,7 @@ class TemporaryFile {
   // Unlike mkstemp, open() lets the umask and the folder's default ACL set the permissions.
   explicit TemporaryFile(const std::string& folder) {
     for (int attempt = 0; !file_.is_open(); ++attempt) {
-      path_ = folder + ".pdplug-" + std::to_string(getpid()) + "-" + std::to_string(attempt);
+      path_ = folder + temporary_name(attempt);
       file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
       if (!file_.is_open() && errno != EEXIST) throw_errno();
     }
@@ -124,6 +129,34 @@ void write_atomically(const std::string& path, const std::vector<std::string_vie
   // This makes the new name last through a power cut. It is too late to fail if it cannot be done.
   const Descriptor folder(open(folder_of(path).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (folder.is_open()) fsync(folder.get());
+}
+
+void write_new_folder(const std::string& path, const FolderContents& files) {
+  struct stat status{};
+  if (lstat(path.c_str(), &status) == 0) throw std::runtime_error("it already exists");
+  const DeferredSignals signals;
+  std::filesystem::path draft;
+  for (int attempt = 0;; ++attempt) {
+    draft = folder_of(path) + temporary_name(attempt);
+    if (mkdir(draft.c_str(), 0777) == 0) break;
+    if (errno != EEXIST) throw_errno();
+  }
+  try {
+    for (const auto& [name, bytes] : files) {
+      std::filesystem::create_directories((draft / name).parent_path());
+      TemporaryFile file(folder_of(draft / name));
+      file.append(bytes);
+      file.sync_and_close();
+      file.rename_to(draft / name);
+    }
+    signals.stop_if_pending();
+    // If something has appeared meanwhile, this replaces only an empty folder.
+    if (std::rename(draft.c_str(), path.c_str()) != 0) throw_errno();
+  } catch (...) {
+    std::error_code ignored;
+    std::filesystem::remove_all(draft, ignored);
+    throw;
+  }
 }
 
 }  // namespace cli

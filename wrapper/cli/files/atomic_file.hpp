@@ -1,6 +1,7 @@
-// Writing a file wholly or not at all.
+// Writing a file or a folder wholly or not at all.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,5 +14,11 @@ void check_replaceable(const std::string& path);
 // Makes `path` hold `pieces`, one after another. On failure, or on a signal that asks the process
 // to end, `path` stays as it was and no other file is left.
 void write_atomically(const std::string& path, const std::vector<std::string_view>& pieces);
+
+// Each file's path inside a folder, and its bytes.
+using FolderContents = std::map<std::string, std::string>;
+
+// Likewise for a folder. Fails if anything is at `path` already.
+void write_new_folder(const std::string& path, const FolderContents& files);
 
 }  // namespace cli

@@ -1,0 +1,99 @@
+// pdplug new
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "commands.hpp"
+#include "console.hpp"
+#include "files/atomic_file.hpp"
+#include "text.hpp"
+
+namespace cli {
+namespace {
+
+// The templates are a working project for a device of this name.
+constexpr std::string_view kPlaceholder = "mydevice";
+
+// Leaves room for what build tools add to a file's name, within the file system's 255 bytes.
+constexpr size_t kMaxProjectName = 64;
+
+// pdplug's own plugins, and the names that Paddle reads as its own devices.
+constexpr std::string_view kTakenNames = " cpu cuda sim dcu gpu gpu_pinned ipu xpu xpu_pinned ";
+
+// Of C, C++ and Python, where a vendor will want the name for a namespace or a module.
+constexpr std::string_view kKeywords =
+    " alignas alignof and and_eq as asm assert async auto await bitand bitor bool break case catch "
+    "char char16_t char32_t char8_t class co_await co_return co_yield compl concept const "
+    "const_cast consteval constexpr constinit continue decltype def default del delete do double "
+    "dynamic_cast elif else enum except explicit export extern false finally float for friend from "
+    "global goto if import in inline int is lambda long mutable namespace new noexcept nonlocal "
+    "not not_eq nullptr operator or or_eq pass private protected public raise register "
+    "reinterpret_cast requires restrict return short signed sizeof static static_assert "
+    "static_cast struct switch template this thread_local throw true try typedef typeid typename "
+    "typeof union unsigned using virtual void volatile wchar_t while with xor xor_eq yield ";
+
+void check_project_name(const std::string& name) {
+  const auto refuse = [&](const std::string& reason) {
+    throw UsageError("a device cannot be named " + quote(name) + ": " + reason);
+  };
+  // Wheels ignore case, and their names must end in a letter or a digit.
+  if (name.empty() || name.front() < 'a' || name.front() > 'z' || name.back() == '_' ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
+    refuse("use lowercase letters, digits and '_', with a letter first and no '_' last");
+  }
+  if (name.size() > kMaxProjectName)
+    refuse("it is longer than " + counted(kMaxProjectName, "character"));
+  const std::string word = " " + name + " ";
+  if (kTakenNames.find(word) != std::string_view::npos)
+    refuse("pdplug or Paddle has a device of that name");
+  if (kKeywords.find(word) != std::string_view::npos) refuse("it is a keyword of C, C++ or Python");
+}
+
+std::filesystem::path command_folder() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path();
+}
+
+std::string with_name(std::string text, const std::string& name) {
+  for (size_t at = 0; (at = text.find(kPlaceholder, at)) != std::string::npos; at += name.size())
+    text.replace(at, kPlaceholder.size(), name);
+  return text;
+}
+
+void add_templates(FolderContents& files, const std::string& part, const std::string& name) {
+  const auto folder = command_folder().parent_path() / "share/pdplug/templates" / part;
+  if (!std::filesystem::is_directory(folder))
+    throw std::runtime_error("this install has no templates in " + printable(folder.string()));
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+    if (entry.is_directory()) continue;
+    std::ostringstream text;
+    if (!(text << std::ifstream(entry.path()).rdbuf()))
+      throw std::runtime_error("cannot read " + printable(entry.path().string()));
+    files[entry.path().lexically_relative(folder)] = with_name(text.str(), name);
+  }
+}
+
+}  // namespace
+
+void print_prefix() { print(command_folder().parent_path().string() + "\n"); }
+
+void create_project(const NewOptions& options) {
+  const std::string& name = options.name;
+  check_project_name(name);
+  try {
+    FolderContents files;
+    add_templates(files, "common", name);
+    add_templates(files, options.language, name);
+    files[".pdplug-bin"] = command_folder().string() + "\n";
+    write_new_folder(name, files);
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error("cannot create ./" + name + ": " + error.what());
+  }
+  print(
+      with_name("Created ./mydevice. To build build/libpdplug_mydevice.so and check it:\n\n"
+                "  cd mydevice\n"
+                "  meson setup build\n"
+                "  meson test -C build\n",
+                name));
+}
+
+}  // namespace cli

@@ -1,0 +1,2 @@
+sources = files('plugin.cpp')
+driver_deps = []  # such as dependency('mydriver')
