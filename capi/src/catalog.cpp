@@ -19,6 +19,10 @@ const PD_PluginInfo* PD_LoadPlugin(const char* plugin, PD_Status* status) {
   PD_GUARD(status) { return &load_plugin(PD_TEXT(plugin)).info(); };
 }
 
+void PD_AddPluginFolder(const char* folder, PD_Status* status) {
+  PD_GUARD(status) { add_plugin_folder(PD_TEXT(folder)); };
+}
+
 void PD_LoadAllPlugins(PD_Status* status) {
   PD_GUARD(status) { load_all_plugins(); };
 }

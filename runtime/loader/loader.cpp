@@ -138,6 +138,11 @@ void load_all_plugins() {
   if (!failures.empty()) fail(PD_ERROR_PLUGIN, join(failures, "\n"));
 }
 
+void add_plugin_folder(std::string_view folder) {
+  const std::lock_guard lock(loading);
+  append_to_search(folder);
+}
+
 const std::vector<const Plugin*>& loaded_plugins() { return plugins.get(); }
 
 void load_cpu_plugin_once() {

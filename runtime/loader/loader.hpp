@@ -10,6 +10,7 @@ PD_AnyFunction find_api_function(const char* name);
 
 const Plugin& load_plugin(std::string_view path_or_name);
 void load_all_plugins();
+void add_plugin_folder(std::string_view folder);
 const std::vector<const Plugin*>& loaded_plugins();
 
 // Loads the CPU plugin at the first call. Without one, the host just has no kernels.

@@ -30,6 +30,8 @@ Plugin::Plugin(void* handle, std::string path, const PD_PluginDescriptor& descri
             0,
             "",
             0,
+            nullptr,
+            nullptr,
             nullptr} {
   if (name_.empty() || name_.size() > PD_MAX_NAME_BYTES)
     fail(PD_ERROR_PLUGIN, "its name must have 1 to ", PD_MAX_NAME_BYTES, " bytes");
@@ -189,6 +191,10 @@ void Plugin::commit() {
   info_.no_device_reason = own_type.no_device_reason.c_str();
   info_.kernel_count = kernel_infos_.size();
   info_.kernels = kernel_infos_.data();
+  if (has_device) {
+    info_.device_table = &own_type.table;
+    info_.device_extension = &own_type.extension;
+  }
   // Kernels first, so that no thread can hold one of the devices and yet miss them.
   update.commit();
   if (has_device) plugin_device_types().publish(std::move(types));

@@ -2,10 +2,13 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <set>
 
+#include "core/error.hpp"
+#include "core/published.hpp"
 #include "core/text.hpp"
 
 namespace pdplug {
@@ -31,6 +34,8 @@ const std::string* const kBundledFolder = [] {
       "plugins");
 }();
 
+Published<std::vector<std::string>> appended_folders;
+
 }  // namespace
 
 bool is_plugin_path(std::string_view plugin) {
@@ -47,7 +52,22 @@ std::vector<std::string> plugin_folders() {
     rest.remove_prefix(std::min(colon + 1, rest.size()));
   }
   folders.push_back(*kBundledFolder);
+  const std::vector<std::string>& appended = appended_folders.get();
+  folders.insert(folders.end(), appended.begin(), appended.end());
   return folders;
+}
+
+void append_to_search(std::string_view folder) {
+  std::error_code error;
+  const std::string full = fs::canonical(folder, error);
+  if (error || !fs::is_directory(full, error)) {
+    fail(PD_ERROR_NOT_FOUND, "cannot look for plugins in ", folder, ": ",
+         error ? error.message() : "it is not a folder");
+  }
+  auto folders = appended_folders.draft();
+  if (std::count(folders->value.begin(), folders->value.end(), full) > 0) return;
+  folders->value.push_back(full);
+  appended_folders.publish(std::move(folders));
 }
 
 std::optional<std::string> find_plugin_file(std::string_view name) {

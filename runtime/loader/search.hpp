@@ -10,12 +10,16 @@ namespace pdplug {
 
 bool is_plugin_path(std::string_view plugin);
 
-// The first libpdplug_NAME.so in the folders of PDPLUG_PLUGIN_PATH and then the bundled one.
+// The first libpdplug_NAME.so in plugin_folders().
 std::optional<std::string> find_plugin_file(std::string_view name);
 
 // Each NAME that find_plugin_file would find, sorted.
 std::vector<std::string> findable_plugin_names();
 
+// Those of PDPLUG_PLUGIN_PATH, the bundled one, and then the appended ones.
 std::vector<std::string> plugin_folders();
+
+// The caller holds the loader's lock.
+void append_to_search(std::string_view folder);
 
 }  // namespace pdplug

@@ -167,6 +167,13 @@ def test_inspect(pdplug, odd):
     assert "sim:1" in pdplug("inspect", "sim").stdout
 
 
+def test_inspect_tells_which_optional_members_a_device_has(pdplug, build):
+    assert "wait_event" in json.loads(pdplug("inspect", "sim", "--json").stdout)["capabilities"]
+    text = pdplug("inspect", build / "examples/libpdplug_demo.so").stdout
+    assert "\nhas " not in text
+    assert "wait_event" in text.split("\nlacks ")[1]
+
+
 @pytest.mark.parametrize(
     ("act", "limit", "message"),
     [("crash", "30", "signal 9"), ("exit", "30", "exited"), ("hang", "0.2", "within 0.2 s")],

@@ -9,19 +9,10 @@ import pytest
 
 
 @pytest.fixture(scope="module")
-def prefix(build, tmp_path_factory):
-    staging = tmp_path_factory.mktemp("staging")
-    install = ["meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", staging]
-    subprocess.run(install, check=True)
-    (library,) = staging.rglob("libpdplug.so")
-    return library.parents[1].rename(tmp_path_factory.mktemp("moved") / "sdk")
-
-
-@pytest.fixture(scope="module")
-def shell(prefix):
+def shell(sdk):
     environment = os.environ | {
-        "PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig"),
-        "LD_LIBRARY_PATH": str(prefix / "lib"),
+        "PKG_CONFIG_PATH": str(sdk / "lib/pkgconfig"),
+        "LD_LIBRARY_PATH": str(sdk / "lib"),
     }
 
     def run(command, folder):
@@ -34,7 +25,7 @@ def shell(prefix):
 def examples(root, shell, tmp_path_factory):
     folder = tmp_path_factory.mktemp("built") / "examples"
     shutil.copytree(root / "examples", folder)
-    for source in folder.glob("*/*.c*"):
+    for source in folder.glob("c*/*.c*"):
         comments = re.sub(r"^( \*|//) +", "", source.read_text(), flags=re.MULTILINE)
         command = re.search(r"^(cc|c\+\+) (.*\\\n)*.*", comments, re.MULTILINE)
         assert command, f"{source.name} does not say how to build it"
@@ -52,9 +43,9 @@ def test_the_cpp_examples_run_from_the_install(shell, examples):
     assert "1048576 of 1048576 elements match" in output
 
 
-def test_the_bundled_plugins_are_found_where_the_install_now_is(shell, examples, prefix):
+def test_the_bundled_plugins_are_found_where_the_install_now_is(shell, examples, sdk):
     assert "10 20 30 40 50 60" in shell("c_host/c_host sim:1", examples)
-    assert str(prefix / "lib/pdplug/plugins") in shell("cpp_host/cpp_host none 2>&1 || :", examples)
+    assert str(sdk / "lib/pdplug/plugins") in shell("cpp_host/cpp_host none 2>&1 || :", examples)
 
 
 def test_the_plugin_link_flags_hide_all_but_the_entry_points(shell, examples):
@@ -62,7 +53,7 @@ def test_the_plugin_link_flags_hide_all_but_the_entry_points(shell, examples):
     assert set(table.split()[2::3]) == {"InitPlugin", "pdplug_plugin_descriptor"}
 
 
-def test_a_c_plugin_finds_the_source_of_the_entry_point_for_paddle(shell, prefix):
+def test_a_c_plugin_finds_the_source_of_the_entry_point_for_paddle(shell, sdk):
     assert "PD_PADDLE_ENTRY" in shell(
-        "cat $(pkg-config --variable=paddle_entry pdplug-plugin)", prefix
+        "cat $(pkg-config --variable=paddle_entry pdplug-plugin)", sdk
     )

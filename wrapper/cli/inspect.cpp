@@ -31,18 +31,64 @@ PluginReport load_and_describe(const std::string& path_or_name) {
   return report;
 }
 
+// The optional members that a device has, or lacks, by their names in a C++ device class. A
+// misspelt member shows here as lacking.
+std::vector<std::string> capabilities(const PD_PluginInfo& info, bool present) {
+  if (!info.device_table) return {};
+  const C_DeviceInterface& table = *info.device_table;
+  const PD_DeviceExtension& extension = *info.device_extension;
+  const std::pair<const char*, bool> members[] = {
+      {"count", table.get_device_count},
+      {"describe", extension.describe},
+      {"set_current", table.set_device},
+      {"current", table.get_device},
+      {"dlpack_device_type", extension.dlpack_device_type},
+      {"copy_within", table.memory_copy_d2d},
+      {"copy_to_peer", table.memory_copy_p2p},
+      {"set_bytes", table.device_memory_set},
+      {"create_stream", table.create_stream},
+      {"wait_event", table.stream_wait_event},
+      {"event_is_done", table.query_event},
+      {"stream_is_done", table.query_stream},
+      {"stream_is_capturing", extension.stream_is_capturing},
+      {"has_null_stream", extension.has_null_stream},
+      {"copy_to_device_async", table.async_memory_copy_h2d},
+      {"copy_to_host_async", table.async_memory_copy_d2h},
+      {"copy_within_async", table.async_memory_copy_d2d},
+      {"copy_to_peer_async", table.async_memory_copy_p2p},
+      {"allocate_pinned", table.host_memory_allocate},
+      {"allocate_async", extension.stream_allocate},
+      {"memory_info", table.device_memory_stats}};
+  std::vector<std::string> names;
+  for (const auto& [name, found] : members) {
+    if (found == present) names.emplace_back(name);
+  }
+  return names;
+}
+
+void add_capability_rows(std::vector<std::vector<std::string>>& rows, const char* label,
+                         const std::vector<std::string>& names) {
+  constexpr size_t kPerRow = 5;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (i % kPerRow == 0) rows.push_back({i == 0 ? label : "", ""});
+    rows.back()[1] += (i % kPerRow == 0 ? "" : " ") + names[i];
+  }
+}
+
 std::string plugin_json(const PluginReport& report) {
   const PD_PluginInfo& info = report.info;
-  const Json json =
-      Json::object({{"name", info.name},
-                    {"version", info.version},
-                    {"path", info.path},
-                    {"abi", Json::object({{"major", info.abi_major}, {"minor", info.abi_minor}})},
-                    {"device_type", info.device_type},
-                    {"devices", devices_json(report.devices)},
-                    {"no_device_reason", info.no_device_reason},
-                    {"kernel_count", info.kernel_count},
-                    {"ops", ops_json(report.ops)}});
+  const std::vector<std::string> present = capabilities(info, true);
+  const Json json = Json::object(
+      {{"name", info.name},
+       {"version", info.version},
+       {"path", info.path},
+       {"abi", Json::object({{"major", info.abi_major}, {"minor", info.abi_minor}})},
+       {"device_type", info.device_type},
+       {"devices", devices_json(report.devices)},
+       {"no_device_reason", info.no_device_reason},
+       {"capabilities", Json::array(std::vector<Json>(present.begin(), present.end()))},
+       {"kernel_count", info.kernel_count},
+       {"ops", ops_json(report.ops)}});
   return json.text() + "\n";
 }
 
@@ -59,6 +105,8 @@ std::string plugin_text(const PluginReport& report) {
     const std::string reason = info.no_device_reason;
     rows.push_back({"devices", reason.empty() ? "none" : "none: " + reason});
   }
+  add_capability_rows(rows, "has", capabilities(info, true));
+  add_capability_rows(rows, "lacks", capabilities(info, false));
   rows.push_back({"kernels", std::to_string(info.kernel_count)});
   return table(rows) + (report.ops.empty() ? "" : "\n") + ops_text(report.ops);
 }

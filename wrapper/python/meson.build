@@ -62,6 +62,7 @@ python.install_sources(
   'pdplug/_command.py',
   'pdplug/_core.pyi',
   'pdplug/_dtypes.py',
+  'pdplug/_installed.py',
   'pdplug/_numpy.py',
   'pdplug/_repr.py',
   'pdplug/_streams.py',

@@ -27,6 +27,9 @@ typedef struct PD_PluginInfo {
   const char* no_device_reason; /* the plugin's reason for a count of 0, or "" */
   size_t kernel_count;
   const PD_KernelInfo* const* kernels;
+  /* What the plugin filled in, to see which callbacks it has. NULL if it has no device type. */
+  const C_DeviceInterface* device_table;
+  const PD_DeviceExtension* device_extension;
 } PD_PluginInfo;
 
 typedef struct PD_ArgInfo {
@@ -48,8 +51,13 @@ typedef struct PD_OpInfo {
 
 /* Loads a plugin, wholly or not at all; loading it again returns the same. `plugin` is a path if it
  * has a '/' or ends in ".so". Otherwise it is a NAME, and libpdplug_NAME.so is looked for in the
- * folders of PDPLUG_PLUGIN_PATH and then among the bundled plugins. Since 1.0. */
+ * folders of PDPLUG_PLUGIN_PATH, among the bundled plugins, and then in added folders. Since 1.0.
+ */
 const PD_PluginInfo* PD_LoadPlugin(const char* plugin, PD_Status* status);
+
+/* Makes `folder`, which must exist, the last in which plugins are looked for by name. It loads
+ * nothing, and adding a folder again changes nothing. Since 1.0. */
+void PD_AddPluginFolder(const char* folder, PD_Status* status);
 
 /* Loads every plugin that PD_LoadPlugin would find by name. If some are refused the rest are still
  * loaded, and the failure names each. Since 1.0. */

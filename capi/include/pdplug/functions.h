@@ -12,6 +12,7 @@
   PD_VOID(void, PD_BoundOpCall, (const PD_BoundOp* bound, PD_Tensor* const* inputs, size_t input_count, PD_Tensor* const* outputs, size_t output_count, PD_Status* status), (bound, inputs, input_count, outputs, output_count, status)) \
   PD_VOID(void, PD_InferOp, (const char* op, PD_MetaTensor* const* inputs, size_t input_count, const PD_Attr* attrs, size_t attr_count, PD_MetaTensor* const* outputs, size_t output_count, PD_Status* status), (op, inputs, input_count, attrs, attr_count, outputs, output_count, status)) \
   PD_VALUE(const PD_PluginInfo*, PD_LoadPlugin, (const char* plugin, PD_Status* status), (plugin, status)) \
+  PD_VOID(void, PD_AddPluginFolder, (const char* folder, PD_Status* status), (folder, status)) \
   PD_VOID(void, PD_LoadAllPlugins, (PD_Status* status), (status)) \
   PD_VALUE(const PD_PluginInfo*, PD_GetPluginAt, (size_t index), (index)) \
   PD_VALUE(const PD_OpInfo*, PD_GetOpAt, (size_t index), (index)) \

@@ -11,6 +11,8 @@ namespace fs = std::filesystem;
 
 void do_nothing(PD_KernelContext*) {}
 void idle(pd::Context) {}
+void idle_with_float(pd::Context, float) {}
+void infer_with_int(int32_t) {}
 
 // How much is loaded, for showing that a refused plugin left nothing behind.
 std::vector<size_t> catalog_sizes() {
@@ -266,6 +268,28 @@ TEST_CASE("plugins are found through the search path, never in the current folde
   fs::current_path(previous);
   const ScopedEnv path("PDPLUG_PLUGIN_PATH", ("/no/such/folder:" + folder.string()).c_str());
   CHECK(std::string(pd::Place("blank").name()) == "blank:0");
+}
+
+TEST_CASE("an added folder is searched, after the bundled plugins") {
+  const std::string folder = new_folder();
+  fs::copy_file(fixture("no_entry"), folder + "/libpdplug_added.so");
+  fs::copy_file(fixture("no_entry"), folder + "/libpdplug_sim.so");
+  CHECK_FAILS(pd::load_plugin("added"), NOT_FOUND, "no plugin 'added'");
+  checked(PD_AddPluginFolder, folder.c_str());
+  CHECK_FAILS(pd::load_plugin("added"), PLUGIN, "libpdplug_added.so: it exports neither");
+  CHECK(pd::load_plugin("sim").device_count == 2);
+  CHECK_FAILS(checked(PD_AddPluginFolder, (folder + "/libpdplug_sim.so").c_str()), NOT_FOUND,
+              "not a folder");
+  fs::remove_all(folder);
+  CHECK_FAILS(checked(PD_AddPluginFolder, folder.c_str()), NOT_FOUND, "No such file");
+}
+
+TEST_CASE("inference whose parameters are not the kernel's is refused at load") {
+  const auto init = [](pd::Plugin& plugin) {
+    plugin.op<infer_with_int>("mismatched (float a) -> ()");
+    plugin.kernel<idle_with_float>("mismatched");
+  };
+  CHECK_FAILS(load_cpp_plugin(init), PLUGIN, "mismatched (float a)", "different attributes");
 }
 
 TEST_CASE("a plugin's code outlives its file and every handle to it") {

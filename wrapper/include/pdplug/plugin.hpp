@@ -163,12 +163,37 @@ class Plugin {
   template <auto Infer>
   void op(const char* signature, uint32_t flags = 0) {
     PD_RegisterOp(signature, detail::InferenceEntry<Infer>::run, flags);
+    if (signature) inferences_.push_back({signature, detail::InferenceEntry<Infer>::List::kinds});
   }
 
   // An op without shape inference, whose callers describe its outputs.
   void op(const char* signature, uint32_t flags = 0) { PD_RegisterOp(signature, nullptr, flags); }
 
  private:
+  using Kinds = std::vector<PD_KernelArgumentType> (*)(detail::Role);
+  struct Inference {
+    std::string signature;
+    Kinds kinds;
+  };
+
+  // The host compares a kernel's parameters with its op's, but cannot see those of inference.
+  void check_inference(const std::string& op, Kinds kernel) const {
+    using detail::Role;
+    for (const auto& [signature, kinds] : inferences_) {
+      const size_t start = signature.find_first_not_of(' ');
+      if (start == std::string::npos ||
+          signature.compare(start, signature.find_first_of(" (", start) - start, op) != 0)
+        continue;
+      for (const Role role : {Role::input, Role::attribute, Role::output}) {
+        require(kinds(role) == kernel(role), "the inference function and a kernel of ", signature,
+                " take different ",
+                role == Role::input    ? "inputs"
+                : role == Role::output ? "outputs"
+                                       : "attributes");
+      }
+    }
+  }
+
   template <auto Function>
   void add_kernel(const char* op, DataType dtype, const KernelOptions& options) {
     using Entries = detail::KernelEntries<Function>;
@@ -178,8 +203,9 @@ class Plugin {
   }
 
   [[gnu::noinline]] void add_entries(const char* op, DataType dtype, const KernelOptions& options,
-                                     std::vector<PD_KernelArgumentType> (*kinds)(detail::Role),
-                                     void (*run)(PD_KernelContext*), void* run_eager) const {
+                                     Kinds kinds, void (*run)(PD_KernelContext*),
+                                     void* run_eager) const {
+    if (op) check_inference(op, kinds);
     auto inputs = kinds(detail::Role::input);
     auto attrs = kinds(detail::Role::attribute);
     auto outputs = kinds(detail::Role::output);
@@ -193,6 +219,7 @@ class Plugin {
   }
 
   CustomRuntimeParams& params_;
+  std::vector<Inference> inferences_;
 };
 
 namespace detail {

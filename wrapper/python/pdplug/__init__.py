@@ -37,7 +37,7 @@ def load_plugin(plugin: str | os.PathLike[str]) -> None:
     """Loads a plugin, wholly or not at all. It is native code, with all of this process's rights.
 
     A string with no '/' that does not end in '.so' is a name, to be looked for in
-    PDPLUG_PLUGIN_PATH and among the bundled plugins.
+    PDPLUG_PLUGIN_PATH, among the bundled plugins, and then among those that pip installed.
     """
     _core.load_plugin(os.fsencode(plugin if isinstance(plugin, str) else os.path.abspath(plugin)))
 

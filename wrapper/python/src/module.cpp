@@ -40,10 +40,18 @@ void bind_devices(nb::module_& module) {
   module.def("load_plugin", [](const nb::bytes& plugin) {
     const std::string path(plugin.c_str(), plugin.size());
     pd::require(path.find('\0') == std::string::npos, "the path holds a null character");
+    with_installed_plugins(PD_ERROR_NOT_FOUND, [&] {
+      const WithoutGil unlocked;
+      pd::load_plugin(path);
+    });
+  });
+  module.def("add_plugin_folder", [](const nb::bytes& folder) {
+    const char* path = folder.c_str();
     const WithoutGil unlocked;
-    pd::load_plugin(path);
+    pd::checked(PD_AddPluginFolder, path);
   });
   module.def("load_all_plugins", [] {
+    python_function("pdplug._installed", "add_to_search")();
     const WithoutGil unlocked;
     pd::checked(PD_LoadAllPlugins);
   });

@@ -15,6 +15,10 @@ nb::object foreign_dtype_name(nb::handle object) {
   return lookup(object);
 }
 
+pd::Place place_named(const char* name) {
+  return with_installed_plugins(PD_ERROR_NOT_FOUND, [name] { return pd::Place(name); });
+}
+
 }  // namespace
 
 pd::Place host_place() {
@@ -43,8 +47,8 @@ pd::DataType to_dtype(nb::handle object) {
 }
 
 pd::Place to_place(nb::handle object) {
-  if (PyUnicode_Check(object.ptr())) return {text_of(object)};
-  if (has_type(object, "torch.device")) return {text_of(nb::str(object))};
+  if (PyUnicode_Check(object.ptr())) return place_named(text_of(object));
+  if (has_type(object, "torch.device")) return place_named(text_of(nb::str(object)));
   throw_python(PyExc_TypeError, "expected a device such as 'cpu' or 'sim:0', got ",
                class_name(object));
 }

@@ -9,6 +9,19 @@ namespace pdplug::python {
 
 pd::Place host_place();
 
+// Runs `find`. If that fails with the code `missing`, runs it again with the plugins that pip
+// installed.
+template <class Find>
+auto with_installed_plugins(PD_ErrorCode missing, Find&& find) {
+  try {
+    return find();
+  } catch (const pd::Error& error) {
+    if (error.code() != missing) throw;
+  }
+  python_function("pdplug._installed", "add_to_search")();
+  return find();
+}
+
 // Whether `object` is meant as a dtype: one of our names, or another library's dtype object.
 bool is_dtype(nb::handle object);
 

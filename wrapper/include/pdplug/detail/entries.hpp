@@ -126,10 +126,11 @@ struct InferenceEntry {
 
 template <auto Function, class... Parameters, bool NoExcept>
 struct InferenceEntry<Function, void (*)(Parameters...) noexcept(NoExcept)> {
+  using List = ParameterList<Parameters...>;
+
   static void run(PD_InferMetaContext* context) {
     if constexpr ((InferenceParameter<Parameters>::ok && ...)) {
-      as_kernel(PD_ERROR_INVALID_ARGUMENT,
-                [&] { ParameterList<Parameters...>::template call<Function>(context); });
+      as_kernel(PD_ERROR_INVALID_ARGUMENT, [&] { List::template call<Function>(context); });
     }
   }
 };
