@@ -68,6 +68,7 @@ subdir('capi')
 subdir('wrapper')
 subdir('plugins')
 if command.allowed()
+  subdir('wrapper/check')
   subdir('wrapper/cli')
 endif
 if in_python_package

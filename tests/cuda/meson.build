@@ -7,7 +7,7 @@ if host_plugins.allowed()
     'layer_plan_test.cpp',
     'schema_test.cpp',
     dependencies: [catch2_dep, host_engine_dep, pdplug_dep],
-    include_directories: include_directories('..'),
+    include_directories: [include_directories('..'), exact_cast_include],
     link_with: cuda_plan,
     override_options: merged + ['optimization=0'],
   )

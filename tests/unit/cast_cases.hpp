@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "exact_cast.hpp"
+#include "ops/exact_cast.hpp"
 
 namespace exact {
 

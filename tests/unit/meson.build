@@ -2,11 +2,12 @@
 quick = merged + ['optimization=0']
 sanitized = get_option('b_sanitize') != 'none'
 common_args = ['-DSANITIZED=@0@'.format(sanitized)]
+exact_cast_include = include_directories('../../wrapper/check')
 
 support_dep = declare_dependency(
   compile_args: common_args,
   dependencies: [catch2_dep, pdplug_dep, threads_dep],
-  include_directories: include_directories('.'),
+  include_directories: [include_directories('.'), exact_cast_include],
   link_with: static_library(
     'test_support',
     'support/support.cpp',
@@ -24,6 +25,7 @@ engine_test = executable(
   'numeric_test.cpp',
   cpp_args: common_args,
   dependencies: [catch2_dep, host_engine_dep],
+  include_directories: exact_cast_include,
   # Its exhaustive loops take longer to run unoptimised than they take to optimise.
   override_options: merged + ['optimization=1'],
 )

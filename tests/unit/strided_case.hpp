@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "common/loop.hpp"
-#include "exact_cast.hpp"
+#include "ops/exact_cast.hpp"
 
 namespace strided {
 

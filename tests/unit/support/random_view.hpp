@@ -5,7 +5,7 @@
 #include <numeric>
 #include <random>
 
-#include "exact_cast.hpp"
+#include "ops/exact_cast.hpp"
 #include "support/support.hpp"
 
 namespace support {

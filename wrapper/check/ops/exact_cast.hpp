@@ -1,6 +1,5 @@
 // The cast rule, worked out on exact values in long double. It shares no code with pd::convert.
-#ifndef PDPLUG_TESTS_UNIT_EXACT_CAST_HPP
-#define PDPLUG_TESTS_UNIT_EXACT_CAST_HPP
+#pragma once
 
 #include <pdplug/data_type.h>
 
@@ -187,5 +186,3 @@ inline bool same(const DType& type, const unsigned char* a, const unsigned char*
 }
 
 }  // namespace exact
-
-#endif

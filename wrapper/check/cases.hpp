@@ -1,0 +1,84 @@
+// Test cases and their right results. Nothing here touches a device. For one thread at a time.
+#pragma once
+
+#include <pdplug/catalog.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace check {
+
+// One element of any dtype, exactly: a long double holds every 64-bit integer.
+struct Value {
+  long double real = 0;
+  long double imag = 0;
+};
+
+// A tensor as plain numbers, in row-major order. Each value is one that `dtype` can hold, except
+// that a bool input may be any byte: encode() writes it, and decode() reads it as 0 or 1.
+struct Array {
+  PD_DataType dtype = PD_DTYPE_UNDEFINED;
+  std::vector<int64_t> shape;
+  std::vector<Value> values;
+};
+
+// One argument: no array for an optional one left out, and any number for a list.
+using Argument = std::vector<Array>;
+
+struct Attribute {
+  std::string name;
+  std::string text;  // as PD_VALUE_TEXT
+};
+
+struct Case {
+  std::string label;  // what it tries, such as "broadcast" or "NaN and infinity"
+  std::vector<Argument> inputs;
+  std::vector<Attribute> attrs;  // those left out have their defaults
+};
+
+struct Expected {
+  Array array;  // of dtype UNDEFINED for an optional output that this case does not make
+  // How far each element may be off. Empty means that all must match exactly, the sign of a zero
+  // included; 0, that either zero will do; infinity, that the element is unspecified. Otherwise a
+  // NaN matches only a NaN, and an infinity only itself. It holds for each part of a complex
+  // number.
+  std::vector<long double> tolerance;
+};
+
+// The cases for the kernel of `op` whose key is `dtype`, smallest first; the same for the same
+// seed; none if the op is not defined for `dtype`. A plugin's own op gets those of some generic
+// shapes that its inference accepts.
+std::vector<Case> cases_for(const PD_OpInfo& op, PD_DataType dtype, uint64_t seed);
+
+// Cases with a bad value, such as an index out of range. They have no right result.
+std::vector<Case> value_faults_for(const PD_OpInfo& op, PD_DataType dtype);
+
+// A case big enough to time, and the floating-point operations in it (0 if memory bounds it).
+struct TimedCase {
+  std::string label;
+  // As in Case, but an array may have fewer values than elements: they are then repeated.
+  std::vector<Argument> inputs;
+  std::vector<Attribute> attrs;
+  double flops = 0;
+};
+std::optional<TimedCase> timed_case_for(const PD_OpInfo& op, PD_DataType dtype);
+
+// One entry for each output, or nothing if the op is not one of pdplug's. For strided_copy, the
+// result is that of the view. For the random ops the values are unspecified: see judge_random.
+std::optional<std::vector<Expected>> reference(const PD_OpInfo& op, PD_DataType dtype,
+                                               const Case& c);
+
+// Tolerances for a result that a plugin's own reference kernel gave.
+Expected expected_from(Array result);
+
+// For uniform and gaussian: what is wrong with the range or the distribution, or "" if nothing is.
+bool is_random(const PD_OpInfo& op);
+std::string judge_random(const PD_OpInfo& op, const Case& c, const Array& result);
+
+// One element to and from its bytes, and the nearest value of a dtype by the rule for casts.
+void encode(Value value, PD_DataType dtype, void* bytes);
+Value decode(const void* bytes, PD_DataType dtype);
+Value rounded(Value value, PD_DataType dtype);
+
+}  // namespace check

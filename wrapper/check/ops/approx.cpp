@@ -1,0 +1,111 @@
+#include "ops/approx.hpp"
+
+#include <cfloat>
+#include <cmath>
+
+namespace check::ops {
+
+// NaN and infinity are exact, and so is what comes of them, such as exp(-inf).
+Approx::Approx(Real value, Real error)
+    : value(value), error(std::isfinite(value) && !std::isnan(error) ? error : 0) {}
+
+Approx inexact(Approx a, Real ulps) { return {a.value, a.error + ulps * std::fabs(a.value)}; }
+
+Approx operator-(Approx a) { return {-a.value, a.error}; }
+Approx operator+(Approx a, Approx b) { return inexact({a.value + b.value, a.error + b.error}); }
+Approx operator-(Approx a, Approx b) { return a + -b; }
+
+Approx operator*(Approx a, Approx b) {
+  // The last term counts only where both values are about 0. float32's epsilon is the largest.
+  return inexact({a.value * b.value, std::fabs(a.value) * b.error + std::fabs(b.value) * a.error +
+                                         a.error * b.error * FLT_EPSILON});
+}
+
+// 2.5 ulp, and a half for multiplying by the reciprocal.
+Approx operator/(Approx a, Approx b) {
+  const Real quotient = a.value / b.value;
+  return inexact({quotient, (a.error + std::fabs(quotient) * b.error) / std::fabs(b.value)}, 3);
+}
+
+Approx sqrt(Approx a) {
+  const Real root = std::sqrt(a.value);
+  return inexact({root, a.error / (2 * root)}, 3);
+}
+
+Approx exp(Approx a) {
+  const Real power = std::exp(a.value);
+  return inexact({power, a.error * power}, 3);
+}
+
+Approx log(Approx a) { return inexact({std::log(a.value), a.error / a.value}, 3); }
+
+Approx tanh(Approx a) {
+  const Real t = std::tanh(a.value);
+  return inexact({t, a.error * (1 - t * t)}, 5);
+}
+
+Approx erf(Approx a) {
+  const Real slope = M_2_SQRTPI * std::exp(-a.value * a.value);
+  return inexact({std::erf(a.value), a.error * slope}, 16);
+}
+
+Sum::Sum(PD_DataType dtype) : dtype_(dtype), wraps_(is_integer(dtype)) {}
+
+void Sum::operator+=(Approx term) {
+  if (wraps_) bits_ += bits_of(term.value);
+  sum_ = {sum_.value + term.value, sum_.error + term.error};
+  magnitudes_ += std::fabs(term.value);
+  ++terms_;
+}
+
+void Sum::add_product(Approx a, Approx b) {
+  *this += wraps_ ? wrapped(bits_of(a.value) * bits_of(b.value), dtype_) : a * b;
+}
+
+Approx Sum::total() const {
+  if (wraps_) return wrapped(bits_, dtype_);
+  // The worst case, n roundings that all go one way, would hide a skipped term of a long sum.
+  // 4 sqrt(n) is over twenty standard deviations of the error of adding in sequence.
+  return {sum_.value, sum_.error + std::fmin(terms_, 4 * std::sqrt(terms_)) * magnitudes_};
+}
+
+Approxes totals(const std::vector<Sum>& sums) {
+  Approxes values;
+  values.reserve(sums.size());
+  for (const Sum& sum : sums) values.push_back(sum.total());
+  return values;
+}
+
+Expected exactly(PD_DataType dtype, Shape shape, std::vector<Value> values) {
+  return {{dtype, std::move(shape), std::move(values)}, {}};
+}
+
+Expected with_either_zero(Expected result) {
+  result.tolerance.assign(result.array.values.size(), 0);
+  return result;
+}
+
+Expected roughly(PD_DataType dtype, Shape shape, const Approxes& values, PD_DataType arithmetic) {
+  Expected result = exactly(dtype, std::move(shape), {});
+  for (const Approx& a : values) result.array.values.push_back(rounded({a.value}, dtype));
+  if (!is_inexact(dtype)) return result;
+  if (arithmetic == PD_DTYPE_UNDEFINED) arithmetic = wide(dtype);
+  const Real unit = epsilon(arithmetic);
+  const Real underflow = least_normal(arithmetic);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto [value, error] = values[i];
+    const Real nearest = result.array.values[i].real;
+    Real tolerance = 0;
+    if (error > 0) {
+      const Real reach = error * unit + underflow;
+      for (const Real end : {value - reach, value + reach}) {
+        const Real allowed = rounded({end}, dtype).real;
+        if (allowed != nearest) tolerance = std::fmax(tolerance, std::fabs(allowed - nearest));
+      }
+    }
+    result.tolerance.push_back(tolerance);
+  }
+  return result;
+}
+
+}  // namespace check::ops

@@ -1,0 +1,66 @@
+#include "ops/call.hpp"
+
+#include <stdexcept>
+
+namespace check::ops {
+
+Input::Input(const Array& array)
+    : dtype(array.dtype), shape(array.shape), size(count(array.shape)), values_(array.values) {}
+
+Value Input::at(int64_t i) const {
+  const Value& value = values_.at(i);
+  return dtype == PD_DTYPE_BOOL && value.real != 0 ? Value{1} : value;
+}
+
+Expected Input::picked(Shape result_shape, const Indices& indices) const {
+  std::vector<Value> values;
+  values.reserve(indices.size());
+  for (const int64_t i : indices) values.push_back(i == -1 ? Value{} : at(i));
+  return exactly(dtype, std::move(result_shape), std::move(values));
+}
+
+Expected Input::copy() const { return picked(shape, sources(shape, shape)); }
+
+size_t Call::position(std::string_view name) const {
+  for (size_t i = 0; i < op_.input_count + op_.attr_count; ++i) {
+    if (op_.args[i]->name == name) return i;
+  }
+  throw std::logic_error(op_.name + (" has no argument " + std::string(name)));
+}
+
+std::string Call::text(std::string_view name) const {
+  const char* given = op_.args[position(name)]->default_value;
+  for (const Attribute& attr : case_.attrs) {
+    if (attr.name == name) given = attr.text.c_str();
+  }
+  if (!given) throw std::logic_error(op_.name + (" needs the attribute " + std::string(name)));
+  const std::string text = given;
+  return text[0] == '"' ? text.substr(1, text.size() - 2) : text;
+}
+
+Scalar Call::scalar(std::string_view name) const {
+  const std::string number = text(name);
+  if (number == "true" || number == "false") return {number == "true" ? 1.0L : 0, PD_DTYPE_INT64};
+  const PD_KernelArgumentType kind = op_.args[position(name)]->kind;
+  if (kind == PD_ARG_TYPE_FLOAT32) return {static_cast<float>(std::stod(number)), PD_DTYPE_FLOAT64};
+  const bool is_whole = number.find_first_not_of("-0123456789") == std::string::npos;
+  if (is_whole) return {std::stold(number), PD_DTYPE_INT64};
+  return {std::stod(number), PD_DTYPE_FLOAT64};
+}
+
+Shape Call::integers(std::string_view name) const {
+  Shape items;
+  std::string rest = text(name);
+  for (size_t start, length; (start = rest.find_first_of("-0123456789")) != std::string::npos;
+       rest.erase(0, start + length)) {
+    items.push_back(std::stoll(rest.substr(start), &length));
+  }
+  return items;
+}
+
+PD_DataType Call::dtype(std::string_view name) const {
+  const std::string given = text(name);
+  return given == "undefined" ? PD_DTYPE_UNDEFINED : PD_DataTypeFromName(given.c_str(), nullptr);
+}
+
+}  // namespace check::ops
