@@ -5,6 +5,7 @@ capi_sources = files(
   'src/catalog.cpp',
   'src/contexts.cpp',
   'src/dlpack.cpp',
+  'src/fallback.cpp',
   'src/registry.cpp',
   'src/stream.cpp',
   'src/tensor.cpp',

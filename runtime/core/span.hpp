@@ -47,6 +47,10 @@ inline bool equal(Dims a, Dims b) {
   return true;
 }
 
+inline bool contains(Dims values, int64_t value) {
+  return std::find(values.begin(), values.end(), value) != values.end();
+}
+
 // Dims or strides on the stack. The caller has checked the rank.
 class DimArray {
  public:
@@ -55,6 +59,7 @@ class DimArray {
   const int64_t* data() const { return items_; }
   size_t size() const { return size_; }
   int64_t& operator[](size_t i) { return items_[i]; }
+  int64_t operator[](size_t i) const { return items_[i]; }
   void push_back(int64_t value) { items_[size_++] = value; }
 
  private:

@@ -6,6 +6,7 @@
 #include "device/tracked_storage.hpp"
 #include "dispatch/call.hpp"
 #include "dispatch/copy.hpp"
+#include "dispatch/fallback.hpp"
 
 namespace pdplug {
 namespace {
@@ -44,23 +45,30 @@ class AdaptedCall {
 
   void run() {
     check_arguments(schema_, given_inputs_, given_outputs_);
+    if (!falls_back()) return adapt_and_launch();
+    run_fallback(schema_.name, device_, call_.dtype_, [&] { adapt_and_launch(); });
+  }
+
+ private:
+  void adapt_and_launch() {
     inputs_ = map_arguments(
         "input", schema_.inputs, given_inputs_,
         [&](Tensor& input, size_t index, size_t) { return adapt_input(input, index); });
     const bool infers = call_.infers_;
     InferredOutputs inferred(infers ? given_outputs_ : Tensors());
-    if (infers) inferred.run(schema_, inputs_, call_.attrs_);
+    if (infers) inferred.run(schema_, inputs_, call_.attrs_, call_.dtype_);
     outputs_ = map_arguments("output", schema_.outputs, given_outputs_,
                              [&](Tensor& output, size_t index, size_t item) {
-                               return adapt_output(output, call_.output_defs_[index],
-                                                   infers ? inferred.at(index, item) : output);
+                               const Tensor& result = infers ? inferred.at(index, item) : output;
+                               if (infers && result.dtype() == PD_DTYPE_UNDEFINED)
+                                 return unmade(output);
+                               return adapt_output(output, call_.output_defs_[index], result);
                              });
     separate_overlaps();
     launch();
     deliver();
   }
 
- private:
   // A stand-in for one of the caller's outputs, which gets its result once the kernel has
   // succeeded.
   struct Delivery {
@@ -128,6 +136,13 @@ class AdaptedCall {
     }
     return dtype == input->dtype() && fits_in_memory(*input, def) ? input
                                                                   : dense_copy(*input, dtype);
+  }
+
+  // An optional output that inference did not describe.
+  static Tensor* unmade(const Tensor& output) {
+    if (output.storage())
+      fail(PD_ERROR_INVALID_ARGUMENT, "these arguments do not give it, so it must be left out");
+    return nullptr;
   }
 
   // `result` is the inferred description, or the output itself for an op without inference.
@@ -244,6 +259,7 @@ class AdaptedCall {
     for_each_tensor(outputs_, [&](Tensor& output) {
       if (output.storage()) in_place[--count] = &output;
     });
+    const trace::Time begin = trace::is_on() ? trace::now() : trace::Time();
     try {
       const Device::Current current(runner_);
       Call::keeping_in_place(
@@ -253,6 +269,7 @@ class AdaptedCall {
       throw;
     }
     note_accesses();
+    if (trace::is_on()) trace::add_call(schema_, runner_, inputs_, outputs_, begin);
   }
 
   // Whatever can be refused comes first, so that no output changes unless all of them can.
@@ -266,10 +283,8 @@ class AdaptedCall {
     }
     if (!output.storage()) {
       if (falls_back()) result = to(result, {&device_});
-    } else if (result.dtype() != output.dtype() || !equal(result.dims(), output.dims())) {
-      fail(result.dtype() != output.dtype() ? PD_ERROR_KERNEL : PD_ERROR_INVALID_ARGUMENT,
-           "the kernel made a result of ", result.dtype(), " ", result.dims(), " for an output of ",
-           output.dtype(), " ", output.dims());
+    } else {
+      Call::check_result(result, output, PD_ERROR_INVALID_ARGUMENT);
     }
   }
 

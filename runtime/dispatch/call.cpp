@@ -24,33 +24,36 @@ Attrs convert_for(const Schema& schema, Span<const PD_Attr> attrs, PlaceLookup f
   rethrow_in("op ", quote(schema.name));
 }
 
-PD_DataType dtype_from_attrs(const CallRequest& request, PlaceLookup find_place) {
-  Arena arena;
-  for (const Attr& attr : convert_for(request.op.schema, request.attrs, find_place, arena)) {
+PD_DataType dtype_from_attrs(const CallRequest& request, Attrs attrs) {
+  for (const Attr& attr : attrs) {
     if (attr.kind == PD_ARG_TYPE_DATA_TYPE && attr.dtype() != PD_DTYPE_UNDEFINED)
       return attr.dtype();
   }
-  return request.dtype != PD_DTYPE_UNDEFINED ? request.dtype : request.last_resort;
+  if (request.dtype != PD_DTYPE_UNDEFINED) return request.dtype;
+  const bool by_scalars =
+      request.last_resort == PD_DTYPE_UNDEFINED && request.op.schema.has(Schema::kKeyedByScalars);
+  return by_scalars ? dtype_of_scalars(attrs) : request.last_resort;
 }
 
 }  // namespace
 
-Call::Call(const Kernel& kernel, Device& device, Attrs attrs)
+Call::Call(const Kernel& kernel, Device& device, Attrs attrs, PD_DataType dtype)
     : kernel_(kernel),
       input_defs_(kernel.args.inputs),
       output_defs_(kernel.args.outputs),
-      host_context_(device.is_host() && !kernel.schema->has(Schema::kWritesView)
+      host_context_(device.is_host() && !kernel.schema->has(Schema::kWritesView) && !trace::is_on()
                         ? device.streams().default_stream().context()
                         : nullptr),
       infers_(kernel.schema->infer() != nullptr),
       plain_input_count_(host_context_ && !infers_ && output_defs_.size() == 1 ? input_defs_.size()
                                                                                : SIZE_MAX),
       attrs_(attrs),
-      device_(device) {}
+      device_(device),
+      dtype_(dtype) {}
 
 bool Call::outputs_match_inference(Tensors inputs, Tensors outputs) const {
   InferredOutputs inferred(outputs);
-  inferred.run(*kernel_.schema, inputs, attrs_);
+  inferred.run(*kernel_.schema, inputs, attrs_, dtype_);
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Tensor& meta = inferred.at(i, 0);
     if (meta.dtype() != outputs[i]->dtype() || !equal(meta.dims(), outputs[i]->dims()))
@@ -64,6 +67,13 @@ void Call::abandon_output(Tensor& output) {
   if (const auto original = output.take_original()) output = *original;
 }
 
+void Call::check_result(const Tensor& result, const Tensor& output, PD_ErrorCode dims_code) {
+  if (result.dtype() == output.dtype() && equal(result.dims(), output.dims())) return;
+  fail(result.dtype() == output.dtype() ? dims_code : PD_ERROR_KERNEL,
+       "the kernel made a result of ", result.dtype(), " ", result.dims(), " for an output of ",
+       output.dtype(), " ", output.dims());
+}
+
 // The kernel put its result elsewhere, or described it anew. The caller still gets it in place.
 void Call::restore_outputs(Tensors outputs) {
   std::vector<std::pair<Tensor*, Tensor>> results;
@@ -74,10 +84,7 @@ void Call::restore_outputs(Tensors outputs) {
     *output = *original;
   }
   for (const auto& [output, result] : results) {
-    if (result.dtype() != output->dtype() || !equal(result.dims(), output->dims())) {
-      fail(PD_ERROR_KERNEL, "the kernel made a result of ", result.dtype(), " ", result.dims(),
-           " for an output of ", output->dtype(), " ", output->dims());
-    }
+    check_result(result, *output, PD_ERROR_KERNEL);
     copy(*output, result, Blocking::kNo);
   }
 }
@@ -90,10 +97,13 @@ void Call::rethrow_with_context() const {
 Call bind(const CallRequest& request, PlaceLookup find_place, Arena& arena) {
   const Op& op = request.op;
   const bool by_input = request.dtype != PD_DTYPE_UNDEFINED && !op.schema.inputs.empty();
-  const PD_DataType dtype = by_input ? request.dtype : dtype_from_attrs(request, find_place);
+  Attrs attrs = by_input ? Attrs() : convert_for(op.schema, request.attrs, find_place, arena);
+  const PD_DataType dtype = by_input ? request.dtype : dtype_from_attrs(request, attrs);
   const Kernel* kernel = op.find_kernel(request.device.type(), dtype, request.layout);
   if (!kernel) kernel = &fallback_kernel(op, request.device, dtype, request.layout);
-  return {*kernel, request.device, convert_for(*kernel->schema, request.attrs, find_place, arena)};
+  if (by_input || kernel->schema != &op.schema)
+    attrs = convert_for(*kernel->schema, request.attrs, find_place, arena);
+  return {*kernel, request.device, attrs, dtype};
 }
 
 void call_op(const Op& op, Device* device, Tensors inputs, Span<const PD_Attr> attrs,

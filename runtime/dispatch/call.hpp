@@ -18,7 +18,8 @@ namespace pdplug {
 class Call {
  public:
   // `kernel` may be the host's when `device` is not, and then the call falls back to it.
-  Call(const Kernel& kernel, Device& device, Attrs attrs);
+  // `dtype` is the one that it was chosen for.
+  Call(const Kernel& kernel, Device& device, Attrs attrs, PD_DataType dtype);
 
   // Checks everything, converts what the kernel cannot take as it is, and runs it.
   void operator()(Tensors inputs, Tensors outputs) const {
@@ -113,6 +114,8 @@ class Call {
   void run_adapted(Tensors inputs, Tensors outputs) const;
   static void abandon_output(Tensor& output);
   static void restore_outputs(Tensors outputs);
+  // A wrong dtype is the kernel's fault. Whose fault wrong dims are, `dims_code` says.
+  static void check_result(const Tensor& result, const Tensor& output, PD_ErrorCode dims_code);
   [[noreturn, gnu::cold]] void rethrow_with_context() const;
 
   const Kernel& kernel_;
@@ -123,6 +126,7 @@ class Call {
   size_t plain_input_count_;  // SIZE_MAX if no call of this kernel is plain
   Attrs attrs_;
   Device& device_;
+  PD_DataType dtype_;
 };
 
 // Finds the kernel and converts the attributes, into `arena`. An undefined `dtype` is taken from

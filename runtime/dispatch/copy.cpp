@@ -41,6 +41,13 @@ const Kernel* fused_kernel(const Device& device, PD_DataType from) {
              : nullptr;
 }
 
+void move_bytes(const Tensor& dst, const Tensor& src, Blocking blocking) {
+  if (!trace::is_on()) return transfer(dst, src, blocking);
+  const trace::Time begin = trace::now();
+  transfer(dst, src, blocking);
+  trace::add_copy(dst, src, begin);
+}
+
 Tensor packed_like(const Tensor& model, Device& device) {
   return make_tensor(device, model.dtype(), model.dims(),
                      packed_strides_like(model.dims(), model.strides()).data());
@@ -49,7 +56,7 @@ Tensor packed_like(const Tensor& model, Device& device) {
 // A tensor elsewhere with the same strides and bytes, gaps included.
 Tensor mirror(const Tensor& tensor, Device& device) {
   Tensor result = make_tensor(device, tensor.dtype(), tensor.dims(), tensor.strides().data());
-  transfer(result, tensor, Blocking::kYes);
+  move_bytes(result, tensor, Blocking::kYes);
   return result;
 }
 
@@ -73,7 +80,7 @@ Tensor as_bytes(const Tensor& tensor) {
 void run(const Kernel& kernel, Attrs attrs, Tensor dst, Tensor src) {
   Tensor* const input = &src;
   Tensor* const output = &dst;
-  Call(kernel, device_of(dst), attrs)({&input, 1}, {&output, 1});
+  Call(kernel, device_of(dst), attrs, src.dtype())({&input, 1}, {&output, 1});
 }
 
 Attr integer_attr(ArgKind kind, int64_t value) {
@@ -127,21 +134,24 @@ void copy_within(const Tensor& dst, const Tensor& src) {
   }
   // A kernel is preferred even for plain bytes: the host's uses threads, and a device's is queued.
   if (aligned && copy_with_kernel(dst, src)) return;
-  if (same_bytes(dst, src)) return transfer(dst, src, Blocking::kNo);
+  if (same_bytes(dst, src)) return move_bytes(dst, src, Blocking::kNo);
   if (!aligned) return copy_misaligned(dst, src);
 
   const Op& missing = dst.dtype() == src.dtype() ? ops().strided_copy : ops().cast;
   if (device.is_host()) missing.fail_without_kernel(device, src.dtype());
   fallback_kernel(missing, device, src.dtype(), PD_LAYOUT_STRIDED);
-  const Tensor result = packed(dst) ? packed_like(dst, host_device()) : mirror(dst, host_device());
-  copy_within(result, mirror(src, host_device()));
-  transfer(dst, result, Blocking::kYes);
+  run_fallback(missing.schema.name, device, src.dtype(), [&] {
+    const Tensor result =
+        packed(dst) ? packed_like(dst, host_device()) : mirror(dst, host_device());
+    copy_within(result, mirror(src, host_device()));
+    move_bytes(dst, result, Blocking::kYes);
+  });
 }
 
 // Bytes cross once, packed. The conversion happens on a device that can do it in one pass, the
 // source first, and otherwise on the host.
 void copy_across(const Tensor& dst, const Tensor& src, Blocking blocking) {
-  if (same_bytes(dst, src)) return transfer(dst, src, blocking);
+  if (same_bytes(dst, src)) return move_bytes(dst, src, blocking);
   Device& from = device_of(src);
   Device& to = device_of(dst);
   const auto in_two_steps = [&](const Tensor& middle) {

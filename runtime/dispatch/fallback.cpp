@@ -1,27 +1,57 @@
 #include "dispatch/fallback.hpp"
 
 #include <cstdlib>
+#include <set>
+
+#include "core/fork_safe.hpp"
+#include "dispatch/missed_kernels.hpp"
 
 namespace pdplug {
+namespace {
+
+constexpr const char* kForbidden = " (PDPLUG_FALLBACK=error forbids the CPU's)";
+
+ForkSafe<std::set<std::string, std::less<>>> warned_ops;
+
+// False if falling back is forbidden.
+bool apply_policy(std::string_view op, const Device& device, PD_DataType dtype) {
+  const char* setting = std::getenv("PDPLUG_FALLBACK");
+  const std::string_view policy = setting && *setting ? setting : "warn";
+  if (policy == "error") return false;
+  if (policy == "report") {
+    report_missed_kernels_at_exit();
+  } else if (policy == "warn") {
+    if (!warned_ops.lock()->emplace(op).second) return true;
+    warn(concat("op ", quote(op), " has no ", kernel_words(dtype), " on ", device.type().name,
+                ", so it runs on the CPU (PDPLUG_FALLBACK=allow silences this, and =report ranks "
+                "what was missed)"));
+  } else if (policy != "allow") {
+    fail(PD_ERROR_INVALID_ARGUMENT, "PDPLUG_FALLBACK is ", quote(policy),
+         "; it must be warn, allow, report or error");
+  }
+  return true;
+}
+
+}  // namespace
 
 const Kernel& fallback_kernel(const Op& op, const Device& device, PD_DataType dtype,
                               PD_DataLayout layout) {
   const Kernel* kernel = op.find_kernel(host_device().type(), dtype, layout);
   if (!kernel) op.fail_without_kernel(device, dtype);
-  const char* setting = std::getenv("PDPLUG_FALLBACK");
-  const std::string_view policy = setting && *setting ? setting : "warn";
-  if (policy == "error")
-    op.fail_without_kernel(device, dtype, " (PDPLUG_FALLBACK=error forbids the CPU's)");
-  if (policy != "warn" && policy != "allow") {
-    fail(PD_ERROR_INVALID_ARGUMENT, "PDPLUG_FALLBACK is ", quote(policy),
-         "; it must be warn, allow or error");
-  }
-  if (policy == "warn" && op.first_fallback()) {
-    warn(concat("op ", quote(op.schema.name), " has no ", kernel_words(dtype), " on ",
-                device.type().name,
-                ", so it runs on the CPU (PDPLUG_FALLBACK=allow silences this)"));
-  }
+  if (!apply_policy(op.schema.name, device, dtype))
+    op.fail_without_kernel(device, dtype, kForbidden);
   return *kernel;
+}
+
+void permit_fallback(std::string_view op, const Device& device, PD_DataType dtype) {
+  if (apply_policy(op, device, dtype)) return;
+  fail(PD_ERROR_UNSUPPORTED, "op ", quote(op), " has no ", kernel_words(dtype), " on ",
+       device.type().name, kForbidden);
+}
+
+void count_fallback(std::string_view op, Device& device, PD_DataType dtype, double seconds) {
+  count_missed_kernel(op, device.type().name, dtype, seconds);
+  if (trace::is_on()) trace::add_fallback(op, device, dtype, seconds);
 }
 
 }  // namespace pdplug

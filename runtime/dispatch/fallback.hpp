@@ -2,11 +2,28 @@
 #pragma once
 
 #include "dispatch/registry.hpp"
+#include "dispatch/trace.hpp"
 
 namespace pdplug {
 
 // The host's kernel, to stand in for the one that `device` lacks. Warns once per op, or fails.
 const Kernel& fallback_kernel(const Op& op, const Device& device, PD_DataType dtype,
                               PD_DataLayout layout);
+
+// The same warning or failure, for an op of a framework's.
+void permit_fallback(std::string_view op, const Device& device, PD_DataType dtype);
+
+// Enters a fallback that has just ended in the report and the trace.
+void count_fallback(std::string_view op, Device& device, PD_DataType dtype, double seconds);
+
+// Runs `body`, which does the op on the CPU, and counts it.
+template <class Body>
+void run_fallback(std::string_view op, Device& device, PD_DataType dtype, Body&& body) {
+  // Fetching the inputs would wait for earlier work anyway, and that time is not this op's.
+  device.streams().current().synchronize();
+  const trace::Time start = trace::now();
+  body();
+  count_fallback(op, device, dtype, std::chrono::duration<double>(trace::now() - start).count());
+}
 
 }  // namespace pdplug

@@ -16,6 +16,18 @@ Published<OpTable>& published_ops() {
   return ops;
 }
 
+// Names the argument to change.
+std::string chooser(const Schema& op, PD_DataType dtype) {
+  if (dtype == PD_DTYPE_UNDEFINED) return "";
+  if (!op.inputs.empty())
+    return concat("; input ", quote(op.inputs[op.key_input()].name), " chooses the kernel");
+  for (const Argument& attr : op.attrs) {
+    if (attr.kind == PD_ARG_TYPE_DATA_TYPE)
+      return concat("; attribute ", quote(attr.name), " chooses the kernel");
+  }
+  return "";
+}
+
 int preference(PD_DataLayout kernel, PD_DataLayout tensor) {
   if (kernel == tensor) return 3;
   if (kernel == PD_LAYOUT_STRIDED) return 2;
@@ -58,7 +70,7 @@ void Op::fail_without_kernel(const Device& device, PD_DataType dtype,
                               : concat("it has kernels only on ", join(elsewhere));
   }
   fail(PD_ERROR_UNSUPPORTED, "op ", quote(schema.name), " has no ", kernel_words(dtype), " on ",
-       device.type().name, "; ", known, remark);
+       device.type().name, "; ", known, remark, chooser(schema, dtype));
 }
 
 std::string kernel_words(PD_DataType dtype) {

@@ -23,9 +23,6 @@ class Op {
   [[noreturn]] void fail_without_kernel(const Device& device, PD_DataType dtype,
                                         std::string_view remark = "") const;
 
-  // True the first time only.
-  bool first_fallback() const { return !fell_back_.exchange(true); }
-
  private:
   friend class RegistryUpdate;
   struct Entry {
@@ -38,7 +35,6 @@ class Op {
   }
 
   Published<std::vector<Entry>> kernels_;  // sorted
-  mutable std::atomic<bool> fell_back_{false};
 };
 
 struct OpTable {

@@ -45,6 +45,12 @@ using PlaceLookup = Place& (*)(std::string_view name);
 Attrs convert_attrs(const Signature& op, Span<const PD_Attr> given, PlaceLookup find_place,
                     Arena& arena);
 
+// For attributes that are all scalars: float32 if any is a float, and otherwise int64.
+inline PD_DataType dtype_of_scalars(Attrs attrs) {
+  const auto is_float = [](const Attr& attr) { return attr.scalar.dtype == PD_DTYPE_FLOAT64; };
+  return std::any_of(attrs.begin(), attrs.end(), is_float) ? PD_DTYPE_FLOAT32 : PD_DTYPE_INT64;
+}
+
 // Fails if the argument's default is not a value of its kind.
 void check_default(const Argument& argument);
 

@@ -44,8 +44,11 @@ void infer_op(const Schema& schema, Tensors inputs, Span<const PD_Attr> attrs, T
   }
   Arena arena;
   InferredOutputs inferred(outputs);
-  inferred.run(schema, fixed_inputs, convert_attrs(schema, attrs, find_place, arena));
-  for (size_t i = 0; i < outputs.size(); ++i) *outputs[i] = inferred.at(i, 0);
+  inferred.run(schema, fixed_inputs, convert_attrs(schema, attrs, find_place, arena),
+               schema.has(Schema::kKeyedByScalars) ? outputs[0]->dtype() : PD_DTYPE_UNDEFINED);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i]) *outputs[i] = inferred.at(i, 0);
+  }
 } catch (const Error&) {
   rethrow_in("op ", quote(schema.name));
 }
@@ -61,7 +64,7 @@ InferredOutputs::InferredOutputs(Tensors outputs) : InferredOutputs() {
   Tensor** addresses = outputs.size() > kInline ? more_addresses_.data() : inline_addresses_.data();
   for (size_t i = 0; i < outputs.size(); ++i) {
     addresses[i] = &make_meta();
-    if (!outputs[i]->is_list()) continue;
+    if (!outputs[i] || !outputs[i]->is_list()) continue;
     std::vector<Tensor*> items(outputs[i]->items().size());
     for (Tensor*& item : items) item = &make_meta();
     addresses[i]->make_list(items);
@@ -69,12 +72,12 @@ InferredOutputs::InferredOutputs(Tensors outputs) : InferredOutputs() {
   metas_ = {addresses, outputs.size()};
 }
 
-void InferredOutputs::run(const Schema& schema, Tensors inputs, Attrs attrs) {
-  PD_InferMetaContext context{inputs, attrs, metas_};
+void InferredOutputs::run(const Schema& schema, Tensors inputs, Attrs attrs, PD_DataType key) {
+  PD_InferMetaContext context{inputs, attrs, metas_, schema, key};
   FailureScope::run(PD_ERROR_INVALID_ARGUMENT, [&] { schema.infer()(&context); });
   for (size_t i = 0; i < metas_.size(); ++i) {
     for_each_tensor(metas_[i], [&](const Tensor& meta) {
-      if (meta.dtype() != PD_DTYPE_UNDEFINED) return;
+      if (meta.dtype() != PD_DTYPE_UNDEFINED || schema.outputs[i].is_optional()) return;
       fail(PD_ERROR_KERNEL, "shape inference gave the output ", quote(schema.outputs[i].name),
            " no dtype");
     });

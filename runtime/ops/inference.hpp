@@ -8,6 +8,8 @@ struct PD_InferMetaContext {
   pdplug::Tensors inputs;
   pdplug::Attrs attrs;
   pdplug::Tensors outputs;
+  const pdplug::Signature& op;
+  PD_DataType key;  // the dtype that chose the kernel, if any did
 };
 
 namespace pdplug {
@@ -19,7 +21,8 @@ void check_arguments(const Signature& op, Tensors inputs, Tensors outputs);
 void infer_op(const Schema& schema, Tensors inputs, Span<const PD_Attr> attrs, Tensors outputs,
               PlaceLookup find_place);
 
-// Meta tensors that mirror a call's outputs, lists included, and that inference then describes.
+// Meta tensors that mirror a call's outputs, lists and null ones included, and that inference then
+// describes.
 class InferredOutputs {
  public:
   explicit InferredOutputs(Tensors outputs);
@@ -29,8 +32,8 @@ class InferredOutputs {
     for (size_t i = 0; i < made_; ++i) inline_metas_[i].tensor.~Tensor();
   }
 
-  // Fails unless every output ends up with a dtype.
-  void run(const Schema& schema, Tensors inputs, Attrs attrs);
+  // Fails unless every output ends up with a dtype, optional ones aside.
+  void run(const Schema& schema, Tensors inputs, Attrs attrs, PD_DataType key);
 
   // For the output at `index`; `item` counts within a list.
   Tensor& at(size_t index, size_t item) const {

@@ -50,6 +50,11 @@ bool may_be(Role role, ArgKind kind) {
   return find_kind(kind) && (find_kind(kind)->roles & role) != 0;
 }
 
+// Paddle has no kind for an optional output, so a kernel registers one as a plain tensor.
+ArgKind registered_kind(const Argument& output) {
+  return output.kind == PD_ARG_TYPE_OPTIONAL_TENSOR ? PD_ARG_TYPE_TENSOR : output.kind;
+}
+
 Argument parse_argument(std::string_view text) {
   Argument argument{};
   if (const size_t equals = text.find('='); equals != std::string_view::npos) {
@@ -139,9 +144,9 @@ Signature Signature::parse(std::string_view text) try {
   }
   for (const std::string_view part : parenthesised(text.substr(arrow + 2))) {
     const Argument& output = signature.outputs.emplace_back(parse_argument(part));
-    if (!may_be(kOutput, output.kind) || output.default_text) {
+    if (!may_be(kOutput, registered_kind(output)) || output.default_text) {
       fail(PD_ERROR_INVALID_ARGUMENT, "the output ", quote(output.name),
-           " must be a plain Tensor or Tensor[]");
+           " must be a Tensor, Tensor? or Tensor[], with no default");
     }
   }
   check_distinct_names(signature);
@@ -172,10 +177,14 @@ bool Signature::same_kinds(const Signature& other) const {
     return std::equal(a.begin(), a.end(), b.begin(), b.end(),
                       [](const Argument& x, const Argument& y) { return x.kind == y.kind; });
   };
-  return same(inputs, other.inputs) && same(attrs, other.attrs) && same(outputs, other.outputs);
+  return same(inputs, other.inputs) && same(attrs, other.attrs) &&
+         std::equal(outputs.begin(), outputs.end(), other.outputs.begin(), other.outputs.end(),
+                    [](const Argument& x, const Argument& y) {
+                      return registered_kind(x) == registered_kind(y);
+                    });
 }
 
-Schema::Schema(Signature signature, Infer infer, uint32_t flags)
+Schema::Schema(Signature signature, Infer infer, uint32_t flags, uint32_t tier, const char* summary)
     : Signature(std::move(signature)), infer_(infer), flags_(flags), text_(text()) {
   for (const auto* group : {&inputs, &attrs, &outputs}) {
     for (const Argument& argument : *group) {
@@ -184,8 +193,8 @@ Schema::Schema(Signature signature, Infer infer, uint32_t flags)
     }
   }
   for (const PD_ArgInfo& info : arg_infos_) arg_pointers_.push_back(&info);
-  info_ = {sizeof(PD_OpInfo), name.c_str(),   text_.c_str(),       inputs.size(),
-           attrs.size(),      outputs.size(), arg_pointers_.data()};
+  info_ = {sizeof(PD_OpInfo), name.c_str(),         text_.c_str(), inputs.size(), attrs.size(),
+           outputs.size(),    arg_pointers_.data(), summary,       tier};
 }
 
 }  // namespace pdplug

@@ -52,10 +52,12 @@ class Schema : public Signature {
     kMovesData = 1 << 16,
     kReadsStrides = 1 << 17,  // every kernel takes strided inputs
     kWritesView = 1 << 18,    // the inferred strides and offset pick a view of the output's storage
-    kKeyedBySecond = 1U << 19U,  // the second input's dtype chooses the kernel
+    kKeyedBySecond = 1U << 19U,   // the second input's dtype chooses the kernel
+    kKeyedByScalars = 1U << 20U,  // failing an output's dtype, that of the attributes chooses it
   };
 
-  Schema(Signature signature, Infer infer, uint32_t flags);
+  Schema(Signature signature, Infer infer, uint32_t flags, uint32_t tier = 0,
+         const char* summary = "");
   Schema(const Schema&) = delete;
   Schema& operator=(const Schema&) = delete;
 

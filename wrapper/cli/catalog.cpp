@@ -99,8 +99,11 @@ Json ops_json(const OpSummaries& ops) {
       const std::vector<std::string> names = dtype_names(dtypes);
       by_type.emplace_back(type, Json::array(std::vector<Json>(names.begin(), names.end())));
     }
-    items.push_back(Json::object(
-        {{"name", name}, {"signature", op.info->signature}, {"dtypes", Json::object(by_type)}}));
+    items.push_back(Json::object({{"name", name},
+                                  {"signature", op.info->signature},
+                                  {"summary", op.info->summary},
+                                  {"tier", op.info->tier},
+                                  {"dtypes", Json::object(by_type)}}));
   }
   return Json::array(items);
 }

@@ -45,7 +45,8 @@ void define_run(CLI::App& command, RunOptions& options) {
   command.add_option("OP", options.op, "One of those that 'pdplug ops' lists")
       ->type_name("")
       ->required();
-  command.add_option("INPUT", options.inputs, "f.npy or f.safetensors[:NAME]")->type_name("");
+  command.add_option("INPUT", options.inputs, "f.npy, f.safetensors[:NAME], or none")
+      ->type_name("");
   add_repeated(command, "--attr", "NAME=VALUE", options.attrs, "An attribute, such as perm=1,0");
   command.add_option("--device", options.device, "Where to run, such as sim:0; cpu by default")
       ->type_name("DEVICE");

@@ -1,5 +1,7 @@
 #include "op_arguments.hpp"
 
+#include <algorithm>
+
 #include "commands.hpp"
 #include "text.hpp"
 
@@ -9,6 +11,20 @@ namespace {
 bool is_optional(const PD_ArgInfo& argument) {
   return argument.kind == PD_ARG_TYPE_OPTIONAL_TENSOR ||
          argument.kind == PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
+}
+
+std::vector<size_t> share_by_position(const PD_OpInfo& op, const std::vector<std::string>& words) {
+  if (words.size() != op.input_count) {
+    pd::fail(PD_ERROR_WRONG_TYPE, "with '", kNoInput, "', give all ",
+             counted(op.input_count, "input"), " of ", op.signature);
+  }
+  std::vector<size_t> shares;
+  for (size_t i = 0; i < words.size(); ++i) {
+    shares.push_back(words[i] == kNoInput ? 0 : 1);
+    pd::require(shares[i] == 1 || is_optional(*op.args[i]), "the input ", quote(op.args[i]->name),
+                " of op ", quote(op.name), " cannot be left out");
+  }
+  return shares;
 }
 
 }  // namespace
@@ -35,7 +51,9 @@ bool is_tensor_list(const PD_ArgInfo& argument) {
          argument.kind == PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
 }
 
-std::vector<size_t> share_inputs(const PD_OpInfo& op, size_t given) {
+std::vector<size_t> share_inputs(const PD_OpInfo& op, const std::vector<std::string>& words) {
+  const size_t given = words.size();
+  if (std::count(words.begin(), words.end(), kNoInput)) return share_by_position(op, words);
   std::vector<size_t> shares;
   std::vector<size_t> lists;
   std::vector<size_t> optionals;
@@ -63,19 +81,23 @@ std::vector<size_t> share_inputs(const PD_OpInfo& op, size_t given) {
     shares[lists[0]] += given - least;
   } else {
     pd::fail(PD_ERROR_WRONG_TYPE, "there is more than one way to give ", counted(given, "input"),
-             " to ", op.signature);
+             " to ", op.signature, "; write '", kNoInput, "' for each that is left out");
   }
   return shares;
 }
 
-std::vector<std::string> output_names(const PD_OpInfo& op) {
+std::vector<std::string> output_names(const PD_OpInfo& op, bool one_if_possible) {
   std::vector<std::string> names;
+  size_t required = 0;
   for (size_t i = 0; i < op.output_count; ++i) {
     const PD_ArgInfo& output = *op.args[op.input_count + op.attr_count + i];
     pd::require(!is_tensor_list(output), "the output ", quote(output.name), " of op ",
                 quote(op.name), " is a list, whose length this command cannot know");
     names.emplace_back(output.name);
+    required += !is_optional(output);
   }
+  if (one_if_possible && required == 1 && !is_optional(*op.args[op.input_count + op.attr_count]))
+    names.resize(1);
   pd::require(!names.empty(), "op ", quote(op.name), " has no outputs to write");
   return names;
 }

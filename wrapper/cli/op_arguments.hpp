@@ -19,11 +19,15 @@ class TextAttrs {
 
 bool is_tensor_list(const PD_ArgInfo& argument);
 
-// How many of `given` tensors, taken in order, each input of `op` gets. A list gets at least one
-// unless it is optional. Fails unless there is exactly one way to share them out.
-std::vector<size_t> share_inputs(const PD_OpInfo& op, size_t given);
+// Stands in place of a file for an optional input that is left out.
+inline constexpr const char* kNoInput = "none";
 
-// Fails for a list of outputs, whose length an op does not declare.
-std::vector<std::string> output_names(const PD_OpInfo& op);
+// How many of the files in `words`, taken in order, each input of `op` gets. A list gets at least
+// one unless it is optional. Fails unless there is exactly one way to share them out.
+std::vector<size_t> share_inputs(const PD_OpInfo& op, const std::vector<std::string>& words);
+
+// Fails for a list of outputs, whose length an op does not declare. `one_if_possible` keeps only
+// the first when all the others are optional.
+std::vector<std::string> output_names(const PD_OpInfo& op, bool one_if_possible);
 
 }  // namespace cli

@@ -35,14 +35,17 @@ bool has_kernel(const RunOptions& options, PD_DataType dtype) {
 }
 
 Job prepare_job(const RunOptions& options, const TextAttrs& attrs) {
-  std::vector<InputFile> inputs(options.inputs.begin(), options.inputs.end());
+  std::vector<InputFile> inputs;
+  for (const std::string& word : options.inputs) {
+    if (word != kNoInput) inputs.emplace_back(word);
+  }
   load_named_plugins(options.plugins);
   // Starting another vendor's driver can take seconds, so other plugins load only when needed.
   if (!has_kernel(options, inputs.empty() ? PD_DTYPE_UNDEFINED : inputs[0].stored().dtype))
     load_findable_plugins();
   const PD_OpInfo& op = *pd::checked(PD_GetOp, options.op.c_str());
   return {op, pd::Place(options.device), attrs.attrs(), std::move(inputs),
-          share_inputs(op, options.inputs.size())};
+          share_inputs(op, options.inputs)};
 }
 
 // The outputs' dtypes, or none if inference cannot tell. Any mistake in the arguments is left for
@@ -77,7 +80,8 @@ std::vector<PD_DataType> predict_dtypes(const Job& job) {
 }
 
 // The results stay on the device. The inputs are freed on return, before any result is copied.
-std::vector<pd::Tensor> compute(const Job& job) {
+// Outputs after the first `wanted` are left out, and one that the op does not make stays blank.
+std::vector<pd::Tensor> compute(const Job& job, size_t wanted) {
   std::vector<pd::Tensor> tensors;
   tensors.reserve(job.inputs.size());
   for (const InputFile& file : job.inputs) tensors.push_back(file.load().to(job.place));
@@ -96,8 +100,9 @@ std::vector<pd::Tensor> compute(const Job& job) {
       inputs.emplace_back(share[0]);
     }
   }
-  std::vector<pd::Tensor> results(job.op.output_count);
-  const std::vector<pd::Output> outputs(results.begin(), results.end());
+  std::vector<pd::Tensor> results(wanted);
+  std::vector<pd::Output> outputs(results.begin(), results.end());
+  outputs.resize(job.op.output_count, nullptr);
   pd::call_into(job.op.name, inputs, job.attrs, outputs, job.place);
   job.place.synchronize();
   return results;
@@ -129,15 +134,25 @@ void run_op(const RunOptions& options) {
     throw UsageError("the output " + quote(options.output) + " must end in .npy or .safetensors");
 
   const Job job = prepare_job(options, attrs);
-  const std::vector<std::string> names = output_names(job.op);
+  const std::vector<std::string> names = output_names(job.op, *format == FileFormat::kNpy);
   const OutputFile output(options.output, *format, names);
-  for (const PD_DataType dtype : predict_dtypes(job)) output.check_dtype(dtype);
+  for (const PD_DataType dtype : predict_dtypes(job)) {
+    if (dtype != PD_DTYPE_UNDEFINED) output.check_dtype(dtype);
+  }
 
-  std::vector<pd::Tensor> results = compute(job);
-  for (pd::Tensor& result : results)
-    result = result.to(pd::Place::host(), result.dtype(), false, false, PD_FORMAT_CONTIGUOUS);
-  output.write(results);
-  report_written(options.output, names, results);
+  std::vector<pd::Tensor> results = compute(job, names.size());
+  std::vector<pd::Tensor> made;
+  std::vector<std::string> made_names;
+  for (size_t i = 0; i < results.size(); ++i) {
+    const pd::Tensor result = std::move(results[i]);
+    if (!result.has_storage()) continue;
+    made.push_back(
+        result.to(pd::Place::host(), result.dtype(), false, false, PD_FORMAT_CONTIGUOUS));
+    made_names.push_back(names[i]);
+  }
+  pd::require(!made.empty(), "op ", quote(job.op.name), " gave no output for these arguments");
+  output.write(made_names, made);
+  report_written(options.output, made_names, made);
 }
 
 }  // namespace cli

@@ -63,6 +63,7 @@ python.install_sources(
   'pdplug/_core.pyi',
   'pdplug/_dtypes.py',
   'pdplug/_installed.py',
+  'pdplug/_fallback.py',
   'pdplug/_numpy.py',
   'pdplug/_repr.py',
   'pdplug/_streams.py',

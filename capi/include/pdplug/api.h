@@ -6,6 +6,7 @@
 #include <pdplug/catalog.h>
 #include <pdplug/dlpack.h>
 #include <pdplug/eager_args.h>
+#include <pdplug/fallback.h>
 #include <pdplug/memory.h>
 #include <pdplug/registry.h>
 #include <pdplug/stream.h>

@@ -40,10 +40,11 @@ typedef struct PD_Attr {
 
 /* Runs `op` on the current stream of `place`. A NULL `place` means that of the tensors, or the host
  * if none has storage. There is one entry in `inputs` and `outputs` for each that the op declares;
- * an optional input may be NULL.
+ * an optional one may be NULL.
  *
  * An output without storage receives a new tensor. One with storage is written in place, and must
- * have the result's dims and dtype; it may have any strides and may overlap an input. Since 1.0. */
+ * have the result's dims and dtype; it may have any strides and may overlap an input. An optional
+ * output that these arguments do not give must have no storage, and is left as it is. Since 1.0. */
 void PD_CallOp(const char* op, PD_Place* place, PD_Tensor* const* inputs, size_t input_count,
                const PD_Attr* attrs, size_t attr_count, PD_Tensor* const* outputs,
                size_t output_count, PD_Status* status);
@@ -52,9 +53,9 @@ void PD_CallOp(const char* op, PD_Place* place, PD_Tensor* const* inputs, size_t
  * number of threads at once. */
 typedef struct PD_BoundOp PD_BoundOp;
 
-/* `dtype` is that of the first input (for `embedding`, the weight). For an op without inputs it may
- * be PD_DTYPE_UNDEFINED, and a dtype attribute overrides it. A NULL `place` means the host. The
- * attributes are copied. Since 1.0. */
+/* `dtype` is that of the first input (or the one that the op's summary names). For an op without
+ * inputs it may be PD_DTYPE_UNDEFINED, and a dtype attribute overrides it. A NULL `place` means the
+ * host. The attributes are copied. Since 1.0. */
 PD_BoundOp* PD_NewBoundOp(const char* op, PD_Place* place, PD_DataType dtype, const PD_Attr* attrs,
                           size_t attr_count, PD_Status* status);
 void PD_DeleteBoundOp(PD_BoundOp* bound);
@@ -65,8 +66,9 @@ void PD_DeleteBoundOp(PD_BoundOp* bound);
 void PD_BoundOpCall(const PD_BoundOp* bound, PD_Tensor* const* inputs, size_t input_count,
                     PD_Tensor* const* outputs, size_t output_count, PD_Status* status);
 
-/* Runs the op's shape inference alone, and describes the results in `outputs`. It takes no lists of
- * tensors. Since 1.0. */
+/* Runs the op's shape inference alone, and describes the results in `outputs`. An optional output
+ * that the arguments do not give gets PD_DTYPE_UNDEFINED. It takes no lists of tensors. Since 1.0.
+ */
 void PD_InferOp(const char* op, PD_MetaTensor* const* inputs, size_t input_count,
                 const PD_Attr* attrs, size_t attr_count, PD_MetaTensor* const* outputs,
                 size_t output_count, PD_Status* status);

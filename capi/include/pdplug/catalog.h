@@ -47,6 +47,9 @@ typedef struct PD_OpInfo {
   size_t attr_count;
   size_t output_count;
   const PD_ArgInfo* const* args; /* the inputs, then the attributes, then the outputs */
+  const char* summary;           /* what it does, in Markdown; "" for a plugin's own op */
+  uint32_t
+      tier; /* from 1, in the order that a device should gain kernels; 0 for a plugin's own op */
 } PD_OpInfo;
 
 /* Loads a plugin, wholly or not at all; loading it again returns the same. `plugin` is a path if it

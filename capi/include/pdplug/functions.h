@@ -52,6 +52,10 @@
   PD_VALUE(const char*, PD_GetLastErrorMessage, (void), ()) \
   PD_VOID(void, PD_SetError, (PD_ErrorCode code, const char* message), (code, message)) \
   PD_VOID(void, PD_FailKernel, (PD_ErrorCode code, const char* message), (code, message)) \
+  PD_VOID(void, PD_VisitMissedKernels, (void (*visit)(const PD_MissedKernel* missed, void* user), void* user, PD_Status* status), (visit, user, status)) \
+  PD_VOID(void, PD_ClearMissedKernels, (PD_Status* status), (status)) \
+  PD_VOID(void, PD_NoteFallback, (const char* op, PD_Place* place, PD_DataType dtype, PD_Status* status), (op, place, dtype, status)) \
+  PD_VOID(void, PD_AddFallbackTime, (const char* op, PD_Place* place, PD_DataType dtype, double seconds, PD_Status* status), (op, place, dtype, seconds, status)) \
   PD_VALUE(PD_MetaTensor*, PD_InferMetaContextInputAt, (PD_InferMetaContext* context, size_t index), (context, index)) \
   PD_VALUE(PD_MetaTensor*, PD_InferMetaContextOutputAt, (PD_InferMetaContext* context, size_t index), (context, index)) \
   PD_VALUE(PD_List, PD_InferMetaContextMultiInputAt, (PD_InferMetaContext* context, size_t index), (context, index)) \

@@ -70,7 +70,9 @@ enum {
 /* Adds an op, before its kernels. `signature` reads like "axpy(Tensor x, Tensor y, float a = 1) ->
  * (Tensor out)"; the kinds are listed in docs/plugins.md. `infer` checks the inputs and sets each
  * output's dims and dtype; it may run on several threads at once. If it is NULL, callers describe
- * the outputs. `flags` holds PD_OP_* bits. Paddle gets neither the op nor its kernels. Since 1.0.
+ * the outputs. An output written `Tensor?` is NULL in the kernel if the caller left it out or
+ * `infer` gave it no dtype; kernels register it as PD_ARG_TYPE_TENSOR. `flags` holds PD_OP_* bits.
+ * Paddle gets neither the op nor its kernels. Since 1.0.
  */
 void PD_RegisterOp(const char* signature, void (*infer)(PD_InferMetaContext* context),
                    uint32_t flags);

@@ -16,10 +16,10 @@ std::optional<FileFormat> format_by_ending(std::string_view path) {
   return std::nullopt;
 }
 
-OutputFile::OutputFile(std::string path, FileFormat format, std::vector<std::string> names)
-    : path_(std::move(path)), format_(format), names_(std::move(names)) {
-  if (format_ == FileFormat::kNpy && names_.size() > 1) {
-    refuse("an .npy file holds one tensor, but the op gives " + join(names_) +
+OutputFile::OutputFile(std::string path, FileFormat format, const std::vector<std::string>& names)
+    : path_(std::move(path)), format_(format) {
+  if (format_ == FileFormat::kNpy && names.size() > 1) {
+    refuse("an .npy file holds one tensor, but the op gives " + join(names) +
            "; write a .safetensors file");
   }
   try {
@@ -37,7 +37,8 @@ void OutputFile::check_dtype(PD_DataType dtype) const {
     refuse("the safetensors format has no " + name + "; write an .npy file");
 }
 
-void OutputFile::write(const std::vector<pd::Tensor>& tensors) const {
+void OutputFile::write(const std::vector<std::string>& names,
+                       const std::vector<pd::Tensor>& tensors) const {
   for (const pd::Tensor& tensor : tensors) check_dtype(tensor.dtype());
   // With the widest elements first, every tensor is aligned without padding.
   std::vector<size_t> order(tensors.size());
@@ -49,7 +50,7 @@ void OutputFile::write(const std::vector<pd::Tensor>& tensors) const {
     std::vector<NamedShape> shapes;
     std::vector<std::string_view> pieces;
     for (const size_t i : order) {
-      shapes.push_back({names_[i], tensors[i].dtype(), tensors[i].shape().to_vector()});
+      shapes.push_back({names[i], tensors[i].dtype(), tensors[i].shape().to_vector()});
       pieces.emplace_back(static_cast<const char*>(tensors[i].raw_data()),
                           byte_count(shapes.back().dtype, shapes.back().shape));
     }

@@ -12,20 +12,19 @@ std::optional<FileFormat> format_by_ending(std::string_view path);
 class OutputFile {
  public:
   // Creates nothing, but fails now if it is plain that tensors of these names cannot be written.
-  OutputFile(std::string path, FileFormat format, std::vector<std::string> names);
+  OutputFile(std::string path, FileFormat format, const std::vector<std::string>& names);
 
   // Fails if the format cannot hold `dtype`.
   void check_dtype(PD_DataType dtype) const;
 
   // Writes one row-major host tensor for each name, wholly or not at all.
-  void write(const std::vector<pd::Tensor>& tensors) const;
+  void write(const std::vector<std::string>& names, const std::vector<pd::Tensor>& tensors) const;
 
  private:
   [[noreturn]] void refuse(const std::string& cause) const;
 
   std::string path_;
   FileFormat format_;
-  std::vector<std::string> names_;
 };
 
 }  // namespace cli

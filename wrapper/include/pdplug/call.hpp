@@ -68,12 +68,13 @@ struct Input {
   PD_Tensor* handle;
 };
 
-// One borrowed output of a call.
+// One borrowed output of a call; nullptr leaves out an optional one.
 struct Output {
   Output(Tensor& tensor) : handle(tensor.handle()) {}
   Output(Tensor&& view) : handle(view.handle()) {}
   Output(TensorMut tensor) : handle(tensor.handle()) {}
   Output(const TensorList& list) : handle(list.handle()) {}
+  Output(std::nullptr_t) : handle(nullptr) {}
   PD_Tensor* handle;
 };
 

@@ -7,6 +7,7 @@ import warnings
 
 from pdplug import _core, ops
 from pdplug._core import Tensor, empty, from_dlpack, memory_stats
+from pdplug._fallback import missed_kernels
 from pdplug._streams import Event, Stream, current_stream
 
 TYPE_CHECKING = False  # importing typing would double the time that this import takes
@@ -26,6 +27,7 @@ __all__ = [
     "get_include",
     "load_plugin",
     "memory_stats",
+    "missed_kernels",
     "ops",
     "synchronize",
 ]

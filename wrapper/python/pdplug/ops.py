@@ -1,4 +1,4 @@
-"""Every loaded op, as an attribute. An op's `__doc__` is its signature."""
+"""Every loaded op, as an attribute. An op's `__doc__` is its signature and summary."""
 
 from pdplug import _core
 

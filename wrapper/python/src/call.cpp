@@ -127,6 +127,7 @@ class OpCall {
     if (PyObject* given = slots_[position].object) return nb::borrow(given);
     PD_Tensor*& made = *std::find(made_.begin(), made_.end(), handles_[position]);
     pd::Tensor result(std::exchange(made, nullptr));
+    if (result.dtype() == PD_DTYPE_UNDEFINED) return nb::none();
     if (operands_.is_borrowed_by(result)) {
       const WithoutGil unlocked(operands_.may_take_long());
       result = result.copy_to(result.place());

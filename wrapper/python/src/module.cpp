@@ -1,4 +1,6 @@
 // The extension module pdplug._core, and its functions for plugins and devices.
+#include <cstring>
+
 #include "import.hpp"
 #include "names.hpp"
 #include "op.hpp"
@@ -33,6 +35,21 @@ nb::dict memory_stats(nb::handle device) {
   result["device_total"] = stats.device_total;
   result["device_free"] = stats.device_free;
   return result;
+}
+
+nb::list missed_kernels() {
+  nb::list all;
+  const auto add = [](const PD_MissedKernel* missed, void* list) {
+    nb::dict row;
+    row["op"] = owned(PyUnicode_DecodeUTF8(missed->op, std::strlen(missed->op), "replace"));
+    row["device_type"] = missed->device_type;
+    row["dtype"] = PD_DataTypeGetName(missed->dtype);
+    row["calls"] = missed->calls;
+    row["seconds"] = missed->seconds;
+    static_cast<nb::list*>(list)->append(row);
+  };
+  pd::checked(PD_VisitMissedKernels, +add, &all);
+  return all;
 }
 
 void bind_devices(nb::module_& module) {
@@ -71,6 +88,8 @@ void bind_devices(nb::module_& module) {
     const WithoutGil unlocked;
     place.empty_cache();
   });
+  module.def("missed_kernels", missed_kernels);
+  module.def("clear_missed_kernels", [] { pd::checked(PD_ClearMissedKernels); });
   module.def("memory_stats", memory_stats, "device"_a,
              "The figures of a device's caching allocator. Sizes are in bytes.");
 }

@@ -69,7 +69,8 @@ PyObject* op_repr(PyObject* self) {
 
 PyObject* op_name(PyObject* self, void*) { return PyUnicode_FromString(as_op(self).info->name); }
 PyObject* op_doc(PyObject* self, void*) {
-  return PyUnicode_FromString(as_op(self).info->signature);
+  const PD_OpInfo& op = *as_op(self).info;
+  return PyUnicode_FromFormat("%s%s%s", op.signature, *op.summary ? "\n\n" : "", op.summary);
 }
 
 nb::object make_op_type() {
@@ -99,7 +100,10 @@ nb::object find_op(const nb::str& name) {
   const auto add = [&](const char* text) {
     keywords.append(owned(PyUnicode_InternFromString(text)));
   };
-  for (size_t i = 0; i < info->input_count + info->attr_count; ++i) add(info->args[i]->name);
+  for (size_t i = 0; i < info->input_count + info->attr_count; ++i) {
+    const std::string declared = info->args[i]->name;
+    add((declared == "out" || declared == "device" ? declared + "_" : declared).c_str());
+  }
   add("out");
   add("device");
 

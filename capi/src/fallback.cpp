@@ -1,0 +1,40 @@
+// The report of missed kernels.
+#include "guard.hpp"
+
+#include "dispatch/fallback.hpp"
+#include "dispatch/missed_kernels.hpp"
+
+using namespace pdplug;
+
+void PD_VisitMissedKernels(void (*visit)(const PD_MissedKernel* missed, void* user), void* user,
+                           PD_Status* status) {
+  PD_GUARD(status) {
+    PD_NEED(visit);
+    for (const MissedKernel& kernel : missed_kernels()) {
+      const PD_MissedKernel missed{sizeof missed, kernel.op.c_str(), kernel.device_type.c_str(),
+                                   kernel.dtype,  kernel.calls,      kernel.seconds};
+      visit(&missed, user);
+    }
+  };
+}
+
+void PD_ClearMissedKernels(PD_Status* status) {
+  PD_GUARD(status) { clear_missed_kernels(); };
+}
+
+void PD_NoteFallback(const char* op, PD_Place* place, PD_DataType dtype, PD_Status* status) {
+  PD_GUARD(status) {
+    check_dtype_or_undefined(dtype);
+    permit_fallback(PD_TEXT(op), device_of(PD_NEED(place)), dtype);
+  };
+}
+
+void PD_AddFallbackTime(const char* op, PD_Place* place, PD_DataType dtype, double seconds,
+                        PD_Status* status) {
+  PD_GUARD(status) {
+    check_dtype_or_undefined(dtype);
+    if (!(seconds >= 0 && seconds < 1e9))
+      fail(PD_ERROR_INVALID_ARGUMENT, "a fallback cannot have taken ", seconds, " seconds");
+    count_fallback(PD_TEXT(op), device_of(PD_NEED(place)), dtype, seconds);
+  };
+}
