@@ -1,0 +1,37 @@
+project(
+  'pdplug-opencl',
+  'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.3',
+  default_options: ['buildtype=release', 'c_std=c11', 'cpp_std=c++17', 'libdir=lib', 'warning_level=2'],
+)
+
+# The SDK is that of the `pdplug` command: the one in the folder that .pdplug-bin names, or on PATH.
+fs = import('fs')
+pdplug = find_program('pdplug', dirs: fs.is_file('.pdplug-bin') ? [fs.read('.pdplug-bin').strip()] : [])
+sdk = run_command(pdplug, '--prefix', check: true).stdout().strip()
+
+# A plugin needs the headers alone. The version script hides all but its entry points.
+sdk_dep = declare_dependency(
+  compile_args: ['-I' + sdk / 'include', '-DPLUGIN_VERSION="@0@"'.format(meson.project_version())],
+  link_args: ['-Xlinker', '--version-script=' + sdk / 'share/pdplug/plugin.map', '-Wl,--no-undefined'],
+  dependencies: dependency('dl'),
+)
+
+subdir('src')
+
+if get_option('wheel')
+  install_dir = import('python').find_installation(pure: false).get_install_dir(subdir: 'pdplug_opencl')
+else
+  install_dir = get_option('libdir') / 'pdplug/plugins'
+endif
+plugin = shared_module(
+  'pdplug_opencl',
+  sources,
+  dependencies: [sdk_dep, driver_deps],
+  gnu_symbol_visibility: 'inlineshidden',
+  install: true,
+  install_dir: install_dir,
+)
+
+test('check', pdplug, args: ['check', plugin.full_path()], depends: plugin, timeout: 600, verbose: true)
