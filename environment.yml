@@ -17,4 +17,5 @@ dependencies:
   - catch2>=3.5,<4
   - libhwy>=1.4,<2
   - cli11>=2.3
+  - opencl-headers
   - nlohmann_json>=3.11

@@ -82,9 +82,24 @@ install_peers() {
   pip_install -r "$root/tests/requirements.txt"
 }
 
+# In a prefix of its own, because its LLVM and hwloc are not those of PyTorch's packages.
+install_pocl() {
+  echo "dev: installing PoCL, an OpenCL driver for CPUs, into .dev/opencl"
+  rm -rf "$work/opencl"
+  "$conda" create --quiet --yes --prefix "$work/opencl" --override-channels -c conda-forge \
+    'pocl-cpu>=7,<8' ocl-icd opencl-headers
+}
+
+# With neither the system's PoCL nor a conda client, the tests that need OpenCL are skipped.
+setup_opencl() {
+  if [ -f /etc/OpenCL/vendors/pocl.icd ] && pkg-config --exists OpenCL; then return; fi
+  [ -z "$conda" ] || [ -f "$work/opencl/etc/OpenCL/vendors/pocl.icd" ] || install_pocl
+}
+
 setup_tests() {
   setup_build
   once tests "$root/tests/requirements.txt" install_peers
+  setup_opencl
 }
 
 setup_lint() {

@@ -4,3 +4,16 @@ example_plugins = [
 ]
 executable('example_c_host', 'c_host/main.c', dependencies: pdplug_dep)
 executable('example_cpp_host', 'cpp_host/main.cpp', dependencies: pdplug_dep)
+
+# opencl/ is a project of its own, which the tests build. This target only shows it to clang-tidy.
+if cpp.has_header('CL/cl.h', args: deps_args)
+  static_library(
+    'opencl',
+    'opencl/src/device.cpp',
+    'opencl/src/driver.cpp',
+    'opencl/src/plugin.cpp',
+    cpp_args: '-DPLUGIN_VERSION=""',
+    dependencies: [sdk_dep, headers_dep],
+    build_by_default: false,
+  )
+endif

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -26,3 +27,30 @@ def sdk(build, tmp_path_factory):
     subprocess.run(install, check=True)
     (library,) = staging.rglob("libpdplug.so")
     return library.parents[1].rename(tmp_path_factory.mktemp("moved") / "sdk")
+
+
+@pytest.fixture(scope="session")
+def opencl_environment(tmp_path_factory):
+    """The variables with which to build and run examples/opencl on PoCL, whose cache is empty."""
+    prefix = ROOT / ".dev" / "opencl"
+    driver = (prefix if prefix.exists() else Path("/")) / "etc/OpenCL/vendors/pocl.icd"
+    if not driver.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PoCL is not installed")
+    return {
+        "OCL_ICD_VENDORS": str(driver.parent),
+        "PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig"),
+        "POCL_CACHE_DIR": str(tmp_path_factory.mktemp("pocl")),
+        # The builds of the same sources in several folders then share their object files.
+        "CCACHE_BASEDIR": str(tmp_path_factory.getbasetemp()),
+    }
+
+
+@pytest.fixture(scope="session")
+def opencl_plugin(opencl_environment, tmp_path_factory):
+    """The path of libpdplug_opencl.so, built against the SDK of the installed wheel."""
+    project = tmp_path_factory.mktemp("example") / "opencl"
+    shutil.copytree(ROOT / "examples/opencl", project, ignore=shutil.ignore_patterns("build"))
+    environment = os.environ | opencl_environment
+    for command in ("meson setup build", "meson compile -C build"):
+        subprocess.run(command.split(), cwd=project, env=environment, check=True)
+    return project / "build/libpdplug_opencl.so"

@@ -3,7 +3,14 @@ project(
   'cpp',
   version: '0.1.0',
   meson_version: '>=1.3',
-  default_options: ['buildtype=release', 'c_std=c11', 'cpp_std=c++17', 'libdir=lib', 'warning_level=2'],
+  default_options: [
+    'b_ndebug=if-release',
+    'buildtype=release',
+    'c_std=c11',
+    'cpp_std=c++17',
+    'libdir=lib',
+    'warning_level=2',
+  ],
 )
 
 # The SDK is that of the `pdplug` command: the one in the folder that .pdplug-bin names, or on PATH.

@@ -1,0 +1,104 @@
+"""A project from the wheel's `pdplug new`, once pip has installed it, is found with no setting."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("vendor")
+    subprocess.run(["pdplug", "new", "my_npu", "--lang", "c"], cwd=folder, check=True)
+    (folder / "my_npu/.pdplug-bin").unlink()  # as in a clone, which finds the SDK through PATH
+    pip = [sys.executable, "-m", "pip"]
+    options = ["--no-build-isolation", "--no-index", "-Csetup-args=-Doptimization=0"]
+    subprocess.run([*pip, "wheel", *options, "./my_npu"], cwd=folder, check=True)
+    (wheel,) = folder.glob("pdplug_my_npu-0.1.0-*-abi3-*.whl")
+    subprocess.run([*pip, "install", "--no-index", "--target", folder / "site", wheel], check=True)
+    (folder / "site/pdplug_my_npu/__init__.py").write_text("raise SystemExit('imported')")
+    return folder / "site"
+
+
+def run(command, *sites, cwd="/", **environment):
+    path = os.pathsep.join(map(str, filter(None, [*sites, os.environ.get("PYTHONPATH")])))
+    environment = os.environ | {"PYTHONPATH": path} | environment
+    return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+
+
+def python(code, *sites, **options):
+    return run([sys.executable, "-c", f"import sys, pdplug\n{code}"], *sites, **options)
+
+
+def add_distribution(site, name, entry_points):
+    folder = site / f"{name}-1.0.dist-info"
+    folder.mkdir()
+    (folder / "METADATA").write_text(f"Name: {name}\nVersion: 1.0\n")
+    (folder / "entry_points.txt").write_bytes(b"[pdplug.plugins]\n" + entry_points)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "assert 'my_npu:0' in pdplug.devices()",
+        "pdplug.load_plugin('my_npu')",
+        "x = pdplug.ops.full(shape=[2], value=3).to('my_npu:0')\n"
+        "assert pdplug.ops.add(x, x).to('cpu').numpy().tolist() == [6, 6]",
+    ],
+)
+def test_python_finds_it_without_importing_it(site, code):
+    result = python(code, site, PDPLUG_FALLBACK="error")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert python(code).returncode == 1
+
+
+def test_the_command_finds_it(site):
+    assert "my_npu:0" in run(["pdplug", "devices"], site).stdout
+    assert str(site) in run(["pdplug", "inspect", "my_npu"], site).stdout
+
+
+def test_a_misspelt_name_gets_it_as_a_suggestion(site):
+    assert "did you mean 'my_npu'" in python("pdplug.synchronize('my_npv:0')", site).stderr
+
+
+def test_entry_points_are_not_read_while_everything_is_found(site):
+    code = "pdplug.empty([1], 'int8', 'sim:0'); print('importlib.metadata' in sys.modules)"
+    assert python(code, site).stdout == "False\n"
+
+
+def test_the_current_folder_is_not_searched(site):
+    listed = python("print(pdplug.devices())", cwd=site).stdout
+    assert "sim:0" in listed and "my_npu" not in listed
+
+
+def test_the_search_path_and_the_bundled_plugins_come_first(site, tmp_path):
+    plugin = site / "pdplug_my_npu/libpdplug_my_npu.so"
+    (tmp_path / "other").mkdir()
+    shutil.copy(plugin, tmp_path / "other/libpdplug_sim.so")
+    add_distribution(tmp_path, "other", b"sim = other\n")
+    assert "sim:1" in run(["pdplug", "inspect", "sim"], tmp_path).stdout
+    preferred = shutil.copy(plugin, tmp_path)
+    inspect = ["pdplug", "inspect", "my_npu"]
+    assert preferred in run(inspect, site, PDPLUG_PLUGIN_PATH=str(tmp_path)).stdout
+
+
+@pytest.mark.parametrize(
+    ("entry_points", "message"),
+    [
+        (b"gone = nowhere\n", "'gone' is skipped: there is no file"),
+        (b"no value\n", "unreadable entry points"),
+        (b"\xff = x\n", "unreadable entry points"),
+        (b"junk = junk\n", "cannot load the plugin"),
+    ],
+)
+def test_a_broken_entry_point_warns_and_spoils_nothing_else(site, tmp_path, entry_points, message):
+    add_distribution(tmp_path, "broken", entry_points)
+    (tmp_path / "junk").mkdir()
+    (tmp_path / "junk/libpdplug_junk.so").write_text("not a library")
+    in_python = python("print(pdplug.devices())", tmp_path, site)
+    for result in (in_python, run(["pdplug", "devices"], tmp_path, site)):
+        assert result.returncode == 0
+        assert "my_npu:0" in result.stdout and "sim:0" in result.stdout
+        assert message in result.stderr

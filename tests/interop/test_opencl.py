@@ -1,0 +1,70 @@
+"""examples/opencl on PoCL, for what `pdplug check` does not see. test_tutorial.py runs the check."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture
+def on_opencl(run_script, opencl_plugin, opencl_environment):
+    folder = str(opencl_plugin.parent)
+    return lambda code, **environment: run_script(
+        code, **opencl_environment, PDPLUG_PLUGIN_PATH=folder, **environment
+    )
+
+
+def test_its_kernels_agree_with_numpy_across_two_streams(on_opencl):
+    code = """
+        import numpy as np, pdplug
+        from pdplug import ops
+        a = np.random.default_rng(0).standard_normal((3, 33, 65), dtype="float32")
+        with pdplug.Stream("opencl:0"):
+            x = pdplug.from_dlpack(a[:, ::-1]).to("opencl:0", non_blocking=True)
+            scores = ops.matmul(x, x, transpose_y=True)
+        with pdplug.Stream("opencl:0"):
+            result = ops.sum(ops.gated_silu(scores, scores, beta=0.5), axis=[0, 2])
+        s = a[:, ::-1].astype("float64") @ a[:, ::-1].transpose(0, 2, 1)
+        expected = (s * s / (1 + np.exp(-0.5 * s))).sum(axis=(0, 2))
+        np.testing.assert_allclose(result.to("cpu").numpy(), expected, rtol=1e-5)
+    """
+    on_opencl(code, PDPLUG_FALLBACK="error")
+
+
+def test_the_driver_s_refusal_reaches_the_caller_and_the_device_goes_on(on_opencl):
+    code = """
+        import pdplug
+        try:
+            pdplug.empty([1 << 45], "uint8", "opencl:0")
+        except MemoryError as error:
+            print(error)
+        print(pdplug.empty([4], "uint8", "opencl:0").shape)
+    """
+    refusal, shape = on_opencl(code).splitlines()
+    assert "clCreateBuffer gave CL_INVALID_BUFFER_SIZE" in refusal
+    assert shape == "(4,)"
+
+
+def test_it_says_why_it_has_no_device(opencl_plugin, tmp_path):
+    command = ["pdplug", "inspect", opencl_plugin, "--json"]
+    output = subprocess.check_output(command, env=os.environ | {"OCL_ICD_VENDORS": str(tmp_path)})
+    assert json.loads(output)["no_device_reason"] == "no OpenCL driver is installed"
+
+
+def test_the_same_file_runs_in_paddle(opencl_plugin, opencl_environment):
+    code = """if True:
+        import numpy as np, paddle
+        paddle.set_device("opencl")
+        a = np.arange(12, dtype="float32").reshape(3, 4) / 8
+        x = paddle.to_tensor(a)
+        y = paddle.nn.functional.softmax(x[1:, ::2] @ x.T[:2]).sum(0).astype("float64")
+        e = np.exp(a[1:, ::2] @ a.T[:2])
+        np.testing.assert_allclose(y.numpy(), (e / e.sum(1, keepdims=True)).sum(0), rtol=1e-6)
+        assert "opencl" in str(y.place)
+    """
+    environment = (
+        os.environ | opencl_environment | {"CUSTOM_DEVICE_ROOT": str(opencl_plugin.parent)}
+    )
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True, timeout=300)
