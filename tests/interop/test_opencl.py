@@ -1,4 +1,4 @@
-"""examples/opencl on PoCL, for what `pdplug check` does not see. test_tutorial.py runs the check."""
+"""examples/opencl on PoCL, for what `pdplug check` does not see. test_tutorial.py checks it."""
 
 import json
 import os
