@@ -16,7 +16,9 @@ project(
 # The SDK is that of the `pdplug` command: the one in the folder that .pdplug-bin names, or on PATH.
 fs = import('fs')
 pdplug = find_program('pdplug', dirs: fs.is_file('.pdplug-bin') ? [fs.read('.pdplug-bin').strip()] : [])
-sdk = run_command(pdplug, '--prefix', check: true).stdout().strip()
+prefix = run_command(pdplug, '--prefix', check: false)
+assert(prefix.returncode() == 0, 'pdplug does not run; under pip, try --no-build-isolation\n' + prefix.stderr())
+sdk = prefix.stdout().strip()
 
 # A plugin needs the headers alone. The version script hides all but its entry points.
 sdk_dep = declare_dependency(
