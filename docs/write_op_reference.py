@@ -49,7 +49,7 @@ def section(op: dict[str, Any]) -> str:
 
 
 def main() -> None:
-    ops = json.load(sys.stdin)
+    ops = json.load(sys.stdin)["ops"]
     table = ["| Tier | Lets users run | Ops |", "|---|---|---|"]
     sections = []
     for tier, (title, gain) in TIERS.items():

@@ -5,7 +5,6 @@ if host_plugins.allowed()
     'cuda_host_test',
     'emulation_test.cpp',
     'layer_plan_test.cpp',
-    'schema_test.cpp',
     dependencies: [catch2_dep, host_engine_dep, pdplug_dep],
     include_directories: [include_directories('..'), exact_cast_include],
     link_with: cuda_plan,

@@ -143,7 +143,7 @@ def test_bad_call(call, error, message):
 def test_listing_and_documentation():
     assert set(BUILTIN) <= set(dir(ops))
     assert ops.add.__name__ == "add"
-    assert ops.cast.__doc__ == "cast(Tensor x, DataType dtype) -> (Tensor out)"
+    assert ops.cast.__doc__.startswith("cast(Tensor x, DataType dtype) -> (Tensor out)\n\nConverts")
 
 
 def test_long_op_lets_other_threads_run():

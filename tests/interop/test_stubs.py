@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import pdplug
 from pdplug import ops
 
@@ -38,10 +40,11 @@ def test_native_functions_have_the_keywords_of_their_stubs():
         assert re.findall(r"\b(?!arg)(\w+): ", signature) == keywords
 
 
-def test_ops_have_the_arguments_of_their_stubs():
+def test_ops_take_the_keywords_of_their_stubs():
     overloads = [function for function in stub_functions("ops.pyi") if function.decorator_list]
-    assert overloads
+    assert {"add", "adam", "relu_grad"} <= {function.name for function in overloads}
     for function in overloads:
-        declared = re.search(r"\((.*)\) ->", getattr(ops, function.name).__doc__)[1].split(", ")
-        assert [arg.arg for arg in function.args.args] == [text.split()[1] for text in declared]
-        assert len(function.args.defaults) == sum("=" in text or "?" in text for text in declared)
+        keywords = [arg.arg for arg in function.args.args + function.args.kwonlyargs]
+        # Keywords are read in order, so the complaint is about the first that the op lacks.
+        with pytest.raises(TypeError, match="there is no argument 'no_such'"):
+            getattr(ops, function.name)(**dict.fromkeys([*keywords, "no_such"]))

@@ -39,6 +39,7 @@ api_test = executable(
   'api/dispatch_test.cpp',
   'api/dlpack_test.cpp',
   'api/easy_tensor_test.cpp',
+  'api/inference_test.cpp',
   'api/loader_test.cpp',
   'api/null_handle_test.cpp',
   'api/property_test.cpp',

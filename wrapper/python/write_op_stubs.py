@@ -74,7 +74,7 @@ def overloads(name: str, signature: str) -> str:
 
 
 def main() -> None:
-    ops = [op for op in json.load(sys.stdin) if op["tier"] > 0]
+    ops = [op for op in json.load(sys.stdin)["ops"] if op["tier"] > 0]
     print(HEADING + "".join(overloads(op["name"], op["signature"]) for op in ops), end="")
 
 

@@ -285,7 +285,7 @@ TEST_CASE("PDPLUG_FALLBACK warns once for each op, allows or forbids") {
     CHECK(values(out) == Floats{2, 1, 0});
   };
   CHECK_FAILS(call_under("error"), UNSUPPORTED, "'host_only'", "on bare", "PDPLUG_FALLBACK=error");
-  CHECK_FAILS(call_under("never"), INVALID_ARGUMENT, "'never'", "warn, allow or error");
+  CHECK_FAILS(call_under("never"), INVALID_ARGUMENT, "'never'", "warn, allow, report or error");
   call_under("allow");
   CHECK(captured.text().empty());
   call_under(nullptr);

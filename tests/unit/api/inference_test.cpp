@@ -1,4 +1,4 @@
-// Shape inference for the ops that only the CUDA plugin has kernels for. The shapes are NumPy's.
+// Shape inference alone, with unknown dims too. The shapes are NumPy's and PyTorch's.
 #include <pdplug/call.hpp>
 #include <pdplug/kernel_args.hpp>
 
@@ -57,9 +57,38 @@ TEST_CASE("matmul infers NumPy's shapes") {
   CHECK_THAT(infer("matmul", {of({2, 3}), of({2, 3})}), ContainsSubstring("inner dims"));
   CHECK_THAT(infer("matmul", {of({2, 3, 3}), of({4, 3, 3})}),
              ContainsSubstring("do not broadcast"));
-  CHECK_THAT(infer("matmul", {of({3}), of({})}), ContainsSubstring("'y' has rank 0"));
+  CHECK_THAT(infer("matmul", {of({3}), of({})}), ContainsSubstring("'y' has the shape []"));
   CHECK_THAT(infer("matmul", {of({3}), of({3}, PD_DTYPE_FLOAT16)}),
              ContainsSubstring("'y' is float16"));
+}
+
+TEST_CASE("unknown dims pass through inference") {
+  CHECK(infer("conv2d", {of({-1, 6, -1, 9}), of({4, 3, 3, 3})},
+              {{"groups", 2}, {"strides", {1, 2}}, {"paddings", {0, 1}}}) ==
+        "float32 [-1, 4, -1, 5]");
+  CHECK(infer("pool2d", {of({2, -1, 7, -1})}, {{"kernel_size", {2, 2}}, {"adaptive", true}}) ==
+        "float32 [2, -1, 2, 2]");
+  CHECK(infer("reshape", {of({-1, 6})}, {{"shape", {0, 2, -1}}}) == "float32 [-1, 2, -1]");
+  CHECK(infer("slice", {of({-1, 6})}, {{"axes", {0, 1}}, {"starts", {0, -4}}, {"ends", {2, 99}}}) ==
+        "float32 [-1, 4]");
+  CHECK(infer("where", {of({-1, 1}, PD_DTYPE_BOOL), of({3, 1}), of({-1})}) == "float32 [3, -1]");
+  CHECK(infer("cumsum", {of({-1, 2})}, {{"flatten", true}}) == "float32 [-1]");
+  CHECK(infer("nll_loss", {of({-1, 5}), of({7}, PD_DTYPE_INT64), std::nullopt}) ==
+        "float32 []; float32 []");
+}
+
+TEST_CASE("an optional output that the arguments do not give has no dtype") {
+  CHECK(infer("sgd", {of({3}), of({1}), of({3}), std::nullopt}) == "float32 [3]; undefined []");
+}
+
+TEST_CASE("arange counts without overflow") {
+  CHECK(infer("arange", {}, {{"start", INT64_MIN}, {"end", INT64_MAX}, {"step", INT64_MAX}}) ==
+        "int64 [3]");
+  CHECK(infer("arange", {}, {{"start", INT64_MAX}, {"end", INT64_MIN}, {"step", INT64_MIN}}) ==
+        "int64 [2]");
+  CHECK(infer("arange", {}, {{"start", 1}, {"end", 0}, {"step", 0.25}}) == "float32 [0]");
+  CHECK_THAT(infer("arange", {}, {{"start", INT64_MIN}, {"end", INT64_MAX}}),
+             ContainsSubstring("overflows"));
 }
 
 TEST_CASE("reductions drop or keep their axes") {
@@ -95,5 +124,5 @@ TEST_CASE("softmax, layer_norm and embedding check their arguments") {
   CHECK_THAT(infer("embedding", {indices, of({9, 4})}, {{"padding_idx", 9}}),
              ContainsSubstring("has 9 rows"));
   CHECK_THAT(infer("embedding", {of(std::vector<int64_t>(64, 1), PD_DTYPE_INT32), of({9, 4})}),
-             ContainsSubstring("rank is 65"));
+             ContainsSubstring("would have rank 65"));
 }

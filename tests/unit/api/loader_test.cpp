@@ -176,7 +176,7 @@ TEST_CASE("a bad signature or kernel is refused") {
   CHECK_REFUSED(add_signature("f(Tensor) -> ()"), "a kind and a name");
   CHECK_REFUSED(add_signature("f(int n, Tensor x) -> ()"), "before the attributes");
   CHECK_REFUSED(add_signature("f(Tensor x) -> (Tensor x)"), "two arguments are named 'x'");
-  CHECK_REFUSED(add_signature("f() -> (int n)"), "must be a plain Tensor");
+  CHECK_REFUSED(add_signature("f() -> (int n)"), "must be a Tensor, Tensor? or Tensor[]");
   CHECK_REFUSED(add_signature("f(int n = 1.5) -> ()"), "the default of 'n'");
   CHECK_REFUSED(add_signature(nullptr), "signature is null");
   CHECK_REFUSED(add_kernel(std::string(256, 'k').c_str(), {}, {}, {}, do_nothing), "limit is 255");
