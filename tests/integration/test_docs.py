@@ -21,7 +21,7 @@ def test_the_plugin_page_s_kernel(root, tmp_path):
     script = """
 import sys, numpy, pdplug
 pdplug.load_plugin(sys.argv[1])
-assert pdplug.ops.scale(numpy.arange(3.0)[::-1]).numpy().tolist() == [4, 2, 0]
+assert pdplug.ops.magnify(numpy.arange(3.0)[::-1]).numpy().tolist() == [4, 2, 0]
 """
     subprocess.run([sys.executable, "-c", script, plugin], check=True)
 
