@@ -10,38 +10,13 @@
 
 #include <pdplug/plugin.hpp>
 
+#include <algorithm>
 #include <cstring>
 
-#include "common/loop.hpp"
+#include "common/axes.hpp"
+#include "common/tensor_loop.hpp"
 
 namespace pd::plugins {
-
-// Makes `loop` run over the shape of `out`, which is operand 0.
-template <int N>
-void describe_output(Loop<N>& loop, TensorMut out, void* data) {
-  loop.operands[0] = {data, out.dtype()};
-  loop.rank = static_cast<int>(out.rank());
-  for (int d = 0; d < loop.rank; ++d) {
-    loop.dims[d] = out.shape()[d];
-    loop.strides[0][d] = out.strides()[d];
-  }
-}
-
-template <int N>
-void start_loop(Loop<N>& loop, Context context, TensorMut out, DataType dtype) {
-  describe_output(loop, out, context.allocate(out, dtype));
-}
-
-// Makes `input` operand `k`, broadcast against the loop's dims from the right.
-template <int N>
-void add_input(Loop<N>& loop, int k, TensorRef input) {
-  loop.operands[k] = {const_cast<void*>(input.raw_data()), input.dtype()};
-  const int missing = loop.rank - static_cast<int>(input.rank());
-  for (int d = 0; d < loop.rank; ++d) {
-    const bool repeats = d < missing || input.shape()[d - missing] == 1;
-    loop.strides[k][d] = repeats ? 0 : input.strides()[d - missing];
-  }
-}
 
 template <class Backend>
 struct Kernels {
@@ -83,6 +58,60 @@ struct Kernels {
     copy(context, loop);
   }
 
+  static void reshape(Context context, TensorRef x, IntArray, TensorMut out) {
+    void* data = context.allocate(out, x.dtype());
+    if (out.size() == 0) return;
+    // The output is dense, so it can be written in the input's shape.
+    Loop<2> loop;
+    loop.operands[0] = {data, x.dtype()};
+    set_dense_dims(loop, x.shape());
+    add_input(loop, 1, x);
+    copy(context, loop);
+  }
+
+  static void slice(Context context, TensorRef input, Span<int64_t> axes, IntArray starts,
+                    IntArray ends, Span<int64_t>, Span<int64_t> decrease_axis, TensorMut out) {
+    void* data = context.allocate(out, input.dtype());
+    if (out.size() == 0) return;
+    Loop<2> loop;
+    set_dense_dims(loop, input.shape());
+    add_input(loop, 1, input);
+    int64_t dims[PD_MAX_RANK];
+    std::copy_n(loop.dims, loop.rank, dims);
+    for (size_t i = 0; i < axes.size(); ++i) {
+      const size_t d = axis_index(axes[i], input.rank());
+      const auto clamped = [size = input.shape()[d]](int64_t index) {
+        return std::clamp<int64_t>(index < 0 ? index + size : index, 0, size);
+      };
+      const bool dropped = std::any_of(decrease_axis.begin(), decrease_axis.end(), [&](auto axis) {
+        return axis_index(axis, input.rank()) == d;
+      });
+      const int64_t start = clamped(starts[i]);
+      // Paddle writes x[-1] as the range from -1 to 0.
+      dims[d] = dropped && starts[i] == -1 && ends[i] == 0 ? 1 : clamped(ends[i]) - start;
+      advance(loop, 1, d, start);
+    }
+    loop.operands[0] = {data, input.dtype()};
+    set_dense_dims(loop, {dims, input.rank()});
+    require(loop.numel() == out.size(), "the slice does not have the output's shape, ",
+            out.shape());
+    copy(context, loop);
+  }
+
+  static void concat(Context context, Span<TensorRef> x, Scalar axis, TensorMut out) {
+    Loop<2> rest;
+    start_loop(rest, context, out, x[0].dtype());
+    const size_t d = axis_index(axis.to<int64_t>(), out.rank());
+    for (const TensorRef& part : x) {
+      if (part.size() == 0) continue;
+      rest.dims[d] = part.shape()[d];
+      add_input(rest, 1, part);
+      Loop<2> loop = rest;
+      copy(context, loop);
+      advance(rest, 0, d, part.shape()[d]);
+    }
+  }
+
   static void fill(Context context, TensorRef x, Scalar value, TensorMut out) {
     fill_with(context, value, x.dtype(), out);
   }
@@ -90,6 +119,10 @@ struct Kernels {
   static void full(Context context, IntArray shape, Scalar value, DataType dtype, TensorMut out) {
     if (out.shape() != shape) out.set_shape(shape);
     fill_with(context, value, dtype, out);
+  }
+
+  static void full_like(Context context, TensorRef x, Scalar value, DataType dtype, TensorMut out) {
+    fill_with(context, value, dtype == PD_DTYPE_UNDEFINED ? x.dtype() : dtype, out);
   }
 
   template <BinaryOp Op>
@@ -106,12 +139,19 @@ struct Kernels {
 
   static void register_all(Plugin& plugin) {
     const KernelOptions strided = KernelOptions().strided();
-    plugin.kernel<cast, AllTypes>("cast", KernelOptions(strided).output(0, PD_DTYPE_UNDEFINED));
+    const KernelOptions retyping = KernelOptions(strided).output(0, PD_DTYPE_UNDEFINED);
+    const KernelOptions into_dense = KernelOptions().input(0, PD_LAYOUT_STRIDED);
+    plugin.kernel<cast, AllTypes>("cast", retyping);
+    plugin.kernel<contiguous, AllTypes>("assign", strided);
     plugin.kernel<contiguous, AllTypes>("contiguous", strided);
     plugin.kernel<strided_copy, AllTypes>("strided_copy", strided);
     plugin.kernel<transpose, AllTypes>("transpose", strided);
+    plugin.kernel<reshape, AllTypes>("reshape", into_dense);
+    plugin.kernel<slice, AllTypes>("slice", into_dense);
+    plugin.kernel<concat, AllTypes>("concat", strided);
     plugin.kernel<fill, AllTypes>("fill", strided);
     plugin.kernel<full, AllTypes>("full", strided);
+    plugin.kernel<full_like, AllTypes>("full_like", retyping);
     plugin.kernel<binary<BinaryOp::add>, AllTypes>("add", strided);
     plugin.kernel<binary<BinaryOp::multiply>, AllTypes>("multiply", strided);
   }

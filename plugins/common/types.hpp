@@ -11,6 +11,7 @@ namespace pd::plugins {
 using FloatTypes = TypeList<float16, bfloat16, float, double>;
 using IntegerTypes =
     TypeList<uint8_t, uint16_t, uint32_t, uint64_t, int8_t, int16_t, int32_t, int64_t>;
+using UnsignedTypes = TypeList<uint8_t, uint16_t, uint32_t, uint64_t>;
 // Nested, which registration accepts.
 using RealTypes = TypeList<FloatTypes, IntegerTypes>;
 
@@ -21,6 +22,22 @@ constexpr PD_DataType wide(PD_DataType dtype) {
 
 constexpr bool is_float(PD_DataType dtype) {
   return wide(dtype) == PD_DTYPE_FLOAT32 || dtype == PD_DTYPE_FLOAT64;
+}
+
+// The unsigned dtype of the same size for a signed integer, and otherwise `dtype` itself.
+constexpr PD_DataType without_sign(PD_DataType dtype) {
+  switch (dtype) {
+    case PD_DTYPE_INT8:
+      return PD_DTYPE_UINT8;
+    case PD_DTYPE_INT16:
+      return PD_DTYPE_UINT16;
+    case PD_DTYPE_INT32:
+      return PD_DTYPE_UINT32;
+    case PD_DTYPE_INT64:
+      return PD_DTYPE_UINT64;
+    default:
+      return dtype;
+  }
 }
 
 // Returns f(Type<W>{}), where W is float or double: what one of FloatTypes computes in.

@@ -19,14 +19,11 @@ constexpr int64_t min_bytes_per_thread = 128 * 1024;
 // Writing in short bursts, with prefetches between, keeps reads and writes in flight together.
 constexpr int64_t burst_bytes = 512;
 
-template <int N>
-using RowKernel = std::conditional_t<N == 2, ConvertRow, BinaryRow>;
-
 // Runs tiles on one thread. A null kernel copies bits.
 template <int N>
 class TileRunner {
  public:
-  TileRunner(const Tiling<N>& tiling, const MoveKernels& moves, RowKernel<N> kernel)
+  TileRunner(const Tiling<N>& tiling, const MoveKernels& moves, RowKernel kernel)
       : tiling_(tiling), moves_(moves), kernel_(kernel) {}
 
   void run(int64_t begin, int64_t end) {
@@ -86,7 +83,7 @@ class TileRunner {
     const int64_t cols = tiles.cols;
     const Tile out = tiles.operands[0];
     const bool direct = suits_kernel(out, rows, cols);
-    if (kernel_ == nullptr && !(direct && tiling_.prefetches())) {
+    if (kernel_.run == nullptr && !(direct && tiling_.prefetches())) {
       return moves_.for_size(size(0))(out, tiles.operands[1], rows, cols);
     }
     for (int k = 1; k < N; ++k) {
@@ -132,7 +129,7 @@ class TileRunner {
       for (int k = 1; k < N; ++k) prefetchers_[k].advance(burst);
       if (!stream) {
         call_kernel(out, row, done, burst);
-      } else if (kernel_ == nullptr) {
+      } else if (kernel_.run == nullptr) {
         moves_.stream(out, row[1] + done * size(1), burst * size(0));
       } else {
         call_kernel(buffers_[0], row, done, burst);
@@ -143,18 +140,15 @@ class TileRunner {
   }
 
   void call_kernel(char* out, char* const* row, int64_t first, int64_t count) const {
-    if constexpr (N == 3) {
-      kernel_(out, row[1] + first * size(1), row[2] + first * size(2), count);
-    } else if (kernel_ != nullptr) {
-      kernel_(out, row[1] + first * size(1), count);
-    } else {
-      std::memcpy(out, row[1] + first * size(1), count * size(0));
-    }
+    void* operands[N] = {out};
+    for (int k = 1; k < N; ++k) operands[k] = row[k] + first * size(k);
+    if (kernel_.run != nullptr) return kernel_.run(kernel_.context, operands, count);
+    std::memcpy(out, operands[1], count * size(0));
   }
 
   const Tiling<N>& tiling_;
   const MoveKernels& moves_;
-  const RowKernel<N> kernel_;
+  const RowKernel kernel_;
   Gathered gathered_[N];
   Prefetcher prefetchers_[N];
   // An eighth more leaves room for padded rows.
@@ -163,7 +157,7 @@ class TileRunner {
 
 // Not inlined, so that small calls do not pay for its stack frame.
 template <int N>
-[[gnu::noinline]] void run_tiled(const Loop<N>& loop, RowKernel<N> kernel, Target target) {
+[[gnu::noinline]] void run_tiled(const Loop<N>& loop, RowKernel kernel, Target target) {
   const Tiling<N> tiling(loop);
   const MoveKernels& moves = move_kernels(target);
   parallel_for(
@@ -204,7 +198,16 @@ bool is_in_place(const Loop<2>& loop) {
   complex128 value;
   kernel(&value, loop.operands[1].data, 1);
   loop.operands[1] = {&value, loop.operands[0].dtype};
-  run_tiled(loop, nullptr, target);
+  run_tiled(loop, {}, target);
+}
+
+// Their context is the address of the function to call.
+void run_convert_row(const void* row, void* const* operands, int64_t count) {
+  (*static_cast<const ConvertRow*>(row))(operands[0], operands[1], count);
+}
+
+void run_binary_row(const void* row, void* const* operands, int64_t count) {
+  (*static_cast<const BinaryRow*>(row))(operands[0], operands[1], operands[2], count);
 }
 
 }  // namespace
@@ -220,7 +223,7 @@ void copy(const Loop<2>& loop, Target target) {
   } else if (kernel != nullptr && is_fill(loop)) {
     fill_converted(loop, kernel, target);
   } else {
-    run_tiled(loop, kernel, target);
+    run_tiled(loop, {kernel != nullptr ? run_convert_row : nullptr, &kernel}, target);
   }
 }
 
@@ -228,8 +231,20 @@ void binary(BinaryOp op, const Loop<3>& loop, Target target) {
   const auto& [out, a, b] = loop.operands;
   const BinaryRow kernel = binary_kernels(target).rows[static_cast<int>(op)][dtype_slot(out.dtype)];
   if (is_short_row(loop)) return kernel(out.data, a.data, b.data, loop.dims[0]);
-  run_tiled(loop, kernel, target);
+  run_tiled(loop, {run_binary_row, &kernel}, target);
 }
+
+template <int N>
+void map(const Loop<N>& loop, RowKernel kernel) {
+  if (!is_short_row(loop)) return run_tiled(loop, kernel, default_target());
+  void* operands[N];
+  for (int k = 0; k < N; ++k) operands[k] = loop.operands[k].data;
+  kernel.run(kernel.context, operands, loop.dims[0]);
+}
+
+template void map(const Loop<2>&, RowKernel);
+template void map(const Loop<3>&, RowKernel);
+template void map(const Loop<4>&, RowKernel);
 
 void copy(const Loop<2>& loop) { copy(loop, default_target()); }
 

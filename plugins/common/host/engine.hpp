@@ -4,7 +4,7 @@
 // element type. The output must not overlap itself or an input, except that it may be exactly an
 // input: the same data, strides and element size. No byte outside the addressed elements is read or
 // written. Calls borrow the memory, finish before they return, and may come from several threads.
-// They use about 128 KiB of stack, and allocate only when they start the pool's threads.
+// They use about 160 KiB of stack, and allocate only when they start the pool's threads.
 #ifndef PDPLUG_PLUGINS_COMMON_HOST_ENGINE_HPP
 #define PDPLUG_PLUGINS_COMMON_HOST_ENGINE_HPP
 
@@ -33,9 +33,22 @@ inline void fill(const Loop<1>& loop, const Element& value) {
 // out = op(a, b), where all three have one dtype. A broadcast is a stride of 0.
 void binary(BinaryOp op, const Loop<3>& loop);
 
-// The same on one of supported_targets(), where the calls above use default_target().
+// The same on one of supported_targets(), where the other calls use default_target().
 void copy(const Loop<2>& loop, Target target);
 void binary(BinaryOp op, const Loop<3>& loop, Target target);
+
+// Computes `count` dense elements of operands[0] from the other operands, one of which it may be.
+// It runs on several threads at once, and must not throw.
+using RowFunction = void (*)(const void* context, void* const* operands, int64_t count);
+
+struct RowKernel {
+  RowFunction run = nullptr;
+  const void* context = nullptr;
+};
+
+// Any other elementwise op, for N from 2 to 4.
+template <int N>
+void map(const Loop<N>& loop, RowKernel kernel);
 
 }  // namespace pd::plugins::host
 

@@ -36,12 +36,4 @@
    : (target) == Target::avx2 ? PD_AVX2_COPY(name)   \
                               : HWY_STATIC_DISPATCH(name))
 
-// Goes before a loop whose iterations are independent, even when it works in place, so that the
-// compiler vectorises it with no overlap check.
-#ifdef __clang__
-#define PD_INDEPENDENT_ITERATIONS
-#else
-#define PD_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
-#endif
-
 #endif

@@ -9,6 +9,14 @@
 
 #include "common/host/target.hpp"
 
+// Goes before a loop whose iterations are independent, even when it works in place, so that the
+// compiler vectorises it with no overlap check.
+#ifdef __clang__
+#define PD_INDEPENDENT_ITERATIONS
+#else
+#define PD_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#endif
+
 namespace pd::plugins::host {
 
 inline constexpr int64_t cache_line = 64;

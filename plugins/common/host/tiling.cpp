@@ -167,5 +167,6 @@ TileSet<N> Tiling<N>::Cursor::next() {
 
 template class Tiling<2>;
 template class Tiling<3>;
+template class Tiling<4>;
 
 }  // namespace pd::plugins::host

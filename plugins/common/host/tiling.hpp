@@ -83,6 +83,7 @@ class Tiling {
 
 extern template class Tiling<2>;
 extern template class Tiling<3>;
+extern template class Tiling<4>;
 
 }  // namespace pd::plugins::host
 

@@ -1,12 +1,36 @@
 host_ops_sources = files(
   'buffer.cpp',
+  'elementwise.cpp',
+  'generators.cpp',
+  'indexing.cpp',
+  'layer_norm.cpp',
+  'mapping.cpp',
+  'reduce.cpp',
+  'reductions.cpp',
+  'rows.cpp',
+  'scans.cpp',
+  'softmax.cpp',
+)
+
+# Nothing reads errno or the exception flags, and keeping them right stops the vectoriser.
+host_ops_args = host_engine_args + ['-fno-math-errno', '-fno-trapping-math']
+
+# Apart, because a file that Highway includes once per target cannot be merged with others.
+host_float_rows = static_library(
+  'pdplug_host_float_rows',
+  'float_rows.cpp',
+  cpp_args: host_ops_args,
+  dependencies: [host_engine_dep, hwy_dep],
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
 )
 
 # Compiled once for the cpu and sim plugins, each of which defines launch.hpp's `submit`.
 host_ops = static_library(
   'pdplug_host_ops',
   host_ops_sources,
-  cpp_args: host_engine_args,
+  cpp_args: host_ops_args,
+  link_with: host_float_rows,
   dependencies: host_engine_dep,
   gnu_symbol_visibility: 'inlineshidden',
   override_options: merged,

@@ -7,7 +7,23 @@
 
 namespace pd::plugins::host {
 
-inline void register_ops([[maybe_unused]] Plugin& plugin) {}
+void register_elementwise(Plugin& plugin);
+void register_generators(Plugin& plugin);
+void register_indexing(Plugin& plugin);
+void register_layer_norm(Plugin& plugin);
+void register_reductions(Plugin& plugin);
+void register_scans(Plugin& plugin);
+void register_softmax(Plugin& plugin);
+
+inline void register_ops(Plugin& plugin) {
+  register_elementwise(plugin);
+  register_generators(plugin);
+  register_indexing(plugin);
+  register_layer_norm(plugin);
+  register_reductions(plugin);
+  register_scans(plugin);
+  register_softmax(plugin);
+}
 
 }  // namespace pd::plugins::host
 

@@ -1,0 +1,205 @@
+#include "common/host/highway_config.hpp"
+
+#include "common/host/ops/float_rows.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/host/ops/element_loops.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "common/host/ops/float_rows.cpp"
+#include <hwy/foreach_target.h>
+
+#include "common/host/ops/float_math-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pd::plugins::host::HWY_NAMESPACE {
+namespace {
+
+// A longer run is summed in pieces, whose sums are added in double.
+constexpr int64_t max_float_run = 64 * float_lanes;
+
+// The part of a row that one step covers: a whole vector, or the shorter end of the row.
+struct Whole {
+  int64_t at;
+  HWY_INLINE Floats load(const float* row) const { return hn::LoadU(FloatTag(), row + at); }
+  HWY_INLINE void store(float* row, Floats v) const { hn::StoreU(v, FloatTag(), row + at); }
+  HWY_INLINE static Floats padded(Floats v, float) { return v; }
+};
+
+struct End {
+  int64_t at;
+  size_t count;
+  HWY_INLINE Floats load(const float* row) const { return hn::LoadN(FloatTag(), row + at, count); }
+  HWY_INLINE void store(float* row, Floats v) const { hn::StoreN(v, FloatTag(), row + at, count); }
+  HWY_INLINE Floats padded(Floats v, float padding) const {
+    return hn::IfThenElse(hn::FirstN(FloatTag(), count), v, all(padding));
+  }
+};
+
+template <class Step>
+HWY_INLINE void for_each_step(int64_t begin, int64_t end, const Step& step) {
+  for (; begin + float_lanes <= end; begin += float_lanes) step(Whole{begin});
+  if (begin < end) step(End{begin, static_cast<size_t>(end - begin)});
+}
+
+template <class Op>
+void map_row(const void* context, void* const* operands, int64_t count) {
+  using Written = TypeList<Exp, Tanh, Gelu<NormalGate>, Gelu<TanhGate>>;
+  if constexpr (place_in<Op>(Written{}) < place_in<void>(Written{})) {
+    auto* out = static_cast<float*>(operands[0]);
+    const auto* x = static_cast<const float*>(operands[1]);
+    for_each_step(0, count,
+                  [=](auto step) HWY_ATTR { step.store(out, apply(Op{}, step.load(x))); });
+  } else {
+    map_operands<Op, float>(context, operands, count);
+  }
+}
+
+struct Summing {
+  static constexpr float identity = 0;
+  HWY_INLINE static Floats join(Floats a, Floats b) { return hn::Add(a, b); }
+  HWY_INLINE static float lanes(Floats v) { return hn::ReduceSum(FloatTag(), v); }
+};
+
+// These two are right only without NaNs.
+struct Greatest {
+  static constexpr float identity = -INFINITY;
+  HWY_INLINE static Floats join(Floats a, Floats b) { return hn::Max(a, b); }
+  HWY_INLINE static float lanes(Floats v) { return hn::ReduceMax(FloatTag(), v); }
+};
+
+struct Least {
+  static constexpr float identity = INFINITY;
+  HWY_INLINE static Floats join(Floats a, Floats b) { return hn::Min(a, b); }
+  HWY_INLINE static float lanes(Floats v) { return hn::ReduceMin(FloatTag(), v); }
+};
+
+// Four chains hide the latency of each join.
+template <class How, bool FindsNaN = false>
+HWY_INLINE float fold(const float* x, int64_t count) {
+  Floats a = all(How::identity), b = a, c = a, d = a;
+  auto nan = hn::MaskFalse(FloatTag());
+  const auto take = [&](Floats& chain, Floats v) HWY_ATTR {
+    chain = How::join(chain, v);
+    if constexpr (FindsNaN) nan = hn::Or(nan, hn::IsNaN(v));
+  };
+  int64_t i = 0;
+  for (; i + 4 * float_lanes <= count; i += 4 * float_lanes) {
+    take(a, Whole{i}.load(x));
+    take(b, Whole{i + float_lanes}.load(x));
+    take(c, Whole{i + 2 * float_lanes}.load(x));
+    take(d, Whole{i + 3 * float_lanes}.load(x));
+  }
+  for_each_step(i, count,
+                [&](auto step) HWY_ATTR { take(a, step.padded(step.load(x), How::identity)); });
+  if (!hn::AllFalse(FloatTag(), nan)) return NAN;
+  return How::lanes(How::join(How::join(a, b), How::join(c, d)));
+}
+
+double sum_row(const float* x, int64_t count) {
+  double sum = 0;
+  for (int64_t i = 0; i < count; i += max_float_run) {
+    sum += fold<Summing>(x + i, std::min(max_float_run, count - i));
+  }
+  return sum;
+}
+
+void sum_rows(float* out, const float* in, int64_t rows, int64_t cols) {
+  for (int64_t r = 0; r < rows; ++r) out[r] = static_cast<float>(sum_row(in + r * cols, cols));
+}
+
+template <class How>
+void extreme_rows(float* out, const float* in, int64_t rows, int64_t cols) {
+  for (int64_t r = 0; r < rows; ++r) out[r] = fold<How, true>(in + r * cols, cols);
+}
+
+template <class Op>
+void columns(float* out, const float* in, int64_t rows, int64_t cols, int64_t stride) {
+  fold_columns<Op>(out, in, rows, cols, stride);
+}
+
+// A NaN, or an infinite peak, reaches every result through the sum.
+template <bool Log>
+void softmax_row(float* out, const float* x, int64_t count) {
+  const Floats peak = all(fold<Greatest>(x, count));
+  double sum = 0;
+  for (int64_t i = 0; i < count; i += max_float_run) {
+    Floats sums = all(0);
+    for_each_step(i, std::min(i + max_float_run, count), [&](auto step) HWY_ATTR {
+      const Floats e = scaled_exp(step.padded(hn::Sub(step.load(x), peak), -INFINITY), all(1));
+      if constexpr (!Log) step.store(out, e);
+      sums = hn::Add(sums, e);
+    });
+    sum += Summing::lanes(sums);
+  }
+  const Floats norm = all(static_cast<float>(Log ? std::log(sum) : 1 / sum));
+  for_each_step(0, count, [=](auto step) HWY_ATTR {
+    step.store(out,
+               Log ? hn::Sub(hn::Sub(step.load(x), peak), norm) : hn::Mul(step.load(out), norm));
+  });
+}
+
+Moments moments(const float* x, int64_t count) {
+  const double share = 1 / static_cast<double>(count);
+  const auto pivot = static_cast<float>(sum_row(x, count) * share);
+  double sum = 0;
+  double squares = 0;
+  for (int64_t i = 0; i < count; i += max_float_run) {
+    // Two pairs of chains take turns.
+    Floats sums = all(0), other_sums = sums, square_sums = sums, other_square_sums = sums;
+    for_each_step(i, std::min(i + max_float_run, count), [&](auto step) HWY_ATTR {
+      const Floats distance = step.padded(hn::Sub(step.load(x), all(pivot)), 0);
+      const Floats next_sums = hn::Add(other_sums, distance);
+      const Floats next_square_sums = hn::MulAdd(distance, distance, other_square_sums);
+      other_sums = sums;
+      other_square_sums = square_sums;
+      sums = next_sums;
+      square_sums = next_square_sums;
+    });
+    sum += Summing::lanes(hn::Add(sums, other_sums));
+    squares += Summing::lanes(hn::Add(square_sums, other_square_sums));
+  }
+  const double excess = sum * share;
+  return {pivot, excess, std::max(squares * share - excess * excess, 0.0)};
+}
+
+void normalise(float* out, const float* x, int64_t count, float pivot, float factor, float shift,
+               const float* scale, const float* bias) {
+  for_each_step(0, count, [=](auto step) HWY_ATTR {
+    Floats v = hn::MulAdd(hn::Sub(step.load(x), all(pivot)), all(factor), all(shift));
+    if (scale != nullptr) v = hn::Mul(v, step.load(scale));
+    if (bias != nullptr) v = hn::Add(v, step.load(bias));
+    step.store(out, v);
+  });
+}
+
+template <class... Ops>
+constexpr FloatRows make_rows(TypeList<Ops...>) {
+  return {{map_row<Ops>...},
+          {sum_rows, columns<Add>},
+          {extreme_rows<Greatest>, columns<Maximum>},
+          {extreme_rows<Least>, columns<Minimum>},
+          softmax_row<false>,
+          softmax_row<true>,
+          moments,
+          normalise};
+}
+
+constexpr FloatRows row_table = make_rows(SimdOps{});
+
+}  // namespace
+}  // namespace pd::plugins::host::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pd::plugins::host {
+
+const FloatRows& float_rows() {
+  [[maybe_unused]] const Target target = default_target();
+  return PD_COPY_FOR_TARGET(target, row_table);
+}
+
+}  // namespace pd::plugins::host
+#endif

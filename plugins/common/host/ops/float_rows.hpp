@@ -1,0 +1,67 @@
+// The float32 inner loops, compiled once per SIMD target. An element's result does not depend on
+// its place in a row. Targets differ in their last bits, because the wider ones fuse multiply and
+// add.
+#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_FLOAT_ROWS_HPP
+#define PDPLUG_PLUGINS_COMMON_HOST_OPS_FLOAT_ROWS_HPP
+
+#include <cstdint>
+#include <type_traits>
+
+#include "common/arithmetic.hpp"
+#include "common/functions.hpp"
+#include "common/host/engine.hpp"
+
+namespace pd::plugins::host {
+
+using SimdOps =
+    TypeList<Subtract, Divide, Maximum, Minimum, Equal, NotEqual, LessThan, LessEqual, Abs, Relu,
+             ReluGrad, Scale<float>, Sqrt, FixedPower<2>, FixedPower<3>, FixedPower<-1>,
+             FixedPower<1, 2>, FixedPower<-1, 2>, Exp, Tanh, Gelu<NormalGate>, Gelu<TanhGate>>;
+
+// The place of Op in the list, or the list's length if it is not there.
+template <class Op, class... Ops>
+constexpr int place_in(TypeList<Ops...>) {
+  int place = 0;
+  for (const bool same : {std::is_same_v<Op, Ops>...}) {
+    if (same) break;
+    ++place;
+  }
+  return place;
+}
+inline constexpr int simd_op_count = place_in<void>(SimdOps{});
+
+// A sum, maximum or minimum over at least one element. `out` does not overlap `in`.
+template <class T>
+struct Fold {
+  void (*each_row)(T* out, const T* in, int64_t rows, int64_t cols);
+  void (*each_column)(T* out, const T* in, int64_t rows, int64_t cols, int64_t stride);
+};
+
+// A row's mean is `pivot + excess`, which keeps what rounding it would lose.
+struct Moments {
+  double pivot;
+  double excess;
+  double variance;
+};
+
+// Rows have at least one element, and `out` may be exactly `x`.
+struct FloatRows {
+  RowFunction maps[simd_op_count];
+  Fold<float> sum;
+  Fold<float> max;
+  Fold<float> min;
+  void (*softmax)(float* out, const float* x, int64_t count);
+  void (*log_softmax)(float* out, const float* x, int64_t count);
+  // The variance is wrong if the squares overflow or underflow in float.
+  Moments (*moments)(const float* x, int64_t count);
+  // out = ((x - pivot) * factor + shift) * scale + bias, where `scale` and `bias` may be null.
+  void (*normalise)(float* out, const float* x, int64_t count, float pivot, float factor,
+                    float shift, const float* scale, const float* bias);
+};
+
+// Those of default_target().
+const FloatRows& float_rows();
+
+}  // namespace pd::plugins::host
+
+#endif

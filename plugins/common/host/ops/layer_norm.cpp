@@ -1,0 +1,176 @@
+// layer_norm and its gradient.
+#include <algorithm>
+#include <cmath>
+
+#include "common/host/ops/float_rows.hpp"
+#include "common/host/ops/launch.hpp"
+#include "common/host/ops/ops.hpp"
+#include "common/host/ops/rows.hpp"
+
+namespace pd::plugins::host {
+namespace {
+
+// One row's length, and what is applied to it. `scale` and `bias` may be null.
+template <class W>
+struct LayerRow {
+  int64_t length;
+  double epsilon;
+  const W* scale;
+  const W* bias;
+};
+
+template <class W>
+Moments normalise_in_double(W* out, const W* x, const LayerRow<W>& row) {
+  const auto mean_of = [&](const auto& term) {
+    return sum_terms(0, row.length, term) / static_cast<double>(row.length);
+  };
+  const double pivot = mean_of([&](int64_t i) { return x[i]; });
+  const double excess = std::isinf(pivot) ? 0 : mean_of([&](int64_t i) { return x[i] - pivot; });
+  const auto centred = [&](int64_t i) { return x[i] - pivot - excess; };
+  const double variance = mean_of([&](int64_t i) { return centred(i) * centred(i); });
+  const double factor = 1 / std::sqrt(variance + row.epsilon);
+  for (int64_t i = 0; i < row.length; ++i) {
+    out[i] = W(centred(i) * factor * (row.scale ? row.scale[i] : 1) + (row.bias ? row.bias[i] : 0));
+  }
+  return {pivot, excess, variance};
+}
+
+Moments normalise_row(double* out, const double* x, const LayerRow<double>& row) {
+  return normalise_in_double(out, x, row);
+}
+
+Moments normalise_row(float* out, const float* x, const LayerRow<float>& row) {
+  const FloatRows& simd = float_rows();
+  const Moments moments = simd.moments(x, row.length);
+  const double spread = moments.variance + row.epsilon;
+  // Outside this range, squares may have overflowed or underflowed in float.
+  if (!(spread > 1e-30 && spread < 1e30)) return normalise_in_double(out, x, row);
+  const double factor = 1 / std::sqrt(spread);
+  simd.normalise(out, x, row.length, static_cast<float>(moments.pivot), static_cast<float>(factor),
+                 static_cast<float>(-moments.excess * factor), row.scale, row.bias);
+  return moments;
+}
+
+AxisSplit layer_split(TensorRef x, int32_t begin_norm_axis) {
+  return split_dims(x.shape(), axis_index(begin_norm_axis, x.rank()), x.rank());
+}
+
+void layer_norm(Context context, TensorRef x, std::optional<TensorRef> scale,
+                std::optional<TensorRef> bias, float epsilon, int32_t begin_norm_axis,
+                TensorMut out, std::optional<TensorMut> mean, std::optional<TensorMut> variance) {
+  const AxisSplit split = layer_split(x, begin_norm_axis);
+  const auto job = [=](Buffer from, Buffer scales, Buffer biases, Buffer to, Buffer means,
+                       Buffer variances) {
+    visit_wide_float(from.dtype, [&](auto type) {
+      using W = typename decltype(type)::type;
+      const ReadAs<W> wide_scales(scales);
+      const ReadAs<W> wide_biases(biases);
+      const LayerRow<W> row{split.length, epsilon, wide_scales.data(), wide_biases.data()};
+      for_each_row<W>(split, to, from, {}, [&](int64_t index, W* result, const W* values, auto) {
+        const Moments moments = normalise_row(result, values, row);
+        if (means) means.as<W>()[index] = W(moments.pivot + moments.excess);
+        if (variances) variances.as<W>()[index] = W(moments.variance);
+      });
+    });
+  };
+  launch(context,
+         {input(x), input(scale), input(bias), output(context, out, x.dtype()),
+          output(context, mean, wide(x.dtype())), output(context, variance, wide(x.dtype()))},
+         job);
+}
+
+template <class W>
+struct LayerGradient {
+  AxisSplit split;
+  double epsilon;
+  ReadAs<W> x, scale, mean, variance, out_grad;
+
+  double factor(int64_t row) const { return 1 / std::sqrt(variance[row] + epsilon); }
+
+  void write_x_grad(Buffer x_grad) const {
+    const WriteAs<W> result(x_grad);
+    const int64_t length = split.length;
+    parallel_items(split.outer, 32 * length, [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row) write_row(row, result.data() + row * length);
+    });
+    result.finish();
+  }
+
+  void write_row(int64_t row, W* result) const {
+    const int64_t first = row * split.length;
+    const double centre = mean[row];
+    const double stretch = factor(row);
+    const auto unit = [&](int64_t i) { return (x[first + i] - centre) * stretch; };
+    const auto pull = [&](int64_t i) {
+      return double{out_grad[first + i]} * (scale.data() ? scale[i] : 1);
+    };
+    const auto count = static_cast<double>(split.length);
+    const double shift = sum_terms(0, split.length, pull) / count;
+    const double tilt =
+        sum_terms(0, split.length, [&](int64_t i) { return pull(i) * unit(i); }) / count;
+    for (int64_t i = 0; i < split.length; ++i) {
+      result[i] = W(stretch * (pull(i) - shift - unit(i) * tilt));
+    }
+  }
+
+  // Each thread sums its own columns over all the rows.
+  void write_parameter_grads(Buffer scale_grad, Buffer bias_grad) const {
+    constexpr int64_t width = 256;
+    const int64_t strips = (split.length + width - 1) / width;
+    parallel_items(strips, 16 * width * split.outer, [&](int64_t begin, int64_t end) {
+      for (int64_t col = begin * width; col < end * width; col += width) {
+        const int64_t cols = std::min(width, split.length - col);
+        double scale_sums[width] = {};
+        double bias_sums[width] = {};
+        for (int64_t row = 0; row < split.outer; ++row) {
+          const int64_t first = row * split.length + col;
+          const double centre = mean[row];
+          const double stretch = factor(row);
+          for (int64_t i = 0; i < cols; ++i) {
+            scale_sums[i] += out_grad[first + i] * (x[first + i] - centre) * stretch;
+            bias_sums[i] += out_grad[first + i];
+          }
+        }
+        if (scale_grad) write_block(scale_grad.part(col, cols), scale_sums);
+        if (bias_grad) write_block(bias_grad.part(col, cols), bias_sums);
+      }
+    });
+  }
+};
+
+void layer_norm_grad(Context context, TensorRef x, std::optional<TensorRef> scale,
+                     std::optional<TensorRef> bias, TensorRef mean, TensorRef variance,
+                     TensorRef out_grad, float epsilon, int32_t begin_norm_axis,
+                     std::optional<TensorMut> x_grad, std::optional<TensorMut> scale_grad,
+                     std::optional<TensorMut> bias_grad) {
+  const AxisSplit split = layer_split(x, begin_norm_axis);
+  const auto job = [=](Buffer values, Buffer scales, Buffer means, Buffer variances, Buffer dy,
+                       Buffer dx, Buffer dscale, Buffer dbias) {
+    visit_wide_float(values.dtype, [&](auto type) {
+      using W = typename decltype(type)::type;
+      using In = ReadAs<W>;
+      const LayerGradient<W> gradient{split,     epsilon,       In(values), In(scales),
+                                      In(means), In(variances), In(dy)};
+      // In this order, because Paddle may give x_grad the memory of out_grad.
+      if (dscale || dbias) gradient.write_parameter_grads(dscale, dbias);
+      if (dx) gradient.write_x_grad(dx);
+    });
+  };
+  launch(context,
+         {input(x), input(scale), input(mean), input(variance), input(out_grad),
+          output(context, x_grad, x.dtype()),
+          scale ? output(context, scale_grad, scale->dtype()) : Argument{},
+          bias ? output(context, bias_grad, bias->dtype()) : Argument{}},
+         job);
+}
+
+}  // namespace
+
+void register_layer_norm(Plugin& plugin) {
+  const KernelOptions options =
+      KernelOptions().output(1, PD_DTYPE_UNDEFINED).output(2, PD_DTYPE_UNDEFINED);
+  plugin.kernel<layer_norm, FloatTypes>("layer_norm", options);
+  plugin.kernel<layer_norm_grad, FloatTypes>("layer_norm_grad", options);
+}
+
+}  // namespace pd::plugins::host
