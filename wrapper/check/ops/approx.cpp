@@ -80,11 +80,6 @@ Expected exactly(PD_DataType dtype, Shape shape, std::vector<Value> values) {
   return {{dtype, std::move(shape), std::move(values)}, {}};
 }
 
-Expected with_either_zero(Expected result) {
-  result.tolerance.assign(result.array.values.size(), 0);
-  return result;
-}
-
 Expected roughly(PD_DataType dtype, Shape shape, const Approxes& values, PD_DataType arithmetic) {
   Expected result = exactly(dtype, std::move(shape), {});
   for (const Approx& a : values) result.array.values.push_back(rounded({a.value}, dtype));

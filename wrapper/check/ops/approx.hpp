@@ -54,8 +54,6 @@ using Results = std::vector<Expected>;
 
 // A result that must match bit for bit, a NaN's payload aside.
 Expected exactly(PD_DataType dtype, Shape shape, std::vector<Value> values);
-// The same, but for the sign of a zero.
-Expected with_either_zero(Expected result);
 
 // A result that is computed in wide(dtype), or in `arithmetic`, and rounded once. An element may be
 // whatever a value within its error rounds to, so a 16-bit one usually has a single right answer.

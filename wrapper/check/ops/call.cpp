@@ -1,5 +1,6 @@
 #include "ops/call.hpp"
 
+#include <cmath>
 #include <stdexcept>
 
 namespace check::ops {
@@ -10,6 +11,15 @@ Input::Input(const Array& array)
 Value Input::at(int64_t i) const {
   const Value& value = values_.at(i);
   return dtype == PD_DTYPE_BOOL && value.real != 0 ? Value{1} : value;
+}
+
+size_t Input::greatest(const Indices& group, int sign) const {
+  size_t best = 0;
+  for (size_t k = 0; k < group.size(); ++k) {
+    if (std::isnan(at(group[k]).real)) return k;
+    if (sign * at(group[k]).real > sign * at(group[best]).real) best = k;
+  }
+  return best;
 }
 
 Expected Input::picked(Shape result_shape, const Indices& indices) const {

@@ -16,6 +16,10 @@ class Input {
   Approx operator[](int64_t i) const { return at(i).real; }
   int64_t integer(int64_t i) const { return static_cast<int64_t>(at(i).real); }
 
+  // The place in `group` of its first NaN, or else of its first greatest element. A sign of -1
+  // finds the least.
+  size_t greatest(const Indices& group, int sign = 1) const;
+
   // The elements at `indices` as a result of that shape. An index of -1 gives zero.
   Expected picked(Shape result_shape, const Indices& indices) const;
   Expected copy() const;

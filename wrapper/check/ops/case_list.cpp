@@ -146,6 +146,19 @@ std::vector<Sample> CaseList::shapes_and_edges() {
   return samples;
 }
 
+Array CaseList::non_finite_lines(int axis) {
+  Array array = any(axis == 0 ? Shape{67, 9} : Shape{9, 67});
+  const std::vector<Indices> line = lines(array.shape, axis);
+  const auto set = [&](Real value, const Indices& indices) {
+    for (const int64_t i : indices) array.values[i] = {value};
+  };
+  set(kNaN, {line[0][0], line[1][66], line[2][21], line[2][40], line[3][30]});
+  set(kInfinity, {line[3][2], line[4][35], line[5][9]});
+  set(-kInfinity, {line[5][65], line[6][0], line[6][1], line[6][50]});
+  set(-kInfinity, line[7]);
+  return array;
+}
+
 std::vector<Forward> CaseList::forward(const char* op) const {
   const PD_OpInfo* info = PD_GetOp(op, nullptr);
   if (!info) throw std::logic_error(std::string("there is no op ") + op);

@@ -21,6 +21,14 @@ struct Forward {
   std::string attrs;
 };
 
+// A row in a table of cases: inputs of everyday values in these shapes.
+struct Shapes {
+  const char* label;
+  std::initializer_list<int64_t> x;
+  const char* attrs = "";
+  std::initializer_list<int64_t> y = {};
+};
+
 class CaseList {
  public:
   CaseList(const PD_OpInfo& op, PD_DataType dtype, uint64_t seed);
@@ -51,6 +59,8 @@ class CaseList {
   std::vector<Sample> edges() const;
   // The shapes, then each kind of awkward value repeated past a SIMD vector, then random bits.
   std::vector<Sample> shapes_and_edges();
+  // A matrix whose lines along `axis` have NaNs and infinities in various places.
+  Array non_finite_lines(int axis);
 
   // The cases of `op` whose inputs are all finite.
   std::vector<Forward> forward(const char* op) const;

@@ -4,7 +4,11 @@ namespace check {
 namespace ops {
 
 const Op* find_op(const PD_OpInfo& info) {
-  static const Family families[] = {movement_ops(), random_ops()};
+  static const Family families[] = {binary_ops(),        convolution_ops(), indexing_ops(),
+                                    loss_ops(),          matmul_ops(),      movement_ops(),
+                                    normalization_ops(), optimizer_ops(),   pooling_ops(),
+                                    random_ops(),        reduction_ops(),   unary_ops()};
+  if (info.tier == 0) return nullptr;
   for (const Family& family : families) {
     for (const Op& op : family) {
       if (std::string_view(op.name) == info.name) return &op;

@@ -26,8 +26,8 @@ struct Op {
 };
 using Family = std::vector<Op>;
 
+Family binary_ops();
 Family convolution_ops();
-Family elementwise_ops();
 Family indexing_ops();
 Family loss_ops();
 Family matmul_ops();
@@ -37,6 +37,7 @@ Family optimizer_ops();
 Family pooling_ops();
 Family random_ops();
 Family reduction_ops();
+Family unary_ops();
 
 // NULL for a plugin's own op.
 const Op* find_op(const PD_OpInfo& info);

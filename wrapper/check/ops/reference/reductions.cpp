@@ -1,0 +1,260 @@
+// Sums and extremes along axes, and the gradients that undo a broadcast or a mean.
+#include <algorithm>
+
+#include "ops/catalog.hpp"
+
+namespace check::ops {
+namespace {
+
+struct Reduction {
+  Shape shape;
+  // For each element of the result, the elements of the input that make it.
+  std::vector<Indices> groups;
+};
+
+// No axes means all of them.
+Reduction reduction(const Shape& shape, const Shape& axes, bool keep) {
+  Shape kept = shape, result;
+  for (size_t d = 0; d < shape.size(); ++d) {
+    bool is_reduced = axes.empty();
+    for (const int64_t axis : axes) is_reduced |= axis_in(shape, axis) == d;
+    if (is_reduced) kept[d] = 1;
+    if (keep || !is_reduced) result.push_back(kept[d]);
+  }
+  return {result, groups(kept, shape)};
+}
+
+Reduction reduction(const Call& call) {
+  return reduction(call.input("x").shape, call.integers("axis"), call.flag("keepdim"));
+}
+
+// The sum of each group, its elements being cast to `dtype` first.
+Approxes sums(const Input& x, const std::vector<Indices>& groups, PD_DataType dtype) {
+  Approxes out;
+  for (const Indices& group : groups) {
+    Sum sum(dtype);
+    for (const int64_t i : group) sum += converted(x.at(i), x.dtype, dtype).real;
+    out.push_back(sum.total());
+  }
+  return out;
+}
+
+Results sum(const Call& call) {
+  const Input x = call.input("x");
+  PD_DataType dtype = call.dtype("dtype");
+  if (dtype == PD_DTYPE_UNDEFINED)
+    dtype = x.dtype == PD_DTYPE_BOOL || x.dtype == PD_DTYPE_INT32 ? PD_DTYPE_INT64 : x.dtype;
+  const Reduction r = reduction(call);
+  return {roughly(dtype, r.shape, sums(x, r.groups, dtype))};
+}
+
+Results mean(const Call& call) {
+  const Reduction r = reduction(call);
+  Approxes out = sums(call.input("x"), r.groups, call.key);
+  for (size_t i = 0; i < out.size(); ++i) out[i] = out[i] / r.groups[i].size();
+  return {roughly(call.key, r.shape, out)};
+}
+
+// `Sign` is 1 for max and -1 for min.
+template <int Sign>
+Results extreme(const Call& call) {
+  const Input x = call.input("x");
+  const Reduction r = reduction(call);
+  Approxes out;
+  for (const Indices& group : r.groups) out.push_back(x[group[x.greatest(group, Sign)]]);
+  return {roughly(x.dtype, r.shape, out)};
+}
+
+Results argmax(const Call& call) {
+  const Input x = call.input("x");
+  const Shape axes = call.flag("flatten") ? Shape{} : Shape{call.integer("axis")};
+  const Reduction r = reduction(x.shape, axes, call.flag("keepdims"));
+  Approxes out;
+  for (const Indices& group : r.groups) out.emplace_back(x.greatest(group));
+  return {roughly(call.dtype("dtype"), r.shape, out)};
+}
+
+Results cumsum(const Call& call) {
+  const Input x = call.input("x");
+  const bool flatten = call.flag("flatten");
+  const bool exclusive = call.flag("exclusive"), reverse = call.flag("reverse");
+  const Shape shape = flatten ? Shape{x.size} : x.shape;
+  Approxes out(x.size);
+  for (Indices& line : lines(shape, flatten ? 0 : call.integer("axis"))) {
+    if (reverse) std::reverse(line.begin(), line.end());
+    Sum sum(x.dtype);
+    for (const int64_t i : line) {
+      const Approx before = sum.total();
+      sum += x[i];
+      out[i] = exclusive ? before : sum.total();
+    }
+  }
+  return {roughly(x.dtype, shape, out)};
+}
+
+Results mean_grad(const Call& call) {
+  const Input x = call.input("x"), out_grad = call.input("out_grad");
+  const Shape axes = call.flag("reduce_all") ? Shape{} : call.integers("axis");
+  const Reduction r = reduction(x.shape, axes, true);
+  Approxes x_grad(x.size);
+  for (size_t k = 0; k < r.groups.size(); ++k) {
+    for (const int64_t i : r.groups[k]) x_grad[i] = out_grad[k] / r.groups[k].size();
+  }
+  return {roughly(x.dtype, x.shape, x_grad)};
+}
+
+Results add_grad(const Call& call) {
+  const Input out_grad = call.input("out_grad");
+  const int64_t axis = call.integer("axis");
+  Results grads;
+  for (const char* name : {"x", "y"}) {
+    const Input input = call.input(name);
+    Shape aligned = input.shape;
+    if (axis != -1 && aligned.size() < out_grad.shape.size())
+      aligned.resize(out_grad.shape.size() - axis, 1);
+    const Approxes grad = sums(out_grad, groups(aligned, out_grad.shape), input.dtype);
+    grads.push_back(roughly(input.dtype, input.shape, grad));
+  }
+  return grads;
+}
+
+// Cases.
+
+// Values of one sign, so that a sum grows until 16 bits would stall it.
+Array growing(CaseList& list, const Shape& shape) {
+  return is_inexact(list.dtype) ? list.between(0.5, 1.5, shape) : list.any(shape);
+}
+
+void add_awkward_lines(CaseList& list) {
+  list.add("long rows", {growing(list, {2, 2063})}, "axis=1");
+  list.add("long columns", {growing(list, {1031, 3})}, "axis=0");
+  if (is_inexact(list.dtype)) {
+    list.add("NaN and infinity in rows", {list.non_finite_lines(1)}, "axis=1");
+    list.add("NaN and infinity in columns", {list.non_finite_lines(0)}, "axis=0");
+  } else {
+    for (const auto& [label, x] : list.edges()) list.add(label, {repeated(x, {3, 67})}, "axis=1");
+    list.add("whole range", {list.any_bits({19, 3})}, "axis=1");
+  }
+}
+
+void add_reductions(CaseList& list) {
+  const Shapes rows[] = {{"rank 0", {}},
+                         {"rank 0 with an axis", {}, "axis=[-1] keepdim=true"},
+                         {"empty result", {0, 3}, "axis=[1]"},
+                         {"one element", {1}},
+                         {"axis of size 1", {3, 1, 2}, "axis=[1]"},
+                         {"all axes, keepdim", {2, 3}, "keepdim=true"},
+                         {"middle axis, keepdim", {2, 5, 3}, "axis=[1] keepdim=true"},
+                         {"negative axes apart", {3, 2, 4, 5}, "axis=[-1,1]"},
+                         {"tail", {67}},
+                         {"tail of rows", {3, 67}, "axis=[-1]"},
+                         {"tail of columns", {3, 67}, "axis=[0]"}};
+  for (const Shapes& row : rows) list.add(row.label, {list.any(row.x)}, row.attrs);
+  list.add("random shape", {list.any(list.random_shape(4, 5))},
+           "axis=" + text_of({list.pick(0, 1), list.pick(2, 3)}));
+  add_awkward_lines(list);
+}
+
+void mean_cases(CaseList& list) {
+  add_reductions(list);
+  list.add("nothing to add", {list.any({3, 0})}, "axis=[1]");
+  list.add("sum past float16's range", {list.between(1000, 2000, {257})});
+}
+
+void sum_cases(CaseList& list) {
+  mean_cases(list);
+  for (const std::string dtype : {"bool", "int8", "int32", "bfloat16", "float32", "float64"}) {
+    const Array x = list.of({0, 0, 0, 0, 0, 1.7, -1.7, 0, 0, 0, 0.3, 100.4, 99.9, 3, 77}, {3, 5});
+    list.add("to " + dtype, {x}, "axis=[1] dtype=" + dtype);
+  }
+}
+
+// What a wrong starting value, or a comparison in another type, gets wrong.
+void add_awkward_extremes(CaseList& list) {
+  list.add("all lowest", {list.of({lowest(list.dtype)}, {2, 19})}, "axis=1");
+  list.add("all highest", {list.of({highest(list.dtype)}, {2, 19})}, "axis=1");
+  if (!is_inexact(list.dtype)) return;
+  list.add("all negative", {list.between(-9, -1, {2, 19})}, "axis=1");
+  list.add("neighbouring values", {list.of({1, 1 + epsilon(list.dtype), 1}, {2, 19})}, "axis=1");
+  list.add("signed zeros", {list.of({-0.0L, 0}, {2, 19})}, "axis=1");
+}
+
+void extreme_cases(CaseList& list) {
+  add_reductions(list);
+  add_awkward_extremes(list);
+  const Array ones = list.of({1}, {2, 67});
+  list.add("extreme in the tail", {with_value(with_value(ones, 66, 2), 133, 0)}, "axis=1");
+}
+
+void argmax_cases(CaseList& list) {
+  const Shapes rows[] = {{"rank 0", {}},
+                         {"empty result", {0, 3}},
+                         {"one element", {1}},
+                         {"flatten", {3, 5}, "flatten=true"},
+                         {"flatten, keepdims", {2, 3, 2}, "flatten=true keepdims=true"},
+                         {"middle axis, keepdims", {2, 5, 3}, "axis=-2 keepdims=true"},
+                         {"int32 result, tail", {3, 67}, "dtype=int32"}};
+  for (const Shapes& row : rows) list.add(row.label, {list.any(row.x)}, row.attrs);
+  list.add("random shape", {list.any(list.random_shape(3))},
+           "axis=" + std::to_string(list.pick(-3, 2)));
+  list.add("duplicates in rows", {list.whole(0, 9, {5, 131})});
+  list.add("duplicates in columns", {list.whole(0, 3, {19, 35})}, "axis=0");
+  list.add("greatest in the tail", {with_value(list.of({0}, {2054}), 2053, 1)});
+  add_awkward_lines(list);
+  add_awkward_extremes(list);
+}
+
+void cumsum_cases(CaseList& list) {
+  const Shapes rows[] = {{"rank 0", {}},
+                         {"rank 0, flatten", {}, "flatten=true"},
+                         {"empty", {3, 0}},
+                         {"one element, exclusive", {1}, "exclusive=true"},
+                         {"flatten", {3, 5}, "axis=1 flatten=true"},
+                         {"middle axis, reverse", {2, 5, 3}, "axis=-2 reverse=true"},
+                         {"tail", {67}},
+                         {"exclusive", {2, 67}, "exclusive=true"},
+                         {"exclusive and reverse", {2, 67}, "exclusive=true reverse=true"}};
+  for (const Shapes& row : rows) list.add(row.label, {list.any(row.x)}, row.attrs);
+  list.add("random shape", {list.any(list.random_shape(3))},
+           "axis=" + std::to_string(list.pick(-3, 2)));
+  add_awkward_lines(list);
+  if (is_inexact(list.dtype))
+    list.add("exclusive, infinity", {list.of({1, 2, kInfinity, 3}, {4})}, "exclusive=true");
+}
+
+void mean_grad_cases(CaseList& list) {
+  for (const Forward& f : list.forward("mean"))
+    list.add(f.label, {f.inputs[0], list.any(f.outputs[0].shape)}, f.attrs);
+  list.add("reduce_all", {list.any({3, 5}), list.any({})}, "axis=[0] reduce_all=true");
+}
+
+void add_grad_cases(CaseList& list) {
+  const auto add = [&](const std::string& label, const Shape& x, const Shape& y,
+                       const Array& out_grad, const char* attrs = "") {
+    list.add(label, {list.any(x), list.any(y), out_grad}, attrs);
+  };
+  for (const Forward& f : list.forward("add")) {
+    if (f.inputs[0].shape != f.inputs[1].shape)
+      add(f.label, f.inputs[0].shape, f.inputs[1].shape, list.any(f.outputs[0].shape));
+  }
+  for (const auto& [label, grad] : list.shapes()) add(label, grad.shape, grad.shape, grad);
+  add("axis, shorter y", {2, 3, 3}, {3}, list.any({2, 3, 3}), "axis=1");
+  add("axis, shorter x", {2, 1}, {2, 3, 4}, list.any({2, 3, 4}), "axis=0");
+  add("long sum", {1031, 1}, {3}, growing(list, {1031, 3}));
+  if (is_integer(list.dtype)) add("whole range", {19, 1}, {3}, list.any_bits({19, 3}));
+}
+
+}  // namespace
+
+Family reduction_ops() {
+  return {{"add_grad", kFloats | kIndices, add_grad, add_grad_cases},
+          {"argmax", kReals | kBool, argmax, argmax_cases},
+          {"cumsum", kReals, cumsum, cumsum_cases},
+          {"max", kReals | kBool, extreme<1>, extreme_cases},
+          {"mean", kFloats, mean, mean_cases},
+          {"mean_grad", kFloats, mean_grad, mean_grad_cases},
+          {"min", kReals | kBool, extreme<-1>, extreme_cases},
+          {"sum", kReals | kBool, sum, sum_cases}};
+}
+
+}  // namespace check::ops
