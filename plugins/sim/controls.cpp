@@ -18,6 +18,8 @@ constexpr std::string_view kPoints[] = {"allocate", "copy",  "launch",     "queu
 struct State {
   std::atomic<int64_t> delay{0};
   std::atomic<int64_t> memory{int64_t{16} << 30};
+  // Whether `failing_point` is set, so that the usual answer needs no lock.
+  std::atomic<bool> armed{false};
 
   std::mutex mutex;
   std::string_view failing_point;
@@ -68,12 +70,15 @@ void plan_failure(std::string_view plan) {
   const std::lock_guard lock(state().mutex);
   state().failing_point = plan.empty() ? std::string_view() : *point;
   state().passes_left = passes;
+  state().armed = !plan.empty();
 }
 
 void maybe_fail(std::string_view point) {
+  if (!state().armed) return;
   const std::lock_guard lock(state().mutex);
   if (point != state().failing_point || state().passes_left-- > 0) return;
   state().failing_point = {};
+  state().armed = false;
   pd::fail(PD_ERROR_DEVICE, "simulated failure at '", point, "'");
 }
 

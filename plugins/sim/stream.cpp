@@ -2,7 +2,6 @@
 
 #include <pdplug/error.hpp>
 
-#include <chrono>
 #include <utility>
 
 #include "sim/controls.hpp"
@@ -16,34 +15,38 @@ Stream::~Stream() {
   thread_.join();
 }
 
-void Stream::push(std::function<void()> task) {
+void Stream::push(std::function<void()> action, std::optional<std::chrono::microseconds> delay) {
   const std::lock_guard lock(mutex_);
-  tasks_.push_back(std::move(task));
+  tasks_.push_back({std::move(action), delay});
   changed_.notify_one();
 }
 
 void Stream::serve() {
+  // All that is queued is taken at once, so the lock is seldom fought over.
+  std::deque<Task> taken;
   while (!stopping_) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return !tasks_.empty(); });
-    const std::function<void()> task = std::move(tasks_.front());
-    tasks_.pop_front();
+    taken.swap(tasks_);
     lock.unlock();
-    task();
+    for (; !taken.empty(); taken.pop_front()) run(taken.front());
+  }
+}
+
+void Stream::run(const Task& task) {
+  if (!task.delay) return task.action();
+  if (task.delay->count() > 0) std::this_thread::sleep_for(*task.delay);
+  try {
+    maybe_fail("queued");
+    task.action();
+  } catch (const std::exception& error) {
+    const std::lock_guard lock(mutex_);
+    if (failure_.empty()) failure_ = error.what();
   }
 }
 
 void Stream::launch(std::function<void()> work) {
-  push([this, work = std::move(work), delay = std::chrono::microseconds(delay_microseconds())] {
-    std::this_thread::sleep_for(delay);
-    try {
-      maybe_fail("queued");
-      work();
-    } catch (const std::exception& error) {
-      const std::lock_guard lock(mutex_);
-      if (failure_.empty()) failure_ = error.what();
-    }
-  });
+  push(std::move(work), std::chrono::microseconds(delay_microseconds()));
 }
 
 Point Stream::mark() {

@@ -1,10 +1,12 @@
 // Simulated streams and events. Each stream is a thread that runs its work in order, later.
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <functional>
 #include <future>
+#include <optional>
 #include <string>
 #include <thread>
 
@@ -32,13 +34,19 @@ class Stream {
   void synchronize();
 
  private:
-  void push(std::function<void()> task);
+  struct Task {
+    std::function<void()> action;
+    std::optional<std::chrono::microseconds> delay;  // none for a mark or a wait, which cannot fail
+  };
+
+  void push(std::function<void()> action, std::optional<std::chrono::microseconds> delay = {});
   void serve();
+  void run(const Task& task);
 
   Memory& memory_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<std::function<void()>> tasks_;
+  std::deque<Task> tasks_;
   bool stopping_ = false;  // touched by the thread alone
   std::string failure_;
   std::thread thread_;

@@ -1,7 +1,7 @@
 """Runs pickled op calls in a process of their own, where the SIMD target and threads can be chosen.
 
-Usage: run_calls.py DEVICE CALLS RESULTS. The arrays of a call that names a dtype are cast to it, and
-its results come back as float32, which is how bfloat16 gets past NumPy.
+Usage: run_calls.py DEVICE CALLS RESULTS. The arrays of a call that names a dtype are cast to it,
+and its results come back as float32, which is how bfloat16 gets past NumPy.
 """
 
 import pickle

@@ -66,7 +66,7 @@ def elementwise_cases():
         "relu_grad": lambda out, grad: torch.where(out <= 0, 0, grad),
     }.items():
         yield op, Case(op, [x, y], peer)
-    for op, ulps in {"abs": 0, "relu": 0, "sqrt": 0, "log": 1, "exp": 2, "tanh": 3}.items():
+    for op, ulps in {"abs": 0, "relu": 0, "sqrt": 0, "log": 2, "exp": 2, "tanh": 3}.items():
         yield op, Case(op, [x], getattr(torch, op), rtol=ulps * ULP, atol=ulps * 1e-45)
     for power in (2, 3, -1, 0.5, -0.5, 1.7):
         # With a plain number, PyTorch takes a square root, which differs from pow at -infinity.
@@ -134,13 +134,8 @@ def reduction_cases():
 
 def softmax_cases():
     rows = normal(70, 1031) * 8
-    rows[1, 5:], rows[2], rows[3, -1], rows[4, 500], rows[5, ::2] = (
-        -np.inf,
-        -np.inf,
-        np.nan,
-        np.inf,
-        -3e38,
-    )
+    rows[1, 5:] = rows[2] = -np.inf
+    rows[3, -1], rows[4, 500], rows[5, ::2] = np.nan, np.inf, -3e38
     for name, x, axis in [
         ("rows", rows, -1),
         ("vocabulary", normal(2, 50_257) * 3, -1),
@@ -169,6 +164,7 @@ def layer_norm_cases():
     for name, arrays in {
         "plain": [x, scale, bias],
         "large mean": [x + 1e6, None, bias],
+        "huge and constant": [np.repeat(x[:, :1] * 1e10, 771, axis=1), scale, bias],
         "squares overflow": [x * 1e19, scale, None],
         "long rows": [normal(2, 70_001) + 100, None, None],
     }.items():

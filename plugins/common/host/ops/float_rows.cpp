@@ -18,7 +18,7 @@ namespace pd::plugins::host::HWY_NAMESPACE {
 namespace {
 
 // A longer run is summed in pieces, whose sums are added in double.
-constexpr int64_t max_float_run = 64 * float_lanes;
+constexpr int64_t max_float_run = 128 * float_lanes;
 
 // The part of a row that one step covers: a whole vector, or the shorter end of the row.
 struct Whole {
@@ -44,9 +44,21 @@ HWY_INLINE void for_each_step(int64_t begin, int64_t end, const Step& step) {
   if (begin < end) step(End{begin, static_cast<size_t>(end - begin)});
 }
 
+// Calls take(step, chain) with chains from 0 to 3 in turn, so that four sums can be in flight.
+template <class Take>
+HWY_INLINE void for_each_chained(int64_t begin, int64_t end, const Take& take) {
+  for (; begin + 4 * float_lanes <= end; begin += 4 * float_lanes) {
+    take(Whole{begin}, 0);
+    take(Whole{begin + float_lanes}, 1);
+    take(Whole{begin + 2 * float_lanes}, 2);
+    take(Whole{begin + 3 * float_lanes}, 3);
+  }
+  for_each_step(begin, end, [&](auto step) HWY_ATTR { take(step, 0); });
+}
+
 template <class Op>
 void map_row(const void* context, void* const* operands, int64_t count) {
-  using Written = TypeList<Exp, Tanh, Gelu<NormalGate>, Gelu<TanhGate>>;
+  using Written = TypeList<Exp, Log, Tanh, Gelu<NormalGate>, Gelu<TanhGate>>;
   if constexpr (place_in<Op>(Written{}) < place_in<void>(Written{})) {
     auto* out = static_cast<float*>(operands[0]);
     const auto* x = static_cast<const float*>(operands[1]);
@@ -76,26 +88,29 @@ struct Least {
   HWY_INLINE static float lanes(Floats v) { return hn::ReduceMin(FloatTag(), v); }
 };
 
-// Four chains hide the latency of each join.
+template <class How>
+struct Chains {
+  Floats values[4];
+
+  HWY_INLINE Chains() {
+    for (Floats& value : values) value = all(How::identity);
+  }
+
+  HWY_INLINE float joined() const {
+    return How::lanes(How::join(How::join(values[0], values[1]), How::join(values[2], values[3])));
+  }
+};
+
 template <class How, bool FindsNaN = false>
 HWY_INLINE float fold(const float* x, int64_t count) {
-  Floats a = all(How::identity), b = a, c = a, d = a;
+  Chains<How> chains;
   auto nan = hn::MaskFalse(FloatTag());
-  const auto take = [&](Floats& chain, Floats v) HWY_ATTR {
-    chain = How::join(chain, v);
+  for_each_chained(0, count, [&](auto step, int chain) HWY_ATTR {
+    const Floats v = step.padded(step.load(x), How::identity);
+    chains.values[chain] = How::join(chains.values[chain], v);
     if constexpr (FindsNaN) nan = hn::Or(nan, hn::IsNaN(v));
-  };
-  int64_t i = 0;
-  for (; i + 4 * float_lanes <= count; i += 4 * float_lanes) {
-    take(a, Whole{i}.load(x));
-    take(b, Whole{i + float_lanes}.load(x));
-    take(c, Whole{i + 2 * float_lanes}.load(x));
-    take(d, Whole{i + 3 * float_lanes}.load(x));
-  }
-  for_each_step(i, count,
-                [&](auto step) HWY_ATTR { take(a, step.padded(step.load(x), How::identity)); });
-  if (!hn::AllFalse(FloatTag(), nan)) return NAN;
-  return How::lanes(How::join(How::join(a, b), How::join(c, d)));
+  });
+  return FindsNaN && !hn::AllFalse(FloatTag(), nan) ? NAN : chains.joined();
 }
 
 double sum_row(const float* x, int64_t count) {
@@ -121,46 +136,40 @@ void columns(float* out, const float* in, int64_t rows, int64_t cols, int64_t st
 }
 
 // A NaN, or an infinite peak, reaches every result through the sum.
-template <bool Log>
+template <bool Logarithm>
 void softmax_row(float* out, const float* x, int64_t count) {
   const Floats peak = all(fold<Greatest>(x, count));
   double sum = 0;
   for (int64_t i = 0; i < count; i += max_float_run) {
     Floats sums = all(0);
     for_each_step(i, std::min(i + max_float_run, count), [&](auto step) HWY_ATTR {
-      const Floats e = scaled_exp(step.padded(hn::Sub(step.load(x), peak), -INFINITY), all(1));
-      if constexpr (!Log) step.store(out, e);
+      const Floats e = step.padded(lifted_exp(hn::Sub(step.load(x), peak)), 0);
+      if constexpr (!Logarithm) step.store(out, e);
       sums = hn::Add(sums, e);
     });
     sum += Summing::lanes(sums);
   }
-  const Floats norm = all(static_cast<float>(Log ? std::log(sum) : 1 / sum));
+  const Floats norm = all(static_cast<float>(Logarithm ? std::log(sum * exp_lowering) : 1 / sum));
   for_each_step(0, count, [=](auto step) HWY_ATTR {
-    step.store(out,
-               Log ? hn::Sub(hn::Sub(step.load(x), peak), norm) : hn::Mul(step.load(out), norm));
+    step.store(out, Logarithm ? hn::Sub(hn::Sub(step.load(x), peak), norm)
+                              : hn::Mul(step.load(out), norm));
   });
 }
 
-Moments moments(const float* x, int64_t count) {
-  const double share = 1 / static_cast<double>(count);
-  const auto pivot = static_cast<float>(sum_row(x, count) * share);
+Moments moments(const float* x, int64_t count, float pivot) {
   double sum = 0;
   double squares = 0;
   for (int64_t i = 0; i < count; i += max_float_run) {
-    // Two pairs of chains take turns.
-    Floats sums = all(0), other_sums = sums, square_sums = sums, other_square_sums = sums;
-    for_each_step(i, std::min(i + max_float_run, count), [&](auto step) HWY_ATTR {
+    Chains<Summing> sums, square_sums;
+    for_each_chained(i, std::min(i + max_float_run, count), [&](auto step, int chain) HWY_ATTR {
       const Floats distance = step.padded(hn::Sub(step.load(x), all(pivot)), 0);
-      const Floats next_sums = hn::Add(other_sums, distance);
-      const Floats next_square_sums = hn::MulAdd(distance, distance, other_square_sums);
-      other_sums = sums;
-      other_square_sums = square_sums;
-      sums = next_sums;
-      square_sums = next_square_sums;
+      sums.values[chain] = hn::Add(sums.values[chain], distance);
+      square_sums.values[chain] = hn::MulAdd(distance, distance, square_sums.values[chain]);
     });
-    sum += Summing::lanes(hn::Add(sums, other_sums));
-    squares += Summing::lanes(hn::Add(square_sums, other_square_sums));
+    sum += sums.joined();
+    squares += square_sums.joined();
   }
+  const double share = 1 / static_cast<double>(count);
   const double excess = sum * share;
   return {pivot, excess, std::max(squares * share - excess * excess, 0.0)};
 }

@@ -16,7 +16,7 @@ namespace pd::plugins::host {
 using SimdOps =
     TypeList<Subtract, Divide, Maximum, Minimum, Equal, NotEqual, LessThan, LessEqual, Abs, Relu,
              ReluGrad, Scale<float>, Sqrt, FixedPower<2>, FixedPower<3>, FixedPower<-1>,
-             FixedPower<1, 2>, FixedPower<-1, 2>, Exp, Tanh, Gelu<NormalGate>, Gelu<TanhGate>>;
+             FixedPower<1, 2>, FixedPower<-1, 2>, Exp, Log, Tanh, Gelu<NormalGate>, Gelu<TanhGate>>;
 
 // The place of Op in the list, or the list's length if it is not there.
 template <class Op, class... Ops>
@@ -52,8 +52,8 @@ struct FloatRows {
   Fold<float> min;
   void (*softmax)(float* out, const float* x, int64_t count);
   void (*log_softmax)(float* out, const float* x, int64_t count);
-  // The variance is wrong if the squares overflow or underflow in float.
-  Moments (*moments)(const float* x, int64_t count);
+  // The variance is wrong if `pivot` is far from the mean, or if squares overflow or underflow.
+  Moments (*moments)(const float* x, int64_t count, float pivot);
   // out = ((x - pivot) * factor + shift) * scale + bias, where `scale` and `bias` may be null.
   void (*normalise)(float* out, const float* x, int64_t count, float pivot, float factor,
                     float shift, const float* scale, const float* bias);

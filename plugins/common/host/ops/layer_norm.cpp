@@ -41,7 +41,12 @@ Moments normalise_row(double* out, const double* x, const LayerRow<double>& row)
 
 Moments normalise_row(float* out, const float* x, const LayerRow<float>& row) {
   const FloatRows& simd = float_rows();
-  const Moments moments = simd.moments(x, row.length);
+  Moments moments = simd.moments(x, row.length, 0);
+  // A mean that is large beside the spread cancels the variance's digits, so measure again from it.
+  // The first measure of it may itself be off by more than the spread.
+  for (int tries = 0; tries < 2 && moments.excess * moments.excess > moments.variance; ++tries) {
+    moments = simd.moments(x, row.length, static_cast<float>(moments.pivot + moments.excess));
+  }
   const double spread = moments.variance + row.epsilon;
   // Outside this range, squares may have overflowed or underflowed in float.
   if (!(spread > 1e-30 && spread < 1e30)) return normalise_in_double(out, x, row);
