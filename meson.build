@@ -82,6 +82,7 @@ endif
 summary(
   {
     'cpu and sim plugins': host_plugins.allowed(),
+    'oneDNN': host_plugins.allowed() and onednn.allowed(),
     'pdplug command': command.allowed(),
   },
   bool_yn: true,

@@ -8,11 +8,21 @@ bundled_kwargs = plugin_kwargs + {
 bundled_plugins = []
 
 if host_plugins.allowed()
+  host_kwargs = bundled_kwargs + {'dependencies': host_ops_dep}
+  if onednn.allowed()
+    onednn_copy = custom_target(
+      input: onednn_prefix / 'lib' / 'libdnnl.so',
+      output: onednn_file,
+      command: onednn_command,
+      install: true,
+      install_dir: bundled_kwargs['install_dir'],
+    )
+    host_kwargs += {'link_depends': [plugin_map, onednn_copy]}
+  endif
   bundled_plugins += shared_module(
     'pdplug_cpu',
     'cpu/plugin.cpp',
-    dependencies: host_ops_dep,
-    kwargs: bundled_kwargs,
+    kwargs: host_kwargs,
   )
   bundled_plugins += shared_module(
     'pdplug_sim',
@@ -21,8 +31,7 @@ if host_plugins.allowed()
     'sim/memory.cpp',
     'sim/plugin.cpp',
     'sim/stream.cpp',
-    dependencies: host_ops_dep,
-    kwargs: bundled_kwargs,
+    kwargs: host_kwargs,
   )
 endif
 

@@ -30,5 +30,6 @@ if hwy_dep.found()
     link_with: host_engine,
     dependencies: [plugin_common_dep, threads_dep],
   )
+  subdir('host/onednn')
   subdir('host/ops')
 endif

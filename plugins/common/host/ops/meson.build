@@ -19,9 +19,27 @@ host_ops_args = host_engine_args + ['-fno-math-errno', '-fno-trapping-math']
 host_float_rows = static_library(
   'pdplug_host_float_rows',
   'float_rows.cpp',
+  '../gemm_kernels.cpp',
   cpp_args: host_ops_args,
   dependencies: [host_engine_dep, hwy_dep],
   gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+)
+
+host_network_ops = static_library(
+  'pdplug_host_network_ops',
+  'batch_norm.cpp',
+  'conv.cpp',
+  'loss.cpp',
+  'matmul.cpp',
+  'optimizers.cpp',
+  'pool.cpp',
+  '../gemm.cpp',
+  onednn_sources,
+  cpp_args: host_ops_args + onednn_args,
+  dependencies: [host_engine_dep, dl_dep],
+  gnu_symbol_visibility: 'inlineshidden',
+  override_options: merged,
   pic: true,
 )
 
@@ -36,4 +54,4 @@ host_ops = static_library(
   override_options: merged,
   pic: true,
 )
-host_ops_dep = declare_dependency(link_with: host_ops, dependencies: host_engine_dep)
+host_ops_dep = declare_dependency(link_with: [host_ops, host_network_ops], dependencies: host_engine_dep)

@@ -7,19 +7,38 @@
 
 namespace pd::plugins::host {
 
+// For a kernel whose other outputs have dtypes of their own, which Paddle must be told.
+inline KernelOptions first_output_has_key(size_t outputs) {
+  KernelOptions options;
+  for (size_t i = 1; i < outputs; ++i) options.output(i, PD_DTYPE_UNDEFINED);
+  return options;
+}
+
+void register_batch_norm(Plugin& plugin);
+void register_conv(Plugin& plugin);
 void register_elementwise(Plugin& plugin);
 void register_generators(Plugin& plugin);
 void register_indexing(Plugin& plugin);
 void register_layer_norm(Plugin& plugin);
+void register_losses(Plugin& plugin);
+void register_matmul(Plugin& plugin);
+void register_optimizers(Plugin& plugin);
+void register_pool(Plugin& plugin);
 void register_reductions(Plugin& plugin);
 void register_scans(Plugin& plugin);
 void register_softmax(Plugin& plugin);
 
 inline void register_ops(Plugin& plugin) {
+  register_batch_norm(plugin);
+  register_conv(plugin);
   register_elementwise(plugin);
   register_generators(plugin);
   register_indexing(plugin);
   register_layer_norm(plugin);
+  register_losses(plugin);
+  register_matmul(plugin);
+  register_optimizers(plugin);
+  register_pool(plugin);
   register_reductions(plugin);
   register_scans(plugin);
   register_softmax(plugin);

@@ -1,0 +1,50 @@
+// Matrix products on host memory: float32 through oneDNN, and otherwise a blocked SIMD product.
+#ifndef PDPLUG_PLUGINS_COMMON_HOST_GEMM_HPP
+#define PDPLUG_PLUGINS_COMMON_HOST_GEMM_HPP
+
+#include <pdplug/numeric.hpp>
+
+#include <cstdint>
+#include <functional>
+
+namespace pd::plugins::host {
+
+// Borrowed. The strides count elements, and may be zero or negative.
+struct Matrix {
+  void* data;
+  int64_t row_stride;
+  int64_t col_stride;
+
+  Matrix transposed() const { return {data, col_stride, row_stride}; }
+  template <class T>
+  T& at(int64_t row, int64_t col) const {
+    return static_cast<T*>(data)[row * row_stride + col * col_stride];
+  }
+};
+
+// out[m, n] = a[m, k] b[k, n]. No size is 0, and `out` overlaps nothing.
+struct Product {
+  PD_DataType dtype;  // float32, float64, int32 or int64
+  int64_t m, n, k;
+  Matrix out, a, b;
+  bool accumulate;  // add to `out`, which otherwise is not read
+
+  Product transposed() const {
+    return {dtype, n, m, k, out.transposed(), b.transposed(), a.transposed(), accumulate};
+  }
+  // About how many multiplications take as long. A thin product waits for memory instead.
+  double cost() const {
+    return (static_cast<double>(m) + 8) * (static_cast<double>(n) + 8) * static_cast<double>(k);
+  }
+};
+
+// Uses at most `threads` threads. Throws if there is no memory.
+void gemm(const Product& product, int threads);
+
+// Calls body(index, threads) for each of `count` independent tasks, which each make products of
+// about this total cost. Threads go to the tasks or, if those are few, to their products.
+void for_each_task(int64_t count, double cost_each, const std::function<void(int64_t, int)>& body);
+
+}  // namespace pd::plugins::host
+
+#endif

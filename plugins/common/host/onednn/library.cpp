@@ -1,0 +1,145 @@
+#include "common/host/onednn/library.hpp"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <limits>
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+#include "common/host/onednn/onednn.hpp"
+#include "common/host/thread_pool.hpp"
+
+namespace pd::plugins::host::onednn {
+namespace {
+
+// Sessions share this. fork and exit take it alone, and go ahead of sessions that come later.
+constexpr pthread_rwlock_t open_gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+pthread_rwlock_t gate = open_gate;
+const Library* loaded_library = nullptr;
+thread_local bool in_parallel = false;
+
+// Worked out as the plugin loads, since its path may be relative to a folder that is later left.
+const char* const plugin_path = [] {
+  pthread_atfork([] { pthread_rwlock_wrlock(&gate); }, [] { pthread_rwlock_unlock(&gate); },
+                 [] { gate = open_gate; });
+  Dl_info plugin{};
+  return dladdr(&gate, &plugin) != 0 ? realpath(plugin.dli_fname, nullptr) : nullptr;
+}();
+
+void* open_library(const std::string& setting) {
+  std::string path = setting;
+  if (path.empty()) {
+    path = plugin_path ? plugin_path : "/";
+    path.replace(path.rfind('/') + 1, std::string::npos, PDPLUG_ONEDNN_FILE);
+    // A plugin file that was copied away can share what another plugin has opened.
+    if (access(path.c_str(), F_OK) != 0) {
+      if (void* shared = dlopen(PDPLUG_ONEDNN_FILE, RTLD_NOW | RTLD_NOLOAD)) return shared;
+    }
+  }
+  if (void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return handle;
+  throw std::runtime_error(dlerror());
+}
+
+void* find_function(void* handle, const char* name) {
+  if (void* function = dlsym(handle, name)) return function;
+  throw std::runtime_error(dlerror());
+}
+
+void load_library() {
+  const char* text = secure_getenv("PDPLUG_ONEDNN");
+  const std::string setting = text ? text : "";
+  if (setting == "off") return;
+  try {
+    void* handle = open_library(setting);
+    static Library library;
+#define PD_ONEDNN_FIND(name) \
+  library.name = reinterpret_cast<decltype(library.name)>(find_function(handle, "dnnl_" #name));
+    PD_ONEDNN_FUNCTIONS(PD_ONEDNN_FIND)
+#undef PD_ONEDNN_FIND
+    check(library.engine_create(&library.engine, dnnl_cpu, 0));
+    check(library.primitive_attr_create(&library.attributes));
+    check(library.primitive_attr_set_fpmath_mode(library.attributes, dnnl_fpmath_mode_strict));
+    check(
+        library.primitive_attr_set_scratchpad_mode(library.attributes, dnnl_scratchpad_mode_user));
+    loaded_library = &library;
+    // This runs before oneDNN's own destructors. Streams may still have work then.
+    std::atexit([] {
+      pthread_rwlock_wrlock(&gate);
+      loaded_library = nullptr;
+      pthread_rwlock_unlock(&gate);
+    });
+  } catch (const std::exception& error) {
+    std::fprintf(stderr,
+                 "pdplug: warning: matmul and conv2d will be slower without oneDNN: %s. Set "
+                 "PDPLUG_ONEDNN to the path of pdplug's " PDPLUG_ONEDNN_FILE ", or to \"off\"\n",
+                 error.what());
+  }
+}
+
+// The distance between a matrix's rows, if BLAS can take it as row-major.
+std::optional<int64_t> leading_dim(Matrix matrix, int64_t rows, int64_t cols) {
+  const int64_t distance = rows == 1 ? cols : matrix.row_stride;
+  // Parts of oneDNN count in 32 bits.
+  constexpr int64_t limit = std::numeric_limits<int32_t>::max() / sizeof(float);
+  if ((cols > 1 && matrix.col_stride != 1) || distance < cols || distance > limit / rows) return {};
+  return distance;
+}
+
+struct BlasInput {
+  BlasInput(Matrix matrix, int64_t rows, int64_t cols) : distance(leading_dim(matrix, rows, cols)) {
+    if (distance) return;
+    order = 'T';
+    distance = leading_dim(matrix.transposed(), cols, rows);
+  }
+  char order = 'N';
+  std::optional<int64_t> distance;
+};
+
+}  // namespace
+
+void check(dnnl_status_t status) {
+  if (status == dnnl_out_of_memory) throw std::bad_alloc();
+  if (status != dnnl_success)
+    throw std::runtime_error("oneDNN failed with status " + std::to_string(status));
+}
+
+Session::Session(int threads) : threads_(threads) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_rwlock_rdlock(&gate);
+  pthread_once(&once, load_library);
+  library_ = loaded_library;
+  if (library_) library_->threadpool_interop_set_max_concurrency(threads);
+}
+
+Session::~Session() { pthread_rwlock_unlock(&gate); }
+
+bool Session::get_in_parallel() const { return in_parallel; }
+
+void Session::parallel_for(int count, const std::function<void(int, int)>& body) {
+  host::parallel_for(count, threads_, [&](int64_t begin, int64_t end) {
+    in_parallel = true;
+    for (int64_t i = begin; i < end; ++i) body(static_cast<int>(i), count);
+    in_parallel = false;
+  });
+}
+
+// sgemm needs no primitive, so a new shape costs nothing, and on plain layouts it is as fast.
+bool gemm(const Product& p, int threads) {
+  const BlasInput a(p.a, p.m, p.k);
+  const BlasInput b(p.b, p.k, p.n);
+  const std::optional<int64_t> out_distance = leading_dim(p.out, p.m, p.n);
+  if (!a.distance || !b.distance || !out_distance) return false;
+  Session session(threads);
+  if (!session.library()) return false;
+  check(session.library()->threadpool_interop_sgemm(
+      a.order, b.order, p.m, p.n, p.k, 1, &p.a.at<float>(0, 0), *a.distance, &p.b.at<float>(0, 0),
+      *b.distance, p.accumulate ? 1 : 0, &p.out.at<float>(0, 0), *out_distance, session.pool()));
+  return true;
+}
+
+}  // namespace pd::plugins::host::onednn

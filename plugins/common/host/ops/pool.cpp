@@ -1,0 +1,248 @@
+// Maximum and average pooling, and their gradients.
+#include <cstring>
+#include <limits>
+
+#include "common/host/ops/image.hpp"
+#include "common/host/ops/launch.hpp"
+#include "common/host/ops/ops.hpp"
+#include "common/host/ops/pooling.hpp"
+
+namespace pd::plugins::host {
+namespace {
+
+// Calls body(plane, y, row) for each output row. Each plane stays on one thread if `whole_planes`.
+template <class Body>
+void for_each_output_row(const Pooling& p, bool whole_planes, const Body& body) {
+  const int64_t rows = p.height.out;
+  const int64_t unit = whole_planes ? rows : 1;
+  const int64_t bytes = 8 * unit * (p.in_plane() / rows + p.out_row());
+  parallel_items(p.planes * rows / unit, bytes, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin * unit; row < end * unit; ++row) body(row / rows, row % rows, row);
+  });
+}
+
+template <class T>
+bool beats(T value, T best) {
+  return (value > best) | (value != value);
+}
+
+// `where`, unless it is null, gets each maximum's index in its plane, or -1 for an empty window.
+template <class T, class Index>
+void pool_max(const Pooling& p, const T* x, T* out, Index* where) {
+  const RowPairs pairs(p);
+  const int64_t length = p.out_row();
+  std::vector<Index> firsts(where ? length : 0);
+  for (int64_t i = 0; where && i < length; ++i) {
+    const Interval across = p.window(p.width, i / p.depth);
+    firsts[i] = across.size() > 0 ? across.begin * p.depth + i % p.depth : -1;
+  }
+  for_each_output_row(p, false, [&](int64_t plane, int64_t y, int64_t row) {
+    const Interval down = p.window(p.height, y);
+    T* __restrict best = out + row * length;
+    Index* __restrict index = where ? where + row * length : nullptr;
+    std::fill_n(best, length, -std::numeric_limits<T>::infinity());
+    const auto top = static_cast<Index>(down.size() > 0 ? down.begin * p.in_row() : -1);
+    for (int64_t i = 0; where && i < length; ++i)
+      index[i] = (top | firsts[i]) < 0 ? -1 : top + firsts[i];
+    for (int64_t in_y = down.begin; in_y < down.end; ++in_y) {
+      const int64_t start = in_y * p.in_row();
+      const T* line = x + plane * p.in_plane() + start;
+      if (!where) {
+        pairs.for_each(
+            [=](int64_t o, int64_t i) { best[o] = beats(line[i], best[o]) ? line[i] : best[o]; });
+        continue;
+      }
+      pairs.for_each([=](int64_t o, int64_t i) {
+        const T value = line[i];
+        const T old = best[o];
+        const auto taken = static_cast<Index>(-Index{beats(value, old)});
+        best[o] = beats(value, old) ? value : old;
+        index[o] ^= (index[o] ^ static_cast<Index>(start + i)) & taken;
+      });
+    }
+  });
+}
+
+template <class T, class Index>
+void scatter_to_maxima(const Pooling& p, const T* grad, const Index* where, T* x_grad) {
+  for_each_output_row(p, true, [&](int64_t plane, int64_t, int64_t row) {
+    for (int64_t i = row * p.out_row(); i < (row + 1) * p.out_row(); ++i) {
+      if (where[i] >= 0) x_grad[plane * p.in_plane() + where[i]] += grad[i];
+    }
+  });
+}
+
+template <class T>
+void divide_by_counts(const Pooling& p, int64_t y, const T* from, T* to) {
+  const double down = p.divisor(p.height, y);
+  for (int64_t x = 0; x < p.width.out; ++x) {
+    const auto count = static_cast<T>(down * p.divisor(p.width, x));
+    for (int64_t i = x * p.depth; i < (x + 1) * p.depth; ++i) to[i] = from[i] / count;
+  }
+}
+
+// The sums are float64, since a window may be a whole image.
+template <class T>
+void pool_average(const Pooling& p, const T* x, double* out) {
+  const RowPairs pairs(p);
+  for_each_output_row(p, false, [&](int64_t plane, int64_t y, int64_t row) {
+    double* sums = out + row * p.out_row();
+    std::fill_n(sums, p.out_row(), 0.0);
+    const Interval down = p.window(p.height, y);
+    for (int64_t in_y = down.begin; in_y < down.end; ++in_y) {
+      const T* line = x + plane * p.in_plane() + in_y * p.in_row();
+      pairs.for_each([=](int64_t o, int64_t i) { sums[o] += line[i]; });
+    }
+    divide_by_counts(p, y, sums, sums);
+  });
+}
+
+template <class T>
+void spread_average(const Pooling& p, const T* grad, int64_t size, T* x_grad) {
+  const RowPairs pairs(p);
+  const std::unique_ptr<T[]> all_shares(new T[size]);
+  for_each_output_row(p, true, [&](int64_t plane, int64_t y, int64_t row) {
+    T* shares = &all_shares[row * p.out_row()];
+    divide_by_counts(p, y, grad + row * p.out_row(), shares);
+    const Interval down = p.window(p.height, y);
+    for (int64_t in_y = down.begin; in_y < down.end; ++in_y) {
+      T* line = x_grad + plane * p.in_plane() + in_y * p.in_row();
+      pairs.for_each([=](int64_t o, int64_t i) { line[i] += shares[o]; });
+    }
+  });
+}
+
+// `mask` may be absent.
+void pool_forward(const Pooling& p, bool is_max, Buffer x, Buffer out, Buffer mask) {
+  if (out.size == 0) return;
+  visit_wide_float(x.dtype, [&](auto type) {
+    using T = typename decltype(type)::type;
+    const ReadAs<T> values(x);
+    if (is_max) {
+      const WriteAs<T> maxima(out);
+      pool_max(p, values.data(), maxima.data(), mask.as<int32_t>());
+      maxima.finish();
+    } else {
+      const WriteAs<double> averages(out);
+      pool_average(p, values.data(), averages.data());
+      averages.finish();
+    }
+  });
+}
+
+// The maxima are given by `mask`, or else found in `x`. With neither, it is an average.
+void pool_backward(const Pooling& p, Buffer x, Buffer mask, Buffer out_grad, Buffer x_grad) {
+  if (x_grad.size == 0) return;
+  visit_wide_float(x_grad.dtype, [&](auto type) {
+    using T = typename decltype(type)::type;
+    const ReadAs<T> grad(out_grad);
+    const WriteAs<T> result(x_grad);
+    std::fill_n(result.data(), x_grad.size, T{0});
+    if (out_grad.size == 0) return result.finish();
+    if (mask) {
+      scatter_to_maxima(p, grad.data(), mask.as<int32_t>(), result.data());
+    } else if (x) {
+      const std::unique_ptr<T[]> maxima(new T[out_grad.size]);
+      const std::unique_ptr<int32_t[]> where(new int32_t[out_grad.size]);
+      pool_max(p, ReadAs<T>(x).data(), maxima.get(), where.get());
+      scatter_to_maxima(p, grad.data(), where.get(), result.data());
+    } else {
+      spread_average(p, grad.data(), out_grad.size, result.data());
+    }
+    result.finish();
+  });
+}
+
+// The attributes that the ops have in common. Those with an index give their lists as int32.
+template <class List>
+Pooling pooling_of(Shape in_shape, Shape out_shape, List kernel, List strides, List paddings,
+                   bool global, bool adaptive, bool exclusive = true, bool channels_last = false,
+                   std::string_view padding_algorithm = "EXPLICIT") {
+  const ImageDims in(in_shape, channels_last), out(out_shape, channels_last);
+  const auto axis = [&](int d) {
+    if (global || adaptive) return WindowAxis{in.extent[d], out.extent[d], in.extent[d], 1};
+    WindowAxis result{in.extent[d], out.extent[d], kernel[d], strides[d]};
+    result.pad(d, paddings, padding_algorithm);
+    return result;
+  };
+  const int64_t depth = channels_last ? in.channels : 1;
+  const int64_t planes = channels_last ? in.batch : in.batch * in.channels;
+  return {planes, depth, axis(0), axis(1), adaptive || global, exclusive};
+}
+
+void require_int32_indices(const Pooling& p) {
+  if (p.planes > 0 && p.in_plane() > std::numeric_limits<int32_t>::max())
+    fail(PD_ERROR_UNSUPPORTED, "an image of x has ", p.in_plane(), " elements, too many for int32");
+}
+
+bool is_max_pooling(std::string_view type) {
+  require(type == "max" || type == "avg", "pooling_type is \"", type, "\", expected max or avg");
+  return type == "max";
+}
+
+void pool2d(Context context, TensorRef x, IntArray kernel_size, Shape strides, Shape paddings, bool,
+            bool exclusive, std::string_view data_format, std::string_view pooling_type,
+            bool global, bool adaptive, std::string_view padding_algorithm, TensorMut out) {
+  const Pooling p =
+      pooling_of<Shape>(x.shape(), out.shape(), kernel_size, strides, paddings, global, adaptive,
+                        exclusive, is_channels_last(data_format), padding_algorithm);
+  const bool is_max = is_max_pooling(pooling_type);
+  launch(context, {input(x), output(context, out, x.dtype())},
+         [=](Buffer from, Buffer to) { pool_forward(p, is_max, from, to, {}); });
+}
+
+void pool2d_grad(Context context, TensorRef x, TensorRef, TensorRef out_grad, IntArray kernel_size,
+                 Shape strides, Shape paddings, bool, bool exclusive, std::string_view data_format,
+                 std::string_view pooling_type, bool global, bool adaptive,
+                 std::string_view padding_algorithm, TensorMut x_grad) {
+  const Pooling p =
+      pooling_of<Shape>(x.shape(), out_grad.shape(), kernel_size, strides, paddings, global,
+                        adaptive, exclusive, is_channels_last(data_format), padding_algorithm);
+  const bool is_max = is_max_pooling(pooling_type);
+  if (is_max) require_int32_indices(p);
+  launch(context,
+         {is_max ? input(x) : Argument{}, input(out_grad), output(context, x_grad, x.dtype())},
+         [=](Buffer from, Buffer grad, Buffer to) { pool_backward(p, from, {}, grad, to); });
+}
+
+void max_pool2d_with_index(Context context, TensorRef x, Span<int32_t> kernel_size,
+                           Span<int32_t> strides, Span<int32_t> paddings, bool global,
+                           bool adaptive, bool, TensorMut out, TensorMut mask) {
+  const Pooling p =
+      pooling_of(x.shape(), out.shape(), kernel_size, strides, paddings, global, adaptive);
+  require_int32_indices(p);
+  launch(context,
+         {input(x), output(context, out, x.dtype()), output(context, mask, PD_DTYPE_INT32)},
+         [=](Buffer from, Buffer to, Buffer where) { pool_forward(p, true, from, to, where); });
+}
+
+void max_pool2d_with_index_grad(Context context, TensorRef x, TensorRef mask, TensorRef out_grad,
+                                Span<int32_t> kernel_size, Span<int32_t> strides,
+                                Span<int32_t> paddings, bool global, bool adaptive, bool,
+                                TensorMut x_grad) {
+  require(mask.dtype() == PD_DTYPE_INT32, "mask is ", mask.dtype(), ", expected int32");
+  const Pooling p =
+      pooling_of(x.shape(), out_grad.shape(), kernel_size, strides, paddings, global, adaptive);
+  launch(context, {input(mask), input(out_grad), output(context, x_grad, out_grad.dtype())},
+         [=](Buffer where, Buffer grad, Buffer to) {
+           for (const int32_t index : Span<int32_t>(where.as<int32_t>(), where.size)) {
+             if (index < -1 || index >= p.in_plane())
+               fail(PD_ERROR_OUT_OF_RANGE, "input 'mask' holds ", index, ", which is outside [-1, ",
+                    p.in_plane(), ")");
+           }
+           pool_backward(p, {}, where, grad, to);
+         });
+}
+
+}  // namespace
+
+void register_pool(Plugin& plugin) {
+  plugin.kernel<pool2d, FloatTypes>("pool2d");
+  plugin.kernel<pool2d_grad, FloatTypes>("pool2d_grad");
+  plugin.kernel<max_pool2d_with_index, FloatTypes>("max_pool2d_with_index",
+                                                   KernelOptions().output(1, PD_DTYPE_INT32));
+  plugin.kernel<max_pool2d_with_index_grad, FloatTypes>(
+      "max_pool2d_with_index_grad", KernelOptions().input(1, PD_DTYPE_UNDEFINED));
+}
+
+}  // namespace pd::plugins::host
