@@ -26,6 +26,8 @@ system_has_everything() {
 #include <hwy/base.h>
 #include <CLI/Version.hpp>
 #include <nlohmann/json_fwd.hpp>
+#include <oneapi/dnnl/dnnl.h>
+static_assert(DNNL_VERSION_MINOR >= 12 && DNNL_CPU_RUNTIME == DNNL_RUNTIME_THREADPOOL);
 static_assert(DLPACK_MAJOR_VERSION == 1 && DLPACK_MINOR_VERSION >= 3 && HWY_MINOR >= 4);
 PROBE
 }
@@ -38,14 +40,20 @@ conda_client() {
   return 1
 }
 
+# conda_create PREFIX FILE
+conda_create() {
+  rm -rf "$1"
+  if [ "$(basename "$conda")" = micromamba ]; then
+    "$conda" create --quiet --yes --prefix "$1" --file "$2"
+  else
+    "$conda" env create --quiet --prefix "$1" --file "$2"
+  fi
+}
+
 create_conda_environment() {
   echo "dev: installing the build dependencies from conda-forge into .dev/env"
-  rm -rf "$work/env" "$work"/*.stamp
-  if [ "$(basename "$conda")" = micromamba ]; then
-    "$conda" create --quiet --yes --prefix "$work/env" --file "$root/environment.yml"
-  else
-    "$conda" env create --quiet --prefix "$work/env" --file "$root/environment.yml"
-  fi
+  rm -f "$work"/*.stamp
+  conda_create "$work/env" "$root/environment.yml"
 }
 
 create_virtual_environment() {
@@ -62,10 +70,12 @@ setup_build() {
     once build "$root/environment.yml" create_virtual_environment
   elif [ -n "$conda" ] || [ -d "$work/env/conda-meta" ]; then
     once build "$root/environment.yml" create_conda_environment
+    once onednn "$root/.ci/onednn.yml" conda_create "$work/env/opt/onednn" "$root/.ci/onednn.yml"
     deps_prefix=$work/env
   else
     die "put micromamba, mamba or conda on PATH, or install Python 3.12, Meson 1.3, Ninja," \
-      "pkg-config, dlpack 1.3, Highway 1.4, Catch2 3.5, CLI11 and nlohmann-json"
+      "pkg-config, dlpack 1.3, Highway 1.4, Catch2 3.5, CLI11, nlohmann-json" \
+      "and oneDNN 3.12, built for the threadpool runtime"
   fi
   export PATH=$work/env/bin:$PATH
 }
