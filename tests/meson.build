@@ -15,3 +15,6 @@ if host_plugins.allowed()
 endif
 subdir('bench')
 subdir('cuda')
+if command.allowed()
+  subdir('ops')
+endif

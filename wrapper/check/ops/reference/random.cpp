@@ -25,7 +25,7 @@ Real share_below(const Call& call, bool is_uniform, Real x) {
 // A right kernel fails one of the tests below less than once in 10^11 runs.
 std::string judge_distribution(const Call& call, bool is_uniform, std::vector<double> values) {
   const Real n = values.size();
-  const Real step = epsilon(call.dtype("dtype"));
+  const Real step = epsilon(call.key);
   Real mean = 0, variance = 0, covariance = 0;
   for (const double value : values) mean += value / n;
   for (size_t i = 0; i < values.size(); ++i) {

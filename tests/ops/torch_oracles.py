@@ -1,0 +1,271 @@
+"""What PyTorch makes of the layers, losses and optimizers. Every gradient comes from autograd.
+
+As in numpy_oracles.py, but the arguments are tensors. Several outputs make a tuple.
+"""
+
+import math
+from types import SimpleNamespace
+
+import torch
+import torch.nn.functional as F
+from numpy_oracles import matmul
+
+
+def gradients(forward, *names, grad="out_grad"):
+    """The oracle for the gradients of `forward`'s first result with respect to those inputs."""
+
+    def oracle(a):
+        inputs = [getattr(a, name) for name in names]
+        for x in inputs:
+            if x is not None:
+                x.requires_grad_()
+        out = forward(a)
+        (out[0] if isinstance(out, tuple) else out).backward(getattr(a, grad))
+        return tuple(None if x is None else x.grad for x in inputs)
+
+    return oracle
+
+
+def changed(a, **arguments):
+    return SimpleNamespace(**vars(a) | arguments)
+
+
+def add_grad(a):
+    def aligned(x, other):
+        return (
+            x
+            if a.axis == -1 or x.ndim >= other.ndim
+            else x[..., *[None] * (other.ndim - x.ndim - a.axis)]
+        )
+
+    if a.x.is_floating_point():
+        return gradients(lambda a: aligned(a.x, a.y) + aligned(a.y, a.x), "x", "y")(a)
+    # Autograd takes no integers. This is the function that it would call.
+    pairs = (a.x, a.y), (a.y, a.x)
+    return tuple(
+        a.out_grad.sum_to_size(aligned(x, y).shape).reshape(x.shape).to(x.dtype) for x, y in pairs
+    )
+
+
+def mean(a):
+    return a.x.mean(None if a.reduce_all or a.axis == [] else a.axis, a.keepdim)
+
+
+def gelu(a):
+    return F.gelu(a.x, approximate="tanh" if a.approximate else "none")
+
+
+def embedding(a):
+    return F.embedding(a.x, a.weight, None if a.padding_idx < 0 else a.padding_idx)
+
+
+def softmax_grad(a):
+    return gradients(lambda a: a.x.softmax(a.axis), "x")(changed(a, x=a.out.log()))
+
+
+def layer_norm(a):
+    row = a.x.shape[a.begin_norm_axis :]
+    scale, bias = (None if p is None else p.reshape(row) for p in (a.scale, a.bias))
+    rows = a.x.detach().flatten(a.begin_norm_axis)
+    mean = rows.mean(-1, keepdim=True)
+    return (
+        F.layer_norm(a.x, row, scale, bias, a.epsilon),
+        mean[..., 0],
+        (rows - mean).square().mean(-1),
+    )
+
+
+def channels_first(a, x):
+    return x.movedim(-1, 1) if a.data_format == "NHWC" else x
+
+
+def channels_back(a, x):
+    return x.movedim(1, -1) if a.data_format == "NHWC" else x
+
+
+def batch_norm(a):
+    training = not ((a.is_test and not a.trainable_statistics) or a.use_global_stats)
+    x = channels_first(a, a.x)
+    mean, variance = a.mean.clone(), a.variance.clone()
+    out = torch.batch_norm(
+        x, a.scale, a.bias, mean, variance, training, 1 - a.momentum, a.epsilon, False
+    )
+    used_variance, used_mean = a.variance, a.mean
+    if training:
+        # PyTorch's running variance is the unbiased one, and Paddle's the biased.
+        used_variance, used_mean = torch.var_mean(x.transpose(0, 1).flatten(1), 1, correction=0)
+        variance = torch.lerp(used_variance, a.variance, a.momentum)
+    return (
+        channels_back(a, out),
+        mean,
+        variance,
+        used_mean,
+        (used_variance + a.epsilon).rsqrt(),
+        None,
+    )
+
+
+def batch_norm_grad(a):
+    ones = torch.ones_like(a.saved_mean)
+    filled = {"scale": a.scale, "bias": a.bias, "mean": a.mean_out, "variance": a.variance_out}
+    filled = {name: ones.clone() if x is None else x for name, x in filled.items()}
+    if a.x.numel() == 0:
+        return a.x, 0 * ones, 0 * ones
+    return gradients(batch_norm, "x", "scale", "bias")(
+        changed(a, trainable_statistics=False, **filled)
+    )
+
+
+def paddings(a, x, kernel):
+    """(before, after) for the height and the width."""
+    algorithm = getattr(a, "padding_algorithm", "EXPLICIT")
+    if algorithm == "SAME":
+        sizes = zip(x.shape[2:], kernel, a.strides, strict=True)
+        totals = [max(k - (n % stride or stride), 0) for n, k, stride in sizes]
+        return [(total // 2, total - total // 2) for total in totals]
+    p = [0, 0] if algorithm == "VALID" else a.paddings
+    return [(p[0], p[0]), (p[1], p[1])] if len(p) == 2 else [tuple(p[:2]), tuple(p[2:])]
+
+
+def conv2d(a):
+    x = channels_first(a, a.input)
+    down, across = paddings(a, x, a.filter.shape[2:])
+    dilations = 1 if a.padding_algorithm == "SAME" else a.dilations
+    out = F.conv2d(F.pad(x, across + down), a.filter, None, a.strides, 0, dilations, a.groups)
+    return channels_back(a, out)
+
+
+def pooled(a, x, is_max):
+    """The result, and for the greatest its mask. PyTorch pads both sides alike, and has no window
+    that starts after the input; such windows are left as 0 and -1."""
+    if a.global_pooling or a.adaptive:
+        size = 1 if a.global_pooling else a.kernel_size
+        return (
+            F.adaptive_max_pool2d(x, size, True)
+            if is_max
+            else (F.adaptive_avg_pool2d(x, size), None)
+        )
+    pads = paddings(a, x, a.kernel_size)
+    window = a.kernel_size, a.strides
+    if any(before != after for before, after in pads):
+        padding = pads[1] + pads[0]
+        if is_max:
+            return F.max_pool2d(F.pad(x, padding, value=-math.inf), *window), None
+        share = F.avg_pool2d(F.pad(torch.ones_like(x), padding), *window) if a.exclusive else 1
+        return F.avg_pool2d(F.pad(x, padding), *window) / share, None
+    padding = [before for before, _ in pads]
+    if is_max:
+        out, mask = F.max_pool2d(x, *window, padding, 1, a.ceil_mode, return_indices=True)
+    else:
+        out, mask = F.avg_pool2d(x, *window, padding, a.ceil_mode, not a.exclusive), None
+    rounding = math.ceil if a.ceil_mode else math.floor
+    sizes = zip(x.shape[2:], padding, *window, out.shape[2:], strict=True)
+    rows, columns = (
+        rounding((n + 2 * p - k) / stride) + 1 - made for n, p, k, stride, made in sizes
+    )
+    missing = 0, columns, 0, rows
+    return F.pad(out, missing), F.pad(mask, missing, value=-1).int() if is_max else None
+
+
+def pool2d(a):
+    return channels_back(a, pooled(a, channels_first(a, a.x), a.pooling_type == "max")[0])
+
+
+def max_pool2d_with_index(a):
+    out, mask = pooled(a, a.x, True)
+    return out, mask.int()
+
+
+def nll_loss(a):
+    def loss(x, reduction):
+        return F.nll_loss(x, a.label, a.weight, ignore_index=a.ignore_index, reduction=reduction)
+
+    total = loss(-torch.ones_like(a.input), "sum") * (a.reduction != "none")
+    return loss(a.input, "sum" if a.reduction == "mean" and total == 0 else a.reduction), total
+
+
+def cross_entropy(a):
+    """The loss first, for `gradients`."""
+    x, label = a.input.movedim(a.axis, -1), a.label.movedim(a.axis, -1)
+    rows = x.reshape(-1, x.shape[-1])
+    target = label.reshape(rows.shape) if a.soft_label else label.reshape(-1).long()
+    if a.use_softmax:
+        loss = F.cross_entropy(rows, target, ignore_index=a.ignore_index, reduction="none")
+    elif a.soft_label:
+        loss = -torch.xlogy(target, rows).sum(1)
+    else:
+        loss = F.nll_loss(rows.log(), target, ignore_index=a.ignore_index, reduction="none")
+    softmax = a.input.softmax(a.axis) if a.use_softmax else a.input
+    return loss.reshape(*x.shape[:-1], 1).movedim(-1, a.axis), softmax
+
+
+def cross_entropy_grad(a):
+    logits = a.softmax.log().clamp(min=-1000) if a.use_softmax else a.softmax
+    return gradients(cross_entropy, "input", grad="loss_grad")(changed(a, input=logits))
+
+
+def sgd(a):
+    param = (a.master_param if a.multi_precision else a.param).clone()
+    unused = {
+        "weight_decay": 0,
+        "momentum": 0,
+        "dampening": 0,
+        "nesterov": False,
+        "maximize": False,
+    }
+    torch._fused_sgd_(
+        [param], [a.grad], [], lr=a.learning_rate.item(), is_first_step=False, **unused
+    )
+    return param, param if a.multi_precision else None
+
+
+def adam(a):
+    param = (a.master_param if a.multi_precision else a.param).clone()
+    pows, narrow = (a.beta1_pow, a.beta2_pow), a.param
+    if a.skip_update is None or not a.skip_update.item():
+        step = torch.tensor(float(round(math.log(a.beta1_pow.item(), a.beta1))))
+        state = [a.moment1], [a.moment2], [a.moment2_max] if a.amsgrad else [], [step]
+        settings = {
+            "lr": a.learning_rate.item(),
+            "beta1": a.beta1,
+            "beta2": a.beta2,
+            "eps": a.epsilon,
+        }
+        torch._fused_adam_(
+            [param], [a.grad], *state, **settings, weight_decay=0, amsgrad=a.amsgrad, maximize=False
+        )
+        pows, narrow = (a.beta1_pow * a.beta1, a.beta2_pow * a.beta2), param
+    greatest = a.moment2_max if a.amsgrad else None
+    pows = (None, None) if a.use_global_beta_pow else pows
+    return narrow, a.moment1, a.moment2, greatest, *pows, param if a.multi_precision else None
+
+
+TORCH_ORACLES = {
+    "adam": adam,
+    "add_grad": add_grad,
+    "batch_norm": batch_norm,
+    "batch_norm_grad": batch_norm_grad,
+    "conv2d": conv2d,
+    "conv2d_grad": gradients(conv2d, "input", "filter"),
+    "cross_entropy_with_softmax": lambda a: cross_entropy(a)[::-1],
+    "cross_entropy_with_softmax_grad": cross_entropy_grad,
+    "embedding_grad": gradients(embedding, "weight"),
+    "gelu": gelu,
+    "gelu_grad": gradients(gelu, "x"),
+    "layer_norm": layer_norm,
+    "layer_norm_grad": gradients(layer_norm, "x", "scale", "bias"),
+    "log_softmax": lambda a: a.x.log_softmax(a.axis),
+    "log_softmax_grad": gradients(lambda a: a.out.log_softmax(a.axis), "out"),
+    "matmul_grad": gradients(matmul, "x", "y"),
+    "max_pool2d_with_index": max_pool2d_with_index,
+    "max_pool2d_with_index_grad": gradients(max_pool2d_with_index, "x"),
+    "mean_grad": gradients(mean, "x"),
+    "nll_loss": nll_loss,
+    "nll_loss_grad": gradients(nll_loss, "input"),
+    "pool2d": pool2d,
+    "pool2d_grad": gradients(pool2d, "x"),
+    "relu_grad": gradients(lambda a: a.out.relu(), "out"),
+    "sgd": sgd,
+    "softmax": lambda a: a.x.softmax(a.axis),
+    "softmax_grad": softmax_grad,
+}
