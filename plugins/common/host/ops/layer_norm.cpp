@@ -10,50 +10,76 @@
 namespace pd::plugins::host {
 namespace {
 
-// One row's length, and what is applied to it. `scale` and `bias` may be null.
+// What is applied to each row, and where its statistics go. Any of the pointers may be null.
 template <class W>
-struct LayerRow {
+struct LayerRows {
   int64_t length;
   double epsilon;
   const W* scale;
   const W* bias;
+  W* means;
+  W* variances;
+
+  void record(int64_t row, const Moments& moments) const {
+    if (means != nullptr) means[row] = W(moments.pivot + moments.excess);
+    if (variances != nullptr) variances[row] = W(moments.variance);
+  }
 };
 
 template <class W>
-Moments normalise_in_double(W* out, const W* x, const LayerRow<W>& row) {
+Moments normalise_in_double(W* out, const W* x, const LayerRows<W>& layer) {
   const auto mean_of = [&](const auto& term) {
-    return sum_terms(0, row.length, term) / static_cast<double>(row.length);
+    return sum_terms(0, layer.length, term) / static_cast<double>(layer.length);
   };
   const double pivot = mean_of([&](int64_t i) { return x[i]; });
   const double excess = std::isinf(pivot) ? 0 : mean_of([&](int64_t i) { return x[i] - pivot; });
   const auto centred = [&](int64_t i) { return x[i] - pivot - excess; };
   const double variance = mean_of([&](int64_t i) { return centred(i) * centred(i); });
-  const double factor = 1 / std::sqrt(variance + row.epsilon);
-  for (int64_t i = 0; i < row.length; ++i) {
-    out[i] = W(centred(i) * factor * (row.scale ? row.scale[i] : 1) + (row.bias ? row.bias[i] : 0));
+  const double factor = 1 / std::sqrt(variance + layer.epsilon);
+  for (int64_t i = 0; i < layer.length; ++i) {
+    out[i] = W(centred(i) * factor * (layer.scale ? layer.scale[i] : 1) +
+               (layer.bias ? layer.bias[i] : 0));
   }
   return {pivot, excess, variance};
 }
 
-Moments normalise_row(double* out, const double* x, const LayerRow<double>& row) {
-  return normalise_in_double(out, x, row);
+void normalise_rows(int64_t first, int64_t rows, double* out, const double* x,
+                    const LayerRows<double>& layer) {
+  for (int64_t r = 0, at = 0; r < rows; ++r, at += layer.length) {
+    layer.record(first + r, normalise_in_double(out + at, x + at, layer));
+  }
 }
 
-Moments normalise_row(float* out, const float* x, const LayerRow<float>& row) {
-  const FloatRows& simd = float_rows();
-  Moments moments = simd.moments(x, row.length, 0);
+Moments float_moments(const FloatRows& simd, const float* x, int64_t length) {
+  Moments moments = simd.moments(x, length, 0);
   // A mean that is large beside the spread cancels the variance's digits, so measure again from it.
   // The first measure of it may itself be off by more than the spread.
   for (int tries = 0; tries < 2 && moments.excess * moments.excess > moments.variance; ++tries) {
-    moments = simd.moments(x, row.length, static_cast<float>(moments.pivot + moments.excess));
+    moments = simd.moments(x, length, static_cast<float>(moments.pivot + moments.excess));
   }
-  const double spread = moments.variance + row.epsilon;
-  // Outside this range, squares may have overflowed or underflowed in float.
-  if (!(spread > 1e-30 && spread < 1e30)) return normalise_in_double(out, x, row);
-  const double factor = 1 / std::sqrt(spread);
-  simd.normalise(out, x, row.length, static_cast<float>(moments.pivot), static_cast<float>(factor),
-                 static_cast<float>(-moments.excess * factor), row.scale, row.bias);
   return moments;
+}
+
+// Each row is measured before the one above it is written, so that nothing waits for a square root.
+void normalise_rows(int64_t first, int64_t rows, float* out, const float* x,
+                    const LayerRows<float>& layer) {
+  const FloatRows& simd = float_rows();
+  const int64_t length = layer.length;
+  Moments next = float_moments(simd, x, length);
+  for (int64_t r = 0; r < rows; ++r, out += length, x += length) {
+    Moments moments = next;
+    const double spread = moments.variance + layer.epsilon;
+    const double factor = 1 / std::sqrt(spread);
+    if (r + 1 < rows) next = float_moments(simd, x + length, length);
+    // Outside this range, squares may have overflowed or underflowed in float.
+    if (spread > 1e-30 && spread < 1e30) {
+      simd.normalise(out, x, length, static_cast<float>(moments.pivot), static_cast<float>(factor),
+                     static_cast<float>(-moments.excess * factor), layer.scale, layer.bias);
+    } else {
+      moments = normalise_in_double(out, x, layer);
+    }
+    layer.record(first + r, moments);
+  }
 }
 
 AxisSplit layer_split(TensorRef x, int32_t begin_norm_axis) {
@@ -70,12 +96,12 @@ void layer_norm(Context context, TensorRef x, std::optional<TensorRef> scale,
       using W = typename decltype(type)::type;
       const ReadAs<W> wide_scales(scales);
       const ReadAs<W> wide_biases(biases);
-      const LayerRow<W> row{split.length, epsilon, wide_scales.data(), wide_biases.data()};
-      for_each_row<W>(split, to, from, {}, [&](int64_t index, W* result, const W* values, auto) {
-        const Moments moments = normalise_row(result, values, row);
-        if (means) means.as<W>()[index] = W(moments.pivot + moments.excess);
-        if (variances) variances.as<W>()[index] = W(moments.variance);
-      });
+      const LayerRows<W> layer{split.length,       epsilon,       wide_scales.data(),
+                               wide_biases.data(), means.as<W>(), variances.as<W>()};
+      const auto batch = [&](int64_t first, int64_t rows, W* result, const W* values, const W*) {
+        normalise_rows(first, rows, result, values, layer);
+      };
+      for_each_batch<W>(split, to, from, {}, batch);
     });
   };
   launch(context,

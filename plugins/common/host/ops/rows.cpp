@@ -31,11 +31,9 @@ void run_lines(const Buffer (&operands)[3], int64_t length, int64_t first_row,
                LineFunction function, const void* body) {
   const int64_t row_bytes = length * static_cast<int64_t>(size_of(operands[0].dtype));
   parallel_items(operands[0].size / length, 4 * row_bytes, [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; ++row) {
-      void* data[3] = {};
-      for (int k = 0; k < 3 && operands[k]; ++k) data[k] = operands[k].as<char>() + row * row_bytes;
-      function(body, first_row + row, data);
-    }
+    void* data[3] = {};
+    for (int k = 0; k < 3 && operands[k]; ++k) data[k] = operands[k].as<char>() + begin * row_bytes;
+    function(body, first_row + begin, end - begin, data);
   });
 }
 
