@@ -69,6 +69,10 @@ void PD_StreamSynchronize(PD_Place* place, PD_Stream stream, PD_Status* status) 
   };
 }
 
+bool PD_StreamIsDone(PD_Place* place, PD_Stream stream, PD_Status* status) {
+  PD_GUARD(status) { return device_of(PD_NEED(place)).streams().open(stream)->is_done(); };
+}
+
 PD_Event PD_NewEvent(PD_Place* place, PD_Status* status) {
   PD_GUARD(status) {
     Device& device = started(PD_NEED(place));
@@ -151,6 +155,10 @@ void PD_PlaceGetMemoryStats(PD_Place* place, PD_MemoryStats* stats, PD_Status* s
     std::memset(stats, 0, full.size);
     std::memcpy(stats, &full, std::min(full.size, sizeof full));
   };
+}
+
+void PD_PlaceResetMemoryPeaks(PD_Place* place, PD_Status* status) {
+  PD_GUARD(status) { started(PD_NEED(place)).memory().reset_peaks(); };
 }
 
 void PD_PlaceEmptyCache(PD_Place* place, PD_Status* status) {

@@ -42,11 +42,12 @@ int32_t dlpack_type(const DeviceType& type) {
 // one.
 template <class Visit>
 Device* find_plugin_device(Visit&& visit) {
-  int32_t extension_devices = 0;
+  int32_t position = 0;  // among all devices, which is also the index that PyTorch knows it by
   for (const DeviceType* type : plugin_device_types().get()) {
     const int32_t code = dlpack_type(*type);
     for (const auto& device : type->devices) {
-      const int32_t id = code == kDLExtDev ? extension_devices++ : device->id;
+      const int32_t id = code == kDLExtDev ? position : device->id;
+      ++position;
       if (visit(*device, DLDevice{static_cast<DLDeviceType>(code), id})) return device.get();
     }
   }

@@ -142,6 +142,12 @@ PD_MemoryStats MemoryPool::stats() {
   return stats_;
 }
 
+void MemoryPool::reset_peaks() {
+  const std::lock_guard lock(mutex_);
+  stats_.peak_allocated = stats_.allocated;
+  stats_.peak_reserved = stats_.reserved;
+}
+
 Device::Outcome MemoryPool::device_allocate(size_t size, Stream& stream, void** data) {
   if (kind_ == Kind::kPinned)
     return device_.attempt(device_.table().host_memory_allocate, data, size);

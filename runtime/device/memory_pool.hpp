@@ -23,6 +23,7 @@ class MemoryPool {
   void empty_cache();
 
   PD_MemoryStats stats();
+  void reset_peaks();
 
  private:
   class PooledStorage;

@@ -109,6 +109,18 @@ void Stream::synchronize() {
   advance(covered);
 }
 
+bool Stream::is_done() {
+  if (!device().type().has_streams()) return true;
+  if (const auto query = device().table().query_stream) {
+    const Device::Outcome outcome = device().attempt(query, native_);
+    if (outcome.status != C_FAILED) Device::check(device().name, "query_stream", outcome);
+    return outcome.status != C_FAILED;
+  }
+  if (!device().table().query_event)
+    fail(PD_ERROR_UNSUPPORTED, device().name, " can query neither a stream nor an event");
+  return reached(submitted_);
+}
+
 // False for a stream of ours that has been destroyed.
 bool Stream::open() {
   const std::lock_guard lock(mutex_);

@@ -44,7 +44,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // Makes later work on `consumer` wait for the ticket; with null, blocks the caller instead.
   void order_before(uint64_t ticket, Stream* consumer);
 
-  // These two need the stream to be held open.
+  // These need the stream to be held open.
+  bool is_done();
   void synchronize();
   bool is_capturing();
 

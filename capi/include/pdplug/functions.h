@@ -118,6 +118,7 @@
   PD_VOID(void, PD_DeleteFloat32List, (PD_List list), (list)) \
   PD_VOID(void, PD_DeleteFloat64List, (PD_List list), (list)) \
   PD_VOID(void, PD_PlaceGetMemoryStats, (PD_Place* place, PD_MemoryStats* stats, PD_Status* status), (place, stats, status)) \
+  PD_VOID(void, PD_PlaceResetMemoryPeaks, (PD_Place* place, PD_Status* status), (place, status)) \
   PD_VOID(void, PD_PlaceEmptyCache, (PD_Place* place, PD_Status* status), (place, status)) \
   PD_VALUE(PD_MetaTensor*, PD_NewMetaTensor, (void), ()) \
   PD_VOID(void, PD_DeleteMetaTensor, (PD_MetaTensor* tensor), (tensor)) \
@@ -160,6 +161,7 @@
   PD_VOID(void, PD_PlaceSetCurrentStream, (PD_Place* place, PD_Stream stream, PD_Status* status), (place, stream, status)) \
   PD_VOID(void, PD_PlaceSynchronize, (PD_Place* place, PD_Status* status), (place, status)) \
   PD_VOID(void, PD_StreamSynchronize, (PD_Place* place, PD_Stream stream, PD_Status* status), (place, stream, status)) \
+  PD_VALUE(bool, PD_StreamIsDone, (PD_Place* place, PD_Stream stream, PD_Status* status), (place, stream, status)) \
   PD_VALUE(PD_Event, PD_NewEvent, (PD_Place* place, PD_Status* status), (place, status)) \
   PD_VOID(void, PD_DeleteEvent, (PD_Place* place, PD_Event event, PD_Status* status), (place, event, status)) \
   PD_VOID(void, PD_EventRecord, (PD_Place* place, PD_Event event, PD_Stream stream, PD_Status* status), (place, event, stream, status)) \

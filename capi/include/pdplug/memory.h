@@ -24,6 +24,9 @@ typedef struct PD_MemoryStats {
  */
 void PD_PlaceGetMemoryStats(PD_Place* place, PD_MemoryStats* stats, PD_Status* status);
 
+/* Lowers both peaks to the present figures. Since 1.0. */
+void PD_PlaceResetMemoryPeaks(PD_Place* place, PD_Status* status);
+
 /* Waits for the device, then gives back its cached blocks, pinned ones too. Since 1.0. */
 void PD_PlaceEmptyCache(PD_Place* place, PD_Status* status);
 

@@ -28,6 +28,10 @@ void PD_PlaceSetCurrentStream(PD_Place* place, PD_Stream stream, PD_Status* stat
 void PD_PlaceSynchronize(PD_Place* place, PD_Status* status);
 void PD_StreamSynchronize(PD_Place* place, PD_Stream stream, PD_Status* status);
 
+/* Whether the stream's work is done, without blocking. A device that cannot query a stream is asked
+ * through an event, and may then say no for a moment longer. Since 1.0. */
+bool PD_StreamIsDone(PD_Place* place, PD_Stream stream, PD_Status* status);
+
 /* An event marks a point in a stream. Later work on a stream that waits for the event runs after
  * that point. Since 1.0. */
 PD_Event PD_NewEvent(PD_Place* place, PD_Status* status);

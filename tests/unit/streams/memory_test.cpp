@@ -35,6 +35,15 @@ TEST_CASE_METHOD(Sim, "a freed block goes straight back to work on its own strea
   CHECK(pd::Place::host().memory_stats().reserved == 0);
 }
 
+TEST_CASE_METHOD(Sim, "the peaks can be lowered to the present figures") {
+  bytes_on(first, kMebibyte);
+  CHECK(first.memory_stats().peak_allocated >= first.memory_stats().allocated + kMebibyte);
+  first.empty_cache();
+  checked(PD_PlaceResetMemoryPeaks, first.handle());
+  CHECK(first.memory_stats().peak_allocated == first.memory_stats().allocated);
+  CHECK(first.memory_stats().peak_reserved == first.memory_stats().reserved);
+}
+
 TEST_CASE_METHOD(Sim, "a block is not reused while a side stream still reads it") {
   const pd::Stream side(first);
   Tensor source = counting({3}, first);

@@ -36,6 +36,16 @@ TEST_CASE_METHOD(Sim, "an op waits for a write on another stream, without blocki
   CHECK(values(sum) == Floats{8, 8});
 }
 
+TEST_CASE_METHOD(Sim, "a stream says whether its work is done, without blocking") {
+  const pd::Stream side(first);
+  stall(side);
+  CHECK_FALSE(checked(PD_StreamIsDone, first.handle(), side.handle()));
+  resume();
+  side.synchronize();
+  CHECK(checked(PD_StreamIsDone, first.handle(), side.handle()));
+  CHECK(checked(PD_StreamIsDone, pd::Place::host().handle(), nullptr));
+}
+
 TEST_CASE_METHOD(Sim, "a write waits for a read on another stream") {
   const pd::Stream reader(first);
   Tensor x = filled(1, {2}, first);
