@@ -14,6 +14,11 @@ meson.override_dependency(
   'pdplug-plugin',
   declare_dependency(dependencies: sdk_dep, link_args: plugin_link_args),
 )
+paddle_names_dep = declare_dependency(dependencies: sdk_dep, include_directories: 'include/pdplug/compat')
+meson.override_dependency(
+  'pdplug-paddle',
+  declare_dependency(dependencies: paddle_names_dep, link_args: plugin_link_args),
+)
 paddle_entry = files('paddle_entry.cpp')
 
 install_subdir('include/pdplug', install_dir: includedir)
@@ -30,5 +35,11 @@ if not in_python_package
       'pkgdatadir': '${prefix}' / get_option('datadir') / 'pdplug',
       'paddle_entry': '${pkgdatadir}/paddle_entry.cpp',
     },
+  )
+  pkgconfig.generate(
+    name: 'pdplug-paddle',
+    description: 'Headers with the names that PaddlePaddle uses, for plugins written for it',
+    requires: 'pdplug-plugin',
+    subdirs: 'pdplug/compat',
   )
 endif

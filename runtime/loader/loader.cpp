@@ -22,16 +22,16 @@ Published<std::vector<const Plugin*>> plugins;
 
 // The plugins being loaded, innermost first.
 struct InProgress {
-  explicit InProgress(void* handle) : handle(handle), outer(innermost) {
+  explicit InProgress(std::string_view path) : path(path), outer(innermost) {
     for (const InProgress* load = outer; load; load = load->outer) {
-      if (load->handle == handle)
+      if (load->path == path)
         fail(PD_ERROR_PLUGIN, "it needs itself, or a plugin that needs it, in order to load");
     }
     innermost = this;
   }
   ~InProgress() { innermost = outer; }
 
-  void* handle;
+  std::string_view path;
   const InProgress* outer;
   static inline const InProgress* innermost = nullptr;
 };
@@ -49,7 +49,8 @@ std::string resolve(std::string_view plugin) {
   return full;
 }
 
-void bind_functions(const PD_PluginDescriptor& descriptor) {
+// False if another host has bound them already.
+bool bind_functions(const PD_PluginDescriptor& descriptor) {
   static const char* missing;
   missing = nullptr;
   const auto lookup = [](const char* name) {
@@ -57,16 +58,14 @@ void bind_functions(const PD_PluginDescriptor& descriptor) {
     if (!function && !missing) missing = name;
     return function;
   };
-  if (!descriptor.bind || descriptor.bind(lookup)) return;
+  if (!descriptor.bind || descriptor.bind(lookup)) return true;
   if (missing)
     fail(PD_ERROR_PLUGIN, "it needs the function ", missing, ", which ABI ", PD_ABI_MAJOR, ".",
          PD_ABI_MINOR, " does not have");
-  fail(PD_ERROR_PLUGIN,
-       "another host in this process, such as Paddle, has already loaded this file; give each host "
-       "its own copy");
+  return false;
 }
 
-PD_PluginDescriptor read_descriptor(void* handle, const std::string& file_name) {
+PD_PluginDescriptor read_descriptor(void* handle) {
   const auto entry = reinterpret_cast<decltype(&pdplug_plugin_descriptor)>(
       dlsym(handle, "pdplug_plugin_descriptor"));
   if (!entry) {
@@ -75,7 +74,7 @@ PD_PluginDescriptor read_descriptor(void* handle, const std::string& file_name) 
       fail(PD_ERROR_PLUGIN,
            "it exports neither pdplug_plugin_descriptor nor InitPlugin; is PD_PLUGIN missing from "
            "its source?");
-    return {sizeof(PD_PluginDescriptor), PD_ABI_MAJOR, 0, file_name.c_str(), "", nullptr, init};
+    return {sizeof(PD_PluginDescriptor), PD_ABI_MAJOR, 0, nullptr, "", nullptr, init};
   }
   const PD_PluginDescriptor* descriptor = entry();
   if (!descriptor) fail(PD_ERROR_PLUGIN, "its descriptor is null");
@@ -104,16 +103,21 @@ const Plugin& load_plugin(std::string_view path_or_name) {
   load_cpu_plugin_once();
   const std::string path = resolve(path_or_name);
   try {
-    void* handle = open_shared_object(path);
     for (const Plugin* plugin : plugins.get()) {
-      if (plugin->handle() == handle) return *plugin;
+      if (plugin->info().path == path) return *plugin;
     }
-    const InProgress in_progress(handle);
-    const std::string file_name = std::filesystem::path(path).stem();
-    const PD_PluginDescriptor descriptor = read_descriptor(handle, file_name);
-    bind_functions(descriptor);
-    auto plugin = std::make_unique<Plugin>(handle, path, descriptor);
-    plugin->initialise();
+    const InProgress in_progress(path);
+    auto plugin = std::make_unique<Plugin>(path);
+    plugin->open(open_shared_object);
+    for (const Plugin* linked : plugins.get()) {
+      if (linked->handle() == plugin->handle()) return *linked;  // under another name
+    }
+    if (!bind_functions(read_descriptor(plugin->handle()))) {
+      plugin->open(open_second_image);
+      if (!bind_functions(read_descriptor(plugin->handle())))
+        fail(PD_ERROR_PLUGIN, "even a copy of its own is bound to another host in this process");
+    }
+    plugin->initialise(read_descriptor(plugin->handle()));
     for (const std::string& backend : plugin->other_backends()) load_for_device_type(backend);
 
     auto list = plugins.draft();

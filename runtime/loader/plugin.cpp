@@ -1,6 +1,7 @@
 #include "loader/plugin.hpp"
 
 #include <cstring>
+#include <filesystem>
 #include <set>
 
 #include "loader/device_setup.hpp"
@@ -12,30 +13,28 @@ constexpr size_t kMaxKernels = 1'000'000;
 
 thread_local Plugin* plugin_in_init = nullptr;
 
+// Paddle's kernels seldom declare that an index or a mask is not of their own dtype, since Paddle
+// does not check.
+void accept_any_dtypes(PD_KernelArgsDef& args) {
+  const auto accept = [](ArgDef& def) { def.dtype = def.dtype.value_or(PD_DTYPE_UNDEFINED); };
+  for (size_t i = 1; i < args.inputs.size(); ++i) accept(args.inputs[i]);
+  for (ArgDef& def : args.outputs) accept(def);
+}
+
 }  // namespace
 
-Plugin::Plugin(void* handle, std::string path, const PD_PluginDescriptor& descriptor)
-    : handle_(handle),
-      path_(std::move(path)),
-      name_(descriptor.name ? descriptor.name : ""),
-      version_(descriptor.version ? descriptor.version : ""),
-      init_(descriptor.init),
-      info_{sizeof(PD_PluginInfo),
-            name_.c_str(),
-            version_.c_str(),
-            path_.c_str(),
-            descriptor.abi_major,
-            descriptor.abi_minor,
-            "",
-            0,
-            "",
-            0,
-            nullptr,
-            nullptr,
-            nullptr} {
+void Plugin::describe(const PD_PluginDescriptor& descriptor) {
+  name_ = descriptor.name ? descriptor.name : std::filesystem::path(path_).stem().string();
+  version_ = descriptor.version ? descriptor.version : "";
   if (name_.empty() || name_.size() > PD_MAX_NAME_BYTES)
     fail(PD_ERROR_PLUGIN, "its name must have 1 to ", PD_MAX_NAME_BYTES, " bytes");
-  if (!init_) fail(PD_ERROR_PLUGIN, "its descriptor has no init function");
+  if (!descriptor.init) fail(PD_ERROR_PLUGIN, "its descriptor has no init function");
+  info_.size = sizeof info_;
+  info_.name = name_.c_str();
+  info_.version = version_.c_str();
+  info_.path = path_.c_str();
+  info_.abi_major = descriptor.abi_major;
+  info_.abi_minor = descriptor.abi_minor;
 }
 
 Plugin& Plugin::initialising() {
@@ -57,7 +56,6 @@ void Plugin::add_kernel(KernelRegistration registration) {
   Kernel& kernel = entry.kernel;
   kernel.run = registration.run;
   kernel.key = registration.key;
-  kernel.plugin = name_.c_str();
   kernel.info = {sizeof(PD_KernelInfo), entry.signature.name.c_str(), entry.backend.c_str(),
                  kernel.key.dtype, kernel.key.layout};
   kernel.args.inputs.assign(entry.signature.inputs.size(), {{}, kernel.key.layout});
@@ -69,8 +67,14 @@ void Plugin::add_kernel(KernelRegistration registration) {
 void Plugin::add_op(Signature signature, Schema::Infer infer, uint32_t flags) {
   if (flags & ~uint32_t{PD_OP_ELEMENTWISE})
     fail(PD_ERROR_INVALID_ARGUMENT, "unknown flags ", flags);
-  if (schema_by_name_.count(signature.name))
+  if (const auto own = schema_by_name_.find(signature.name); own != schema_by_name_.end()) {
+    // PD_BUILD_NEW_PHI_KERNEL registers its op again for each dtype.
+    const Schema& earlier = *own->second;
+    if (infer && earlier.infer() == infer && earlier.text() == signature.text() &&
+        earlier.has(Schema::kElementwise) == (flags != 0))
+      return;
     fail(PD_ERROR_PLUGIN, "duplicate op: ", quote(signature.name), " is registered twice");
+  }
   // Paddle is given each kernel at once, and must not get one that is for the plugin's own op.
   if (kernel_ops_.count(signature.name))
     fail(PD_ERROR_PLUGIN, "the op ", quote(signature.name),
@@ -91,7 +95,25 @@ void Plugin::set_extension(const PD_DeviceExtension& extension) {
   std::memcpy(&device_type_->extension, &extension, std::min(extension.size, sizeof extension));
 }
 
-void Plugin::initialise() {
+template <class Body>
+void Plugin::run_as_initialising(Body&& body) {
+  Plugin* const outer = std::exchange(plugin_in_init, this);
+  try {
+    FailureScope::run(PD_ERROR_PLUGIN, body);
+  } catch (...) {
+    plugin_in_init = outer;
+    throw;
+  }
+  plugin_in_init = outer;
+}
+
+// A plugin that was built against Paddle registers its kernels from static constructors.
+void Plugin::open(void* (*open_file)(const std::string&)) {
+  run_as_initialising([&] { handle_ = open_file(path_); });
+}
+
+void Plugin::initialise(const PD_PluginDescriptor& descriptor) {
+  describe(descriptor);
   // A plugin built for a later Paddle clears the table by its own, larger size.
   struct RoomyTable {
     C_DeviceInterface table;
@@ -103,15 +125,9 @@ void Plugin::initialise() {
   params.size = sizeof params;
   params.interface = &roomy->table;
 
-  Plugin* const outer = std::exchange(plugin_in_init, this);
-  try {
-    FailureScope::run(PD_ERROR_PLUGIN, [&] { init_(&params); });
-  } catch (...) {
-    plugin_in_init = outer;
-    throw;
-  }
-  plugin_in_init = outer;
+  run_as_initialising([&] { descriptor.init(&params); });
 
+  written_for_paddle_ = params.version.minor != 0;
   device_type_->table = roomy->table;
   if (params.device_type) {
     check_name("the device type", params.device_type);
@@ -173,6 +189,8 @@ void Plugin::commit() {
                               find_op(entry.signature.name).schema.text()));
       continue;
     }
+    if (written_for_paddle_ && !schema->infer()) accept_any_dtypes(entry.kernel.args);
+    entry.kernel.plugin = name_.c_str();
     entry.kernel.backend = backend->index;
     entry.kernel.attach(*schema);
     update.add(entry.kernel);

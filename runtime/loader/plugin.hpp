@@ -20,18 +20,21 @@ struct KernelRegistration {
 
 class Plugin {
  public:
-  Plugin(void* handle, std::string path, const PD_PluginDescriptor& descriptor);
+  explicit Plugin(std::string path) : path_(std::move(path)) {}
   Plugin(const Plugin&) = delete;
   Plugin& operator=(const Plugin&) = delete;
 
-  // The plugin whose init function is running on this thread. Fails if there is none.
+  // The plugin whose init function or static constructors are running on this thread. Fails if
+  // there is none.
   static Plugin& initialising();
   void add_kernel(KernelRegistration registration);
   void add_op(Signature signature, Schema::Infer infer, uint32_t flags);
   void set_extension(const PD_DeviceExtension& extension);
 
-  // Runs the init function. Nothing outside this object changes.
-  void initialise();
+  // These two run the plugin's code, which may register things. Nothing outside this object
+  // changes.
+  void open(void* (*open_file)(const std::string& path));
+  void initialise(const PD_PluginDescriptor& descriptor);
 
   // The device types that its kernels are for, other than its own.
   std::vector<std::string> other_backends() const;
@@ -50,14 +53,17 @@ class Plugin {
     std::string backend;
   };
 
+  template <class Body>
+  void run_as_initialising(Body&& body);
+  void describe(const PD_PluginDescriptor& descriptor);
   const Schema& define(Signature signature, Schema::Infer infer, uint32_t flags);
   const Schema* schema_for(const OwnKernel& entry);
 
-  void* handle_;
+  void* handle_ = nullptr;
   std::string path_;
   std::string name_;
   std::string version_;
-  void (*init_)(CustomRuntimeParams*);
+  bool written_for_paddle_ = false;
   std::unique_ptr<DeviceType> device_type_ =
       std::make_unique<DeviceType>();  // nameless if it has none
   std::deque<Schema> schemas_;
@@ -65,7 +71,7 @@ class Plugin {
   std::deque<OwnKernel> kernels_;
   std::unordered_set<std::string_view> kernel_ops_;
   std::vector<const PD_KernelInfo*> kernel_infos_;
-  PD_PluginInfo info_;
+  PD_PluginInfo info_{};
 };
 
 }  // namespace pdplug

@@ -1,58 +1,86 @@
 #include "loader/shared_object.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
+#include <unistd.h>
 
-#include <cstdio>
-#include <cstring>
 #include <filesystem>
 
 #include "core/error.hpp"
+#include "loader/paddle_binary.hpp"
 
 namespace pdplug {
 namespace {
 
-// dlopen maps segments without checking that the file holds them, and then dies of SIGBUS.
-void check_complete(const std::string& path) {
-  std::error_code error;
-  if (!std::filesystem::is_regular_file(path, error))
-    fail(PD_ERROR_PLUGIN, "it is not a shared object, or any regular file");
-  const uintmax_t file_size = std::filesystem::file_size(path, error);
-  const auto close = [](std::FILE* open) { std::fclose(open); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
-  if (!file) fail(PD_ERROR_PLUGIN, "it cannot be read: ", std::generic_category().message(errno));
-  const auto read = [&](auto& record, uint64_t offset) {
-    return offset < file_size && fseeko(file.get(), static_cast<off_t>(offset), SEEK_SET) == 0 &&
-           std::fread(&record, sizeof record, 1, file.get()) == 1;
-  };
-  ElfW(Ehdr) header{};
-  const bool whole_header = read(header, 0);
-  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-    fail(PD_ERROR_PLUGIN, "it is not a shared object: it does not start like an ELF file");
-  if (whole_header && header.e_ident[EI_CLASS] != ELFCLASS64)
-    fail(PD_ERROR_PLUGIN, "it is not a 64-bit shared object");
-  bool complete = whole_header;
-  for (size_t i = 0; complete && i < header.e_phnum; ++i) {
-    ElfW(Phdr) segment{};
-    complete = read(segment, header.e_phoff + i * sizeof segment) &&
-               (segment.p_type != PT_LOAD || (segment.p_offset <= file_size &&
-                                              segment.p_filesz <= file_size - segment.p_offset));
-  }
-  if (!complete)
-    fail(PD_ERROR_PLUGIN, "the file is truncated: its ", file_size,
-         " bytes do not hold what its header describes");
-}
+constexpr int kOpenFlags = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE;
 
-}  // namespace
-
-void* open_shared_object(const std::string& path) {
-  check_complete(path);
-  if (void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE)) return handle;
+void* open_or_fail(const std::string& path) {
+  if (void* handle = dlopen(path.c_str(), kOpenFlags)) return handle;
   const char* message = dlerror();
   std::string_view reason = message ? message : "dlopen failed";
   if (const std::string prefix = path + ": "; reason.substr(0, prefix.size()) == prefix)
     reason.remove_prefix(prefix.size());
   fail(PD_ERROR_PLUGIN, reason);
+}
+
+// A copy in memory is in no folder, so what the file finds through $ORIGIN is loaded ahead of it.
+void open_neighbours(const ElfFile& file, const std::string& origin) {
+  std::vector<std::filesystem::path> folders;
+  for (const auto& entry : file.dynamic.rows) {
+    if (entry.d_tag != DT_RUNPATH && entry.d_tag != DT_RPATH) continue;
+    for (std::string_view rest = file.name_at(entry.d_un.d_val); !rest.empty();) {
+      const std::string_view folder = rest.substr(0, rest.find(':'));
+      rest.remove_prefix(std::min(folder.size() + 1, rest.size()));
+      for (const std::string_view token : {"$ORIGIN", "${ORIGIN}"}) {
+        if (folder.substr(0, token.size()) == token)
+          folders.emplace_back(concat(origin, folder.substr(token.size())));
+      }
+    }
+  }
+  for (const auto& entry : file.dynamic.rows) {
+    if (entry.d_tag != DT_NEEDED) continue;
+    const char* library = file.name_at(entry.d_un.d_val);
+    for (const auto& folder : folders) {
+      if (dlopen(library, RTLD_LAZY | RTLD_NOLOAD)) break;
+      if (access((folder / library).c_str(), F_OK) == 0) open_or_fail(folder / library);
+    }
+  }
+}
+
+// The copy stays open, since its number is the name by which the dynamic linker knows it.
+void* open_copy(ElfFile& file, const std::string& path) {
+  // A unique symbol, such as an inline function's static, would be shared with the other image.
+  for (auto& symbol : file.symbols.rows) {
+    if (ELF64_ST_BIND(symbol.st_info) == STB_GNU_UNIQUE)
+      symbol.st_info = ELF64_ST_INFO(STB_WEAK, ELF64_ST_TYPE(symbol.st_info));
+  }
+  open_neighbours(file, std::filesystem::path(path).parent_path());
+  const int copy = file.copy_to_memory();
+  try {
+    return open_or_fail(concat("/proc/", getpid(), "/fd/", copy));
+  } catch (const Error&) {
+    close(copy);
+    throw;
+  }
+}
+
+}  // namespace
+
+void* open_shared_object(const std::string& path) {
+  ElfFile file(path);
+  if (!is_linked_to_paddle(file)) return open_or_fail(path);
+  relink_to_pdplug(file);
+  try {
+    return open_copy(file, path);
+  } catch (const Error&) {
+    rethrow_in("it was built against Paddle, and without Paddle's libraries");
+  }
+}
+
+void* open_second_image(const std::string& path) try {
+  ElfFile file(path);
+  return open_copy(file, path);
+} catch (const Error&) {
+  rethrow_in("another host in this process, such as Paddle, is using this file, and a copy failed");
 }
 
 }  // namespace pdplug

@@ -5,7 +5,10 @@
 
 namespace pdplug {
 
-// Resolves every symbol now, and keeps the code mapped for good. Returns dlopen's handle.
+// Each resolves every symbol now, keeps the code mapped for good, and returns dlopen's handle.
 void* open_shared_object(const std::string& path);
+
+// Loads the file anew, with statics of its own, even if the process has it already.
+void* open_second_image(const std::string& path);
 
 }  // namespace pdplug

@@ -26,6 +26,9 @@ typedef enum C_DataType {
   PD_DTYPE_COMPLEX128 = 15,
   PD_DTYPE_FLOAT8_E4M3FN = 0x1000,
   PD_DTYPE_FLOAT8_E5M2 = 0x1001,
+#ifdef PD_DETAIL_PADDLE_NAMES /* <paddle/phi/backends/device_ext.h> adds Paddle's spelling */
+  PD_DETAIL_PADDLE_DTYPES,
+#endif
   PD_DTYPE_FORCE_32_BITS = PD_FORCE_32_BITS
 } C_DataType;
 typedef C_DataType PD_DataType;
@@ -59,6 +62,9 @@ typedef enum C_DataLayout {
   PD_LAYOUT_NCDHW = 3,
   PD_LAYOUT_NDHWC = 4,
   PD_LAYOUT_STRIDED = 5,
+#ifdef PD_DETAIL_PADDLE_NAMES
+  PD_DETAIL_PADDLE_LAYOUTS,
+#endif
   PD_LAYOUT_FORCE_32_BITS = PD_FORCE_32_BITS
 } C_DataLayout;
 typedef C_DataLayout PD_DataLayout;

@@ -105,8 +105,13 @@ typedef struct C_DeviceInterface {
 
   /* Paddle's slots for device properties, collectives, profiling, BLAS and graphs. They move
    * between its releases and some take C++ types, so they are no part of this ABI. pdplug ignores
-   * them, and passes them on only to a Paddle whose table is exactly this size. */
+   * them. <paddle/phi/backends/device_ext.h> names them, and docs/paddle.md says which Paddle gets
+   * which. */
+#ifdef PD_DETAIL_PADDLE_NAMES
+#include <pdplug/detail/phi/later_slots.inc>
+#else
   void* paddle_only[82];
+#endif
 } C_DeviceInterface;
 /* NOLINTEND(misc-misplaced-const) */
 
@@ -119,7 +124,7 @@ typedef struct CustomRuntimeVersion {
 typedef struct CustomRuntimeParams {
   size_t size;
   C_DeviceInterface* interface;
-  CustomRuntimeVersion version; /* of the table, 0.1.1; pdplug does not read it */
+  CustomRuntimeVersion version; /* set only by a plugin written for Paddle, to 0.1.1 */
   const char* device_type;      /* static text: letters, digits and '_', such as "sim" */
   const char* sub_device_type;  /* static text, for Paddle; may stay NULL */
   void* pir_default_passes;     /* Paddle's */

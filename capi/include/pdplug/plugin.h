@@ -22,7 +22,7 @@ typedef struct PD_PluginDescriptor {
   size_t size;
   uint32_t abi_major;
   uint32_t abi_minor;
-  const char* name;
+  const char* name; /* NULL stands for the name of the file */
   const char* version;
 
   /* Fills the table. False if a function is missing, or if another host has filled it already. */
@@ -40,43 +40,52 @@ typedef struct PD_PluginDescriptor {
 PD_EXPORT const PD_PluginDescriptor* pdplug_plugin_descriptor(void);
 
 /* The symbol that Paddle looks for. <pdplug/paddle_entry.hpp> defines it. pdplug calls it only in a
- * plugin that has no descriptor, and that therefore has a device and no kernels. */
+ * plugin that has no descriptor, such as one that was built against Paddle. */
 PD_EXPORT void InitPlugin(CustomRuntimeParams* params);
+
+/* The Paddle-named headers write PD_PLUGIN in every file, and the linker keeps one. */
+#ifdef PD_DETAIL_PADDLE_NAMES
+#define PD_DETAIL_OWN PD_HIDDEN inline
+#define PD_DETAIL_ONCE __attribute__((used)) inline
+#else
+#define PD_DETAIL_OWN static
+#define PD_DETAIL_ONCE
+#endif
 
 #define PD_DETAIL_SLOT(result, name, parameters, arguments) result(*name) parameters;
 #define PD_DETAIL_JUMP(result, name, parameters, arguments) \
-  PD_HIDDEN result name parameters { return pd_detail_table.name arguments; }
+  PD_HIDDEN PD_DETAIL_ONCE result name parameters { return pd_detail_table.name arguments; }
 #define PD_DETAIL_JUMP_VOID(result, name, parameters, arguments) \
-  PD_HIDDEN void name parameters { pd_detail_table.name arguments; }
+  PD_HIDDEN PD_DETAIL_ONCE void name parameters { pd_detail_table.name arguments; }
 #define PD_DETAIL_BIND(result, name, parameters, arguments)   \
   pd_detail_table.name = (result(*) parameters)lookup(#name); \
   complete = complete && pd_detail_table.name;
 
 /* Write this once in a plugin, at file scope, with a closing semicolon. `name` and `version` are
  * string literals; `init` is a `void (CustomRuntimeParams*)`. */
-#define PD_PLUGIN(name, version, init)                                          \
-  static struct {                                                               \
-    PD_FOR_EACH_FUNCTION(PD_DETAIL_SLOT, PD_DETAIL_SLOT)                        \
-  } pd_detail_table;                                                            \
-  PD_FOR_EACH_FUNCTION(PD_DETAIL_JUMP, PD_DETAIL_JUMP_VOID)                     \
-  static bool pd_detail_bind(PD_FunctionLookup lookup) {                        \
-    static PD_FunctionLookup host;                                              \
-    bool complete = true;                                                       \
-    if (host) return host == lookup;                                            \
-    PD_FOR_EACH_FUNCTION(PD_DETAIL_BIND, PD_DETAIL_BIND)                        \
-    if (complete) host = lookup;                                                \
-    return complete;                                                            \
-  }                                                                             \
-  const PD_PluginDescriptor* pdplug_plugin_descriptor(void) {                   \
-    static const PD_PluginDescriptor descriptor = {sizeof(PD_PluginDescriptor), \
-                                                   PD_ABI_MAJOR,                \
-                                                   PD_ABI_MINOR,                \
-                                                   name,                        \
-                                                   version,                     \
-                                                   pd_detail_bind,              \
-                                                   init};                       \
-    return &descriptor;                                                         \
-  }                                                                             \
+#define PD_PLUGIN(name, version, init)                                                         \
+  PD_DETAIL_OWN struct pd_detail_functions {                                                   \
+    PD_FOR_EACH_FUNCTION(PD_DETAIL_SLOT, PD_DETAIL_SLOT)                                       \
+  } pd_detail_table;                                                                           \
+  PD_FOR_EACH_FUNCTION(PD_DETAIL_JUMP, PD_DETAIL_JUMP_VOID)                                    \
+  PD_DETAIL_OWN bool pd_detail_bind(PD_FunctionLookup lookup) {                                \
+    static PD_FunctionLookup host;                                                             \
+    bool complete = true;                                                                      \
+    if (host) return host == lookup;                                                           \
+    PD_FOR_EACH_FUNCTION(PD_DETAIL_BIND, PD_DETAIL_BIND)                                       \
+    if (complete) host = lookup;                                                               \
+    return complete;                                                                           \
+  }                                                                                            \
+  PD_DETAIL_OWN const PD_PluginDescriptor pd_detail_descriptor = {sizeof(PD_PluginDescriptor), \
+                                                                  PD_ABI_MAJOR,                \
+                                                                  PD_ABI_MINOR,                \
+                                                                  name,                        \
+                                                                  version,                     \
+                                                                  pd_detail_bind,              \
+                                                                  init};                       \
+  PD_DETAIL_ONCE const PD_PluginDescriptor* pdplug_plugin_descriptor(void) {                   \
+    return &pd_detail_descriptor;                                                              \
+  }                                                                                            \
   struct pd_detail_needs_semicolon
 
 PD_END_DECLS

@@ -80,7 +80,7 @@ TEST_CASE("a plugin that needs another ABI is refused with both versions") {
   CHECK_FAILS(load_with([](auto& d) { d.abi_minor = 77; }), PLUGIN, "needs ABI 1.77", ours);
   CHECK_FAILS(load_with([](auto& d) { d.abi_major = 2; }), PLUGIN, "needs ABI 2.", ours);
   CHECK_FAILS(load_with([](auto& d) { d.size = 16; }), PLUGIN, "only 16 bytes");
-  CHECK_FAILS(load_with([](auto& d) { d.name = nullptr; }), PLUGIN, "its name");
+  CHECK_FAILS(load_with([](auto& d) { d.name = ""; }), PLUGIN, "its name");
   CHECK_FAILS(load_with([](auto& d) { d.init = nullptr; }), PLUGIN, "no init function");
   CHECK_FAILS(load_with([](auto& d) {
                 d.bind = [](PD_FunctionLookup lookup) { return lookup("PD_Future") != nullptr; };

@@ -50,6 +50,7 @@ class Context {
 class Scalar {
  public:
   explicit Scalar(PD_Scalar* handle) : handle_(handle) {}
+  PD_Scalar* handle() const { return handle_; }
   DataType dtype() const { return PD_ScalarGetDataType(handle_); }
 
   // Converted as by pd::convert.

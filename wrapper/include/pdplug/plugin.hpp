@@ -64,7 +64,7 @@ class KernelOptions {
       PD_KernelArgsDef* args = checked(PD_KernelGetArgsDef, kernel);
       for (const Rule& rule : registering->rules_) {
         const bool is_input = rule.role == detail::Role::input;
-        const detail::OwnedList<PD_TensorArgDef*, PD_DeletePointerList> defs(checked(
+        const detail::OwnedList<PD_TensorArgDef*> defs(checked(
             is_input ? PD_KernelArgsDefGetInputArgDefs : PD_KernelArgsDefGetOutputArgDefs, args));
         require(rule.index < defs.items().size(), "the kernel has no ",
                 is_input ? "input " : "output ", rule.index);

@@ -41,13 +41,20 @@ struct Arg : Declares<Role::unsupported, PD_ARG_TYPE_CONTEXT> {
 };
 
 // Frees a list that the host made for us.
-template <class T, void (*Delete)(PD_List)>
+template <class T>
 class OwnedList {
  public:
   explicit OwnedList(PD_List list) : list_(list) {}
   OwnedList(const OwnedList&) = delete;
   OwnedList& operator=(const OwnedList&) = delete;
-  ~OwnedList() { Delete(list_); }
+  ~OwnedList() {
+    static_assert(std::is_pointer_v<T> || sizeof(T) == 1 || std::is_same_v<T, size_t>);
+    if constexpr (std::is_pointer_v<T>) {
+      PD_DeletePointerList(list_);
+    } else {
+      sizeof(T) == 1 ? PD_DeleteUInt8List(list_) : PD_DeleteInt64List(list_);
+    }
+  }
   Span<T> items() const { return Span<T>(static_cast<const T*>(list_.data), list_.size); }
 
  private:
@@ -61,7 +68,7 @@ Span<T> borrowed(PD_List list) {
 
 template <class T, class Handle>
 std::vector<T> wrapped(PD_List pointers) {
-  const OwnedList<void*, PD_DeletePointerList> list(pointers);
+  const OwnedList<void*> list(pointers);
   std::vector<T> items;
   for (void* item : list.items()) items.emplace_back(static_cast<Handle>(item));
   return items;
@@ -85,7 +92,7 @@ std::vector<T> wrapped(PD_List pointers) {
   PD_DETAIL_ATTRIBUTE(Span<Type>, LIST_##KIND, List##Name, PD_List, , void*, \
                       PD_List##Name##Attr(eager), borrowed<Type>(raw))
 
-using BoolList = OwnedList<bool, PD_DeleteUInt8List>;
+using BoolList = OwnedList<bool>;
 inline std::vector<std::string_view> strings_of(PD_List list) {
   return wrapped<std::string_view, const char*>(list);
 }
@@ -198,17 +205,33 @@ struct OneTensor : Declares<R, Kind, PD_Tensor*> {
   const PD_TensorView* view;
 };
 
-template <Role R>
-struct ManyTensors : Declares<R, PD_ARG_TYPE_LIST_TENSOR, PD_Tensor*> {
+// The handles in a list argument. An optional list that was left out has none.
+template <Role R, PD_KernelArgumentType Kind>
+struct TensorHandles : Declares<R, Kind, PD_Tensor*> {
+  static constexpr bool is_optional = Kind == PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
+
+  TensorHandles(PD_KernelContext* context, size_t index)
+      : handles(wrapped<PD_Tensor*, PD_Tensor*>(Side<R>::many(context, index))) {
+    if (is_optional && handles.size() == 1 && !handles[0]) handles.clear();  // Paddle's way
+  }
+  // Paddle has no accessor for an optional list, but lays it out like an optional tensor.
+  TensorHandles(FromEager, PD_Tensor* eager) {
+    if (PD_Tensor* list = is_optional ? PD_OptionalTensorGetPointer(eager) : eager) {
+      const auto items = borrowed<PD_Tensor*>(PD_TensorVectorToList(list));
+      handles.assign(items.begin(), items.end());
+    }
+  }
+
+  std::vector<PD_Tensor*> handles;
+};
+
+template <Role R, PD_KernelArgumentType Kind = PD_ARG_TYPE_LIST_TENSOR>
+struct ManyTensors : TensorHandles<R, Kind> {
   using Ref = typename Side<R>::Ref;
 
-  ManyTensors(PD_KernelContext* context, size_t index)
-      : ManyTensors(
-            OwnedList<PD_Tensor*, PD_DeletePointerList>(Side<R>::many(context, index)).items()) {}
-  ManyTensors(FromEager, PD_Tensor* eager)
-      : ManyTensors(borrowed<PD_Tensor*>(PD_TensorVectorToList(eager))) {}
-  explicit ManyTensors(Span<PD_Tensor*> handles) {
-    for (PD_Tensor* handle : handles) {
+  template <class Source, class Which>
+  ManyTensors(Source source, Which which) : TensorHandles<R, Kind>(source, which) {
+    for (PD_Tensor* handle : this->handles) {
       if (!handle) missing_tensor();
       const PD_TensorView* view = PD_TensorGetView(handle, nullptr);
       refs.emplace_back(
@@ -243,6 +266,15 @@ struct Arg<Span<TensorMut>> : ManyTensors<Role::output> {
   using ManyTensors::ManyTensors;
 };
 
+template <>
+struct Arg<std::optional<Span<TensorRef>>>
+    : ManyTensors<Role::input, PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR> {
+  using ManyTensors::ManyTensors;
+  std::optional<Span<TensorRef>> get() const {
+    return refs.empty() ? std::nullopt : std::optional<Span<TensorRef>>(refs);
+  }
+};
+
 #define PD_DETAIL_META(Ref, side)                                                                \
   template <>                                                                                    \
   struct Arg<Ref> : DeclaresMeta<Role::side, PD_ARG_TYPE_TENSOR> {                               \
@@ -268,6 +300,15 @@ struct Arg<std::optional<MetaRef>> : DeclaresMeta<Role::input, PD_ARG_TYPE_OPTIO
     return handle ? std::optional<MetaRef>(MetaRef(handle)) : std::nullopt;
   }
   PD_MetaTensor* handle;
+};
+
+template <>
+struct Arg<std::optional<Span<MetaRef>>> : Arg<Span<MetaRef>> {
+  static constexpr PD_KernelArgumentType kind = PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
+  using Arg<Span<MetaRef>>::Arg;
+  std::optional<Span<MetaRef>> get() const {
+    return refs.empty() ? std::nullopt : std::optional<Span<MetaRef>>(refs);
+  }
 };
 
 }  // namespace pd::detail

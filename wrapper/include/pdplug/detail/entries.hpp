@@ -3,6 +3,7 @@
 #define PDPLUG_DETAIL_ENTRIES_HPP
 
 #include <pdplug/detail/arguments.hpp>
+#include <pdplug/detail/paddle_error.hpp>
 
 #include <array>
 
@@ -18,7 +19,8 @@ struct KernelParameter {
   static_assert(
       ok,
       "unsupported kernel parameter type. Inputs: pd::TensorRef, std::optional<pd::TensorRef>, "
-      "pd::Span<pd::TensorRef>. Attributes: bool, int32_t, int64_t, float, double, "
+      "pd::Span<pd::TensorRef>, a std::optional of that. Attributes: bool, int32_t, int64_t, "
+      "float, double, "
       "std::string_view, "
       "pd::Scalar, a pd::Span of any of those, pd::IntArray, pd::DataType, pd::DataLayout, "
       "pd::Place. "
@@ -73,11 +75,13 @@ struct ParameterList {
   }
 };
 
+// Paddle does not say which op failed, so a kernel gives its `entry`, which tells.
 template <class Body>
-void as_kernel(PD_ErrorCode default_code, Body&& body) {
+void as_kernel(PD_ErrorCode default_code, Body&& body, void (*entry)(PD_KernelContext*) = nullptr) {
   try {
     body();
   } catch (...) {
+    paddle::failing_kernel = entry;
     report_exception(PD_FailKernel, default_code);
   }
 }
@@ -107,15 +111,20 @@ struct KernelEntries<Function, void (*)(First, Parameters...) noexcept(NoExcept)
   }
 
   [[gnu::noinline]] static void run_with_getters(PD_KernelContext* context) {
-    as_kernel(PD_ERROR_KERNEL, [&] {
-      List::template call<Function>(context, Context(PD_KernelContextGetDeviceContext(context)));
-    });
+    as_kernel(
+        PD_ERROR_KERNEL,
+        [&] {
+          List::template call<Function>(context,
+                                        Context(PD_KernelContextGetDeviceContext(context)));
+        },
+        run);
   }
 
   static void run_eager(const PD_DeviceContext* device,
                         typename ArgOf<Parameters>::Eager... eager) {
-    as_kernel(PD_ERROR_KERNEL,
-              [&] { Function(Context(device), ArgOf<Parameters>(FromEager{}, eager).get()...); });
+    as_kernel(
+        PD_ERROR_KERNEL,
+        [&] { Function(Context(device), ArgOf<Parameters>(FromEager{}, eager).get()...); }, run);
   }
 };
 

@@ -4,6 +4,7 @@
 
 #include <pdplug/pdplug.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <numeric>
@@ -74,6 +75,30 @@ inline C_Status copy_through_host(C_Device to, C_Device from, void* dst, const v
   return status == C_SUCCESS ? own_table.memory_copy_h2d(to, dst, buffer.data(), size) : status;
 }
 
+// Only the first slots are in the same place in every release. Of the later ones, the collectives
+// and the profiler's have kept their signatures, and are moved to where a known release has them.
+inline void copy_slots(const C_DeviceInterface& table, C_DeviceInterface& host) {
+  const auto copy = [&](size_t to, size_t from, size_t count) {
+    std::memcpy(reinterpret_cast<char*>(&host) + to * sizeof(void*),
+                reinterpret_cast<const char*>(&table) + from * sizeof(void*),
+                count * sizeof(void*));
+  };
+  constexpr size_t kStable = offsetof(C_DeviceInterface, device_realloc_size) / sizeof(void*) + 1;
+  const size_t slots = host.size / sizeof(void*);
+  if (slots > 0) copy(1, 1, (host.size == sizeof table ? slots : std::min(slots, kStable)) - 1);
+
+  constexpr struct {
+    size_t slots, collectives, profiler;
+  } kOwn{141, 80, 103},
+      kEarlier[] = {{115, 70, 93}, {122, 77, 100}, {129, 79, 102}};  // 3.3; 3.0 to 3.2
+  static_assert(kOwn.slots * sizeof(void*) == sizeof table);
+  for (const auto& release : kEarlier) {
+    if (release.slots != slots) continue;
+    copy(release.collectives, kOwn.collectives, 15);
+    copy(release.profiler, kOwn.profiler, 6);
+  }
+}
+
 inline void give_table(C_DeviceInterface& host) {
   C_DeviceInterface table = own_table;
   add_identity(table);
@@ -84,9 +109,7 @@ inline void give_table(C_DeviceInterface& host) {
       return copy_through_host(device, device, dst, src, size);
     };
   }
-  table.size = host.size;
-  std::memcpy(&host, &table,
-              host.size == sizeof table ? sizeof table : offsetof(C_DeviceInterface, paddle_only));
+  copy_slots(table, host);
 }
 
 }  // namespace pd::detail::paddle

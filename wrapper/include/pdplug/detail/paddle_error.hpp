@@ -4,6 +4,7 @@
 
 #include <cxxabi.h>
 #include <dlfcn.h>
+#include <pdplug/kernel_context.h>
 
 #include <exception>
 #include <string>
@@ -26,10 +27,17 @@ class PD_Exception : public std::exception {
 
 namespace pd::detail::paddle {
 
+inline void* library = nullptr;  // Paddle's libphi_core.so
+inline thread_local void (*failing_kernel)(PD_KernelContext*) = nullptr;
+
+template <class Function>
+Function* paddles(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(library, name));
+}
+
 // Throws Paddle's own EnforceNotMet, whose message reaches Python in both modes. That class has no
 // C interface, so it is built by Paddle's constructor, and only if Paddle's strings are like ours.
-[[noreturn]] inline void throw_to_paddle([[maybe_unused]] void* library,
-                                         const std::string& message) {
+[[noreturn]] inline void throw_to_paddle(const std::string& message) {
 #if _GLIBCXX_USE_CXX11_ABI
   struct ErrorSummary {
     int code;
@@ -37,10 +45,9 @@ namespace pd::detail::paddle {
   };
   constexpr int kExternalError = 12;
   constexpr size_t kAmpleSize = 1024;
-  const auto construct = reinterpret_cast<void (*)(void*, const ErrorSummary&, const char*, int)>(
-      dlsym(library, "_ZN6common7enforce13EnforceNotMetC1ERKNS_12ErrorSummaryEPKci"));
-  const auto destroy =
-      reinterpret_cast<void (*)(void*)>(dlsym(library, "_ZN6common7enforce13EnforceNotMetD1Ev"));
+  const auto construct = paddles<void(void*, const ErrorSummary&, const char*, int)>(
+      "_ZN6common7enforce13EnforceNotMetC1ERKNS_12ErrorSummaryEPKci");
+  const auto destroy = paddles<void(void*)>("_ZN6common7enforce13EnforceNotMetD1Ev");
   auto* type = static_cast<std::type_info*>(dlsym(library, "_ZTIN6common7enforce13EnforceNotMetE"));
   const bool same_strings =
       dlsym(library, "_ZNK6common12ErrorSummary9to_stringB5cxx11Ev") != nullptr;

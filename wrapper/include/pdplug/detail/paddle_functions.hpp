@@ -5,21 +5,17 @@
 #include <dlfcn.h>
 #include <pdplug/pdplug.h>
 
-#include <pdplug/detail/paddle_error.hpp>
+#include <pdplug/detail/paddle_kernels.hpp>
 #include <pdplug/numeric.hpp>
 
-#include <algorithm>
 #include <cstdio>
 #include <cstring>
-#include <iterator>
-#include <set>
 #include <string>
 
 #pragma GCC visibility push(hidden)
 
 namespace pd::detail::paddle {
 
-inline void* library = nullptr;
 inline thread_local PD_ErrorCode last_code = PD_ERROR_NONE;
 inline thread_local char last_message[1024] =
     "Paddle refused a null handle or an index out of range";
@@ -29,71 +25,14 @@ inline bool find_library() {
   return library != nullptr;
 }
 
-template <class Function>
-Function* paddles(const char* name) {
-  return reinterpret_cast<Function*>(dlsym(library, name));
-}
-
 // Paddle reports only a callback's status, so the reason is printed. Running out of memory is
 // routine.
 inline void set_error(PD_ErrorCode code, const char* message) {
   last_code = code == PD_ERROR_NONE ? PD_ERROR_DEVICE : code;
   if (message && message != last_message)
     std::snprintf(last_message, sizeof last_message, "%s", message);
-  if (code != PD_ERROR_OUT_OF_MEMORY) std::fprintf(stderr, "pdplug: %s\n", last_message);
-}
-
-inline void fail_kernel(PD_ErrorCode, const char* message) {
-  throw_to_paddle(library, message ? message : "the kernel failed");
-}
-
-// Paddle's C API rejects STRIDED. Its kernels for any layout get dense tensors, which suit as well.
-inline PD_DataLayout known_layout(PD_DataLayout layout) {
-  return layout == PD_LAYOUT_STRIDED ? PD_LAYOUT_ANY : layout;
-}
-
-inline void set_arg_layout(PD_TensorArgDef* arg, PD_DataLayout layout, PD_Status* status) {
-  paddles<decltype(PD_TensorArgDefSetDataLayout)>("PD_TensorArgDefSetDataLayout")(
-      arg, known_layout(layout), status);
-}
-
-// The ops that the plugin defines. Paddle may have an op of the same name with other parameters,
-// and would call the kernel with those.
-inline std::set<std::string>& own_ops() {
-  static std::set<std::string> names;
-  return names;
-}
-
-inline void note_own_op(const char* signature) {
-  signature += std::strspn(signature, " \t\r\n");
-  own_ops().emplace(signature, std::strcspn(signature, "( \t\r\n"));
-}
-
-// Paddle keeps its own CPU kernels, and its C API has no float8.
-inline void register_kernel(const char* op, const char* backend, PD_DataType dtype,
-                            PD_DataLayout layout, size_t input_count,
-                            PD_KernelArgumentType* input_kinds, size_t attr_count,
-                            PD_KernelArgumentType* attr_kinds, size_t output_count,
-                            PD_KernelArgumentType* output_kinds,
-                            void (*define_args)(const PD_KernelKey*, PD_Kernel*),
-                            void (*kernel)(PD_KernelContext*), void* eager_entry) {
-  if (std::strcmp(backend, "cpu") == 0 || dtype > PD_DTYPE_COMPLEX128 || own_ops().count(op) > 0)
-    return;
-  // Nor can it read a scalar's imaginary part, so Paddle's own kernel must serve there.
-  const bool takes_scalar = std::any_of(attr_kinds, attr_kinds + attr_count, [](auto kind) {
-    return kind == PD_ARG_TYPE_SCALAR || kind == PD_ARG_TYPE_LIST_SCALAR;
-  });
-  if (takes_scalar && (dtype == PD_DTYPE_COMPLEX64 || dtype == PD_DTYPE_COMPLEX128)) return;
-  if (!eager_entry) {
-    std::fprintf(stderr,
-                 "pdplug: the %s kernel for '%s' has no eager entry, so Paddle does not get it\n",
-                 name_of(dtype), op);
-    return;
-  }
-  const auto no_definitions = [](const PD_KernelKey*, PD_Kernel*) {};
-  paddles<decltype(PD_RegisterPhiKernel)>("PD_RegisterPhiKernel")(
-      op, backend, dtype, known_layout(layout), input_count, input_kinds, attr_count, attr_kinds,
-      output_count, output_kinds, define_args ? define_args : +no_definitions, kernel, eager_entry);
+  if (code != PD_ERROR_OUT_OF_MEMORY)
+    std::fprintf(stderr, "pdplug: plugin '%s': %s\n", plugin_name, last_message);
 }
 
 inline const char* layout_name(PD_DataLayout layout) {
@@ -139,8 +78,8 @@ inline PD_AnyFunction stand_in(const char* name) {
 }
 
 [[noreturn]] inline void unavailable(const char* name) {
-  throw_to_paddle(
-      library, std::string(name) + " needs the pdplug runtime; it is not available under Paddle");
+  throw_to_paddle(std::string(name) +
+                  " needs the pdplug runtime; it is not available under Paddle");
 }
 
 inline PD_AnyFunction lookup(const char* name) {
