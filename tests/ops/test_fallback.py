@@ -1,0 +1,69 @@
+"""The kit's cases, called from Python on a device that has only allocation and byte copies."""
+
+import numpy as np
+import pytest
+from kit_cases import cases_of, run_dump, widened
+from numpy_oracles import NUMPY_ORACLES
+from torch_oracles import TORCH_ORACLES
+
+import pdplug
+
+OPS = sorted([*NUMPY_ORACLES, *TORCH_ORACLES, "gaussian", "uniform"])
+
+
+@pytest.fixture(scope="module")
+def bare(build):
+    pdplug.load_plugin(build / "tests/fixtures/libpdplug_bare.so")
+    return "bare:0"
+
+
+def run(case, device):
+    def upload(x):
+        if x is None or isinstance(x, list):
+            return x and [upload(item) for item in x]
+        x = np.resize(*x) if isinstance(x, tuple) else x
+        return pdplug.empty(x.shape, x.dtype.name, device).copy_(x)
+
+    op, inputs = getattr(pdplug.ops, case.op), [upload(x) for x in case.inputs.values()]
+    given = dict(case.given)
+    if case.op == "arange":
+        shape = case.expected[0].array.shape if case.expected else [given["end"]]
+        given["out"] = pdplug.empty(shape, case.dtype.name, device)
+    results = op(*inputs, **given, device=device)
+    results = results if isinstance(results, tuple) else (results,)
+    return [None if result is None else result.numpy() for result in results]
+
+
+@pytest.mark.parametrize("op", OPS)
+def test_op_runs_through_fallback(build, bare, op):
+    pdplug.missed_kernels(clear=True)
+    cases = cases_of(build, op)["case"]
+    for case in cases:
+        results = run(case, bare)
+        assert [x is None for x in results] == [x is None for x in case.expected], case
+        for expected, result in zip(case.expected, results, strict=True):
+            if expected:
+                expected.check(result, case)
+        if op in ("gaussian", "uniform"):
+            attrs = [str(item) for pair in case.given.items() for item in pair]
+            values = widened(results[0]).tobytes()
+            assert not run_dump(build, "judge", op, case.dtype.name, *attrs, stdin=values), case
+    missed = {(row["op"], row["device_type"], row["dtype"]) for row in pdplug.missed_kernels()}
+    assert missed >= {(op, "bare", case.dtype.name) for case in cases}
+
+
+def test_bad_value_is_an_error_that_names_its_argument(build, bare):
+    faults = [case for op in OPS for case in cases_of(build, op)["fault"]]
+    assert len({case.op for case in faults}) == 9
+    for case in faults:
+        with pytest.raises((IndexError, ValueError), match=rf"'{case.label.split()[0]}'"):
+            run(case, bare)
+
+
+@pytest.mark.parametrize("op", OPS)
+def test_op_has_a_case_to_time(build, op):
+    cases = cases_of(build, op)
+    timed = {case.dtype.name: case for case in cases["timed"]}
+    assert timed.keys() == {case.dtype.name for case in cases["case"]}
+    result = run(timed.get("float32") or timed["int32"], "cpu")[0]
+    assert np.isfinite(result).all()
