@@ -128,6 +128,9 @@ void call_op(const Op& op, Device* device, Tensors inputs, Span<const PD_Attr> a
           fail(PD_ERROR_INVALID_ARGUMENT, "input ", quote(op.schema.inputs[i].name),
                " is a blank tensor, with no dtype");
         });
+        if (inputs[i] && !op.schema.inputs[i].is_optional() && op.schema.info().tier > 0)
+          fail(PD_ERROR_INVALID_ARGUMENT, "input ", quote(op.schema.inputs[i].name),
+               " is an empty list");
       }
     } catch (const Error&) {
       rethrow_in("op ", quote(op.schema.name));

@@ -19,7 +19,8 @@ double as_double(const PD_Attr& number) {
 
 void Attributes::add(const PD_ArgInfo& declared, nb::handle value) {
   PD_Attr attr{declared.name, PD_VALUE_STRING, 0, {}};
-  if (declared.kind == PD_ARG_TYPE_DATA_TYPE) {
+  // The runtime reads a dtype's name as well as we could, and its errors name the attribute.
+  if (declared.kind == PD_ARG_TYPE_DATA_TYPE && !PyUnicode_Check(value.ptr())) {
     attr.kind = PD_VALUE_DATA_TYPE;
     attr.value.i = to_dtype(value);
   } else if (declared.kind == PD_ARG_TYPE_PLACE) {

@@ -1,0 +1,24 @@
+"""The files that `./dev generate` writes agree with the schemas."""
+
+import ast
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def generate(root, build):
+    listing = subprocess.check_output([build / "wrapper/cli/pdplug", "ops", "--json"], text=True)
+    return lambda script: subprocess.check_output(
+        [sys.executable, root / script], input=listing, text=True
+    )
+
+
+def test_the_op_reference_is_current(root, generate):
+    assert (root / "docs/op-reference.md").read_text() == generate("docs/write_op_reference.py")
+
+
+def test_the_op_stubs_are_current(root, generate):
+    committed = ast.parse((root / "wrapper/python/pdplug/ops.pyi").read_text())
+    assert ast.dump(committed) == ast.dump(ast.parse(generate("wrapper/python/write_op_stubs.py")))

@@ -1,0 +1,272 @@
+"""Bad shapes, axes and dtypes get an error that names the argument, whatever the op."""
+
+import os
+import random
+import re
+
+import numpy as np
+import pytest
+
+import pdplug
+from pdplug import ops
+
+
+def f(*shape, dtype="float32"):
+    return np.zeros(shape, dtype)
+
+
+def i(*shape):
+    return f(*shape, dtype="int64")
+
+
+def b(*shape):
+    return f(*shape, dtype="bool")
+
+
+REFUSALS = (ValueError, TypeError, IndexError, NotImplementedError)
+IMAGE, CHANNELS, ONE = f(1, 2, 4, 4), f(2), f(1)
+CONV = {"input": IMAGE, "filter": f(4, 2, 3, 3)}
+POOL = {"x": IMAGE, "kernel_size": [2, 2]}
+POOLED = f(1, 2, 3, 3)
+NLL = {"input": f(2, 3), "label": i(2)}
+BAD_CONV = {
+    "input": [f(2, 4, 4), f(1, 2, 2, 2), i(1, 2, 4, 4)],
+    "filter": [f(4, 3, 3, 3), f(4, 2, 0, 3), f(4, 2, 3), f(4, 2, 3, 3, dtype="float16")],
+    "strides": [[0, 1], [1]],
+    "paddings": [[-1, 0], [1, 1, 1]],
+    "dilations": [[1, 0]],
+    "groups": [0, 2, 3],
+    "padding_algorithm": ["same"],
+    "data_format": ["CHWN"],
+}
+BAD_POOL = {
+    "x": [f(2, 4, 4), f(1, 2, 0, 4), f(1, 2, 1, 4), i(1, 2, 4, 4)],
+    "kernel_size": [[0, 1], [2]],
+    "strides": [[1, -1]],
+    "paddings": [[-1, 0], [0]],
+}
+BAD_NLL = {
+    "input": [f(3), i(2, 3)],
+    "label": [i(3), f(2)],
+    "weight": [f(2), i(3)],
+    "reduction": ["avg"],
+}
+BAD_NORM = {"scale": [f(2), i(3)], "bias": [f(1, 3)], "epsilon": [-1.0], "begin_norm_axis": [2]}
+BAD_AXES = {"axis": [2, -3, [0, 0], [1, -1]]}
+ARITHMETIC = ["add", "subtract", "multiply", "divide", "maximum", "minimum"]
+COMPARISONS = ["equal", "not_equal", "less_than", "less_equal", "greater_than", "greater_equal"]
+COMPLEX = f(2, dtype="complex64")
+
+# For each op, sound arguments, and the bad values to try in place of each.
+CASES = {
+    **dict.fromkeys(
+        ARITHMETIC + COMPARISONS,
+        ({"x": f(2), "y": f(2)}, {"y": [f(3), i(2)]}),
+    ),
+    **dict.fromkeys(
+        ["bitwise_and", "bitwise_or"], ({"x": i(2), "y": i(2)}, {"x": [f(2)], "y": [i(3), b(2)]})
+    ),
+    **dict.fromkeys(["sqrt", "exp", "log", "tanh", "gelu"], ({"x": f(2)}, {"x": [i(2), COMPLEX]})),
+    **dict.fromkeys(["abs", "relu", "scale"], ({"x": f(2)}, {"x": [b(2), COMPLEX]})),
+    **dict.fromkeys(["assign", "contiguous", "fill"], ({"x": f(2)}, {"x": [None], "out": [f(3)]})),
+    "bitwise_not": ({"x": i(2)}, {"x": [f(2)]}),
+    "pow": ({"x": i(2)}, {"x": [b(2)], "y": [-1, 0.5]}),
+    "where": (
+        {"condition": b(2), "x": f(2), "y": f(2)},
+        {"condition": [i(2), b(3)], "x": [f(3)], "y": [f(3), i(2)]},
+    ),
+    "relu_grad": ({"out_": f(2), "out_grad": f(2)}, {"out_": [i(2)], "out_grad": [f(1), i(2)]}),
+    "gelu_grad": ({"x": f(2), "out_grad": f(2)}, {"x": [i(2)], "out_grad": [f(1), i(2)]}),
+    "add_grad": (
+        {"x": f(2, 3), "y": f(3), "out_grad": f(2, 3)},
+        {"y": [f(2), i(3)], "out_grad": [f(3), i(2, 3)], "axis": [2, -2]},
+    ),
+    "cast": ({"x": f(2), "dtype": "int8"}, {"dtype": ["undefined", "int7"]}),
+    "strided_copy": (
+        {"input": f(2), "dims": [2], "out_stride": [1]},
+        {"dims": [[3], [-2]], "out_stride": [[1, 1]]},
+    ),
+    "transpose": ({"x": f(2, 3), "perm": [1, 0]}, {"perm": [[0], [0, 0], [0, 2]]}),
+    "concat": (
+        {"x": [f(2, 3), f(1, 3)]},
+        {"x": [[f(2, 3), f(2, 2)], [f(2), i(2)], [f(2), f(2, 1)], [f()], []], "axis": [2, 0.5]},
+    ),
+    "reshape": (
+        {"x": f(2, 3), "shape": [0, -1]},
+        {"shape": [[4], [-1, -1], [-2, 3], [4, -1], [1, 6, 0], [2**62, 2**62], [1] * 65]},
+    ),
+    "slice": (
+        {"input": f(2, 3), "axes": [1], "starts": [0], "ends": [2]},
+        {"axes": [[2]], "starts": [[0, 0]], "ends": [[]], "decrease_axis": [[1], [5]]},
+    ),
+    "full": ({"shape": [2], "value": 1}, {"shape": [[-1], [2**62, 4]], "value": ["one"]}),
+    "full_like": ({"x": f(2), "value": 1}, {"dtype": ["int7"]}),
+    "arange": ({"start": 0, "end": 3}, {"step": [0, np.nan, 1e-300], "end": [np.inf, 2**63]}),
+    "uniform": ({"shape": [2]}, {"shape": [[-1]], "dtype": ["int32"], "max": [-1, np.inf]}),
+    "gaussian": ({"shape": [2]}, {"shape": [[-1]], "dtype": ["int32"], "std": [-1, np.nan]}),
+    "embedding": (
+        {"x": i(2), "weight": f(3, 4)},
+        {"x": [f(2), i(2) + 3, i(2) - 1], "weight": [f(3)], "padding_idx": [3, -2]},
+    ),
+    "embedding_grad": (
+        {"x": i(2), "weight": f(3, 4), "out_grad": f(2, 4)},
+        {"x": [f(2), i(2) + 3], "weight": [i(3, 4)], "out_grad": [f(2, 3)]},
+    ),
+    "gather_nd": (
+        {"x": f(2, 3), "index": i(4, 2)},
+        {"index": [f(4, 2), i(4, 3), i(), i(4, 2) + 2, i(4, 2) - 3]},
+    ),
+    "tril": ({"x": f(2, 3)}, {"x": [f(3)], "diagonal": [2**40]}),
+    "sum": ({"x": f(2, 3)}, {"x": [COMPLEX], "dtype": ["complex64"], **BAD_AXES}),
+    "mean": ({"x": f(2, 3)}, {"x": [i(2)], **BAD_AXES}),
+    **dict.fromkeys(["max", "min"], ({"x": f(2, 3)}, {"x": [f(0), COMPLEX], **BAD_AXES})),
+    "mean_grad": ({"x": f(2, 3), "out_grad": f()}, {"out_grad": [f(2), i()], **BAD_AXES}),
+    "argmax": ({"x": f(2, 3)}, {"x": [f(2, 0)], "axis": [2, 0.5], "dtype": ["float32"]}),
+    "cumsum": ({"x": f(2, 3)}, {"x": [b(2)], "axis": [-3]}),
+    "matmul": ({"x": f(2, 3), "y": f(3, 4)}, {"x": [f(), f(2, 2)], "y": [f(), i(3, 4)]}),
+    "matmul_grad": (
+        {"x": f(2, 3), "y": f(3, 4), "out_grad": f(2, 4)},
+        {"y": [f(2, 4)], "out_grad": [f(4, 2), i(2, 4)]},
+    ),
+    **dict.fromkeys(["softmax", "log_softmax"], ({"x": f(2)}, {"x": [i(2)], "axis": [1]})),
+    **dict.fromkeys(
+        ["softmax_grad", "log_softmax_grad"],
+        ({"out_": f(2), "out_grad": f(2)}, {"out_grad": [f(3), i(2)], "axis": [1]}),
+    ),
+    "layer_norm": ({"x": f(2, 3)}, {"x": [f(2, 0), i(2, 3)], **BAD_NORM}),
+    "layer_norm_grad": (
+        {"x": f(2, 3), "mean": f(2), "variance": f(2), "out_grad": f(2, 3)},
+        {"mean": [f(3)], "variance": [i(2)], "out_grad": [f(3, 2)], **BAD_NORM},
+    ),
+    "batch_norm": (
+        {"x": IMAGE, "mean": CHANNELS, "variance": CHANNELS},
+        {"x": [f(2), f(0, 2)], "mean": [f(3)], "variance": [i(2)], "scale": [ONE], "bias": [ONE]}
+        | {"data_format": ["NC"], "epsilon": [-1.0]},
+    ),
+    "batch_norm_grad": (
+        {"x": IMAGE, "saved_mean": CHANNELS, "saved_variance": CHANNELS, "out_grad": IMAGE},
+        {"saved_mean": [ONE], "saved_variance": [ONE], "out_grad": [POOLED], "is_test": [True]},
+    ),
+    "conv2d": (CONV, BAD_CONV),
+    "conv2d_grad": ({**CONV, "out_grad": f(1, 4, 2, 2)}, {"out_grad": [IMAGE], **BAD_CONV}),
+    "pool2d": (POOL, {"pooling_type": ["sum"], "data_format": [""], **BAD_POOL}),
+    "pool2d_grad": (
+        {**POOL, "out_": POOLED, "out_grad": POOLED},
+        {"out_": [IMAGE], "out_grad": [IMAGE], **BAD_POOL},
+    ),
+    "max_pool2d_with_index": (POOL, BAD_POOL),
+    "max_pool2d_with_index_grad": (
+        {**POOL, "mask": POOLED.astype("int32"), "out_grad": POOLED},
+        {"mask": [POOLED, POOLED.astype("int32") + 16], "out_grad": [IMAGE], **BAD_POOL},
+    ),
+    "nll_loss": (NLL, {**BAD_NLL, "label": [i(3), f(2), i(2) + 3, i(2) - 1]}),
+    "nll_loss_grad": (
+        {**NLL, "total_weight": f(), "out_grad": f()},
+        {"total_weight": [f(2)], "out_grad": [f(2)], **BAD_NLL},
+    ),
+    "cross_entropy_with_softmax": (
+        {"input": f(2, 3), "label": i(2, 1)},
+        {"input": [f(2, 0), f()], "label": [i(2), f(2, 1), i(2, 1) + 3], "axis": [2]},
+    ),
+    "cross_entropy_with_softmax_grad": (
+        {"label": i(2, 1), "softmax": f(2, 3), "loss_grad": f(2, 1)},
+        {"label": [i(2), i(2, 1) + 3], "softmax": [i(2, 3)], "loss_grad": [f(2)]},
+    ),
+    "sgd": (
+        {"param": f(2), "learning_rate": ONE, "grad": f(2)},
+        {"learning_rate": [f(2), i(1)], "grad": [f(3)], "multi_precision": [True]},
+    ),
+    "adam": (
+        dict.fromkeys(["param", "grad", "moment1", "moment2"], f(2))
+        | dict.fromkeys(["learning_rate", "beta1_pow", "beta2_pow"], ONE),
+        {"grad": [f(3)], "moment1": [f(3)], "moment2": [i(2)], "beta2_pow": [f(2)]}
+        | {"skip_update": [ONE, b(2)], "amsgrad": [True], "multi_precision": [True]},
+    ),
+}
+
+
+def test_every_op_has_cases():
+    pdplug.load_plugin("cpu")
+    own = {name for name in dir(ops) if "\n\n" in getattr(ops, name).__doc__}  # with a summary
+    assert set(CASES) == own
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_bad_argument_is_named(name):
+    sound, faults = CASES[name]
+    op = getattr(ops, name)
+    op(**sound)
+    for keyword, values in faults.items():
+        for value in values:
+            with pytest.raises(REFUSALS) as caught:
+                op(**{**sound, keyword: value})
+            assert re.search(f"'{keyword.rstrip('_')}'", str(caught.value)), (keyword, value)
+
+
+EDGES = [0, 1, 2, 3, 5, -1, -2, -3, 2**31 - 1, -(2**31), 2**63 - 1, -(2**63)]
+# These can ask for gigabytes with no fault in them.
+SIZES = ("shape", "start", "end", "paddings", "kernel_size", "out_stride", "offset")
+
+
+def mutated(name, sound, rng):
+    """The sound arguments, with random attributes, and each length changed wherever it occurs."""
+    lengths = {n: rng.choice([n, n, n, 0, 1, 5]) for n in range(5)}
+
+    def tensor(array):
+        shape = [lengths[n] if rng.random() < 0.97 else rng.randrange(4) for n in array.shape]
+        values = np.random.default_rng(rng.getrandbits(32)).integers(-1, 2, shape)
+        return np.asarray(values if rng.random() < 0.2 else abs(values), array.dtype)
+
+    given = dict(sound)
+    for keyword, value in sound.items():
+        if isinstance(value, np.ndarray):
+            given[keyword] = tensor(value)
+        elif name == "concat":
+            given[keyword] = [tensor(item) for item in value]
+    declared = getattr(ops, name).__doc__.split(") ->")[0]
+    for kind, keyword in re.findall(r"(bool|Scalar|IntArray|int(?:64)?(?:\[\])?) (\w+)", declared):
+        # These can ask for gigabytes with no fault in them.
+        sizes = keyword in (
+            "shape",
+            "start",
+            "end",
+            "paddings",
+            "kernel_size",
+            "out_stride",
+            "offset",
+        )
+        pool = EDGES[:8] if sizes else EDGES
+        if kind == "bool":
+            given[keyword] = rng.random() < 0.3
+        elif rng.random() < 0.3 and keyword != "seed":
+            items = rng.choices(pool, k=rng.choice([0, 1, 2, 2, 2, 4]))
+            given[keyword] = items if kind.endswith(("]", "Array")) else rng.choice(pool)
+    return given
+
+
+def outcome(name, given, device):
+    def moved(value):
+        if isinstance(value, np.ndarray):
+            return pdplug.from_dlpack(value).to(device)
+        return [moved(item) for item in value] if isinstance(value, list) else value
+
+    try:
+        made = getattr(ops, name)(**{k: moved(v) for k, v in given.items()}, device=device)
+        pdplug.synchronize(device)
+    except REFUSALS:
+        return "refused"
+    except RuntimeError as error:
+        assert re.search("queued work failed: .*'", str(error)), given  # a value, by its name
+        return "refused"
+    return [
+        (t.dtype, t.shape) for t in (made if isinstance(made, tuple) else [made]) if t is not None
+    ]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_odd_arguments_are_refused_or_stay_in_bounds(name):
+    """sim checks each tensor that a kernel touches against its allocations."""
+    rng = random.Random(f"{name} {os.environ.get('PDPLUG_TEST_SEED', 0)}")
+    for _ in range(100):
+        given = mutated(name, CASES[name][0], rng)
+        assert outcome(name, given, "sim:0") == outcome(name, given, "cpu"), given
