@@ -6,7 +6,7 @@
 #include <exception>
 #include <memory>
 
-#include "common/host/gemm_kernels.hpp"
+#include "common/host/network_loops.hpp"
 #include "common/host/onednn/onednn.hpp"
 #include "common/host/thread_pool.hpp"
 

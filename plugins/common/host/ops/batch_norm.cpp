@@ -2,6 +2,7 @@
 #include <cmath>
 #include <vector>
 
+#include "common/axes.hpp"
 #include "common/host/ops/image.hpp"
 #include "common/host/ops/launch.hpp"
 #include "common/host/ops/ops.hpp"
@@ -12,15 +13,9 @@ namespace {
 using PerChannel = std::vector<double>;
 
 // A tensor as [outer, channels, inner].
-struct ChannelSplit {
-  ChannelSplit(Shape shape, std::string_view data_format) {
-    require(shape.size() >= 2, "x has the shape ", shape, ", expected rank 2 or more");
-    const size_t axis = is_channels_last(data_format) ? shape.size() - 1 : 1;
-    channels = shape[axis];
-    for (size_t d = 0; d < shape.size(); ++d) {
-      if (d != axis) (d < axis ? outer : inner) *= shape[d];
-    }
-  }
+struct ChannelSplit : AxisSplit {
+  ChannelSplit(Shape shape, std::string_view data_format)
+      : AxisSplit(split_at(shape, is_channels_last(data_format) ? -1 : 1)), channels(length) {}
   double per_channel() const { return static_cast<double>(outer * inner); }
 
   // For each channel, the sum of term(index, channel) over its elements.
@@ -42,24 +37,22 @@ struct ChannelSplit {
   // out[index] = value(channel)(index), where `out` may be exactly an input.
   template <class T, class Value>
   void map(T* out, Value value) const {
-    const int64_t length = inner == 1 ? channels : inner;
+    const int64_t width = inner == 1 ? channels : inner;
     const int64_t rows = inner == 1 ? outer : outer * channels;
-    parallel_items(rows, 2 * sizeof(T) * length, [&](int64_t begin, int64_t end) {
+    parallel_items(rows, 2 * sizeof(T) * width, [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row) {
-        const int64_t first = row * length;
+        const int64_t first = row * width;
         if (inner == 1) {
-          for (int64_t c = 0; c < length; ++c) out[first + c] = value(c)(first + c);
+          for (int64_t c = 0; c < width; ++c) out[first + c] = value(c)(first + c);
         } else {
           const auto of_channel = value(row % channels);
-          for (int64_t i = first; i < first + length; ++i) out[i] = of_channel(i);
+          for (int64_t i = first; i < first + width; ++i) out[i] = of_channel(i);
         }
       }
     });
   }
 
-  int64_t outer = 1;
   int64_t channels;
-  int64_t inner = 1;
 
  private:
   // Several partial sums, so that the additions do not wait for each other.

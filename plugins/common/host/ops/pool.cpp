@@ -1,116 +1,13 @@
 // Maximum and average pooling, and their gradients.
-#include <cstring>
 #include <limits>
 
 #include "common/host/ops/image.hpp"
 #include "common/host/ops/launch.hpp"
 #include "common/host/ops/ops.hpp"
-#include "common/host/ops/pooling.hpp"
+#include "common/host/ops/pool_loops.hpp"
 
 namespace pd::plugins::host {
 namespace {
-
-// Calls body(plane, y, row) for each output row. Each plane stays on one thread if `whole_planes`.
-template <class Body>
-void for_each_output_row(const Pooling& p, bool whole_planes, const Body& body) {
-  const int64_t rows = p.height.out;
-  const int64_t unit = whole_planes ? rows : 1;
-  const int64_t bytes = 8 * unit * (p.in_plane() / rows + p.out_row());
-  parallel_items(p.planes * rows / unit, bytes, [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin * unit; row < end * unit; ++row) body(row / rows, row % rows, row);
-  });
-}
-
-template <class T>
-bool beats(T value, T best) {
-  return (value > best) | (value != value);
-}
-
-// `where`, unless it is null, gets each maximum's index in its plane, or -1 for an empty window.
-template <class T, class Index>
-void pool_max(const Pooling& p, const T* x, T* out, Index* where) {
-  const RowPairs pairs(p);
-  const int64_t length = p.out_row();
-  std::vector<Index> firsts(where ? length : 0);
-  for (int64_t i = 0; where && i < length; ++i) {
-    const Interval across = p.window(p.width, i / p.depth);
-    firsts[i] = across.size() > 0 ? across.begin * p.depth + i % p.depth : -1;
-  }
-  for_each_output_row(p, false, [&](int64_t plane, int64_t y, int64_t row) {
-    const Interval down = p.window(p.height, y);
-    T* __restrict best = out + row * length;
-    Index* __restrict index = where ? where + row * length : nullptr;
-    std::fill_n(best, length, -std::numeric_limits<T>::infinity());
-    const auto top = static_cast<Index>(down.size() > 0 ? down.begin * p.in_row() : -1);
-    for (int64_t i = 0; where && i < length; ++i)
-      index[i] = (top | firsts[i]) < 0 ? -1 : top + firsts[i];
-    for (int64_t in_y = down.begin; in_y < down.end; ++in_y) {
-      const int64_t start = in_y * p.in_row();
-      const T* line = x + plane * p.in_plane() + start;
-      if (!where) {
-        pairs.for_each(
-            [=](int64_t o, int64_t i) { best[o] = beats(line[i], best[o]) ? line[i] : best[o]; });
-        continue;
-      }
-      pairs.for_each([=](int64_t o, int64_t i) {
-        const T value = line[i];
-        const T old = best[o];
-        const auto taken = static_cast<Index>(-Index{beats(value, old)});
-        best[o] = beats(value, old) ? value : old;
-        index[o] ^= (index[o] ^ static_cast<Index>(start + i)) & taken;
-      });
-    }
-  });
-}
-
-template <class T, class Index>
-void scatter_to_maxima(const Pooling& p, const T* grad, const Index* where, T* x_grad) {
-  for_each_output_row(p, true, [&](int64_t plane, int64_t, int64_t row) {
-    for (int64_t i = row * p.out_row(); i < (row + 1) * p.out_row(); ++i) {
-      if (where[i] >= 0) x_grad[plane * p.in_plane() + where[i]] += grad[i];
-    }
-  });
-}
-
-template <class T>
-void divide_by_counts(const Pooling& p, int64_t y, const T* from, T* to) {
-  const double down = p.divisor(p.height, y);
-  for (int64_t x = 0; x < p.width.out; ++x) {
-    const auto count = static_cast<T>(down * p.divisor(p.width, x));
-    for (int64_t i = x * p.depth; i < (x + 1) * p.depth; ++i) to[i] = from[i] / count;
-  }
-}
-
-// The sums are float64, since a window may be a whole image.
-template <class T>
-void pool_average(const Pooling& p, const T* x, double* out) {
-  const RowPairs pairs(p);
-  for_each_output_row(p, false, [&](int64_t plane, int64_t y, int64_t row) {
-    double* sums = out + row * p.out_row();
-    std::fill_n(sums, p.out_row(), 0.0);
-    const Interval down = p.window(p.height, y);
-    for (int64_t in_y = down.begin; in_y < down.end; ++in_y) {
-      const T* line = x + plane * p.in_plane() + in_y * p.in_row();
-      pairs.for_each([=](int64_t o, int64_t i) { sums[o] += line[i]; });
-    }
-    divide_by_counts(p, y, sums, sums);
-  });
-}
-
-template <class T>
-void spread_average(const Pooling& p, const T* grad, int64_t size, T* x_grad) {
-  const RowPairs pairs(p);
-  const std::unique_ptr<T[]> all_shares(new T[size]);
-  for_each_output_row(p, true, [&](int64_t plane, int64_t y, int64_t row) {
-    T* shares = &all_shares[row * p.out_row()];
-    divide_by_counts(p, y, grad + row * p.out_row(), shares);
-    const Interval down = p.window(p.height, y);
-    for (int64_t in_y = down.begin; in_y < down.end; ++in_y) {
-      T* line = x_grad + plane * p.in_plane() + in_y * p.in_row();
-      pairs.for_each([=](int64_t o, int64_t i) { line[i] += shares[o]; });
-    }
-  });
-}
 
 // `mask` may be absent.
 void pool_forward(const Pooling& p, bool is_max, Buffer x, Buffer out, Buffer mask) {
@@ -160,6 +57,9 @@ Pooling pooling_of(Shape in_shape, Shape out_shape, List kernel, List strides, L
                    std::string_view padding_algorithm = "EXPLICIT") {
   const ImageDims in(in_shape, channels_last), out(out_shape, channels_last);
   const auto axis = [&](int d) {
+    // One window for the whole image is quickest as one line.
+    if ((global || adaptive) && out.extent[0] == 1 && out.extent[1] == 1)
+      return WindowAxis{d == 0 ? 1 : in.extent[0] * in.extent[1], 1, 1, 1};
     if (global || adaptive) return WindowAxis{in.extent[d], out.extent[d], in.extent[d], 1};
     WindowAxis result{in.extent[d], out.extent[d], kernel[d], strides[d]};
     result.pad(d, paddings, padding_algorithm);
