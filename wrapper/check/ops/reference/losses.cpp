@@ -42,9 +42,11 @@ Results softmax_grad(const Call& call) {
     Sum sum;
     for (const int64_t i : line) sum += IsLog ? out_grad[i] : out_grad[i] * out[i];
     const Approx total = sum.total();
-    for (const int64_t i : line)
+    for (const int64_t i : line) {
+      // The extra ulp is for an exp made from exp2, and for multiplying out the brackets.
       x_grad[i] = IsLog ? out_grad[i] - exp(inexact(out[i])) * total
                         : out[i] * (inexact(out_grad[i]) - total);
+    }
   }
   return {roughly(out.dtype, out.shape, x_grad)};
 }

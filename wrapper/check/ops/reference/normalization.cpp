@@ -208,6 +208,8 @@ void layer_norm_cases(CaseList& list) {
                          {"small", {2, 3}, "", {3}},
                          {"epsilon", {2, 5}, "epsilon=0.5", {5}},
                          {"begin_norm_axis", {2, 3, 8}, "begin_norm_axis=2", {8}},
+                         {"one row of everything", {3, 5}, "begin_norm_axis=0", {15}},
+                         {"negative begin_norm_axis", {2, 3, 5}, "begin_norm_axis=-1", {5}},
                          {"flat scale and bias", {2, 3, 4}, "", {12}},
                          {"shaped scale and bias", {2, 3, 4}, "", {3, 4}},
                          {"tail", {3, 67}, "", {67}},
