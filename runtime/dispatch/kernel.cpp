@@ -38,4 +38,14 @@ void PD_Kernel::attach(const Schema& op) {
     settle(args.inputs[i], op.inputs[i], i == op.key_input() ? key.dtype : others, 0);
   for (size_t i = 0; i < args.outputs.size(); ++i)
     settle(args.outputs[i], op.outputs[i], others, traits::kWritable);
+
+  for (const std::vector<ArgDef>* defs : {&args.inputs, &args.outputs}) {
+    for (const ArgDef& def : *defs) {
+      arg_dtypes.push_back(def.required_dtype);
+      arg_layouts.push_back(def.layout);
+    }
+  }
+  info.definition = &op.info();
+  info.arg_dtypes = arg_dtypes.data();
+  info.arg_layouts = arg_layouts.data();
 }

@@ -36,6 +36,8 @@ struct PD_Kernel {
   uint32_t backend = 0;  // a DeviceType's index
   const char* plugin = "";
   PD_KernelInfo info{};
+  std::vector<PD_DataType> arg_dtypes;  // these two are for `info`
+  std::vector<PD_DataLayout> arg_layouts;
 
   // Sets the schema, and works out from it what each tensor must be like.
   void attach(const pdplug::Schema& op);

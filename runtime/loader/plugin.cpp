@@ -56,8 +56,11 @@ void Plugin::add_kernel(KernelRegistration registration) {
   Kernel& kernel = entry.kernel;
   kernel.run = registration.run;
   kernel.key = registration.key;
-  kernel.info = {sizeof(PD_KernelInfo), entry.signature.name.c_str(), entry.backend.c_str(),
-                 kernel.key.dtype, kernel.key.layout};
+  kernel.info.size = sizeof kernel.info;
+  kernel.info.op = entry.signature.name.c_str();
+  kernel.info.backend = entry.backend.c_str();
+  kernel.info.dtype = kernel.key.dtype;
+  kernel.info.layout = kernel.key.layout;
   kernel.args.inputs.assign(entry.signature.inputs.size(), {{}, kernel.key.layout});
   kernel.args.outputs.assign(entry.signature.outputs.size(), {{}, kernel.key.layout});
   if (registration.define_args)
@@ -174,7 +177,6 @@ void Plugin::commit() {
 
   RegistryUpdate update;
   for (const Schema& schema : schemas_) update.add(schema);
-  std::set<std::string> set_aside;
   for (OwnKernel& entry : kernels_) {
     const DeviceType* backend =
         entry.backend == own_type.name ? &own_type : find_device_type(entry.backend);
@@ -185,8 +187,7 @@ void Plugin::commit() {
     }
     const Schema* schema = schema_for(entry);
     if (!schema) {
-      set_aside.insert(concat(entry.signature.text(), " is set aside, because the op is ",
-                              find_op(entry.signature.name).schema.text()));
+      set_aside_.emplace(entry.signature.text(), &find_op(entry.signature.name).schema);
       continue;
     }
     if (written_for_paddle_ && !schema->infer()) accept_any_dtypes(entry.kernel.args);
@@ -197,9 +198,14 @@ void Plugin::commit() {
     kernel_infos_.push_back(&entry.kernel.info);
   }
   update.prepare();
-  for (const std::string& reason : set_aside)
-    warn(concat("plugin ", quote(name_), ": the kernel ", reason));
+  for (const auto& [signature, schema] : set_aside_) {
+    set_aside_texts_.push_back(signature.c_str());
+    warn(concat("plugin ", quote(name_), ": the kernel ", signature,
+                " is set aside, because the op is ", schema->text()));
+  }
   if (has_device) {
+    info_.device_table = &own_type.table;
+    info_.device_extension = &own_type.extension;
     types->value.push_back(&own_type);
     discover_devices(own_type);
   }
@@ -209,10 +215,8 @@ void Plugin::commit() {
   info_.no_device_reason = own_type.no_device_reason.c_str();
   info_.kernel_count = kernel_infos_.size();
   info_.kernels = kernel_infos_.data();
-  if (has_device) {
-    info_.device_table = &own_type.table;
-    info_.device_extension = &own_type.extension;
-  }
+  info_.set_aside_count = set_aside_texts_.size();
+  info_.set_aside = set_aside_texts_.data();
   // Kernels first, so that no thread can hold one of the devices and yet miss them.
   update.commit();
   if (has_device) plugin_device_types().publish(std::move(types));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <unordered_set>
 
 #include <pdplug/plugin.h>
@@ -71,6 +72,8 @@ class Plugin {
   std::deque<OwnKernel> kernels_;
   std::unordered_set<std::string_view> kernel_ops_;
   std::vector<const PD_KernelInfo*> kernel_infos_;
+  std::map<std::string, const Schema*> set_aside_;  // a kernel's signature, and its op
+  std::vector<const char*> set_aside_texts_;
   PD_PluginInfo info_{};
 };
 

@@ -193,8 +193,9 @@ Schema::Schema(Signature signature, Infer infer, uint32_t flags, uint32_t tier, 
     }
   }
   for (const PD_ArgInfo& info : arg_infos_) arg_pointers_.push_back(&info);
-  info_ = {sizeof(PD_OpInfo), name.c_str(),         text_.c_str(), inputs.size(), attrs.size(),
-           outputs.size(),    arg_pointers_.data(), summary,       tier};
+  info_ = {
+      sizeof(PD_OpInfo), name.c_str(),         text_.c_str(), inputs.size(), attrs.size(),
+      outputs.size(),    arg_pointers_.data(), summary,       tier,          flags & kElementwise};
 }
 
 }  // namespace pdplug

@@ -14,7 +14,6 @@
 #include <system_error>
 
 #include "console.hpp"
-#include "files/descriptor.hpp"
 
 namespace cli {
 namespace {
@@ -23,82 +22,98 @@ namespace {
 constexpr char kReturned = '\0';
 constexpr char kThrew = '\1';
 
-[[noreturn]] void answer_and_exit(const std::function<std::string()>& job, int pipe) {
-  std::string answer;
+std::string answer_of(const std::function<std::string()>& job) {
   try {
-    answer = job() + kReturned;
+    return job() + kReturned;
   } catch (const std::exception& error) {
-    answer = std::string(error.what()) + kThrew;
+    return std::string(error.what()) + kThrew;
   }
+}
+
+std::string signal_name(int number) {
+  constexpr std::pair<int, const char*> kNames[] = {
+      {SIGABRT, "SIGABRT"}, {SIGBUS, "SIGBUS"},   {SIGFPE, "SIGFPE"},  {SIGILL, "SIGILL"},
+      {SIGKILL, "SIGKILL"}, {SIGSEGV, "SIGSEGV"}, {SIGTRAP, "SIGTRAP"}};
+  for (const auto& [known, name] : kNames) {
+    if (known == number) return name;
+  }
+  return strsignal(number);
+}
+
+// An exception must not unwind into the child's copy of the parent's stack.
+[[noreturn]] void run_and_exit(const std::function<void(int)>& job, int pipe) noexcept {
+  job(pipe);
   std::fflush(stdout);
   // A plugin's exit handlers are one more place to crash or hang, so they are skipped.
-  _exit(write_all(pipe, answer) ? 0 : 1);
-}
-
-// Waits briefly for more of the answer. Returns false if none came.
-bool receive(int pipe, std::string& answer) {
-  constexpr int kWaitMilliseconds = 10;
-  pollfd request{pipe, POLLIN, 0};
-  if (poll(&request, 1, kWaitMilliseconds) <= 0) return false;
-  char buffer[65536];
-  const ssize_t count = read(pipe, buffer, sizeof buffer);
-  if (count > 0) answer.append(buffer, count);
-  // A closed pipe is always ready, and the child may yet take long to end.
-  if (count == 0) poll(nullptr, 0, 1);
-  return count > 0;
-}
-
-// Returns the wait status. The end of the pipe would not do as a sign that the child is done: a
-// process that it started may hold the pipe open.
-int collect(pid_t child, int pipe, std::chrono::duration<double> time_limit, std::string& answer) {
-  const auto start = std::chrono::steady_clock::now();
-  int status = 0;
-  while (waitpid(child, &status, WNOHANG) != child) {
-    if (std::chrono::steady_clock::now() - start > time_limit) {
-      // A child stuck inside a driver may never die, so it is not waited for.
-      kill(child, SIGKILL);
-      std::ostringstream message;
-      message << "it did not finish within " << time_limit.count() << " s";
-      throw ChildLost(message.str());
-    }
-    receive(pipe, answer);
-  }
-  while (receive(pipe, answer)) {
-  }
-  return status;
+  _exit(0);
 }
 
 }  // namespace
 
-std::string run_in_child(const std::function<std::string()>& job,
-                         std::chrono::duration<double> time_limit) {
+Child::Child(const std::function<void(int)>& job) {
   // If our parent left this signal ignored, the child's status would be thrown away.
   std::signal(SIGCHLD, SIG_DFL);
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
-  const Descriptor reading(ends[0]);
-  Descriptor writing(ends[1]);
+  pipe_ = Descriptor(ends[0]);
+  const Descriptor writing(ends[1]);
+  fcntl(pipe_.get(), F_SETFL, O_NONBLOCK);
 
   const pid_t parent = getpid();
-  const pid_t child = fork();
-  if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
-  if (child == 0) {
-    // A child that hangs must not outlive a parent that is killed.
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent) _exit(1);
-    answer_and_exit(job, writing.get());
-  }
-  writing.close();
+  id_ = fork();
+  if (id_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+  if (id_ > 0) return;
+  // A child that hangs must not outlive a parent that is killed.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(1);
+  run_and_exit(job, writing.get());
+}
 
-  std::string answer;
-  const int status = collect(child, reading.get(), time_limit, answer);
-  if (WIFSIGNALED(status)) {
-    throw ChildLost("it crashed with signal " + std::to_string(WTERMSIG(status)) + " (" +
-                    strsignal(WTERMSIG(status)) + ")");
+// A child stuck inside a driver may never die, so it is not waited for.
+Child::~Child() {
+  if (id_ > 0) kill(id_, SIGKILL);
+}
+
+// The end of the pipe would not do as a sign that the child is done: a process that it started may
+// hold the pipe open.
+bool Child::poll(std::string& received) {
+  if (id_ > 0 && waitpid(id_, &status_, WNOHANG) == id_) id_ = -1;
+  char buffer[65536];
+  while (pipe_.is_open()) {
+    const ssize_t count = read(pipe_.get(), buffer, sizeof buffer);
+    if (count < 0) break;
+    if (count == 0) pipe_.close();
+    received.append(buffer, count);
   }
-  if (status != 0 || answer.empty() || (answer.back() != kReturned && answer.back() != kThrew))
-    throw ChildLost("it exited with status " + std::to_string(WEXITSTATUS(status)));
+  return id_ > 0;
+}
+
+std::string Child::ending() const {
+  if (!WIFSIGNALED(status_)) return "exited with status " + std::to_string(WEXITSTATUS(status_));
+  const int number = WTERMSIG(status_);
+  return "crashed with " + signal_name(number) + " (signal " + std::to_string(number) + ")";
+}
+
+std::string run_in_child(const std::function<std::string()>& job,
+                         std::chrono::duration<double> time_limit) {
+  Child child([&](int pipe) {
+    const std::string answer = answer_of(job);
+    write_all(pipe, answer);
+  });
+  const auto start = std::chrono::steady_clock::now();
+  std::string answer;
+  while (child.poll(answer)) {
+    if (std::chrono::steady_clock::now() - start > time_limit) {
+      std::ostringstream message;
+      message << "it did not finish within " << time_limit.count() << " s";
+      throw ChildLost(message.str());
+    }
+    pollfd request{child.pipe(), POLLIN, 0};
+    ::poll(&request, 1, child.pipe() < 0 ? 1 : 10);
+  }
+  if (answer.empty() || (answer.back() != kReturned && answer.back() != kThrew))
+    throw ChildLost("it " + child.ending());
   const bool threw = answer.back() == kThrew;
   answer.pop_back();
   if (threw) throw std::runtime_error(answer);

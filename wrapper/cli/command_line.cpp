@@ -1,7 +1,8 @@
 // The grammar of the command line. This is the only file that sees CLI11, which is slow to compile.
-#include <pdplug/base.h>
+#include <pdplug/data_type.h>
 
 #include <CLI/CLI.hpp>
+#include <charconv>
 
 #include "commands.hpp"
 #include "console.hpp"
@@ -57,6 +58,58 @@ void define_run(CLI::App& command, RunOptions& options) {
   command.callback([&options] { run_op(options); });
 }
 
+// CLI11's own conversion takes -1 for 2^64 - 1, and 010 for 8.
+template <class Number>
+Number number_in(const char* flag, const std::string& text, Number least, const char* wanted) {
+  Number number{};
+  const char* end = text.data() + text.size();
+  const auto [rest, error] = std::from_chars(text.data(), end, number);
+  if (error == std::errc() && rest == end && number >= least && number - number == 0) return number;
+  throw CLI::ValidationError(flag, "'" + text + "' is not " + wanted);
+}
+
+CLI::Option* add_text(CLI::App& command, const char* flag, const char* value_name, const char* help,
+                      const std::function<void(const std::string&)>& take) {
+  return command.add_option_function(flag, take, help)->type_name(value_name);
+}
+
+void define_kernel_choice(CLI::App& command, KernelChoice& choice) {
+  command.add_option("PLUGIN", choice.plugin, "A path or a name")->type_name("")->required();
+  command.add_option("--op", choice.op, "Only this op's kernels")->type_name("NAME");
+  add_text(command, "--dtype", "DTYPE", "Only the kernels for this dtype", [&](const auto& name) {
+    PD_Status status = C_SUCCESS;
+    choice.dtype = PD_DataTypeGetName(PD_DataTypeFromName(name.c_str(), &status));
+    if (status != C_SUCCESS) throw CLI::ValidationError("--dtype", PD_GetLastErrorMessage());
+  });
+  add_text(command, "--timeout", "SECONDS", "The time limit for one call; 20 by default",
+           [&](const auto& text) {
+             choice.timeout = number_in("--timeout", text, 1e-9, "a positive number of seconds");
+           });
+}
+
+void define_check(CLI::App& command, CheckOptions& options) {
+  define_kernel_choice(command, options.kernels);
+  add_text(command, "--seed", "N", "Picks the inputs; 0 by default", [&](const auto& text) {
+    options.seed = number_in("--seed", text, uint64_t{0}, "a whole number from 0 to 2^64 - 1");
+  });
+  add_text(command, "--case", "N", "Only the case of this number", [&](const auto& text) {
+    options.only_case = number_in("--case", text, size_t{0}, "the number of a case");
+  })->needs("--op");
+  command.add_option("--part", options.part, "Only this part of the check")
+      ->type_name("")
+      ->check(CLI::IsMember({"binary", "device", "kernels"}))
+      ->excludes("--op", "--dtype");
+  add_json(command, options.json);
+  command.add_option("--junit", options.junit, "Also write a JUnit report")->type_name("FILE");
+  command.callback([&options] { check_plugin(options); });
+}
+
+void define_bench(CLI::App& command, BenchOptions& options) {
+  define_kernel_choice(command, options.kernels);
+  add_json(command, options.json);
+  command.callback([&options] { bench_plugin(options); });
+}
+
 void define_new(CLI::App& command, NewOptions& options) {
   command.add_option("NAME", options.name, "Of the folder and of the device")
       ->type_name("")
@@ -82,6 +135,10 @@ void run_command_line(int argc, char** argv) {
   define_listing(*app.add_subcommand("ops", "List the ops and their dtypes"), listing, list_ops);
   define_inspect(*app.add_subcommand("inspect", "Describe one plugin"), inspect);
   define_run(*app.add_subcommand("run", "Run an op on tensors from files"), run);
+  CheckOptions check;
+  define_check(*app.add_subcommand("check", "Test a plugin's file, device and kernels"), check);
+  BenchOptions bench;
+  define_bench(*app.add_subcommand("bench", "Time a plugin's kernels beside the CPU's"), bench);
   NewOptions project;
   define_new(*app.add_subcommand("new", "Start a plugin's project"), project);
 

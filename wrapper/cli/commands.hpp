@@ -1,6 +1,8 @@
 // The subcommands, one file each. They throw to fail.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -12,6 +14,9 @@ namespace cli {
 struct UsageError : std::runtime_error {
   using runtime_error::runtime_error;
 };
+
+// Exit code 1 with no message, because the report has said what failed.
+struct ReportedFailure : std::exception {};
 
 struct ListOptions {
   std::vector<std::string> plugins;
@@ -35,6 +40,30 @@ struct RunOptions {
   std::string output;
 };
 void run_op(const RunOptions& options);
+
+// An empty `op` or `dtype` stands for all.
+struct KernelChoice {
+  std::string plugin;
+  std::string op;
+  std::string dtype;
+  double timeout = 20;
+};
+
+struct CheckOptions {
+  KernelChoice kernels;
+  std::string part;
+  uint64_t seed = 0;
+  std::optional<size_t> only_case;
+  bool json = false;
+  std::string junit;
+};
+void check_plugin(const CheckOptions& options);
+
+struct BenchOptions {
+  KernelChoice kernels;
+  bool json = false;
+};
+void bench_plugin(const BenchOptions& options);
 
 struct NewOptions {
   std::string name;

@@ -9,6 +9,12 @@ namespace cli {
 Json::Json(const std::string& text)
     : text_(nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)) {}
 
+Json Json::number(double value) {
+  Json result;
+  result.text_ = nlohmann::json(value).dump();
+  return result;
+}
+
 Json Json::array(const std::vector<Json>& items) {
   std::vector<std::string> parts;
   parts.reserve(items.size());
@@ -25,6 +31,10 @@ Json Json::object(const Members& members) {
   Json result;
   result.text_ = "{" + join(parts, ",") + "}";
   return result;
+}
+
+std::string valid_utf8(const std::string& text) {
+  return nlohmann::json::parse(Json(text).text()).get<std::string>();
 }
 
 }  // namespace cli

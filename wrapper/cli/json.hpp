@@ -21,6 +21,7 @@ class Json {
   template <class T, class = std::enable_if_t<std::is_integral_v<T> && !std::is_same_v<T, bool>>>
   Json(T number) : text_(std::to_string(number)) {}
 
+  static Json number(double value);  // null if it is not finite
   static Json array(const std::vector<Json>& items);
   static Json object(const Members& members);
 
@@ -29,5 +30,8 @@ class Json {
  private:
   std::string text_ = "null";
 };
+
+// With U+FFFD for the bytes that are not UTF-8.
+std::string valid_utf8(const std::string& text);
 
 }  // namespace cli

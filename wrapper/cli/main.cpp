@@ -12,6 +12,8 @@ int main(int argc, char** argv) {
   } catch (const cli::UsageError& error) {
     cli::print_error(error.what());
     return 2;
+  } catch (const cli::ReportedFailure&) {
+    return 1;
   } catch (const std::bad_alloc&) {
     cli::print_error("out of host memory");
   } catch (const std::exception& error) {

@@ -10,7 +10,9 @@ command_line = static_library(
 # The command's own time goes into system calls and kernels, so light optimisation is enough.
 pdplug_command = executable(
   'pdplug',
+  'bench.cpp',
   'catalog.cpp',
+  'check.cpp',
   'child_process.cpp',
   'console.cpp',
   'devices.cpp',
@@ -29,7 +31,7 @@ pdplug_command = executable(
   'files/safetensors_header.cpp',
   'files/stored_tensor.cpp',
   'text.cpp',
-  dependencies: [installed_pdplug_dep, headers_dep],
+  dependencies: [installed_pdplug_dep, headers_dep, check_dep],
   link_depends: libpdplug,
   link_with: command_line,
   override_options: merged + ['optimization=1'],

@@ -13,6 +13,11 @@ typedef struct PD_KernelInfo {
   const char* backend;
   PD_DataType dtype;
   PD_DataLayout layout;
+  const struct PD_OpInfo* definition; /* the plugin's own, if it has defined an op of this name */
+  /* What the kernel takes, for each input and then each output. The host converts other tensors.
+   * PD_DTYPE_UNDEFINED is any dtype. */
+  const PD_DataType* arg_dtypes;
+  const PD_DataLayout* arg_layouts;
 } PD_KernelInfo;
 
 typedef struct PD_PluginInfo {
@@ -27,7 +32,11 @@ typedef struct PD_PluginInfo {
   const char* no_device_reason; /* the plugin's reason for a count of 0, or "" */
   size_t kernel_count;
   const PD_KernelInfo* const* kernels;
-  /* What the plugin filled in, to see which callbacks it has. NULL if it has no device type. */
+  /* The signatures of the kernels that were left out because they do not match their op. */
+  size_t set_aside_count;
+  const char* const* set_aside;
+  /* What the plugin filled in; NULL if it has no device type. Calling these directly bypasses the
+   * host's cache and stream order, and must follow the device's first use through the host. */
   const C_DeviceInterface* device_table;
   const PD_DeviceExtension* device_extension;
 } PD_PluginInfo;
@@ -48,8 +57,9 @@ typedef struct PD_OpInfo {
   size_t output_count;
   const PD_ArgInfo* const* args; /* the inputs, then the attributes, then the outputs */
   const char* summary;           /* what it does, in Markdown; "" for a plugin's own op */
-  uint32_t
-      tier; /* from 1, in the order that a device should gain kernels; 0 for a plugin's own op */
+  /* From 1, in the order that a device should gain kernels; 0 for a plugin's own op. */
+  uint32_t tier;
+  uint32_t flags; /* PD_OP_* bits */
 } PD_OpInfo;
 
 /* Loads a plugin, wholly or not at all; loading it again returns the same. `plugin` is a path if it

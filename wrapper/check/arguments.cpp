@@ -1,0 +1,114 @@
+#include "check/arguments.hpp"
+
+#include <numeric>
+
+#include "check/driver.hpp"
+
+namespace check {
+namespace {
+
+bool names_layout(PD_DataLayout layout) {
+  return layout != PD_LAYOUT_ANY && layout != PD_LAYOUT_STRIDED;
+}
+
+pd::Tensor uploaded(const Array& array, const Driver& driver) {
+  pd::Tensor tensor(driver.place(), array.dtype, array.shape);
+  const size_t size = tensor.size() * PD_DataTypeGetSize(array.dtype);
+  std::string bytes = encoded(array);
+  bytes.reserve(size);
+  while (!bytes.empty() && bytes.size() < size) bytes.append(bytes, 0, size - bytes.size());
+  if (driver.allocates_on_streams()) driver.place().synchronize();
+  driver.write(tensor.view().data, std::string_view(bytes).substr(0, size));
+  return tensor;
+}
+
+}  // namespace
+
+int64_t element_count(const Dims& shape) {
+  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
+}
+
+std::string encoded(const Array& array) {
+  const size_t size = PD_DataTypeGetSize(array.dtype);
+  std::string bytes(array.values.size() * size, '\0');
+  for (size_t i = 0; i < array.values.size(); ++i)
+    encode(array.values[i], array.dtype, &bytes[i * size]);
+  return bytes;
+}
+
+const PD_ArgInfo& tensor_arg(const PD_OpInfo& op, size_t arg) {
+  return *op.args[arg < op.input_count ? arg : arg + op.attr_count];
+}
+
+bool is_list(const PD_ArgInfo& arg) {
+  return arg.kind == PD_ARG_TYPE_LIST_TENSOR || arg.kind == PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
+}
+
+std::vector<pd::Attr> parsed(const std::vector<Attribute>& attrs) {
+  std::vector<pd::Attr> result;
+  result.reserve(attrs.size());
+  for (const Attribute& attr : attrs)
+    result.push_back(pd::Attr::parsed(attr.name.c_str(), attr.text.c_str()));
+  return result;
+}
+
+Arguments::Arguments(const PD_KernelInfo& kernel, PD_DataType dtype, std::vector<Attribute> attrs)
+    : kernel_(kernel),
+      op_(*kernel.definition),
+      dtype_(dtype),
+      attrs_(std::move(attrs)),
+      parsed_(parsed(attrs_)),
+      tensors_(op_.input_count + op_.output_count) {}
+
+void Arguments::add(size_t arg, pd::Tensor& tensor) {
+  // The host would otherwise transpose the tensor, or choose another of the plugin's kernels.
+  if (names_layout(kernel_.arg_layouts[arg]))
+    pd::TensorMut(tensor).set_layout(kernel_.arg_layouts[arg]);
+  tensors_.at(arg).push_back(tensor.handle());
+}
+
+void Arguments::bind(pd::Place place) {
+  for (const std::vector<PD_Tensor*>& items : tensors_) {
+    const bool listed = !items.empty() && is_list(tensor_arg(op_, handles_.size()));
+    if (listed) lists_.emplace_back(pd::checked(PD_NewTensorList, items.data(), items.size()));
+    handles_.push_back(listed ? lists_.back().handle() : items.empty() ? nullptr : items[0]);
+  }
+  place_ = place.handle();
+  // A bound op cannot choose its kernel by the layout of a tensor.
+  if (names_layout(kernel_.layout) && op_.input_count > 0) return;
+  bound_.reset(
+      pd::checked(PD_NewBoundOp, op_.name, place_, dtype_, parsed_.data(), parsed_.size()));
+}
+
+void Arguments::call() const {
+  PD_Tensor* const* outputs = handles_.data() + op_.input_count;
+  if (bound_) {
+    pd::checked(PD_BoundOpCall, bound_.get(), handles_.data(), op_.input_count, outputs,
+                op_.output_count);
+  } else {
+    pd::checked(PD_CallOp, op_.name, place_, handles_.data(), op_.input_count, parsed_.data(),
+                parsed_.size(), outputs, op_.output_count);
+  }
+}
+
+ResidentCall::ResidentCall(const PD_KernelInfo& kernel, PD_DataType dtype,
+                           const std::vector<Argument>& inputs, std::vector<Attribute> attrs,
+                           pd::Place place)
+    : input_count_(inputs.size()),
+      outputs_(kernel.definition->output_count),
+      arguments_(kernel, dtype, std::move(attrs)) {
+  const Driver driver(place);
+  for (size_t arg = 0; arg < inputs.size(); ++arg) {
+    for (const Array& array : inputs[arg])
+      arguments_.add(arg, inputs_.emplace_back(uploaded(array, driver)));
+  }
+  arguments_.bind(place);
+}
+
+void ResidentCall::into_new_outputs() {
+  for (size_t i = 0; i < outputs_.size(); ++i)
+    arguments_.replace(input_count_ + i, outputs_[i] = pd::Tensor());
+  arguments_.call();
+}
+
+}  // namespace check

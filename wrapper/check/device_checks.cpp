@@ -1,0 +1,270 @@
+// Memory, copies, leaks and threads, and the list of all the device's checks.
+#include "check/device_checks.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "cli/text.hpp"
+
+namespace check {
+namespace {
+
+void check_allocation(Worker& worker, const Driver& driver) {
+  std::deque<Block> blocks;
+  std::map<uintptr_t, size_t> sizes;
+  for (const size_t size : {1, 7, 16, 100, 512, 512, 4097, 65536, (1 << 20) + 3, 512, 100, 1}) {
+    worker.doing("allocating " + cli::counted(size, "byte"));
+    const auto start =
+        reinterpret_cast<uintptr_t>(blocks.emplace_back(driver, Block::kDevice, size).data());
+    if (start == 0) throw Finding("allocation", "reports success, but gives a null pointer");
+    if (start % 16 != 0)
+      throw Finding("allocation", "gives a block that is not aligned to 16 bytes");
+    for (const auto& [other, length] : sizes) {
+      if (start < other + length && other < start + size)
+        throw Finding("allocation", "gives blocks that overlap");
+    }
+    sizes[start] = size;
+  }
+  const PD_MemoryStats stats = driver.place().memory_stats();
+  if (stats.device_free > stats.device_total)
+    throw Finding("allocation", "reports more free memory than it has in all");
+}
+
+void check_huge_allocation(Worker& worker, const Driver& driver) {
+  // The second is what a size that is cut to 32 bits would take for a small one.
+  for (const size_t size : {size_t{1} << 62, (size_t{1} << 62) + 4096}) {
+    worker.doing("allocating " + cli::counted(size, "byte"));
+    void* data = nullptr;
+    const C_Status status = driver.attempt(driver.table().device_memory_allocate, &data, size);
+    if (status == C_FAILED) continue;
+    throw Finding(
+        "allocation",
+        status == C_SUCCESS || status == C_WARNING
+            ? "reports success for an allocation that cannot fit"
+            : "treats a lack of memory as an error",
+        "It must return C_FAILED (null in C++), so that the host frees its cache and retries.");
+  }
+  worker.doing("allocating after a refusal");
+  const Block after(driver, Block::kDevice, 4096);
+}
+
+void round_trip(const Driver& driver, size_t size, size_t salt, const char* fault) {
+  const Block block(driver, Block::kDevice, size);
+  const std::string bytes = pattern(size, salt);
+  block.write(bytes);
+  if (block.read() != bytes) throw Finding("copy", fault);
+}
+
+void check_host_copies(Worker& worker, const Driver& driver) {
+  worker.doing("a whole block of 4096 bytes");
+  round_trip(driver, 4096, 1, "does not give back the bytes that were copied to it");
+  const auto with = [&](const char* name, auto callback, Block::Space to, Block::Space from) {
+    check_copy(worker, name, driver, to, driver, from,
+               [&](char* dst, const char* src, size_t size) {
+                 driver.call(name, callback, dst, src, size);
+               });
+  };
+  for (const Block::Space host : {Block::kHost, Block::kPinned}) {
+    with("memory_copy_h2d", driver.table().memory_copy_h2d, Block::kDevice, host);
+    with("memory_copy_d2h", driver.table().memory_copy_d2h, host, Block::kDevice);
+  }
+}
+
+void check_copies_within(Worker& worker, const Driver& driver) {
+  need(driver.table().memory_copy_d2d, "memory_copy_d2d");
+  check_copy(worker, "memory_copy_d2d", driver, Block::kDevice, driver, Block::kDevice,
+             [&](char* to, const char* from, size_t size) {
+               driver.call("memory_copy_d2d", driver.table().memory_copy_d2d, to, from, size);
+             });
+}
+
+void check_setting_bytes(Worker& worker, const Driver& driver) {
+  need(driver.table().device_memory_set, "device_memory_set");
+  const Block block(driver, Block::kDevice, 8192);
+  for (const size_t size : {1, 3, 64, 4099}) {
+    worker.doing("setting " + cli::counted(size, "byte") + " at offset 67");
+    std::string bytes = pattern(8192, size);
+    block.write(bytes);
+    driver.call("device_memory_set", driver.table().device_memory_set, block.data() + 67, 0xe7,
+                size);
+    if (block.read() != bytes.replace(67, size, size, '\xe7'))
+      throw Finding("copy", "sets the wrong bytes in device_memory_set");
+  }
+}
+
+void check_several_devices(Worker& worker, const Driver& first) {
+  const C_DeviceInterface& table = first.table();
+  const std::vector<pd::Place> places = places_of(first.place());
+  if (places.size() < 2) throw Lacks{"it has one device"};
+  for (size_t i = 1; i < places.size(); ++i) {
+    worker.doing(std::string("on ") + places[i].name());
+    const Driver other(places[i]);
+    round_trip(other, 4099, i, "does not give back the bytes that were copied to another device");
+    C_Device_st current{-1};
+    if (table.set_device && table.get_device) {
+      other.call("get_device", [&](C_Device) { return table.get_device(&current); });
+      if (current.id != places[i].id()) throw Finding("device", "forgets which device is current");
+    }
+    C_Device_st target{places[i].id()};
+    const auto with = [&](const char* name, const auto& callback) {
+      check_copy(worker, name, other, Block::kDevice, first, Block::kDevice, callback);
+    };
+    if (table.memory_copy_p2p) {
+      with("memory_copy_p2p", [&](char* to, const char* from, size_t size) {
+        first.call("memory_copy_p2p", [&](C_Device source) {
+          return table.memory_copy_p2p(&target, source, to, from, size);
+        });
+      });
+    }
+    if (table.async_memory_copy_p2p && table.create_stream) {
+      const Queue queue(first);
+      with("async_memory_copy_p2p", [&](char* to, const char* from, size_t size) {
+        first.call("async_memory_copy_p2p", [&](C_Device source) {
+          return table.async_memory_copy_p2p(&target, source, queue.get(), to, from, size);
+        });
+        queue.synchronize();
+      });
+    }
+  }
+}
+
+void use_stream_and_event(const Driver& driver) {
+  if (!driver.table().create_stream) return;
+  const Queue queue(driver);
+  const Marker marker(driver);
+  marker.record(queue);
+  marker.synchronize();
+}
+
+void check_threads(Worker& worker, const Driver& driver) {
+  worker.doing("allocating, copying and freeing on 4 threads");
+  on_threads(4, [&](size_t thread) {
+    for (size_t round = 0; round < 64; ++round) {
+      round_trip(driver, 1000 + 4099 * (round % 16), 64 * round + thread,
+                 "mixes up the data of several threads");
+      if (round % 8 == 0) use_stream_and_event(driver);
+      worker.beat();
+    }
+  });
+}
+
+void check_leaks(Worker& worker, const Driver& driver) {
+  const auto with = [&](const char* activity, const std::function<void()>& action) {
+    worker.doing(activity);
+    if (std::optional<Finding> leak = find_leak(driver.place(), action, [&] { worker.beat(); }))
+      throw Finding(*leak);
+  };
+  with("allocating and freeing 16384 bytes",
+       [&] { const Block block(driver, Block::kDevice, 16384); });
+  with("allocating and freeing pinned memory",
+       [&] { const Block block(driver, Block::kPinned, 16384); });
+  const Block block(driver, Block::kDevice, 256);
+  with("copying to and from the device", [&] { block.write(block.read()); });
+  with("making, using and destroying a stream and an event", [&] { use_stream_and_event(driver); });
+}
+
+Check device_check(const char* name, void (*body)(Worker&, const Driver&)) {
+  return {Result(kDevicePart, name), [name, body](Worker& worker) {
+            worker.begin(0, 1, name);
+            try {
+              body(worker, Driver(pd::Place(worker.plugin().device_type)));
+              worker.end(Status::kPassed);
+            } catch (const Lacks& lacks) {
+              worker.end(lacks.status, lacks.what);
+            } catch (const Finding& finding) {
+              worker.report(worker.located(finding));
+              worker.end(Status::kFailed);
+            }
+          }};
+}
+
+}  // namespace
+
+std::string pattern(size_t size, size_t salt) {
+  std::string bytes(size, '\0');
+  for (size_t i = 0; i < size; ++i) bytes[i] = static_cast<char>(i * 7 + i / 251 + salt * 101);
+  return bytes;
+}
+
+Block::Block(const Driver& driver, Space space, size_t size)
+    : driver_(driver),
+      space_(space == kPinned && !driver.table().host_memory_allocate ? kHost : space),
+      size_(size) {
+  if (space_ == kDevice)
+    driver.call("device_memory_allocate", driver.table().device_memory_allocate, &data_, size);
+  if (space_ == kPinned)
+    driver.call("host_memory_allocate", driver.table().host_memory_allocate, &data_, size);
+  if (space_ == kHost) data_ = host_.assign(size, '\0').data();
+}
+
+// After a fault the block is abandoned: freeing it might crash, and hide the finding.
+Block::~Block() {
+  if (std::uncaught_exceptions() > 0) return;
+  if (space_ == kDevice) driver_.attempt(driver_.table().device_memory_deallocate, data_, size_);
+  if (space_ == kPinned) driver_.attempt(driver_.table().host_memory_deallocate, data_, size_);
+}
+
+void Block::write(std::string_view bytes) const {
+  space_ == kDevice ? driver_.write(data_, bytes) : void(bytes.copy(data(), size_));
+}
+
+std::string Block::read() const {
+  return space_ == kDevice ? driver_.read(data_, size_) : std::string(data(), size_);
+}
+
+void check_copy(Worker& worker, const char* name, const Driver& target, Block::Space to,
+                const Driver& source, Block::Space from, const Copy& copy) {
+  constexpr size_t kGuard = 256;
+  for (const size_t size : {1, 3, 16, 17, 255, 4099, 65541, (1 << 20) + 1}) {
+    // The blocks are of a round size, so that setting them up is not what fails.
+    const size_t room = (size / 4096 + 2) * 4096;
+    const Block dst(target, to, room);
+    const Block src(source, from, room);
+    const std::string sent = pattern(room, 1);
+    const std::string before = pattern(room, 2);
+    src.write(sent);
+    for (const auto& [to_offset, from_offset] :
+         {std::pair(kGuard, kGuard), {kGuard + 1, kGuard + 6}}) {
+      worker.doing(name + (" of " + cli::counted(size, "byte")) + " from offset " +
+                   std::to_string(from_offset) + " to offset " + std::to_string(to_offset));
+      dst.write(before);
+      copy(dst.data() + to_offset, src.data() + from_offset, size);
+      const std::string after = dst.read();
+      const std::string right =
+          std::string(before).replace(to_offset, size, sent, from_offset, size);
+      if (after == right) continue;
+      const size_t first =
+          std::mismatch(after.begin(), after.end(), right.begin()).first - after.begin();
+      const size_t end = to_offset + size;
+      const bool only_outside = after.compare(to_offset, size, right, to_offset, size) == 0;
+      const bool stops_short =
+          first >= to_offset && after.compare(first, room, before, first, room) == 0;
+      throw Finding("copy", (only_outside  ? std::string("writes outside its range")
+                             : stops_short ? "leaves the last " +
+                                                 cli::counted(end - first, "byte") + " uncopied"
+                                           : "copies the wrong bytes") +
+                                " in " + name);
+    }
+    if (src.read() != sent) throw Finding("copy", std::string("changes the source in ") + name);
+  }
+}
+
+std::vector<Task> device_tasks() {
+  const Task foundation{
+      {device_check("allocation", check_allocation), device_check("host copies", check_host_copies),
+       device_check("stream order", check_stream_order)},
+      true};
+  const Task rest{{device_check("out of memory", check_huge_allocation),
+                   device_check("copies within", check_copies_within),
+                   device_check("setting bytes", check_setting_bytes),
+                   device_check("queued copies", check_queued_copies),
+                   device_check("stream queries", check_stream_queries),
+                   device_check("stream allocation", check_stream_allocation),
+                   device_check("events", check_events),
+                   device_check("event waits", check_event_waits),
+                   device_check("several devices", check_several_devices),
+                   device_check("threads", check_threads), device_check("leaks", check_leaks)}};
+  return {foundation, rest};
+}
+
+}  // namespace check

@@ -1,0 +1,129 @@
+#include "check/driver.hpp"
+
+#include <malloc.h>
+
+#include <atomic>
+#include <cstring>
+#include <thread>
+
+#include "cli/catalog.hpp"
+#include "cli/text.hpp"
+
+namespace check {
+namespace {
+
+constexpr const char* kMeters[] = {"device memory, in tensors that it never deletes",
+                                   "device memory", "host memory"};
+using Usage = std::array<int64_t, std::size(kMeters)>;
+
+Usage usage_of(pd::Place place) {
+#if __GLIBC_PREREQ(2, 33)
+  const auto heap = mallinfo2();
+#else
+  const auto heap = mallinfo();
+#endif
+  const PD_MemoryStats stats = place.memory_stats();
+  return {static_cast<int64_t>(stats.allocated),
+          static_cast<int64_t>(stats.device_total - stats.device_free),
+          static_cast<int64_t>(heap.uordblks + heap.hblkhd)};
+}
+
+}  // namespace
+
+Driver::Driver(pd::Place place) : place_(place) {
+  for (const PD_PluginInfo* plugin : cli::loaded_plugins()) {
+    if (plugin->device_type == cli::device_type_of(place)) plugin_ = plugin;
+  }
+  place.memory_stats();  // the first use, at which the host initialises the device
+}
+
+void Driver::fail(const char* name, C_Status status) const {
+  const std::string reason = PD_GetLastErrorMessage();
+  pd::fail(PD_ERROR_DEVICE, name, " on ", place_, " returned status ", static_cast<int>(status),
+           reason.empty() ? "" : ": ", reason);
+}
+
+void Driver::write(void* device, std::string_view bytes) const {
+  if (bytes.empty()) return;
+  if (!plugin_) return void(bytes.copy(static_cast<char*>(device), bytes.size()));
+  call("memory_copy_h2d", table().memory_copy_h2d, device, bytes.data(), bytes.size());
+}
+
+std::string Driver::read(const void* device, size_t size) const {
+  if (size == 0) return "";
+  if (!plugin_) return {static_cast<const char*>(device), size};
+  // The spare bytes are for a copy that overruns, which the device's checks report.
+  std::string bytes(size + 256, '\0');
+  call("memory_copy_d2h", table().memory_copy_d2h, bytes.data(), device, size);
+  bytes.resize(size);
+  return bytes;
+}
+
+std::vector<pd::Place> places_of(pd::Place place) {
+  std::vector<pd::Place> found;
+  for (const pd::Place other : pd::places()) {
+    if (cli::device_type_of(other) == cli::device_type_of(place)) found.push_back(other);
+  }
+  return found;
+}
+
+// Caches and pools stop growing, and other users of a device do not keep step with our calls. So a
+// leak is growth in each of several ever longer rounds, at a steady rate in the last two.
+std::optional<Finding> find_leak(pd::Place place, const std::function<void()>& action,
+                                 const std::function<void()>& settle) {
+  constexpr int64_t kBatch = 8;
+  constexpr int64_t kLeastPerCall = 8;
+  const auto repeat = [&](int64_t calls) {
+    for (int64_t i = 1; i <= calls; ++i) {
+      action();
+      if (i % kBatch == 0) settle();
+    }
+    return usage_of(place);
+  };
+  Usage before = repeat(kBatch);
+  Usage rate;
+  rate.fill(INT64_MAX);
+  Usage earlier_rate{};
+  for (const int64_t calls : {16, 64, 256, 1024}) {
+    const Usage after = repeat(calls);
+    bool grows = false;
+    earlier_rate = rate;
+    for (size_t i = 0; i < rate.size(); ++i) {
+      rate[i] = rate[i] < kLeastPerCall ? 0 : (after[i] - before[i]) / calls;
+      grows |= rate[i] >= kLeastPerCall;
+    }
+    if (!grows) return std::nullopt;
+    before = after;
+  }
+  for (size_t i = 0; i < rate.size(); ++i) {
+    if (rate[i] >= kLeastPerCall && rate[i] < 2 * earlier_rate[i] &&
+        earlier_rate[i] < 2 * rate[i]) {
+      return Finding("leak", std::string("leaks ") + kMeters[i],
+                     "It keeps about " + cli::counted(rate[i], "byte") + " each time.");
+    }
+  }
+  return std::nullopt;
+}
+
+void on_threads(size_t count, const std::function<void(size_t)>& job) {
+  std::atomic<size_t> started{0};
+  std::vector<std::exception_ptr> errors(count);
+  std::vector<std::thread> threads;
+  threads.reserve(count);
+  for (size_t i = 0; i < count; ++i) {
+    threads.emplace_back([&, i] {
+      for (++started; started < count;) std::this_thread::yield();
+      try {
+        job(i);
+      } catch (...) {
+        errors[i] = std::current_exception();
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
+
+}  // namespace check

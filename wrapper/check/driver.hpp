@@ -1,0 +1,59 @@
+// A device's own callbacks, without the host's cache and ordering, which could hide their faults.
+#pragma once
+
+#include <pdplug/place.hpp>
+
+#include <functional>
+#include <optional>
+
+#include "check/result.hpp"
+
+namespace check {
+
+class Driver {
+ public:
+  // `place` may be the host, which has only write() and read().
+  explicit Driver(pd::Place place);
+
+  pd::Place place() const { return place_; }
+  const C_DeviceInterface& table() const { return *plugin_->device_table; }
+  const PD_DeviceExtension& extension() const { return *plugin_->device_extension; }
+  bool allocates_on_streams() const { return plugin_ && extension().stream_allocate; }
+
+  // Makes the device current, and calls a callback that takes it first.
+  template <class Callback, class... Args>
+  C_Status attempt(Callback callback, Args... args) const {
+    C_Device_st device{place_.id()};
+    if (table().set_device) table().set_device(&device);
+    return callback(&device, args...);
+  }
+
+  // Throws if it fails.
+  template <class Callback, class... Args>
+  void call(const char* name, Callback callback, Args... args) const {
+    const C_Status status = attempt(callback, args...);
+    if (status != C_SUCCESS && status != C_WARNING) fail(name, status);
+  }
+
+  // Plain byte copies, which have finished when they return.
+  void write(void* device, std::string_view bytes) const;
+  std::string read(const void* device, size_t size) const;
+
+ private:
+  [[noreturn]] void fail(const char* name, C_Status status) const;
+
+  pd::Place place_;
+  const PD_PluginInfo* plugin_ = nullptr;
+};
+
+// Every place of a device type.
+std::vector<pd::Place> places_of(pd::Place place);
+
+// Whether memory keeps growing as `action` is repeated. `settle` waits for its queued work.
+std::optional<Finding> find_leak(pd::Place place, const std::function<void()>& action,
+                                 const std::function<void()>& settle);
+
+// Runs `job` on several threads at once, and passes on the first thing that one of them throws.
+void on_threads(size_t count, const std::function<void(size_t thread)>& job);
+
+}  // namespace check

@@ -1,0 +1,196 @@
+// A report, for a person.
+#include <algorithm>
+#include <optional>
+
+#include "check/report.hpp"
+#include "cli/text.hpp"
+
+namespace check {
+namespace {
+
+constexpr size_t kPageWidth = 100;
+
+struct Column {
+  PD_DataType dtype;
+  std::string_view heading;
+};
+constexpr Column kColumns[] = {
+    {PD_DTYPE_BOOL, "b"},           {PD_DTYPE_UINT8, "u8"},      {PD_DTYPE_UINT16, "u16"},
+    {PD_DTYPE_UINT32, "u32"},       {PD_DTYPE_UINT64, "u64"},    {PD_DTYPE_INT8, "i8"},
+    {PD_DTYPE_INT16, "i16"},        {PD_DTYPE_INT32, "i32"},     {PD_DTYPE_INT64, "i64"},
+    {PD_DTYPE_FLOAT16, "f16"},      {PD_DTYPE_BFLOAT16, "bf16"}, {PD_DTYPE_FLOAT32, "f32"},
+    {PD_DTYPE_FLOAT64, "f64"},      {PD_DTYPE_COMPLEX64, "c64"}, {PD_DTYPE_COMPLEX128, "c128"},
+    {PD_DTYPE_FLOAT8_E4M3FN, "e4"}, {PD_DTYPE_FLOAT8_E5M2, "e5"}};
+
+std::string padded(std::string text, size_t width) {
+  text.resize(std::max(text.size(), width), ' ');
+  return text;
+}
+
+// `lead`, and then the items, on as many lines as they need.
+std::string wrapped(const std::string& lead, const std::vector<std::string>& items) {
+  std::string text = lead;
+  size_t column = lead.size();
+  for (size_t i = 0; i < items.size(); ++i) {
+    const std::string item = " " + cli::printable(items[i]) + (i + 1 < items.size() ? "," : "");
+    if (column + item.size() > kPageWidth) text += "\n   ", column = 3;
+    text += item;
+    column += item.size();
+  }
+  return text + "\n";
+}
+
+std::string matrix_row(const std::string& title, const std::vector<std::string_view>& cells) {
+  constexpr size_t kTitleWidth = 33;  // that of the longest built-in op
+  std::string row = title.size() > kTitleWidth ? title + "\n" + padded("", kTitleWidth)
+                                               : padded(title, kTitleWidth);
+  for (size_t i = 0; i < cells.size(); ++i)
+    row += padded("", kColumns[i].heading.size() + 1 - cells[i].size()).append(cells[i]);
+  return row.erase(row.find_last_not_of(' ') + 1) + "\n";
+}
+
+std::string matrix_text(const Report& report) {
+  std::map<std::string, std::map<std::string, Status>> by_op;
+  for (const Result& result : report.results) {
+    if (result.part != kKernelsPart) continue;
+    Status& worst = by_op[result.op][result.dtype];
+    worst = std::max(worst, result.status());
+  }
+  std::vector<std::string_view> headings;
+  for (const Column& column : kColumns) headings.push_back(column.heading);
+  std::string text;
+  std::optional<uint32_t> tier;
+  for (const KernelEntry& kernel : report.survey.kernels) {
+    const auto row = by_op.extract(kernel.op);
+    if (!row) continue;
+    if (std::exchange(tier, kernel.tier) != kernel.tier)
+      text +=
+          matrix_row(kernel.tier ? "Tier " + std::to_string(kernel.tier) : "Its own ops", headings);
+    std::vector<std::string_view> cells;
+    for (const Column& column : kColumns) {
+      constexpr std::string_view kMarks = "+~?X";
+      const auto found = row.mapped().find(PD_DataTypeGetName(column.dtype));
+      const bool absent = kernel.tier != 0 && report.covers_all_kernels &&
+                          report.survey.built_in.at(kernel.op).dtypes.count(column.dtype);
+      cells.push_back(found != row.mapped().end()
+                          ? kMarks.substr(static_cast<size_t>(found->second), 1)
+                      : absent ? "."
+                               : "");
+    }
+    text += matrix_row("  " + cli::printable(kernel.op), cells);
+  }
+  if (text.empty()) return text;
+  return "\n" + text +
+         "+ passed   X failed   ~ some cases unsupported   ? unchecked   . no kernel: runs on the "
+         "CPU\n";
+}
+
+std::string tiers_text(const Report& report) {
+  if (!report.covers_all_kernels || report.verdict() == Status::kUnchecked) return "";
+  // A plugin that adds ops to another's device is not trying for a tier.
+  if (report.survey.device_type.empty() && report.survey.name != "cpu") return "";
+  for (const auto& [tier, missing] : report.missing_by_tier()) {
+    if (!missing.empty())
+      return "\n" +
+             wrapped("Tier " + std::to_string(tier) + " still needs passing kernels for:", missing);
+  }
+  return "\nEvery tier is complete.\n";
+}
+
+// The checks that were not passed for each reason. A kernel's dtypes are in the matrix.
+std::string reasons_text(const Report& report) {
+  std::map<std::string, std::vector<std::string>> names_by_reason;
+  for (const Result& result : report.results) {
+    if (result.status() == Status::kPassed || result.status() == Status::kFailed) continue;
+    auto& names = names_by_reason[status_name(result.status()) + (": " + result.reason)];
+    const std::string& name = result.op.empty() ? result.name : result.op;
+    if (names.empty() || names.back() != name) names.push_back(name);
+  }
+  std::string text;
+  for (const auto& [reason, names] : names_by_reason)
+    text += cli::printable(reason) + "\n" + wrapped("   ", names);
+  return text.empty() ? text : "\n" + text;
+}
+
+// A fault that a kernel has in several dtypes is shown once.
+std::string findings_text(const Report& report) {
+  struct Group {
+    const Result* result;
+    const Finding* finding;
+    std::vector<std::string> other_dtypes;
+  };
+  std::vector<Group> groups;
+  for (const Result& result : report.results) {
+    for (const Finding& finding : result.findings) {
+      const auto same = std::find_if(groups.begin(), groups.end(), [&](const Group& group) {
+        return !result.op.empty() && group.result->op == result.op &&
+               group.finding->fault == finding.fault;
+      });
+      if (same == groups.end())
+        groups.push_back({&result, &finding, {}});
+      else
+        same->other_dtypes.push_back(result.dtype);
+    }
+  }
+  std::string text;
+  for (const auto& [result, finding, other_dtypes] : groups) {
+    text += (finding->is_warning ? "\nWARNING " : "\nFAILED ") +
+            cli::printable((result->op.empty() ? result->part + ", " : "") + result->name + ": " +
+                           finding->fault) +
+            "\n" + finding_text(report, *result, *finding);
+    if (!other_dtypes.empty()) text += wrapped("  also in  ", other_dtypes);
+  }
+  return text;
+}
+
+std::string summary_text(const Report& report) {
+  std::vector<std::vector<std::string>> rows{{"", "passed", "failed", "unsupported", "unchecked"}};
+  for (const char* part : {kBinaryPart, kDevicePart, kKernelsPart}) {
+    const Counts counts = report.counts(part);
+    if (counts.by_status == Counts().by_status) continue;
+    rows.push_back({part});
+    for (const Status status :
+         {Status::kPassed, Status::kFailed, Status::kUnsupported, Status::kUnchecked})
+      rows.back().push_back(std::to_string(counts[status]));
+  }
+  const Status verdict = report.verdict();
+  std::string line = verdict == Status::kPassed ? "PASSED"
+                     : verdict == Status::kFailed
+                         ? "FAILED"
+                         : "NOT CHECKED: no device or kernel could be tried";
+  if (report.warning_count() > 0)
+    line += ", with " + cli::counted(report.warning_count(), "warning");
+  return "\n" + cli::table(rows) + "\n" + line + "\n";
+}
+
+}  // namespace
+
+std::string finding_text(const Report& report, const Result& result, const Finding& finding) {
+  std::string text;
+  const auto add = [&](std::string label, const std::string& lines) {
+    for (const std::string_view line : cli::split_lines(lines))
+      text += "  " + padded(std::exchange(label, ""), 10) + cli::printable(line) + "\n";
+  };
+  add("case", finding.where);
+  add("input", finding.input);
+  add("expected", finding.expected);
+  add("actual", finding.actual);
+  add("note", finding.detail);
+  add("replay", report.replay(result, finding));
+  return text;
+}
+
+std::string report_text(const Report& report) {
+  const Survey& survey = report.survey;
+  std::string text = cli::printable(report.plugin) + "\n";
+  if (survey.refusal.empty()) {
+    text = cli::printable(survey.name + " " + survey.version + " (ABI " + survey.abi + "), " +
+                          survey.path) +
+           "\n" + (survey.devices.empty() ? "" : "devices " + cli::join(survey.devices) + "; ") +
+           "seed " + std::to_string(report.seed) + "\n";
+  }
+  return text + matrix_text(report) + reasons_text(report) + tiers_text(report) +
+         findings_text(report) + summary_text(report);
+}
+
+}  // namespace check

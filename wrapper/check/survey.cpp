@@ -1,0 +1,160 @@
+#include "check/survey.hpp"
+
+#include <strings.h>
+
+#include <algorithm>
+
+#include "check/record.hpp"
+#include "check/supervisor.hpp"
+#include "cli/catalog.hpp"
+#include "cli/child_process.hpp"
+
+namespace check {
+namespace {
+
+bool is_for_host(const PD_KernelInfo& kernel) { return strcasecmp(kernel.backend, "cpu") == 0; }
+
+bool is_reference_for(const PD_KernelInfo& candidate, const PD_KernelInfo& kernel) {
+  if (kernel.definition->tier != 0 || !is_for_host(candidate)) return false;
+  return candidate.op == std::string(kernel.op) + (is_for_host(kernel) ? "_reference" : "");
+}
+
+pd::Span<const PD_KernelInfo*> kernels_of(const PD_PluginInfo& plugin) {
+  return {plugin.kernels, plugin.kernel_count};
+}
+
+// A kernel for any dtype is tried with those of the op that the plugin has no other kernel for.
+std::set<PD_DataType> dtypes_to_try(const PD_PluginInfo& plugin, const PD_KernelInfo& kernel,
+                                    const cli::OpSummaries& ops) {
+  if (kernel.dtype != PD_DTYPE_UNDEFINED) return {kernel.dtype};
+  const auto& by_type = ops.at(kernel.op).dtypes;
+  std::set<PD_DataType> dtypes;
+  if (const auto host = by_type.find("cpu"); host != by_type.end()) dtypes = host->second;
+  dtypes.erase(PD_DTYPE_UNDEFINED);
+  if (dtypes.empty()) dtypes = {PD_DTYPE_FLOAT32};
+  for (const PD_KernelInfo* other : kernels_of(plugin)) {
+    if (other->definition == kernel.definition && is_for_host(*other) == is_for_host(kernel))
+      dtypes.erase(other->dtype);
+  }
+  return dtypes;
+}
+
+bool device_is_present(const PD_KernelInfo& kernel) {
+  PD_Status status = C_SUCCESS;
+  return is_for_host(kernel) || PD_GetPlace(kernel.backend, &status) != nullptr;
+}
+
+// Asked for results from nothing, an op without inference says so before anything else.
+bool has_inference(const char* op) {
+  PD_Status status = C_SUCCESS;
+  PD_InferOp(op, nullptr, 0, nullptr, 0, nullptr, 0, &status);
+  return status == C_SUCCESS || PD_GetLastErrorCode() != PD_ERROR_UNSUPPORTED;
+}
+
+std::string describe_kernels(const PD_PluginInfo& plugin, const cli::OpSummaries& ops) {
+  std::vector<const PD_KernelInfo*> of_own_ops;
+  for (const PD_KernelInfo* kernel : kernels_of(plugin)) {
+    if (kernel->definition->tier == 0) of_own_ops.push_back(kernel);
+  }
+  std::string bytes;
+  for (size_t i = 0; i < plugin.kernel_count; ++i) {
+    const PD_KernelInfo& kernel = *plugin.kernels[i];
+    const auto relies_on_it = [&](const auto* other) { return is_reference_for(kernel, *other); };
+    if (std::any_of(of_own_ops.begin(), of_own_ops.end(), relies_on_it)) continue;
+    if (kernel.definition->output_count > 0 && !has_inference(kernel.op))
+      bytes += packed({"schemaless", kernel.op});
+    const bool names_layout = kernel.layout != PD_LAYOUT_ANY && kernel.layout != PD_LAYOUT_STRIDED;
+    for (const PD_DataType dtype : dtypes_to_try(plugin, kernel, ops)) {
+      std::string label = std::string(kernel.op) + " " + PD_DataTypeGetName(dtype);
+      if (names_layout) label += std::string(" ") + PD_DataLayoutGetName(kernel.layout);
+      bytes += packed({"kernel", std::to_string(i), kernel.op, std::to_string(dtype),
+                       std::to_string(kernel.definition->tier), label,
+                       device_is_present(kernel) ? "present" : ""});
+    }
+  }
+  return bytes;
+}
+
+std::string load_and_survey(const std::string& path_or_name) {
+  const PD_PluginInfo& plugin = pd::load_plugin(path_or_name);
+  std::string bytes =
+      packed({"plugin", plugin.name, plugin.version, plugin.path,
+              std::to_string(plugin.abi_major) + "." + std::to_string(plugin.abi_minor),
+              plugin.device_type, plugin.no_device_reason});
+  for (const pd::Place place : pd::places()) {
+    if (cli::device_type_of(place) == plugin.device_type) bytes += packed({"device", place.name()});
+  }
+  for (size_t i = 0; i < plugin.set_aside_count; ++i)
+    bytes += packed({"set aside", plugin.set_aside[i]});
+  const cli::OpSummaries ops = cli::summarise_ops(cli::loaded_plugins());
+  for (const auto& [name, op] : ops) {
+    if (op.info->tier == 0) continue;
+    Record record{"op", name, std::to_string(op.info->tier), op.info->signature};
+    if (const auto host = op.dtypes.find("cpu"); host != op.dtypes.end()) {
+      for (const PD_DataType dtype : host->second) record.push_back(std::to_string(dtype));
+    }
+    bytes += packed(record);
+  }
+  return bytes + describe_kernels(plugin, ops);
+}
+
+void take_in(Survey& survey, const Record& record) {
+  const auto number = [&](size_t i) { return static_cast<uint32_t>(std::stoul(record.at(i))); };
+  const std::string& subject = record.at(0);
+  if (subject == "plugin") {
+    size_t i = 0;
+    for (std::string* field : {&survey.name, &survey.version, &survey.path, &survey.abi,
+                               &survey.device_type, &survey.no_device_reason})
+      *field = record.at(++i);
+  }
+  if (subject == "device") survey.devices.push_back(record.at(1));
+  if (subject == "set aside") survey.set_aside.push_back(record.at(1));
+  if (subject == "schemaless") survey.ops_without_schema.insert(record.at(1));
+  if (subject == "op") {
+    BuiltInOp& op = survey.built_in[record.at(1)] = {number(2), record.at(3), {}};
+    for (size_t i = 4; i < record.size(); ++i)
+      op.dtypes.insert(static_cast<PD_DataType>(number(i)));
+  }
+  if (subject == "kernel") {
+    survey.kernels.push_back({number(1), record.at(2), static_cast<PD_DataType>(number(3)),
+                              number(4), record.at(5), !record.at(6).empty()});
+  }
+}
+
+}  // namespace
+
+const PD_KernelInfo* reference_kernel(const PD_PluginInfo& plugin, const PD_KernelInfo& kernel,
+                                      PD_DataType dtype) {
+  for (const PD_KernelInfo* candidate : kernels_of(plugin)) {
+    if (is_reference_for(*candidate, kernel) &&
+        (candidate->dtype == dtype || candidate->dtype == PD_DTYPE_UNDEFINED))
+      return candidate;
+  }
+  return nullptr;
+}
+
+Survey survey_plugin(const std::string& plugin, double timeout) {
+  Survey survey;
+  std::string answer;
+  try {
+    answer = cli::run_in_child([&] { return load_and_survey(plugin); },
+                               std::chrono::duration<double>(time_to_load(timeout)));
+  } catch (const cli::ChildLost& lost) {
+    survey.refusal = "cannot load the plugin " + plugin + ": " + lost.what();
+  } catch (const std::runtime_error& error) {
+    survey.refusal = error.what();
+  }
+  std::string_view rest = answer;
+  while (const std::optional<Record> record = take_record(rest)) take_in(survey, *record);
+  if (survey.no_device_reason.empty()) survey.no_device_reason = "its plugin found no hardware";
+
+  // Tier 0 wraps round, and so comes last.
+  const auto order = [](const KernelEntry& kernel) {
+    return std::tuple(kernel.tier - 1, std::string_view(kernel.op), kernel.dtype, kernel.index);
+  };
+  std::sort(survey.kernels.begin(), survey.kernels.end(),
+            [&](const KernelEntry& a, const KernelEntry& b) { return order(a) < order(b); });
+  return survey;
+}
+
+}  // namespace check

@@ -1,0 +1,107 @@
+// Timing one kernel, and the CPU's for the same job.
+#include <algorithm>
+#include <chrono>
+
+#include "check/arguments.hpp"
+#include "check/kernel_checks.hpp"
+
+namespace check {
+namespace {
+
+// An op reads of these inputs nothing, or only as much as it writes.
+struct PartlyRead {
+  std::string_view op;
+  size_t input;
+  bool as_much_as_output = false;
+};
+constexpr PartlyRead kPartlyRead[] = {{"embedding", 1, true},
+                                      {"gather_nd", 0, true},
+                                      {"slice", 0, true},
+                                      {"fill", 0},
+                                      {"full_like", 0},
+                                      {"add_grad", 0},
+                                      {"add_grad", 1},
+                                      {"mean_grad", 0},
+                                      {"embedding_grad", 1},
+                                      {"nll_loss_grad", 0},
+                                      {"max_pool2d_with_index_grad", 0}};
+
+double bytes_moved(const PD_OpInfo& op, const TimedCase& test, const ResidentCall& call) {
+  double written = 0;
+  for (const pd::Tensor& output : call.outputs())
+    written += static_cast<double>(output.size() * PD_DataTypeGetSize(output.dtype()));
+  double read = 0;
+  for (size_t arg = 0; arg < test.inputs.size(); ++arg) {
+    double whole = 0;
+    for (const Array& array : test.inputs[arg])
+      whole += static_cast<double>(element_count(array.shape) * PD_DataTypeGetSize(array.dtype));
+    for (const PartlyRead& part : kPartlyRead) {
+      if (op.tier != 0 && part.op == op.name && part.input == arg)
+        whole = part.as_much_as_output ? written : 0;
+    }
+    read += whole;
+  }
+  return read + written;
+}
+
+// The best of several batches, each long enough to hide the wait at its end.
+double seconds_per_call(Worker& worker, ResidentCall& call, pd::Place place) {
+  constexpr double kBatchSeconds = 0.003;
+  constexpr double kMostSeconds = 0.05;
+  constexpr int kBatches = 3;
+  const auto time = [&](int64_t calls) {
+    worker.beat();
+    const auto start = std::chrono::steady_clock::now();
+    for (int64_t i = 0; i < calls; ++i) call.into_same_outputs();
+    place.synchronize();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  };
+  // The first call allocates the outputs, and may compile the kernel.
+  call.into_new_outputs();
+  place.synchronize();
+  int64_t calls = 1;
+  double best = time(calls);
+  while (best < kBatchSeconds) best = time(calls *= best < kBatchSeconds / 8 ? 4 : 2);
+  for (int batch = 1; batch < kBatches && batch * best < kMostSeconds; ++batch)
+    best = std::min(best, time(calls));
+  return best / static_cast<double>(calls);
+}
+
+}  // namespace
+
+void time_kernel(Worker& worker, const KernelEntry& entry) {
+  const PD_KernelInfo& kernel = *worker.plugin().kernels[entry.index];
+  const std::optional<TimedCase> test = timed_case_for(*kernel.definition, entry.dtype);
+  if (!test) return worker.end(Status::kUnchecked, "there is no case to time");
+  worker.begin(0, 1, test->label);
+  const pd::Place place(kernel.backend);
+  double seconds = 0;
+  try {
+    ResidentCall call(kernel, entry.dtype, test->inputs, test->attrs, place);
+    seconds = seconds_per_call(worker, call, place);
+    worker.measured(kSeconds, seconds);
+    worker.measured(kBytes, bytes_moved(*kernel.definition, *test, call));
+    worker.measured(kFlops, test->flops);
+  } catch (const pd::Error& error) {
+    if (error.code() != PD_ERROR_UNSUPPORTED) throw;
+    return worker.end(Status::kUnsupported, error.what());
+  }
+  const PD_KernelInfo* reference = reference_kernel(worker.plugin(), kernel, entry.dtype);
+  if (place.is_host() && !reference) {
+    if (entry.tier != 0) worker.measured(kCpuSeconds, seconds);
+  } else {
+    worker.doing("on the CPU");
+    try {
+      const pd::Place host = pd::Place::host();
+      ResidentCall call(reference ? *reference : kernel, entry.dtype, test->inputs, test->attrs,
+                        host);
+      worker.measured(kCpuSeconds, seconds_per_call(worker, call, host));
+    } catch (const pd::Error& error) {
+      if (error.code() != PD_ERROR_UNSUPPORTED) throw;
+    }
+  }
+  // Its note is the size that was timed.
+  worker.end(Status::kPassed, test->label);
+}
+
+}  // namespace check

@@ -1,0 +1,165 @@
+#include "check/trial.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "check/guarded.hpp"
+#include "check/values.hpp"
+
+namespace check {
+namespace {
+
+// The numbers in an attribute such as "[6, -1]"; none if it is not given.
+Dims integers_in(const Case& test, std::string_view name) {
+  Dims numbers;
+  for (const Attribute& attr : test.attrs) {
+    if (attr.name != name) continue;
+    for (const char* rest = attr.text.c_str(); (rest = std::strpbrk(rest, "-0123456789"));) {
+      char* end = nullptr;
+      numbers.push_back(std::strtoll(rest, &end, 10));
+      rest = std::max<const char*>(end, rest + 1);
+    }
+  }
+  return numbers;
+}
+
+std::vector<Attribute> with_offset(std::vector<Attribute> attrs, int64_t offset) {
+  const auto is_offset = [](const Attribute& attr) { return attr.name == "offset"; };
+  attrs.erase(std::remove_if(attrs.begin(), attrs.end(), is_offset), attrs.end());
+  attrs.push_back({"offset", std::to_string(offset)});
+  return attrs;
+}
+
+std::optional<Finding> wrong_tensor(const Operand& wanted, const Operand& made) {
+  if (wanted.dtype == PD_DTYPE_UNDEFINED ||
+      (made.dtype == wanted.dtype && made.shape == wanted.shape))
+    return std::nullopt;
+  Finding finding("shape", "gave " + wanted.name + " the wrong shape or dtype");
+  finding.expected = type_text(wanted.dtype, wanted.shape);
+  finding.actual = type_text(made.dtype, made.shape);
+  return finding;
+}
+
+}  // namespace
+
+Dims dense_strides(const Dims& shape) {
+  Dims strides(shape.size(), 1);
+  for (size_t i = shape.size(); i-- > 1;)
+    strides[i - 1] = strides[i] * std::max<int64_t>(shape[i], 1);
+  return strides;
+}
+
+Trial::Trial(const PD_KernelInfo& kernel, PD_DataType dtype, Case test,
+             std::vector<Expected> outputs, bool has_reference)
+    : kernel_(kernel),
+      dtype_(dtype),
+      test_(std::move(test)),
+      outputs_(std::move(outputs)),
+      has_reference_(has_reference) {
+  const auto add = [&](size_t arg, const Array& array) -> Operand& {
+    return operands_.emplace_back(Operand{tensor_arg(op(), arg).name, arg, arg >= op().input_count,
+                                          kernel.arg_layouts[arg] == PD_LAYOUT_STRIDED, array.dtype,
+                                          array.shape, ""});
+  };
+  for (size_t arg = 0; arg < test_.inputs.size(); ++arg) {
+    for (size_t item = 0; item < test_.inputs[arg].size(); ++item) {
+      Operand& input = add(arg, test_.inputs[arg][item]);
+      input.bytes = encoded(test_.inputs[arg][item]);
+      if (is_list(tensor_arg(op(), arg))) input.name += "[" + std::to_string(item) + "]";
+    }
+  }
+  for (size_t i = 0; i < op().output_count; ++i) {
+    if (!knows_outputs()) {
+      add(op().input_count + i, {});
+    } else if (outputs_.at(i).array.dtype != PD_DTYPE_UNDEFINED) {
+      add(op().input_count + i, outputs_[i].array).bytes = poison_for(outputs_[i].array);
+    }
+  }
+  if (writes_view()) operands_.back().takes_strides = false;
+}
+
+bool Trial::writes_view() const {
+  return op().tier != 0 && std::string_view(op().name) == "strided_copy";
+}
+
+Arrangement Trial::dense() const {
+  Arrangement arrangement{"dense tensors at an offset", {}};
+  for (const Operand& operand : operands_) {
+    Placement& placement = arrangement.placements.emplace_back();
+    placement.strides = dense_strides(operand.shape);
+    placement.lead = Placement::kAlignedLead + PD_DataTypeGetSize(operand.dtype);
+    if (operand.dtype == PD_DTYPE_UNDEFINED) placement.kind = Placement::kMadeByKernel;
+  }
+  if (writes_view()) arrangement.placements.back().strides = integers_in(test_, "out_stride");
+  return arrangement;
+}
+
+Outcome Trial::run(const Arrangement& arrangement, const Station& station) const {
+  const Driver& driver = station.driver;
+  const std::vector<Placement>& placements = arrangement.placements;
+  const pd::StreamScope scope(station.stream);
+  std::vector<std::optional<Guarded>> buffers(operands_.size());
+  std::vector<pd::Tensor> tensors(operands_.size());
+  std::vector<bool> overwritten(operands_.size());
+  for (size_t i = 0; i < operands_.size(); ++i) {
+    if (placements[i].kind == Placement::kGuarded)
+      tensors[i] = buffers[i].emplace(operands_[i], placements[i], driver.place()).view();
+    if (placements[i].kind == Placement::kInPlace) {
+      tensors[i] = buffers[placements[i].shares].value().view();
+      overwritten[placements[i].shares] = true;
+    }
+  }
+  const std::optional<Guarded>& last = buffers.back();
+  Arguments arguments(
+      kernel_, dtype_,
+      writes_view() && last ? with_offset(test_.attrs, last->offset()) : test_.attrs);
+  for (size_t i = 0; i < operands_.size(); ++i) {
+    if (placements[i].kind != Placement::kLeftOut) arguments.add(operands_[i].arg, tensors[i]);
+  }
+  if (driver.allocates_on_streams()) station.stream.synchronize();
+  for (const auto& buffer : buffers) {
+    if (buffer) buffer->upload(driver);
+  }
+
+  Outcome outcome;
+  const auto attempt = [&](const auto& step) {
+    try {
+      step();
+    } catch (const pd::Error& error) {
+      if (!outcome.error) outcome.error = error;
+    }
+  };
+  attempt([&] {
+    arguments.bind(driver.place());
+    arguments.call();
+  });
+  attempt([&] { station.stream.synchronize(); });
+  // After a fault some drivers refuse every call.
+  attempt([&] {
+    for (size_t i = buffers.size(); i-- > 0 && !outcome.trespass;) {
+      if (auto& buffer = buffers[i]) {
+        buffer->download(driver);
+        outcome.trespass = buffer->broken_guards();
+        if (!outcome.trespass && !operands_[i].is_output && !overwritten[i])
+          outcome.trespass = buffer->changed_elements();
+      }
+    }
+  });
+  if (outcome.error || outcome.trespass) return outcome;
+
+  outcome.results.resize(operands_.size());
+  for (size_t i = 0; i < operands_.size(); ++i) {
+    if (!operands_[i].is_output || placements[i].kind == Placement::kLeftOut) continue;
+    Operand& result = outcome.results[i];
+    result.dtype = tensors[i].dtype();
+    result.shape = tensors[i].shape().to_vector();
+    const auto& buffer =
+        buffers[placements[i].kind == Placement::kInPlace ? placements[i].shares : i];
+    if (result.dtype != PD_DTYPE_UNDEFINED)
+      result.bytes = buffer ? buffer->elements() : elements_of(tensors[i], driver);
+    if (!outcome.trespass) outcome.trespass = wrong_tensor(operands_[i], result);
+  }
+  return outcome;
+}
+
+}  // namespace check

@@ -1,0 +1,236 @@
+#include "check/values.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+
+#include "cli/text.hpp"
+
+namespace check {
+namespace {
+
+constexpr const char* kNoPattern = "gives wrong values";
+
+bool is_complex_type(PD_DataType dtype) {
+  return dtype == PD_DTYPE_COMPLEX64 || dtype == PD_DTYPE_COMPLEX128;
+}
+
+bool is_whole_type(PD_DataType dtype) { return dtype <= PD_DTYPE_INT64; }
+
+template <class Number>
+std::string shortest(Number number) {
+  char text[32];
+  return {text, std::to_chars(text, text + sizeof text, number).ptr};
+}
+
+std::string number_text(long double number, PD_DataType dtype) {
+  if (is_whole_type(dtype))
+    return number < 0 ? shortest(static_cast<int64_t>(number))
+                      : shortest(static_cast<uint64_t>(number));
+  if (std::isnan(number)) return "nan";
+  const bool wide = dtype == PD_DTYPE_FLOAT64 || dtype == PD_DTYPE_COMPLEX128;
+  return wide ? shortest(static_cast<double>(number)) : shortest(static_cast<float>(number));
+}
+
+std::string value_text(Value value, PD_DataType dtype) {
+  if (dtype == PD_DTYPE_BOOL) return value.real != 0 ? "true" : "false";
+  if (!is_complex_type(dtype)) return number_text(value.real, dtype);
+  const std::string imag = number_text(value.imag, dtype);
+  return number_text(value.real, dtype) + (imag[0] == '-' ? "" : "+") + imag + "j";
+}
+
+std::string values_text(const std::vector<Value>& values, PD_DataType dtype, size_t first) {
+  constexpr size_t kShown = 8;
+  const size_t end = std::min(values.size(), first + kShown);
+  std::vector<std::string> items;
+  if (first > 0) items.emplace_back("...");
+  for (size_t i = first; i < end; ++i) items.push_back(value_text(values[i], dtype));
+  if (end < values.size()) items.emplace_back("...");
+  return "[" + cli::join(items) + "]";
+}
+
+std::string element_name(const Operand& operand, size_t index) {
+  Dims position(operand.shape.size());
+  for (size_t axis = position.size(); axis-- > 0; index /= operand.shape[axis])
+    position[axis] = static_cast<int64_t>(index % operand.shape[axis]);
+  return operand.name + (position.empty() ? "" : dims_text(position));
+}
+
+// Without a tolerance, the sign of a zero counts too.
+bool number_matches(long double expected, long double actual, const long double* tolerance) {
+  if (tolerance && std::isinf(*tolerance)) return true;
+  if (std::isnan(expected) || std::isnan(actual)) return std::isnan(expected) && std::isnan(actual);
+  if (!tolerance) return expected == actual && std::signbit(expected) == std::signbit(actual);
+  return expected == actual || std::fabs(expected - actual) <= *tolerance;
+}
+
+bool value_matches(Value expected, Value actual, PD_DataType dtype, const long double* tolerance) {
+  if (is_whole_type(dtype) && expected.real == actual.real) return true;
+  return number_matches(expected.real, actual.real, tolerance) &&
+         (!is_complex_type(dtype) || number_matches(expected.imag, actual.imag, tolerance));
+}
+
+// Floats of one sign are in the order of their bits.
+int64_t steps_from_zero(long double number, PD_DataType dtype) {
+  if (dtype == PD_DTYPE_COMPLEX64) dtype = PD_DTYPE_FLOAT32;
+  if (dtype == PD_DTYPE_COMPLEX128) dtype = PD_DTYPE_FLOAT64;
+  int64_t bits = 0;
+  encode({std::fabs(number), 0}, dtype, &bits);
+  return bits;
+}
+
+const char* how_wrong(long double expected, long double actual, PD_DataType dtype) {
+  if (is_whole_type(dtype)) return kNoPattern;
+  if (std::isnan(expected)) return "gives numbers where the result is NaN";
+  if (std::isnan(actual)) return "gives NaN where the result is a number";
+  if (expected == actual) return "gives zero the wrong sign";
+  const int64_t steps = steps_from_zero(actual, dtype) - steps_from_zero(expected, dtype);
+  if (std::signbit(expected) == std::signbit(actual) && std::abs(steps) == 1)
+    return steps < 0 ? "rounds toward zero" : "rounds away from zero";
+  if (std::isinf(actual) && !std::isinf(expected)) return "overflows where the result is finite";
+  // Below the least normal number, the next step up is as large as the very first one.
+  const bool subnormal = steps_from_zero(expected * 2, dtype) == 2 * -steps;
+  return actual == 0 && subnormal ? "flushes subnormal numbers to zero" : kNoPattern;
+}
+
+std::string unwritten_text(const Operand& output, const std::vector<size_t>& wrong, size_t count) {
+  const std::string elements = cli::counted(wrong.size(), "element");
+  if (wrong.size() == count) return "left " + output.name + " unwritten";
+  const bool tail = wrong.front() + wrong.size() == count;
+  const bool head = wrong.back() + 1 == wrong.size();
+  return std::string("left ") +
+         (tail   ? "the last "
+          : head ? "the first "
+                 : "") +
+         elements + " of " + output.name + " unwritten";
+}
+
+// For an elementwise op, the inputs at one index are all that it takes to see the fault.
+std::string inputs_at(const Trial& trial, const Operand& output, size_t index) {
+  if (!(trial.op().flags & PD_OP_ELEMENTWISE) && std::string_view(trial.op().name) != "cast")
+    return "";
+  std::vector<std::string> items;
+  for (const Operand& input : trial.operands()) {
+    if (input.is_output || input.shape != output.shape) continue;
+    const Value value = decode(&input.bytes[index * PD_DataTypeGetSize(input.dtype)], input.dtype);
+    items.push_back(input.name + " = " + value_text(value, input.dtype));
+  }
+  return items.empty() ? "" : ", where " + cli::join(items, " and ");
+}
+
+}  // namespace
+
+std::vector<Value> decoded(const std::string& bytes, PD_DataType dtype) {
+  const size_t size = PD_DataTypeGetSize(dtype);
+  std::vector<Value> values(bytes.empty() ? 0 : bytes.size() / size);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = decode(&bytes[i * size], dtype);
+  return values;
+}
+
+std::string poison_for(const Array& expected) {
+  const size_t size = PD_DataTypeGetSize(expected.dtype);
+  std::string element(size, '\xff');
+  element[0] = size == 1 ? '\xfd' : '\xc9';
+  if (size > 2 && is_whole_type(expected.dtype)) element[2] = '\x3b';
+  const Value value = decode(element.data(), expected.dtype);
+  // No kernel makes a NaN with this payload, or a bool with this byte.
+  const bool unmistakable = expected.dtype == PD_DTYPE_BOOL || (size > 1 && std::isnan(value.real));
+  std::string bytes;
+  for (size_t i = 0, count = element_count(expected.shape); i < count; ++i) {
+    bytes += element;
+    if (!unmistakable && i < expected.values.size() &&
+        value_matches(expected.values[i], value, expected.dtype, nullptr))
+      bytes[i * size] = '\x5a';
+  }
+  return bytes;
+}
+
+std::string dims_text(const Dims& dims) {
+  std::vector<std::string> items;
+  for (const int64_t dim : dims) items.push_back(std::to_string(dim));
+  return "[" + cli::join(items) + "]";
+}
+
+std::string type_text(PD_DataType dtype, const Dims& shape) {
+  return PD_DataTypeGetName(dtype) + (" " + dims_text(shape));
+}
+
+std::string excerpt(const Operand& operand, const std::vector<Value>& values, size_t index) {
+  const size_t first = index < 8 ? 0 : index - 2;
+  return values_text(values, operand.dtype, first) +
+         (first > 0 ? " from " + element_name(operand, first) : "");
+}
+
+std::string call_text(const PD_OpInfo& op, const Case& test) {
+  std::vector<std::string> lines;
+  for (size_t arg = 0; arg < test.inputs.size(); ++arg) {
+    for (const Array& array : test.inputs[arg]) {
+      lines.push_back(op.args[arg]->name + (": " + type_text(array.dtype, array.shape)) + " = " +
+                      values_text(array.values, array.dtype, 0));
+    }
+  }
+  std::vector<std::string> attrs;
+  attrs.reserve(test.attrs.size());
+  for (const Attribute& attr : test.attrs) attrs.push_back(attr.name + "=" + attr.text);
+  if (!attrs.empty()) lines.push_back(cli::join(attrs, " "));
+  return cli::join(lines, "\n");
+}
+
+std::string Evidence::fault() const {
+  if (counts.size() != 1) return kNoPattern;
+  const auto& [pattern, count] = *counts.begin();
+  return cli::starts_with(pattern, "rounds") && count < 4 ? kNoPattern : std::string(pattern);
+}
+
+std::optional<Finding> compare(const Trial& trial, const Operand& output, const std::string& bytes,
+                               Evidence& evidence) {
+  const Expected& expected = trial.expected(output);
+  const std::vector<Value>& right = expected.array.values;
+  const std::vector<Value> actual = decoded(bytes, output.dtype);
+  const size_t size = PD_DataTypeGetSize(output.dtype);
+  const bool known = trial.has_reference() && !is_random(trial.op());
+  const auto tolerance = [&](size_t i) {
+    return expected.tolerance.empty() ? nullptr : &expected.tolerance[i];
+  };
+  std::vector<size_t> wrong;
+  size_t poisoned = 0;
+  for (size_t i = 0; i < actual.size(); ++i) {
+    if (known && tolerance(i) && std::isinf(*tolerance(i))) continue;
+    const bool untouched = std::memcmp(&bytes[i * size], &output.bytes[i * size], size) == 0;
+    // A single byte may equal the poison by chance.
+    if (known ? !untouched && value_matches(right[i], actual[i], output.dtype, tolerance(i))
+              : !untouched || (size == 1 && output.dtype != PD_DTYPE_BOOL))
+      continue;
+    wrong.push_back(i);
+    poisoned += untouched;
+  }
+  if (wrong.empty()) return std::nullopt;
+
+  const size_t first = wrong[0];
+  Finding finding(kUnwritten, unwritten_text(output, wrong, actual.size()));
+  if (known) finding.expected = excerpt(output, right, first);
+  finding.actual = excerpt(output, actual, first);
+  if (poisoned == wrong.size()) return finding;
+
+  for (const size_t i : wrong) {
+    const bool real = !number_matches(right[i].real, actual[i].real, tolerance(i));
+    ++evidence.counts[real ? how_wrong(right[i].real, actual[i].real, output.dtype)
+                           : how_wrong(right[i].imag, actual[i].imag, output.dtype)];
+  }
+  finding.kind = kWrongValues;
+  finding.fault = evidence.fault();
+  finding.detail = std::to_string(wrong.size()) + " of " + cli::counted(actual.size(), "element") +
+                   (wrong.size() == 1 ? " is" : " are") + " wrong: " + element_name(output, first) +
+                   " is " + value_text(actual[first], output.dtype) + ", not " +
+                   value_text(right[first], output.dtype);
+  if (tolerance(first) && *tolerance(first) > 0) {
+    char text[32];
+    std::snprintf(text, sizeof text, " +- %.2Lg", *tolerance(first));
+    finding.detail += text;
+  }
+  finding.detail += inputs_at(trial, output, first) + ".";
+  return finding;
+}
+
+}  // namespace check

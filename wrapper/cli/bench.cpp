@@ -1,0 +1,120 @@
+// pdplug bench
+#include <cstdio>
+
+#include "check/kernel_checks.hpp"
+#include "check/plan.hpp"
+#include "check/report.hpp"
+#include "console.hpp"
+#include "text.hpp"
+
+namespace cli {
+namespace {
+
+using check::Result;
+
+std::optional<double> figure(const Result& result, const char* name) {
+  const auto found = result.figures.find(name);
+  return found == result.figures.end() ? std::nullopt : std::optional(found->second);
+}
+
+// In thousands of millions a second.
+std::optional<double> rate(const Result& result, const char* amount, const char* seconds) {
+  const double count = figure(result, amount).value_or(0);
+  const double time = figure(result, seconds).value_or(0);
+  return count > 0 && time > 0 ? std::optional(count / time / 1e9) : std::nullopt;
+}
+
+std::string fixed(double number, const char* unit) {
+  char text[64];
+  std::snprintf(text, sizeof text, "%7.*f%s",
+                number < 10     ? 2
+                : number < 1000 ? 1
+                                : 0,
+                number, unit);
+  return text;
+}
+
+std::vector<std::string> time_and_rate(const Result& result, const char* seconds) {
+  const std::optional<double> time = figure(result, seconds);
+  if (!time) return {"", ""};
+  const std::optional<double> flops = rate(result, check::kFlops, seconds);
+  return {*time < 1e-3 ? fixed(*time * 1e6, " us") : fixed(*time * 1e3, " ms"),
+          flops ? fixed(*flops, " GFLOP/s")
+                : fixed(rate(result, check::kBytes, seconds).value_or(0), " GB/s")};
+}
+
+std::string why_not_timed(const Result& result) {
+  if (result.status() == check::Status::kPassed) return "";
+  return result.findings.empty() ? result.reason : result.findings[0].fault;
+}
+
+std::string bench_text(const check::Survey& survey, const std::vector<Result>& results) {
+  const bool is_cpu = survey.name == "cpu";
+  std::vector<std::vector<std::string>> rows{{"op", "dtype", "shape", survey.name, ""}};
+  if (!is_cpu) rows[0].insert(rows[0].end(), {"cpu", "", "speed-up"});
+  std::string notes;
+  for (const Result& result : results) {
+    if (result.status() != check::Status::kPassed) {
+      notes += printable(result.name + " was not timed: " + why_not_timed(result)) + "\n";
+      continue;
+    }
+    std::vector<std::string>& row = rows.emplace_back();
+    row = {result.op, result.dtype, result.reason};
+    for (std::string& cell : time_and_rate(result, check::kSeconds)) row.push_back(std::move(cell));
+    const std::optional<double> on_cpu = figure(result, check::kCpuSeconds);
+    if (is_cpu || !on_cpu) continue;
+    for (std::string& cell : time_and_rate(result, check::kCpuSeconds))
+      row.push_back(std::move(cell));
+    row.push_back(fixed(*on_cpu / result.figures.at(check::kSeconds), "x"));
+  }
+  return (rows.size() > 1 ? table(rows) + (notes.empty() ? "" : "\n") : "") + notes;
+}
+
+Json timing_json(const Result& result, const char* seconds) {
+  const auto number = [](std::optional<double> value) {
+    return value ? Json::number(*value) : Json();
+  };
+  if (!figure(result, seconds)) return {};
+  return Json::object({{"seconds", number(figure(result, seconds))},
+                       {"gb_per_s", number(rate(result, check::kBytes, seconds))},
+                       {"gflop_per_s", number(rate(result, check::kFlops, seconds))}});
+}
+
+std::string bench_json(const check::Survey& survey, const std::vector<Result>& results) {
+  std::vector<Json> kernels;
+  kernels.reserve(results.size());
+  for (const Result& result : results) {
+    const bool timed = result.status() == check::Status::kPassed;
+    kernels.push_back(Json::object({{"op", result.op},
+                                    {"dtype", result.dtype},
+                                    {"shape", timed ? result.reason : ""},
+                                    {"plugin", timing_json(result, check::kSeconds)},
+                                    {"cpu", timing_json(result, check::kCpuSeconds)},
+                                    {"reason", why_not_timed(result)}}));
+  }
+  return Json::object({{"plugin", check::plugin_json(survey)}, {"kernels", Json::array(kernels)}})
+             .text() +
+         "\n";
+}
+
+}  // namespace
+
+void bench_plugin(const BenchOptions& options) {
+  const KernelChoice& choice = options.kernels;
+  const check::Survey survey = check::survey_plugin(choice.plugin, choice.timeout);
+  if (!survey.refusal.empty()) throw std::runtime_error(survey.refusal);
+  if (const std::string lack = check::lack_of_device(survey); !lack.empty())
+    throw std::runtime_error(lack);
+  // One process at a time, or they would time each other.
+  const std::vector<Result> results =
+      check::run_on_kernels(check::chosen_kernels(survey, choice), survey,
+                            {survey.path, choice.timeout, 1}, "", check::time_kernel);
+  if (results.empty())
+    throw std::runtime_error("the plugin " + quote(survey.name) + " has no kernels");
+  print(options.json ? bench_json(survey, results) : bench_text(survey, results));
+  for (const Result& result : results) {
+    if (result.status() == check::Status::kFailed) throw ReportedFailure();
+  }
+}
+
+}  // namespace cli
