@@ -19,8 +19,8 @@ check_ops = static_library(
   'reference/random.cpp',
   'reference/reductions.cpp',
   'reference/unary.cpp',
-  dependencies: sdk_dep,
-  include_directories: include_directories('..'),
+  # The C headers alone, so that no reference can use the conversions that kernels use.
+  include_directories: [capi_include, include_directories('..')],
   override_options: merged + ['optimization=1', 'unity_size=30'],
 )
 # Whatever uses this also links to the runtime.
