@@ -56,6 +56,6 @@ lint() {
   sources '*.c' '*.cpp' | while read -r file; do
     if grep -qF "\"../../$file\"" "$work/lint/compile_commands.json"; then echo "$file"; fi
   done | xargs -P "$(nproc)" -n 1 clang-tidy -p "$work/lint" --quiet 2>&1 | { grep -v 'warnings\? generated' || true; }
-  clang-tidy --quiet tests/bench/tvm_*.cpp -- $(python tests/bench/cpu.py --flags)
+  clang-tidy --quiet tests/bench/peer_*.cpp -- $(python tests/bench/cpu.py --flags)
   echo "lint passed"
 }

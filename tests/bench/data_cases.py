@@ -1,4 +1,4 @@
-"""Times the data cases for cpu.py, which runs this once for each number of threads.
+"""Times the data cases for data.py, which runs this once for each number of threads.
 
 Prints a line for each way in each round: the case, the way and its microseconds per call. Every way
 reads and writes the same memory, which PyTorch allocated.
