@@ -21,7 +21,8 @@ struct DemoDevice {
 // The host has checked the dtypes, made the inputs dense and set the output's shape.
 template <class T>
 void axpy(pd::Context context, pd::TensorRef x, pd::TensorRef y, float a, pd::TensorMut out) {
-  pd::require(x.shape() == y.shape(), "cannot broadcast ", x.shape(), " with ", y.shape());
+  if (x.shape() != y.shape())
+    pd::fail(PD_ERROR_UNSUPPORTED, "cannot broadcast ", x.shape(), " with ", y.shape());
   T* result = context.allocate<T>(out);
   const T* xs = x.data<T>();
   const T* ys = y.data<T>();

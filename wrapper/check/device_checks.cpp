@@ -181,35 +181,12 @@ Check device_check(const char* name, void (*body)(Worker&, const Driver&)) {
 }  // namespace
 
 std::string pattern(size_t size, size_t salt) {
-  std::string bytes(size, '\0');
-  for (size_t i = 0; i < size; ++i) bytes[i] = static_cast<char>(i * 7 + i / 251 + salt * 101);
+  // The period is a prime, so no offset that a driver would drop is a multiple of it.
+  std::string bytes(std::min<size_t>(size, 4099), '\0');
+  for (size_t i = 0; i < bytes.size(); ++i)
+    bytes[i] = static_cast<char>(i * 7 + i / 251 + salt * 101);
+  while (bytes.size() < size) bytes.append(bytes, 0, size - bytes.size());
   return bytes;
-}
-
-Block::Block(const Driver& driver, Space space, size_t size)
-    : driver_(driver),
-      space_(space == kPinned && !driver.table().host_memory_allocate ? kHost : space),
-      size_(size) {
-  if (space_ == kDevice)
-    driver.call("device_memory_allocate", driver.table().device_memory_allocate, &data_, size);
-  if (space_ == kPinned)
-    driver.call("host_memory_allocate", driver.table().host_memory_allocate, &data_, size);
-  if (space_ == kHost) data_ = host_.assign(size, '\0').data();
-}
-
-// After a fault the block is abandoned: freeing it might crash, and hide the finding.
-Block::~Block() {
-  if (std::uncaught_exceptions() > 0) return;
-  if (space_ == kDevice) driver_.attempt(driver_.table().device_memory_deallocate, data_, size_);
-  if (space_ == kPinned) driver_.attempt(driver_.table().host_memory_deallocate, data_, size_);
-}
-
-void Block::write(std::string_view bytes) const {
-  space_ == kDevice ? driver_.write(data_, bytes) : void(bytes.copy(data(), size_));
-}
-
-std::string Block::read() const {
-  return space_ == kDevice ? driver_.read(data_, size_) : std::string(data(), size_);
 }
 
 void check_copy(Worker& worker, const char* name, const Driver& target, Block::Space to,
@@ -252,12 +229,13 @@ void check_copy(Worker& worker, const char* name, const Driver& target, Block::S
 std::vector<Task> device_tasks() {
   const Task foundation{
       {device_check("allocation", check_allocation), device_check("host copies", check_host_copies),
-       device_check("stream order", check_stream_order)},
+       device_check("stream order", check_stream_order),
+       device_check("queued copies", check_queued_copies)},
       true};
   const Task rest{{device_check("out of memory", check_huge_allocation),
                    device_check("copies within", check_copies_within),
                    device_check("setting bytes", check_setting_bytes),
-                   device_check("queued copies", check_queued_copies),
+
                    device_check("stream queries", check_stream_queries),
                    device_check("stream allocation", check_stream_allocation),
                    device_check("events", check_events),

@@ -59,6 +59,57 @@ std::string Driver::read(const void* device, size_t size) const {
   return bytes;
 }
 
+Block::Block(const Driver& driver, Space space, size_t size)
+    : driver_(driver),
+      space_(space == kPinned && !driver.table().host_memory_allocate ? kHost : space),
+      size_(size) {
+  if (space_ == kDevice)
+    driver.call("device_memory_allocate", driver.table().device_memory_allocate, &data_, size);
+  if (space_ == kPinned)
+    driver.call("host_memory_allocate", driver.table().host_memory_allocate, &data_, size);
+  if (space_ == kHost) data_ = host_.assign(size, '\0').data();
+}
+
+// After a fault the block is abandoned: freeing it might crash, and hide the finding.
+Block::~Block() {
+  if (std::uncaught_exceptions() > 0) return;
+  if (space_ == kDevice) driver_.attempt(driver_.table().device_memory_deallocate, data_, size_);
+  if (space_ == kPinned) driver_.attempt(driver_.table().host_memory_deallocate, data_, size_);
+}
+
+void Block::write(std::string_view bytes) const {
+  space_ == kDevice ? driver_.write(data_, bytes) : void(bytes.copy(data(), size_));
+}
+
+std::string Block::read() const {
+  return space_ == kDevice ? driver_.read(data_, size_) : std::string(data(), size_);
+}
+
+Queue::Queue(const Driver& driver) : driver_(driver) {
+  driver.call("create_stream", driver.table().create_stream, &stream_);
+}
+
+Queue::~Queue() {
+  driver_.attempt(driver_.table().synchronize_stream, stream_);
+  driver_.attempt(driver_.table().destroy_stream, stream_);
+}
+
+void Queue::synchronize() const {
+  driver_.call("synchronize_stream", driver_.table().synchronize_stream, stream_);
+}
+
+Marker::Marker(const Driver& driver) : driver_(driver) {
+  driver.call("create_event", driver.table().create_event, &event_);
+}
+
+void Marker::record(const Queue& queue) const {
+  driver_.call("record_event", driver_.table().record_event, queue.get(), event_);
+}
+
+void Marker::synchronize() const {
+  driver_.call("synchronize_event", driver_.table().synchronize_event, event_);
+}
+
 std::vector<pd::Place> places_of(pd::Place place) {
   std::vector<pd::Place> found;
   for (const pd::Place other : pd::places()) {

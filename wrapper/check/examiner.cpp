@@ -8,6 +8,18 @@
 namespace check {
 namespace {
 
+constexpr const char* kWrongDraws = "distribution";
+
+bool expects_only_zeros(const Trial& trial) {
+  for (const Operand& operand : trial.operands()) {
+    if (!operand.is_output) continue;
+    for (const Value& value : trial.expected(operand).array.values) {
+      if (value.real != 0) return false;
+    }
+  }
+  return true;
+}
+
 bool is_fault(const std::optional<Finding>& finding) {
   return finding && finding->kind != kDeclined;
 }
@@ -24,14 +36,13 @@ std::string strides_text(const Trial& trial, const Arrangement& arrangement) {
 Finding explained(Finding finding, const char* kind, std::string fault) {
   if (finding.kind != kWrongValues && finding.kind != kRefused)
     finding.detail = "It " + finding.fault + ".";
+  finding.is_vague = false;
   finding.kind = kind;
   finding.fault = std::move(fault);
   return finding;
 }
 
-std::optional<Finding> Examiner::fault_in(const Arrangement& arrangement, const Station& station,
-                                          Evidence& evidence, std::vector<Operand>* results) const {
-  Outcome outcome = trial_.run(arrangement, station);
+std::optional<Finding> Examiner::fault_in(const Outcome& outcome, Evidence& evidence) const {
   if (outcome.trespass) return outcome.trespass;
   if (outcome.error) {
     const bool declined = outcome.error->code() == PD_ERROR_UNSUPPORTED;
@@ -45,20 +56,32 @@ std::optional<Finding> Examiner::fault_in(const Arrangement& arrangement, const 
     if (!is_random(trial_.op())) continue;
     const Array result{output.dtype, output.shape, decoded(bytes, output.dtype)};
     if (const std::string flaw = judge_random(trial_.op(), trial_.test(), result); !flaw.empty()) {
-      Finding finding("distribution", "draws the wrong numbers", flaw);
+      Finding finding(kWrongDraws, "draws the wrong numbers", flaw);
       finding.actual = excerpt(output, result.values, 0);
       return finding;
     }
   }
-  if (results) *results = std::move(outcome.results);
   return std::nullopt;
+}
+
+std::optional<Finding> Examiner::fault_in(const Outcome& outcome) const {
+  Evidence ignored;
+  return fault_in(outcome, ignored);
+}
+
+bool Examiner::passes(const Arrangement& arrangement) {
+  worker_.beat();
+  return !fault_in(trial_.run(arrangement, station_));
 }
 
 std::optional<Finding> Examiner::attempt(const Arrangement& arrangement, Evidence& evidence,
                                          std::vector<Operand>* results) {
   worker_.doing(arrangement.label);
-  std::optional<Finding> finding = fault_in(arrangement, station_, evidence, results);
-  return finding ? std::optional(worker_.located(*finding)) : finding;
+  Outcome outcome = trial_.run(arrangement, station_);
+  if (const std::optional<Finding> finding = fault_in(outcome, evidence))
+    return worker_.located(*finding);
+  if (results) *results = std::move(outcome.results);
+  return std::nullopt;
 }
 
 // The names of the fewest operands on which `change` makes the fault go away; "" if none do.
@@ -69,9 +92,7 @@ std::string Examiner::cured_by(const Arrangement& arrangement, const Change& cha
     for (size_t i = 0; i < count; ++i) {
       if (changed[i]) change(i, probe.placements[i]);
     }
-    Evidence ignored;
-    worker_.beat();
-    return !fault_in(probe, station_, ignored);
+    return passes(probe);
   };
   // A kernel that is at fault with only some operands passes with exactly those changed.
   std::vector<bool> changed(count, true);
@@ -99,7 +120,17 @@ std::optional<Finding> Examiner::examine_dense() {
   const Arrangement dense = trial_.dense();
   Evidence seen = evidence_;
   std::optional<Finding> finding = attempt(dense, seen, &accepted_);
-  if (!is_fault(finding)) return finding;
+  if (!is_fault(finding) || finding->kind == kWrongDraws) return finding;
+
+  // Every other diagnosis takes a run that passes for a cure, so chance is ruled out first.
+  if (passes(dense) || passes(dense)) {
+    return explained(*finding, "race",
+                     "is wrong only at times: it has a race, or works outside its stream");
+  }
+  Arrangement patient = dense;
+  patient.waits_for_device = true;
+  if (passes(patient))
+    return explained(*finding, "race", "works outside the stream that it is given");
 
   const std::string unaligned = cured_by(
       dense, [](size_t, Placement& placement) { placement.lead = Placement::kAlignedLead; });
@@ -114,17 +145,19 @@ std::optional<Finding> Examiner::examine_dense() {
   });
   if (!shifted.empty()) return explained(*finding, "offset", "ignores the offset of " + shifted);
 
-  // Without a reference, zeros would pass for anything.
-  const bool has_reference = trial_.has_reference() && !is_random(trial_.op());
-  const std::string read =
-      !has_reference ? "" : cured_by(dense, [&](size_t i, Placement& placement) {
-        placement.zeroed = trial_.operands()[i].is_output;
-      });
-  if (!read.empty()) {
-    finding->kind = kUnwritten;
-    finding->fault = "relies on " + read + " being zero beforehand";
-    finding->detail = "It adds to what is there, or leaves unwritten what should be 0.";
-    return finding;
+  // Poison that is added to comes out as it went in, so the whole output seems unwritten.
+  if ((finding->kind == kWrongValues || finding->is_vague) && trial_.has_reference() &&
+      !expects_only_zeros(trial_)) {
+    const std::string read = cured_by(dense, [&](size_t i, Placement& placement) {
+      placement.zeroed = trial_.operands()[i].is_output;
+    });
+    if (!read.empty()) {
+      finding->is_vague = false;
+      finding->kind = kUnwritten;
+      finding->fault = "relies on " + read + " being zero beforehand";
+      finding->detail = "An output holds junk until the kernel writes it.";
+      return finding;
+    }
   }
   evidence_ = seen;
   return finding;

@@ -25,10 +25,9 @@ class Examiner {
   // For a trial of the broadcast's own case.
   std::optional<Finding> examine_broadcast(const Broadcast& broadcast);
 
-  // One run, with no diagnosis. It may be called on several threads, and tells the worker nothing.
-  std::optional<Finding> fault_in(const Arrangement& arrangement, const Station& station,
-                                  Evidence& evidence,
-                                  std::vector<Operand>* results = nullptr) const;
+  // What is wrong with one run, with no diagnosis.
+  std::optional<Finding> fault_in(const Outcome& outcome, Evidence& evidence) const;
+  std::optional<Finding> fault_in(const Outcome& outcome) const;
 
  private:
   using Change = std::function<void(size_t operand, Placement&)>;
@@ -40,6 +39,7 @@ class Examiner {
   std::optional<Finding> examine_as(const Arrangement& arrangement, const char* kind,
                                     const std::string& fault);
   std::optional<Finding> examine_seeds();
+  bool passes(const Arrangement& arrangement);
   std::string cured_by(const Arrangement& arrangement, const Change& change);
 
   const Trial& trial_;

@@ -74,6 +74,14 @@ Guarded::Guarded(const Operand& operand, const Placement& placement, pd::Place p
 
 void Guarded::upload(const Driver& driver) const { driver.write(storage_.view().data, before_); }
 
+void Guarded::queue_upload(const Station& station) {
+  const Driver& driver = station.driver;
+  driver.write(storage_.view().data, std::string(before_.size(), kInputGuard));
+  staging_.emplace(driver, Block::kPinned, before_.size()).write(before_);
+  driver.call("async_memory_copy_h2d", driver.table().async_memory_copy_h2d,
+              station.stream.handle(), storage_.view().data, staging_->data(), before_.size());
+}
+
 void Guarded::download(const Driver& driver) {
   after_ = driver.read(storage_.view().data, before_.size());
 }

@@ -10,6 +10,8 @@ class Guarded {
   Guarded(const Operand& operand, const Placement& placement, pd::Place place);
 
   void upload(const Driver& driver) const;
+  // Until the stream gets to the copy, the memory holds guard bytes alone.
+  void queue_upload(const Station& station);
   void download(const Driver& driver);
 
   pd::Tensor view() const;
@@ -29,6 +31,7 @@ class Guarded {
   std::string before_;
   std::string after_;
   pd::Tensor storage_;
+  std::optional<Block> staging_;
 };
 
 // The elements of any tensor in row-major order, by a plain copy.

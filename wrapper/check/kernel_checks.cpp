@@ -7,8 +7,8 @@
 namespace check {
 namespace {
 
-// More would only say the same again, and each may cost a new process.
-constexpr size_t kMostFailedCases = 16;
+// Of those that cost a new process. More would only say the same again.
+constexpr size_t kMostFailedCases = 8;
 constexpr const char* kNoReference = "it has no reference, so only its safety was checked";
 
 // Ends a case that cannot be judged.
@@ -48,8 +48,8 @@ std::vector<Expected> inferred_outputs(const PD_OpInfo& op, const Case& test) {
   return outputs;
 }
 
-// The cases are those of cases_for(); then three that rerun one of them; then the value faults,
-// which may leave a driver unusable.
+// The cases are those of cases_for(); then those that rerun some of them in other conditions; then
+// the value faults, which may leave a driver unusable.
 class KernelCheck {
  public:
   KernelCheck(Worker& worker, const KernelEntry& entry, uint64_t seed)
@@ -63,15 +63,19 @@ class KernelCheck {
         value_faults_(value_faults_for(op_, dtype_)) {}
 
   void run(std::optional<size_t> only) {
+    if (is_overshadowed())
+      return worker_.end(Status::kUnchecked, "the host prefers another of the op's kernels");
     if (cases_.empty()) return worker_.end(Status::kUnchecked, why_no_cases());
     const size_t count = cases_.size() + std::size(kReruns) + value_faults_.size();
     if (only && *only >= count)
       return worker_.end(Status::kUnchecked, "its last case is " + std::to_string(count - 1));
     for (size_t step = worker_.first_step(); step < count; ++step) {
       if (only && step != *only) continue;
-      if (worker_.failures() >= kMostFailedCases) return;
       try {
-        conclude(run_step(step, count));
+        worker_.begin(step, count, label_of(step));
+        if (worker_.failures() - harmless_failures_ >= kMostFailedCases)
+          throw NoVerdict{Status::kUnchecked, ""};
+        conclude(run_step(step));
       } catch (const NoVerdict& skipped) {
         worker_.end(skipped.status, skipped.reason);
       }
@@ -85,26 +89,32 @@ class KernelCheck {
     return "the op has no shape inference that accepts a generic case";
   }
 
-  std::optional<Finding> run_step(size_t step, size_t count) {
-    if (step < cases_.size()) {
-      worker_.begin(step, count, cases_[step].label);
-      return examine(cases_[step], step);
-    }
-    const size_t extra = step - cases_.size();
-    if (extra >= std::size(kReruns)) {
-      const Case& test = value_faults_[extra - std::size(kReruns)];
-      worker_.begin(step, count, test.label);
-      return survive(test);
-    }
-    worker_.begin(step, count, kReruns[extra].label);
+  // By one for the same dtype in a layout that suits an ordinary tensor better.
+  bool is_overshadowed() const {
+    if (kernel_.layout != PD_LAYOUT_ANY && kernel_.layout != PD_LAYOUT_STRIDED) return false;
+    const PD_PluginInfo& plugin = worker_.plugin();
+    return std::any_of(
+        plugin.kernels, plugin.kernels + plugin.kernel_count, [&](const auto* other) {
+          return other != &kernel_ && other->definition == &op_ && other->dtype == kernel_.dtype &&
+                 std::string_view(other->backend) == kernel_.backend &&
+                 (other->layout == PD_LAYOUT_NCHW || other->layout == PD_LAYOUT_STRIDED);
+        });
+  }
+
+  std::string_view label_of(size_t step) const {
+    if (step < cases_.size()) return cases_[step].label;
+    step -= cases_.size();
+    if (step < std::size(kReruns)) return kReruns[step].label;
+    return value_faults_[step - std::size(kReruns)].label;
+  }
+
+  std::optional<Finding> run_step(size_t step) {
+    if (step < cases_.size()) return examine(cases_[step], step);
+    step -= cases_.size();
+    if (step >= std::size(kReruns)) return survive(value_faults_[step - std::size(kReruns)]);
     if (worker_.failures() > 0) throw NoVerdict{Status::kUnchecked, ""};
-    const Trial trial = prepare(typical_case(kReruns[extra].most_elements));
-    Examiner examiner(trial, station_, worker_, evidence_);
-    Evidence ignored;
-    const std::optional<Finding> known = examiner.fault_in(trial.dense(), station_, ignored);
-    if (known) excuse(*known);
-    if (known) return worker_.located(*known);
-    return (this->*kReruns[extra].run)(trial, examiner);
+    const std::optional<Finding> finding = (this->*kReruns[step].run)();
+    return finding ? std::optional(worker_.located(*finding)) : finding;
   }
 
   // A generic case may well be outside the domain of an op that has no reference to say otherwise.
@@ -123,11 +133,13 @@ class KernelCheck {
       if (!first_wrong_values_) first_wrong_values_ = finding;
       finding = first_wrong_values_;
       finding->fault = evidence_.fault();
+      finding->sums_up_cases = true;
     }
     if (finding) worker_.report(*finding);
     if (finding && !finding->is_warning) {
       worker_.end(Status::kFailed);
       if (finding->kind != kWrongValues && finding->kind != kUnwritten) worker_.restart();
+      ++harmless_failures_;
     } else {
       worker_.end(has_reference() ? Status::kPassed : Status::kUnchecked,
                   has_reference() ? "" : kNoReference);
@@ -201,66 +213,91 @@ class KernelCheck {
     return worker_.located(finding);
   }
 
-  // The largest case up to a size, or else the smallest.
-  const Case& typical_case(size_t most_elements) const {
-    const Case* found = &cases_[0];
-    for (const Case& test : cases_) {
+  std::optional<Finding> fault_in(const Trial& trial, const Outcome& outcome) {
+    return Examiner(trial, station_, worker_, evidence_).fault_in(outcome);
+  }
+
+  // Up to `count` cases that pass when they are run plainly: the largest up to a size. The last of
+  // them is the one that a finding shows.
+  std::vector<Trial> passing_trials(size_t count, size_t most_elements) {
+    std::vector<Trial> trials;
+    for (size_t i = cases_.size(); i-- > 0 && trials.size() < count;) {
       size_t elements = 0;
-      for (const Argument& argument : test.inputs) {
+      for (const Argument& argument : cases_[i].inputs) {
         for (const Array& array : argument) elements += array.values.size();
       }
-      if (elements > 0 && elements <= most_elements) found = &test;
+      if (elements > most_elements && (i > 0 || !trials.empty())) continue;
+      Trial trial = prepare(cases_[i]);
+      if (!fault_in(trial, trial.run(trial.dense(), station_))) trials.push_back(std::move(trial));
     }
-    return *found;
+    if (trials.empty())
+      throw NoVerdict{has_reference() ? Status::kUnsupported : Status::kUnchecked, ""};
+    worker_.describe_input(call_text(op_, trials.back().test()));
+    return trials;
   }
 
-  std::optional<Finding> on_other_device(const Trial& trial, const Examiner& examiner) {
-    const pd::Place last = places_of(station_.driver.place()).back();
-    Evidence ignored;
-    std::optional<Finding> finding = examiner.fault_in(trial.dense(), Station(last), ignored);
-    if (!finding) return finding;
-    return worker_.located(
-        explained(*finding, "device", std::string("does not work on ") + last.name()));
-  }
-
-  // The threads' tensors differ only in their addresses, which is enough to show a shared pointer.
-  std::optional<Finding> on_several_threads(const Trial& trial, const Examiner& examiner) {
-    std::optional<Finding> findings[3];
-    on_threads(std::size(findings), [&](size_t thread) {
-      const Station station(station_.driver.place());
-      Evidence ignored;
-      for (int round = 0; round < 2 && !findings[thread]; ++round)
-        findings[thread] = examiner.fault_in(trial.dense(), station, ignored);
-    });
-    for (const std::optional<Finding>& finding : findings) {
-      if (finding)
-        return worker_.located(
-            explained(*finding, "threads", "does not work on several threads at once"));
+  std::optional<Finding> behind_queued_work() {
+    if (!station_.driver.queues_uploads()) return std::nullopt;
+    const std::vector<Trial> trials = passing_trials(1, 200);
+    Arrangement queued = trials[0].dense();
+    queued.queues_uploads = true;
+    for (int round = 0; round < 3; ++round) {
+      if (const auto finding = fault_in(trials[0], trials[0].run(queued, station_)))
+        return explained(*finding, "race", "does not wait for the earlier work on its stream");
     }
     return std::nullopt;
   }
 
-  std::optional<Finding> for_leaks(const Trial& trial, const Examiner&) {
+  std::optional<Finding> on_last_device() {
+    const pd::Place last = places_of(station_.driver.place()).back();
+    if (last == station_.driver.place()) return std::nullopt;
+    const std::vector<Trial> trials = passing_trials(1, 200);
+    const auto finding = fault_in(trials[0], trials[0].run(trials[0].dense(), Station(last)));
+    if (!finding) return std::nullopt;
+    return explained(*finding, "device", std::string("does not work on ") + last.name());
+  }
+
+  // Each thread has other values, or scratch memory that they share would do no harm.
+  std::optional<Finding> on_several_threads() {
+    const std::vector<Trial> trials = passing_trials(3, 5000);
+    std::array<std::array<Outcome, 3>, 3> outcomes;
+    on_threads(outcomes.size(), [&](size_t thread) {
+      const Trial& trial = trials[thread % trials.size()];
+      const Station station(station_.driver.place());
+      for (Outcome& outcome : outcomes[thread]) outcome = trial.run(trial.dense(), station);
+    });
+    for (size_t thread = 0; thread < outcomes.size(); ++thread) {
+      for (const Outcome& outcome : outcomes[thread]) {
+        const Trial& trial = trials[thread % trials.size()];
+        if (const auto finding = fault_in(trial, outcome)) {
+          worker_.describe_input(call_text(op_, trial.test()));
+          return explained(*finding, "threads", "does not work on several threads at once");
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Finding> for_leaks() {
     const pd::Place place = station_.driver.place();
+    const Case test = passing_trials(1, 200)[0].test();
     const pd::StreamScope scope(station_.stream);
-    ResidentCall call(kernel_, dtype_, trial.test().inputs, trial.test().attrs, place);
+    ResidentCall call(kernel_, dtype_, test.inputs, test.attrs, place);
     const auto settle = [&] {
       station_.stream.synchronize();
       worker_.beat();
     };
-    std::optional<Finding> leak = find_leak(place, [&] { call.into_new_outputs(); }, settle);
-    return leak ? std::optional(worker_.located(*leak)) : leak;
+    return find_leak(place, [&] { call.into_new_outputs(); }, settle);
   }
 
   struct Rerun {
     const char* label;
-    size_t most_elements;
-    std::optional<Finding> (KernelCheck::*run)(const Trial&, const Examiner&);
+    std::optional<Finding> (KernelCheck::*run)();
   };
-  static constexpr Rerun kReruns[] = {
-      {"on the last device", 200, &KernelCheck::on_other_device},
-      {"on several threads", 5000, &KernelCheck::on_several_threads},
-      {"many calls", 200, &KernelCheck::for_leaks}};
+  static constexpr Rerun kReruns[] = {{"behind queued uploads", &KernelCheck::behind_queued_work},
+                                      {"on the last device", &KernelCheck::on_last_device},
+                                      {"on several threads", &KernelCheck::on_several_threads},
+                                      {"many calls", &KernelCheck::for_leaks}};
 
   Worker& worker_;
   const PD_KernelInfo& kernel_;
@@ -272,6 +309,7 @@ class KernelCheck {
   std::vector<Case> value_faults_;
   Evidence evidence_;
   std::optional<Finding> first_wrong_values_;
+  size_t harmless_failures_ = 0;
   bool driver_is_lost_ = false;
 };
 

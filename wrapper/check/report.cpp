@@ -143,12 +143,24 @@ std::string Report::replay(const Result& result, const Finding& finding) const {
   if (result.part == kKernelsPart) {
     words.insert(words.end(),
                  {"--op", result.op, "--dtype", result.dtype, "--seed", std::to_string(seed)});
-    if (finding.step >= 0) words.insert(words.end(), {"--case", std::to_string(finding.step)});
+    if (finding.step >= 0 && !finding.sums_up_cases)
+      words.insert(words.end(), {"--case", std::to_string(finding.step)});
   } else {
     words.insert(words.end(), {"--part", result.part});
   }
   for (std::string& word : words) word = shell_word(word);
   return cli::join(words, " ");
+}
+
+size_t Report::absent_count() const {
+  if (!covers_all_kernels || survey.device_type.empty()) return 0;
+  std::map<std::string, BuiltInOp> absent = survey.built_in;
+  for (const KernelEntry& kernel : survey.kernels) {
+    if (kernel.tier != 0) absent.at(kernel.op).dtypes.erase(kernel.dtype);
+  }
+  size_t count = 0;
+  for (const auto& entry : absent) count += entry.second.dtypes.size();
+  return count;
 }
 
 std::map<uint32_t, std::vector<std::string>> Report::missing_by_tier() const {
@@ -190,6 +202,7 @@ std::string report_json(const Report& report) {
                                   {"verdict", status_name(report.verdict())},
                                   {"counts", counts_json(report.counts())},
                                   {"warnings", report.warning_count()},
+                                  {"absent", report.absent_count()},
                                   {"checks", Json::array(checks)},
                                   {"tiers", Json::array(tiers)}});
   return json.text() + "\n";

@@ -24,6 +24,9 @@ struct Report {
   // A shell command that shows the finding again.
   std::string replay(const Result& result, const Finding& finding) const;
 
+  // How many of the CPU plugin's kernels this one lacks, so that calls fall back.
+  size_t absent_count() const;
+
   // For each tier, the ops that have no passing kernel for the dtype that they are most used with.
   std::map<uint32_t, std::vector<std::string>> missing_by_tier() const;
 };

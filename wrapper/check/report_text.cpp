@@ -160,7 +160,11 @@ std::string summary_text(const Report& report) {
                          : "NOT CHECKED: no device or kernel could be tried";
   if (report.warning_count() > 0)
     line += ", with " + cli::counted(report.warning_count(), "warning");
-  return "\n" + cli::table(rows) + "\n" + line + "\n";
+  std::string text = "\n" + cli::table(rows);
+  if (const size_t absent = report.absent_count(); absent > 0)
+    text += "Not counted: " + cli::counted(absent, "kernel") +
+            " that it lacks, whose calls fall back to the CPU.\n";
+  return text + "\n" + line + "\n";
 }
 
 }  // namespace

@@ -38,6 +38,8 @@ struct Finding {
   std::string actual;
   int64_t step = -1;  // the number of the case, if it was in one
   bool is_warning = false;
+  bool is_vague = false;       // a later one of its kind may tell more, and then replaces it
+  bool sums_up_cases = false;  // its fault was named from all of the cases
 };
 
 // The values of Result::part.

@@ -89,32 +89,6 @@ void poll_until_done(const Driver& driver, const char* name, Query query, Handle
 
 }  // namespace
 
-Queue::Queue(const Driver& driver) : driver_(driver) {
-  need(driver.table().create_stream, "streams");
-  driver.call("create_stream", driver.table().create_stream, &stream_);
-}
-
-Queue::~Queue() {
-  driver_.attempt(driver_.table().synchronize_stream, stream_);
-  driver_.attempt(driver_.table().destroy_stream, stream_);
-}
-
-void Queue::synchronize() const {
-  driver_.call("synchronize_stream", driver_.table().synchronize_stream, stream_);
-}
-
-Marker::Marker(const Driver& driver) : driver_(driver) {
-  driver.call("create_event", driver.table().create_event, &event_);
-}
-
-void Marker::record(const Queue& queue) const {
-  driver_.call("record_event", driver_.table().record_event, queue.get(), event_);
-}
-
-void Marker::synchronize() const {
-  driver_.call("synchronize_event", driver_.table().synchronize_event, event_);
-}
-
 void check_stream_order(Worker& worker, const Driver& driver) {
   Backlog backlog(driver);
   worker.doing("two uploads to one place and a download, then synchronize_stream");
@@ -140,6 +114,7 @@ void check_stream_queries(Worker& worker, const Driver& driver) {
 }
 
 void check_queued_copies(Worker& worker, const Driver& driver) {
+  need(driver.table().create_stream, "streams");
   const Queue queue(driver);
   const C_DeviceInterface& table = driver.table();
   need(table.async_memory_copy_h2d || table.async_memory_copy_d2h || table.async_memory_copy_d2d,
@@ -162,6 +137,7 @@ void check_queued_copies(Worker& worker, const Driver& driver) {
 void check_stream_allocation(Worker& worker, const Driver& driver) {
   const PD_DeviceExtension& extension = driver.extension();
   need(extension.stream_allocate, "stream_allocate");
+  need(driver.table().create_stream, "streams");
   const Queue queue(driver);
   std::map<size_t, void*> blocks{{1, {}}, {100, {}}, {512, {}}, {4097, {}}, {1 << 20, {}}};
   worker.doing("stream_allocate");

@@ -37,7 +37,8 @@ std::unique_ptr<Slate, Unmap> shared_slate() {
 void keep(Result& result, Finding finding) {
   for (Finding& earlier : result.findings) {
     if (earlier.kind != finding.kind) continue;
-    if (earlier.step == finding.step) earlier = std::move(finding);
+    if (earlier.step == finding.step || (earlier.is_vague && !finding.is_vague))
+      earlier = std::move(finding);
     return;
   }
   result.findings.push_back(std::move(finding));

@@ -87,9 +87,9 @@ void time_kernel(Worker& worker, const KernelEntry& entry) {
     return worker.end(Status::kUnsupported, error.what());
   }
   const PD_KernelInfo* reference = reference_kernel(worker.plugin(), kernel, entry.dtype);
-  if (place.is_host() && !reference) {
-    if (entry.tier != 0) worker.measured(kCpuSeconds, seconds);
-  } else {
+  if (entry.tier != 0 && place.is_host()) {
+    worker.measured(kCpuSeconds, seconds);
+  } else if (entry.tier != 0 || reference) {
     worker.doing("on the CPU");
     try {
       const pd::Place host = pd::Place::host();

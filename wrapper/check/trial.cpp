@@ -117,8 +117,8 @@ Outcome Trial::run(const Arrangement& arrangement, const Station& station) const
     if (placements[i].kind != Placement::kLeftOut) arguments.add(operands_[i].arg, tensors[i]);
   }
   if (driver.allocates_on_streams()) station.stream.synchronize();
-  for (const auto& buffer : buffers) {
-    if (buffer) buffer->upload(driver);
+  for (auto& buffer : buffers) {
+    if (buffer) arrangement.queues_uploads ? buffer->queue_upload(station) : buffer->upload(driver);
   }
 
   Outcome outcome;
@@ -133,7 +133,9 @@ Outcome Trial::run(const Arrangement& arrangement, const Station& station) const
     arguments.bind(driver.place());
     arguments.call();
   });
-  attempt([&] { station.stream.synchronize(); });
+  attempt([&] {
+    arrangement.waits_for_device ? driver.place().synchronize() : station.stream.synchronize();
+  });
   // After a fault some drivers refuse every call.
   attempt([&] {
     for (size_t i = buffers.size(); i-- > 0 && !outcome.trespass;) {

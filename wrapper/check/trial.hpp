@@ -40,6 +40,8 @@ struct Placement {
 struct Arrangement {
   std::string label;
   std::vector<Placement> placements;  // one for each operand
+  bool queues_uploads = false;        // the tensors arrive on the kernel's stream, just ahead of it
+  bool waits_for_device = false;      // and not only for that stream
 };
 
 // A device and a stream of its own, so that a kernel cannot get by with the default stream.

@@ -10,8 +10,6 @@
 namespace check {
 namespace {
 
-constexpr const char* kNoPattern = "gives wrong values";
-
 bool is_complex_type(PD_DataType dtype) {
   return dtype == PD_DTYPE_COMPLEX64 || dtype == PD_DTYPE_COMPLEX128;
 }
@@ -80,18 +78,25 @@ int64_t steps_from_zero(long double number, PD_DataType dtype) {
   return bits;
 }
 
-const char* how_wrong(long double expected, long double actual, PD_DataType dtype) {
-  if (is_whole_type(dtype)) return kNoPattern;
-  if (std::isnan(expected)) return "gives numbers where the result is NaN";
-  if (std::isnan(actual)) return "gives NaN where the result is a number";
-  if (expected == actual) return "gives zero the wrong sign";
-  const int64_t steps = steps_from_zero(actual, dtype) - steps_from_zero(expected, dtype);
-  if (std::signbit(expected) == std::signbit(actual) && std::abs(steps) == 1)
-    return steps < 0 ? "rounds toward zero" : "rounds away from zero";
-  if (std::isinf(actual) && !std::isinf(expected)) return "overflows where the result is finite";
-  // Below the least normal number, the next step up is as large as the very first one.
-  const bool subnormal = steps_from_zero(expected * 2, dtype) == 2 * -steps;
-  return actual == 0 && subnormal ? "flushes subnormal numbers to zero" : kNoPattern;
+// An element may fit several patterns: the least number, flushed, is also rounded toward zero.
+void note_patterns(Evidence& evidence, long double expected, long double actual,
+                   PD_DataType dtype) {
+  const auto note = [&](bool fits, const char* pattern) { evidence.fitting[pattern] += fits; };
+  ++evidence.wrong;
+  if (is_whole_type(dtype)) return;
+  note(std::isnan(expected), "gives numbers where the result is NaN");
+  note(std::isnan(actual), "gives NaN where the result is a number");
+  note(expected == actual, "gives zero the wrong sign");
+  note(std::isinf(actual) && std::isfinite(expected), "overflows where the result is finite");
+  if (std::isnan(expected) || std::isnan(actual)) return;
+  const int64_t right = steps_from_zero(expected, dtype);
+  const int64_t steps = steps_from_zero(actual, dtype) - right;
+  const bool same_sign = std::signbit(expected) == std::signbit(actual);
+  note(same_sign && steps == -1, "rounds toward zero");
+  note(same_sign && steps == 1, "rounds away from zero");
+  // Only among the subnormal numbers does twice the value take twice the steps.
+  note(actual == 0 && right > 0 && steps_from_zero(expected * 2, dtype) - right == right,
+       "flushes subnormal numbers to zero");
 }
 
 std::string unwritten_text(const Operand& output, const std::vector<size_t>& wrong, size_t count) {
@@ -178,9 +183,11 @@ std::string call_text(const PD_OpInfo& op, const Case& test) {
 }
 
 std::string Evidence::fault() const {
-  if (counts.size() != 1) return kNoPattern;
-  const auto& [pattern, count] = *counts.begin();
-  return cli::starts_with(pattern, "rounds") && count < 4 ? kNoPattern : std::string(pattern);
+  for (const auto& [pattern, count] : fitting) {
+    if (count == wrong && (count >= 4 || !cli::starts_with(pattern, "rounds")))
+      return std::string(pattern);
+  }
+  return "gives wrong values";
 }
 
 std::optional<Finding> compare(const Trial& trial, const Operand& output, const std::string& bytes,
@@ -211,12 +218,15 @@ std::optional<Finding> compare(const Trial& trial, const Operand& output, const 
   Finding finding(kUnwritten, unwritten_text(output, wrong, actual.size()));
   if (known) finding.expected = excerpt(output, right, first);
   finding.actual = excerpt(output, actual, first);
-  if (poisoned == wrong.size()) return finding;
+  if (poisoned == wrong.size()) {
+    finding.is_vague = wrong.size() == actual.size();
+    return finding;
+  }
 
   for (const size_t i : wrong) {
     const bool real = !number_matches(right[i].real, actual[i].real, tolerance(i));
-    ++evidence.counts[real ? how_wrong(right[i].real, actual[i].real, output.dtype)
-                           : how_wrong(right[i].imag, actual[i].imag, output.dtype)];
+    note_patterns(evidence, real ? right[i].real : right[i].imag,
+                  real ? actual[i].real : actual[i].imag, output.dtype);
   }
   finding.kind = kWrongValues;
   finding.fault = evidence.fault();

@@ -22,7 +22,8 @@ std::string call_text(const PD_OpInfo& op, const Case& test);
 
 // How wrong elements are wrong. One case seldom has enough of them to tell a habit from chance.
 struct Evidence {
-  std::map<std::string_view, size_t> counts;
+  size_t wrong = 0;
+  std::map<std::string_view, size_t> fitting;  // how many of them fit each pattern
 
   // "rounds toward zero" if every one of them says so, and otherwise "gives wrong values".
   std::string fault() const;

@@ -12,7 +12,9 @@
 namespace check {
 namespace {
 
+// The supervisor may end this process at any message, so what the plugin has printed goes first.
 void send(int pipe, const Record& record) {
+  std::fflush(stdout);
   if (!cli::write_all(pipe, packed(record))) _exit(1);
 }
 
@@ -52,9 +54,10 @@ void Worker::beat() { ++slate_.beats; }
 Finding Worker::located(Finding finding) const { return slate_.located(std::move(finding)); }
 
 void Worker::report(const Finding& finding) const {
+  const auto flag = [](bool set) { return set ? "yes" : ""; };
   send(pipe_, {message::kFinding, finding.kind, finding.fault, finding.detail, finding.where,
                finding.input, finding.expected, finding.actual, std::to_string(finding.step),
-               finding.is_warning ? "warning" : ""});
+               flag(finding.is_warning), flag(finding.is_vague), flag(finding.sums_up_cases)});
 }
 
 Finding finding_from(const Record& record) {
@@ -65,6 +68,8 @@ Finding finding_from(const Record& record) {
   finding.actual = record.at(7);
   finding.step = std::stoll(record.at(8));
   finding.is_warning = !record.at(9).empty();
+  finding.is_vague = !record.at(10).empty();
+  finding.sums_up_cases = !record.at(11).empty();
   return finding;
 }
 
@@ -84,7 +89,6 @@ void Worker::end(Status status, const std::string& reason) {
 
 void Worker::restart() const {
   send(pipe_, {message::kRestart});
-  std::fflush(stdout);
   _exit(0);
 }
 

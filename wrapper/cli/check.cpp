@@ -21,6 +21,12 @@ size_t worker_count() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::clamp(CPU_COUNT(&cores), 1, 4) : 1;
 }
 
+void with_junit_file(const std::string& path, const std::function<void()>& step) try {
+  if (!path.empty()) step();
+} catch (const std::runtime_error& error) {
+  throw std::runtime_error("cannot write " + path + ": " + error.what());
+}
+
 void append(check::Report& report, const std::vector<check::Result>& results) {
   report.results.insert(report.results.end(), results.begin(), results.end());
 }
@@ -77,7 +83,7 @@ void run_checks(const CheckOptions& options, check::Report& report) {
 
 void check_plugin(const CheckOptions& options) {
   const KernelChoice& choice = options.kernels;
-  if (!options.junit.empty()) check_replaceable(options.junit);
+  with_junit_file(options.junit, [&] { check_replaceable(options.junit); });
   check::Report report;
   report.plugin = choice.plugin;
   report.seed = options.seed;
@@ -90,7 +96,8 @@ void check_plugin(const CheckOptions& options) {
   run_checks(options, report);
 
   print(options.json ? check::report_json(report) : check::report_text(report));
-  if (!options.junit.empty()) write_atomically(options.junit, {check::report_junit(report)});
+  with_junit_file(options.junit,
+                  [&] { write_atomically(options.junit, {check::report_junit(report)}); });
   if (report.verdict() != check::Status::kPassed) throw ReportedFailure();
 }
 

@@ -70,9 +70,12 @@ Child::Child(const std::function<void(int)>& job) {
   run_and_exit(job, writing.get());
 }
 
-// A child stuck inside a driver may never die, so it is not waited for.
+// A child stuck inside a driver may never die, so it is waited for only briefly.
 Child::~Child() {
-  if (id_ > 0) kill(id_, SIGKILL);
+  if (id_ <= 0) return;
+  kill(id_, SIGKILL);
+  for (int waited = 0; waited < 1000 && waitpid(id_, nullptr, WNOHANG) == 0; ++waited)
+    ::poll(nullptr, 0, 1);
 }
 
 // The end of the pipe would not do as a sign that the child is done: a process that it started may
