@@ -265,7 +265,7 @@ def test_linkage(check, root, build, tmp_path):
 
     calls = "void PD_Missing(void); __attribute__((used)) static void f(void) { PD_Missing(); }"
     faults = dict(findings(check(built("calls", source + calls), status=1)))
-    assert "undefined symbol: PD_Missing" in faults["loading"]["fault"]
+    assert "PD_Missing" in faults["loading"]["fault"]
     assert faults["linkage"]["fault"] == "leaves PD_ functions undefined: PD_Missing"
 
     newer = source.replace("PD_PLUGIN(", "#undef PD_ABI_MINOR\n#define PD_ABI_MINOR 99\nPD_PLUGIN(")

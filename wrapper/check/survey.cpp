@@ -1,6 +1,7 @@
 #include "check/survey.hpp"
 
 #include <strings.h>
+#include <pdplug/span.hpp>
 
 #include <algorithm>
 
