@@ -3,6 +3,7 @@
 
 #include "common/host/ops/mapping.hpp"
 #include "common/host/ops/ops.hpp"
+#include "common/scalars.hpp"
 #include "common/tensor_loop.hpp"
 
 namespace pd::plugins::host {
@@ -93,12 +94,8 @@ void where(Context context, TensorRef condition, TensorRef x, TensorRef y, Tenso
 }
 
 void power(Context context, TensorRef x, Scalar y, TensorMut out) {
+  if (!is_float(x.dtype())) return map_one<UnsignedTypes>(context, integer_power(y), x, out);
   const auto exponent = y.to<double>();
-  if (!is_float(x.dtype())) {
-    require(exponent >= 0 && exponent == std::floor(exponent), "attribute 'y' is ", exponent,
-            ", but the power of an integer must be a whole number, at least 0");
-    return map_one<UnsignedTypes>(context, IntegerPower{y.to<uint64_t>()}, x, out);
-  }
   if (exponent == 2) return unary_op<FixedPower<2>, Floating>(context, x, out);
   if (exponent == 3) return unary_op<FixedPower<3>, Floating>(context, x, out);
   if (exponent == -1) return unary_op<FixedPower<-1>, Floating>(context, x, out);
@@ -107,20 +104,10 @@ void power(Context context, TensorRef x, Scalar y, TensorMut out) {
   map_one<Floating>(context, Power{exponent}, x, out);
 }
 
-// A float saturates at the limits of the tensor's own dtype.
-uint64_t integer_bits(Scalar value, DataType dtype) {
-  return visit_dtype(dtype, [&](auto type) -> uint64_t {
-    using T = typename decltype(type)::type;
-    if constexpr (std::is_integral_v<T>) return convert<uint64_t>(value.to<T>());
-    return 0;
-  });
-}
-
 void scale_op(Context context, TensorRef x, Scalar factor, Scalar bias, bool bias_after_scale,
               TensorMut out) {
   if (!is_float(x.dtype())) {
-    const auto op = Scale<uint64_t>::of(integer_bits(factor, x.dtype()),
-                                        integer_bits(bias, x.dtype()), bias_after_scale);
+    const auto op = integer_scale(factor, bias, bias_after_scale, x.dtype());
     return map_one<UnsignedTypes>(context, op, x, out);
   }
   visit_wide_float(x.dtype(), [&](auto type) {

@@ -6,6 +6,7 @@
 #include "common/arithmetic.hpp"
 #include "common/host/ops/launch.hpp"
 #include "common/host/ops/ops.hpp"
+#include "common/scalars.hpp"
 
 namespace pd::plugins::host {
 namespace {
@@ -26,28 +27,13 @@ void launch_generator(Context context, TensorMut out, DataType dtype, const Elem
   });
 }
 
-template <class T>
-void launch_range(Context context, T start, T step, int64_t count, DataType dtype, TensorMut out) {
-  if (out.shape() != Shape{count}) out.set_shape({count});
-  launch_generator(context, out, dtype,
-                   [=](int64_t i) { return Add{}(start, Multiply{}(static_cast<T>(i), step)); });
-}
-
 void arange_of(Context context, Scalar start, Scalar end, Scalar step, DataType dtype,
                TensorMut out) {
-  require(step.to<double>() != 0, "attribute 'step' is 0");
-  if (is_float(start.dtype()) || is_float(end.dtype()) || is_float(step.dtype())) {
-    const double count = std::ceil((end.to<double>() - start.to<double>()) / step.to<double>());
-    return launch_range(context, start.to<double>(), step.to<double>(),
-                        std::max<int64_t>(convert<int64_t>(count), 0), dtype, out);
-  }
-  // The distance may not fit an int64.
-  const auto by = step.to<int64_t>();
-  const auto low = (by > 0 ? start : end).to<int64_t>();
-  const auto high = (by > 0 ? end : start).to<int64_t>();
-  const uint64_t distance = convert<uint64_t>(high) - convert<uint64_t>(low);
-  const uint64_t count = high > low ? (distance - 1) / convert<uint64_t>(Abs{}(by)) + 1 : 0;
-  launch_range(context, start.to<int64_t>(), by, convert<int64_t>(count), dtype, out);
+  visit_range(start, end, step, out, [&](auto first, auto by) {
+    launch_generator(context, out, dtype, [=](int64_t i) {
+      return Add{}(first, Multiply{}(static_cast<decltype(by)>(i), by));
+    });
+  });
 }
 
 template <class T>

@@ -6,15 +6,12 @@
 #include "common/host/ops/ops.hpp"
 #include "common/host/ops/reduce.hpp"
 #include "common/host/ops/rows.hpp"
+#include "common/scalars.hpp"
 
 namespace pd::plugins::host {
 namespace {
 
 constexpr int64_t search_block = 512;
-
-AxisSplit scan_split(TensorRef x, Scalar axis, bool flatten) {
-  return flatten ? AxisSplit{1, x.size(), 1} : split_at(x.shape(), axis.to<int64_t>());
-}
 
 // The first NaN beats everything.
 template <class T>
