@@ -14,7 +14,8 @@ gpu_pack() {
 gpu_build() {
   [ -d "$gpu_deps" ] || die "run ./dev gpu-pack first, on a machine with a network"
   deps_prefix=$gpu_deps
-  configure gpu -Dcuda=enabled -Dhost_plugins=enabled -Dpython=enabled --prefix="$work/gpu-install" \
+  configure gpu -Dcuda=enabled -Dhost_plugins=enabled -Dcommand=enabled -Dpython=enabled \
+    --prefix="$work/gpu-install" \
     -Dpython.platlibdir="$work/gpu-install/site" -Dpython.purelibdir="$work/gpu-install/site" &&
     meson install -C "$work/gpu" --quiet >"$work/gpu-build.log" 2>&1 || { tail -n 40 "$work/gpu-build.log"; return 1; }
 }
@@ -23,21 +24,30 @@ gpu_pytest=(python3 -m pytest -q --tb=short -p no:cacheprovider)
 
 gpu_test() { "${gpu_pytest[@]}" tests/cuda; }
 
+kit_on_gpu=("$work/gpu-install/site/pdplug/bin/pdplug" check cuda)
+
+gpu_kit() { "${kit_on_gpu[@]}"; }
+
 gpu_sanitize() {
-  local tool file log cases jobs=() logs=() status=0
+  local tool file cases jobs=() logs=() status=0
+  # sanitized TOOL NAME COMMAND...
+  sanitized() {
+    local log=$work/$1-$2.log
+    # Refused calls are left out: libraries probe with them, and ours are errors in the tests.
+    compute-sanitizer --tool "$1" --target-processes all --error-exitcode 1 --report-api-errors no \
+      "${@:3}" >"$log" 2>&1 &
+    jobs+=($!)
+    logs+=("$log")
+  }
   for tool in memcheck racecheck synccheck; do
-    for file in movement layers; do
-      log=$work/$tool-$file.log
-      # Only memcheck gets cuBLAS's kernels: racecheck stops in them with an internal error.
-      cases='not large'
-      [ $tool = memcheck ] || cases+=' and not matmul'
-      # Refused calls are left out: libraries probe with them, and ours are errors in the tests.
-      compute-sanitizer --tool $tool --error-exitcode 1 --report-api-errors no \
-        "${gpu_pytest[@]}" tests/cuda/test_gpu_$file.py -k "$cases" >"$log" 2>&1 &
-      jobs+=($!)
-      logs+=("$log")
+    # Only memcheck gets cuBLAS's kernels: racecheck stops in them with an internal error.
+    cases='not large'
+    [ $tool = memcheck ] || cases+=' and not matmul'
+    for file in movement layers ops; do
+      sanitized $tool $file "${gpu_pytest[@]}" tests/cuda/test_gpu_$file.py -k "$cases"
     done
   done
+  sanitized memcheck kit "${kit_on_gpu[@]}" --part kernels --timeout 120
   for i in "${!jobs[@]}"; do
     wait "${jobs[i]}" || { status=1; head -n 30 "${logs[i]}"; }
     echo "$(basename "${logs[i]}" .log): $(tail -n 2 "${logs[i]}" | tr -d '=' | xargs)"
@@ -52,8 +62,8 @@ gpu_check() {
   export PYTHONPATH=$work/gpu-install/site PDPLUG_REQUIRE_GPU=1 PYTHONUNBUFFERED=1
   export XLA_PYTHON_CLIENT_PREALLOCATE=false
   local step failed=()
-  for step in ${*:-build test sanitize bench}; do
-    [[ $step =~ ^(build|test|sanitize|bench)$ ]] || die "the steps are build, test, sanitize and bench"
+  for step in ${*:-build test kit sanitize bench}; do
+    [[ $step =~ ^(build|test|kit|sanitize|bench)$ ]] || die "the steps are build, test, kit, sanitize and bench"
     echo "== $step (at $SECONDS s)"
     "gpu_$step" && continue
     [ "$step" != build ] || die "the build failed"

@@ -96,7 +96,7 @@ cudaStream_t Device::create_stream() {
 void Device::synchronize_stream(cudaStream_t stream) {
   const OutsideCapture outside;
   PD_CUDA(cudaStreamSynchronize, stream);
-  report_index_fault();
+  report_value_fault();
 }
 
 bool Device::stream_is_done(cudaStream_t stream) {
@@ -113,7 +113,7 @@ bool Device::stream_is_capturing(cudaStream_t stream) {
 
 void Device::synchronize() {
   check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
-  report_index_fault();
+  report_value_fault();
 }
 
 cudaEvent_t Device::create_event() {

@@ -10,7 +10,7 @@ struct Lookup {
   int64_t rows;
   int64_t padding;
   int64_t units_per_row;
-  volatile IndexFault* fault;
+  volatile ValueFault* fault;
 };
 
 // A warp copies a row, as units of whatever size its alignment allows. A bad index gives zeros.
@@ -24,9 +24,8 @@ __global__ void __launch_bounds__(kThreads)
     const bool valid = row >= 0 && row < lookup.rows;
     if (!valid && threadIdx.x % 32 == 0) {
       lookup.fault->index = row;
-      lookup.fault->limit = lookup.rows;
-      __threadfence_system();
-      lookup.fault->happened = 1;
+      lookup.fault->rows = lookup.rows;
+      lookup.fault->raise(ValueFault::kEmbeddingIndex);
     }
 #pragma unroll 4
     for (int64_t unit = threadIdx.x % 32; unit < lookup.units_per_row; unit += 32) {
@@ -48,7 +47,7 @@ void embedding(Context context, TensorRef x, TensorRef weight, int64_t padding_i
     const auto queue = [&](auto unit) {
       using Unit = decltype(unit);
       const Lookup lookup{x.size(), weight.shape()[0], padding_idx,
-                          static_cast<int64_t>(row_bytes / sizeof(Unit)), index_fault()};
+                          static_cast<int64_t>(row_bytes / sizeof(Unit)), value_fault()};
       gather_rows<<<blocks_for(x.size() * 32), kThreads, 0, context.stream<cudaStream_t>()>>>(
           x.data<typename decltype(index_type)::type>(),
           static_cast<const Unit*>(weight.raw_data()), static_cast<Unit*>(result), lookup);

@@ -34,6 +34,15 @@ inline unsigned blocks_for(int64_t items) {
   return static_cast<unsigned>(blocks < kMaxLaunchExtent ? blocks : kMaxLaunchExtent);
 }
 
+// Calls `launch(first, count)` on runs of blocks that each fit one launch.
+template <class Launch>
+void for_each_launch(int64_t blocks, const Launch& launch) {
+  for (int64_t first = 0; first < blocks; first += kMaxLaunchExtent) {
+    const int64_t rest = blocks - first;
+    launch(first, static_cast<uint32_t>(rest < kMaxLaunchExtent ? rest : kMaxLaunchExtent));
+  }
+}
+
 // Division by a fixed number, as a multiplication and a shift (Granlund and Montgomery, 1994).
 // Exact for dividends below 2^31.
 struct Divider {

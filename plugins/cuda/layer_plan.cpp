@@ -15,32 +15,33 @@ int power_of_two_for(int64_t count, int most) {
   return power;
 }
 
-ReducePass plan_pass(Split shape, bool may_split) {
-  constexpr int64_t kBlocksToFillDevice = 4096;
-  constexpr int64_t kLeastPerThread = 16;
+// In one part, with up to `sharing` threads along it.
+ReducePass plan_whole(Split shape, int64_t sharing) {
   ReducePass pass{shape, 1, shape.length, power_of_two_for(shape.inner, 2 * kWarp), 1, 0};
-  pass.length_threads = power_of_two_for(shape.length / 4, kThreads / pass.inner_threads);
+  pass.length_threads = power_of_two_for(sharing, kThreads / pass.inner_threads);
   const int outer_threads = kThreads / pass.inner_threads / pass.length_threads;
   pass.blocks = ceil_div<int64_t>(shape.outer, outer_threads) *
                 ceil_div<int64_t>(shape.inner, pass.inner_threads);
+  return pass;
+}
+
+void cut_into_parts(ReducePass& pass, int64_t part_length) {
+  pass.part_length = part_length;
+  pass.parts = ceil_div(pass.shape.length, part_length);
+  pass.blocks *= pass.parts;
+}
+
+ReducePass plan_pass(Split shape, bool may_split) {
+  constexpr int64_t kBlocksToFillDevice = 4096;
+  constexpr int64_t kLeastPerThread = 16;
+  ReducePass pass = plan_whole(shape, shape.length / 4);
   const int64_t parts = std::min(kBlocksToFillDevice / pass.blocks,
                                  shape.length / (kLeastPerThread * pass.length_threads));
-  if (may_split && parts > 1) {
-    pass.part_length = ceil_div(shape.length, parts);
-    pass.parts = ceil_div(shape.length, pass.part_length);
-    pass.blocks *= pass.parts;
-  }
+  if (may_split && parts > 1) cut_into_parts(pass, ceil_div(shape.length, parts));
   return pass;
 }
 
 }  // namespace
-
-Split split_at(Shape shape, size_t first, size_t end) {
-  Split split;
-  for (size_t d = 0; d < shape.size(); ++d)
-    (d < first ? split.outer : (d < end ? split.length : split.inner)) *= shape[d];
-  return split;
-}
 
 RowPlan plan_rows(int64_t length, size_t element_size, bool aligned) {
   using Kind = RowPlan::Kind;
@@ -60,7 +61,7 @@ RowPlan plan_rows(int64_t length, size_t element_size, bool aligned) {
 std::vector<ReducePass> plan_reduction(Shape shape, Shape axes) {
   std::vector<bool> reduced(shape.size(), axes.empty());
   for (const int64_t axis : axes) {
-    if (!shape.empty()) reduced[wrap_axis(axis, shape.size())] = true;
+    if (!shape.empty()) reduced[plugins::axis_index(axis, shape.size())] = true;
   }
   std::vector<ReducePass> passes;
   std::vector<int64_t> dims = shape.to_vector();
@@ -70,14 +71,21 @@ std::vector<ReducePass> plan_reduction(Shape shape, Shape axes) {
     if (!reduced[end - 1] || dims[end - 1] == 1) continue;
     size_t first = end - 1;
     while (first > 0 && (reduced[first - 1] || dims[first - 1] == 1)) --first;
-    const Split split = split_at(dims, first, end);
+    const Split split = plugins::split_dims(dims, first, end);
     std::fill(dims.begin() + first, dims.begin() + end, 1);
     if (split.outer * split.inner == 0) continue;  // an empty axis further out makes this one moot
     const int64_t parts = passes.emplace_back(plan_pass(split, true)).parts;
     if (parts > 1) passes.push_back(plan_pass({split.outer, parts, split.inner}, false));
   }
-  if (passes.empty()) passes.push_back(plan_pass(split_at(dims, dims.size(), dims.size()), false));
+  if (passes.empty())
+    passes.push_back(plan_pass(plugins::split_dims(dims, dims.size(), dims.size()), false));
   return passes;
+}
+
+ReducePass plan_scan(Split shape) {
+  ReducePass pass = plan_whole(shape, ceil_div<int64_t>(shape.length, kScanRun));
+  cut_into_parts(pass, int64_t{kScanRun} * pass.length_threads);
+  return pass;
 }
 
 MatmulPlan plan_matmul(Shape x, Shape y, bool transpose_x, bool transpose_y) {

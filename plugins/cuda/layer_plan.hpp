@@ -5,21 +5,12 @@
 
 #include <vector>
 
+#include "common/axes.hpp"
 #include "common/loop.hpp"
 
 namespace pd::cuda {
 
-// A dense tensor seen as [outer, length, inner], around some neighbouring dims.
-struct Split {
-  int64_t outer = 1;
-  int64_t length = 1;
-  int64_t inner = 1;
-};
-Split split_at(Shape shape, size_t first, size_t end);
-
-inline size_t wrap_axis(int64_t axis, size_t rank) {
-  return static_cast<size_t>(axis < 0 ? axis + static_cast<int64_t>(rank) : axis);
-}
+using Split = plugins::AxisSplit;
 
 // How a kernel that makes several passes over each row holds one. A row that fits in registers is
 // read from memory once.
@@ -48,6 +39,10 @@ struct ReducePass {
 
 // At least one pass. No axes means all of them.
 std::vector<ReducePass> plan_reduction(Shape shape, Shape axes);
+
+// A running sum, whose parts each give a thread kScanRun neighbours. The shape is not empty.
+constexpr int kScanRun = 4;
+ReducePass plan_scan(Split shape);
 
 // out = x y for each index of `batch`, whose operands are out, x and y, and whose strides count
 // elements. The matrices are row-major, and m, n and k are their sizes after any transposing.

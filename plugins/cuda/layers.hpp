@@ -1,4 +1,4 @@
-// The kernels for transformer inference. Their tensors are dense, and their shapes have been
+// The ops whose kernels run only on a GPU. Their tensors are dense, and their shapes have been
 // checked.
 #pragma once
 
@@ -6,11 +6,11 @@
 
 #include <pdplug/kernel_args.hpp>
 
+#include "cuda/values.hpp"
+
 namespace pd::cuda {
 
-using FloatTypes = TypeList<float16, bfloat16, float, double>;
-using ReducibleTypes =
-    TypeList<float16, bfloat16, float, double, bool, int8_t, uint8_t, int16_t, int32_t, int64_t>;
+using plugins::FloatTypes;
 
 void softmax(Context context, TensorRef x, int32_t axis, TensorMut out);
 
@@ -26,6 +26,7 @@ void embedding(Context context, TensorRef x, TensorRef weight, int64_t padding_i
 void sum(Context context, TensorRef x, IntArray axes, DataType dtype, bool keepdim, TensorMut out);
 void mean(Context context, TensorRef x, IntArray axes, bool keepdim, TensorMut out);
 void max(Context context, TensorRef x, IntArray axes, bool keepdim, TensorMut out);
+void min(Context context, TensorRef x, IntArray axes, bool keepdim, TensorMut out);
 
 // Calls `visit(Type<T>{})` for the T among `Types` that `dtype` names.
 template <class... Types, class Visit>

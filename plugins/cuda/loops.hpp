@@ -1,14 +1,24 @@
 // Queues loops on a stream of the thread's current device. Each is simplified and not empty.
 #pragma once
 
-#include <cuda_runtime_api.h>
-
 #include "common/loop.hpp"
+#include "cuda/queue.hpp"
 
 namespace pd::cuda {
+
+// See functions.hpp.
+struct Unary;
+struct Binary;
+struct Comparison;
 
 void queue_copy(const plugins::Loop<2>& loop, cudaStream_t stream);
 void queue_fill(const plugins::Loop<1>& loop, const plugins::Element& value, cudaStream_t stream);
 void queue_binary(plugins::BinaryOp op, const plugins::Loop<3>& loop, cudaStream_t stream);
+
+void queue_function(const Unary& function, const plugins::Loop<2>& loop, cudaStream_t stream);
+void queue_function(const Binary& function, const plugins::Loop<3>& loop, cudaStream_t stream);
+void queue_function(const Comparison& function, const plugins::Loop<3>& loop, cudaStream_t stream);
+// The inputs are the condition, x and y.
+void queue_where(const plugins::Loop<4>& loop, cudaStream_t stream);
 
 }  // namespace pd::cuda

@@ -5,6 +5,14 @@
 
 namespace pd::cuda {
 
+// For an operation whose first input is bool, whatever its In. The byte comes first in the word.
+template <class Operation>
+constexpr bool kFirstIsBool = false;
+
+// For an operation that takes a zero for a fault. Items past the end then read as ones.
+template <class Operation>
+constexpr bool kPadsWithOnes = false;
+
 template <class Operation>
 struct MapKernel {
   using Out = typename Operation::Out;
@@ -31,6 +39,16 @@ struct MapKernel {
     }
     plan.indexer.locate(index, offsets);
   }
+
+  template <int Count>
+  PD_HOST_DEVICE static void pad([[maybe_unused]] In (&values)[Count]) {
+    if constexpr (kPadsWithOnes<Operation>) {
+      PD_UNROLL
+      for (int i = 0; i < Count; ++i) values[i] = 1;
+    }
+  }
+
+  PD_HOST_DEVICE const uint8_t* bools() const { return static_cast<const uint8_t*>(plan.data[1]); }
 };
 
 // For an output with aligned rows: 16 bytes an access, for each input too where it allows that.
@@ -51,6 +69,7 @@ struct RowsKernel : MapKernel<Operation> {
     In in[Base::kRows][kPerThread * kLanes] = {};
     PD_UNROLL
     for (int k = 0; k < kInputs; ++k) {
+      Base::pad(in[k]);
       PD_UNROLL
       for (int i = 0; i < kPerThread; ++i) {
         if (inside[i]) load(&in[k][i * kLanes], k, offsets[i].of[k + 1]);
@@ -65,10 +84,24 @@ struct RowsKernel : MapKernel<Operation> {
   }
 
   PD_HOST_DEVICE void load(In* values, int k, int32_t offset) const {
-    if (plan.is_vector[k + 1]) return load_vector<kLanes>(values, this->input(k) + offset);
+    if constexpr (kFirstIsBool<Operation>) {
+      if (k == 0) {
+        uint8_t bytes[kLanes];
+        load_from(this->bools(), bytes, k, offset);
+        PD_UNROLL
+        for (int lane = 0; lane < kLanes; ++lane) ::memcpy(&values[lane], &bytes[lane], 1);
+        return;
+      }
+    }
+    load_from(this->input(k), values, k, offset);
+  }
+
+  template <class T>
+  PD_HOST_DEVICE void load_from(const T* input, T* values, int k, int32_t offset) const {
+    if (plan.is_vector[k + 1]) return load_vector<kLanes>(values, input + offset);
     PD_UNROLL
     for (int lane = 0; lane < kLanes; ++lane)
-      values[lane] = load_one(this->input(k) + (offset + lane * plan.lane_stride.of[k + 1]));
+      values[lane] = load_one(input + (offset + lane * plan.lane_stride.of[k + 1]));
   }
 };
 
@@ -88,9 +121,14 @@ struct ElementsKernel : MapKernel<Operation> {
     In in[Base::kRows][kPerThread] = {};
     PD_UNROLL
     for (int k = 0; k < kInputs; ++k) {
+      Base::pad(in[k]);
       PD_UNROLL
       for (int i = 0; i < kPerThread; ++i) {
-        if (inside[i]) in[k][i] = load_one(this->input(k) + offsets[i].of[k + 1]);
+        if (kFirstIsBool<Operation> && k == 0) {
+          if (inside[i]) ::memcpy(&in[k][i], this->bools() + offsets[i].of[k + 1], 1);
+        } else if (inside[i]) {
+          in[k][i] = load_one(this->input(k) + offsets[i].of[k + 1]);
+        }
       }
     }
     Out out[kPerThread];

@@ -9,6 +9,18 @@ cuda_plan = static_library(
   build_by_default: false,
 )
 
+# Nor do the ops whose kernels compile for host and device. The tests link them to an emulation.
+cuda_ops = static_library(
+  'pdplug_cuda_ops',
+  'grid_ops.cpp',
+  'map_ops.cpp',
+  dependencies: plugin_common_dep,
+  gnu_symbol_visibility: 'inlineshidden',
+  override_options: merged,
+  pic: true,
+  build_by_default: false,
+)
+
 nvcc = find_program('nvcc', required: get_option('cuda'))
 if not nvcc.found()
   subdir_done()
@@ -47,6 +59,9 @@ if get_option('werror')
   no_spills += '-Xptxas=--warning-as-error'
 endif
 
+# A fused multiply-add would make `scale` and `arange` round otherwise than on the host.
+as_on_host = no_spills + ['--fmad=false']
+
 # nvcc is run directly: Meson's own CUDA support would link the plugin with it, which takes none of the
 # flags that every other plugin is linked with.
 ccache = find_program('ccache', required: false)
@@ -55,8 +70,11 @@ foreach name, extra : {
   'copy': no_spills,
   'elementwise': no_spills,
   'embedding': no_spills,
+  'functions': as_on_host,
+  'indexing': as_on_host,
   'layer_norm': [],
   'reduce': [],
+  'scans': as_on_host,
   'softmax': [],
 }
   cuda_objects += custom_target(
@@ -76,7 +94,7 @@ bundled_plugins += shared_module(
   'plugin.cpp',
   'resources.cpp',
   cuda_objects,
-  link_with: cuda_plan,
+  link_with: [cuda_ops, cuda_plan],
   dependencies: [plugin_common_dep, cudart_dep],
   kwargs: bundled_kwargs,
 )

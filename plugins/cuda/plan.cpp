@@ -184,8 +184,10 @@ std::optional<TilePlan> plan_tiles(const Loop<2>& loop) {
 template std::optional<Cut> plan_cut(const Loop<1>&);
 template std::optional<Cut> plan_cut(const Loop<2>&);
 template std::optional<Cut> plan_cut(const Loop<3>&);
+template std::optional<Cut> plan_cut(const Loop<4>&);
 template MapPlan<1> plan_map(const Loop<1>&);
 template MapPlan<2> plan_map(const Loop<2>&);
 template MapPlan<3> plan_map(const Loop<3>&);
+template MapPlan<4> plan_map(const Loop<4>&);
 
 }  // namespace pd::cuda

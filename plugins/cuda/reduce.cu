@@ -11,8 +11,8 @@ namespace pd::cuda {
 namespace {
 
 template <class T>
-using TotalFor = std::conditional_t<std::is_integral_v<T>, int64_t,
-                                    std::conditional_t<std::is_same_v<T, double>, double, float>>;
+using TotalFor = std::conditional_t<std::is_same_v<T, double> || std::is_same_v<T, uint64_t>, T,
+                                    std::conditional_t<std::is_integral_v<T>, int64_t, float>>;
 
 template <class Total>
 struct Sum {
@@ -27,6 +27,13 @@ struct Greatest {
   __device__ static Total combine(Total a, Total b) {
     return a > b || a != a ? a : b;
   }  // a NaN wins
+};
+
+template <class Total>
+struct Least {
+  using Limits = std::numeric_limits<Total>;
+  static constexpr Total kIdentity = Limits::has_infinity ? Limits::infinity() : Limits::max();
+  __device__ static Total combine(Total a, Total b) { return plugins::Minimum{}(a, b); }
 };
 
 // The order of the sums depends on the shape alone, so a result is the same on every run.
@@ -83,7 +90,7 @@ void reduce(Context context, const void* x, DataType dtype, TensorRef like, Shap
   if (out.size() == 0) return;
   const auto stream = context.stream<cudaStream_t>();
   const std::vector<ReducePass> passes = plan_reduction(like.shape(), axes);
-  visit_among(ReducibleTypes{}, dtype, [&](auto type) {
+  visit_among(OrderedTypes{}, dtype, [&](auto type) {
     using T = typename decltype(type)::type;
     using Total = TotalFor<T>;
     const bool direct = out.dtype() == dtype_of<Total>;
@@ -125,6 +132,10 @@ void mean(Context context, TensorRef x, IntArray axes, bool, TensorMut out) {
 
 void max(Context context, TensorRef x, IntArray axes, bool, TensorMut out) {
   reduce<Greatest>(context, x.raw_data(), x.dtype(), x, axes, false, out);
+}
+
+void min(Context context, TensorRef x, IntArray axes, bool, TensorMut out) {
+  reduce<Least>(context, x.raw_data(), x.dtype(), x, axes, false, out);
 }
 
 }  // namespace pd::cuda

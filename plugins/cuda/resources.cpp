@@ -11,7 +11,7 @@ struct Resources {
   std::once_flag pool_made;
   cudaMemPool_t pool = nullptr;
   std::once_flag fault_made;
-  std::atomic<IndexFault*> fault{nullptr};
+  std::atomic<ValueFault*> fault{nullptr};
 };
 
 Resources& resources() {
@@ -46,23 +46,20 @@ Scratch::~Scratch() {
   if (data_ && cudaFreeAsync(data_, stream_) != cudaSuccess) cudaGetLastError();
 }
 
-volatile IndexFault* index_fault() {
+volatile ValueFault* value_fault() {
   Resources& own = resources();
   std::call_once(own.fault_made, [&] {
     const OutsideCapture outside;
     void* memory = nullptr;
     // Addressing is unified, so the device uses the host's own pointer.
-    PD_CUDA(cudaHostAlloc, &memory, sizeof(IndexFault), cudaHostAllocMapped);
-    own.fault = new (memory) IndexFault{};
+    PD_CUDA(cudaHostAlloc, &memory, sizeof(ValueFault), cudaHostAllocMapped);
+    own.fault = new (memory) ValueFault{};
   });
   return own.fault;
 }
 
-void report_index_fault() {
-  IndexFault* fault = resources().fault;
-  if (!fault || __atomic_exchange_n(&fault->happened, 0, __ATOMIC_ACQUIRE) == 0) return;
-  fail(PD_ERROR_OUT_OF_RANGE, "embedding: input 'x' has the index ", fault->index,
-       ", but 'weight' has ", fault->limit, " rows");
+void report_value_fault() {
+  if (ValueFault* fault = resources().fault) fault->report();
 }
 
 }  // namespace pd::cuda

@@ -1,8 +1,9 @@
-// What kernels need of the thread's current device besides a stream. Safe from any thread.
+// The thread's current device, and calls made during a capture. Safe from any thread.
 #pragma once
 
 #include <cstdint>
 
+#include "cuda/queue.hpp"
 #include "cuda/status.hpp"
 
 namespace pd::cuda {
@@ -27,31 +28,5 @@ inline int current_device() {
   PD_CUDA(cudaGetDevice, &id);
   return id;
 }
-
-// Temporary memory in stream order. Unlike pd::Context::empty, it can be captured in a graph.
-class Scratch {
- public:
-  Scratch(size_t bytes, cudaStream_t stream);
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch();
-  void* data() const { return data_; }
-
- private:
-  void* data_ = nullptr;
-  cudaStream_t stream_;
-};
-
-// Where a kernel leaves word of a bad index. A trap would do, but it would end all use of the
-// device, by every library in the process. This is host memory that the device can write.
-struct IndexFault {
-  int64_t index;
-  int64_t limit;
-  int32_t happened;
-};
-volatile IndexFault* index_fault();
-
-// After a wait: throws if a kernel has met a bad index since the last report.
-void report_index_fault();
 
 }  // namespace pd::cuda

@@ -90,8 +90,7 @@ void softmax(Context context, TensorRef x, int32_t axis, TensorMut out) {
     using T = typename decltype(type)::type;
     T* result = context.allocate<T>(out);
     if (x.size() == 0) return;
-    const size_t at = x.rank() == 0 ? 0 : wrap_axis(axis, x.rank());
-    const Split shape = split_at(x.shape(), at, at + 1);
+    const Split shape = plugins::split_at(x.shape(), axis);
     const auto stream = context.stream<cudaStream_t>();
     if (shape.inner == 1)
       return queue_rows(x.data<T>(), result, shape.outer, shape.length, true, SoftmaxRow<T>{},

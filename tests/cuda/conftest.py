@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from gpu_arrays import DEVICE
 
 import pdplug
 
@@ -8,10 +9,10 @@ import pdplug
 @pytest.fixture(scope="session")
 def gpu():
     """The first GPU. Without one the test is skipped, unless PDPLUG_REQUIRE_GPU is set."""
-    if "cuda:0" not in pdplug.devices():
+    if DEVICE == "cuda:0" and DEVICE not in pdplug.devices():
         assert not os.environ.get("PDPLUG_REQUIRE_GPU"), "there is no GPU"
         pytest.skip("needs a GPU: run ./dev gpu-check on a machine that has one")
-    return "cuda:0"
+    return DEVICE
 
 
 @pytest.fixture(autouse=True)

@@ -7,44 +7,20 @@
 #include <string>
 
 #include "common/host/engine.hpp"
-#include "cuda/run.hpp"
-#include "unit/strided_case.hpp"
+#include "cuda/loops.hpp"
+#include "cuda/plan.hpp"
+#include "host/emulation.hpp"
+#include "samples.hpp"
 
 namespace {
 
 using namespace pd::cuda;
+using emulation::any_dtype;
 using pd::plugins::BinaryOp;
 using strided::Array;
 using strided::Longs;
 using strided::Random;
 namespace host = pd::plugins::host;
-
-// Also notes which paths were taken, so that a test can tell that it reached them all.
-struct Emulator {
-  std::set<std::string>& paths;
-
-  template <class Operation>
-  void operator()(const TileKernel<Operation>& kernel, uint32_t blocks) const {
-    for (const auto& [name, side] :
-         {std::pair("in ", kernel.plan.in), std::pair("out ", kernel.plan.out)}) {
-      paths.insert(name + std::string(side.is_packed ? "packed"
-                                                     : (side.is_vector ? "vectors" : "elements")));
-    }
-    const auto shared = std::make_unique<typename TileKernel<Operation>::Shared>();
-    for (uint32_t block = 0; block < blocks; ++block) {
-      const auto place = kernel.locate(block);
-      for (uint32_t thread = 0; thread < kThreads; ++thread) kernel.read(place, thread, *shared);
-      for (uint32_t thread = 0; thread < kThreads; ++thread) kernel.write(place, thread, *shared);
-    }
-  }
-
-  template <class Kernel>
-  void operator()(const Kernel& kernel, uint32_t blocks) const {
-    paths.insert(kernel.plan.by_rows ? "rows" : "elements");
-    for (uint32_t thread = 0; thread < blocks * kThreads; ++thread)
-      kernel(thread / kThreads, thread % kThreads);
-  }
-};
 
 // Whether `run` leaves the output's pages as `reference` does, given the same loop.
 template <int N, class Run, class Reference>
@@ -60,14 +36,10 @@ bool same_as_cpu(const Longs& dims, const Array (&arrays)[N], const Run& run,
       });
 }
 
-bool copies_rightly(const Longs& dims, const Array (&arrays)[2], std::set<std::string>& paths) {
+bool copies_rightly(const Longs& dims, const Array (&arrays)[2]) {
   return same_as_cpu(
-      dims, arrays, [&](const Loop<2>& loop) { run_copy(loop, Emulator{paths}); },
+      dims, arrays, [&](const Loop<2>& loop) { queue_copy(loop, nullptr); },
       [](const Loop<2>& one) { host::copy(one); });
-}
-
-const exact::DType& any_dtype(Random& random) {
-  return exact::dtypes[random() % std::size(exact::dtypes)];
 }
 
 }  // namespace
@@ -86,32 +58,30 @@ TEST_CASE("a divider agrees with division up to 2^31") {
 
 TEST_CASE("every pair of dtypes casts as on the CPU") {
   Random random(2);
-  std::set<std::string> paths;
   for (const exact::DType& to : exact::dtypes) {
     for (const exact::DType& from : exact::dtypes) {
       CAPTURE(to.name, from.name);
-      CHECK(copies_rightly(
-          {1024}, {Array(to, {1024}, {1}, random), Array(from, {1024}, {1}, random)}, paths));
+      CHECK(copies_rightly({1024},
+                           {Array(to, {1024}, {1}, random), Array(from, {1024}, {1}, random)}));
     }
   }
 }
 
 TEST_CASE("random views copy as on the CPU") {
   Random random(3);
-  std::set<std::string> paths;
   for (int i = 0; i < 250; ++i) {
     const Longs dims = strided::random_dims(random, 12000);
     const Array arrays[] = {
         Array(any_dtype(random), dims, strided::random_strides(random, dims, false), random),
         Array(any_dtype(random), dims, strided::random_strides(random, dims, true), random)};
     CAPTURE(i, dims, arrays[0].strides, arrays[1].strides);
-    CHECK(copies_rightly(dims, arrays, paths));
+    CHECK(copies_rightly(dims, arrays));
   }
 }
 
 TEST_CASE("transposes of wide, thin and ragged planes reach every tile path") {
   Random random(4);
-  std::set<std::string> paths;
+  std::set<std::string>& paths = emulation::fresh_log().paths;
   const int64_t sides[] = {2, 3, 7, 16, 31, 32, 49, 63, 64, 80, 130, 400};
   for (const int64_t a : sides) {
     for (const int64_t b : sides) {
@@ -121,7 +91,7 @@ TEST_CASE("transposes of wide, thin and ragged planes reach every tile path") {
           Array(to, dims, {a * b, a, 1}, random),
           Array(random() % 2 ? to : any_dtype(random), dims, {a * b, 1, b}, random)};
       CAPTURE(dims, to.name, arrays[1].type.name);
-      CHECK(copies_rightly(dims, arrays, paths));
+      CHECK(copies_rightly(dims, arrays));
     }
   }
   CHECK(paths == std::set<std::string>{"elements", "in elements", "in packed", "in vectors",
@@ -130,7 +100,7 @@ TEST_CASE("transposes of wide, thin and ragged planes reach every tile path") {
 
 TEST_CASE("add, multiply and fill over random views are as on the CPU") {
   Random random(5);
-  std::set<std::string> paths;
+  std::set<std::string>& paths = emulation::fresh_log().paths;
   for (int i = 0; i < 150; ++i) {
     Longs dims = strided::random_dims(random, 1500);
     if (i % 2) dims.back() = (dims.back() + 15) / 16 * 16;
@@ -142,7 +112,7 @@ TEST_CASE("add, multiply and fill over random views are as on the CPU") {
     const BinaryOp op = random() % 2 ? BinaryOp::add : BinaryOp::multiply;
     CAPTURE(i, dims, type.name);
     CHECK(same_as_cpu(
-        dims, arrays, [&](const Loop<3>& loop) { run_binary(op, loop, Emulator{paths}); },
+        dims, arrays, [&](const Loop<3>& loop) { queue_binary(op, loop, nullptr); },
         [&](const Loop<3>& one) { host::binary(op, one); }));
 
     const Array repeated[] = {arrays[0], Array(type, dims, Longs(dims.size()), random)};
@@ -154,7 +124,7 @@ TEST_CASE("add, multiply and fill over random views are as on the CPU") {
       std::copy_n(loop.strides[0], loop.rank, out.strides[0]);
       pd::plugins::Element value{};
       std::memcpy(value.bytes, loop.operands[1].data, type.size);
-      run_fill(out, value, Emulator{paths});
+      queue_fill(out, value, nullptr);
     };
     CHECK(same_as_cpu(dims, repeated, fill, [](const Loop<2>& one) { host::copy(one); }));
   }
@@ -163,19 +133,17 @@ TEST_CASE("add, multiply and fill over random views are as on the CPU") {
 
 TEST_CASE("a loop of more dims than a launch has, or with ragged ends, is cut and still right") {
   Random random(6);
-  std::set<std::string> paths;
+  std::set<std::string>& paths = emulation::fresh_log().paths;
   const exact::DType& type = exact::dtype(PD_DTYPE_INT16);
   Longs rising;
   for (int64_t stride = 1; stride < 8192; stride *= 2) rising.push_back(stride);
   const Longs dims(rising.size(), 2);
-  CHECK(copies_rightly(dims,
-                       {Array(type, dims, {rising.rbegin(), rising.rend()}, random),
-                        Array(type, dims, rising, random)},
-                       paths));
+  CHECK(copies_rightly(dims, {Array(type, dims, {rising.rbegin(), rising.rend()}, random),
+                              Array(type, dims, rising, random)}));
 
   paths.clear();
-  CHECK(copies_rightly(
-      {300007}, {Array(type, {300007}, {1}, random), Array(type, {300007}, {1}, random)}, paths));
+  CHECK(copies_rightly({300007},
+                       {Array(type, {300007}, {1}, random), Array(type, {300007}, {1}, random)}));
   CHECK(paths == std::set<std::string>{"elements", "rows"});
 }
 

@@ -1,6 +1,8 @@
 """NumPy arrays on the GPU, in allocations of exactly their size, so that compute-sanitizer sees any
 access past either end. A caching allocator would hide it."""
 
+import os
+
 import ml_dtypes
 import numpy as np
 
@@ -11,6 +13,11 @@ STANDARD = "bool uint8 uint16 uint32 uint64 int8 int16 int32 int64 float16 float
 DTYPES = [np.dtype(name) for name in [*STANDARD.split(), "complex64", "complex128"]] + [
     np.dtype(kind) for kind in (ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2)
 ]
+FLOATS = [np.dtype(kind) for kind in (np.float16, ml_dtypes.bfloat16, np.float32, np.float64)]
+INTEGERS = [dtype for dtype in DTYPES if dtype.kind in "iu"]
+
+# Another device can stand in, to try the tests themselves where there is no GPU.
+DEVICE = os.environ.get("PDPLUG_TEST_GPU", "cuda:0")
 
 
 def carrier(dtype):
@@ -23,6 +30,8 @@ def on_host(array):
 
 
 def on_gpu(array):
+    if DEVICE != "cuda:0":
+        return on_host(np.asarray(array, order="C")).to(DEVICE)
     import cupy
 
     bits = np.asarray(array, order="C").view(carrier(array.dtype))
@@ -49,3 +58,21 @@ def assert_same_bits(actual, expected, context=""):
     assert wrong.size == 0, (
         f"{context}: at {wrong[:4]}, {actual[wrong[:4]]} != {expected[wrong[:4]]}"
     )
+
+
+def sample(shape, dtype, scale=1.0, shift=0.0):
+    values = np.random.default_rng(len(shape)).standard_normal(shape) * scale + shift
+    return np.asarray(values).astype(dtype)
+
+
+def wide(array):
+    return np.asarray(array).astype(np.float64)
+
+
+def assert_close(result, expected, dtype, scale=0.0):
+    """Within one rounding of a 16-bit type, or 40 of a wider one, of the value or of `scale`."""
+    info = ml_dtypes.finfo(dtype)
+    error = float(info.eps) * (1 if dtype.itemsize == 2 else 40)
+    assert (result.dtype, result.shape) == (dtype.name, np.shape(expected))
+    floor = error * max(scale, float(info.smallest_normal))
+    np.testing.assert_allclose(wide(result.numpy()), expected, rtol=error, atol=floor)

@@ -2,39 +2,19 @@
 
 import itertools
 
-import ml_dtypes
 import numpy as np
 import pytest
-from gpu_arrays import on_gpu
+from gpu_arrays import FLOATS, INTEGERS, assert_close, on_gpu, sample, wide
 
 import pdplug
 from pdplug import ops
 
 pytestmark = pytest.mark.usefixtures("gpu")
 
-FLOATS = [np.dtype(kind) for kind in (np.float16, ml_dtypes.bfloat16, np.float32, np.float64)]
 each_float = pytest.mark.parametrize("dtype", FLOATS, ids=str)
 
 # Lengths on both sides of every change of row kernel.
 LENGTHS = [1, 3, 8, 100, 197, 512, 520, 768, 4096, 4104, 8200, 16385, 32768, 32776, 50257]
-
-
-def sample(shape, dtype, scale=1.0, shift=0.0):
-    values = np.random.default_rng(len(shape)).standard_normal(shape) * scale + shift
-    return np.asarray(values).astype(dtype)
-
-
-def wide(array):
-    return np.asarray(array).astype(np.float64)
-
-
-def assert_close(result, expected, dtype, scale=0.0):
-    """Within one rounding of a 16-bit type, or 40 of a wider one, of the value or of `scale`."""
-    info = ml_dtypes.finfo(dtype)
-    error = float(info.eps) * (1 if dtype.itemsize == 2 else 40)
-    assert (result.dtype, result.shape) == (dtype.name, np.shape(expected))
-    floor = error * max(scale, float(info.smallest_normal))
-    np.testing.assert_allclose(wide(result.numpy()), expected, rtol=error, atol=floor)
 
 
 def softmax(x, axis):
@@ -105,12 +85,12 @@ def test_float_reductions(dtype):
         x = sample(shape, dtype, scale=0.25)
         options = {"axis": tuple(axes) or None, "keepdims": keep}
         count = np.prod([shape[a] for a in axes] or shape)
-        for name, scale in [("sum", count**0.5), ("mean", count**-0.5), ("max", 0)]:
+        for name, scale in [("sum", count**0.5), ("mean", count**-0.5), ("max", 0), ("min", 0)]:
             result = getattr(ops, name)(on_gpu(x), axes, keepdim=keep)
             assert_close(result, getattr(wide(x), name)(**options), dtype, scale)
 
 
-@pytest.mark.parametrize("name", ["bool", "int8", "uint8", "int16", "int32", "int64"])
+@pytest.mark.parametrize("name", ["bool", *map(str, INTEGERS)])
 def test_integer_reductions_are_exact(name):
     total = "int64" if name in ("bool", "int32") else name
     for shape, axes in REDUCTIONS:
@@ -121,6 +101,7 @@ def test_integer_reductions_are_exact(name):
             ops.sum(on_gpu(x), axes).numpy(), x.sum(axis, total), strict=True
         )
         np.testing.assert_array_equal(ops.max(on_gpu(x), axes).numpy(), x.max(axis), strict=True)
+        np.testing.assert_array_equal(ops.min(on_gpu(x), axes).numpy(), x.min(axis), strict=True)
 
 
 def test_reductions_of_nothing_and_of_nan():
@@ -129,6 +110,7 @@ def test_reductions_of_nothing_and_of_nan():
     assert np.isnan(ops.mean(nothing, 1).numpy()).all()
     x = np.float32([[1.75, np.nan, 3], [-np.inf, -np.inf, -np.inf]])
     np.testing.assert_array_equal(ops.max(on_gpu(x), 1).numpy(), x.max(1))
+    np.testing.assert_array_equal(ops.min(on_gpu(-x), 1).numpy(), (-x).min(1))
     assert ops.sum(on_gpu(np.float32([1.75, 2.75])), dtype="int32").numpy() == 3
 
 

@@ -88,6 +88,23 @@ def test_transposes_match_numpy(dtype):
             assert_same_bits(ops.transpose(on_gpu(x), perm).numpy(), x.transpose(perm), perm)
 
 
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_contiguous_and_strided_copy_match_numpy(dtype):
+    rng = np.random.default_rng(3)
+    source, target = random_bits(rng, dtype, 48 * 40), random_bits(rng, dtype, 3 + 40 * 100)
+    view = on_gpu(source).as_strided([40, 48], [1, 40], 0)
+    expected = source.reshape(48, 40).T
+    dense = ops.contiguous(view)
+    assert dense.strides == (48, 1)
+    assert_same_bits(dense.numpy(), expected)
+
+    storage = on_gpu(target)
+    place = [40, 48], [100, 2], 3 * dtype.itemsize
+    ops.strided_copy(view, *place, out=storage.as_strided(*place))
+    target[3:].reshape(40, 100)[:, :96:2] = expected
+    assert_same_bits(storage.numpy(), target)
+
+
 def test_a_rank_beyond_one_launch_matches_numpy():
     x = np.arange(2**14, dtype=np.int32).reshape([2] * 14)
     assert_same_bits(ops.transpose(on_gpu(x), list(range(14))[::-1]).numpy(), x.T)

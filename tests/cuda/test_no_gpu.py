@@ -1,13 +1,11 @@
 """What the CUDA plugin and its ops do where there is no GPU."""
 
+import json
 import os
 import subprocess
 import sys
 
-import numpy as np
 import pytest
-
-import pdplug
 
 
 def test_the_plugin_loads_reports_no_devices_and_says_why():
@@ -34,6 +32,33 @@ print(pdplug.ops.full([2], 3, device="sim:0").numpy())
     assert values == "[3. 3.]"
 
 
-def test_an_op_with_no_cpu_kernel_says_so():
-    with pytest.raises(NotImplementedError, match="'softmax' has no float32 kernel on cpu"):
-        pdplug.ops.softmax(np.ones(3, np.float32))
+@pytest.fixture
+def emulated(build):
+    """The folder of the plugin that runs the kernels on the host."""
+    if not (build / "tests/cuda/libpdplug_emulated.so").exists() and not os.environ.get("CI"):
+        pytest.skip("needs the emulated plugin, which ./dev test builds")
+    return build / "tests/cuda"
+
+
+def test_the_emulated_kernels_pass_the_check(build, emulated):
+    command = [build / "wrapper/cli/pdplug", "check", emulated / "libpdplug_emulated.so"]
+    result = subprocess.run([*command, "--part", "kernels", "--json"], capture_output=True)
+    report = json.loads(result.stdout)
+    assert [check for check in report["checks"] if check["status"] != "passed"] == []
+    # These run only on a GPU.
+    missing = {tier["tier"]: set(tier["missing"]) for tier in report["tiers"]}
+    layers = {"embedding", "layer_norm", "matmul", "max", "mean", "min", "softmax", "sum"}
+    assert (missing[1], missing[2]) == (set(), layers)
+
+
+def test_the_gpu_tests_pass_on_the_emulated_kernels(emulated, root):
+    settings = {"PDPLUG_TEST_GPU": "emulated:0", "PDPLUG_PLUGIN_PATH": str(emulated)}
+    files = [root / "tests/cuda" / f"test_gpu_{name}.py" for name in ("ops", "movement")]
+    result = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-k", "test_gpu_ops or strided_copy", *files],
+        env=os.environ | settings,
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stdout
+    assert "skipped" not in result.stdout

@@ -1,0 +1,79 @@
+// The ops that go by an element's position. Their tensors are dense.
+#include "common/scalars.hpp"
+#include "cuda/grids.hpp"
+#include "cuda/ops.hpp"
+
+namespace pd::cuda {
+namespace {
+
+Operand operand(TensorRef x) { return {const_cast<void*>(x.raw_data()), x.dtype()}; }
+
+void arange_of(Context context, Scalar start, Scalar end, Scalar step, DataType dtype,
+               TensorMut out) {
+  plugins::visit_range(start, end, step, out, [&](auto first, auto by) {
+    const Operand result{context.allocate(out, dtype), dtype};
+    if (out.size() > 0) queue_range(result, out.size(), first, by, context.stream<cudaStream_t>());
+  });
+}
+
+template <class T>
+void arange(Context context, Scalar start, Scalar end, Scalar step, TensorMut out) {
+  arange_of(context, start, end, step, dtype_of<T>, out);
+}
+
+void tril(Context context, TensorRef x, int32_t diagonal, TensorMut out) {
+  void* result = context.allocate(out, x.dtype());
+  if (out.size() == 0) return;
+  queue_tril(result, operand(x), plugins::split_at(x.shape(), -2), diagonal,
+             context.stream<cudaStream_t>());
+}
+
+void gather_nd(Context context, TensorRef x, TensorRef index, TensorMut out) {
+  require(index.dtype() == PD_DTYPE_INT32 || index.dtype() == PD_DTYPE_INT64, "index is ",
+          index.dtype(), ", not int32 or int64");
+  void* result = context.allocate(out, x.dtype());
+  if (out.size() == 0 && index.size() == 0) return;
+  const AxisSplit tuples = plugins::split_at(index.shape(), -1);
+  queue_gather(result, x.raw_data(), {x.shape().data(), static_cast<size_t>(tuples.length)},
+               out.size() / tuples.outer * static_cast<int64_t>(size_of(x.dtype())), operand(index),
+               tuples.outer, context.stream<cudaStream_t>());
+}
+
+void argmax(Context context, TensorRef x, Scalar axis, bool, bool flatten, DataType dtype,
+            TensorMut out) {
+  const DataType index_dtype = dtype == PD_DTYPE_INT32 ? dtype : PD_DTYPE_INT64;
+  const Operand result{context.allocate(out, index_dtype), index_dtype};
+  if (out.size() == 0) return;
+  require(x.size() > 0, "input 'x' is empty, so it has no greatest element");
+  queue_argmax(result, operand(x), plugins::scan_split(x, axis, flatten),
+               context.stream<cudaStream_t>());
+}
+
+void cumsum(Context context, TensorRef x, Scalar axis, bool flatten, bool exclusive, bool reverse,
+            TensorMut out) {
+  void* result = context.allocate(out, x.dtype());
+  if (out.size() == 0) return;
+  queue_cumsum(result, operand(x), plugins::scan_split(x, axis, flatten), exclusive, reverse,
+               context.stream<cudaStream_t>());
+}
+
+void log_softmax(Context context, TensorRef x, int32_t axis, TensorMut out) {
+  void* result = context.allocate(out, x.dtype());
+  if (out.size() == 0) return;
+  queue_log_softmax(result, operand(x), plugins::split_at(x.shape(), axis),
+                    context.stream<cudaStream_t>());
+}
+
+}  // namespace
+
+void register_grid_ops(Plugin& plugin) {
+  using plugins::RealTypes;
+  plugin.kernel("arange", PD_FOR_TYPES(arange, RealTypes));
+  plugin.kernel<tril, AllTypes>("tril");
+  plugin.kernel<gather_nd, AllTypes>("gather_nd", KernelOptions().input(1, PD_DTYPE_UNDEFINED));
+  plugin.kernel<argmax, RealTypes, bool>("argmax", KernelOptions().output(0, PD_DTYPE_UNDEFINED));
+  plugin.kernel<cumsum, RealTypes>("cumsum");
+  plugin.kernel<log_softmax, plugins::FloatTypes>("log_softmax");
+}
+
+}  // namespace pd::cuda
