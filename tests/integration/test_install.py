@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 
 
@@ -57,3 +58,10 @@ def test_a_c_plugin_finds_the_source_of_the_entry_point_for_paddle(shell, sdk):
     assert "PD_PADDLE_ENTRY" in shell(
         "cat $(pkg-config --variable=paddle_entry pdplug-plugin)", sdk
     )
+
+
+def test_onednn_is_found_where_the_install_now_is(shell, prefix, tmp_path):
+    np.save(tmp_path / "x.npy", np.float32([[1, 2], [3, 4]]))
+    command = f"env -i ONEDNN_VERBOSE=1 {prefix}/bin/pdplug run matmul x.npy x.npy -o y.npy"
+    assert ",gemm_api," in shell(f"{command} 2>&1", tmp_path)
+    assert np.load(tmp_path / "y.npy").tolist() == [[7, 10], [15, 22]]

@@ -15,7 +15,7 @@ def run(device, op, arrays, attributes, dtype):
     tensors = [None if a is None else pdplug.from_dlpack(a).to(device, dtype) for a in arrays]
     results = getattr(pdplug.ops, op)(*tensors, **attributes, device=device)
     results = results if isinstance(results, tuple) else (results,)
-    return [result.to("cpu", dtype and "float32").numpy() for result in results]
+    return [r.to("cpu", dtype and "float32").numpy() for r in results if r is not None]
 
 
 if __name__ == "__main__":
