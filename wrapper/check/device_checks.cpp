@@ -164,8 +164,8 @@ void check_leaks(Worker& worker, const Driver& driver) {
 }
 
 Check device_check(const char* name, void (*body)(Worker&, const Driver&)) {
-  return {Result(kDevicePart, name), [name, body](Worker& worker) {
-            worker.begin(0, 1, name);
+  return {Result(kDevicePart, name), [body](Worker& worker) {
+            worker.begin(0, 1, "");
             try {
               body(worker, Driver(pd::Place(worker.plugin().device_type)));
               worker.end(Status::kPassed);

@@ -17,6 +17,7 @@ struct PartlyRead {
 constexpr PartlyRead kPartlyRead[] = {{"embedding", 1, true},
                                       {"gather_nd", 0, true},
                                       {"slice", 0, true},
+                                      {"nll_loss", 0, true},
                                       {"fill", 0},
                                       {"full_like", 0},
                                       {"add_grad", 0},
