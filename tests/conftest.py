@@ -1,6 +1,8 @@
 import os
 import shutil
 import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -54,3 +56,23 @@ def opencl_plugin(opencl_environment, tmp_path_factory):
     for command in ("meson setup build", "meson compile -C build"):
         subprocess.run(command.split(), cwd=project, env=environment, check=True)
     return project / "build/libpdplug_opencl.so"
+
+
+@pytest.fixture(scope="session")
+def run_script():
+    """Runs Python code in a new process, which must end cleanly and silently. Gives its output."""
+
+    def run_script(code, **environment):
+        helpers = str(ROOT / "tests" / "interop")
+        path = os.pathsep.join(filter(None, [helpers, os.environ.get("PYTHONPATH")]))
+        result = subprocess.run(
+            [sys.executable, "-c", textwrap.dedent(code)],
+            env={**os.environ, "PYTHONPATH": path, **environment},
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert (result.returncode, result.stderr) == (0, "")
+        return result.stdout
+
+    return run_script

@@ -2,8 +2,6 @@ import ctypes
 import gc
 import os
 import subprocess
-import sys
-import textwrap
 from pathlib import Path
 
 import pytest
@@ -53,22 +51,3 @@ def driver_calls(mock_plugin):
     gc.collect()
     take()
     return lambda: take().decode().splitlines()
-
-
-@pytest.fixture(scope="session")
-def run_script():
-    """Runs Python code in a new process, which must end cleanly and silently. Gives its output."""
-
-    def run_script(code, **environment):
-        path = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
-        result = subprocess.run(
-            [sys.executable, "-c", textwrap.dedent(code)],
-            env={**os.environ, "PYTHONPATH": path, **environment},
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
-        assert (result.returncode, result.stderr) == (0, "")
-        return result.stdout
-
-    return run_script

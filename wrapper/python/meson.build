@@ -72,3 +72,11 @@ python.install_sources(
   'pdplug/py.typed',
   subdir: 'pdplug',
 )
+
+# With the bridge's C++ sources, which are compiled where PyTorch is.
+install_subdir(
+  'pdplug/torch',
+  exclude_directories: ['__pycache__', '_ops/__pycache__'],
+  install_dir: python.get_install_dir() / 'pdplug',
+  install_tag: 'python-runtime',
+)

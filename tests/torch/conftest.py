@@ -1,0 +1,45 @@
+"""Nothing here imports pdplug.torch as tests are collected: it changes PyTorch for the process."""
+
+import os
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def bridge(root):
+    """Compiles the bridge, once for this process and its children."""
+    os.environ.setdefault("PDPLUG_CACHE_DIR", str(root / ".dev" / "torch-cache"))
+    import pdplug.torch
+
+    return pdplug.torch
+
+
+@pytest.fixture
+def sim(bridge, monkeypatch):
+    """The first simulated device, with the fallback forbidden."""
+    import pdplug
+
+    monkeypatch.setenv("PDPLUG_FALLBACK", "error")
+    pdplug.missed_kernels(clear=True)
+    yield bridge.device("sim:0")
+    pdplug.ops.sim_resume(device="sim:0")
+    pdplug.ops.sim_configure(delay_us=0, memory_bytes=16 << 30, device="sim:0")
+    pdplug.synchronize("sim:0")
+
+
+@pytest.fixture
+def late(sim):
+    """The same, with each piece of its work late, so that a missing wait shows."""
+    import pdplug
+
+    pdplug.ops.sim_configure(delay_us=500, device="sim:0")
+    return sim
+
+
+@pytest.fixture
+def missed(sim, monkeypatch):
+    """Allows the fallback. A function that gives the ops that have used it."""
+    import pdplug
+
+    monkeypatch.setenv("PDPLUG_FALLBACK", "allow")
+    return lambda: {each["op"] for each in pdplug.missed_kernels()}

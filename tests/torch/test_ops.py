@@ -1,0 +1,119 @@
+"""Promotion, the forms of an op, the fallback, and a share of PyTorch's OpInfo samples."""
+
+import itertools
+import operator
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+import pdplug
+
+DTYPES = [torch.bool, torch.uint8, torch.int32, torch.int64, torch.float16, torch.float64]
+OPINFOS = """add div sub eq clamp where masked_fill pow lerp sum var max argmin any cumsum softmax
+addmm baddbmm cat triu gather index_select __getitem__ index_add arange native_layer_norm
+native_batch_norm nn.functional.conv2d nn.functional.conv_transpose2d nn.functional.max_pool2d
+nn.functional.avg_pool2d nn.functional.cross_entropy nn.functional.embedding
+nn.functional.scaled_dot_product_attention sort index_put"""
+
+
+def test_a_seeded_share_of_the_opinfo_samples():
+    command = [sys.executable, Path(__file__).with_name("opinfo.py"), "--samples=3"]
+    run = subprocess.run(command + OPINFOS.split(), capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert int(re.search(r"(\d+) passed(,|$)", run.stdout)[1]) > 2000
+
+
+@pytest.mark.parametrize("op", [operator.add, operator.mul, operator.truediv, operator.lt])
+def test_promotion_is_the_cpu_s(sim, op):
+    vectors = [torch.tensor([0, 1, 100]).to(dtype) for dtype in DTYPES]
+    points = [torch.tensor(3).to(dtype) for dtype in DTYPES]
+    for x, y in itertools.product(vectors + points, [*vectors, *points, True, 300, -2.5, 1e5]):
+        others = [y.to(sim)] if torch.is_tensor(y) else []
+        if getattr(y, "ndim", 0) == 0:  # a number or a point may stay on the CPU
+            others.append(y)
+        for other in others:
+            assert_close(op(x.to(sim), other).cpu(), op(x, y), equal_nan=True)
+            assert_close(op(other, x.to(sim)).cpu(), op(y, x), equal_nan=True)
+
+
+def test_signed_zeros_and_nans_survive_the_shortcuts(sim):
+    x = torch.tensor([0.0, -0.0, float("nan"), float("inf"), -float("inf")])
+    for op in (torch.neg, lambda x: x + 0, lambda x: 0 - x, lambda x: x * 0, lambda x: x**0.5):
+        assert str(op(x.to(sim)).tolist()) == str(op(x).tolist())
+
+
+def test_elementwise_results_keep_their_input_s_order(sim):
+    x = torch.randn(2, 3, 4, 5).to(memory_format=torch.channels_last)
+    for op in (torch.relu, torch.sigmoid, lambda x: x[:, :, ::2] * 2, lambda x: x[0, 0, 0] + x):
+        assert_close(op(x.to(sim)).cpu(), op(x), check_stride=True)
+
+
+def test_out_is_resized_converted_or_refused(sim):
+    x, out = torch.arange(3, device=sim), torch.empty(0, dtype=torch.float64, device=sim)
+    assert torch.add(x, x, alpha=2, out=out) is out and out.tolist() == [0, 3, 6]
+    with pytest.raises(RuntimeError, match="can't be cast"):
+        x.div_(2)
+    with pytest.raises(RuntimeError, match="broadcast shape"):
+        x.add_(x[:, None].clone())
+    with pytest.raises(RuntimeError, match="single memory location"):
+        x[1:].add_(x[:-1])
+    with pytest.raises(RuntimeError, match="single memory location"):
+        x[:1].expand(3).neg_()
+    assert x.tolist() == [0, 1, 2]
+
+
+def test_tensors_on_two_devices_are_refused(bridge, sim, missed):
+    x = torch.ones(2, device=sim)
+    for op in (torch.add, torch.dot, torch.atan2):
+        for other in (x.cpu(), x.to(bridge.device("sim:1"))):
+            with pytest.raises(RuntimeError, match="same device"):
+                op(x, other)
+
+
+def test_the_fallback_writes_in_place_and_into_out(late, missed):
+    def run(x):
+        x[:, ::2].sin_()
+        values, indices = x.new_empty(0), x.new_empty(0, dtype=torch.int64)
+        torch.sort(x.t(), descending=True, out=(values, indices))
+        x[x > 5] = torch.tensor([-1.0, -2, -3], device=x.device)
+        running = torch.zeros(1, device=x.device), torch.ones(1, device=x.device)
+        torch.batch_norm(x.view(2, 1, 1, 1, 2, 3), None, None, *running, True, 0.5, 1e-5, False)
+        return x, values, indices, x.int() % 2.5, *running
+
+    x = torch.arange(12.0).view(3, 4)
+    assert_close(run(x.to(late)), run(x), check_device=False)
+    assert {"aten::sin", "aten::sort", "aten::native_batch_norm"} <= missed()
+    (sin,) = (each for each in pdplug.missed_kernels() if each["op"] == "aten::sin")
+    assert (sin["device_type"], sin["dtype"], sin["calls"]) == ("sim", "float32", 1)
+    assert sin["seconds"] > 0
+
+
+def test_a_forbidden_fallback_raises_and_changes_nothing(sim):
+    x = torch.ones(2, device=sim)
+    with pytest.raises(NotImplementedError, match=r"aten::sin.*PDPLUG_FALLBACK=error"):
+        x.sin_()
+    assert x.tolist() == [1, 1]
+    with pytest.raises(RuntimeError, match="must be a matrix"):
+        torch.mm(x, x)
+
+
+def test_sparse_tensors_are_refused(sim, missed):
+    with pytest.raises(NotImplementedError, match="sparse"):
+        torch.ones(2, device=sim).to_sparse()
+
+
+def test_the_op_set_is_under_torch_ops(sim):
+    ops, x = torch.ops.pdplug, torch.tensor([[1.0, 3.0]])
+    for device in (sim, torch.device("cpu")):
+        out, mean, variance = ops.layer_norm(x.to(device), None, None, output_mask=[1, 1, 0])
+        assert out.device == device and mean.tolist() == [2] and variance is None
+        assert ops.full([2], 7, torch.int8, on=device).tolist() == [7, 7]
+    with pytest.raises(IndexError, match="axis"):
+        ops.softmax(x.to(sim), axis=2)
+    with pytest.raises(RuntimeError, match="not implemented"):
+        ops.relu(x.to(sim).requires_grad_()).sum().backward()

@@ -1,0 +1,156 @@
+"""What needs a process of its own: set-up, several vendors, fork, exit and several ranks."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+import pdplug
+
+
+def test_importing_pdplug_does_not_import_torch(run_script):
+    run_script("import sys, pdplug; assert 'torch' not in sys.modules")
+
+
+def test_a_taken_slot_is_a_clear_error(run_script):
+    code = """
+        import pytest, torch
+        torch._C._acc.register_python_privateuseone_hook(torch._C._acc.PrivateUse1Hooks())
+        with pytest.raises(ImportError, match="another package has taken"):
+            import pdplug.torch
+        torch.utils.rename_privateuse1_backend("npu")
+        with pytest.raises(ImportError, match="'npu' has taken it"):
+            import pdplug.torch
+    """
+    run_script(code)
+
+
+def test_an_untested_version_warns_and_a_failed_build_leaves_nothing(run_script, tmp_path):
+    code = """
+        import contextlib, io, os, pytest, torch
+        torch.__version__ = "2.99.0"
+        failing = "sh -c 'for out; do :; done; echo half >$out; echo no such header >&2; exit 1'"
+        cache = os.environ["PDPLUG_CACHE_DIR"]
+        for settings, message in [
+            ({"CXX": "no-such-compiler"}, r"needs a C\\+\\+20 compiler.*no-such-compiler"),
+            ({"CXX": failing}, r"(?s)could not compile.*\\nno such header"),
+            ({"PDPLUG_CACHE_DIR": f"{cache}/file/inside"}, "set PDPLUG_CACHE_DIR"),
+        ]:
+            os.environ.update(settings)
+            with (
+                pytest.warns(RuntimeWarning, match="not with 2.99.0"),
+                pytest.raises(ImportError, match=message),
+                contextlib.redirect_stderr(io.StringIO()),
+            ):
+                import pdplug.torch
+    """
+    (tmp_path / "file").touch()
+    run_script(code, PDPLUG_CACHE_DIR=str(tmp_path))
+    assert sorted(path.suffix for path in tmp_path.iterdir()) == ["", ".lock"]
+
+
+def test_the_headers_are_found_in_pip_s_layout(bridge, tmp_path, monkeypatch):
+    monkeypatch.setattr(bridge._build, "TORCH", tmp_path)
+    with pytest.raises(ImportError, match="headers"):
+        bridge._build._torch_headers()
+    (tmp_path / "include/ATen").mkdir(parents=True)
+    (tmp_path / "include/ATen/ATen.h").touch()
+    assert bridge._build._torch_headers() == tmp_path / "include"
+
+
+def test_a_late_import_fork_and_exit(run_script):
+    code = """
+        import atexit
+        atexit.register(lambda: print(x.sum().item()))  # runs after PyTorch's own handlers
+        import pytest, torch
+        torch.ones(1, requires_grad=True).sum().backward()
+        with pytest.warns(RuntimeWarning, match="after the first backward pass"):
+            import pdplug.torch
+        sim = pdplug.torch.device("sim:0")
+        x = torch.ones(2, device=sim, requires_grad=True)
+        (x * x).sum().backward()
+        assert x.grad.tolist() == [2, 2]
+
+        def collate(items):
+            with pytest.raises(RuntimeError, match="after fork"):
+                x + 1
+            x.grad = None
+            return torch.tensor(items)
+
+        options = {"num_workers": 1, "multiprocessing_context": "fork", "pin_memory": True}
+        for batch in torch.utils.data.DataLoader(range(4), 2, collate_fn=collate, **options):
+            assert batch.is_pinned()
+            x = x + batch.to(sim, non_blocking=True)
+        print(x.tolist())
+        pdplug.ops.sim_configure(delay_us=20000, device="sim:0")
+        with torch.Stream(sim):
+            still_queued = (x * 2).to("cpu", non_blocking=True), torch.Event().record()
+    """
+    assert run_script(code) == "[3.0, 5.0]\n8.0\n"
+
+
+def test_two_vendors_share_a_process(run_script, opencl_plugin, opencl_environment, sim, tmp_path):
+    torch.save(torch.tensor([5.0], device=sim), tmp_path / "sim.pt")
+    code = f"""
+        import copy, torch, pdplug.torch
+        from torch import nn
+        from torch.testing import assert_close
+        sim, opencl = map(pdplug.torch.device, ("sim:0", "opencl:0"))
+        assert sim.index != {sim.index} or opencl.index < sim.index
+        assert torch.load("{tmp_path}/sim.pt").device == sim
+
+        torch.manual_seed(0)
+        first, second, x = nn.Linear(4, 8), nn.Linear(8, 3), torch.randn(5, 4)
+        def run(a, b):
+            layers = copy.deepcopy(first).to(a), copy.deepcopy(second).to(b)
+            y = layers[1](layers[0](x.to(a)).relu().to(b)).softmax(1)
+            y[:, 0].sum().backward()
+            return y, layers[0].weight.grad, layers[1].weight.grad
+        for pair in ((sim, opencl), (opencl, sim)):
+            assert_close(run(*pair), run("cpu", "cpu"), check_device=False)
+        missed = {{each["op"] for each in pdplug.missed_kernels()}}
+        assert "relu_grad" in missed and "matmul" not in missed
+
+        own = torch.ops.pdplug.gated_silu(x.to(opencl).t(), x.to(opencl).t(), beta=0.5)
+        assert_close(own.cpu(), (x * x * (0.5 * x).sigmoid()).t())
+        torch.save(own, "{tmp_path}/opencl.pt")
+    """
+    folder = str(opencl_plugin.parent)
+    run_script(code, **opencl_environment, PDPLUG_PLUGIN_PATH=folder, PDPLUG_FALLBACK="allow")
+    with pytest.raises(RuntimeError, match="saved on 'opencl:0'"):
+        torch.load(tmp_path / "opencl.pt")
+    assert torch.load(tmp_path / "opencl.pt", map_location=sim).device == sim
+
+
+def test_a_plugin_with_four_callbacks_works_and_brings_its_op(bridge, build, missed):
+    bridge.load_plugin(build / "examples/libpdplug_demo.so")
+    x = torch.arange(6.0).view(2, 3)
+    moved = x.to(bridge.device("demo:0")).t()
+    assert torch.ops.pdplug.axpy(moved, moved, a=2).tolist() == (3 * x.t()).tolist()
+    assert (moved * 2).sum().item() == 30 and {"scale", "sum"} <= missed()
+    assert pdplug.from_dlpack(torch.to_dlpack(moved)).device == "demo:0"
+
+
+def test_two_ranks_train_to_the_one_process_result(tmp_path):
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "PDPLUG_FALLBACK": "error"}
+    command = [sys.executable, Path(__file__).with_name("ranks.py")]
+    ranks = [
+        subprocess.Popen([*command, rank, tmp_path], env=environment, stdout=subprocess.PIPE)
+        for rank in "01"
+    ]
+    try:
+        assert [rank.communicate(timeout=180)[0] for rank in ranks] == [b"done\n"] * 2
+        assert [rank.returncode for rank in ranks] == [0, 0]
+    finally:
+        for rank in ranks:
+            rank.kill()
+
+
+def test_the_manual_s_examples(run_script, root):
+    blocks = re.findall(r"```python\n(.*?)```", (root / "docs/pytorch.md").read_text(), re.DOTALL)
+    assert blocks
+    run_script("\n".join(blocks), PDPLUG_FALLBACK="allow")

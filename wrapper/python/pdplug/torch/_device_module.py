@@ -1,0 +1,133 @@
+"""`torch.pdplug`: what PyTorch expects of a device's module, as `torch.cuda` is for CUDA."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import torch
+from torch import Event, Stream
+from torch.accelerator import current_device_index as current_device
+from torch.accelerator import (
+    current_stream,
+    empty_cache,
+    max_memory_allocated,
+    max_memory_reserved,
+    memory_allocated,
+    memory_reserved,
+    memory_stats,
+    reset_peak_memory_stats,
+    set_stream,
+    synchronize,
+)
+from torch.accelerator import set_device_index as set_device
+
+from pdplug import _core
+
+__all__ = [
+    "Event",
+    "Stream",
+    "current_device",
+    "current_stream",
+    "device",
+    "device_count",
+    "empty_cache",
+    "get_amp_supported_dtype",
+    "get_rng_state",
+    "initial_seed",
+    "is_available",
+    "is_initialized",
+    "manual_seed",
+    "manual_seed_all",
+    "max_memory_allocated",
+    "max_memory_reserved",
+    "memory_allocated",
+    "memory_reserved",
+    "memory_stats",
+    "reset_peak_memory_stats",
+    "set_device",
+    "set_rng_state",
+    "set_stream",
+    "stream",
+    "synchronize",
+]
+
+type _Device = torch.device | str | int | None
+_initialized = True  # torch.utils.checkpoint keeps a device's random state only if it finds this
+_seeded = 0
+
+
+def device_count() -> int:
+    return len(_core.loaded_devices()) - 1
+
+
+def is_available() -> bool:
+    return device_count() > 0
+
+
+def is_initialized() -> bool:
+    return True
+
+
+def get_amp_supported_dtype() -> list[torch.dtype]:
+    return [torch.float16, torch.bfloat16]
+
+
+@contextmanager
+def device(chosen: _Device) -> Iterator[None]:
+    """Makes a device this thread's current one, for a `with` block."""
+    with torch.accelerator.device_index(_index(chosen)):
+        yield
+
+
+def stream(chosen: Stream | None) -> Any:
+    """Makes a stream the current one, for a `with` block."""
+    return nullcontext() if chosen is None else chosen
+
+
+def manual_seed(seed: int) -> None:
+    _generator(None).manual_seed(seed)
+
+
+def manual_seed_all(seed: int) -> None:
+    global _seeded
+    _seeded = device_count()
+    for index in range(_seeded):
+        _generator(index).manual_seed(seed)
+
+
+def initial_seed() -> int:
+    return int(_generator(None).initial_seed())
+
+
+def get_rng_state(device: _Device = None) -> torch.Tensor:
+    return _generator(device).get_state()
+
+
+def set_rng_state(new_state: torch.Tensor, device: _Device = None) -> None:
+    _generator(device).set_state(new_state)
+
+
+def _is_in_bad_fork() -> bool:
+    return False  # asked before seeding, which touches no device
+
+
+def _seed_new_devices() -> None:
+    """They get the CPU's seed, as if they had been there for `torch.manual_seed`."""
+    global _seeded
+    for index in range(_seeded, device_count()):
+        _generator(index).manual_seed(torch.initial_seed())
+        _seeded = index + 1
+
+
+def _index(chosen: _Device) -> int:
+    if chosen is None or isinstance(chosen, int):
+        return int(current_device() if chosen is None or chosen < 0 else chosen)
+    if torch.device(chosen).type != "pdplug":
+        raise ValueError(f"expected a pdplug device, got {chosen}")
+    return _index(torch.device(chosen).index)
+
+
+def _generator(chosen: _Device) -> torch.Generator:
+    return torch.ops._pdplug.default_generator(torch.device("pdplug", _index(chosen)))

@@ -1,0 +1,171 @@
+"""Reductions, running sums and softmax."""
+
+from __future__ import annotations
+
+import math
+
+import torch
+from torch import Tensor
+
+from pdplug.torch._ops.common import Dims, Number, pd, require_floats, wide, widen
+from pdplug.torch._ops.pointwise import truth
+from pdplug.torch._registry import maps, require
+
+
+def _sum_dtype(x: Tensor, dtype: torch.dtype | None) -> torch.dtype:
+    return dtype or (x.dtype if x.is_floating_point() else torch.int64)
+
+
+@maps("sum.dim_IntList")
+def total(x: Tensor, dims: Dims, keepdim: bool, dtype: torch.dtype | None) -> Tensor:
+    return pd.sum(x, dims, _sum_dtype(x, dtype), keepdim)
+
+
+@maps("mean.dim")
+def mean(x: Tensor, dims: Dims, keepdim: bool, dtype: torch.dtype | None) -> Tensor:
+    dtype = dtype or x.dtype
+    require(dtype.is_floating_point)
+    return pd.mean(x if x.dtype == dtype else x.to(wide(dtype)), dims, keepdim).to(dtype)
+
+
+@maps("cumsum")
+def cumsum(x: Tensor, dim: int, dtype: torch.dtype | None) -> Tensor:
+    require(dtype != torch.bool)
+    return pd.cumsum(torch.atleast_1d(x).to(_sum_dtype(x, dtype)), dim).view(x.shape)
+
+
+@maps("count_nonzero.dim_IntList")
+def count_nonzero(x: Tensor, dims: Dims) -> Tensor:
+    return pd.sum(truth(x), dims)
+
+
+@maps("amax", "max")
+def amax(x: Tensor, dims: Dims = None, keepdim: bool = False) -> Tensor:
+    require(x.numel() > 0)
+    return pd.max(x, dims, keepdim)
+
+
+@maps("amin", "min")
+def amin(x: Tensor, dims: Dims = None, keepdim: bool = False) -> Tensor:
+    require(x.numel() > 0)
+    return pd.min(x, dims, keepdim)
+
+
+def _reversed(x: Tensor) -> Tensor:
+    """Values in the opposite order. Negating an integer could overflow."""
+    return x * -1 if x.is_floating_point() else ~x
+
+
+def _position_of_max(x: Tensor, dim: int | None, keepdim: bool) -> Tensor:
+    require(x.numel() > 0)
+    return pd.argmax(x, dim, keepdim, dim is None)
+
+
+@maps("argmax")
+def argmax(x: Tensor, dim: int | None, keepdim: bool) -> Tensor:
+    require(x.dtype != torch.bool)
+    return _position_of_max(x, dim, keepdim)
+
+
+@maps("argmin")
+def argmin(x: Tensor, dim: int | None, keepdim: bool) -> Tensor:
+    return argmax(_reversed(x), dim, keepdim)
+
+
+@maps("max.dim")
+def max_with_position(x: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
+    return amax(x, [dim], keepdim), _position_of_max(x, dim, keepdim)
+
+
+@maps("min.dim")
+def min_with_position(x: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
+    return amin(x, [dim], keepdim), _position_of_max(_reversed(x), dim, keepdim)
+
+
+def _any_or_all(x: Tensor, dims: Dims | int, keepdim: bool, every: bool) -> Tensor:
+    result = truth(x)
+    axes = [dims] if isinstance(dims, int) else dims
+    if x.numel() == 0 and axes != []:
+        result = (pd.sum(result, axes, None, keepdim) == 0) == every
+    elif axes != []:
+        result = (pd.min if every else pd.max)(result, axes, keepdim)
+    return result.to(torch.uint8) if x.dtype == torch.uint8 else result
+
+
+@maps("any", "any.dim", "any.dims")
+def any_of(x: Tensor, dims: Dims | int = None, keepdim: bool = False) -> Tensor:
+    return _any_or_all(x, dims, keepdim, every=False)
+
+
+@maps("all", "all.dim", "all.dims")
+def all_of(x: Tensor, dims: Dims | int = None, keepdim: bool = False) -> Tensor:
+    return _any_or_all(x, dims, keepdim, every=True)
+
+
+def _moments(
+    root: bool, x: Tensor, dims: Dims, correction: Number | None, keepdim: bool
+) -> tuple[Tensor, Tensor]:
+    require(x.is_floating_point() and x.numel() > 0)
+    values = widen(x)
+    center = pd.mean(values, dims, True)
+    freedom = x.numel() // center.numel() - (1 if correction is None else correction)
+    require(freedom > 0)
+    deviations = values - center
+    spread = pd.sum(deviations * deviations, dims, None, keepdim) / freedom
+    return (spread.sqrt() if root else spread).to(x.dtype), center.view(spread.shape).to(x.dtype)
+
+
+maps("var_mean.correction")(lambda *arguments: _moments(False, *arguments))
+maps("std_mean.correction")(lambda *arguments: _moments(True, *arguments))
+maps("var.correction")(lambda *arguments: _moments(False, *arguments)[0])
+maps("std.correction")(lambda *arguments: _moments(True, *arguments)[0])
+
+
+@maps("linalg_vector_norm")
+def vector_norm(
+    x: Tensor, order: Number, dims: Dims, keepdim: bool, dtype: torch.dtype | None
+) -> Tensor:
+    require(x.is_floating_point() and x.numel() > 0 and dtype in (None, x.dtype))
+    require(order in (1, 2, math.inf))
+    if order == math.inf:
+        return pd.max(x.abs(), dims, keepdim)
+    if order == 1:
+        return pd.sum(x.abs(), dims, None, keepdim)
+    values = widen(x)
+    return pd.sum(values * values, dims, None, keepdim).sqrt().to(x.dtype)
+
+
+@maps("_softmax")
+def softmax(x: Tensor, dim: int, half_to_float: bool) -> Tensor:
+    require(x.is_floating_point() and not half_to_float)
+    return pd.softmax(x, dim)
+
+
+@maps("_log_softmax")
+def log_softmax(x: Tensor, dim: int, half_to_float: bool) -> Tensor:
+    require(x.is_floating_point() and not half_to_float)
+    return pd.log_softmax(x, dim)
+
+
+@maps("_safe_softmax")
+def safe_softmax(x: Tensor, dim: int, dtype: torch.dtype | None) -> Tensor:
+    """Attention's softmax, which gives zeros for a row that is wholly masked."""
+    x = x.to(dtype or x.dtype)
+    result = softmax(x, dim, False)
+    if x.numel() == 0:
+        return result
+    return pd.where(pd.max(x, [dim], True) == -math.inf, x.new_zeros(()), result)
+
+
+@maps("_softmax_backward_data")
+def softmax_backward(grad: Tensor, y: Tensor, dim: int, input_dtype: torch.dtype) -> Tensor:
+    require_floats(grad, y)
+    require(input_dtype == y.dtype)
+    return pd.softmax_grad(y, grad, dim)
+
+
+@maps("_log_softmax_backward_data")
+def log_softmax_backward(grad: Tensor, y: Tensor, dim: int, input_dtype: torch.dtype) -> Tensor:
+    require_floats(grad, y)
+    require(input_dtype == y.dtype)
+    return pd.log_softmax_grad(y, grad, dim)

@@ -1,0 +1,107 @@
+"""Registering ATen ops with the bridge, which adds their in-place and out= forms.
+
+A mapping gets each argument by position. Its tensors are bool, signed integers, uint8 or floats of
+16 bits and more, on one device; but one with no dims may be on the CPU, or be a Python number.
+"""
+
+from __future__ import annotations
+
+import re
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+
+def lasting_library(namespace: str, kind: str, key: str = "") -> torch.library.Library:
+    """PyTorch would remove its kernels at exit, while other exit handlers may still need them."""
+    library = torch.library.Library(namespace, kind, key)
+    for reference in weakref.getweakrefs(library):
+        if isinstance(reference.__callback__, weakref.finalize):
+            reference.__callback__.atexit = False
+    return library
+
+
+_private = lasting_library("_pdplug", "FRAGMENT")
+
+
+class Declined(Exception):
+    """The call is left to the CPU."""
+
+
+def require(condition: object) -> None:
+    """For a variant that cannot be mapped exactly, or a wrong call, whose error the CPU gives."""
+    if not condition:
+        raise Declined
+
+
+@dataclass
+class Kernel:
+    function: Callable[..., Any]
+
+    def run(self, *arguments: Any) -> tuple[Any, ...] | None:
+        try:
+            result = self.function(*arguments)
+        except Declined:
+            return None
+        return result if isinstance(result, tuple) else (result,)
+
+
+KERNELS: dict[str, Kernel] = {}
+
+
+def aten_op(name: str) -> Any:
+    packet, _, overload = name.partition(".")
+    return getattr(getattr(torch.ops.aten, packet), overload or "default")
+
+
+def map_elementwise(name: str, op: str, kinds: str) -> None:
+    """bridge/elementwise.cpp explains `kinds`."""
+    torch.ops._pdplug.map_elementwise(_forms(name, True), op, kinds)
+
+
+def maps[F: Callable[..., Any]](*names: str, with_out: bool = True) -> Callable[[F], F]:
+    """Makes a function the device's kernel for ATen ops such as 'sum.dim_IntList'."""
+
+    def register(function: F) -> F:
+        for name in names:
+            twin = "mapped_" + name.replace(".", "_")
+            _private.define(f"{twin}({_bare_arguments(aten_op(name))}) -> Tensor?[]?")
+            KERNELS[name] = Kernel(function)
+            _private.impl(twin, KERNELS[name].run, "PrivateUse1")
+            torch.ops._pdplug.map_to_python(_forms(name, with_out), f"_pdplug::{twin}")
+        return function
+
+    return register
+
+
+def _bare_arguments(op: Any) -> str:
+    """The schema's arguments, without aliases, defaults and the mark for keywords."""
+    text = str(op._schema).partition("(")[2].partition(") -> ")[0]
+    return re.sub(r"\(\w!?\)|=(\[[^]]*]|[^,]*)|\*, ", "", text)
+
+
+def _forms(name: str, with_out: bool) -> list[str]:
+    """The op itself, then the overloads that compute the same in place or into `out`."""
+    plain = aten_op(name)
+
+    def inputs(schema: Any) -> list[str]:
+        return [str(argument.type) for argument in schema.arguments if not argument.is_out]
+
+    forms = [plain.name()]
+    if with_out and not plain._schema.is_mutable:
+        for packet in (plain._schema.name, plain._schema.name + "_"):
+            for schema in torch._C._jit_get_schemas_for_operator(packet):
+                form = f"{packet}.{schema.overload_name}".rstrip(".")
+                # The forms that the CPU has no kernel for are made of those that it has.
+                same = schema.is_mutable and inputs(schema) == inputs(plain._schema)
+                if same and _has_cpu_kernel(form):
+                    forms.append(form)
+    return forms
+
+
+def _has_cpu_kernel(name: str) -> bool:
+    known = torch._C._dispatch_has_kernel(name)
+    return bool(known and torch._C._dispatch_has_kernel_for_dispatch_key(name, "CPU"))

@@ -1,0 +1,127 @@
+// The compiled part of pdplug.torch. _build.py compiles this folder as one unit, on the user's
+// machine, so the headers are few and most kernels are boxed: each template costs every user time.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <c10/core/DeviceGuard.h>
+#include <pdplug/pdplug.h>
+#include <torch/library.h>
+
+#include <mutex>
+
+namespace bridge {
+
+using at::IntArrayRef;
+using at::ScalarType;
+using at::Tensor;
+using c10::IValue;
+using torch::jit::Stack;
+using Values = c10::ArrayRef<IValue>;
+
+constexpr c10::DeviceType kDeviceType = c10::DeviceType::PrivateUse1;
+constexpr c10::DispatchKey kKey = c10::DispatchKey::PrivateUse1;
+
+// handles.cpp: between PyTorch's types and pdplug's.
+
+// Throws pdplug's latest error as the exception that PyTorch would use.
+[[noreturn]] void throw_last_error();
+
+template <class Function, class... Args>
+auto checked(Function function, Args... args) {
+  PD_Status status = C_SUCCESS;
+  if constexpr (std::is_void_v<decltype(function(args..., &status))>) {
+    function(args..., &status);
+    if (status != C_SUCCESS) throw_last_error();
+  } else {
+    auto result = function(args..., &status);
+    if (status != C_SUCCESS) throw_last_error();
+    return result;
+  }
+}
+
+struct DeleteHandle {
+  void operator()(PD_Tensor* tensor) const { PD_DeleteTensor(tensor); }
+};
+using Handle = std::unique_ptr<PD_Tensor, DeleteHandle>;
+
+PD_DataType dtype_of(ScalarType type);  // undefined if pdplug has no such dtype
+ScalarType scalar_type_of(PD_DataType dtype);
+PD_Attr attr_of(const char* name, const at::Scalar& number);
+
+// A pdplug tensor on the memory of `tensor`, which must outlive it if it is in pageable memory.
+Handle handle_of(const Tensor& tensor);
+Handle handle_of(const Tensor& tensor, IntArrayRef sizes, IntArrayRef strides);
+
+// Calls `visit` on each defined tensor of an argument.
+void for_each_tensor(const IValue& value, c10::function_ref<void(const Tensor&)> visit);
+
+// The device of a call. Fails if its tensors are on several, apart from the CPU ones that PyTorch
+// allows beside an accelerator's.
+c10::Device device_of_call(const c10::FunctionSchema& schema, Values arguments);
+
+// devices.cpp. The device of index i is pdplug's place i + 1.
+
+constexpr size_t kMaxDevices = 127;  // a c10::DeviceIndex is a signed byte
+
+// Guards the bridge's own small tables. A forked child finds it unlocked.
+std::mutex& table_mutex();
+
+c10::DeviceIndex device_count() noexcept;
+c10::DeviceIndex checked_index(c10::DeviceIndex index);  // -1 gives the current device's
+PD_Place* place_of(c10::Device device);
+void install_guard();
+
+// memory.cpp. Each storage owns one pdplug tensor, a row of bytes.
+
+PD_Tensor* owner_of(const c10::Storage& storage);  // null if the memory is someone else's
+Tensor new_tensor(c10::Device device, ScalarType type, IntArrayRef sizes);
+Tensor new_tensor(c10::Device device, ScalarType type, IntArrayRef sizes, IntArrayRef strides);
+Tensor adopt(Handle row_major, c10::Device device);
+void resize_storage(const c10::Storage& storage, size_t bytes);
+c10::Allocator* device_allocator();
+void install_memory();
+
+// random.cpp
+
+at::Generator new_generator(c10::DeviceIndex index);
+const at::Generator& default_generator(c10::DeviceIndex index);
+// Advances `generator`, or the device's own, and gives a seed for pdplug's random ops.
+int64_t next_seed(std::optional<at::Generator> generator, c10::Device device);
+
+// tensors.cpp
+
+void copy_tensor(const Tensor& to, const Tensor& from, bool non_blocking = false);
+void fill_tensor(const Tensor& tensor, const at::Scalar& value);
+void install_tensor_ops(torch::Library& aten);
+
+// fallback.cpp
+
+void run_on_cpu(const c10::OperatorHandle& op, Stack* stack);
+
+// mapping.cpp and elementwise.cpp
+
+// An ATen op in terms of pdplug's. It serves the op's in-place and out= forms too.
+class Mapping {
+ public:
+  using Results = c10::SmallVector<Tensor, 3>;
+
+  virtual ~Mapping() = default;
+
+  // `arguments` are those of the op's plain form. The result may be written straight into `out`,
+  // if that is not null. Returns false, with nothing changed, to leave the call to the CPU.
+  virtual bool run(Values arguments, c10::Device device, const Tensor* out, Results& results) = 0;
+};
+
+std::shared_ptr<Mapping> elementwise_mapping(const std::string& aten_op, const std::string& op,
+                                             const std::string& kinds);
+std::shared_ptr<Mapping> python_mapping(const std::string& op);
+void register_mapping(torch::Library& aten, const std::vector<std::string>& forms,
+                      const std::shared_ptr<Mapping>& mapping);
+
+// ops.cpp
+
+// Defines torch.ops.pdplug.NAME for each op that has been loaded since the last call.
+void define_new_ops();
+
+}  // namespace bridge

@@ -1,0 +1,174 @@
+// Devices, streams and events. The current stream is pdplug's own, so both APIs see the same one.
+#include <pthread.h>
+
+#include "bridge.hpp"
+
+namespace bridge {
+namespace {
+
+// PyTorch never deletes a stream, so new ones come from a pool, as they do for CUDA.
+constexpr size_t kPoolSize = 32;
+
+struct Streams {
+  std::vector<PD_Stream> by_id;  // the default stream first
+  std::vector<c10::StreamId> pool;
+  size_t given = 0;
+
+  c10::StreamId id_of(PD_Stream native) {
+    const auto id = std::find(by_id.begin(), by_id.end(), native) - by_id.begin();
+    if (id == std::ssize(by_id)) by_id.push_back(native);
+    return id;
+  }
+};
+
+struct Event {
+  PD_Place* place;
+  PD_Event handle;
+};
+
+thread_local c10::DeviceIndex current_index = 0;
+std::atomic<PD_Place*> places[kMaxDevices];
+
+PD_Place* find_place(c10::DeviceIndex index) {
+  if (index < 0 || size_t(index) >= kMaxDevices) return nullptr;
+  if (!places[index]) places[index] = PD_GetPlaceAt(index + 1);
+  return places[index];
+}
+
+// The caller holds table_mutex().
+Streams& streams_of(c10::Device device) {
+  static Streams* const all = new Streams[kMaxDevices];
+  Streams& streams = all[checked_index(device.index())];
+  if (streams.by_id.empty()) {
+    PD_Place* place = place_of(device);
+    const PD_Stream current = checked(PD_PlaceGetCurrentStream, place);
+    checked(PD_PlaceSetCurrentStream, place, nullptr);
+    streams.by_id.push_back(checked(PD_PlaceGetCurrentStream, place));
+    checked(PD_PlaceSetCurrentStream, place, current);
+  }
+  return streams;
+}
+
+PD_Stream native_of(c10::Stream stream) {
+  const std::lock_guard lock(table_mutex());
+  const std::vector<PD_Stream>& by_id = streams_of(stream.device()).by_id;
+  TORCH_CHECK(stream.id() >= 0 && stream.id() < std::ssize(by_id), stream.device(),
+              " has no stream ", stream.id());
+  return by_id[stream.id()];
+}
+
+c10::Stream stream_on(c10::Device device, c10::StreamId id) {
+  return c10::Stream(c10::Stream::UNSAFE, {kDeviceType, checked_index(device.index())}, id);
+}
+
+class Guard final : public c10::impl::DeviceGuardImplInterface {
+  c10::DeviceType type() const override { return kDeviceType; }
+  c10::DeviceIndex deviceCount() const noexcept override { return device_count(); }
+  c10::Device getDevice() const override { return {kDeviceType, current_index}; }
+  void setDevice(c10::Device device) const override { exchangeDevice(device); }
+  c10::Device exchangeDevice(c10::Device device) const override {
+    return {kDeviceType, std::exchange(current_index, checked_index(device.index()))};
+  }
+  void uncheckedSetDevice(c10::Device device) const noexcept override {
+    if (find_place(device.index())) current_index = device.index();
+  }
+  void synchronizeDevice(c10::DeviceIndex index) const override {
+    checked(PD_PlaceSynchronize, place_of({kDeviceType, index}));
+  }
+
+  c10::Stream getDefaultStream(c10::Device device) const override { return stream_on(device, 0); }
+  // Autograd and destructors call this where an exception would end the process. A device that
+  // cannot start, as in a forked child, says so again at its next real use.
+  c10::Stream getStream(c10::Device device) const override {
+    PD_Status status = C_SUCCESS;
+    const PD_Stream native = PD_PlaceGetCurrentStream(place_of(device), &status);
+    if (status != C_SUCCESS) return getDefaultStream(device);
+    const std::lock_guard lock(table_mutex());
+    return stream_on(device, streams_of(device).id_of(native));
+  }
+  c10::Stream getNewStream(c10::Device device, int) const override {
+    const std::lock_guard lock(table_mutex());
+    Streams& streams = streams_of(device);
+    if (streams.pool.size() < kPoolSize)
+      streams.pool.push_back(streams.id_of(checked(PD_NewStream, place_of(device))));
+    return stream_on(device, streams.pool[streams.given++ % kPoolSize]);
+  }
+  c10::Stream getStreamFromGlobalPool(c10::Device device, bool) const override {
+    return getNewStream(device, 0);
+  }
+  c10::Stream exchangeStream(c10::Stream stream) const override {
+    const c10::Stream previous = getStream(stream.device());
+    if (stream != previous)
+      checked(PD_PlaceSetCurrentStream, place_of(stream.device()), native_of(stream));
+    return previous;
+  }
+  void* getStreamNativeHandle(c10::Stream stream) const override { return native_of(stream); }
+  bool queryStream(const c10::Stream& stream) const override {
+    return checked(PD_StreamIsDone, place_of(stream.device()), native_of(stream));
+  }
+  void synchronizeStream(const c10::Stream& stream) const override {
+    checked(PD_StreamSynchronize, place_of(stream.device()), native_of(stream));
+  }
+
+  // An event that was never recorded is null.
+  void record(void** slot, const c10::Stream& stream, c10::DeviceIndex,
+              c10::EventFlag) const override {
+    PD_Place* place = place_of(stream.device());
+    if (!*slot) *slot = new Event{place, checked(PD_NewEvent, place)};
+    const Event& event = *static_cast<Event*>(*slot);
+    TORCH_CHECK(event.place == place, "an event of ", PD_PlaceGetName(event.place),
+                " cannot be recorded on ", PD_PlaceGetName(place));
+    checked(PD_EventRecord, place, event.handle, native_of(stream));
+  }
+  void block(void* slot, const c10::Stream& stream) const override {
+    const auto* event = static_cast<Event*>(slot);
+    // One device's driver knows nothing of another's events.
+    if (!event || event->place != place_of(stream.device())) return synchronizeEvent(slot);
+    checked(PD_StreamWaitEvent, event->place, native_of(stream), event->handle);
+  }
+  bool queryEvent(void* slot) const override {
+    const auto* event = static_cast<Event*>(slot);
+    return !event || checked(PD_EventIsDone, event->place, event->handle);
+  }
+  void synchronizeEvent(void* slot) const override {
+    if (const auto* event = static_cast<Event*>(slot))
+      checked(PD_EventSynchronize, event->place, event->handle);
+  }
+  void destroyEvent(void* slot, c10::DeviceIndex) const noexcept override {
+    const std::unique_ptr<Event> event(static_cast<Event*>(slot));
+    if (event) PD_DeleteEvent(event->place, event->handle, nullptr);
+  }
+};
+
+}  // namespace
+
+std::mutex& table_mutex() {
+  static std::mutex mutex;
+  [[maybe_unused]] static const int fork_safe =
+      pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+  return mutex;
+}
+
+c10::DeviceIndex device_count() noexcept {
+  c10::DeviceIndex count = 0;
+  while (find_place(count)) ++count;
+  return count;
+}
+
+c10::DeviceIndex checked_index(c10::DeviceIndex index) {
+  if (index < 0) index = current_index;
+  TORCH_CHECK(find_place(index), "there is no device pdplug:", int{index}, "; there are ",
+              int{device_count()}, ", which pdplug.torch.devices() lists");
+  return index;
+}
+
+PD_Place* place_of(c10::Device device) {
+  if (device.is_cpu()) return PD_GetPlaceAt(0);
+  TORCH_CHECK(device.type() == kDeviceType, "pdplug cannot use a tensor on ", device,
+              "; move it through the CPU");
+  return places[checked_index(device.index())];
+}
+
+void install_guard() { c10::impl::registerDeviceGuard(kDeviceType, new Guard()); }
+
+}  // namespace bridge

@@ -1,0 +1,127 @@
+// Running an op on the CPU, on copies of its tensors.
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/EmptyTensor.h>
+
+#include <chrono>
+
+#include "bridge.hpp"
+
+namespace bridge {
+namespace {
+
+bool is_written(const c10::Argument& argument) {
+  // The schemas of the batch norms do not say that they update these two.
+  return (argument.alias_info() && argument.alias_info()->isWrite()) ||
+         argument.name() == "running_mean" || argument.name() == "running_var";
+}
+
+// `value` with each defined tensor replaced.
+IValue transform(const IValue& value, c10::function_ref<Tensor(const Tensor&)> replace) {
+  if (value.isTensor() && value.toTensor().defined()) return replace(value.toTensor());
+  if (!value.isList()) return value;
+  c10::impl::GenericList list(value.toList().elementType());
+  for (const IValue& item : value.toListRef()) list.push_back(transform(item, replace));
+  return list;
+}
+
+// The copies of one call's tensors. A tensor that is given twice has one copy.
+class Mirrors {
+ public:
+  Tensor download(const Tensor& tensor, const c10::Argument& argument) {
+    if (tensor.is_cpu()) return tensor;
+    auto mirror = std::find_if(mirrors_.begin(), mirrors_.end(),
+                               [&](const Mirror& known) { return known.original.is_same(tensor); });
+    if (mirror == mirrors_.end()) {
+      const Tensor copy = tensor.is_non_overlapping_and_dense()
+                              ? at::detail::empty_strided_cpu(tensor.sizes(), tensor.strides(),
+                                                              tensor.scalar_type())
+                              : at::detail::empty_cpu(tensor.sizes(), tensor.scalar_type());
+      copy_tensor(copy, tensor);
+      mirror = mirrors_.insert(mirror, {tensor, copy, false});
+    }
+    mirror->written |= is_written(argument);
+    return mirror->copy;
+  }
+
+  void write_back() const {
+    for (const auto& [original, copy, written] : mirrors_) {
+      if (!written) continue;
+      if (original.sizes() != copy.sizes()) {
+        original.resize_(copy.sizes());
+        if (copy.is_non_overlapping_and_dense()) original.as_strided_(copy.sizes(), copy.strides());
+      }
+      copy_tensor(original, copy);
+    }
+  }
+
+  Tensor upload(const Tensor& result, c10::Device device) const {
+    for (const Mirror& mirror : mirrors_) {
+      if (mirror.written && mirror.copy.is_same(result)) return mirror.original;
+    }
+    TORCH_CHECK_NOT_IMPLEMENTED(
+        result.layout() == at::kStrided && !result.is_quantized() && !result.is_nested(),
+        "pdplug devices have no sparse, quantized or nested tensors");
+    return result.to(device);
+  }
+
+  PD_DataType first_dtype() const {
+    return mirrors_.empty() ? PD_DTYPE_UNDEFINED : dtype_of(mirrors_[0].copy.scalar_type());
+  }
+
+ private:
+  struct Mirror {
+    Tensor original;
+    Tensor copy;
+    bool written;
+  };
+  std::vector<Mirror> mirrors_;
+};
+
+}  // namespace
+
+void run_on_cpu(const c10::OperatorHandle& op, Stack* stack) {
+  const auto start = std::chrono::steady_clock::now();
+  const c10::FunctionSchema& schema = op.schema();
+  const size_t count = schema.arguments().size();
+  const Values arguments = torch::jit::last(stack, count);
+  const c10::Device device = device_of_call(schema, arguments);
+  for (const c10::Argument& result : schema.returns()) {
+    TORCH_CHECK_NOT_IMPLEMENTED(!result.alias_info() || result.alias_info()->isWrite(),
+                                schema.name(), " makes a view, so the CPU cannot run it for ",
+                                device);
+  }
+
+  Mirrors mirrors;
+  Stack call;
+  for (size_t i = 0; i < count; ++i) {
+    const c10::Argument& argument = schema.arguments()[i];
+    if (arguments[i].isDevice()) {
+      call.emplace_back(c10::Device(at::kCPU));
+    } else if (argument.type()->str().starts_with("Generator")) {
+      // The device's generator decides the values, so that its seed and state mean what they say.
+      call.emplace_back(at::detail::createCPUGenerator(
+          next_seed(arguments[i].toOptional<at::Generator>(), device)));
+    } else {
+      call.push_back(transform(
+          arguments[i], [&](const Tensor& tensor) { return mirrors.download(tensor, argument); }));
+    }
+  }
+  {
+    const c10::impl::ExcludeDispatchKeyGuard plain(c10::autocast_dispatch_keyset);
+    op.callBoxed(call);
+  }
+  // The policy comes second, so that a call that is wrong gets PyTorch's error, not a warning.
+  PD_Place* place = place_of(device);
+  checked(PD_NoteFallback, schema.name().c_str(), place, mirrors.first_dtype());
+
+  mirrors.write_back();
+  torch::jit::drop(stack, count);
+  for (const IValue& result : call) {
+    stack->push_back(
+        transform(result, [&](const Tensor& tensor) { return mirrors.upload(tensor, device); }));
+  }
+  const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+  checked(PD_AddFallbackTime, schema.name().c_str(), place, mirrors.first_dtype(), spent.count());
+}
+
+}  // namespace bridge

@@ -1,0 +1,114 @@
+// Python's way in: a few private ops. Loading this library changes nothing until `install` is
+// called, since an exception in a static constructor would end the process.
+#include <ATen/detail/PrivateUse1HooksInterface.h>
+#include <torch/csrc/autograd/engine.h>
+
+#include "bridge.hpp"
+
+namespace bridge {
+namespace {
+
+// Never freed: tensors are still released, and autograd's threads still run, as the process exits.
+torch::Library& new_library(const char* name, c10::DispatchKey key) {
+  return *new torch::Library(torch::Library::IMPL, name, key, __FILE__, __LINE__);
+}
+
+torch::Library& aten_library() {
+  static torch::Library& library = new_library("aten", kKey);
+  return library;
+}
+
+// Module.to keeps a Parameter, and so its ties and its optimizer, only if this op says yes.
+// PyTorch's own answer comes from a fixed list of devices.
+void can_replace_data(const c10::OperatorHandle&, Stack* stack) {
+  const auto is_plain = [](const Tensor& tensor) {
+    return tensor.key_set().has(c10::DispatchKey::Dense) && !tensor.is_meta();
+  };
+  const Tensor from = torch::jit::pop(stack).toTensor();
+  const Tensor self = torch::jit::pop(stack).toTensor();
+  stack->emplace_back(is_plain(self) && is_plain(from));
+}
+
+// Autograd makes its threads once, for the devices that exist at the first backward pass.
+struct AutogradEngine : torch::autograd::Engine {
+  static bool lacks_threads() {
+    const Engine& engine = get_default_engine();
+    return engine.*(&AutogradEngine::thread_pool_shared_) &&
+           std::ssize(engine.*(&AutogradEngine::device_ready_queues_)) < device_count();
+  }
+};
+
+void install(const c10::OperatorHandle&, Stack*) {
+  TORCH_CHECK(!at::isPrivateUse1HooksRegistered() && !c10::impl::hasDeviceGuardImpl(kDeviceType),
+              "another package has taken PyTorch's one slot for an outside device (PrivateUse1)");
+  install_guard();
+  install_memory();
+  install_tensor_ops(aten_library());
+  new_library("_", kKey).fallback(torch::CppFunction::makeFromBoxedFunction<run_on_cpu>());
+  new_library("_", c10::DispatchKey::AutocastPrivateUse1)
+      .fallback(torch::CppFunction::makeFallthrough());
+  // Resolving a lazy conjugation or negation is itself a copy, so the copy must see those bits.
+  for (const c10::DispatchKey key : {c10::DispatchKey::Conjugate, c10::DispatchKey::Negative})
+    new_library("aten", key).impl("_copy_from", torch::CppFunction::makeFallthrough());
+  for (const c10::DispatchKey key : {kKey, c10::DispatchKey::AutogradPrivateUse1}) {
+    new_library("aten", key)
+        .impl("_has_compatible_shallow_copy_type",
+              torch::CppFunction::makeFromBoxedFunction<can_replace_data>());
+  }
+}
+
+std::vector<std::string> pop_names(Stack* stack) {
+  const IValue list = torch::jit::pop(stack);
+  std::vector<std::string> names;
+  for (const IValue& name : list.toListRef()) names.push_back(name.toStringRef());
+  return names;
+}
+
+std::string pop_text(Stack* stack) { return torch::jit::pop(stack).toStringRef(); }
+
+void map_elementwise(const c10::OperatorHandle&, Stack* stack) {
+  const std::string kinds = pop_text(stack);
+  const std::string op = pop_text(stack);
+  const std::vector<std::string> forms = pop_names(stack);
+  register_mapping(aten_library(), forms, elementwise_mapping(forms.at(0), op, kinds));
+}
+
+void map_to_python(const c10::OperatorHandle&, Stack* stack) {
+  const std::string op = pop_text(stack);
+  register_mapping(aten_library(), pop_names(stack), python_mapping(op));
+}
+
+void define_ops(const c10::OperatorHandle&, Stack*) { define_new_ops(); }
+
+void autograd_lacks_threads(const c10::OperatorHandle&, Stack* stack) {
+  stack->emplace_back(AutogradEngine::lacks_threads());
+}
+
+void get_generator(const c10::OperatorHandle&, Stack* stack) {
+  stack->back() = default_generator(stack->back().toDevice().index());
+}
+
+void draw_seed(const c10::OperatorHandle&, Stack* stack) {
+  const c10::Device device = torch::jit::pop(stack).toDevice();
+  stack->back() = next_seed(stack->back().toOptional<at::Generator>(), device);
+}
+
+}  // namespace
+
+TORCH_LIBRARY_FRAGMENT(_pdplug, library) {
+  using Function = torch::CppFunction;
+  library.def("install() -> ()", Function::makeFromBoxedFunction<install>());
+  library.def("map_elementwise(str[] forms, str op, str kinds) -> ()",
+              Function::makeFromBoxedFunction<map_elementwise>());
+  library.def("map_to_python(str[] forms, str op) -> ()",
+              Function::makeFromBoxedFunction<map_to_python>());
+  library.def("define_ops() -> ()", Function::makeFromBoxedFunction<define_ops>());
+  library.def("autograd_lacks_threads() -> bool",
+              Function::makeFromBoxedFunction<autograd_lacks_threads>());
+  library.def("default_generator(Device device) -> Generator",
+              Function::makeFromBoxedFunction<get_generator>());
+  library.def("next_seed(Generator? generator, Device device) -> int",
+              Function::makeFromBoxedFunction<draw_seed>());
+}
+
+}  // namespace bridge

@@ -1,0 +1,214 @@
+// Storage. Each one owns a pdplug tensor, so the runtime caches the memory and orders its uses
+// across streams.
+#include <ATen/EmptyTensor.h>
+#include <ATen/core/CachingHostAllocator.h>
+#include <ATen/detail/PrivateUse1HooksInterface.h>
+#include <c10/core/CPUAllocator.h>
+#include <c10/core/CachingDeviceAllocator.h>
+
+#include <cstring>
+#include <unordered_set>
+
+#include "bridge.hpp"
+
+namespace bridge {
+namespace {
+
+std::atomic<bool> has_memory[kMaxDevices];
+
+// Guarded by table_mutex(). It is never freed, since tensors may outlive static destructors.
+std::unordered_set<const void*>& pinned_addresses() {
+  static auto* const addresses = new std::unordered_set<const void*>();
+  return *addresses;
+}
+
+void* address_of(const PD_Tensor* tensor) { return PD_TensorGetView(tensor, nullptr)->data; }
+
+void release(void* owner) { PD_DeleteTensor(static_cast<PD_Tensor*>(owner)); }
+
+void release_pinned(void* owner) {
+  {
+    const std::lock_guard lock(table_mutex());
+    pinned_addresses().erase(address_of(static_cast<PD_Tensor*>(owner)));
+  }
+  release(owner);
+}
+
+c10::DataPtr own(Handle bytes, c10::Device device, c10::DeleterFnPtr deleter = release) {
+  if (!device.is_cpu()) has_memory[device.index()].store(true, std::memory_order_relaxed);
+  void* address = address_of(bytes.get());
+  return {address, bytes.release(), deleter, device};
+}
+
+Handle new_bytes(c10::Device device, size_t bytes) {
+  const auto length = static_cast<int64_t>(bytes);
+  return Handle(checked(PD_NewTensorOn, place_of(device), PD_DTYPE_UINT8, 1, &length, nullptr));
+}
+
+Tensor tensor_on(c10::DataPtr data, size_t bytes, ScalarType type) {
+  const bool on_cpu = data.device().is_cpu();
+  c10::Storage storage(c10::Storage::use_byte_size_t(), bytes, std::move(data),
+                       on_cpu ? c10::GetCPUAllocator() : device_allocator(), true);
+  return at::detail::make_tensor<c10::TensorImpl>(
+      std::move(storage), c10::DispatchKeySet(on_cpu ? c10::DispatchKey::CPU : kKey),
+      c10::scalarTypeToTypeMeta(type));
+}
+
+PD_MemoryStats stats_of(c10::DeviceIndex index) {
+  PD_MemoryStats stats{};
+  stats.size = sizeof stats;
+  checked(PD_PlaceGetMemoryStats, place_of({kDeviceType, index}), &stats);
+  return stats;
+}
+
+void empty_caches() {
+  for (c10::DeviceIndex i = 0; i < device_count(); ++i) {
+    if (has_memory[i]) checked(PD_PlaceEmptyCache, place_of({kDeviceType, i}));
+  }
+}
+
+class DeviceMemory final : public c10::DeviceAllocator {
+  c10::DataPtr allocate(size_t bytes) override {
+    const c10::Device device(kDeviceType, checked_index(-1));
+    return own(new_bytes(device, bytes), device);
+  }
+  void copy_data(void*, const void*, size_t) const override {
+    TORCH_CHECK_NOT_IMPLEMENTED(false, "pdplug devices have no copy-on-write storage");
+  }
+  bool initialized() override { return true; }
+  void recordStream(const c10::DataPtr&, c10::Stream) override {}  // the runtime sees each use
+
+  void emptyCache(c10::MempoolId_t) override { empty_caches(); }
+  c10::CachingDeviceAllocator::DeviceStats getDeviceStats(c10::DeviceIndex index) override {
+    const PD_MemoryStats ours = stats_of(index);
+    c10::CachingDeviceAllocator::DeviceStats stats;
+    stats.allocated_bytes[0].current = static_cast<int64_t>(ours.allocated);
+    stats.allocated_bytes[0].peak = static_cast<int64_t>(ours.peak_allocated);
+    stats.reserved_bytes[0].current = static_cast<int64_t>(ours.reserved);
+    stats.reserved_bytes[0].peak = static_cast<int64_t>(ours.peak_reserved);
+    return stats;
+  }
+  void resetAccumulatedStats(c10::DeviceIndex) override {}  // none are reported
+  void resetPeakStats(c10::DeviceIndex index) override {
+    checked(PD_PlaceResetMemoryPeaks, place_of({kDeviceType, index}));
+  }
+  std::pair<size_t, size_t> getMemoryInfo(c10::DeviceIndex index) override {
+    const PD_MemoryStats stats = stats_of(index);
+    return {stats.device_free, stats.device_total};
+  }
+};
+
+class PinnedMemory final : public at::HostAllocator {
+  c10::DataPtr allocate(size_t bytes) override {
+    // pdplug pins by copying, so the source is one byte, repeated.
+    uint8_t zero = 0;
+    const int64_t length = std::max<int64_t>(static_cast<int64_t>(bytes), 1);
+    const int64_t stride = 0;
+    const Handle zeros(checked(PD_NewTensorFromMemory, nullptr, PD_DTYPE_UINT8, 1, &length, &stride,
+                               &zero, 0, nullptr, nullptr));
+    Handle memory(PD_NewTensorTo(zeros.get(), nullptr, PD_DTYPE_UINT8, PD_FORMAT_CONTIGUOUS,
+                                 PD_TO_PINNED, nullptr));
+    if (!memory && PD_GetLastErrorCode() != PD_ERROR_UNSUPPORTED) throw_last_error();
+    // With no device that can pin, plain memory serves, and its copies block.
+    if (!memory) memory = new_bytes(at::kCPU, length);
+    const std::lock_guard lock(table_mutex());
+    pinned_addresses().insert(address_of(memory.get()));
+    return own(std::move(memory), at::kCPU, release_pinned);
+  }
+  void copy_data(void* to, const void* from, size_t bytes) const override {
+    std::memcpy(to, from, bytes);
+  }
+  bool record_event(void*, void*, c10::Stream) override { return true; }  // as for recordStream
+  void empty_cache() override { empty_caches(); }
+  at::HostStats get_stats() override {
+    TORCH_CHECK_NOT_IMPLEMENTED(false, "pdplug keeps no statistics of pinned memory");
+  }
+  void reset_accumulated_stats() override {}
+  void reset_peak_stats() override {}
+};
+
+class Hooks final : public at::PrivateUse1HooksInterface {
+  bool isBuilt() const override { return true; }
+  bool isAvailable() const override { return device_count() > 0; }
+  c10::DeviceIndex deviceCount() const override { return device_count(); }
+  c10::DeviceIndex getCurrentDevice() const override { return checked_index(-1); }
+  bool hasPrimaryContext(c10::DeviceIndex index) const override {
+    return has_memory[checked_index(index)];
+  }
+  const at::Generator& getDefaultGenerator(c10::DeviceIndex index) const override {
+    return default_generator(index);
+  }
+  at::Generator getNewGenerator(c10::DeviceIndex index) const override {
+    return new_generator(index);
+  }
+  bool isPinnedPtr(const void* address) const override {
+    const std::lock_guard lock(table_mutex());
+    return pinned_addresses().contains(address);
+  }
+  c10::Allocator* getPinnedMemoryAllocator() const override {
+    return at::getHostAllocator(kDeviceType);
+  }
+  void resizePrivateUse1Bytes(const c10::Storage& storage, size_t bytes) const override {
+    resize_storage(storage, bytes);
+  }
+};
+
+}  // namespace
+
+c10::Allocator* device_allocator() {
+  static auto* const allocator = new DeviceMemory();
+  return allocator;
+}
+
+PD_Tensor* owner_of(const c10::Storage& storage) {
+  const c10::DataPtr& data = storage.data_ptr();
+  const bool ours = data.get_deleter() == release || data.get_deleter() == release_pinned;
+  return ours ? static_cast<PD_Tensor*>(data.get_context()) : nullptr;
+}
+
+Tensor new_tensor(c10::Device device, ScalarType type, IntArrayRef sizes) {
+  at::detail::check_size_nonnegative(sizes);
+  const size_t bytes = at::detail::computeStorageNbytesContiguous(sizes, c10::elementSize(type));
+  Tensor tensor = tensor_on(own(new_bytes(device, bytes), device), bytes, type);
+  tensor.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);
+  return tensor;
+}
+
+Tensor new_tensor(c10::Device device, ScalarType type, IntArrayRef sizes, IntArrayRef strides) {
+  const c10::DeviceGuard guard(device);
+  return at::detail::empty_strided_generic(sizes, strides, device_allocator(),
+                                           c10::DispatchKeySet(kKey), type);
+}
+
+Tensor adopt(Handle row_major, c10::Device device) {
+  const PD_TensorView& view = *checked(PD_TensorGetView, row_major.get());
+  const at::DimVector sizes(view.dims, view.dims + view.rank);
+  const ScalarType type = scalar_type_of(view.dtype);
+  const auto bytes = view.numel * static_cast<int64_t>(c10::elementSize(type));
+  checked(PD_TensorSetDataType, row_major.get(), PD_DTYPE_UINT8);
+  checked(PD_TensorSetDims, row_major.get(), 1, &bytes);
+  Tensor tensor = tensor_on(own(std::move(row_major), device), bytes, type);
+  tensor.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);
+  return tensor;
+}
+
+// The storage object stays, so every view of it follows.
+void resize_storage(const c10::Storage& storage, size_t bytes) {
+  TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
+  Handle fresh = new_bytes(storage.device(), bytes);
+  if (const auto kept = static_cast<int64_t>(std::min(bytes, storage.nbytes()))) {
+    const Handle from(checked(PD_NewTensorView, owner_of(storage), 1, &kept, nullptr, 0));
+    const Handle to(checked(PD_NewTensorView, fresh.get(), 1, &kept, nullptr, 0));
+    checked(PD_TensorCopy, to.get(), from.get(), PD_TO_NON_BLOCKING);
+  }
+  storage.set_data_ptr_noswap(own(std::move(fresh), storage.device()));
+  storage.set_nbytes(bytes);
+}
+
+void install_memory() {
+  at::RegisterPrivateUse1HooksInterface(new Hooks());
+  c10::SetAllocator(kDeviceType, device_allocator());
+  at::setHostAllocator(kDeviceType, new PinnedMemory());
+}
+
+}  // namespace bridge
