@@ -1,4 +1,4 @@
-"""Times PyTorch on `sim` and on its own CPU kernels, in alternate rounds, for cpu.py.
+"""Times PyTorch on `sim` and on its own CPU kernels, in alternate rounds, for pytorch.py.
 
 Prints a case, a device and microseconds on each line. Each time includes the wait for the device.
 """
