@@ -114,7 +114,7 @@ def encoder_layer(x: Tensor, width: int, heads: int, *rest: Any) -> Tensor:
     mask, mask_type = (*rest[15:], None, None)[:2]
 
     def attend(y: Tensor) -> Tensor:
-        options = (*projections, mask, False, True, mask_type)
+        options: Any = (*projections, mask, False, True, mask_type)
         return attention(y, y, y, width, heads, *options)[0]
 
     def feed_forward(y: Tensor) -> Tensor:
