@@ -5,6 +5,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "common/host/onednn/library.hpp"
@@ -259,7 +260,8 @@ class PlanCache {
   std::list<std::pair<Key, std::shared_ptr<const Plan>>> plans_;
 };
 
-// oneDNN's kernels count in 32 bits, and some are wrong for a window that is all padding.
+// Sizes that could overflow oneDNN's 32-bit arithmetic, and paddings wider than the window, are
+// left to the caller.
 bool is_ordinary(const WindowAxis& axis) {
   const int64_t extent = (axis.kernel - 1) * axis.dilation + 1;
   return std::max({axis.in, axis.stride, axis.dilation, extent}) < (1 << 15) &&

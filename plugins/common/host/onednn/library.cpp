@@ -21,6 +21,7 @@ namespace {
 constexpr pthread_rwlock_t open_gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 pthread_rwlock_t gate = open_gate;
 const Library* loaded_library = nullptr;
+thread_local bool in_session = false;
 thread_local bool in_parallel = false;
 
 // Worked out as the plugin loads, since its path may be relative to a folder that is later left.
@@ -69,6 +70,7 @@ void load_library() {
     loaded_library = &library;
     // This runs before oneDNN's own destructors. Streams may still have work then.
     std::atexit([] {
+      if (in_session) return;  // a signal handler called exit, and would wait for itself
       pthread_rwlock_wrlock(&gate);
       loaded_library = nullptr;
       pthread_rwlock_unlock(&gate);
@@ -111,12 +113,16 @@ void check(dnnl_status_t status) {
 Session::Session(int threads) : threads_(threads) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_rwlock_rdlock(&gate);
+  in_session = true;
   pthread_once(&once, load_library);
   library_ = loaded_library;
   if (library_) library_->threadpool_interop_set_max_concurrency(threads);
 }
 
-Session::~Session() { pthread_rwlock_unlock(&gate); }
+Session::~Session() {
+  in_session = false;
+  pthread_rwlock_unlock(&gate);
+}
 
 bool Session::get_in_parallel() const { return in_parallel; }
 

@@ -35,7 +35,7 @@ using MaybeStateOut = std::optional<TensorMut>;
 // One value for each of the parameter's, which is checked here because Paddle does not.
 Argument state_of(TensorRef param, const MaybeState& state, const char* name, bool used = true) {
   if (!used) return {};
-  require(state.has_value(), "input '", name, "' is needed");
+  if (!state) fail(PD_ERROR_INVALID_ARGUMENT, "input '", name, "' is needed");
   require(state->size() == param.size(), "input '", name, "' has the shape ", state->shape(),
           ", but 'param' has ", param.shape());
   return input(state);
@@ -116,7 +116,7 @@ struct Adam {
                 });
         if (peak) {
           advance(second_moment, {peak, peak_out}, first, count, [&](T old, int64_t i) {
-            return old > second_moment[i] || old != old ? old : second_moment[i];
+            return old > second_moment[i] || std::isnan(old) ? old : second_moment[i];
           });
         }
         const auto factor = static_cast<T>(step);

@@ -3,6 +3,7 @@
 #ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_POOL_LOOPS_HPP
 #define PDPLUG_PLUGINS_COMMON_HOST_OPS_POOL_LOOPS_HPP
 
+#include <cmath>
 #include <limits>
 
 #include "common/host/network_loops.hpp"
@@ -24,7 +25,7 @@ void for_each_output_row(const Pooling& p, bool whole_planes, const Body& body) 
 
 template <class T>
 bool beats(T value, T best) {
-  return (value > best) | (value != value);
+  return (value > best) | std::isnan(value);
 }
 
 // The usual case, which is pool_max with a SIMD loop for all but the windows at the edges.
