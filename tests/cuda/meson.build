@@ -4,10 +4,18 @@ if not host_plugins.allowed()
   subdir_done()
 endif
 
+# With the sanitizers' checks inline, the many casts take far longer to compile than to run. A null
+# pointer still crashes.
+emulation_args = []
+if 'address' in get_option('b_sanitize') and cpp.get_id() == 'gcc'
+  emulation_args = ['--param=asan-instrumentation-with-call-threshold=0', '-fno-sanitize=null']
+endif
+
 # host/ comes before plugins/ on the include path, and so replaces launch.cuh.
 emulated_kernels = static_library(
   'emulated_kernels',
   'host/kernels.cpp',
+  cpp_args: emulation_args,
   dependencies: plugin_common_dep,
   include_directories: 'host',
   link_with: cuda_plan,
