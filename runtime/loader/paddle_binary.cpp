@@ -32,7 +32,6 @@ bool is_imported(const ElfW(Sym) & symbol) {
 // A name in one of Paddle's namespaces, without its parameters; otherwise "".
 std::string paddles_cpp_name(const char* symbol) {
   std::string_view rest = symbol;
-  if (starts_with(rest, "PD_")) return symbol;
   if (!starts_with(rest, "_Z")) return "";
   // Past the letters that mark a nested name, a const member, a vtable and so on.
   rest.remove_prefix(std::min(rest.find_first_not_of("_ZNKRTVISH"), rest.size()));
@@ -76,7 +75,7 @@ bool is_linked_to_paddle(const ElfFile& file) {
   }
   const auto& symbols = file.symbols.rows;
   return !has_runtime && std::any_of(symbols.begin(), symbols.end(), [&](const auto& symbol) {
-    return is_imported(symbol) && starts_with(file.name_at(symbol.st_name), "PD_");
+    return is_imported(symbol) && find_api_function(file.name_at(symbol.st_name));
   });
 }
 

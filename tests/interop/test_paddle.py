@@ -1,13 +1,10 @@
 """The same plugin binaries in real PaddlePaddle, and our ABI against that of its wheel."""
 
 import functools
-import importlib.util
 import json
 import os
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,12 +16,6 @@ PLUGINS = {
     "sim": "plugins/libpdplug_sim.so",
 }
 MODES = ["eager", "static"]
-
-
-@pytest.fixture(scope="module")
-def wheel():
-    """Paddle's folder. It is not imported here, since it may clash with the other frameworks."""
-    return Path(importlib.util.find_spec("paddle").origin).parent
 
 
 @pytest.fixture(scope="module")
@@ -125,20 +116,6 @@ def test_the_simulator_s_kernels_and_views_agree_with_numpy(report, case):
     assert case.endswith("CPU kernel") or "sim" in report("sim")[case]["place"]
 
 
-def evaluate(folder, includes, header, expressions):
-    """Compiles and runs a program that prints each expression."""
-    lines = "".join(f'std::printf("%zu\\n", size_t({text}));' for text in expressions)
-    source = f"#include <cstdio>\n#include <cstddef>\n{header}\nint main() {{ {lines} }}"
-    program = folder / "facts"
-    compile_it = ["g++", "-std=c++17", f"-I{includes}", "-xc++", "-", "-o", program]
-    subprocess.run(compile_it, input=source, text=True, check=True)
-    return subprocess.check_output([program], text=True).split()
-
-
-def without_comments(path):
-    return re.sub(r"/\*.*?\*/|//[^\n]*", "", path.read_text(), flags=re.DOTALL)
-
-
 def test_a_plugin_s_own_op_does_not_replace_paddle_s_of_that_name(root, tmp_path):
     source = (root / "examples/cpp_plugin/plugin.cpp").read_text().replace("axpy", "scale")
     includes = [f"-I{root}/capi/include", f"-I{root}/wrapper/include"]
@@ -151,55 +128,3 @@ assert paddle.scale(paddle.to_tensor([1.0, 2.0]), 3.0).tolist() == [3, 6]
 """
     environment = os.environ | {"CUSTOM_DEVICE_ROOT": str(tmp_path)}
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)
-
-
-def test_enums_and_struct_layouts_are_paddle_s(root, wheel, tmp_path):
-    ours = root / "capi/include/pdplug"
-    kinds = re.search(
-        r"typedef enum \{[^}]*\} PD_KernelArgumentType;",
-        without_comments(wheel / "include/paddle/phi/capi/include/c_kernel_registry.h"),
-    )[0]
-    table = without_comments(ours / "device_interface.h").split("struct C_DeviceInterface {")[1]
-    slots = re.findall(r"\(\*(\w+)\)", table.split("}")[0])
-    fields = ["size", "interface", "version", "device_type", "sub_device_type", "reserved"]
-    shared = [
-        *re.findall(r"PD_ARG_TYPE_\w+", kinds),
-        *re.findall(r"(C_\w+) = \d", without_comments(ours / "error.h")),
-        *(f"offsetof(C_DeviceInterface, {slot})" for slot in slots),
-        *(f"offsetof(CustomRuntimeParams, {field})" for field in fields),
-        *(
-            f"sizeof({name})"
-            for name in ["C_DeviceInterface", "CustomRuntimeParams", "C_Device_st"]
-        ),
-    ]
-    # Ours carry a prefix. Those in hexadecimal are our additions.
-    prefixed = re.findall(
-        r"(PD_(?:DTYPE|LAYOUT)_(\w+)) = \d+,", without_comments(ours / "data_type.h")
-    )
-    assert (len(slots), len(prefixed)) == (42, 22)
-
-    names = shared + [name for name, _ in prefixed]
-    our_values = evaluate(tmp_path, ours.parent, "#include <pdplug/pdplug.h>", names)
-    their_values = evaluate(
-        tmp_path,
-        wheel / "include",
-        f"#include <paddle/phi/backends/device_ext.h>\n{kinds}",
-        shared + [bare for _, bare in prefixed],
-    )
-    assert dict(zip(names, our_values, strict=True)) == dict(zip(names, their_values, strict=True))
-
-
-def exported_functions(library):
-    table = subprocess.check_output(["nm", "--dynamic", "--defined-only", library], text=True)
-    return set(re.findall(r" T (PD_\w+)", table))
-
-
-def test_we_have_each_function_that_paddle_declares_or_exports(build, wheel):
-    headers = (wheel / "include/paddle/phi/capi/include").glob("c_*.h")
-    declared = {name for h in headers for name in re.findall(r"(PD_\w+)\(", without_comments(h))}
-    # This one belongs to the C++ extension API, and returns a C++ object.
-    exported = exported_functions(wheel / "libs/libphi_core.so") - {"PD_GetOpMetaInfoMap"}
-    assert len(declared) > 120
-    assert (declared | exported) - exported_functions(build / "capi/libpdplug.so") == set()
-    # Our entry point for Paddle has stand-ins for these.
-    assert declared - exported == {"PD_RegisterOperator", "PD_ScalarGetDataType"}

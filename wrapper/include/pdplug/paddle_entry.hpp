@@ -57,6 +57,7 @@ inline void load_or_throw(const PD_PluginDescriptor& plugin, const char* path,
   if (last_code != PD_ERROR_NONE) throw std::runtime_error(last_message);
   if (!params.device_type) throw std::runtime_error("it has no device");
   warn_of_kernels();
+  log_calls_if_asked();
 
   give_table(*host.interface);
   host.version = {0, 1, 1};

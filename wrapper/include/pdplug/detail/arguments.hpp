@@ -270,6 +270,7 @@ template <>
 struct Arg<std::optional<Span<TensorRef>>>
     : ManyTensors<Role::input, PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR> {
   using ManyTensors::ManyTensors;
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
   std::optional<Span<TensorRef>> get() const {
     return refs.empty() ? std::nullopt : std::optional<Span<TensorRef>>(refs);
   }
@@ -306,6 +307,7 @@ template <>
 struct Arg<std::optional<Span<MetaRef>>> : Arg<Span<MetaRef>> {
   static constexpr PD_KernelArgumentType kind = PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
   using Arg<Span<MetaRef>>::Arg;
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
   std::optional<Span<MetaRef>> get() const {
     return refs.empty() ? std::nullopt : std::optional<Span<MetaRef>>(refs);
   }

@@ -75,9 +75,10 @@ struct ParameterList {
   }
 };
 
-// Paddle does not say which op failed, so a kernel gives its `entry`, which tells.
+// Paddle does not say which op is running, so a kernel gives its `entry`, which tells.
 template <class Body>
-void as_kernel(PD_ErrorCode default_code, Body&& body, void (*entry)(PD_KernelContext*) = nullptr) {
+void as_kernel(PD_ErrorCode default_code, Body&& body, paddle::KernelEntry entry = nullptr) {
+  if (entry && paddle::log_call) paddle::log_call(entry);
   try {
     body();
   } catch (...) {

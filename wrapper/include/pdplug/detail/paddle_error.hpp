@@ -28,7 +28,11 @@ class PD_Exception : public std::exception {
 namespace pd::detail::paddle {
 
 inline void* library = nullptr;  // Paddle's libphi_core.so
-inline thread_local void (*failing_kernel)(PD_KernelContext*) = nullptr;
+
+// A kernel is known by its entry for static graphs.
+using KernelEntry = void (*)(PD_KernelContext*);
+inline thread_local KernelEntry failing_kernel = nullptr;
+inline void (*log_call)(KernelEntry) = nullptr;
 
 template <class Function>
 Function* paddles(const char* name) {

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <pdplug/pdplug.h>
 
+#include <pdplug/detail/paddle_attributes.hpp>
 #include <pdplug/detail/paddle_kernels.hpp>
 #include <pdplug/numeric.hpp>
 
@@ -65,6 +66,8 @@ inline PD_AnyFunction stand_in(const char* name) {
                        if (status) *status = C_SUCCESS;
                        return nullptr;
                      });
+  PD_DETAIL_STAND_IN(PD_KernelContextScalarAttrAt, scalar_attribute);
+  PD_DETAIL_STAND_IN(PD_KernelContextIntArrayAttrAt, int_array_attribute);
   PD_DETAIL_STAND_IN(PD_RegisterPhiKernel, register_kernel);
   PD_DETAIL_STAND_IN(PD_TensorArgDefSetDataLayout, set_arg_layout);
   PD_DETAIL_STAND_IN(PD_RegisterOp, [](const char* signature, auto...) { note_own_op(signature); });

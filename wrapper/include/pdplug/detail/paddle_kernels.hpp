@@ -4,8 +4,8 @@
 
 #include <pdplug/detail/paddle_signature.hpp>
 
-#include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <set>
 #include <utility>
@@ -21,7 +21,8 @@ struct Registrations {
 
   bool checks_signatures = can_read_signatures();
   Names own_ops;
-  std::map<void (*)(PD_KernelContext*), Names> ops_of_kernel;
+  std::set<std::pair<std::string, PD_DataType>> exact_keys;
+  std::map<KernelEntry, Names> ops_of_kernel;
   std::map<std::string, Names> left_out;  // by reason
 };
 
@@ -37,12 +38,25 @@ inline std::string joined(const Registrations::Names& names, const char* separat
   return text;
 }
 
+// "op 'add' (plugin 'sim')". One function may serve several ops.
+inline std::string context_of(KernelEntry kernel) {
+  const std::string plugin = std::string("plugin '") + plugin_name + "'";
+  const auto ops = registrations().ops_of_kernel.find(kernel);
+  if (ops == registrations().ops_of_kernel.end()) return plugin;
+  return "op '" + joined(ops->second, "' or '") + "' (" + plugin + ")";
+}
+
 inline void fail_kernel(PD_ErrorCode, const char* message) {
-  std::string text = std::string("plugin '") + plugin_name + "'";
-  const auto& known = registrations().ops_of_kernel;
-  if (const auto ops = known.find(std::exchange(failing_kernel, nullptr)); ops != known.end())
-    text = "op '" + joined(ops->second, "' or '") + "' (" + text + ")";
-  throw_to_paddle(text + ": " + (message ? message : "the kernel failed"));
+  throw_to_paddle(context_of(std::exchange(failing_kernel, nullptr)) + ": " +
+                  (message ? message : "the kernel failed"));
+}
+
+inline void log_calls_if_asked() {
+  const char* wanted = std::getenv("PDPLUG_PADDLE_LOG");
+  if (!wanted || std::strcmp(wanted, "1") != 0) return;
+  log_call = [](KernelEntry kernel) {
+    std::fprintf(stderr, "pdplug: Paddle calls %s\n", context_of(kernel).c_str());
+  };
 }
 
 // Paddle's C API rejects STRIDED. Its kernels for any layout get dense tensors, which suit as well.
@@ -58,6 +72,10 @@ inline void set_arg_layout(PD_TensorArgDef* arg, PD_DataLayout layout, PD_Status
 inline void note_own_op(const char* signature) {
   signature += std::strspn(signature, " \t\r\n");
   registrations().own_ops.emplace(signature, std::strcspn(signature, "( \t\r\n"));
+}
+
+inline bool has_exact(const char* op, PD_DataType dtype) {
+  return registrations().exact_keys.count({op, dtype}) > 0;
 }
 
 // Why Paddle must not get a kernel, or "".
@@ -93,22 +111,26 @@ inline void register_kernel(const char* op, const char* backend, PD_DataType dty
     if (!reason.empty()) return void(registrations().left_out[reason].insert(op));
     registrations().ops_of_kernel[kernel].insert(op);
     const auto no_definitions = [](const PD_KernelKey*, PD_Kernel*) {};
-    paddles<decltype(PD_RegisterPhiKernel)>("PD_RegisterPhiKernel")(
-        op, backend, key, known_layout(layout), input_count, input_kinds, attr_count, attr_kinds,
-        output_count, output_kinds, define_args ? define_args : +no_definitions, kernel,
-        eager_entry);
+    const auto give = [&](const char* name, PD_KernelArgumentType* inputs, void* eager) {
+      paddles<decltype(PD_RegisterPhiKernel)>("PD_RegisterPhiKernel")(
+          name, backend, key, known_layout(layout), input_count, inputs, attr_count, attr_kinds,
+          output_count, output_kinds, define_args ? define_args : +no_definitions, kernel, eager);
+    };
+    give(op, input_kinds, eager_entry);
+    // Only graphs call `assign` by this other name, and Paddle's fallback for it fails.
+    if (std::strcmp(op, "assign") == 0 && input_count == 1 && !has_exact("assign_raw", key)) {
+      PD_KernelArgumentType optional = PD_ARG_TYPE_OPTIONAL_TENSOR;
+      give("assign_raw", &optional,
+           PD_EAGER_ENTRY(+[] { throw_to_paddle("assign_raw is for graphs"); }));
+    }
   };
-  // Paddle has no key that stands for every dtype. One kernel's own dtype counts for more.
-  static std::set<std::string> exact;
-  const auto slot = [&](int key) {
-    return std::string(op) + ' ' + backend + ' ' + std::to_string(key);
-  };
+  // Paddle has no key that stands for every dtype. A kernel for just one comes first.
   if (dtype != PD_DTYPE_UNDEFINED) {
-    exact.insert(slot(dtype));
+    registrations().exact_keys.emplace(op, dtype);
     return add(dtype);
   }
-  for (int key = PD_DTYPE_BOOL; key <= PD_DTYPE_COMPLEX128; ++key) {
-    if (exact.count(slot(key)) == 0) add(static_cast<PD_DataType>(key));
+  for (int number = PD_DTYPE_BOOL; number <= PD_DTYPE_COMPLEX128; ++number) {
+    if (const auto key = static_cast<PD_DataType>(number); !has_exact(op, key)) add(key);
   }
 }
 

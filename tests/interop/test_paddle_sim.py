@@ -1,0 +1,73 @@
+"""The simulator's binary in real Paddle: training, and each kernel against Paddle's CPU."""
+
+import itertools
+import json
+
+import numpy as np
+import pytest
+from paddle_tools import ROOT, run_python
+
+EVERY_STEP = "add matmul relu mean cross_entropy_with_softmax"
+LAYERS = {"mlp": f"{EVERY_STEP} layer_norm gelu", "cnn": f"{EVERY_STEP} conv2d batch_norm pool2d"}
+
+# No op of Paddle's reaches these. It divides such integers as floats, and its graphs, which alone
+# call `arange`, have no wide unsigned integers.
+UNREACHABLE = {
+    "divide": ("promoted", ["int16", "int32", "int64", "int8", "uint8"]),
+    "arange": ("Unsupported phi data type", ["uint16", "uint32", "uint64"]),
+}
+
+
+@pytest.fixture(scope="module")
+def sim_file(build):
+    return (build / "plugins/libpdplug_sim.so").resolve()
+
+
+@pytest.fixture(scope="module")
+def result(sim_file, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sim")
+    (folder / "sim.so").symlink_to(sim_file)
+    return run_python(
+        ROOT / "tests/fixtures/sim_in_paddle",
+        CUSTOM_DEVICE_ROOT=folder,
+        PDPLUG_PADDLE_LOG=1,
+        PDPLUG_SIM_DELAY_US=100,
+    )
+
+
+@pytest.fixture(scope="module")
+def report(result):
+    return json.loads(result.stdout.splitlines()[-1])
+
+
+@pytest.mark.parametrize(
+    ("model", "optimizer", "mode"),
+    list(itertools.product(LAYERS, ["sgd", "adam"], ["eager", "static"])),
+)
+def test_a_model_trains_on_our_kernels_as_on_the_cpu(report, model, optimizer, mode):
+    run = report["training"][f"{model} {optimizer} {mode}"]
+    np.testing.assert_allclose(run["losses"], run["cpu"], rtol=2e-5)
+    assert run["losses"][-1] < 0.95 * run["losses"][0]
+    forward = LAYERS[model].split()
+    assert set(run["ops"]) >= {optimizer, *forward, *(f"{op}_grad" for op in forward)}
+
+
+def test_paddle_gets_every_op_and_is_told_what_it_does_not_get(result, report):
+    script = "import pdplug; print(*dir(pdplug.ops))"
+    assert set(report["kernels"]) == set(run_python("-c", script).stdout.split())
+    assert "it would call" not in result.stderr
+    for reason in ["a plugin's own ops", "a complex Scalar", "no float8"]:
+        assert reason in result.stderr
+
+
+def test_each_kernel_is_called_and_agrees_with_the_cpu(report):
+    failures = {
+        (op, dtype): verdict
+        for op, verdicts in report["kernels"].items()
+        for dtype, verdict in verdicts.items()
+        if verdict != "ok"
+    }
+    for op, (reason, dtypes) in UNREACHABLE.items():
+        for dtype in dtypes:
+            assert reason in failures.pop((op, dtype))
+    assert failures == {}
