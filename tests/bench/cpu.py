@@ -12,7 +12,7 @@ import importlib
 import calls
 
 # Each is a module here, with a function `run`.
-SUITES = ["calls", "data", "scale", "pytorch"]
+SUITES = ["calls", "data", "layers", "scale", "pytorch"]
 
 
 def main() -> None:

@@ -76,10 +76,6 @@ class PortableProduct {
     }
   }
 
-  static Matrix starting_at(Matrix whole, int64_t row, int64_t col) {
-    return {&whole.at<T>(row, col), whole.row_stride, whole.col_stride};
-  }
-
   // Puts a line of sums into the output. `done` is the depth that it has had already.
   void store(int64_t row, int64_t col, const T* sums, int64_t count, int64_t done) const {
     T* out = &p_.out.at<T>(row, col);
@@ -96,8 +92,8 @@ class PortableProduct {
     T tile[gemm_tile_rows * max_gemm_tile_bytes / sizeof(T)];
     for (int64_t done = 0; done < p_.k; done += block_depth) {
       const int64_t depth = std::min(block_depth, p_.k - done);
-      pack(a.get(), starting_at(p_.a, row, done).transposed(), depth, rows, gemm_tile_rows);
-      pack(b.get(), starting_at(p_.b, done, col), depth, cols, width);
+      pack(a.get(), p_.a.from<T>(row, done).transposed(), depth, rows, gemm_tile_rows);
+      pack(b.get(), p_.b.from<T>(done, col), depth, cols, width);
       for (int64_t j = 0; j < cols; j += width) {
         for (int64_t i = 0; i < rows; i += gemm_tile_rows) {
           kernels_.tile(tile, &a[i * depth], &b[j * depth], depth);
@@ -132,6 +128,36 @@ class PortableProduct {
   const GemmKernels<T>& kernels_;
 };
 
+void multiply_floats(const Product& p, int threads) {
+  if (!onednn::gemm(p, threads)) PortableProduct<float>(p).run(threads);
+}
+
+// For a product of moderate size, oneDNN reads `b` where it lies. Rows that are a multiple of 2 KiB
+// apart then fall in the same few cache sets, which can halve the speed, so it gets copied panels.
+constexpr int64_t panel_cols = 144;
+
+bool needs_panels(const Product& p, int threads) {
+  return p.b.col_stride == 1 && p.b.row_stride % 512 == 0 && p.m >= 16 && p.m <= 512 && p.k >= 64 &&
+         p.n > panel_cols * threads && onednn::is_available();
+}
+
+void multiply_by_panels(const Product& p, int threads) {
+  run_tasks(pieces_of(p.n, panel_cols), threads, [&](int64_t index) {
+    const int64_t col = index * panel_cols;
+    const int64_t cols = std::min(panel_cols, p.n - col);
+    const std::unique_ptr<float[]> panel(new float[block_depth * panel_cols]);
+    for (int64_t done = 0; done < p.k; done += block_depth) {
+      const int64_t depth = std::min(block_depth, p.k - done);
+      for (int64_t i = 0; i < depth; ++i)
+        std::copy_n(&p.b.at<float>(done + i, col), cols, &panel[i * panel_cols]);
+      multiply_floats(
+          {p.dtype, p.m, cols, depth, p.out.from<float>(0, col), p.a.from<float>(0, done),
+           Matrix{panel.get(), panel_cols, 1}, p.accumulate || done > 0},
+          1);
+    }
+  });
+}
+
 }  // namespace
 
 void gemm(const Product& product, int threads) {
@@ -140,8 +166,8 @@ void gemm(const Product& product, int threads) {
   threads = threads_worth(p.cost(), threads);
   switch (p.dtype) {
     case PD_DTYPE_FLOAT32:
-      if (onednn::gemm(p, threads)) return;
-      return PortableProduct<float>(p).run(threads);
+      return needs_panels(p, threads) ? multiply_by_panels(p, threads)
+                                      : multiply_floats(p, threads);
     case PD_DTYPE_FLOAT64:
       return PortableProduct<double>(p).run(threads);
     case PD_DTYPE_INT32:

@@ -20,6 +20,10 @@ struct Matrix {
   T& at(int64_t row, int64_t col) const {
     return static_cast<T*>(data)[row * row_stride + col * col_stride];
   }
+  template <class T>
+  Matrix from(int64_t row, int64_t col) const {
+    return {&at<T>(row, col), row_stride, col_stride};
+  }
 };
 
 // out[m, n] = a[m, k] b[k, n]. No size is 0, and `out` overlaps nothing.

@@ -134,6 +134,8 @@ void Session::parallel_for(int count, const std::function<void(int, int)>& body)
   });
 }
 
+bool is_available() { return Session(1).library() != nullptr; }
+
 // sgemm needs no primitive, so a new shape costs nothing, and on plain layouts it is as fast.
 bool gemm(const Product& p, int threads) {
   const BlasInput a(p.a, p.m, p.k);

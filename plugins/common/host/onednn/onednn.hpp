@@ -10,6 +10,8 @@ namespace pd::plugins::host::onednn {
 
 #ifdef PDPLUG_ONEDNN_FILE
 
+bool is_available();
+
 bool gemm(const Product& product, int threads);
 
 // None of the tensors is empty.
@@ -18,6 +20,7 @@ bool convolve(const Convolution& shape, ConvolutionResult result, float* input, 
 
 #else
 
+inline bool is_available() { return false; }
 inline bool gemm(const Product&, int) { return false; }
 inline bool convolve(const Convolution&, ConvolutionResult, float*, float*, float*) {
   return false;

@@ -59,7 +59,7 @@ class UnfoldedConvolution {
       const Interval rows{top, std::min(top + band, s_.height.out)};
       const int64_t pixels = rows.size() * width;
       const Matrix windows = unfolds ? Matrix{unfolded.get(), pixels, 1} : in;
-      const Matrix out{&all_out.at<T>(0, top * width), all_out.row_stride, all_out.col_stride};
+      const Matrix out = all_out.from<T>(0, top * width);
       const DataType dtype = dtype_of<T>;
       if (result == ConvolutionResult::input) {
         gemm({dtype, taps_, pixels, channels_, windows, filter.transposed(), out, false}, threads);
