@@ -47,6 +47,27 @@ def test_the_driver_s_refusal_reaches_the_caller_and_the_device_goes_on(on_openc
     assert shape == "(4,)"
 
 
+def test_the_compiler_s_log_reaches_each_caller_from_one_compilation(
+    opencl_plugin, opencl_environment
+):
+    code = """if True:
+        import sys, pdplug
+        pdplug.load_plugin(sys.argv[1])
+        for _ in range(2):
+            try:
+                pdplug.ops.full(shape=[1], value=1, device="opencl:0")
+            except RuntimeError as error:
+                assert "kernels.cl does not compile" in str(error), error
+                assert "error: " in str(error), error
+                print("refused")
+    """
+    environment = os.environ | opencl_environment | {"POCL_EXTRA_BUILD_FLAGS": "-Dpeak=+"}
+    command = [sys.executable, "-c", code, opencl_plugin]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.stdout.split() == ["refused"] * 2, result.stderr
+    assert result.stderr.count("generated.") == 1
+
+
 def test_it_says_why_it_has_no_device(opencl_plugin, tmp_path):
     command = ["pdplug", "inspect", opencl_plugin, "--json"]
     output = subprocess.check_output(command, env=os.environ | {"OCL_ICD_VENDORS": str(tmp_path)})

@@ -15,7 +15,8 @@ Device::Device(int id)
     : device_(usable_devices().at(id)),
       context_(make("clCreateContext", clCreateContext, nullptr, 1, &device_, nullptr, nullptr),
                clReleaseContext),
-      copies_{*this, new_queue()} {}
+      copies_{*this, new_queue()},
+      program_(std::async(std::launch::deferred, build_program, context_.get(), device_)) {}
 
 Owned<cl_command_queue> Device::new_queue() const {
   return {make("clCreateCommandQueue", clCreateCommandQueue, context_.get(), device_, 0),
@@ -177,9 +178,8 @@ void Device::wait_event(Event* event, Stream* stream) {
 void Device::launch(Stream* stream, const std::string& name, size_t count,
                     const std::vector<Argument>& arguments) {
   const std::lock_guard lock(launching_);
-  if (!program_) program_ = build_program(context_.get(), device_);
   if (kernels_.count(name) == 0) {
-    cl_kernel made = make("clCreateKernel", clCreateKernel, program_.get(), name.c_str());
+    cl_kernel made = make("clCreateKernel", clCreateKernel, program_.get().get(), name.c_str());
     kernels_.emplace(name, Owned<cl_kernel>(made, clReleaseKernel));
   }
   cl_kernel kernel = kernels_.at(name).get();

@@ -1,6 +1,7 @@
 // An OpenCL device. pdplug finds the members by name; `pdplug inspect` lists those that it found.
 #pragma once
 
+#include <future>
 #include <set>
 
 #include "buffer_map.hpp"
@@ -79,7 +80,7 @@ class Device {
   std::set<Stream*> streams_;
 
   std::mutex launching_;  // a cl_kernel holds its arguments, so it serves one thread at a time
-  Owned<cl_program> program_{nullptr, clReleaseProgram};
+  std::shared_future<Owned<cl_program>> program_;  // compiled once, even if that fails
   std::map<std::string, Owned<cl_kernel>> kernels_;
 };
 
