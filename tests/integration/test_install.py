@@ -60,8 +60,8 @@ def test_a_c_plugin_finds_the_source_of_the_entry_point_for_paddle(shell, sdk):
     )
 
 
-def test_onednn_is_found_where_the_install_now_is(shell, prefix, tmp_path):
+def test_onednn_is_found_where_the_install_now_is(shell, sdk, tmp_path):
     np.save(tmp_path / "x.npy", np.float32([[1, 2], [3, 4]]))
-    command = f"env -i ONEDNN_VERBOSE=1 {prefix}/bin/pdplug run matmul x.npy x.npy -o y.npy"
+    command = f"env -i ONEDNN_VERBOSE=1 {sdk}/bin/pdplug run matmul x.npy x.npy -o y.npy"
     assert ",gemm_api," in shell(f"{command} 2>&1", tmp_path)
     assert np.load(tmp_path / "y.npy").tolist() == [[7, 10], [15, 22]]
