@@ -61,6 +61,7 @@ KERNEL_FAULTS = {
     "ignores_seed": ("uniform", "draws other numbers from the same seed"),
     "skews": ("uniform", "draws the wrong numbers"),
     "own_op_is_wrong": ("multiples", "gives wrong values"),
+    "cpu_op_is_wrong": ("multiples", "gives wrong values"),
     "needs_optional_output": ("multiples", "crashed with SIGSEGV"),
     "unreferenced_op_overruns": ("multiples", "wrote 1 element past the end of twice"),
 }
@@ -146,6 +147,24 @@ def test_the_sound_twin_passes(check, plugin):
     assert "add" not in report["tiers"][1]["missing"]
 
 
+@pytest.mark.parametrize(
+    ("variant", "name"),
+    [
+        ("allocates_on_streams", "stream allocation"),
+        ("channels_last", "relu float32 NHWC"),
+        ("cpu_op", "multiples float32"),
+    ],
+)
+def test_other_sound_plugins_pass(check, plugin, variant, name):
+    report = check(plugin(variant), status=0)
+    assert named(report, name)["status"] == "passed" and report["counts"]["unchecked"] == 0
+
+
+def test_a_kernel_that_the_host_never_picks_does_not_pass(check, plugin):
+    report = check(plugin("two_layouts"), "--op", "add", "--dtype", "float32", status=0)
+    assert [entry["status"] for entry in report["checks"] if entry["op"]] == ["passed", "unchecked"]
+
+
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_is_named_and_can_be_replayed(check, plugin, fault):
     culprit, words = FAULTS[fault]
@@ -226,6 +245,7 @@ def test_a_plugin_without_hardware_does_not_pass(check, run, plugin):
             assert entry["status"] == "unchecked" and "no card is plugged in" in entry["reason"]
     assert b"NOT CHECKED" in run("check", plugin("no_hardware")).stdout
     check(plugin("no_hardware"), "--part", "binary", status=0)
+    assert check("cpu", "--part", "device", status=1)["verdict"] == "unchecked"
 
 
 @pytest.mark.parametrize(

@@ -16,18 +16,17 @@ void check_allocation(Worker& worker, const Driver& driver) {
     worker.doing("allocating " + cli::counted(size, "byte"));
     const auto start =
         reinterpret_cast<uintptr_t>(blocks.emplace_back(driver, Block::kDevice, size).data());
-    if (start == 0) throw Finding("allocation", "reports success, but gives a null pointer");
-    if (start % 16 != 0)
-      throw Finding("allocation", "gives a block that is not aligned to 16 bytes");
+    if (start == 0) throw DeviceFault("reports success, but gives a null pointer");
+    if (start % 16 != 0) throw DeviceFault("gives a block that is not aligned to 16 bytes");
     for (const auto& [other, length] : sizes) {
       if (start < other + length && other < start + size)
-        throw Finding("allocation", "gives blocks that overlap");
+        throw DeviceFault("gives blocks that overlap");
     }
     sizes[start] = size;
   }
   const PD_MemoryStats stats = driver.place().memory_stats();
   if (stats.device_free > stats.device_total)
-    throw Finding("allocation", "reports more free memory than it has in all");
+    throw DeviceFault("reports more free memory than it has in all");
 }
 
 void check_huge_allocation(Worker& worker, const Driver& driver) {
@@ -37,8 +36,7 @@ void check_huge_allocation(Worker& worker, const Driver& driver) {
     void* data = nullptr;
     const C_Status status = driver.attempt(driver.table().device_memory_allocate, &data, size);
     if (status == C_FAILED) continue;
-    throw Finding(
-        "allocation",
+    throw DeviceFault(
         status == C_SUCCESS || status == C_WARNING
             ? "reports success for an allocation that cannot fit"
             : "treats a lack of memory as an error",
@@ -52,7 +50,7 @@ void round_trip(const Driver& driver, size_t size, size_t salt, const char* faul
   const Block block(driver, Block::kDevice, size);
   const std::string bytes = pattern(size, salt);
   block.write(bytes);
-  if (block.read() != bytes) throw Finding("copy", fault);
+  if (block.read() != bytes) throw DeviceFault(fault);
 }
 
 void check_host_copies(Worker& worker, const Driver& driver) {
@@ -88,14 +86,14 @@ void check_setting_bytes(Worker& worker, const Driver& driver) {
     driver.call("device_memory_set", driver.table().device_memory_set, block.data() + 67, 0xe7,
                 size);
     if (block.read() != bytes.replace(67, size, size, '\xe7'))
-      throw Finding("copy", "sets the wrong bytes in device_memory_set");
+      throw DeviceFault("sets the wrong bytes in device_memory_set");
   }
 }
 
 void check_several_devices(Worker& worker, const Driver& first) {
   const C_DeviceInterface& table = first.table();
   const std::vector<pd::Place> places = places_of(first.place());
-  if (places.size() < 2) throw Lacks{"it has one device"};
+  if (places.size() < 2) throw NoVerdict(Status::kUnsupported, "it has one device");
   for (size_t i = 1; i < places.size(); ++i) {
     worker.doing(std::string("on ") + places[i].name());
     const Driver other(places[i]);
@@ -103,7 +101,7 @@ void check_several_devices(Worker& worker, const Driver& first) {
     C_Device_st current{-1};
     if (table.set_device && table.get_device) {
       other.call("get_device", [&](C_Device) { return table.get_device(&current); });
-      if (current.id != places[i].id()) throw Finding("device", "forgets which device is current");
+      if (current.id != places[i].id()) throw DeviceFault("forgets which device is current");
     }
     C_Device_st target{places[i].id()};
     const auto with = [&](const char* name, const auto& callback) {
@@ -152,7 +150,7 @@ void check_leaks(Worker& worker, const Driver& driver) {
   const auto with = [&](const char* activity, const std::function<void()>& action) {
     worker.doing(activity);
     if (std::optional<Finding> leak = find_leak(driver.place(), action, [&] { worker.beat(); }))
-      throw Finding(*leak);
+      throw DeviceFault(leak->fault, leak->detail);
   };
   with("allocating and freeing 16384 bytes",
        [&] { const Block block(driver, Block::kDevice, 16384); });
@@ -169,10 +167,10 @@ Check device_check(const char* name, void (*body)(Worker&, const Driver&)) {
             try {
               body(worker, Driver(pd::Place(worker.plugin().device_type)));
               worker.end(Status::kPassed);
-            } catch (const Lacks& lacks) {
-              worker.end(lacks.status, lacks.what);
-            } catch (const Finding& finding) {
-              worker.report(worker.located(finding));
+            } catch (const NoVerdict& skipped) {
+              worker.end(skipped.status, skipped.what());
+            } catch (const DeviceFault& fault) {
+              worker.report(worker.located(fault.finding));
               worker.end(Status::kFailed);
             }
           }};
@@ -216,13 +214,13 @@ void check_copy(Worker& worker, const char* name, const Driver& target, Block::S
       const bool only_outside = after.compare(to_offset, size, right, to_offset, size) == 0;
       const bool stops_short =
           first >= to_offset && after.compare(first, room, before, first, room) == 0;
-      throw Finding("copy", (only_outside  ? std::string("writes outside its range")
-                             : stops_short ? "leaves the last " +
-                                                 cli::counted(end - first, "byte") + " uncopied"
-                                           : "copies the wrong bytes") +
-                                " in " + name);
+      throw DeviceFault((only_outside ? std::string("writes outside its range")
+                         : stops_short
+                             ? "leaves the last " + cli::counted(end - first, "byte") + " uncopied"
+                             : "copies the wrong bytes") +
+                        " in " + name);
     }
-    if (src.read() != sent) throw Finding("copy", std::string("changes the source in ") + name);
+    if (src.read() != sent) throw DeviceFault(std::string("changes the source in ") + name);
   }
 }
 

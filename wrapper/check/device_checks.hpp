@@ -9,15 +9,16 @@ namespace check {
 // The first task has the checks that every other relies on, the kernels' too.
 std::vector<Task> device_tasks();
 
-// The rest is for the two files that hold the checks. A check throws a Finding or one of these.
-struct Lacks {
-  std::string what;
-  Status status = Status::kUnsupported;
+// The rest is for the two files that hold the checks, which throw this or NoVerdict.
+struct DeviceFault : std::exception {
+  explicit DeviceFault(std::string fault, std::string detail = "")
+      : finding("device", std::move(fault), std::move(detail)) {}
+  Finding finding;
 };
 
 template <class Callback>
 void need(Callback callback, const char* name) {
-  if (!callback) throw Lacks{std::string("it has no ") + name};
+  if (!callback) throw NoVerdict(Status::kUnsupported, std::string("it has no ") + name);
 }
 
 // Bytes that differ with `salt` at every position.

@@ -20,12 +20,9 @@ bool expects_only_zeros(const Trial& trial) {
   return true;
 }
 
-bool is_fault(const std::optional<Finding>& finding) {
-  return finding && finding->kind != kDeclined;
-}
-
 std::string strides_text(const Trial& trial, const Arrangement& arrangement) {
   std::vector<std::string> items;
+  items.reserve(trial.operands().size());
   for (size_t i = 0; i < trial.operands().size(); ++i)
     items.push_back(trial.operands()[i].name + " " + dims_text(arrangement.placements[i].strides));
   return "strides: " + cli::join(items);
@@ -120,7 +117,7 @@ std::optional<Finding> Examiner::examine_dense() {
   const Arrangement dense = trial_.dense();
   Evidence seen = evidence_;
   std::optional<Finding> finding = attempt(dense, seen, &accepted_);
-  if (!is_fault(finding) || finding->kind == kWrongDraws) return finding;
+  if (!finding || finding->kind == kDeclined || finding->kind == kWrongDraws) return finding;
 
   // Every other diagnosis takes a run that passes for a cure, so chance is ruled out first.
   if (passes(dense) || passes(dense)) {
@@ -159,7 +156,7 @@ std::optional<Finding> Examiner::examine_dense() {
       return finding;
     }
   }
-  evidence_ = seen;
+  evidence_ = std::move(seen);
   return finding;
 }
 
@@ -168,7 +165,7 @@ std::optional<Finding> Examiner::examine_strides(const Arrangement& arrangement,
   if (same_strides(arrangement, dense)) return std::nullopt;
   Evidence ignored;
   std::optional<Finding> finding = attempt(arrangement, ignored);
-  if (!is_fault(finding)) return finding;
+  if (!finding || finding->kind == kDeclined) return finding;
   finding->input += "\n" + strides_text(trial_, arrangement);
 
   // Without gaps, a kernel that only drops a stride's sign would look the same.
@@ -196,7 +193,7 @@ std::optional<Finding> Examiner::examine_as(const Arrangement& arrangement, cons
                                             const std::string& fault) {
   Evidence ignored;
   std::optional<Finding> finding = attempt(arrangement, ignored);
-  return is_fault(finding) ? explained(*finding, kind, fault) : finding;
+  return finding && finding->kind != kDeclined ? explained(*finding, kind, fault) : finding;
 }
 
 // The seed 0 asks for new numbers at each call.

@@ -128,6 +128,7 @@ size_t Report::warning_count() const {
 
 Status Report::verdict() const {
   if (counts()[Status::kFailed] > 0) return Status::kFailed;
+  if (results.empty()) return Status::kUnchecked;
   const auto needs_device = [](const Result& result) { return result.part != kBinaryPart; };
   const auto was_tried = [&](const Result& result) {
     return needs_device(result) && result.cases[Status::kPassed] > 0;

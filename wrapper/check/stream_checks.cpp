@@ -13,7 +13,7 @@ constexpr size_t kRounds = 4;
 class Backlog {
  public:
   explicit Backlog(const Driver& driver)
-      : driver_(with_queued_copies(driver)),
+      : driver_(*with_queued_copies(&driver)),
         ballast_(driver, Block::kPinned, kBallast),
         sink_(driver, Block::kDevice, kBallast),
         stale_(driver, Block::kPinned, kSize),
@@ -57,10 +57,10 @@ class Backlog {
   static constexpr size_t kBallast = size_t{4} << 20;
   static constexpr size_t kSize = 4096;
 
-  static const Driver& with_queued_copies(const Driver& driver) {
-    need(driver.table().create_stream, "streams");
-    need(driver.table().async_memory_copy_h2d, "async_memory_copy_h2d to queue work with");
-    need(driver.table().async_memory_copy_d2h, "async_memory_copy_d2h to queue work with");
+  static const Driver* with_queued_copies(const Driver* driver) {
+    need(driver->table().create_stream, "streams");
+    need(driver->table().async_memory_copy_h2d, "async_memory_copy_h2d to queue work with");
+    need(driver->table().async_memory_copy_d2h, "async_memory_copy_d2h to queue work with");
     return driver;
   }
 
@@ -95,9 +95,8 @@ void check_stream_order(Worker& worker, const Driver& driver) {
   if (backlog.is_awaited_by([&] { backlog.queue.synchronize(); })) return;
   std::this_thread::sleep_for(std::chrono::milliseconds(200));
   driver.call("synchronize_device", driver.table().synchronize_device);
-  throw Finding("stream", backlog.has_landed()
-                              ? "returns from synchronize_stream before the work is done"
-                              : "does not run a stream's work in order");
+  throw DeviceFault(backlog.has_landed() ? "returns from synchronize_stream before the work is done"
+                                         : "does not run a stream's work in order");
 }
 
 void check_stream_queries(Worker& worker, const Driver& driver) {
@@ -105,12 +104,12 @@ void check_stream_queries(Worker& worker, const Driver& driver) {
   const C_DeviceInterface& table = driver.table();
   worker.doing("synchronize_device");
   if (!backlog.is_awaited_by([&] { driver.call("synchronize_device", table.synchronize_device); }))
-    throw Finding("stream", "returns from synchronize_device before the work is done");
+    throw DeviceFault("returns from synchronize_device before the work is done");
   worker.doing("query_stream");
   if (table.query_stream && !backlog.is_awaited_by([&] {
         poll_until_done(driver, "query_stream", table.query_stream, backlog.queue.get());
       }))
-    throw Finding("stream", "says in query_stream that unfinished work is done");
+    throw DeviceFault("says in query_stream that unfinished work is done");
 }
 
 void check_queued_copies(Worker& worker, const Driver& driver) {
@@ -144,13 +143,13 @@ void check_stream_allocation(Worker& worker, const Driver& driver) {
   for (auto& [size, data] : blocks) {
     driver.call("stream_allocate", extension.stream_allocate, queue.get(), &data, size);
     if (reinterpret_cast<uintptr_t>(data) % 16 != 0)
-      throw Finding("allocation", "gives a block that is not aligned to 16 bytes");
+      throw DeviceFault("gives a block that is not aligned to 16 bytes");
   }
   queue.synchronize();
   for (const auto& [size, data] : blocks) driver.write(data, pattern(size, size));
   for (const auto& [size, data] : blocks) {
     if (driver.read(data, size) != pattern(size, size))
-      throw Finding("allocation", "gives blocks that overlap");
+      throw DeviceFault("gives blocks that overlap");
     driver.call("stream_deallocate", extension.stream_deallocate, queue.get(), data, size);
   }
 }
@@ -163,15 +162,14 @@ void check_events(Worker& worker, const Driver& driver) {
         marker.record(backlog.queue);
         marker.synchronize();
       }))
-    throw Finding("event", "signals an event early", "synchronize_event returned before the work.");
+    throw DeviceFault("signals an event early", "synchronize_event returned before the work.");
   worker.doing("record_event after queued copies, then query_event");
   const auto query = driver.table().query_event;
   if (query && !backlog.is_awaited_by([&] {
         marker.record(backlog.queue);
         poll_until_done(driver, "query_event", query, marker.get());
       }))
-    throw Finding("event", "signals an event early",
-                  "query_event said yes before the work was done.");
+    throw DeviceFault("signals an event early", "query_event said yes before the work was done.");
 }
 
 void check_event_waits(Worker& worker, const Driver& driver) {
@@ -179,8 +177,8 @@ void check_event_waits(Worker& worker, const Driver& driver) {
   need(driver.table().stream_wait_event, "stream_wait_event");
   try {
     check_events(worker, driver);
-  } catch (const Finding&) {
-    throw Lacks{"the check of events failed", Status::kUnchecked};
+  } catch (const DeviceFault&) {
+    throw NoVerdict(Status::kUnchecked, "the check of events failed");
   }
   Backlog backlog(driver);
   const Queue idle(driver);
@@ -196,9 +194,8 @@ void check_event_waits(Worker& worker, const Driver& driver) {
       backlog.receive(backlog.other);
       backlog.other.synchronize();
       if (!backlog.has_landed()) {
-        throw Finding("event", records_again
-                                   ? "drops a queued wait when its event is recorded again"
-                                   : "does not wait in stream_wait_event");
+        throw DeviceFault(records_again ? "drops a queued wait when its event is recorded again"
+                                        : "does not wait in stream_wait_event");
       }
       backlog.queue.synchronize();
     }

@@ -83,7 +83,8 @@ class RunningTask {
     received_.clear();
     silence_ = 0;
     restarting_ = false;
-    child_.emplace([&](int pipe) { work_on(task_, cursor_, supervision_.plugin, pipe, *slate_); });
+    child_ = std::make_unique<cli::Child>(
+        [&](int pipe) { work_on(task_, cursor_, supervision_.plugin, pipe, *slate_); });
   }
 
   void read_records() {
@@ -138,7 +139,7 @@ class RunningTask {
   const Supervision& supervision_;
   Cursor cursor_;
   std::unique_ptr<Slate, Unmap> slate_;
-  std::optional<cli::Child> child_;
+  std::unique_ptr<cli::Child> child_;
   std::string received_;
   bool restarting_ = false;
   uint64_t beats_ = 0;

@@ -4,6 +4,7 @@
 #include <pdplug/catalog.h>
 
 #include <functional>
+#include <stdexcept>
 
 #include "check/record.hpp"
 #include "check/result.hpp"
@@ -45,6 +46,12 @@ class Worker {
   Slate& slate_;
   size_t first_step_;
   size_t failures_;
+};
+
+// Thrown to end a case that cannot be judged. The message is the reason.
+struct NoVerdict : std::runtime_error {
+  NoVerdict(Status status, const std::string& reason) : runtime_error(reason), status(status) {}
+  Status status;
 };
 
 struct Check {

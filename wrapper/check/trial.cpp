@@ -105,7 +105,8 @@ Outcome Trial::run(const Arrangement& arrangement, const Station& station) const
     if (placements[i].kind == Placement::kGuarded)
       tensors[i] = buffers[i].emplace(operands_[i], placements[i], driver.place()).view();
     if (placements[i].kind == Placement::kInPlace) {
-      tensors[i] = buffers[placements[i].shares].value().view();
+      tensors[i] =
+          tensors[placements[i].shares].as_strided(operands_[i].shape, placements[i].strides);
       overwritten[placements[i].shares] = true;
     }
   }

@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <cmath>
 
 #include "commands.hpp"
 #include "console.hpp"
@@ -64,7 +65,8 @@ Number number_in(const char* flag, const std::string& text, Number least, const 
   Number number{};
   const char* end = text.data() + text.size();
   const auto [rest, error] = std::from_chars(text.data(), end, number);
-  if (error == std::errc() && rest == end && number >= least && number - number == 0) return number;
+  if (error == std::errc() && rest == end && number >= least && std::isfinite(number))
+    return number;
   throw CLI::ValidationError(flag, "'" + text + "' is not " + wanted);
 }
 

@@ -1,0 +1,100 @@
+#include "check/subject.hpp"
+
+#include <algorithm>
+
+#include "check/values.hpp"
+
+namespace check {
+namespace {
+
+// The dtype and shape of each output; nothing if inference cannot tell.
+std::vector<Expected> inferred_outputs(const PD_OpInfo& op, const Case& test) {
+  std::vector<std::unique_ptr<PD_MetaTensor, decltype(&PD_DeleteMetaTensor)>> owned;
+  std::vector<PD_MetaTensor*> metas;
+  for (size_t arg = 0; arg < op.input_count + op.output_count; ++arg) {
+    if (is_list(tensor_arg(op, arg))) return {};
+    const bool is_input = arg < op.input_count;
+    metas.push_back(is_input && test.inputs[arg].empty()
+                        ? nullptr
+                        : owned.emplace_back(PD_NewMetaTensor(), PD_DeleteMetaTensor).get());
+    if (!is_input || !metas[arg]) continue;
+    const Array& array = test.inputs[arg][0];
+    pd::checked(PD_MetaTensorSetDataType, metas[arg], array.dtype);
+    pd::checked(PD_MetaTensorSetDims, metas[arg], array.shape.size(), array.shape.data());
+  }
+  const std::vector<pd::Attr> attrs = parsed(test.attrs);
+  pd::checked(PD_InferOp, op.name, metas.data(), op.input_count, attrs.data(), attrs.size(),
+              metas.data() + op.input_count, op.output_count);
+  std::vector<Expected> outputs(op.output_count);
+  for (size_t i = 0; i < op.output_count; ++i) {
+    const PD_MetaTensor* meta = metas[op.input_count + i];
+    Array& array = outputs[i].array;
+    array.dtype = pd::checked(PD_MetaTensorGetPDDataType, meta);
+    array.shape.resize(pd::checked(PD_MetaTensorGetNumDims, meta));
+    for (size_t axis = 0; axis < array.shape.size(); ++axis)
+      array.shape[axis] = pd::checked(PD_MetaTensorGetDim, meta, axis);
+    if (std::count(array.shape.begin(), array.shape.end(), -1) > 0) return {};
+  }
+  return outputs;
+}
+
+// The host would cast the inputs that the kernel wants in another dtype, with another kernel.
+Case converted(const Subject& subject, Case test) {
+  for (size_t arg = 0; arg < test.inputs.size(); ++arg) {
+    for (Array& array : test.inputs[arg]) {
+      const PD_DataType wanted = subject.kernel.arg_dtypes[arg];
+      if (wanted == PD_DTYPE_UNDEFINED || std::exchange(array.dtype, wanted) == wanted) continue;
+      for (Value& value : array.values) value = rounded(value, wanted);
+    }
+  }
+  subject.worker.describe_input(call_text(subject.op, test));
+  return test;
+}
+
+std::vector<Expected> ask_reference(const Subject& subject, const Case& test) {
+  subject.worker.doing("in its reference kernel");
+  const Trial trial(*subject.own_reference, subject.dtype, test, {}, false);
+  Outcome outcome = trial.run(trial.dense(), Station(pd::Place::host()));
+  if (outcome.error)
+    throw NoVerdict(Status::kUnchecked,
+                    std::string("its reference failed: ") + outcome.error->what());
+  if (outcome.trespass)
+    throw NoVerdict(Status::kUnchecked, "its reference " + outcome.trespass->fault);
+  std::vector<Expected> outputs;
+  for (size_t i = outcome.results.size() - subject.op.output_count; i < outcome.results.size();
+       ++i) {
+    const Operand& result = outcome.results[i];
+    outputs.push_back(
+        expected_from({result.dtype, result.shape, decoded(result.bytes, result.dtype)}));
+  }
+  return outputs;
+}
+
+}  // namespace
+
+Subject::Subject(Worker& worker, const KernelEntry& entry, uint64_t seed)
+    : worker(worker),
+      kernel(*worker.plugin().kernels[entry.index]),
+      op(*kernel.definition),
+      dtype(entry.dtype),
+      own_reference(reference_kernel(worker.plugin(), kernel, dtype)),
+      station(pd::Place(kernel.backend)),
+      cases(cases_for(op, dtype, seed)) {}
+
+Trial Subject::prepare(const Case& given) const {
+  if (!has_reference()) return prepare_unjudged(given);
+  Case test = converted(*this, given);
+  worker.doing("in pdplug's reference");
+  std::optional<std::vector<Expected>> outputs =
+      own_reference ? ask_reference(*this, test) : reference(op, dtype, test);
+  worker.doing("");
+  if (!outputs) throw NoVerdict(Status::kUnchecked, "this release of the kit does not know the op");
+  return {kernel, dtype, std::move(test), std::move(*outputs), true};
+}
+
+Trial Subject::prepare_unjudged(const Case& given) const {
+  const Case test = converted(*this, given);
+  return {kernel, dtype, test, inferred_outputs(op, test), false};
+}
+
+}  // namespace check
