@@ -153,6 +153,7 @@ def test_the_sound_twin_passes(check, plugin):
         ("allocates_on_streams", "stream allocation"),
         ("channels_last", "relu float32 NHWC"),
         ("cpu_op", "multiples float32"),
+        ("has_a_greedy_neighbour", "leaks"),
     ],
 )
 def test_other_sound_plugins_pass(check, plugin, variant, name):
@@ -213,6 +214,17 @@ def test_a_hang_costs_one_case_and_the_cost_is_bounded(check, plugin, fault, los
     cases = named(report, "relu float32")["cases"]
     assert cases["failed"] == lost and (cases["passed"] > 5) == (fault == "hangs")
     assert named(report, "uniform float32")["status"] == "passed"
+
+
+def test_a_kernel_that_only_gives_errors_is_given_up(check, plugin):
+    relu = named(check(plugin("always_refuses"), "--op", "relu", status=1), "relu float32")
+    assert relu["cases"]["failed"] == 4 and relu["cases"]["unchecked"] > 4
+    assert "it does not compile" in relu["findings"][0]["detail"]
+
+
+def test_paddles_own_ops_are_not_taken_for_typos(check, plugin):
+    report = check(plugin("paddle_names"), status=0)
+    assert report["warnings"] == 0 and named(report, "add_raw float32")["status"] == "unchecked"
 
 
 def test_kernels_are_not_blamed_for_a_broken_device(check, plugin):

@@ -171,6 +171,16 @@ Result check_signatures(const Survey& survey, const std::string& op) {
   return result_of("signatures", std::move(findings));
 }
 
+// Paddle has many kernels named X_raw and X_grad, and it is their X that would be misspelt.
+bool is_likely_typo(std::string_view name, std::string_view meant) {
+  constexpr std::string_view kGrad = "_grad";
+  if (meant.size() > name.size() + 2 || cli::ends_with(name, "_raw")) return false;
+  if (!cli::ends_with(name, kGrad) || !cli::ends_with(meant, kGrad)) return true;
+  name.remove_suffix(kGrad.size());
+  meant.remove_suffix(kGrad.size());
+  return cli::nearest(name, {meant}) != nullptr;
+}
+
 // Only a warning: Paddle has many real ops whose names are near ours.
 Result check_op_names(const Survey& survey, const std::string& op) {
   std::vector<std::string_view> known;
@@ -179,7 +189,7 @@ Result check_op_names(const Survey& survey, const std::string& op) {
   std::vector<Finding> findings;
   for (const std::string& name : survey.ops_without_schema) {
     const std::string_view* meant = op.empty() || name == op ? cli::nearest(name, known) : nullptr;
-    if (!meant || meant->size() > name.size() + 2) continue;
+    if (!meant || !is_likely_typo(name, *meant)) continue;
     findings.push_back(
         as_warning({"op name",
                     "has kernels for " + cli::quote(name) +

@@ -69,7 +69,7 @@ void check_host_copies(Worker& worker, const Driver& driver) {
 }
 
 void check_copies_within(Worker& worker, const Driver& driver) {
-  need(driver.table().memory_copy_d2d, "memory_copy_d2d");
+  need(driver.table().memory_copy_d2d, "memory_copy_d2d/copy_within");
   check_copy(worker, "memory_copy_d2d", driver, Block::kDevice, driver, Block::kDevice,
              [&](char* to, const char* from, size_t size) {
                driver.call("memory_copy_d2d", driver.table().memory_copy_d2d, to, from, size);
@@ -77,7 +77,7 @@ void check_copies_within(Worker& worker, const Driver& driver) {
 }
 
 void check_setting_bytes(Worker& worker, const Driver& driver) {
-  need(driver.table().device_memory_set, "device_memory_set");
+  need(driver.table().device_memory_set, "device_memory_set/set_bytes");
   const Block block(driver, Block::kDevice, 8192);
   for (const size_t size : {1, 3, 64, 4099}) {
     worker.doing("setting " + cli::counted(size, "byte") + " at offset 67");

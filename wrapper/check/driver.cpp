@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstring>
 #include <thread>
 
@@ -119,7 +120,8 @@ std::vector<pd::Place> places_of(pd::Place place) {
 }
 
 // Caches and pools stop growing, and other users of a device do not keep step with our calls. So a
-// leak is growth in each of several ever longer rounds, at a steady rate in the last two.
+// leak is growth in each of several ever longer rounds, at a steady rate in the last two, which
+// stops when the calls do.
 std::optional<Finding> find_leak(pd::Place place, const std::function<void()>& action,
                                  const std::function<void()>& settle) {
   constexpr int64_t kBatch = 8;
@@ -135,8 +137,12 @@ std::optional<Finding> find_leak(pd::Place place, const std::function<void()>& a
   Usage rate;
   rate.fill(INT64_MAX);
   Usage earlier_rate{};
-  for (const int64_t calls : {16, 64, 256, 1024}) {
+  constexpr int64_t kLastRound = 1024;
+  std::chrono::steady_clock::duration round_time{};
+  for (const int64_t calls : std::array<int64_t, 5>{16, 64, 256, 512, kLastRound}) {
+    const auto start = std::chrono::steady_clock::now();
     const Usage after = repeat(calls);
+    round_time = std::chrono::steady_clock::now() - start;
     bool grows = false;
     earlier_rate = rate;
     for (size_t i = 0; i < rate.size(); ++i) {
@@ -146,8 +152,12 @@ std::optional<Finding> find_leak(pd::Place place, const std::function<void()>& a
     if (!grows) return std::nullopt;
     before = after;
   }
+  std::this_thread::sleep_for(
+      std::min<decltype(round_time)>(round_time, std::chrono::milliseconds(500)));
+  const Usage at_rest = usage_of(place);
   for (size_t i = 0; i < rate.size(); ++i) {
-    if (rate[i] >= kLeastPerCall && rate[i] < 2 * earlier_rate[i] &&
+    const bool stops = at_rest[i] - before[i] < rate[i] * kLastRound / 8;
+    if (stops && rate[i] >= kLeastPerCall && rate[i] < 2 * earlier_rate[i] &&
         earlier_rate[i] < 2 * rate[i]) {
       return Finding("leak", std::string("leaks ") + kMeters[i],
                      "It keeps about " + cli::counted(rate[i], "byte") + " each time.");

@@ -119,6 +119,11 @@ std::optional<Finding> Examiner::examine_dense() {
   std::optional<Finding> finding = attempt(dense, seen, &accepted_);
   if (!finding || finding->kind == kDeclined || finding->kind == kWrongDraws) return finding;
 
+  Arrangement aligned = dense;
+  for (Placement& placement : aligned.placements) placement.lead = Placement::kAlignedLead;
+  // An error speaks for itself, and may be slow to come: a driver compiles the kernel each time.
+  if (finding->kind == kRefused && !passes(aligned)) return finding;
+
   // Every other diagnosis takes a run that passes for a cure, so chance is ruled out first.
   if (passes(dense) || passes(dense)) {
     return explained(*finding, "race",

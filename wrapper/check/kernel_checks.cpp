@@ -10,6 +10,7 @@ namespace {
 
 // Of those that cost a new process. More would only say the same again.
 constexpr size_t kMostFailedCases = 8;
+constexpr size_t kMostErrorsInARow = 4;
 constexpr const char* kNoReference = "it has no reference, so only its safety was checked";
 
 // The cases are those of cases_for(); then those that rerun some of them in other conditions; then
@@ -32,7 +33,8 @@ class KernelCheck {
       if (only && step != *only) continue;
       try {
         worker_.begin(step, count, label_of(step));
-        if (worker_.failures() - harmless_failures_ >= kMostFailedCases)
+        if (worker_.failures() - harmless_failures_ >= kMostFailedCases ||
+            errors_in_a_row_ >= kMostErrorsInARow)
           throw NoVerdict(Status::kUnchecked, "");
         conclude(run_step(step));
       } catch (const NoVerdict& skipped) {
@@ -85,6 +87,11 @@ class KernelCheck {
       throw NoVerdict(Status::kUnchecked, kNoReference);
   }
 
+  // After an error some drivers refuse every call.
+  void test_driver() try { subject_.station.stream.synchronize(); } catch (const pd::Error&) {
+    driver_is_lost_ = true;
+  }
+
   void conclude(std::optional<Finding> finding) {
     if (finding) excuse(*finding);
     // The first wrong values stand for all, under the name that all of them bear out.
@@ -94,10 +101,14 @@ class KernelCheck {
       finding->fault = evidence_.fault();
       finding->sums_up_cases = true;
     }
+    const bool is_error = finding && finding->kind == kRefused;
+    errors_in_a_row_ = is_error ? errors_in_a_row_ + 1 : 0;
+    if (is_error) test_driver();
     if (finding) worker_.report(*finding);
     if (finding && !finding->is_warning) {
       worker_.end(Status::kFailed);
-      if (finding->kind != kWrongValues && finding->kind != kUnwritten) worker_.restart();
+      if (finding->kind != kWrongValues && finding->kind != kUnwritten && !is_error)
+        worker_.restart();
       ++harmless_failures_;
     } else {
       worker_.end(subject_.has_reference() ? Status::kPassed : Status::kUnchecked,
@@ -120,11 +131,7 @@ class KernelCheck {
     const Trial trial = subject_.prepare_unjudged(given);
     const Outcome outcome = trial.run(trial.dense(), subject_.station);
     if (outcome.trespass) return worker_.located(*outcome.trespass);
-    try {
-      subject_.station.stream.synchronize();
-    } catch (const pd::Error&) {
-      driver_is_lost_ = true;
-    }
+    test_driver();
     if (outcome.error) return std::nullopt;
     Finding finding("value fault", "accepts a bad value without an error");
     finding.is_warning = true;
@@ -137,6 +144,7 @@ class KernelCheck {
   Evidence evidence_;
   std::optional<Finding> first_wrong_values_;
   size_t harmless_failures_ = 0;
+  size_t errors_in_a_row_ = 0;
   bool driver_is_lost_ = false;
 };
 

@@ -100,13 +100,18 @@ std::string tiers_text(const Report& report) {
 // The checks that were not passed for each reason. A kernel's dtypes are in the matrix.
 std::string reasons_text(const Report& report) {
   std::map<std::string, std::vector<std::string>> names_by_reason;
+  std::vector<std::string> optional;
   for (const Result& result : report.results) {
     if (result.status() == Status::kPassed || result.status() == Status::kFailed) continue;
+    if (result.part == kDevicePart && result.status() == Status::kUnsupported) {
+      optional.push_back(result.name + " (" + result.reason + ")");
+      continue;
+    }
     auto& names = names_by_reason[status_name(result.status()) + (": " + result.reason)];
     const std::string& name = result.op.empty() ? result.name : result.op;
     if (names.empty() || names.back() != name) names.push_back(name);
   }
-  std::string text;
+  std::string text = optional.empty() ? "" : wrapped("Optional, and unsupported:", optional);
   for (const auto& [reason, names] : names_by_reason)
     text += cli::printable(reason) + "\n" + wrapped("   ", names);
   return text.empty() ? text : "\n" + text;

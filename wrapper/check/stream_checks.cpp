@@ -135,7 +135,7 @@ void check_queued_copies(Worker& worker, const Driver& driver) {
 
 void check_stream_allocation(Worker& worker, const Driver& driver) {
   const PD_DeviceExtension& extension = driver.extension();
-  need(extension.stream_allocate, "stream_allocate");
+  need(extension.stream_allocate, "stream_allocate/allocate_async");
   need(driver.table().create_stream, "streams");
   const Queue queue(driver);
   std::map<size_t, void*> blocks{{1, {}}, {100, {}}, {512, {}}, {4097, {}}, {1 << 20, {}}};
@@ -174,7 +174,7 @@ void check_events(Worker& worker, const Driver& driver) {
 
 void check_event_waits(Worker& worker, const Driver& driver) {
   need(driver.table().create_stream, "streams");
-  need(driver.table().stream_wait_event, "stream_wait_event");
+  need(driver.table().stream_wait_event, "stream_wait_event/wait_event");
   try {
     check_events(worker, driver);
   } catch (const DeviceFault&) {

@@ -148,19 +148,26 @@ class RunningTask {
   size_t task_hangs_ = 0;
 };
 
-// One line on a terminal, which is gone at the end.
+// On a terminal, one line that is gone at the end. In a log, a line now and then in a long run.
 class ProgressLine {
  public:
-  ~ProgressLine() { show(""); }
+  ~ProgressLine() { show("", 0); }
 
-  void show(const std::string& text) {
-    if (on_terminal_ && std::exchange(shown_, text) != text)
-      cli::write_all(STDERR_FILENO, "\r\x1b[K" + cli::printable(text).substr(0, 79));
+  void show(const std::string& text, double seconds_passed) {
+    constexpr double kSecondsBetweenLogLines = 30;
+    const std::string line = cli::printable(text).substr(0, 79);
+    if (on_terminal_) {
+      if (std::exchange(shown_, line) != line) cli::write_all(STDERR_FILENO, "\r\x1b[K" + line);
+    } else if ((quiet_for_ += seconds_passed) > kSecondsBetweenLogLines) {
+      quiet_for_ = 0;
+      cli::write_all(STDERR_FILENO, line + "\n");
+    }
   }
 
  private:
   bool on_terminal_ = isatty(STDERR_FILENO) != 0;
   std::string shown_;
+  double quiet_for_ = 0;
 };
 
 }  // namespace
@@ -187,7 +194,8 @@ void run_tasks(std::vector<Task>& tasks, const Supervision& supervision) {
     size_t done = total - waiting;
     for (const RunningTask& task : running) done -= task.checks_left();
     progress.show("[" + std::to_string(done) + "/" + std::to_string(total) + "] " +
-                  running.front().current().name);
+                      running.front().current().name,
+                  seconds);
     poll(nullptr, 0, 4);
   }
 }
