@@ -138,9 +138,10 @@ PD_Stream PD_DeviceContextGetStream(const PD_DeviceContext* context, PD_Status* 
   PD_GUARD(status) { return PD_NEED(context).stream.native(); };
 }
 
-void* PD_DeviceContextAllocateTensor(const PD_DeviceContext* context, PD_Tensor* tensor,
-                                     size_t size, PD_DataType dtype, PD_Status* status) {
-  PD_GUARD(status)->void* {
+[[gnu::noinline]] static void* allocate_tensor(const PD_DeviceContext* context, PD_Tensor* tensor,
+                                               size_t size, PD_DataType dtype, PD_Status* status) {
+  return Guard{status} << [&]() -> void* {
+    const Entry entry{"PD_DeviceContextAllocateTensor"};
     PD_NEED(tensor);
     check_dtype(dtype);
     if (size > INT64_MAX)
@@ -161,6 +162,17 @@ void* PD_DeviceContextAllocateTensor(const PD_DeviceContext* context, PD_Tensor*
     }
     return tensor->data();
   };
+}
+
+// An output that the caller gave has its storage already, and then this needs no stack frame.
+void* PD_DeviceContextAllocateTensor(const PD_DeviceContext* context, PD_Tensor* tensor,
+                                     size_t size, PD_DataType dtype, PD_Status* status) {
+  const bool ready = context && tensor && size == 0 && tensor->dtype() == dtype &&
+                     tensor->is(traits::kUsable | traits::kAligned | traits::kWritable) &&
+                     tensor->place() == &context->device;
+  if (!ready) return allocate_tensor(context, tensor, size, dtype, status);
+  if (status) *status = C_SUCCESS;
+  return tensor->data();
 }
 
 void PD_DeviceContextSetSeed(const PD_DeviceContext* context, uint64_t seed, PD_Status* status) {

@@ -9,14 +9,6 @@ using namespace pdplug;
 
 namespace {
 
-std::unique_ptr<Tensor> described(PD_DataType dtype, int64_t rank, const int64_t* dims,
-                                  const int64_t* strides) {
-  check_dtype(dtype);
-  auto tensor = std::make_unique<Tensor>();
-  tensor->describe(dtype, checked_dims(rank, dims), strides);
-  return tensor;
-}
-
 void check_flags(uint32_t flags, uint32_t allowed) {
   if (flags & ~allowed) fail(PD_ERROR_INVALID_ARGUMENT, "unknown flags ", flags & ~allowed);
 }
@@ -37,9 +29,7 @@ void PD_DeleteMetaTensor(PD_MetaTensor* tensor) { delete from_meta(tensor); }
 PD_Tensor* PD_NewTensorOn(PD_Place* place, PD_DataType dtype, int64_t rank, const int64_t* dims,
                           const int64_t* strides, PD_Status* status) {
   PD_GUARD(status) {
-    auto tensor = described(dtype, rank, dims, strides);
-    allocate(*tensor, device_or_host(place));
-    return tensor.release();
+    return new Tensor(make_tensor(device_or_host(place), dtype, checked_dims(rank, dims), strides));
   };
 }
 
@@ -49,9 +39,9 @@ PD_Tensor* PD_NewTensorFromMemory(PD_Place* place, PD_DataType dtype, int64_t ra
                                   PD_Status* status) {
   PD_GUARD(status) {
     check_flags(flags, PD_TENSOR_READ_ONLY);
-    auto tensor = described(dtype, rank, dims, strides);
-    attach_memory(*tensor, device_or_host(place), data, flags != 0, release, owner);
-    return tensor.release();
+    return tensor_on_memory(device_or_host(place), dtype, checked_dims(rank, dims), strides, data,
+                            flags != 0, release, owner)
+        .release();
   };
 }
 

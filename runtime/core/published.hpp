@@ -18,9 +18,14 @@ class Published {
   };
   using Draft = std::unique_ptr<Version>;
 
-  const T& get() const {
+  // Null until the first version is published.
+  const T* latest() const {
     const Version* version = current_.load(std::memory_order_acquire);
-    return version ? version->value : nothing();
+    return version ? &version->value : nullptr;
+  }
+  const T& get() const {
+    const T* value = latest();
+    return value ? *value : nothing();
   }
 
   // A private copy to change. Making it can fail; publishing it cannot.

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "core/error.hpp"
+#include "core/small_block.hpp"
 
 namespace pdplug {
 namespace {
@@ -24,10 +25,22 @@ class HostStorage final : public Storage {
   }
 };
 
+class SmallHostStorage final : public Storage, public InSmallBlock<SmallHostStorage> {
+ public:
+  static constexpr size_t kMostBytes = kSmallBlockBytes - kAlignment;
+  SmallHostStorage(Place& host, int64_t bytes)
+      : Storage(host, reinterpret_cast<char*>(this) + kAlignment, bytes) {}
+
+ private:
+  void release() noexcept override { delete this; }  // one virtual call, where the base makes two
+};
+static_assert(sizeof(SmallHostStorage) <= kAlignment && kSmallBlockAlignment == kAlignment);
+
 }  // namespace
 
 StorageRef allocate_host_storage(Place& host, int64_t bytes) {
   const auto size = static_cast<size_t>(bytes);
+  if (size <= SmallHostStorage::kMostBytes) return StorageRef(new SmallHostStorage(host, bytes));
   const bool huge = size >= 2 * kHugePage;
   const size_t alignment = huge ? kHugePage : kAlignment;
   void* block = std::malloc(sizeof(HostStorage) + alignment + size);

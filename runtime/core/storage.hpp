@@ -46,7 +46,9 @@ class StorageRef {
     return *this;
   }
   ~StorageRef() {
-    if (storage_ && storage_->references_.fetch_sub(1, std::memory_order_acq_rel) == 1)
+    // No other thread can reach the last reference, so dropping it needs no atomic write.
+    if (storage_ && (storage_->references_.load(std::memory_order_acquire) == 1 ||
+                     storage_->references_.fetch_sub(1, std::memory_order_acq_rel) == 1))
       storage_->release();
   }
 

@@ -4,6 +4,16 @@
 
 using namespace pdplug;
 
+[[gnu::flatten]] PD_Tensor::PD_Tensor(PD_DataType dtype, Dims dims, const int64_t* strides,
+                                      int64_t numel, StorageRef storage, int64_t offset)
+    : kind_(Kind::kData), storage_(std::move(storage)) {
+  store_geometry(dims, strides);
+  view_.numel = numel;
+  view_.dtype = dtype;
+  view_.offset = offset;
+  refresh(!strides || is_row_major(dims, this->strides()));
+}
+
 PD_Tensor& PD_Tensor::operator=(const PD_Tensor& other) {
   if (this == &other) return *this;
   other.check_not_list();
@@ -155,8 +165,10 @@ void PD_Tensor::store_geometry(Dims dims, const int64_t* strides) {
 }
 
 void PD_Tensor::refresh() {
-  if (is_meta()) return;
-  const bool contiguous = is_row_major(dims(), strides());
+  if (!is_meta()) refresh(is_row_major(dims(), strides()));
+}
+
+void PD_Tensor::refresh(bool contiguous) {
   view_.flags = contiguous ? PD_TENSOR_CONTIGUOUS : 0;
   view_.data = nullptr;
   begin_ = end_ = 0;

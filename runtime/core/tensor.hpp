@@ -6,6 +6,7 @@
 
 #include "core/dtype.hpp"
 #include "core/geometry.hpp"
+#include "core/small_block.hpp"
 #include "core/storage.hpp"
 
 namespace pdplug {
@@ -31,12 +32,16 @@ constexpr uint64_t kPlaceMask = ~uint64_t{0} << kPlaceShift;
 
 }  // namespace pdplug
 
-struct PD_Tensor {
+struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
  public:
   using Dims = pdplug::Dims;
   enum class Kind : uint8_t { kData, kMeta };
 
   explicit PD_Tensor(Kind kind = Kind::kData) : kind_(kind) {}
+  // A view of `storage`, which may be null. Null `strides` means row-major. `numel` is
+  // checked_numel's.
+  PD_Tensor(PD_DataType dtype, Dims dims, const int64_t* strides, int64_t numel,
+            pdplug::StorageRef storage, int64_t offset);
   // Copies share the storage. They do not take the LoD, and a list cannot be copied.
   PD_Tensor(const PD_Tensor& other) : kind_(Kind::kData) { *this = other; }
   PD_Tensor& operator=(const PD_Tensor& other);
@@ -58,6 +63,7 @@ struct PD_Tensor {
   int64_t offset() const { return view_.offset; }
   char* data() const { return static_cast<char*>(view_.data); }
   pdplug::Storage* storage() const { return storage_.get(); }
+  const pdplug::StorageRef& storage_ref() const { return storage_; }
   pdplug::Place* place() const { return storage() ? &storage()->place : nullptr; }
 
   // Whether the address ranges meet. The caller knows that the two are on one place.
@@ -117,6 +123,7 @@ struct PD_Tensor {
   void guard_change();
   void store_geometry(Dims dims, const int64_t* strides);
   void refresh();
+  void refresh(bool contiguous);
 
   PD_TensorView view_{sizeof(PD_TensorView), nullptr, 0, inline_,
                       inline_ + kInlineRank, 0,       1, PD_DTYPE_UNDEFINED,

@@ -11,14 +11,31 @@ Extent extent_for(const Tensor& tensor) {
   return checked_extent(tensor.dims(), tensor.strides(), tensor.element_size());
 }
 
+struct Measures {
+  int64_t numel;
+  Extent extent;
+};
+
+[[gnu::always_inline]] inline Measures measure(PD_DataType dtype, Dims dims,
+                                               const int64_t* strides) {
+  const int64_t size = dtype_size(dtype);
+  if (size == 0) check_dtype(dtype);
+  const int64_t numel = checked_numel(dims, size);
+  if (!strides || is_row_major(dims, {strides, dims.size()})) return {numel, {0, numel * size}};
+  return {numel, checked_extent(dims, {strides, dims.size()}, size)};
+}
+
+StorageRef new_storage(Device& device, int64_t bytes) {
+  return device.is_host() ? allocate_host_storage(device, bytes)
+                          : device.memory().allocate(bytes, device.streams().current());
+}
+
 }  // namespace
 
 void allocate(Tensor& tensor, Device& device, int64_t at_least_bytes) {
   const Extent extent = extent_for(tensor);
   const int64_t bytes = std::max(extent.end - extent.begin, at_least_bytes);
-  tensor.set_storage(device.is_host() ? allocate_host_storage(device, bytes)
-                                      : device.memory().allocate(bytes, device.streams().current()),
-                     -extent.begin);
+  tensor.set_storage(new_storage(device, bytes), -extent.begin);
 }
 
 void allocate_pinned(Tensor& tensor, Device& device) {
@@ -29,27 +46,30 @@ void allocate_pinned(Tensor& tensor, Device& device) {
 }
 
 Tensor make_tensor(Device& device, PD_DataType dtype, Dims dims, const int64_t* strides) {
-  Tensor tensor;
-  tensor.describe(dtype, dims, strides);
-  allocate(tensor, device);
-  return tensor;
+  const auto [numel, extent] = measure(dtype, dims, strides);
+  return {dtype,        dims, strides, numel, new_storage(device, extent.end - extent.begin),
+          -extent.begin};
 }
 
-void attach_memory(Tensor& tensor, Device& device, void* data, bool read_only,
-                   void (*release)(void*), void* owner) {
-  const Extent extent = extent_for(tensor);
+std::unique_ptr<Tensor> tensor_on_memory(Device& device, PD_DataType dtype, Dims dims,
+                                         const int64_t* strides, void* data, bool read_only,
+                                         void (*release)(void*), void* owner) {
+  const auto [numel, extent] = measure(dtype, dims, strides);
   const auto address = reinterpret_cast<uintptr_t>(data);
-  if (!data && tensor.numel() > 0)
-    fail(PD_ERROR_INVALID_ARGUMENT, "the data pointer is null, but the shape is ", tensor.dims());
+  if (!data && numel > 0)
+    fail(PD_ERROR_INVALID_ARGUMENT, "the data pointer is null, but the shape is ", dims);
   if (address + extent.begin > address || address + extent.end < address) {
-    fail(PD_ERROR_INVALID_ARGUMENT, "the shape ", tensor.dims(), " with strides ", tensor.strides(),
+    fail(PD_ERROR_INVALID_ARGUMENT, "the shape ", dims,
+         strides ? concat(" with strides ", Dims(strides, dims.size())) : "",
          " reaches outside the address space");
   }
   auto* storage = new ForeignStorage(device, reinterpret_cast<void*>(address + extent.begin),
                                      extent.end - extent.begin);
   storage->read_only = read_only;
-  tensor.set_storage(StorageRef(storage), -extent.begin);
+  auto tensor =
+      std::make_unique<Tensor>(dtype, dims, strides, numel, StorageRef(storage), -extent.begin);
   storage->adopt(release, owner);
+  return tensor;
 }
 
 }  // namespace pdplug

@@ -15,9 +15,10 @@ void allocate_pinned(Tensor& tensor, Device& device);
 // Null `strides` means row-major.
 Tensor make_tensor(Device& device, PD_DataType dtype, Dims dims, const int64_t* strides = nullptr);
 
-// Puts a described tensor on someone else's memory; `data` is its element (0, ..., 0). `release` is
+// A tensor on someone else's memory; `data` is its element (0, ..., 0). `release` is
 // taken over only if this succeeds.
-void attach_memory(Tensor& tensor, Device& device, void* data, bool read_only,
-                   void (*release)(void*), void* owner);
+std::unique_ptr<Tensor> tensor_on_memory(Device& device, PD_DataType dtype, Dims dims,
+                                         const int64_t* strides, void* data, bool read_only,
+                                         void (*release)(void*), void* owner);
 
 }  // namespace pdplug

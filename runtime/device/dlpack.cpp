@@ -55,34 +55,36 @@ Device* find_plugin_device(Visit&& visit) {
 }
 
 template <class Managed>
-struct Export {
-  Managed managed;
+struct Export : InSmallBlock<Export<Managed>> {
+  explicit Export(const Tensor& tensor) : tensor(tensor) {}
+
+  Managed managed{};
   Tensor tensor;
 
   static void destroy(Managed* self) { delete static_cast<Export*>(self->manager_ctx); }
 };
 
-bool same_first_element(const DLTensor& a, const DLTensor& b) {
-  return a.data == b.data && a.byte_offset == b.byte_offset &&
-         std::memcmp(&a.device, &b.device, sizeof a.device) == 0;
-}
+// Device addresses are flat too, so the offset is folded in, which is all that some readers accept.
+void* exported_data(const Tensor& tensor) { return tensor.numel() > 0 ? tensor.data() : nullptr; }
 
 // A tensor of ours that comes back keeps its own storage, and with it the record of pending work.
-// Its holder may have edited the description, so `tensor` has been read from that.
+// Its holder may have edited the description, so that is read again. Null for any other tensor.
 template <class Managed>
-bool reclaim(Managed& source, bool read_only, Tensor& tensor) {
-  if (source.deleter != Export<Managed>::destroy) return false;
+std::unique_ptr<Tensor> reclaim(Managed& source, bool read_only, PD_DataType dtype, Dims dims) {
+  if (source.deleter != Export<Managed>::destroy) return nullptr;
   const Tensor& original = static_cast<Export<Managed>*>(source.manager_ctx)->tensor;
-  DLTensor exported;
-  fill_dltensor(original, exported);
-  if (!same_first_element(exported, source.dl_tensor) || read_only != original.storage()->read_only)
-    return false;
-  Tensor view(original);
-  view.describe(tensor.dtype(), tensor.dims(), tensor.strides().data());
-  view.check_usable();
-  tensor = view;
+  const DLTensor& described = source.dl_tensor;
+  const DLDevice device = to_dlpack(device_of(*original.place()));
+  if (described.data != exported_data(original) || described.byte_offset != 0 ||
+      std::memcmp(&described.device, &device, sizeof device) != 0 ||
+      read_only != original.storage()->read_only)
+    return nullptr;
+  auto tensor = std::make_unique<Tensor>(dtype, dims, described.strides,
+                                         checked_numel(dims, dtype_size(dtype)),
+                                         original.storage_ref(), original.offset());
+  tensor->check_usable();
   source.deleter(&source);
-  return true;
+  return tensor;
 }
 
 }  // namespace
@@ -127,9 +129,7 @@ void fill_dltensor(const Tensor& tensor, DLTensor& out) {
   tensor.check_usable();
   const Device& device = device_of(*tensor.place());
   if (device.is_host()) order_before(*tensor.storage(), Access::kWrite, nullptr);
-  // Device addresses are flat too, so the offset is folded in, which is all that some readers
-  // accept.
-  out = {tensor.numel() > 0 ? tensor.data() : nullptr,
+  out = {exported_data(tensor),
          to_dlpack(device),
          static_cast<int32_t>(tensor.rank()),
          to_dlpack(tensor.dtype()),
@@ -147,7 +147,7 @@ Managed* export_dlpack(const Tensor& tensor) {
          "a read-only tensor cannot be exported as a legacy DLPack tensor, which has no read-only "
          "flag");
   }
-  std::unique_ptr<Export<Managed>> result(new Export<Managed>{{}, tensor});
+  std::unique_ptr<Export<Managed>> result(new Export<Managed>(tensor));
   Managed& managed = result->managed;
   fill_dltensor(result->tensor, managed.dl_tensor);
   if constexpr (kVersioned<Managed>) {
@@ -170,10 +170,9 @@ std::unique_ptr<Tensor> import_dlpack(Managed& source, Device& (*resolve)(int32_
     read_only = (source.flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0;
   }
   const DLTensor& described = source.dl_tensor;
-  auto tensor = std::make_unique<Tensor>();
-  tensor->describe(from_dlpack(described.dtype), checked_dims(described.ndim, described.shape),
-                   described.strides);
-  if (reclaim(source, read_only, *tensor)) return tensor;
+  const PD_DataType dtype = from_dlpack(described.dtype);
+  const Dims dims = checked_dims(described.ndim, described.shape);
+  if (auto tensor = reclaim(source, read_only, dtype, dims)) return tensor;
 
   uintptr_t address = 0;
   if (described.data && __builtin_add_overflow(reinterpret_cast<uintptr_t>(described.data),
@@ -185,9 +184,9 @@ std::unique_ptr<Tensor> import_dlpack(Managed& source, Device& (*resolve)(int32_
     auto* managed = static_cast<Managed*>(owner);
     if (managed->deleter) managed->deleter(managed);
   };
-  attach_memory(*tensor, resolve(described.device.device_type, described.device.device_id),
-                reinterpret_cast<void*>(address), read_only, release, &source);
-  return tensor;
+  return tensor_on_memory(resolve(described.device.device_type, described.device.device_id), dtype,
+                          dims, described.strides, reinterpret_cast<void*>(address), read_only,
+                          release, &source);
 }
 
 template DLManagedTensor* export_dlpack(const Tensor&);

@@ -1,6 +1,7 @@
 // Storage that streams may be using: who has read and written it, and what must wait for whom.
 #pragma once
 
+#include "core/small_block.hpp"
 #include "core/storage.hpp"
 #include "device/stream.hpp"
 
@@ -50,7 +51,7 @@ inline void note_access(Storage& storage, Access access, Stream& stream, uint64_
 }
 
 // Storage on memory that someone else owns. It does not own `owner` until adopt() is called.
-class ForeignStorage final : public TrackedStorage {
+class ForeignStorage final : public TrackedStorage, public InSmallBlock<ForeignStorage> {
  public:
   ForeignStorage(Device& device, void* data, int64_t bytes);
   ~ForeignStorage() override;

@@ -45,8 +45,6 @@ Call::Call(const Kernel& kernel, Device& device, Attrs attrs, PD_DataType dtype)
                         ? device.streams().default_stream().context()
                         : nullptr),
       infers_(kernel.schema->infer() != nullptr),
-      plain_input_count_(host_context_ && !infers_ && output_defs_.size() == 1 ? input_defs_.size()
-                                                                               : SIZE_MAX),
       attrs_(attrs),
       device_(device),
       dtype_(dtype) {}

@@ -33,18 +33,7 @@ class Call {
     }
   }
 
-  // The commonest case of the short way: one output that meets no input, and no inference to run.
-  // With the count fixed, the test has no loops and no calls.
-  template <size_t InputCount>
-  bool is_plain(Tensor* const* inputs, const Tensor* output) const {
-    if (plain_input_count_ != InputCount || !fits(output, output_defs_[0])) return false;
-    for (size_t i = 0; i < InputCount; ++i) {
-      if (!fits(inputs[i], input_defs_[i]) || output->may_overlap(*inputs[i])) return false;
-    }
-    return true;
-  }
-
-  // Only for tensors that is_plain() has accepted.
+  // Only for tensors that BoundCall::is_plain() has accepted.
   void run_plain(Tensors inputs, Tensors outputs) const {
     try {
       keeping_in_place(outputs, [&] { invoke(*host_context_, nullptr, inputs, outputs); });
@@ -55,6 +44,7 @@ class Call {
 
  private:
   friend class AdaptedCall;
+  friend struct ::PD_BoundOp;
 
   static bool fits(const Tensor* tensor, const ArgDef& def) {
     return tensor && (tensor->traits() & def.mask) == def.wanted;
@@ -62,8 +52,11 @@ class Call {
 
   // Whether the kernel must not be given `output` together with `input`.
   bool clashes(const Tensor& output, const Tensor& input) const {
-    return output.may_overlap(input) &&
-           !(kernel_.schema->has(Schema::kElementwise) && output.same_elements(input));
+    return output.may_overlap(input) && !may_share(output, input);
+  }
+  bool may_share(const Tensor& output, const Tensor& input) const {
+    return kernel_.schema->has(Schema::kElementwise) &&
+           (&output == &input || output.same_elements(input));
   }
 
   // The short way, for host tensors that need no conversion, ordering or allocation. Anything else,
@@ -123,7 +116,6 @@ class Call {
   Span<const ArgDef> output_defs_;
   PD_DeviceContext* host_context_;  // null if the short way is closed
   bool infers_;
-  size_t plain_input_count_;  // SIZE_MAX if no call of this kernel is plain
   Attrs attrs_;
   Device& device_;
   PD_DataType dtype_;

@@ -3,19 +3,6 @@
 namespace pdplug {
 namespace {
 
-Published<OpTable>& published_ops() {
-  static Published<OpTable> ops;
-  [[maybe_unused]] static const bool has_builtins = [] {
-    auto table = ops.draft();
-    for (const Schema* schema : builtin_schemas()) {
-      table->value.by_name[schema->name] = table->value.in_order.emplace_back(new Op(*schema));
-    }
-    ops.publish(std::move(table));
-    return true;
-  }();
-  return ops;
-}
-
 // Names the argument to change.
 std::string chooser(const Schema& op, PD_DataType dtype) {
   if (dtype == PD_DTYPE_UNDEFINED) return "";
@@ -38,7 +25,7 @@ int preference(PD_DataLayout kernel, PD_DataLayout tensor) {
 
 const Kernel* Op::find_kernel(const DeviceType& backend, PD_DataType dtype,
                               PD_DataLayout layout) const {
-  const std::vector<Entry>& entries = kernels_.get();
+  const std::vector<Entry>& entries = kernels_.get().entries;
   const Entry wanted{key_of(backend.index, dtype), nullptr};
   const Kernel* best = nullptr;
   for (auto entry = std::lower_bound(entries.begin(), entries.end(), wanted);
@@ -55,7 +42,7 @@ void Op::fail_without_kernel(const Device& device, PD_DataType dtype,
                              std::string_view remark) const {
   std::vector<PD_DataType> dtypes;
   std::vector<std::string_view> elsewhere;
-  for (const Entry& entry : kernels_.get()) {
+  for (const Entry& entry : kernels_.get().entries) {
     if (entry.kernel->backend == device.type().index) {
       dtypes.push_back(entry.kernel->key.dtype);
     } else {
@@ -77,33 +64,43 @@ std::string kernel_words(PD_DataType dtype) {
   return dtype == PD_DTYPE_UNDEFINED ? "kernel" : concat(dtype, " kernel");
 }
 
-const OpTable& op_table() { return published_ops().get(); }
+const OpTable& op_table() {
+  [[maybe_unused]] static const bool has_builtins = [] {
+    auto table = published_ops.draft();
+    for (const Schema* schema : builtin_schemas())
+      table->value.add(schema->name.c_str(), new Op(*schema));
+    published_ops.publish(std::move(table));
+    return true;
+  }();
+  return published_ops.get();
+}
 
-const Op& find_op(std::string_view name) {
+const Op& find_op(const char* name) {
   const OpTable& table = op_table();
-  if (const auto found = table.by_name.find(name); found != table.by_name.end())
-    return *found->second;
+  if (const Op* op = table.find(name)) return *op;
   std::vector<std::string> names;
-  names.reserve(table.in_order.size());
-  for (const Op* op : table.in_order) names.push_back(op->schema.name);
+  names.reserve(table.in_order().size());
+  for (const Op* op : table.in_order()) names.push_back(op->schema.name);
   fail(PD_ERROR_NOT_FOUND, "there is no op ", quote(name), suggestion(name, names));
 }
 
-RegistryUpdate::RegistryUpdate() : table_(published_ops().draft()) {}
+RegistryUpdate::RegistryUpdate() {
+  op_table();
+  table_ = published_ops.draft();
+}
 
-void RegistryUpdate::add(const Schema& schema) {
-  Op*& op = table_->value.by_name[schema.name];
-  if (op) return;
-  op = new_ops_.emplace_back(std::make_unique<Op>(schema)).get();
-  table_->value.in_order.push_back(op);
+Op& RegistryUpdate::add(const Schema& schema) {
+  if (Op* known = table_->value.find(schema.name.c_str())) return *known;
+  Op& op = *new_ops_.emplace_back(std::make_unique<Op>(schema));
+  table_->value.add(schema.name.c_str(), &op);
+  return op;
 }
 
 void RegistryUpdate::add(const Kernel& kernel) {
-  add(*kernel.schema);
-  Op* op = table_->value.by_name[kernel.schema->name];
+  Op* op = &add(*kernel.schema);
   auto& entries = kernels_[op];
   if (!entries) entries = op->kernels_.draft();
-  entries->value.push_back({Op::key_of(kernel.backend, kernel.key.dtype), &kernel});
+  entries->value.entries.push_back({Op::key_of(kernel.backend, kernel.key.dtype), &kernel});
 }
 
 void RegistryUpdate::prepare() {
@@ -111,7 +108,7 @@ void RegistryUpdate::prepare() {
     return std::pair(entry.key, entry.kernel->key.layout);
   };
   for (auto& [op, draft] : kernels_) {
-    std::vector<Op::Entry>& entries = draft->value;
+    std::vector<Op::Entry>& entries = draft->value.entries;
     std::stable_sort(entries.begin(), entries.end(),
                      [&](const auto& a, const auto& b) { return full_key(a) < full_key(b); });
     const auto twice = std::adjacent_find(
@@ -127,7 +124,7 @@ void RegistryUpdate::prepare() {
 
 void RegistryUpdate::commit() noexcept {
   for (auto& [op, entries] : kernels_) op->kernels_.publish(std::move(entries));
-  published_ops().publish(std::move(table_));
+  published_ops.publish(std::move(table_));
   for (auto& op : new_ops_)
     op.release();  // NOLINT(bugprone-unused-return-value): the table has them
 }

@@ -3,8 +3,11 @@
 
 #include <unordered_map>
 
+#include <pdplug/call.h>
+
 #include "device/device.hpp"
 #include "dispatch/kernel.hpp"
+#include "dispatch/op_table.hpp"
 
 namespace pdplug {
 
@@ -23,6 +26,14 @@ class Op {
   [[noreturn]] void fail_without_kernel(const Device& device, PD_DataType dtype,
                                         std::string_view remark = "") const;
 
+  // By dtype; see bound_call.hpp. They are empty again whenever the op gains a kernel, and null
+  // before it has any.
+  using DefaultCalls = std::array<std::atomic<const PD_BoundOp*>, 16>;
+  DefaultCalls* default_calls() const {
+    const Kernels* kernels = kernels_.latest();
+    return kernels ? &kernels->default_calls : nullptr;
+  }
+
  private:
   friend class RegistryUpdate;
   struct Entry {
@@ -34,12 +45,14 @@ class Op {
     return uint64_t{backend} << 32 | dtype;
   }
 
-  Published<std::vector<Entry>> kernels_;  // sorted
-};
+  struct Kernels {
+    Kernels() = default;
+    Kernels(const Kernels& other) : entries(other.entries) {}
 
-struct OpTable {
-  std::unordered_map<std::string_view, Op*> by_name;
-  std::vector<Op*> in_order;
+    std::vector<Entry> entries;  // sorted
+    mutable DefaultCalls default_calls{};
+  };
+  Published<Kernels> kernels_;
 };
 
 // "float32 kernel" for a message, or just "kernel" if no dtype chose it.
@@ -47,15 +60,18 @@ std::string kernel_words(PD_DataType dtype);
 
 const OpTable& op_table();
 
+// The same, but without pdplug's own ops until op_table() has been called.
+inline Published<OpTable> published_ops;
+
 // Fails, suggesting the nearest name, if there is no such op.
-const Op& find_op(std::string_view name);
+const Op& find_op(const char* name);
 
 // Additions that all become visible at commit(), or not at all. The caller holds the loader's lock,
 // and keeps what it adds alive for good.
 class RegistryUpdate {
  public:
   RegistryUpdate();
-  void add(const Schema& schema);
+  Op& add(const Schema& schema);
   void add(const Kernel& kernel);
 
   // Fails if two kernels have one key.
@@ -65,7 +81,7 @@ class RegistryUpdate {
  private:
   Published<OpTable>::Draft table_;
   std::vector<std::unique_ptr<Op>> new_ops_;
-  std::unordered_map<Op*, Published<std::vector<Op::Entry>>::Draft> kernels_;
+  std::unordered_map<Op*, Published<Op::Kernels>::Draft> kernels_;
 };
 
 }  // namespace pdplug

@@ -158,12 +158,11 @@ const Schema* Plugin::schema_for(const OwnKernel& entry) {
     fail(PD_ERROR_PLUGIN, "a kernel is ", signature.text(), ", but the plugin's op is ",
          own->second->text());
   }
-  const OpTable& ops = op_table();
-  const auto known = ops.by_name.find(signature.name);
-  if (known == ops.by_name.end()) {
+  const Op* known = op_table().find(signature.name.c_str());
+  if (!known) {
     return &define(signature, nullptr, 0);
   }
-  if (known->second->schema.same_kinds(signature)) return &known->second->schema;
+  if (known->schema.same_kinds(signature)) return &known->schema;
   return nullptr;
 }
 
@@ -187,7 +186,7 @@ void Plugin::commit() {
     }
     const Schema* schema = schema_for(entry);
     if (!schema) {
-      set_aside_.emplace(entry.signature.text(), &find_op(entry.signature.name).schema);
+      set_aside_.emplace(entry.signature.text(), &find_op(entry.signature.name.c_str()).schema);
       continue;
     }
     if (written_for_paddle_ && !schema->infer()) accept_any_dtypes(entry.kernel.args);

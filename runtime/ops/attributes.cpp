@@ -230,7 +230,19 @@ size_t position_of(const Signature& op, const PD_Attr& attr, size_t own_position
 
 }  // namespace
 
-Attrs convert_attrs(const Signature& op, Span<const PD_Attr> given, PlaceLookup find_place,
+std::shared_ptr<const DefaultAttrs> convert_defaults(const Signature& op) {
+  std::shared_ptr<DefaultAttrs> defaults;
+  for (size_t i = 0; i < op.attrs.size(); ++i) {
+    const Argument& declared = op.attrs[i];
+    if (!declared.default_text || declared.kind == PD_ARG_TYPE_PLACE) continue;
+    if (!defaults) defaults = std::make_shared<DefaultAttrs>();
+    defaults->values.resize(op.attrs.size());
+    defaults->values[i] = convert(declared.kind, default_of(declared), nullptr, defaults->arena);
+  }
+  return defaults;
+}
+
+Attrs convert_attrs(const Schema& op, Span<const PD_Attr> given, PlaceLookup find_place,
                     Arena& arena) {
   if (op.attrs.empty() && given.empty()) return {};
   const auto sources = arena.make<const PD_Attr*>(op.attrs.size());
@@ -243,6 +255,12 @@ Attrs convert_attrs(const Signature& op, Span<const PD_Attr> given, PlaceLookup 
   }
   const Attrs attrs = arena.make<Attr>(op.attrs.size());
   for (size_t i = 0; i < attrs.size(); ++i) {
+    if (!sources[i] && op.defaults()) {
+      if (const std::optional<Attr>& value = op.defaults()->values[i]) {
+        attrs[i] = *value;
+        continue;
+      }
+    }
     const Argument& declared = op.attrs[i];
     try {
       attrs[i] = convert(declared.kind, sources[i] ? *sources[i] : default_of(declared), find_place,

@@ -41,8 +41,15 @@ using Attrs = Span<Attr>;
 
 using PlaceLookup = Place& (*)(std::string_view name);
 
+// An op's defaults, read from their text once.
+struct DefaultAttrs {
+  Arena arena;
+  std::vector<std::optional<Attr>> values;  // none for a device, which may be loaded later
+};
+std::shared_ptr<const DefaultAttrs> convert_defaults(const Signature& op);
+
 // One value for each of the op's attributes, from `given` or else the default.
-Attrs convert_attrs(const Signature& op, Span<const PD_Attr> given, PlaceLookup find_place,
+Attrs convert_attrs(const Schema& op, Span<const PD_Attr> given, PlaceLookup find_place,
                     Arena& arena);
 
 // For attributes that are all scalars: float32 if any is a float, and otherwise int64.

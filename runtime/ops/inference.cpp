@@ -54,7 +54,7 @@ void infer_op(const Schema& schema, Tensors inputs, Span<const PD_Attr> attrs, T
 }
 
 Tensor& InferredOutputs::make_meta() {
-  if (made_ < kInline) return *new (&inline_metas_[made_++].tensor) Tensor(Tensor::Kind::kMeta);
+  if (made_ < kInline) return *::new (&inline_metas_[made_++].tensor) Tensor(Tensor::Kind::kMeta);
   return *more_metas_.emplace_back(std::make_unique<Tensor>(Tensor::Kind::kMeta));
 }
 

@@ -185,7 +185,11 @@ bool Signature::same_kinds(const Signature& other) const {
 }
 
 Schema::Schema(Signature signature, Infer infer, uint32_t flags, uint32_t tier, const char* summary)
-    : Signature(std::move(signature)), infer_(infer), flags_(flags), text_(text()) {
+    : Signature(std::move(signature)),
+      infer_(infer),
+      flags_(flags),
+      text_(text()),
+      defaults_(convert_defaults(*this)) {
   for (const auto* group : {&inputs, &attrs, &outputs}) {
     for (const Argument& argument : *group) {
       arg_infos_.push_back({sizeof(PD_ArgInfo), argument.name.c_str(), argument.kind,

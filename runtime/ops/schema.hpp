@@ -41,6 +41,8 @@ struct Signature {
   bool same_kinds(const Signature& other) const;
 };
 
+struct DefaultAttrs;
+
 const char* kind_name(ArgKind kind);
 
 class Schema : public Signature {
@@ -65,11 +67,13 @@ class Schema : public Signature {
   bool has(Flag flag) const { return (flags_ & flag) != 0; }
   size_t key_input() const { return has(kKeyedBySecond) ? 1 : 0; }
   const PD_OpInfo& info() const { return info_; }
+  const DefaultAttrs* defaults() const { return defaults_.get(); }  // null if it has none
 
  private:
   Infer infer_;
   uint32_t flags_;
   std::string text_;
+  std::shared_ptr<const DefaultAttrs> defaults_;
   std::vector<PD_ArgInfo> arg_infos_;
   std::vector<const PD_ArgInfo*> arg_pointers_;
   PD_OpInfo info_;

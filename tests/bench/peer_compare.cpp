@@ -67,7 +67,7 @@ ffi::Tensor tvm_tensor() {
 template <class Allocator>
 bool make_tvm_tensor() {
   const ffi::Tensor tensor = tvm_tensor<Allocator>();
-  return is_aligned(tensor.get(), tensor.data_ptr());
+  return is_aligned(tensor.GetDLTensorPtr(), tensor.data_ptr());
 }
 
 void compare_tensors() {

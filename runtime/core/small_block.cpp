@@ -1,0 +1,46 @@
+#include "core/small_block.hpp"
+
+#include <pthread.h>
+
+#include <utility>
+
+namespace pdplug::detail {
+namespace {
+
+// AddressSanitizer must see every free, to catch a later use.
+#if defined(__SANITIZE_ADDRESS__)
+constexpr size_t kMostKept = 0;
+#else
+constexpr size_t kMostKept = 32;
+#endif
+
+thread_local bool has_kept_blocks = false;
+
+void free_block(void* block) { ::operator delete(block, std::align_val_t{kSmallBlockAlignment}); }
+
+void free_kept_blocks(void*) {
+  free_blocks.room = 0;
+  while (free_blocks.first) free_block(std::exchange(free_blocks.first, free_blocks.first->next));
+}
+
+// A key, because its destructor runs after those of thread_local objects, which may free tensors.
+bool free_blocks_as_thread_ends() {
+  static pthread_key_t key;
+  static const bool has_key = pthread_key_create(&key, free_kept_blocks) == 0;
+  return has_key && pthread_setspecific(key, &key) == 0;
+}
+
+}  // namespace
+
+void* new_block() {
+  return ::operator new(kSmallBlockBytes, std::align_val_t{kSmallBlockAlignment});
+}
+
+void keep_first_or_free(void* block) noexcept {
+  if (kMostKept == 0 || std::exchange(has_kept_blocks, true) || !free_blocks_as_thread_ends())
+    return free_block(block);
+  free_blocks.room = kMostKept;
+  return_small_block(block);
+}
+
+}  // namespace pdplug::detail
