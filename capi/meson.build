@@ -20,6 +20,8 @@ plugin_map = files('abi/plugin.map')
 libpdplug = shared_library(
   'pdplug',
   capi_sources + runtime_sources,
+  # Its loops run over a few dims. Vectorising those, or making them calls to memcpy, only costs time.
+  cpp_args: cpp.get_supported_arguments('-fno-tree-vectorize', '-fno-tree-loop-distribute-patterns', '-fno-peel-loops', '-fno-plt'),
   include_directories: [capi_include, runtime_include],
   dependencies: [headers_dep, threads_dep, dl_dep],
   gnu_symbol_visibility: 'inlineshidden',

@@ -24,16 +24,14 @@ DimArray by_rising_stride(Dims dims, Dims strides) {
 
 }  // namespace
 
-Dims checked_dims(int64_t rank, const int64_t* values) {
+void refuse_dims(int64_t rank) {
   if (rank < 0 || rank > PD_MAX_RANK) {
     fail(PD_ERROR_INVALID_ARGUMENT, "the rank is ", rank, "; it must be from 0 to ", PD_MAX_RANK);
   }
-  if (rank > 0 && !values)
-    fail(PD_ERROR_INVALID_ARGUMENT, "the rank is ", rank, " but the array is null");
-  return {values, static_cast<size_t>(rank)};
+  fail(PD_ERROR_INVALID_ARGUMENT, "the rank is ", rank, " but the array is null");
 }
 
-int64_t checked_numel(Dims dims, int64_t element_size, bool allow_unknown) {
+int64_t unusual_numel(Dims dims, int64_t element_size, bool allow_unknown) {
   int64_t product = 1;  // of the positive dims, which also bounds every row-major stride
   bool overflow = false;
   bool empty = false;

@@ -7,12 +7,29 @@
 
 namespace pdplug {
 
+// The slow halves of the two functions below.
+[[noreturn, gnu::cold]] void refuse_dims(int64_t rank);
+[[gnu::cold]] int64_t unusual_numel(Dims dims, int64_t element_size, bool allow_unknown);
+
 // Checks a rank and an array that came through the C API.
-Dims checked_dims(int64_t rank, const int64_t* values);
+inline Dims checked_dims(int64_t rank, const int64_t* values) {
+  if (static_cast<uint64_t>(rank) > PD_MAX_RANK || (!values && rank > 0)) refuse_dims(rank);
+  return {values, static_cast<size_t>(rank)};
+}
 
 // The element count. Fails for a negative dim, or if elements or bytes overflow int64. With
 // `allow_unknown` a dim may be -1, and then so is the count.
-int64_t checked_numel(Dims dims, int64_t element_size, bool allow_unknown = false);
+inline int64_t checked_numel(Dims dims, int64_t element_size, bool allow_unknown = false) {
+  int64_t product = 1;
+  int64_t bytes = 0;
+  for (const int64_t dim : dims) {
+    if (dim <= 0 || __builtin_mul_overflow(product, dim, &product))
+      return unusual_numel(dims, element_size, allow_unknown);
+  }
+  return __builtin_mul_overflow(product, element_size, &bytes)
+             ? unusual_numel(dims, element_size, allow_unknown)
+             : product;
+}
 
 // The bytes that a non-empty view touches, relative to its element (0, ..., 0): `begin` is at most
 // 0.

@@ -4,14 +4,19 @@
 
 using namespace pdplug;
 
-[[gnu::flatten]] PD_Tensor::PD_Tensor(PD_DataType dtype, Dims dims, const int64_t* strides,
-                                      int64_t numel, StorageRef storage, int64_t offset)
+PD_Tensor::PD_Tensor(PD_DataType dtype, Dims dims, const int64_t* strides, int64_t numel,
+                     StorageRef storage, int64_t offset)
     : kind_(Kind::kData), storage_(std::move(storage)) {
   store_geometry(dims, strides);
   view_.numel = numel;
   view_.dtype = dtype;
   view_.offset = offset;
-  refresh(!strides || is_row_major(dims, this->strides()));
+  // Two copies, so that the commoner is compiled without the other's branches.
+  if (!strides || is_row_major(dims, this->strides())) {
+    refresh(true);
+  } else {
+    refresh();
+  }
 }
 
 PD_Tensor& PD_Tensor::operator=(const PD_Tensor& other) {
@@ -41,8 +46,7 @@ void PD_Tensor::check_not_list() const {
   if (is_list()) fail(PD_ERROR_WRONG_TYPE, "expected a tensor, got a list of tensors");
 }
 
-void PD_Tensor::check_usable() const {
-  if (is(traits::kUsable)) return;
+void PD_Tensor::refuse_use() const {
   check_not_list();
   if (!storage()) fail(PD_ERROR_INVALID_ARGUMENT, "the tensor has no storage");
   check_dtype(dtype());
@@ -139,7 +143,7 @@ void PD_Tensor::before_change() {
 }
 
 // The arguments may point into this tensor's own arrays: those stay where they are for any rank.
-void PD_Tensor::store_geometry(Dims dims, const int64_t* strides) {
+[[gnu::always_inline]] inline void PD_Tensor::store_geometry(Dims dims, const int64_t* strides) {
   int64_t* own_dims = inline_;
   int64_t* own_strides = inline_ + kInlineRank;
   if (dims.size() > kInlineRank) {
@@ -147,16 +151,22 @@ void PD_Tensor::store_geometry(Dims dims, const int64_t* strides) {
     own_dims = extras_->geometry.data();
     own_strides = own_dims + PD_MAX_RANK;
   }
-  for (size_t i = 0; i < dims.size(); ++i) {
-    const int64_t dim = dims[i];
-    if (strides) own_strides[i] = strides[i];
-    own_dims[i] = dim;
-  }
-  if (!strides) {
+  if (strides) {
+    for (size_t i = 0; i < dims.size(); ++i) {
+      const int64_t dim = dims[i];
+      own_strides[i] = strides[i];
+      own_dims[i] = dim;
+    }
+  } else {
+    for (size_t i = 0; i < dims.size(); ++i) own_dims[i] = dims[i];
     int64_t stride = 1;
     for (size_t i = dims.size(); i-- > 0;) {
       own_strides[i] = stride;
-      stride = stride < 0 || own_dims[i] < 0 ? -1 : stride * std::max<int64_t>(own_dims[i], 1);
+      if (__builtin_expect(own_dims[i] > 0 && stride > 0, true)) {
+        stride *= own_dims[i];
+      } else if (own_dims[i] < 0) {
+        stride = -1;  // unknown, as the dim is
+      }
     }
   }
   view_.rank = static_cast<int64_t>(dims.size());
@@ -168,36 +178,45 @@ void PD_Tensor::refresh() {
   if (!is_meta()) refresh(is_row_major(dims(), strides()));
 }
 
-void PD_Tensor::refresh(bool contiguous) {
-  view_.flags = contiguous ? PD_TENSOR_CONTIGUOUS : 0;
+[[gnu::always_inline]] inline void PD_Tensor::refresh(bool contiguous) {
+  const Storage* memory = storage();
+  uint32_t flags = contiguous ? PD_TENSOR_CONTIGUOUS : 0;
+  if (memory && memory->read_only) flags |= PD_TENSOR_READ_ONLY;
+  if (memory && memory->pinned_for) flags |= PD_TENSOR_PINNED;
+  view_.flags = flags;
   view_.data = nullptr;
   begin_ = end_ = 0;
-  traits_ &= traits::kWatched;
-  traits_ |=
-      dtype() | uint64_t{layout_} << traits::kLayoutShift | (contiguous ? traits::kContiguous : 0);
-  const Storage* memory = storage();
-  if (!memory) return;
-  if (memory->read_only) view_.flags |= PD_TENSOR_READ_ONLY;
-  if (memory->pinned_for) view_.flags |= PD_TENSOR_PINNED;
-  if (dtype() == PD_DTYPE_UNDEFINED) return;
+  uint64_t found = (traits_ & traits::kWatched) | dtype() |
+                   uint64_t{layout_} << traits::kLayoutShift |
+                   (contiguous ? traits::kContiguous : 0);
+  if (memory && dtype() != PD_DTYPE_UNDEFINED) found |= locate_in(*memory, contiguous);
+  traits_ = found;
+}
 
-  const auto extent = contiguous ? Extent{0, numel() * element_size()}
-                                 : extent_of(dims(), strides(), element_size());
-  const bool inside =
-      extent && offset() + extent->begin >= 0 && extent->end <= memory->bytes - offset();
-  if (inside) {
-    const uintptr_t address = reinterpret_cast<uintptr_t>(memory->data) + offset();
+// Sets the addresses, and gives the traits that depend on them.
+[[gnu::always_inline]] inline uint64_t PD_Tensor::locate_in(const Storage& memory,
+                                                            bool contiguous) {
+  Extent extent{0, numel() * element_size()};
+  bool overflows = false;
+  if (!contiguous) {
+    const std::optional<Extent> reach = extent_of(dims(), strides(), element_size());
+    overflows = !reach;
+    extent = reach.value_or(extent);
+  }
+  if (!overflows && offset() + extent.begin >= 0 && extent.end <= memory.bytes - offset()) {
+    const uintptr_t address = reinterpret_cast<uintptr_t>(memory.data) + offset();
     view_.data = reinterpret_cast<void*>(address);
     if (numel() > 0) {
-      begin_ = address + extent->begin;
-      end_ = address + extent->end;
+      begin_ = address + extent.begin;
+      end_ = address + extent.end;
     }
   } else if (numel() > 0) {
-    return;
+    return 0;
   }
-  traits_ |= traits::kUsable | uint64_t{memory->place.serial} << traits::kPlaceShift;
-  if ((begin_ & (dtype_alignment(dtype()) - 1)) == 0) traits_ |= traits::kAligned;
-  if (memory->tracked) traits_ |= traits::kTracked;
-  if (!memory->read_only && (contiguous || !may_overlap_itself(dims(), strides())))
-    traits_ |= traits::kWritable;
+  uint64_t found = traits::kUsable | uint64_t{memory.place.serial} << traits::kPlaceShift;
+  if ((begin_ & (dtype_alignment(dtype()) - 1)) == 0) found |= traits::kAligned;
+  if (memory.tracked) found |= traits::kTracked;
+  if (!memory.read_only && (contiguous || !may_overlap_itself(dims(), strides())))
+    found |= traits::kWritable;
+  return found;
 }

@@ -74,7 +74,9 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
   bool same_elements(const PD_Tensor& other) const;
 
   // Each fails with the reason why the tensor lacks the trait.
-  void check_usable() const;
+  void check_usable() const {
+    if (!is(pdplug::traits::kUsable)) refuse_use();
+  }
   void check_writable() const;
 
   // Null `strides` means row-major. Keeps the storage and the offset.
@@ -119,11 +121,13 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
 
   Extras& extras();
   void check_not_list() const;
+  [[noreturn, gnu::cold]] void refuse_use() const;
   void before_change();
   void guard_change();
   void store_geometry(Dims dims, const int64_t* strides);
   void refresh();
   void refresh(bool contiguous);
+  uint64_t locate_in(const pdplug::Storage& memory, bool contiguous);
 
   PD_TensorView view_{sizeof(PD_TensorView), nullptr, 0, inline_,
                       inline_ + kInlineRank, 0,       1, PD_DTYPE_UNDEFINED,

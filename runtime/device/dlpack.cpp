@@ -107,14 +107,17 @@ PD_DataType from_dlpack(DLDataType dtype) {
        " bits is not supported");
 }
 
-DLDevice to_dlpack(const Device& device) {
-  DLDevice result{kDLCPU, 0};
-  if (device.is_host()) return result;
+[[gnu::noinline]] static DLDevice plugin_device_name(const Device& device) {
+  DLDevice result{};
   find_plugin_device([&](const Device& candidate, DLDevice name) {
     result = name;
     return &candidate == &device;
   });
   return result;
+}
+
+DLDevice to_dlpack(const Device& device) {
+  return device.is_host() ? DLDevice{kDLCPU, 0} : plugin_device_name(device);
 }
 
 Device* find_dlpack_device(int32_t type, int32_t id) {
