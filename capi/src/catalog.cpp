@@ -50,7 +50,8 @@ PD_Place* PD_GetPlace(const char* name, PD_Status* status) {
 }
 
 PD_Place* PD_GetPlaceAt(size_t index) {
-  PD_GUARD(nullptr) {
+  PD_GUARD(nullptr)->PD_Place* {
+    if (index == 0) return &host_device();  // the commonest by far, and it needs no list
     const auto devices = all_devices();
     return index < devices.size() ? devices[index] : nullptr;
   };

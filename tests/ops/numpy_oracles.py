@@ -157,6 +157,7 @@ NUMPY_ORACLES = {
     "max": reduce_with(np.max),
     "maximum": binary(np.maximum),
     "mean": reduce_with(np.mean),
+    "mean_all": lambda a: np.mean(a.x),
     "min": reduce_with(np.min),
     "minimum": binary(np.minimum),
     "multiply": binary(np.multiply),

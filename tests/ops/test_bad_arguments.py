@@ -120,6 +120,8 @@ CASES = {
     "sum": ({"x": f(2, 3)}, {"x": [COMPLEX], "dtype": ["complex64"], **BAD_AXES}),
     "mean": ({"x": f(2, 3)}, {"x": [i(2)], **BAD_AXES}),
     **dict.fromkeys(["max", "min"], ({"x": f(2, 3)}, {"x": [f(0), COMPLEX], **BAD_AXES})),
+    "mean_all": ({"x": f(2, 3)}, {"x": [i(2)]}),
+    "mean_all_grad": ({"x": f(2, 3), "out_grad": f()}, {"out_grad": [f(2), i()]}),
     "mean_grad": ({"x": f(2, 3), "out_grad": f()}, {"out_grad": [f(2), i()], **BAD_AXES}),
     "argmax": ({"x": f(2, 3)}, {"x": [f(2, 0)], "axis": [2, 0.5], "dtype": ["float32"]}),
     "cumsum": ({"x": f(2, 3)}, {"x": [b(2)], "axis": [-3]}),

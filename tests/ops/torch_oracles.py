@@ -259,6 +259,7 @@ TORCH_ORACLES = {
     "matmul_grad": gradients(matmul, "x", "y"),
     "max_pool2d_with_index": max_pool2d_with_index,
     "max_pool2d_with_index_grad": gradients(max_pool2d_with_index, "x"),
+    "mean_all_grad": gradients(lambda a: a.x.mean(), "x"),
     "mean_grad": gradients(mean, "x"),
     "nll_loss": nll_loss,
     "nll_loss_grad": gradients(nll_loss, "input"),

@@ -59,10 +59,17 @@ void measure(pd::Context context, pd::TensorRef, std::string_view text, pd::Span
 
 TEST_CASE("the counter sees operator new, and the libraries' own allocations") {
   CHECK(allocations_in([] { operator delete(operator new(8)); }) == 100);
-  CHECK(allocations_in([] { PD_DeleteTensor(PD_NewTensor()); }) == 100);
-  const Tensor x = counting({4});
+  const Tensor x = counting({1000});
+  CHECK(allocations_in([&] { x.copy_to(pd::Place::host()); }) >= 100);
   const pd::BoundOp add("add", pd::Place::host(), PD_DTYPE_FLOAT32);
-  CHECK(allocations_in([&] { add({x, x}, {Tensor()}); }) >= 200);
+  CHECK(allocations_in([&] { add({x, x}, {Tensor()}); }) >= 100);
+}
+
+TEST_CASE("small tensors, and calls by name, allocate nothing once a thread is warm") {
+  CHECK(allocations_in([] { Tensor(pd::Place::host(), PD_DTYPE_FLOAT32, {4, 4}); }) == 0);
+  Tensor x = counting({4});
+  CHECK(allocations_in([&] { Tensor::from_dlpack(x.to_dlpack()); }) == 0);
+  CHECK(allocations_in([&] { pd::call_into("relu", {x}, {}, {x}); }) == 0);
 }
 
 TEST_CASE("a bound call of an op without inference allocates nothing") {

@@ -23,6 +23,7 @@ constexpr PartlyRead kPartlyRead[] = {{"embedding", 1, true},
                                       {"add_grad", 0},
                                       {"add_grad", 1},
                                       {"mean_grad", 0},
+                                      {"mean_all_grad", 0},
                                       {"embedding_grad", 1},
                                       {"nll_loss_grad", 0},
                                       {"max_pool2d_with_index_grad", 0}};

@@ -48,6 +48,15 @@ void describe_mean_grad(const OpArguments& op) {
   op.describe_like(0, x);
 }
 
+void describe_mean_all(const OpArguments& op) {
+  op.describe(0, op.input(0).of(kFloats).dtype(), {});
+}
+
+void describe_mean_all_grad(const OpArguments& op) {
+  op.input(1).typed_as(op.input(0).of(kFloats)).with_elements(1);
+  op.describe_like(0, op.input(0));
+}
+
 void describe_argmax(const OpArguments& op) {
   const Input x = op.input(0).of(kOrdered);
   DimArray axes;
@@ -98,6 +107,10 @@ constexpr Definition kReductionOps[] = {
      "bool reduce_all = false) -> (Tensor x_grad)",
      "The gradient of `mean`. `reduce_all` stands for every axis. The data of `x` is not read.",
      infer<describe_mean_grad>},
+    {kPaddleTraining, "mean_all(Tensor x) -> (Tensor out)",
+     "`mean` over every axis. Paddle's losses end with it.", infer<describe_mean_all>},
+    {kPaddleTraining, "mean_all_grad(Tensor x, Tensor out_grad) -> (Tensor x_grad)",
+     "The gradient of `mean_all`. The data of `x` is not read.", infer<describe_mean_all_grad>},
 };
 
 }  // namespace

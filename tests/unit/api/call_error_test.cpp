@@ -169,7 +169,7 @@ TEST_CASE("a missing kernel lists the dtypes or devices that have one") {
 
 TEST_CASE("the example plugins' errors reach the caller") {
   for (const auto& [name, code] :
-       {std::pair("cdev", PD_ERROR_UNSUPPORTED), std::pair("demo", PD_ERROR_INVALID_ARGUMENT)}) {
+       {std::pair("cdev", PD_ERROR_UNSUPPORTED), std::pair("demo", PD_ERROR_UNSUPPORTED)}) {
     const Tensor x = counting({2}, device(name));
     CHECK(values(pd::call("add", {x, x})) == Floats{0, 2});
     CHECK_THROWS_AS(pd::call("add", {x, x.slice(0, 0, 1)}), pd::Error);

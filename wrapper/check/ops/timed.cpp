@@ -57,6 +57,8 @@ std::vector<Workload> workloads(PD_DataType dtype) {
       {" gather_nd ", {matrix, labels}},
       {" sum mean max min ", {matrix}, "axis=[1]"},
       {" mean_grad ", {matrix, {{2048}}}, "axis=[1]"},
+      {" mean_all ", {matrix}},
+      {" mean_all_grad ", {matrix, {{1}}}},
       {" add_grad ", {matrix, {{1024}}, matrix}},
       {" matmul ", {square, square}, "", product},
       {" matmul_grad ", {square, square, square}, "", 2 * product},

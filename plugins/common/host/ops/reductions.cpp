@@ -85,6 +85,14 @@ void mean_grad(Context context, TensorRef x, TensorRef out_grad, IntArray axes, 
   });
 }
 
+void mean_all(Context context, TensorRef x, TensorMut out) {
+  reduce_op<Reducer::mean>(context, x, IntArray(Shape()), false, out);
+}
+
+void mean_all_grad(Context context, TensorRef x, TensorRef out_grad, TensorMut x_grad) {
+  mean_grad(context, x, out_grad, IntArray(Shape()), false, true, x_grad);
+}
+
 }  // namespace
 
 void register_reductions(Plugin& plugin) {
@@ -94,6 +102,8 @@ void register_reductions(Plugin& plugin) {
   plugin.kernel<reduce_op<Reducer::min>, RealTypes, bool>("min");
   plugin.kernel<add_grad, FloatTypes, int32_t, int64_t>("add_grad");
   plugin.kernel<mean_grad, FloatTypes>("mean_grad");
+  plugin.kernel<mean_all, FloatTypes>("mean_all");
+  plugin.kernel<mean_all_grad, FloatTypes>("mean_all_grad");
 }
 
 }  // namespace pd::plugins::host

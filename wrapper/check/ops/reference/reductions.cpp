@@ -48,11 +48,15 @@ Results sum(const Call& call) {
   return {roughly(dtype, r.shape, sums(x, r.groups, dtype))};
 }
 
-Results mean(const Call& call) {
-  const Reduction r = reduction(call);
+Results means(const Call& call, const Reduction& r) {
   Approxes out = sums(call.input("x"), r.groups, call.key);
   for (size_t i = 0; i < out.size(); ++i) out[i] = out[i] / r.groups[i].size();
   return {roughly(call.key, r.shape, out)};
+}
+
+Results mean(const Call& call) { return means(call, reduction(call)); }
+Results mean_all(const Call& call) {
+  return means(call, reduction(call.input("x").shape, {}, false));
 }
 
 // `Sign` is 1 for max and -1 for min.
@@ -92,9 +96,8 @@ Results cumsum(const Call& call) {
   return {roughly(x.dtype, shape, out)};
 }
 
-Results mean_grad(const Call& call) {
+Results shares(const Call& call, const Shape& axes) {
   const Input x = call.input("x"), out_grad = call.input("out_grad");
-  const Shape axes = call.flag("reduce_all") ? Shape{} : call.integers("axis");
   const Reduction r = reduction(x.shape, axes, true);
   Approxes x_grad(x.size);
   for (size_t k = 0; k < r.groups.size(); ++k) {
@@ -102,6 +105,11 @@ Results mean_grad(const Call& call) {
   }
   return {roughly(x.dtype, x.shape, x_grad)};
 }
+
+Results mean_grad(const Call& call) {
+  return shares(call, call.flag("reduce_all") ? Shape{} : call.integers("axis"));
+}
+Results mean_all_grad(const Call& call) { return shares(call, {}); }
 
 Results add_grad(const Call& call) {
   const Input out_grad = call.input("out_grad");
@@ -228,6 +236,18 @@ void mean_grad_cases(CaseList& list) {
   list.add("reduce_all", {list.any({3, 5}), list.any({})}, "axis=[0] reduce_all=true");
 }
 
+void mean_all_cases(CaseList& list) {
+  for (const auto& [label, x] : list.shapes()) list.add(label, {x});
+  list.add("long sum", {growing(list, {2063})});
+  list.add("sum past float16's range", {list.between(1000, 2000, {257})});
+  list.add("NaN and infinity", {list.non_finite_lines(1)});
+}
+
+void mean_all_grad_cases(CaseList& list) {
+  for (const auto& [label, x] : list.shapes()) list.add(label, {x, list.any({})});
+  list.add("count past float16's integers", {list.any({2063}), list.any({})});
+}
+
 void add_grad_cases(CaseList& list) {
   const auto add = [&](const std::string& label, const Shape& x, const Shape& y,
                        const Array& out_grad, const char* attrs = "") {
@@ -252,6 +272,8 @@ Family reduction_ops() {
           {"cumsum", kReals, cumsum, cumsum_cases},
           {"max", kReals | kBool, extreme<1>, extreme_cases},
           {"mean", kFloats, mean, mean_cases},
+          {"mean_all", kFloats, mean_all, mean_all_cases},
+          {"mean_all_grad", kFloats, mean_all_grad, mean_all_grad_cases},
           {"mean_grad", kFloats, mean_grad, mean_grad_cases},
           {"min", kReals | kBool, extreme<-1>, extreme_cases},
           {"sum", kReals | kBool, sum, sum_cases}};
