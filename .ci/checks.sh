@@ -1,6 +1,9 @@
 # The test and lint commands of ./dev, which sources this.
 
-results=$work/results
+start_results() {
+  results=$work/results/$1
+  rm -rf "$results" && mkdir -p "$results"
+}
 
 # cpp_tests FOLDER MESON_TEST_OPTION...
 cpp_tests() {
@@ -12,7 +15,7 @@ cpp_tests() {
 }
 
 run_tests() {
-  rm -rf "$results" && mkdir -p "$results"
+  start_results test
   build
   install_wheel
   [ $# = 0 ] || exec python -m pytest "$@"
@@ -25,7 +28,7 @@ run_tests() {
 
 # Unoptimised: that builds in half the time, and the tests are short.
 sanitize() {
-  mkdir -p "$results"
+  start_results sanitize
   local options=(-Dtests=enabled -Dhost_plugins=enabled -Dcommand=disabled -Dcuda=disabled -Donednn=disabled
     -Doptimization=0)
   configure asan "${options[@]}" -Db_sanitize=address,undefined
@@ -52,10 +55,10 @@ lint() {
   mypy
   # Files that need nvcc, or that a test compiles, are left to clang-format and their compilers.
   # Compiler warnings are the build's to judge: Clang raises some inside GCC 12's own headers.
-  strict=false configure lint "${everything[@]}" -Dpython=enabled -Dmerge_sources=false
-  sources '*.c' '*.cpp' | while read -r file; do
-    if grep -qF "\"../../$file\"" "$work/lint/compile_commands.json"; then echo "$file"; fi
-  done | xargs -P "$(nproc)" -n 1 clang-tidy -p "$work/lint" --quiet 2>&1 | { grep -v 'warnings\? generated' || true; }
+  # It reads the sources merged, as the build does, so that each header is parsed only a few times.
+  strict=false configure lint "${everything[@]}" -Dpython=enabled
+  ninja -C "$work/lint" --quiet build.ninja
+  python .ci/units_to_lint.py "$work/lint" | xargs -P "$(nproc)" -n 1 clang-tidy -p "$work/lint" --quiet 2>&1 | { grep -v 'warnings\? generated' || true; }
   clang-tidy --quiet tests/bench/peer_*.cpp -- $(python tests/bench/cpu.py --flags)
   echo "lint passed"
 }

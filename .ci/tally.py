@@ -1,4 +1,4 @@
-"""Adds up the results in a folder, and prints `N passed, N failed`, with any that were skipped.
+"""Adds up the results under a folder, and prints `N passed, N failed`, with any that were skipped.
 
 It reads Meson's logs of Catch2 programs (*.json), and pytest's JUnit files (*.xml).
 """
@@ -40,7 +40,7 @@ def count_junit(report: Path) -> Counter[str]:
 
 def main(folder: Path, broken_steps: int) -> None:
     counts: Counter[str] = Counter()
-    for path in folder.iterdir():
+    for path in filter(Path.is_file, folder.rglob("*")):
         counts += count_junit(path) if path.suffix == ".xml" else count_catch2(path)
     skipped = f", {counts['skipped']} skipped" if counts["skipped"] else ""
     print(f"{counts['passed']} passed, {max(counts['failed'], broken_steps)} failed{skipped}")
