@@ -156,9 +156,10 @@ class ProgressLine {
   void show(const std::string& text, double seconds_passed) {
     constexpr double kSecondsBetweenLogLines = 30;
     const std::string line = cli::printable(text).substr(0, 79);
+    quiet_for_ += seconds_passed;
     if (on_terminal_) {
       if (std::exchange(shown_, line) != line) cli::write_all(STDERR_FILENO, "\r\x1b[K" + line);
-    } else if ((quiet_for_ += seconds_passed) > kSecondsBetweenLogLines) {
+    } else if (quiet_for_ > kSecondsBetweenLogLines) {
       quiet_for_ = 0;
       cli::write_all(STDERR_FILENO, line + "\n");
     }
