@@ -1,83 +1,154 @@
-"""Times the data cases for data.py, which runs this once for each number of threads.
+"""Times the cases of data.py. A case's size is that of its widest operand."""
 
-Prints a line for each way in each round: the case, the way and its microseconds per call. Every way
-reads and writes the same memory, which PyTorch allocated.
-"""
+import ctypes
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
-import os
-import sys
-import time
-from collections.abc import Callable, Mapping
-
-import ml_dtypes
 import numpy as np
 import torch
+from data import SIZES, TARGETS
+from interleave import MEMCPY, OURS
+from rounds import THREADS, Arena, Operand, Work, compare, copy_ways, is_chosen, run_cases
 
-import pdplug
 from pdplug import ops
 
-Work = Callable[[], object]
-ROUNDS = 21
-ROUND_SECONDS = 0.02
-# An idle pool's threads spin for a while, and would take a core from the next library's.
-SETTLE_SECONDS = 0.02
+ROW = 1024
+# The ways, the output, the bytes that must be read and written, and the tolerance.
+Case = tuple[dict[str, Work], np.ndarray, int, float]
+arena = Arena(6 * max(SIZES.values()) + (8 << 20))
+pool = ThreadPoolExecutor(THREADS)
 
 
-def seconds_per_call(work: Work, calls: int) -> float:
-    start = time.perf_counter()
-    for _ in range(calls):
-        work()
-    return (time.perf_counter() - start) / calls
+def copied(source: np.ndarray, dtype: str, read: int = 0) -> Case:
+    out = arena.empty(source.shape, dtype)
+    return copy_ways(out, source), out, (read or source.nbytes) + out.nbytes, 0
 
 
-def compare(case: str, ways: Mapping[str, Work], out: torch.Tensor, expected: torch.Tensor) -> None:
-    estimates = {}
-    for name, work in ways.items():
-        out.zero_()
-        work()
-        if not torch.equal(out.view(torch.uint8), expected.view(torch.uint8)):
-            sys.exit(f"{case}: {name} gave a wrong result")
-        estimates[name] = min(seconds_per_call(work, 1) for _ in range(3))
-    for _ in range(ROUNDS):
-        for name, work in ways.items():
-            time.sleep(SETTLE_SECONDS)
-            work()
-            calls = max(1, round(ROUND_SECONDS / estimates[name]))
-            print(case, name, seconds_per_call(work, calls) * 1e6)
+def permuted(shape: Sequence[int], order: Sequence[int], dtype: str = "float32") -> Case:
+    return copied(arena.filled(shape, dtype).transpose(order), "float32")
 
 
-def transpose(side: int) -> None:
-    x, out = torch.randn(side, side), torch.empty(side, side)
-    our_x, our_out = pdplug.from_dlpack(x), pdplug.from_dlpack(out)
-    turned, numpy_turned, numpy_out = x.T, x.numpy().T, out.numpy()
-    # PyTorch has one routine for a transposed matrix and another, threaded, for any other rank.
-    turned_3d, out_3d = turned[None], out[None]
+def transpose(size: int) -> Case:
+    return permuted([math.isqrt(size // 4)] * 2, (1, 0))
+
+
+def channels_last(size: int) -> Case:
+    side = min(math.isqrt(size // 256), 128)
+    return permuted((size // (256 * side * side), 64, side, side), (0, 2, 3, 1))
+
+
+def image(size: int) -> Case:
+    side = math.isqrt(size // 12)
+    return permuted((side, side, 3), (2, 0, 1), "uint8")
+
+
+def every_other(size: int) -> Case:
+    whole = arena.filled((size // (4 * ROW), ROW), "float32")
+    return copied(whole[:, ::2], "float32", whole.nbytes)
+
+
+def cast(source: str, dtype: str, size: int) -> Case:
+    rows = size // (ROW * max(np.dtype(name).itemsize for name in (source, dtype)))
+    low = 0 if source.startswith("u") else -100
+    return copied(arena.filled((rows, ROW), source, low=low), dtype)
+
+
+def matrix(size: int) -> Operand:
+    values = arena.filled((size // (4 * ROW), ROW), "float32", low=-100)
+    values /= 32
+    return Operand(values)
+
+
+def output(*shape: int) -> Operand:
+    return Operand(arena.empty(shape, "float32"))
+
+
+def add(size: int) -> Case:
+    x, y = matrix(size), matrix(size)
+    out = output(*x.numpy.shape)
     ways: dict[str, Work] = {
-        "pdplug": lambda: ops.transpose(our_x, (1, 0), out=our_out),
-        "PyTorch copy_": lambda: out.copy_(turned),
-        "PyTorch copy_, rank 3": lambda: out_3d.copy_(turned_3d),
-        "NumPy copyto": lambda: np.copyto(numpy_out, numpy_turned),
+        "PyTorch": lambda: torch.add(x.torch, y.torch, out=out.torch),
+        "NumPy": lambda: np.add(x.numpy, y.numpy, out.numpy),
+        OURS: lambda: ops.add(x.ours, y.ours, out=out.ours),
     }
-    compare("transpose", ways, out, turned.contiguous())
+    return ways, out.numpy, 3 * size, 0
 
 
-def cast(case: str, size: int) -> None:
-    x = torch.randn(size // 4096, 1024)
-    out = torch.empty(x.shape, dtype=torch.bfloat16)
-    our_x, our_out = pdplug.from_dlpack(x), pdplug.from_dlpack(out)
-    numpy_x, numpy_out = x.numpy(), out.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
+# NumPy has no softmax or layer_norm, and takes several passes to compose one.
+def softmax(size: int) -> Case:
+    x = matrix(size)
+    out = output(*x.numpy.shape)
     ways: dict[str, Work] = {
-        "pdplug": lambda: ops.cast(our_x, "bfloat16", out=our_out),
-        "PyTorch copy_": lambda: out.copy_(x),
-        "NumPy copyto": lambda: np.copyto(numpy_out, numpy_x, casting="unsafe"),
+        "PyTorch": lambda: torch._softmax(x.torch, 1, False, out=out.torch),
+        OURS: lambda: ops.softmax(x.ours, 1, out=out.ours),
     }
-    compare(case, ways, out, x.to(torch.bfloat16))
+    return ways, out.numpy, 2 * size, 1e-5
+
+
+def layer_norm(size: int, fresh: bool) -> Case:
+    x, scale, bias = matrix(size), *(Operand(arena.filled([ROW], "float32")) for _ in range(2))
+    out = output(*x.numpy.shape)
+    outs = (out.ours, output(len(x.numpy)).ours, output(len(x.numpy)).ours)
+    ours = partial(ops.layer_norm, x.ours, scale.ours, bias.ours, 1e-5, 1)
+    # PyTorch's form with `out` makes a new tensor too, and then copies it.
+    ways: dict[str, Work] = {
+        "PyTorch": lambda: torch.layer_norm(x.torch, (ROW,), scale.torch, bias.torch, 1e-5),
+        OURS: (lambda: ours()[0]) if fresh else partial(ours, out=outs),
+    }
+    return ways, out.numpy, 2 * size, 1e-5
+
+
+def total(axis: int, size: int) -> Case:
+    x = matrix(size)
+    out = output(x.numpy.shape[1 - axis])
+    axes = [axis]
+    ways: dict[str, Work] = {
+        "PyTorch": lambda: torch.sum(x.torch, axis, out=out.torch),
+        "NumPy": lambda: np.add.reduce(x.numpy, axis, None, out.numpy),
+        OURS: lambda: ops.sum(x.ours, axes, out=out.ours),
+    }
+    return ways, out.numpy, size + out.numpy.nbytes, 1e-4
+
+
+CASES: dict[str, Callable[[int], Case]] = {
+    "Transpose": transpose,
+    "NCHW to NHWC": channels_last,
+    "uint8 HWC to float32 CHW": image,
+    "Copy of a step-2 slice": every_other,
+    "add": add,
+    "softmax": softmax,
+    "layer_norm": partial(layer_norm, fresh=False),
+    "layer_norm, both into new memory": partial(layer_norm, fresh=True),
+    "sum over the first axis": partial(total, 0),
+    "sum over the last axis": partial(total, 1),
+}
+
+
+def plain_copy(traffic: int) -> Work:
+    """Reads and writes `traffic` bytes in all, with memcpy. Only a large copy repays threads."""
+    half = traffic // 2 // 64 * 64
+    x, out = arena.bytes[arena.used :][:half], arena.bytes[arena.used + half :][:half]
+    x.fill(1)  # or it would all be one page of zeros
+    if THREADS == 1 or half < 1 << 24:
+        return partial(memoryview(out).__setitem__, slice(None), memoryview(x))
+    share = half // THREADS
+    starts = [[a.ctypes.data + i * share for i in range(THREADS)] for a in (out, x)]
+    return lambda: list(pool.map(ctypes.memmove, *starts, [share] * THREADS))
+
+
+def main() -> None:
+    for label, size in SIZES.items():
+        for work in TARGETS:
+            if not is_chosen(f"{work}, {label}"):
+                continue
+            arena.clear()
+            make = CASES.get(work) or partial(cast, *work.split(" to "))
+            ways, out, traffic, tolerance = make(size)
+            ways[MEMCPY] = plain_copy(traffic)
+            compare(f"{work}, {label}", ways, out, 31 if size < 1 << 20 else 9, tolerance)
 
 
 if __name__ == "__main__":
-    torch.set_num_threads(int(os.environ["PDPLUG_NUM_THREADS"]))
-    torch.manual_seed(0)
-    with torch.inference_mode():
-        transpose(4096)
-        cast("small_cast", 256 << 10)
-        cast("large_cast", 256 << 20)
+    run_cases(main)
