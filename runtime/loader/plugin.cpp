@@ -13,6 +13,14 @@ constexpr size_t kMaxKernels = 1'000'000;
 
 thread_local Plugin* plugin_in_init = nullptr;
 
+// A backend's copies to and from the host are no ops of ours, but their result is like `assign`'s.
+Schema::Infer paddles_inference(const Signature& signature) {
+  const bool is_copy =
+      (signature.name == "memcpy_d2h" || signature.name == "memcpy_h2d") &&
+      signature.same_kinds(Signature::parse("copy(Tensor x, int to) -> (Tensor out)"));
+  return is_copy ? find_op("assign").schema.infer() : nullptr;
+}
+
 // Paddle's kernels seldom declare that an index or a mask is not of their own dtype, since Paddle
 // does not check.
 void accept_any_dtypes(PD_KernelArgsDef& args) {
@@ -160,7 +168,7 @@ const Schema* Plugin::schema_for(const OwnKernel& entry) {
   }
   const Op* known = op_table().find(signature.name.c_str());
   if (!known) {
-    return &define(signature, nullptr, 0);
+    return &define(signature, written_for_paddle_ ? paddles_inference(signature) : nullptr, 0);
   }
   if (known->schema.same_kinds(signature)) return &known->schema;
   return nullptr;

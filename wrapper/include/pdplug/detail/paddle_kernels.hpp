@@ -20,6 +20,7 @@ struct Registrations {
   using Names = std::set<std::string>;
 
   bool checks_signatures = can_read_signatures();
+  bool takes_wide_unsigned = checks_signatures && has_wide_unsigned();
   Names own_ops;
   std::set<std::pair<std::string, PD_DataType>> exact_keys;
   std::map<KernelEntry, Names> ops_of_kernel;
@@ -89,6 +90,8 @@ inline std::string objection(const char* op, const char* backend, PD_DataType dt
   if (theirs && signature_of(*theirs) != signature)
     return "it would call " + signature + " as " + signature_of(*theirs);
   if (dtype > PD_DTYPE_COMPLEX128) return "its C API has no float8";
+  if (dtype >= PD_DTYPE_UINT16 && dtype <= PD_DTYPE_UINT64 && !registrations().takes_wide_unsigned)
+    return "it has no uint16, uint32 or uint64";
   if ((dtype == PD_DTYPE_COMPLEX64 || dtype == PD_DTYPE_COMPLEX128) &&
       signature.find("Scalar") != std::string::npos)
     return "its C API cannot read a complex Scalar";

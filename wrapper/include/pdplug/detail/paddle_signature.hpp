@@ -62,8 +62,8 @@ struct ArgsDef {
   DefList<uint32_t> attributes;
 };
 
-// Null if Paddle has no CPU kernel of that name with parameters.
-inline const ArgsDef* paddles_arguments(const char* op) {
+// Null if Paddle has no CPU kernel of that name with parameters. `dtype` is in its own numbering.
+inline const ArgsDef* paddles_arguments(const char* op, int32_t dtype) {
   // libstdc++'s string, which the mangled name promises, whatever this plugin's own is like.
   struct String {
     const char* data;
@@ -77,14 +77,25 @@ inline const ArgsDef* paddles_arguments(const char* op) {
   static const auto arguments_of = paddles<decltype(PD_KernelGetArgsDef)>("PD_KernelGetArgsDef");
   if (!factory || !select || !arguments_of) return nullptr;
   constexpr uint8_t kCpu = 1;
-  constexpr int32_t kDtypeCount = 19;
   const String name{op, std::strlen(op), {std::strlen(op), 0}};
+  const auto* arguments = reinterpret_cast<const ArgsDef*>(
+      arguments_of(select(factory(), name, {kCpu, 0, dtype}), nullptr));
+  return arguments->inputs.size > 0 || arguments->outputs.size > 0 ? arguments : nullptr;
+}
+
+inline const ArgsDef* paddles_arguments(const char* op) {
+  constexpr int32_t kDtypeCount = 19;
   for (int32_t dtype = 0; dtype < kDtypeCount; ++dtype) {
-    const auto* arguments = reinterpret_cast<const ArgsDef*>(
-        arguments_of(select(factory(), name, {kCpu, 0, dtype}), nullptr));
-    if (arguments->inputs.size > 0 || arguments->outputs.size > 0) return arguments;
+    if (const ArgsDef* arguments = paddles_arguments(op, dtype)) return arguments;
   }
   return nullptr;
+}
+
+// Before 3.3 it has no kernel for uint16, uint32 or uint64, and its import fails if it is given
+// one.
+inline bool has_wide_unsigned() {
+  constexpr int32_t kUint32 = 6;
+  return paddles_arguments("cast", kUint32) != nullptr;
 }
 
 // Sparse tensors, arrays of tensors and the like have no kind in the C API.
