@@ -60,6 +60,13 @@ def test_a_c_plugin_finds_the_source_of_the_entry_point_for_paddle(shell, sdk):
     )
 
 
+def test_a_source_for_paddle_builds_with_the_installed_headers(shell, sdk, root, tmp_path):
+    source = root / "tests/fixtures/paddle_style/device.cpp"
+    flags = "$(pkg-config --cflags --libs pdplug-paddle)"
+    shell(f"c++ -std=c++17 -shared -fPIC {source} {flags} -o {tmp_path}/styled.so", sdk)
+    assert "styled:0" in shell(f"{sdk}/bin/pdplug inspect ./styled.so", tmp_path)
+
+
 def test_onednn_is_found_where_the_install_now_is(shell, sdk, tmp_path):
     np.save(tmp_path / "x.npy", np.float32([[1, 2], [3, 4]]))
     command = f"env -i ONEDNN_VERBOSE=1 {sdk}/bin/pdplug run matmul x.npy x.npy -o y.npy"

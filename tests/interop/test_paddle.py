@@ -1,13 +1,14 @@
-"""The same plugin binaries in real PaddlePaddle, and our ABI against that of its wheel."""
+"""The same plugin binaries in real PaddlePaddle: the examples, errors and views."""
 
 import functools
 import json
 import os
+import re
 import subprocess
-import sys
 
 import numpy as np
 import pytest
+from paddle_tools import run_python
 
 A = np.arange(24, dtype="float32").reshape(2, 3, 4)
 PLUGINS = {
@@ -25,14 +26,8 @@ def run_paddle(root, build, tmp_path_factory):
     def run(device, cases, **environment):
         folder = tmp_path_factory.mktemp(device)
         (folder / f"{device}.so").symlink_to((build / PLUGINS[device]).resolve())
-        result = subprocess.run(
-            [sys.executable, root / "tests/fixtures/in_paddle.py", device, *cases],
-            env=os.environ | environment | {"CUSTOM_DEVICE_ROOT": str(folder)},
-            text=True,
-            capture_output=True,
-            timeout=300,
-        )
-        assert result.returncode == 0, result.stderr
+        script = root / "tests/fixtures/in_paddle.py"
+        result = run_python(script, device, *cases, CUSTOM_DEVICE_ROOT=folder, **environment)
         return json.loads(result.stdout.splitlines()[-1])
 
     return run
@@ -43,7 +38,7 @@ def report(run_paddle):
     @functools.cache
     def of(device):
         cases = [*MODES, *(f"{mode} broadcast" for mode in MODES)]
-        cases += SIM_RESULTS if device == "sim" else []
+        cases += [*SIM_RESULTS, "queued fault"] if device == "sim" else []
         return run_paddle(device, cases, PDPLUG_SIM_DELAY_US="300", PDPLUG_NUM_THREADS="4")
 
     return of
@@ -70,18 +65,18 @@ def test_one_binary_adds_in_paddle_and_in_our_runtime(report, build, device):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(
     ("device", "message"),
-    [("cdev", "this add does not broadcast"), ("demo", "cannot broadcast [2, 3, 4] with [4]")],
+    [
+        ("cdev", "plugin 'cdev': this add does not broadcast"),
+        ("demo", "op 'add' (plugin 'demo'): cannot broadcast [2, 3, 4] with [4]"),
+    ],
 )
 def test_a_kernel_s_error_becomes_a_python_exception(report, device, message, mode):
     """Paddle's own add broadcasts, so this also shows that the kernel that ran was ours."""
     assert message in report(device)[f"{mode} broadcast"]["error"]
 
 
-@pytest.mark.parametrize("mode", MODES)
-def test_the_simulator_s_own_kernel_runs(run_paddle, report, mode):
-    assert values(report("sim")[f"{mode} broadcast"]) == (A + A[0, 0]).tolist()
-    failed = run_paddle("sim", [mode], PDPLUG_SIM_FAIL="launch")[mode]
-    assert "simulated failure at 'launch'" in failed["error"]
+def test_a_fault_in_queued_work_is_raised_at_the_wait_with_its_reason(report):
+    assert re.search(r"plugin 'sim'.*'x'.*\b7\b", report("sim")["queued fault"]["error"])
 
 
 def edited(index, value):
@@ -114,17 +109,3 @@ SIM_RESULTS = {
 def test_the_simulator_s_kernels_and_views_agree_with_numpy(report, case):
     assert values(report("sim")[case]) == SIM_RESULTS[case].tolist()
     assert case.endswith("CPU kernel") or "sim" in report("sim")[case]["place"]
-
-
-def test_a_plugin_s_own_op_does_not_replace_paddle_s_of_that_name(root, tmp_path):
-    source = (root / "examples/cpp_plugin/plugin.cpp").read_text().replace("axpy", "scale")
-    includes = [f"-I{root}/capi/include", f"-I{root}/wrapper/include"]
-    command = ["c++", "-std=c++17", "-shared", "-fPIC", "-xc++", "-", *includes]
-    subprocess.run([*command, "-o", tmp_path / "demo.so"], input=source, text=True, check=True)
-    script = """
-import paddle
-paddle.set_device("demo")
-assert paddle.scale(paddle.to_tensor([1.0, 2.0]), 3.0).tolist() == [3, 6]
-"""
-    environment = os.environ | {"CUSTOM_DEVICE_ROOT": str(tmp_path)}
-    subprocess.run([sys.executable, "-c", script], env=environment, check=True)

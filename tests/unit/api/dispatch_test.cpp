@@ -45,6 +45,15 @@ void shift(pd::Context context, pd::Span<pd::TensorRef> xs, std::optional<pd::Te
   }
 }
 
+void last_of(pd::Context context, pd::TensorRef x, std::optional<pd::Span<pd::TensorRef>> more,
+             pd::TensorMut out) {
+  const pd::TensorRef last = more ? (*more)[more->size() - 1] : x;
+  std::copy_n(last.data<float>(), last.size(), context.allocate<float>(out));
+}
+void infer_last_of(pd::MetaRef x, std::optional<pd::Span<pd::MetaRef>> more, pd::MetaMut out) {
+  out.set(x.dtype(), (more ? (*more)[more->size() - 1] : x).shape());
+}
+
 void gather(pd::Context context, pd::TensorRef x, pd::TensorRef index, pd::TensorMut out) {
   auto* result = context.allocate<double>(out);
   for (int64_t i = 0; i < index.size(); ++i) result[i] = x.data<float>()[index.data<int64_t>()[i]];
@@ -322,4 +331,16 @@ TEST_CASE("a device's generator repeats from its seed") {
   CHECK(first[2] == 5);
   CHECK(from_seed(6)[0] != first[0]);
   CHECK(from_seed(5) == first);
+}
+
+TEST_CASE("an optional list may be given, empty or left out") {
+  load_cpp_plugin([](pd::Plugin& plugin) {
+    plugin.op<infer_last_of>("last_of(Tensor x, Tensor[]? more) -> (Tensor out)");
+    plugin.kernel<last_of, float>("last_of");
+  });
+  const Tensor one = counting({1}, "cpu");
+  const Tensor three = counting({3}, "cpu");
+  CHECK(values(pd::call("last_of", {one, pd::TensorList({one, three})})) == Floats{0, 1, 2});
+  CHECK(values(pd::call("last_of", {one, pd::TensorList(pd::Span<pd::TensorRef>())})) == Floats{0});
+  CHECK(values(pd::call("last_of", {one, nullptr})) == Floats{0});
 }

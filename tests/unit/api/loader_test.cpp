@@ -313,3 +313,25 @@ TEST_CASE("a plugin's code outlives its file and every handle to it") {
   pd::call_into("counter_b", {}, {}, {count});
   CHECK(*count.data<int64_t>() == 1);
 }
+
+TEST_CASE("a plugin that imports the C API registers from its constructors, and is loaded once") {
+  const PD_PluginInfo& plugin = pd::load_plugin(fixture("unbound"));
+  CHECK(&pd::load_plugin(fixture("unbound")) == &plugin);
+  CHECK(std::string(plugin.name) == "libpdplug_unbound");
+  Tensor out(pd::Place::host(), PD_DTYPE_FLOAT32, {3});
+  pd::call_into("unbound_share", {counting({3}, "cpu")}, {}, {out});
+  CHECK(values(out) == Floats{0, 1, 2});
+}
+
+TEST_CASE("a plugin that another host has bound is loaded again, apart from it") {
+  const std::string path = new_folder() + "/taken.so";
+  fs::copy_file(fixture("taken"), path);
+  void* theirs = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  const auto entry = reinterpret_cast<decltype(&pdplug_plugin_descriptor)>(
+      dlsym(theirs, "pdplug_plugin_descriptor"));
+  REQUIRE(entry()->bind([](const char*) -> PD_AnyFunction { return std::abort; }));
+  pd::load_plugin(path);
+  Tensor count(pd::Place::host(), PD_DTYPE_INT64, {});
+  pd::call_into("taken", {}, {}, {count});
+  CHECK(*count.data<int64_t>() == 1);
+}
