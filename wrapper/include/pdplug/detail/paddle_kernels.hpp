@@ -41,7 +41,7 @@ inline std::string joined(const Registrations::Names& names, const char* separat
 
 // "op 'add' (plugin 'sim')". One function may serve several ops.
 inline std::string context_of(KernelEntry kernel) {
-  const std::string plugin = std::string("plugin '") + plugin_name + "'";
+  std::string plugin = std::string("plugin '") + plugin_name + "'";
   const auto ops = registrations().ops_of_kernel.find(kernel);
   if (ops == registrations().ops_of_kernel.end()) return plugin;
   return "op '" + joined(ops->second, "' or '") + "' (" + plugin + ")";
