@@ -33,6 +33,18 @@ PD_Tensor* PD_NewTensorOn(PD_Place* place, PD_DataType dtype, int64_t rank, cons
   };
 }
 
+PD_Tensor* PD_NewTensorPinned(PD_Place* place, PD_DataType dtype, int64_t rank, const int64_t* dims,
+                              const int64_t* strides, PD_Status* status) {
+  PD_GUARD(status) {
+    Device& device = device_of(PD_NEED(place));
+    if (!device.table().host_memory_allocate)
+      fail(PD_ERROR_UNSUPPORTED, device.name, " cannot pin host memory");
+    auto tensor = described(dtype, rank, dims, strides);
+    allocate_pinned(*tensor, device);
+    return tensor.release();
+  };
+}
+
 PD_Tensor* PD_NewTensorFromMemory(PD_Place* place, PD_DataType dtype, int64_t rank,
                                   const int64_t* dims, const int64_t* strides, void* data,
                                   uint32_t flags, void (*release)(void*), void* owner,

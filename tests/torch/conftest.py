@@ -17,11 +17,15 @@ def bridge(root):
 @pytest.fixture
 def sim(bridge, monkeypatch):
     """The first simulated device, with the fallback forbidden."""
+    import torch
+
     import pdplug
 
     monkeypatch.setenv("PDPLUG_FALLBACK", "error")
     pdplug.missed_kernels(clear=True)
-    yield bridge.device("sim:0")
+    device = bridge.device("sim:0")
+    torch.accelerator.set_device_index(device)
+    yield device
     pdplug.ops.sim_resume(device="sim:0")
     pdplug.ops.sim_configure(delay_us=0, memory_bytes=16 << 30, device="sim:0")
     pdplug.synchronize("sim:0")

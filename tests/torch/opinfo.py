@@ -166,7 +166,7 @@ class Run:
                 self.check(way, spread, dtype)
 
     def check_errors(self):
-        for wrong in self.choose(self.op.error_inputs_func(self.op, torch.device("cpu"))):
+        for wrong in self.choose(self.op.error_inputs_func(self.op, "cpu")):
             outcomes = []
             for device in (torch.device("cpu"), self.device):
                 try:
@@ -204,7 +204,7 @@ def run_op(op, device, most):
     run = Run(op, device, most)
     run.check_all()
     if run.counts["passed"]:
-        reached.add(op.name)
+        reached.add(op.name.split(".")[-1])
     return {"counts": run.counts, "failures": run.failures, "reached": sorted(reached)}
 
 

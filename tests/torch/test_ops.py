@@ -18,7 +18,7 @@ OPINFOS = """add div sub eq clamp where masked_fill pow lerp sum var max argmin 
 addmm baddbmm cat triu gather index_select __getitem__ index_add arange native_layer_norm
 native_batch_norm nn.functional.conv2d nn.functional.conv_transpose2d nn.functional.max_pool2d
 nn.functional.avg_pool2d nn.functional.cross_entropy nn.functional.embedding
-nn.functional.scaled_dot_product_attention sort index_put"""
+nn.functional.scaled_dot_product_attention sort index_put linalg.det"""
 
 
 def test_a_seeded_share_of_the_opinfo_samples():

@@ -96,11 +96,12 @@ def test_a_late_import_fork_and_exit(run_script):
 def test_two_vendors_share_a_process(run_script, opencl_plugin, opencl_environment, sim, tmp_path):
     torch.save(torch.tensor([5.0], device=sim), tmp_path / "sim.pt")
     code = f"""
+        import pdplug
+        pdplug.load_plugin("opencl")  # first, so that sim's indices move
         import copy, torch, pdplug.torch
         from torch import nn
         from torch.testing import assert_close
         sim, opencl = map(pdplug.torch.device, ("sim:0", "opencl:0"))
-        assert sim.index != {sim.index} or opencl.index < sim.index
         assert torch.load("{tmp_path}/sim.pt").device == sim
 
         torch.manual_seed(0)

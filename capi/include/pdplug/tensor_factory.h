@@ -11,6 +11,12 @@ PD_BEGIN_DECLS
 PD_Tensor* PD_NewTensorOn(PD_Place* place, PD_DataType dtype, int64_t rank, const int64_t* dims,
                           const int64_t* strides, PD_Status* status);
 
+/* The same in host memory that the plugin of `place` has pinned, so that copies to and from its
+ * devices can run in the background. Fails with PD_ERROR_UNSUPPORTED if it cannot pin. Since 1.0.
+ */
+PD_Tensor* PD_NewTensorPinned(PD_Place* place, PD_DataType dtype, int64_t rank, const int64_t* dims,
+                              const int64_t* strides, PD_Status* status);
+
 /* A tensor on the caller's memory, with no copy; `data` is element (0, ..., 0). `flags` is 0 or
  * PD_TENSOR_READ_ONLY. On success, `release(owner)` runs exactly once, on any thread, when no
  * tensor and no queued work needs the memory. On failure it does not run. With a NULL `release` the

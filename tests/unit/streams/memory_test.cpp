@@ -35,6 +35,21 @@ TEST_CASE_METHOD(Sim, "a freed block goes straight back to work on its own strea
   CHECK(pd::Place::host().memory_stats().reserved == 0);
 }
 
+TEST_CASE_METHOD(Sim, "host memory can be pinned for a chosen device") {
+  const int64_t count = 3;
+  const auto pinned_for = [&](pd::Place place) {
+    return Tensor(
+        checked(PD_NewTensorPinned, place.handle(), PD_DTYPE_FLOAT32, 1, &count, nullptr));
+  };
+  const Tensor source = counting({count}, first);
+  const Tensor pinned = pinned_for(first);
+  stall({first});
+  checked(PD_TensorCopy, pinned.handle(), source.handle(), PD_TO_NON_BLOCKING);
+  resume();
+  CHECK(values(pinned) == Floats{0, 1, 2});
+  CHECK_THROWS_AS(pinned_for(pd::Place::host()), pd::Error);
+}
+
 TEST_CASE_METHOD(Sim, "the peaks can be lowered to the present figures") {
   bytes_on(first, kMebibyte);
   CHECK(first.memory_stats().peak_allocated >= first.memory_stats().allocated + kMebibyte);

@@ -82,6 +82,10 @@ def min_with_position(x: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tenso
     return amin(x, [dim], keepdim), _position_of_max(_reversed(x), dim, keepdim)
 
 
+# PyTorch's own kernel for this form refuses an outside device, so it goes straight to the CPU.
+maps("mode.values")(lambda *arguments: require(False))
+
+
 def _any_or_all(x: Tensor, dims: Dims | int, keepdim: bool, every: bool) -> Tensor:
     result = truth(x)
     axes = [dims] if isinstance(dims, int) else dims

@@ -24,6 +24,17 @@ IValue transform(const IValue& value, c10::function_ref<Tensor(const Tensor&)> r
   return list;
 }
 
+// A tensor with gaps must still have some: an op and its gradient, such as det's, may each choose
+// their method by is_contiguous(), and must agree.
+Tensor empty_mirror(const Tensor& tensor) {
+  if (tensor.is_non_overlapping_and_dense())
+    return at::detail::empty_strided_cpu(tensor.sizes(), tensor.strides(), tensor.scalar_type());
+  at::DimVector strides(tensor.sizes().size());
+  int64_t stride = 2;
+  for (size_t i = strides.size(); i-- > 0; stride *= tensor.sizes()[i]) strides[i] = stride;
+  return at::detail::empty_strided_cpu(tensor.sizes(), strides, tensor.scalar_type());
+}
+
 // The copies of one call's tensors. A tensor that is given twice has one copy.
 class Mirrors {
  public:
@@ -32,10 +43,7 @@ class Mirrors {
     auto mirror = std::find_if(mirrors_.begin(), mirrors_.end(),
                                [&](const Mirror& known) { return known.original.is_same(tensor); });
     if (mirror == mirrors_.end()) {
-      const Tensor copy = tensor.is_non_overlapping_and_dense()
-                              ? at::detail::empty_strided_cpu(tensor.sizes(), tensor.strides(),
-                                                              tensor.scalar_type())
-                              : at::detail::empty_cpu(tensor.sizes(), tensor.scalar_type());
+      const Tensor copy = empty_mirror(tensor);
       copy_tensor(copy, tensor);
       mirror = mirrors_.insert(mirror, {tensor, copy, false});
     }

@@ -100,16 +100,11 @@ class DeviceMemory final : public c10::DeviceAllocator {
 
 class PinnedMemory final : public at::HostAllocator {
   c10::DataPtr allocate(size_t bytes) override {
-    // pdplug pins by copying, so the source is one byte, repeated.
-    uint8_t zero = 0;
     const int64_t length = std::max<int64_t>(static_cast<int64_t>(bytes), 1);
-    const int64_t stride = 0;
-    const Handle zeros(checked(PD_NewTensorFromMemory, nullptr, PD_DTYPE_UINT8, 1, &length, &stride,
-                               &zero, 0, nullptr, nullptr));
-    Handle memory(PD_NewTensorTo(zeros.get(), nullptr, PD_DTYPE_UINT8, PD_FORMAT_CONTIGUOUS,
-                                 PD_TO_PINNED, nullptr));
+    Handle memory(
+        PD_NewTensorPinned(place_of(kDeviceType), PD_DTYPE_UINT8, 1, &length, nullptr, nullptr));
     if (!memory && PD_GetLastErrorCode() != PD_ERROR_UNSUPPORTED) throw_last_error();
-    // With no device that can pin, plain memory serves, and its copies block.
+    // If the current device cannot pin, plain memory serves, and its copies block.
     if (!memory) memory = new_bytes(at::kCPU, length);
     const std::lock_guard lock(table_mutex());
     pinned_addresses().insert(address_of(memory.get()));
