@@ -9,8 +9,6 @@ from pathlib import Path
 import pytest
 import torch
 
-import pdplug
-
 
 def test_importing_pdplug_does_not_import_torch(run_script):
     run_script("import sys, pdplug; assert 'torch' not in sys.modules")
@@ -127,13 +125,21 @@ def test_two_vendors_share_a_process(run_script, opencl_plugin, opencl_environme
     assert torch.load(tmp_path / "opencl.pt", map_location=sim).device == sim
 
 
-def test_a_plugin_with_four_callbacks_works_and_brings_its_op(bridge, build, missed):
-    bridge.load_plugin(build / "examples/libpdplug_demo.so")
-    x = torch.arange(6.0).view(2, 3)
-    moved = x.to(bridge.device("demo:0")).t()
-    assert torch.ops.pdplug.axpy(moved, moved, a=2).tolist() == (3 * x.t()).tolist()
-    assert (moved * 2).sum().item() == 30 and {"scale", "sum"} <= missed()
-    assert pdplug.from_dlpack(torch.to_dlpack(moved)).device == "demo:0"
+def test_a_late_plugin_with_four_callbacks_works_and_brings_its_op(run_script, build):
+    code = f"""
+        import pytest, torch, pdplug.torch
+        x = torch.arange(6.0).view(2, 3).requires_grad_()
+        x.to(pdplug.torch.device("sim:0")).sum().backward()
+        with pytest.warns(RuntimeWarning, match="after the first backward pass"):
+            pdplug.torch.load_plugin("{build}/examples/libpdplug_demo.so")
+        moved = x.to(pdplug.torch.device("demo:0")).t()
+        assert torch.ops.pdplug.axpy(moved, moved, a=2).tolist() == (3 * x.t()).tolist()
+        (moved * 2).sum().backward()
+        assert x.grad.tolist() == [[3, 3, 3]] * 2
+        assert {{"scale", "sum"}} <= {{each["op"] for each in pdplug.missed_kernels()}}
+        assert pdplug.from_dlpack(moved.detach()).device == "demo:0"
+    """
+    run_script(code, PDPLUG_FALLBACK="allow")
 
 
 def test_two_ranks_train_to_the_one_process_result(tmp_path):
