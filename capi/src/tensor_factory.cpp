@@ -39,7 +39,9 @@ PD_Tensor* PD_NewTensorPinned(PD_Place* place, PD_DataType dtype, int64_t rank, 
     Device& device = device_of(PD_NEED(place));
     if (!device.table().host_memory_allocate)
       fail(PD_ERROR_UNSUPPORTED, device.name, " cannot pin host memory");
-    auto tensor = described(dtype, rank, dims, strides);
+    check_dtype(dtype);
+    auto tensor = std::make_unique<Tensor>();
+    tensor->describe(dtype, checked_dims(rank, dims), strides);
     allocate_pinned(*tensor, device);
     return tensor.release();
   };
