@@ -89,7 +89,8 @@ def test_save_and_load_keep_devices_and_sharing(bridge, late, as_zip):
     x = torch.arange(6.0, device=bridge.device("sim:1"))
     file = io.BytesIO()
     torch.save({"x": x, "tail": x[4:]}, file, _use_new_zipfile_serialization=as_zip)
-    for where, device in ((None, x.device), ("cpu", torch.device("cpu")), (late, late)):
+    cases = {None: x.device, "cpu": torch.device("cpu"), late: late, "sim:0": late}
+    for where, device in cases.items():
         loaded = torch.load(io.BytesIO(file.getvalue()), map_location=where)
         loaded["tail"].neg_()
         assert loaded["x"].device == device and loaded["x"].tolist() == [0, 1, 2, 3, -4, -5]
@@ -190,6 +191,8 @@ def test_streams_are_pdplug_s_own_and_are_ordered_by_their_tensors(late):
 def test_a_failure_of_queued_work_is_raised_at_the_next_wait(sim):
     with pytest.raises(RuntimeError, match="index"):
         torch.ones(3, device=sim)[torch.tensor([3])].tolist()
+    with pytest.raises(RuntimeError, match="the index -1"):
+        torch.ones(3, device=sim).gather(0, torch.tensor([-1], device=sim)).tolist()
     assert torch.ones(1, device=sim).item() == 1
 
 

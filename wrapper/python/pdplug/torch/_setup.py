@@ -69,7 +69,12 @@ def _save_by_name(device_named: Callable[[str], torch.device]) -> None:
             )
         return storage.to(device=device_named(name))
 
+    def restore_by_plain_name(storage: torch.UntypedStorage, location: str) -> Any:
+        return restore(storage, f"pdplug/{location}") if location in device_names() else None
+
     torch.serialization.register_package(19, tag, restore)  # before PyTorch's own for this slot
+    # For a map_location. It comes last, so that "cuda:0" stays PyTorch's own.
+    torch.serialization.register_package(99, lambda _: None, restore_by_plain_name)
 
 
 def _print_from_the_cpu() -> None:

@@ -103,8 +103,9 @@ def gather(x: Tensor, dim: int, index: Tensor, sparse_grad: bool = False) -> Ten
         pd.arange(0, size, 1, on=x.device).view(size, *[1] * (x.ndim - 1 - i))
         for i, size in enumerate(index.shape)
     ]
-    # gather_nd would count a negative index from the end, where this op refuses it.
-    coordinates[dim] = torch.where(index < 0, x.shape[dim], index)
+    # gather_nd would count a negative index from the end. embedding refuses it, as this op must.
+    valid = pd.arange(0, x.shape[dim], 1, on=x.device).unsqueeze(1)
+    coordinates[dim] = pd.embedding(index, valid).squeeze(-1)
     return _pick(x, coordinates)
 
 
