@@ -21,9 +21,11 @@ Schema::Infer paddles_inference(const Signature& signature) {
   return is_copy ? find_op("assign").schema.infer() : nullptr;
 }
 
-// Paddle's kernels seldom declare that an index or a mask is not of their own dtype, since Paddle
-// does not check.
-void accept_any_dtypes(PD_KernelArgsDef& args) {
+void take_dtypes_as_paddle_does(PD_KernelArgsDef& args, const Schema& op) {
+  // In Paddle 3.0's headers, OutputAt gives an input's definition. Paddle casts nothing by it.
+  if (op.key_input() < args.inputs.size()) args.inputs[op.key_input()].dtype.reset();
+  // Nor does it check, so kernels seldom declare that an index or a mask has another dtype.
+  if (op.infer()) return;
   const auto accept = [](ArgDef& def) { def.dtype = def.dtype.value_or(PD_DTYPE_UNDEFINED); };
   for (size_t i = 1; i < args.inputs.size(); ++i) accept(args.inputs[i]);
   for (ArgDef& def : args.outputs) accept(def);
@@ -197,7 +199,7 @@ void Plugin::commit() {
       set_aside_.emplace(entry.signature.text(), &find_op(entry.signature.name.c_str()).schema);
       continue;
     }
-    if (written_for_paddle_ && !schema->infer()) accept_any_dtypes(entry.kernel.args);
+    if (written_for_paddle_) take_dtypes_as_paddle_does(entry.kernel.args, *schema);
     entry.kernel.plugin = name_.c_str();
     entry.kernel.backend = backend->index;
     entry.kernel.attach(*schema);

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from paddle_tools import ROOT, run_python
 
-EVERY_STEP = "add matmul relu mean cross_entropy_with_softmax"
+EVERY_STEP = "add matmul relu cross_entropy_with_softmax"
 LAYERS = {"mlp": f"{EVERY_STEP} layer_norm gelu", "cnn": f"{EVERY_STEP} conv2d batch_norm pool2d"}
 
 # No op of Paddle's reaches these. It divides such integers as floats, and its graphs, which alone
@@ -48,7 +48,7 @@ def test_a_model_trains_on_our_kernels_as_on_the_cpu(report, model, optimizer, m
     run = report["training"][f"{model} {optimizer} {mode}"]
     np.testing.assert_allclose(run["losses"], run["cpu"], rtol=2e-5)
     assert run["losses"][-1] < 0.95 * run["losses"][0]
-    forward = LAYERS[model].split()
+    forward = [*LAYERS[model].split(), {"eager": "mean_all", "static": "mean"}[mode]]
     assert set(run["ops"]) >= {optimizer, *forward, *(f"{op}_grad" for op in forward)}
 
 
