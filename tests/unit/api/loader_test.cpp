@@ -292,6 +292,21 @@ TEST_CASE("inference whose parameters are not the kernel's is refused at load") 
   CHECK_FAILS(load_cpp_plugin(init), PLUGIN, "mismatched (float a)", "different attributes");
 }
 
+TEST_CASE("a device that is declared after its kernels is refused with that cause") {
+  struct Late {
+    void copy_to_device(void*, const void*, size_t) {}
+    void copy_to_host(void*, const void*, size_t) {}
+    void* allocate(size_t) { return nullptr; }
+    void deallocate(void*, size_t) {}
+  };
+  const auto init = [](pd::Plugin& plugin) {
+    plugin.kernel<idle>("early");
+    plugin.kernel<idle>("early", pd::KernelOptions().on("cpu"));
+    plugin.device<Late>("late");
+  };
+  CHECK_FAILS(load_cpp_plugin(init), PLUGIN, "declare the device before its kernels");
+}
+
 TEST_CASE("a plugin's code outlives its file and every handle to it") {
   const std::string path = new_folder() + "/copy.so";
   fs::copy_file(fixture("counter_a"), path);

@@ -126,6 +126,9 @@ class Plugin {
   template <class Device>
   void device(const char* name) {
     require(params_.device_type == nullptr, "a plugin has only one device type");
+    require(!has_default_cpu_kernel_,
+            "declare the device before its kernels: those before plugin.device() are for the CPU, "
+            "and must say .on(\"cpu\") if that is meant");
     PD_DeviceExtension extension{};
     extension.size = sizeof extension;
     detail::DeviceTable<Device>::fill(*params_.interface, extension);
@@ -203,13 +206,13 @@ class Plugin {
   }
 
   [[gnu::noinline]] void add_entries(const char* op, DataType dtype, const KernelOptions& options,
-                                     Kinds kinds, void (*run)(PD_KernelContext*),
-                                     void* run_eager) const {
+                                     Kinds kinds, void (*run)(PD_KernelContext*), void* run_eager) {
     if (op) check_inference(op, kinds);
     auto inputs = kinds(detail::Role::input);
     auto attrs = kinds(detail::Role::attribute);
     auto outputs = kinds(detail::Role::output);
     const char* own = params_.device_type ? params_.device_type : "cpu";
+    has_default_cpu_kernel_ |= !params_.device_type && options.backend_.empty();
     KernelOptions::registering = &options;
     PD_RegisterPhiKernel(op, options.backend_.empty() ? own : options.backend_.c_str(), dtype,
                          options.layout_, inputs.size(), inputs.data(), attrs.size(), attrs.data(),
@@ -220,6 +223,7 @@ class Plugin {
 
   CustomRuntimeParams& params_;
   std::vector<Inference> inferences_;
+  bool has_default_cpu_kernel_ = false;
 };
 
 namespace detail {
