@@ -47,7 +47,9 @@ KERNEL_FAULTS = {
     "changes_input": ("relu", "changed its input x"),
     "accumulates": ("relu", "relies on out being zero beforehand"),
     "needs_aligned_input": ("relu", "needs more alignment in x"),
-    "does_not_allocate": ("relu", "outputs that it must allocate"),
+    "does_not_allocate": ("relu", "^does not work with outputs that it must allocate"),
+    "fails_when_aligned": ("relu", "^does not work on aligned tensors"),
+    "clamps_infinity": ("relu", "gives finite numbers where the result is infinite"),
     "loses_nan": ("relu", "gives numbers where the result is NaN"),
     "flushes_subnormals": ("relu", "flushes subnormal numbers to zero"),
     "only_works_on_device_0": ("relu", "does not work on faulty:1"),
@@ -61,6 +63,10 @@ KERNEL_FAULTS = {
     "ignores_seed": ("uniform", "draws other numbers from the same seed"),
     "skews": ("uniform", "draws the wrong numbers"),
     "own_op_is_wrong": ("multiples", "gives wrong values"),
+    "own_op_overflows": ("multiples", "overflows where the result is finite"),
+    "forgets_an_output": ("multiples", "left thrice unwritten"),
+    "infers_nothing": ("multiples", "inference does not set an output"),
+    "infers_nothing_for_rank_0": ("multiples", "inference does not set an output"),
     "cpu_op_is_wrong": ("multiples", "gives wrong values"),
     "needs_optional_output": ("multiples", "crashed with SIGSEGV"),
     "unreferenced_op_overruns": ("multiples", "wrote 1 element past the end of twice"),
@@ -130,7 +136,7 @@ def replayed(line):
 
 @pytest.mark.parametrize("name", ["cpu", "sim"])
 def test_the_bundled_plugins_pass(check, name):
-    report = check(name, status=0)
+    report = check(name, "--strict", status=0)
     assert report["verdict"] == "passed" and report["warnings"] == 0
     assert [tier["missing"] for tier in report["tiers"]] == [[]] * 5
     kernels = [entry for entry in report["checks"] if entry["op"]]
@@ -153,11 +159,14 @@ def test_the_sound_twin_passes(check, plugin):
         ("allocates_on_streams", "stream allocation"),
         ("channels_last", "relu float32 NHWC"),
         ("cpu_op", "multiples float32"),
+        ("needs_tiles", "multiples float32"),
+        ("reference_overflows", "multiples float32"),
+        ("reference_refuses_nan", "multiples float32"),
         ("has_a_greedy_neighbour", "leaks"),
     ],
 )
 def test_other_sound_plugins_pass(check, plugin, variant, name):
-    report = check(plugin(variant), status=0)
+    report = check(plugin(variant), "--strict", status=0)
     assert named(report, name)["status"] == "passed" and report["counts"]["unchecked"] == 0
 
 
@@ -239,7 +248,9 @@ def test_kernels_are_not_blamed_for_a_broken_device(check, plugin):
         ("minimal", "events", "unsupported", "it has no streams"),
         ("declines_empty", "relu float32", "unsupported", "nothing to do"),
         ("falls_back", "relu float32", "unsupported", "PDPLUG_FALLBACK=error"),
-        ("unreferenced_op", "multiples float32", "unchecked", "no reference"),
+        ("unreferenced_op", "multiples float32", "unchecked", 'add a kernel .on("cpu")'),
+        ("needs_odd_tiles", "multiples float32", "unchecked", "rows must be whole tiles"),
+        ("paddle_names", "add_raw float32", "unchecked", "gives it no shape inference"),
     ],
 )
 def test_what_is_neither_a_pass_nor_a_failure(check, plugin, fault, name, status, reason):
@@ -262,11 +273,48 @@ def test_a_plugin_without_hardware_does_not_pass(check, run, plugin):
 
 @pytest.mark.parametrize(
     ("fault", "words"),
-    [("misspells_relu", "typo for 'relu'"), ("hides_bad_indices", "without an error")],
+    [
+        ("misspells_relu", "typo for 'relu'"),
+        ("prefixes_relu", "typo for 'relu'"),
+        ("misspells_own_op", "typo for 'multiples'"),
+        ("forgets_a_kernel", "defines the op 'multiples', but has no kernel"),
+        ("hides_bad_indices", "without an error"),
+        ("own_op_loses_nan", "differs from its reference with NaN in x"),
+    ],
 )
 def test_warnings(check, plugin, fault, words):
     ((_, finding),) = findings(check(plugin(fault), status=0), "warning")
     assert words in finding["fault"]
+    assert words in findings(check(plugin(fault), "--strict", status=1))[0][1]["fault"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "options", "line"),
+    [
+        ("sound", "", "PASSED"),
+        ("unreferenced_op", "", "PASSED, but 1 kernel was unchecked"),
+        ("misspells_relu", "", "PASSED, with 1 warning, but 1 kernel was unchecked"),
+        ("declines_all", "", "PASSED, but 1 kernel refused every case"),
+        ("declines_empty", "--strict", "PASSED, but 1 kernel refused some cases"),
+        ("declines_all", "--op relu", "NOT CHECKED: 1 kernel refused every case"),
+        ("unreferenced_op", "--op multiples", "NOT CHECKED: 1 kernel was unchecked"),
+    ],
+)
+def test_the_last_line_says_what_was_not_verified(run, plugin, fault, options, line):
+    done = run("check", plugin(fault), *options.split())
+    assert done.stdout.decode().splitlines()[-1] == line
+    assert done.returncode == (0 if line.startswith("PASSED") else 1)
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [("unreferenced_op", "is unchecked"), ("declines_all", "refused every case")],
+)
+def test_strict_fails_a_kernel_that_was_not_verified(check, plugin, tmp_path, fault, words):
+    path = tmp_path / "report.xml"
+    ((_, finding),) = findings(check(plugin(fault), "--strict", "--junit", path, status=1))
+    assert finding["fault"] == findings(replayed(finding["replay"]))[0][1]["fault"] == words
+    assert [f.get("message") for f in ElementTree.parse(path).iter("failure")] == [words]
 
 
 @pytest.mark.parametrize("language", ["c", "cpp"])
@@ -374,6 +422,11 @@ def test_progress_is_shown_on_a_terminal(command, plugin):
         ("check sim --op mutliply", 1, "did you mean 'multiply'"),
         ("check sim --op exp --dtype bool", 1, "no bool kernel for 'exp'"),
         ("check sim --junit /no/such/folder/r.xml", 1, "/no/such/folder"),
+        ("check absent --junit --json", 2, "--junit: it needs a value, but --json is an option"),
+        ("check absent --op --seed=1", 2, "--seed is an option"),
+        ("bench absent --op --json", 2, "--json is an option"),
+        ("ops --plugin --json", 2, "--json is an option"),
+        ("run absent --device -o -o x.npy", 2, "-o is an option"),
         ("bench absent", 1, "there is no plugin 'absent'"),
     ],
 )
@@ -397,7 +450,14 @@ def test_bench_gives_rates_beside_the_cpus(run):
     flops = matmul["plugin"]["gflop_per_s"] * matmul["plugin"]["seconds"] * 1e9
     assert flops == pytest.approx(2 * rows * depth * rows)
     text = run("bench", "sim", "--op", "relu", "--dtype", "int8").stdout.decode()
-    assert re.search(r"\nrelu +int8 .* GB/s .* GB/s +[\d.]+x\n", text)
+    assert re.search(r"\nrelu +int8 .* GB/s .* [um]s +[\d.]+x\n", text)
+
+
+def test_bench_fits_the_page(run):
+    op = "cross_entropy_with_softmax_grad"
+    text = run("bench", "sim", "--op", op, "--dtype", "bfloat16").stdout.decode()
+    assert re.search(op + r"\s+bfloat16 .*x\n", text)
+    assert max(map(len, text.splitlines())) <= 100
 
 
 def test_bench_waits_for_the_stream(run, monkeypatch):

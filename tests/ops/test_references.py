@@ -161,3 +161,20 @@ def test_plugins_own_op_gets_cases_that_its_inference_accepts(build):
     assert all(case.inputs["x"].dtype == case.inputs["y"].dtype for case in cases["case"])
     assert not any(case.expected for case in cases["case"])
     assert cases["timed"]
+    assert widened(floats["large values in y"].inputs["y"]).max() > 100
+    assert np.isnan(floats["NaN in x"].inputs["x"]).any()
+    assert np.isneginf(floats["-infinity in y"].inputs["y"]).any()
+
+
+@pytest.mark.parametrize(
+    ("op", "attribute", "overridden"),
+    [
+        ("pool2d", "global_pooling", "paddings"),
+        ("pool2d", "global_pooling", "adaptive"),
+        ("pool2d", "adaptive", "strides"),
+        ("max_pool2d_with_index", "adaptive", "paddings"),
+        ("batch_norm", "use_global_stats", "trainable_statistics"),
+    ],
+)
+def test_an_attribute_meets_those_that_it_overrides(build, op, attribute, overridden):
+    assert any({attribute, overridden} <= case.given.keys() for case in cases_of(build, op)["case"])

@@ -2,6 +2,7 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -181,20 +182,46 @@ bool is_likely_typo(std::string_view name, std::string_view meant) {
   return cli::nearest(name, {meant}) != nullptr;
 }
 
+// What is left of a name without the ways in which frameworks differ: LayerNorm, reduce_sum.
+std::string stem_of(std::string_view name) {
+  for (const std::string_view prefix : {"reduce_", "elementwise_"}) {
+    if (cli::starts_with(name, prefix)) name.remove_prefix(prefix.size());
+  }
+  if (cli::ends_with(name, "_v2")) name.remove_suffix(3);
+  std::string stem;
+  for (const unsigned char letter : name) {
+    if (letter != '_') stem += static_cast<char>(std::tolower(letter));
+  }
+  return stem;
+}
+
+const std::string_view* op_meant_by(std::string_view name,
+                                    const std::vector<std::string_view>& known) {
+  for (const std::string_view& candidate : known) {
+    if (stem_of(candidate) == stem_of(name)) return &candidate;
+  }
+  const std::string_view* meant = cli::nearest(name, known);
+  return meant && is_likely_typo(name, *meant) ? meant : nullptr;
+}
+
 // Only a warning: Paddle has many real ops whose names are near ours.
 Result check_op_names(const Survey& survey, const std::string& op) {
-  std::vector<std::string_view> known;
-  known.reserve(survey.built_in.size());
+  std::vector<std::string_view> known(survey.own_ops.begin(), survey.own_ops.end());
   for (const auto& entry : survey.built_in) known.emplace_back(entry.first);
   std::vector<Finding> findings;
   for (const std::string& name : survey.ops_without_schema) {
-    const std::string_view* meant = op.empty() || name == op ? cli::nearest(name, known) : nullptr;
-    if (!meant || !is_likely_typo(name, *meant)) continue;
+    const std::string_view* meant = op.empty() || name == op ? op_meant_by(name, known) : nullptr;
+    if (!meant) continue;
     findings.push_back(
         as_warning({"op name",
                     "has kernels for " + cli::quote(name) +
                         ", which is not an op; is it a typo for " + cli::quote(*meant) + "?",
                     "If it is an op of your own, register its schema and shape inference."}));
+  }
+  for (const std::string& name : survey.ops_without_kernels) {
+    if (op.empty() || name == op)
+      findings.push_back(as_warning(
+          {"no kernel", "defines the op " + cli::quote(name) + ", but has no kernel for it"}));
   }
   return result_of("op names", std::move(findings));
 }

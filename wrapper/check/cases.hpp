@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace check {
@@ -31,10 +32,15 @@ struct Attribute {
   std::string text;  // as PD_VALUE_TEXT
 };
 
+// How far the inputs of a plugin's own op are from everyday values. The op's domain is unknown, so
+// at extreme ones a sound kernel may differ from its reference.
+enum class Range { kEveryday, kLarge, kExtreme };
+
 struct Case {
   std::string label;  // what it tries, such as "broadcast" or "NaN and infinity"
   std::vector<Argument> inputs;
   std::vector<Attribute> attrs;  // those left out have their defaults
+  Range range = Range::kEveryday;
 };
 
 struct Expected {
@@ -50,6 +56,12 @@ struct Expected {
 // seed; none if the op is not defined for `dtype`. A plugin's own op gets those of some generic
 // shapes that its inference accepts.
 std::vector<Case> cases_for(const PD_OpInfo& op, PD_DataType dtype, uint64_t seed);
+
+// For a plugin's own op that has no cases: the first few reasons that its inference gave.
+std::vector<std::string> refusals_of(const PD_OpInfo& op, PD_DataType dtype);
+
+// Whether a failed inference refused nothing, but returned without describing an output.
+bool forgot_an_output(std::string_view message);
 
 // Cases with a bad value, such as an index out of range. They have no right result.
 std::vector<Case> value_faults_for(const PD_OpInfo& op, PD_DataType dtype);
@@ -69,8 +81,8 @@ std::optional<TimedCase> timed_case_for(const PD_OpInfo& op, PD_DataType dtype);
 std::optional<std::vector<Expected>> reference(const PD_OpInfo& op, PD_DataType dtype,
                                                const Case& c);
 
-// Tolerances for a result that a plugin's own reference kernel gave.
-Expected expected_from(Array result);
+// Tolerances for a result that a plugin's own reference kernel gave in `c`.
+Expected expected_from(Array result, const Case& c);
 
 // For uniform and gaussian: what is wrong with the range or the distribution, or "" if nothing is.
 bool is_random(const PD_OpInfo& op);

@@ -1,6 +1,7 @@
 #include "check/examiner.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "cli/text.hpp"
@@ -10,14 +11,24 @@ namespace {
 
 constexpr const char* kWrongDraws = "distribution";
 
-bool expects_only_zeros(const Trial& trial) {
-  for (const Operand& operand : trial.operands()) {
-    if (!operand.is_output) continue;
-    for (const Value& value : trial.expected(operand).array.values) {
-      if (value.real != 0) return false;
-    }
+// Zeros that a kernel never touched would then pass for its result.
+bool zeros_would_do(const Expected& expected) {
+  for (size_t i = 0; i < expected.array.values.size(); ++i) {
+    const Value& value = expected.array.values[i];
+    const long double tolerance = expected.tolerance.empty() ? 0 : expected.tolerance[i];
+    if (!(std::fabs(value.real) <= tolerance && std::fabs(value.imag) <= tolerance)) return false;
   }
   return true;
+}
+
+Finding as_race(const Finding& finding) {
+  return explained(finding, "race",
+                   "is wrong only at times: it has a race, or works outside its stream");
+}
+
+Arrangement aligned(Arrangement arrangement) {
+  for (Placement& placement : arrangement.placements) placement.lead = Placement::kAlignedLead;
+  return arrangement;
 }
 
 std::string strides_text(const Trial& trial, const Arrangement& arrangement) {
@@ -119,16 +130,11 @@ std::optional<Finding> Examiner::examine_dense() {
   std::optional<Finding> finding = attempt(dense, seen, &accepted_);
   if (!finding || finding->kind == kDeclined || finding->kind == kWrongDraws) return finding;
 
-  Arrangement aligned = dense;
-  for (Placement& placement : aligned.placements) placement.lead = Placement::kAlignedLead;
   // An error speaks for itself, and may be slow to come: a driver compiles the kernel each time.
-  if (finding->kind == kRefused && !passes(aligned)) return finding;
+  if (finding->kind == kRefused && !passes(aligned(dense))) return finding;
 
   // Every other diagnosis takes a run that passes for a cure, so chance is ruled out first.
-  if (passes(dense) || passes(dense)) {
-    return explained(*finding, "race",
-                     "is wrong only at times: it has a race, or works outside its stream");
-  }
+  if (passes(dense) || passes(dense)) return as_race(*finding);
   Arrangement patient = dense;
   patient.waits_for_device = true;
   if (passes(patient))
@@ -148,10 +154,10 @@ std::optional<Finding> Examiner::examine_dense() {
   if (!shifted.empty()) return explained(*finding, "offset", "ignores the offset of " + shifted);
 
   // Poison that is added to comes out as it went in, so the whole output seems unwritten.
-  if ((finding->kind == kWrongValues || finding->is_vague) && trial_.has_reference() &&
-      !expects_only_zeros(trial_)) {
+  if ((finding->kind == kWrongValues || finding->is_vague) && trial_.has_reference()) {
     const std::string read = cured_by(dense, [&](size_t i, Placement& placement) {
-      placement.zeroed = trial_.operands()[i].is_output;
+      const Operand& operand = trial_.operands()[i];
+      placement.zeroed = operand.is_output && !zeros_would_do(trial_.expected(operand));
     });
     if (!read.empty()) {
       finding->is_vague = false;
@@ -172,6 +178,7 @@ std::optional<Finding> Examiner::examine_strides(const Arrangement& arrangement,
   std::optional<Finding> finding = attempt(arrangement, ignored);
   if (!finding || finding->kind == kDeclined) return finding;
   finding->input += "\n" + strides_text(trial_, arrangement);
+  if (passes(arrangement)) return as_race(*finding);
 
   // Without gaps, a kernel that only drops a stride's sign would look the same.
   const std::string ignored_in =
@@ -198,7 +205,20 @@ std::optional<Finding> Examiner::examine_as(const Arrangement& arrangement, cons
                                             const std::string& fault) {
   Evidence ignored;
   std::optional<Finding> finding = attempt(arrangement, ignored);
-  return finding && finding->kind != kDeclined ? explained(*finding, kind, fault) : finding;
+  if (!finding || finding->kind == kDeclined) return finding;
+  return passes(arrangement) ? as_race(*finding) : explained(*finding, kind, fault);
+}
+
+// This run changes two things, so a fault is tried again with one of them.
+std::optional<Finding> Examiner::examine_allocation() {
+  constexpr const char* kKind = "allocation";
+  std::optional<Finding> finding =
+      examine_as(made_by_kernel(trial_), kKind, "does not work with outputs that it must allocate");
+  if (finding && finding->kind == kKind && !passes(aligned(trial_.dense()))) {
+    finding->kind = "aligned";
+    finding->fault = "does not work on aligned tensors";
+  }
+  return finding;
 }
 
 // The seed 0 asks for new numbers at each call.
@@ -243,8 +263,7 @@ std::optional<Finding> Examiner::examine(size_t turn) {
       return finding;
   }
   // Last, because these outputs have no guards to catch a stray write.
-  return examine_as(made_by_kernel(trial_), "allocation",
-                    "does not work on aligned inputs with outputs that it must allocate");
+  return examine_allocation();
 }
 
 }  // namespace check

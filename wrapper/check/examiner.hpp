@@ -38,6 +38,7 @@ class Examiner {
   std::optional<Finding> examine_strides(const Arrangement& arrangement, bool has_gaps = false);
   std::optional<Finding> examine_as(const Arrangement& arrangement, const char* kind,
                                     const std::string& fault);
+  std::optional<Finding> examine_allocation();
   std::optional<Finding> examine_seeds();
   bool passes(const Arrangement& arrangement);
   std::string cured_by(const Arrangement& arrangement, const Change& change);

@@ -4,6 +4,7 @@
 
 #include "check/examiner.hpp"
 #include "check/subject.hpp"
+#include "cli/text.hpp"
 
 namespace check {
 namespace {
@@ -11,7 +12,6 @@ namespace {
 // Of those that cost a new process. More would only say the same again.
 constexpr size_t kMostFailedCases = 8;
 constexpr size_t kMostErrorsInARow = 4;
-constexpr const char* kNoReference = "it has no reference, so only its safety was checked";
 
 // The cases are those of cases_for(); then those that rerun some of them in other conditions; then
 // the value faults, which may leave a driver unusable.
@@ -46,8 +46,16 @@ class KernelCheck {
  private:
   std::string why_no_cases() const {
     if (subject_.op.tier != 0) return "the op is not defined for this dtype";
-    if (subject_.op.output_count == 0) return "the op has no outputs";
-    return "the op has no shape inference that accepts a generic case";
+    if (subject_.op.output_count == 0) return kNoOutputs;
+    if (!has_inference(subject_.op.name))
+      return "it is not one of pdplug's ops, and the plugin gives it no shape inference";
+    return "its shape inference refused every generic case: " +
+           cli::join(refusals_of(subject_.op, subject_.dtype), "; ");
+  }
+
+  std::string no_reference() const {
+    return std::string("it has no reference, so only its safety was checked; add ") +
+           (is_for_host(subject_.kernel) ? "the op NAME_reference" : "a kernel .on(\"cpu\")");
   }
 
   // By one for the same dtype in a layout that suits an ordinary tensor better.
@@ -73,6 +81,8 @@ class KernelCheck {
 
   std::optional<Finding> run_step(size_t step) {
     if (step < subject_.cases.size()) return examine(subject_.cases[step], step);
+    // What follows would pass for want of anything to run.
+    if (declined_ == subject_.cases.size()) throw NoVerdict(Status::kUnsupported, "");
     step -= subject_.cases.size();
     if (step >= kReruns.size()) return survive(value_faults_[step - kReruns.size()]);
     if (worker_.failures() > 0) throw NoVerdict(Status::kUnchecked, "");
@@ -81,10 +91,11 @@ class KernelCheck {
   }
 
   // A generic case may well be outside the domain of an op that has no reference to say otherwise.
-  void excuse(const Finding& finding) const {
+  void excuse(const Finding& finding) {
+    declined_ += finding.kind == kDeclined;
     if (finding.kind == kDeclined) throw NoVerdict(Status::kUnsupported, finding.detail);
     if (finding.kind == kRefused && !subject_.has_reference())
-      throw NoVerdict(Status::kUnchecked, kNoReference);
+      throw NoVerdict(Status::kUnchecked, no_reference());
   }
 
   // After an error some drivers refuse every call.
@@ -112,19 +123,45 @@ class KernelCheck {
       ++harmless_failures_;
     } else {
       worker_.end(subject_.has_reference() ? Status::kPassed : Status::kUnchecked,
-                  subject_.has_reference() ? "" : kNoReference);
+                  subject_.has_reference() ? "" : no_reference());
     }
     if (driver_is_lost_) worker_.restart();
   }
 
   std::optional<Finding> examine(const Case& test, size_t turn) {
+    if (auto finding = subject_.fault_in_inference(test)) return finding;
+    if (test.range == Range::kEveryday) return compare_runs(test, turn, evidence_);
+    try {
+      return test.range == Range::kLarge ? compare_runs(test, turn, evidence_)
+                                         : examine_extreme(test, turn);
+    } catch (const NoVerdict&) {
+      // The reference refused the values, so the kernel need only be safe with them.
+      std::optional<Finding> finding = survive(test);
+      return finding && finding->is_warning ? std::nullopt : finding;
+    }
+  }
+
+  std::optional<Finding> examine_extreme(const Case& test, size_t turn) {
+    Evidence apart;
+    std::optional<Finding> finding = compare_runs(test, turn, apart);
+    if (!finding || !subject_.has_reference() ||
+        (finding->kind != kWrongValues && finding->kind != kRefused))
+      return finding;
+    if (finding->kind == kRefused) test_driver();
+    finding->kind = "extreme";
+    finding->fault = "differs from its reference with " + test.label;
+    finding->is_warning = true;
+    return finding;
+  }
+
+  std::optional<Finding> compare_runs(const Case& test, size_t turn, Evidence& evidence) {
     const Trial trial = subject_.prepare(test);
-    if (auto finding = Examiner(trial, subject_.station, worker_, evidence_).examine(turn))
+    if (auto finding = Examiner(trial, subject_.station, worker_, evidence).examine(turn))
       return finding;
     const std::optional<Broadcast> broadcast = broadcast_of(trial, turn);
     if (!broadcast) return std::nullopt;
     const Trial repeated = subject_.prepare(broadcast->test);
-    return Examiner(repeated, subject_.station, worker_, evidence_).examine_broadcast(*broadcast);
+    return Examiner(repeated, subject_.station, worker_, evidence).examine_broadcast(*broadcast);
   }
 
   std::optional<Finding> survive(const Case& given) {
@@ -145,6 +182,7 @@ class KernelCheck {
   std::optional<Finding> first_wrong_values_;
   size_t harmless_failures_ = 0;
   size_t errors_in_a_row_ = 0;
+  size_t declined_ = 0;
   bool driver_is_lost_ = false;
 };
 

@@ -2,6 +2,7 @@
 #include "check/report.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "cli/text.hpp"
 
@@ -124,6 +125,23 @@ size_t Report::warning_count() const {
     for (const Finding& finding : result.findings) count += finding.is_warning;
   }
   return count;
+}
+
+void Report::make_strict() {
+  for (Result& result : results) {
+    const bool unchecked = result.status() == Status::kUnchecked && result.reason != kNoOutputs;
+    if (result.part == kKernelsPart && (unchecked || result.refused_every_case())) {
+      result.findings
+          .emplace_back("strict", unchecked ? "is unchecked" : "refused every case", result.reason)
+          .is_warning = true;
+    }
+    for (Finding& finding : result.findings) {
+      if (!std::exchange(finding.is_warning, false)) continue;
+      finding.detail += finding.detail.empty() ? "" : "\n";
+      finding.detail += "This fails only under --strict.";
+      result.fails_strictly = true;
+    }
+  }
 }
 
 Status Report::verdict() const {

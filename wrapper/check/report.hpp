@@ -18,7 +18,10 @@ struct Report {
   Counts counts(std::string_view part = "") const;
   size_t warning_count() const;
 
-  // Unchecked if nothing failed, but no device or kernel could be tried.
+  // For --strict: fails the checks that have warnings, and the kernels that were not verified.
+  void make_strict();
+
+  // Unchecked if nothing failed, but no case of the device or of a kernel passed.
   Status verdict() const;
 
   // A shell command that shows the finding again.

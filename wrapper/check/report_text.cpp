@@ -148,6 +148,39 @@ std::string findings_text(const Report& report) {
   return text;
 }
 
+// What neither passed nor failed, but for the device's optional callbacks.
+std::string gaps_text(const Report& report) {
+  size_t unchecked = 0, refusing = 0, choosy = 0, without_outputs = 0, others = 0;
+  for (const Result& result : report.results) {
+    const bool is_kernel = result.part == kKernelsPart;
+    if (result.status() == Status::kUnchecked)
+      ++(!is_kernel ? others : result.reason == kNoOutputs ? without_outputs : unchecked);
+    if (result.status() == Status::kUnsupported && is_kernel)
+      ++(result.refused_every_case() ? refusing : choosy);
+  }
+  std::vector<std::string> gaps;
+  const auto add = [&](size_t count, const char* noun, const char* predicate) {
+    if (count > 0) gaps.push_back(cli::counted(count, noun) + predicate);
+  };
+  add(unchecked, "kernel", unchecked == 1 ? " was unchecked" : " were unchecked");
+  add(refusing, "kernel", " refused every case");
+  add(choosy, "kernel", " refused some cases");
+  add(without_outputs, "kernel", " had no outputs to check");
+  add(others, "check", " of the file or device did not run");
+  return cli::join(gaps);
+}
+
+std::string verdict_text(const Report& report) {
+  const Status verdict = report.verdict();
+  const std::string gaps = gaps_text(report);
+  const size_t warnings = report.warning_count();
+  const std::string with = warnings == 0 ? "" : ", with " + cli::counted(warnings, "warning");
+  if (verdict == Status::kUnchecked)
+    return "NOT CHECKED" + with + ": " + (gaps.empty() ? "there was nothing to try" : gaps);
+  if (verdict == Status::kFailed) return "FAILED" + with + (gaps.empty() ? "" : ", and " + gaps);
+  return "PASSED" + with + (gaps.empty() ? "" : ", but " + gaps);
+}
+
 std::string summary_text(const Report& report) {
   std::vector<std::vector<std::string>> rows{{"", "passed", "failed", "unsupported", "unchecked"}};
   for (const char* part : {kBinaryPart, kDevicePart, kKernelsPart}) {
@@ -158,18 +191,11 @@ std::string summary_text(const Report& report) {
          {Status::kPassed, Status::kFailed, Status::kUnsupported, Status::kUnchecked})
       rows.back().push_back(std::to_string(counts[status]));
   }
-  const Status verdict = report.verdict();
-  std::string line = verdict == Status::kPassed ? "PASSED"
-                     : verdict == Status::kFailed
-                         ? "FAILED"
-                         : "NOT CHECKED: no device or kernel could be tried";
-  if (report.warning_count() > 0)
-    line += ", with " + cli::counted(report.warning_count(), "warning");
   std::string text = "\n" + cli::table(rows);
   if (const size_t absent = report.absent_count(); absent > 0)
     text += "Not counted: " + cli::counted(absent, "kernel") +
             " that it lacks, whose calls fall back to the CPU.\n";
-  return text + "\n" + line + "\n";
+  return text + "\n" + verdict_text(report) + "\n";
 }
 
 }  // namespace

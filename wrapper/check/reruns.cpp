@@ -16,6 +16,7 @@ std::optional<Finding> fault_of(const Subject& subject, const Trial& trial,
 std::vector<Trial> passing_trials(const Subject& subject, size_t count, size_t most_elements) {
   std::vector<Trial> trials;
   for (size_t i = subject.cases.size(); i-- > 0 && trials.size() < count;) {
+    if (subject.cases[i].range != Range::kEveryday) continue;
     size_t elements = 0;
     for (const Argument& argument : subject.cases[i].inputs) {
       for (const Array& array : argument) elements += array.values.size();

@@ -47,6 +47,9 @@ constexpr const char* kBinaryPart = "binary";
 constexpr const char* kDevicePart = "device";
 constexpr const char* kKernelsPart = "kernels";
 
+// The reason for the one kind of unchecked kernel that its author can do nothing about.
+constexpr const char* kNoOutputs = "the op has no outputs";
+
 // One check: a property of the file or of the device, or one kernel for one dtype.
 struct Result {
   Result(std::string part, std::string name) : part(std::move(part)), name(std::move(name)) {}
@@ -59,6 +62,7 @@ struct Result {
   std::string reason;  // why some cases are unsupported or unchecked
   std::vector<Finding> findings;
   std::map<std::string, double> figures;
+  bool fails_strictly = false;  // though none of its cases failed
 
   void count(Status outcome, const std::string& why = "") {
     ++cases[outcome];
@@ -67,11 +71,16 @@ struct Result {
 
   // That of its worst case.
   Status status() const {
+    if (fails_strictly) return Status::kFailed;
     for (const Status worst :
          {Status::kFailed, Status::kUnchecked, Status::kUnsupported, Status::kPassed}) {
       if (cases[worst] > 0) return worst;
     }
     return Status::kUnchecked;
+  }
+
+  bool refused_every_case() const {
+    return status() == Status::kUnsupported && cases[Status::kPassed] == 0;
   }
 };
 

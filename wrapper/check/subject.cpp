@@ -65,7 +65,7 @@ std::vector<Expected> ask_reference(const Subject& subject, const Case& test) {
        ++i) {
     const Operand& result = outcome.results[i];
     outputs.push_back(
-        expected_from({result.dtype, result.shape, decoded(result.bytes, result.dtype)}));
+        expected_from({result.dtype, result.shape, decoded(result.bytes, result.dtype)}, test));
   }
   return outputs;
 }
@@ -90,6 +90,14 @@ Trial Subject::prepare(const Case& given) const {
   worker.doing("");
   if (!outputs) throw NoVerdict(Status::kUnchecked, "this release of the kit does not know the op");
   return {kernel, dtype, std::move(test), std::move(*outputs), true};
+}
+
+std::optional<Finding> Subject::fault_in_inference(const Case& given) const try {
+  if (op.tier == 0) inferred_outputs(op, converted(*this, given));
+  return std::nullopt;
+} catch (const pd::Error& error) {
+  if (!forgot_an_output(error.what())) return std::nullopt;
+  return worker.located({"inference", "its shape inference does not set an output", error.what()});
 }
 
 Trial Subject::prepare_unjudged(const Case& given) const {

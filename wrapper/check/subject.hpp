@@ -16,6 +16,8 @@ struct Subject {
   Trial prepare(const Case& given) const;
   Trial prepare_unjudged(const Case& given) const;
 
+  std::optional<Finding> fault_in_inference(const Case& given) const;
+
   Worker& worker;
   const PD_KernelInfo& kernel;
   const PD_OpInfo& op;

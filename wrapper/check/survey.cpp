@@ -13,8 +13,6 @@
 namespace check {
 namespace {
 
-bool is_for_host(const PD_KernelInfo& kernel) { return strcasecmp(kernel.backend, "cpu") == 0; }
-
 bool is_reference_for(const PD_KernelInfo& candidate, const PD_KernelInfo& kernel) {
   if (kernel.definition->tier != 0 || !is_for_host(candidate)) return false;
   return candidate.op == std::string(kernel.op) + (is_for_host(kernel) ? "_reference" : "");
@@ -45,13 +43,6 @@ bool device_is_present(const PD_KernelInfo& kernel) {
   return is_for_host(kernel) || PD_GetPlace(kernel.backend, &status) != nullptr;
 }
 
-// Asked for results from nothing, an op without inference says so before anything else.
-bool has_inference(const char* op) {
-  PD_Status status = C_SUCCESS;
-  PD_InferOp(op, nullptr, 0, nullptr, 0, nullptr, 0, &status);
-  return status == C_SUCCESS || PD_GetLastErrorCode() != PD_ERROR_UNSUPPORTED;
-}
-
 std::string describe_kernels(const PD_PluginInfo& plugin, const cli::OpSummaries& ops) {
   std::vector<const PD_KernelInfo*> of_own_ops;
   for (const PD_KernelInfo* kernel : kernels_of(plugin)) {
@@ -76,12 +67,30 @@ std::string describe_kernels(const PD_PluginInfo& plugin, const cli::OpSummaries
   return bytes;
 }
 
+// Those from the index `first` on, which came with the plugin.
+std::string describe_own_ops(const PD_PluginInfo& plugin, size_t first) {
+  std::string bytes;
+  for (size_t i = first; const PD_OpInfo* op = PD_GetOpAt(i); ++i) {
+    if (op->tier != 0) continue;
+    const auto kernels = kernels_of(plugin);
+    const bool has_kernel = std::any_of(kernels.begin(), kernels.end(), [&](const auto* kernel) {
+      return std::string_view(kernel->op) == op->name;
+    });
+    if (!has_kernel) bytes += packed({"no kernels", op->name});
+    if (!has_kernel || has_inference(op->name)) bytes += packed({"own op", op->name});
+  }
+  return bytes;
+}
+
 std::string load_and_survey(const std::string& path_or_name) {
+  size_t earlier_ops = 0;
+  while (PD_GetOpAt(earlier_ops)) ++earlier_ops;
   const PD_PluginInfo& plugin = pd::load_plugin(path_or_name);
   std::string bytes =
       packed({"plugin", plugin.name, plugin.version, plugin.path,
               std::to_string(plugin.abi_major) + "." + std::to_string(plugin.abi_minor),
               plugin.device_type, plugin.no_device_reason});
+  bytes += describe_own_ops(plugin, earlier_ops);
   for (const pd::Place place : pd::places()) {
     if (cli::device_type_of(place) == plugin.device_type) bytes += packed({"device", place.name()});
   }
@@ -111,6 +120,8 @@ void take_in(Survey& survey, const Record& record) {
   if (subject == "device") survey.devices.push_back(record.at(1));
   if (subject == "set aside") survey.set_aside.push_back(record.at(1));
   if (subject == "schemaless") survey.ops_without_schema.insert(record.at(1));
+  if (subject == "own op") survey.own_ops.insert(record.at(1));
+  if (subject == "no kernels") survey.ops_without_kernels.insert(record.at(1));
   if (subject == "op") {
     BuiltInOp& op = survey.built_in[record.at(1)] = {number(2), record.at(3), {}};
     for (size_t i = 4; i < record.size(); ++i)
@@ -123,6 +134,15 @@ void take_in(Survey& survey, const Record& record) {
 }
 
 }  // namespace
+
+bool is_for_host(const PD_KernelInfo& kernel) { return strcasecmp(kernel.backend, "cpu") == 0; }
+
+// Asked for results from nothing, an op without inference says so before anything else.
+bool has_inference(const char* op) {
+  PD_Status status = C_SUCCESS;
+  PD_InferOp(op, nullptr, 0, nullptr, 0, nullptr, 0, &status);
+  return status == C_SUCCESS || PD_GetLastErrorCode() != PD_ERROR_UNSUPPORTED;
+}
 
 const PD_KernelInfo* reference_kernel(const PD_PluginInfo& plugin, const PD_KernelInfo& kernel,
                                       PD_DataType dtype) {

@@ -37,10 +37,17 @@ struct Survey {
   std::vector<KernelEntry> kernels;  // by tier, op and dtype; references are left out
   std::vector<std::string> set_aside;
   std::set<std::string> ops_without_schema;
+  std::set<std::string> own_ops;
+  std::set<std::string> ops_without_kernels;
   std::map<std::string, BuiltInOp> built_in;
 };
 
 Survey survey_plugin(const std::string& plugin, double timeout);
+
+bool is_for_host(const PD_KernelInfo& kernel);
+
+// In a process that has loaded the op's plugin.
+bool has_inference(const char* op);
 
 // In a process that has loaded it: the kernel that gives the right results for one of a plugin's
 // own ops, or null.

@@ -10,6 +10,8 @@
 namespace check {
 namespace {
 
+constexpr size_t kLeastForAHabit = 4;
+
 bool is_complex_type(PD_DataType dtype) {
   return dtype == PD_DTYPE_COMPLEX64 || dtype == PD_DTYPE_COMPLEX128;
 }
@@ -88,7 +90,10 @@ void note_patterns(Evidence& evidence, long double expected, long double actual,
   note(std::isnan(actual), "gives NaN where the result is a number");
   note(expected == actual, "gives zero the wrong sign");
   note(std::isinf(actual) && std::isfinite(expected), "overflows where the result is finite");
-  if (std::isnan(expected) || std::isnan(actual)) return;
+  note(std::isinf(expected) && std::isfinite(actual),
+       "gives finite numbers where the result is infinite");
+  if (!std::isfinite(expected) || !std::isfinite(actual)) return;
+  if (evidence.distinct.size() < kLeastForAHabit) evidence.distinct.insert(expected);
   const int64_t right = steps_from_zero(expected, dtype);
   const int64_t steps = steps_from_zero(actual, dtype) - right;
   const bool same_sign = std::signbit(expected) == std::signbit(actual);
@@ -184,7 +189,8 @@ std::string call_text(const PD_OpInfo& op, const Case& test) {
 
 std::string Evidence::fault() const {
   for (const auto& [pattern, count] : fitting) {
-    if (count == wrong && (count >= 4 || !cli::starts_with(pattern, "rounds")))
+    if (count == wrong &&
+        (distinct.size() >= kLeastForAHabit || !cli::starts_with(pattern, "rounds")))
       return std::string(pattern);
   }
   return "gives wrong values";

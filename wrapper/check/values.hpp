@@ -1,6 +1,8 @@
 // Comparing results with what is expected, and showing them.
 #pragma once
 
+#include <set>
+
 #include "check/trial.hpp"
 
 namespace check {
@@ -24,6 +26,7 @@ std::string call_text(const PD_OpInfo& op, const Case& test);
 struct Evidence {
   size_t wrong = 0;
   std::map<std::string_view, size_t> fitting;  // how many of them fit each pattern
+  std::set<long double> distinct;  // a few of the right values: one that repeats is no habit
 
   // "rounds toward zero" if every one of them says so, and otherwise "gives wrong values".
   std::string fault() const;

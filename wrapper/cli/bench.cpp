@@ -1,5 +1,7 @@
 // pdplug bench
+#include <algorithm>
 #include <cstdio>
+#include <utility>
 
 #include "check/kernel_checks.hpp"
 #include "check/plan.hpp"
@@ -48,10 +50,32 @@ std::string why_not_timed(const Result& result) {
   return result.findings.empty() ? result.reason : result.findings[0].fault;
 }
 
+// An op whose name would push its rows off the page gets a line of its own.
+std::string table_within_page(std::vector<std::vector<std::string>> rows) {
+  constexpr size_t kPageWidth = 100;
+  std::vector<std::string> ops;
+  ops.reserve(rows.size());
+  for (auto& row : rows) ops.push_back(printable(std::exchange(row[0], "")));
+  const std::string rest = table(rows);
+  const std::vector<std::string_view> lines = split_lines(rest);
+  size_t rest_width = 0, op_width = 0;
+  for (const std::string_view line : lines) rest_width = std::max(rest_width, line.size());
+  for (const std::string& op : ops) {
+    if (op.size() + rest_width <= kPageWidth) op_width = std::max(op_width, op.size());
+  }
+  std::string text;
+  for (size_t i = 0; i < ops.size(); ++i) {
+    const bool fits = ops[i].size() <= op_width;
+    if (fits || i == 0 || ops[i] != ops[i - 1]) text += ops[i] + (fits ? "" : "\n");
+    text.append(op_width - (fits ? ops[i].size() : 0), ' ').append(lines[i]) += '\n';
+  }
+  return text;
+}
+
 std::string bench_text(const check::Survey& survey, const std::vector<Result>& results) {
   const bool is_cpu = survey.name == "cpu";
-  std::vector<std::vector<std::string>> rows{{"op", "dtype", "shape", survey.name, ""}};
-  if (!is_cpu) rows[0].insert(rows[0].end(), {"cpu", "", "speed-up"});
+  std::vector<std::vector<std::string>> rows{{"op", "dtype", "shape", "time", "rate"}};
+  if (!is_cpu) rows[0].insert(rows[0].end(), {"cpu time", "speed-up"});
   std::string notes;
   for (const Result& result : results) {
     if (result.status() != check::Status::kPassed) {
@@ -63,11 +87,10 @@ std::string bench_text(const check::Survey& survey, const std::vector<Result>& r
     for (std::string& cell : time_and_rate(result, check::kSeconds)) row.push_back(std::move(cell));
     const std::optional<double> on_cpu = figure(result, check::kCpuSeconds);
     if (is_cpu || !on_cpu) continue;
-    for (std::string& cell : time_and_rate(result, check::kCpuSeconds))
-      row.push_back(std::move(cell));
+    row.push_back(time_and_rate(result, check::kCpuSeconds)[0]);
     row.push_back(fixed(*on_cpu / result.figures.at(check::kSeconds), "x"));
   }
-  return (rows.size() > 1 ? table(rows) + (notes.empty() ? "" : "\n") : "") + notes;
+  return (rows.size() > 1 ? table_within_page(rows) + (notes.empty() ? "" : "\n") : "") + notes;
 }
 
 Json timing_json(const Result& result, const char* seconds) {

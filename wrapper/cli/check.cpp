@@ -93,7 +93,9 @@ void check_plugin(const CheckOptions& options) {
                     (starts_with(choice.plugin, "-") ? "./" : "") + choice.plugin};
   if (choice.timeout != KernelChoice().timeout)
     report.command.insert(report.command.end(), {"--timeout", Json::number(choice.timeout).text()});
+  if (options.strict) report.command.emplace_back("--strict");
   run_checks(options, report);
+  if (options.strict) report.make_strict();
 
   print(options.json ? check::report_json(report) : check::report_text(report));
   with_junit_file(options.junit,

@@ -101,6 +101,7 @@ void define_check(CLI::App& command, CheckOptions& options) {
       ->type_name("")
       ->check(CLI::IsMember({"binary", "device", "kernels"}))
       ->excludes("--op", "--dtype");
+  command.add_flag("--strict", options.strict, "Also fail for warnings and unverified kernels");
   add_json(command, options.json);
   command.add_option("--junit", options.junit, "Also write a JUnit report")->type_name("FILE");
   command.callback([&options] { check_plugin(options); });
@@ -120,6 +121,18 @@ void define_new(CLI::App& command, NewOptions& options) {
       ->type_name("")
       ->check(CLI::IsMember({"c", "cpp"}));
   command.callback([&options] { create_project(options); });
+}
+
+// CLI11 gives an option the next word, whatever it is.
+void refuse_flags_as_values(CLI::App& command) {
+  for (CLI::Option* option : command.get_options()) {
+    if (!option->nonpositional() || option->get_items_expected_max() == 0) continue;
+    option->check([&command](const std::string& value) {
+      const std::string flag = value.substr(0, value.find('='));
+      const bool is_flag = flag.size() > 1 && flag[0] == '-' && command.get_option_no_throw(flag);
+      return is_flag ? "it needs a value, but " + flag + " is an option" : "";
+    });
+  }
 }
 
 }  // namespace
@@ -143,6 +156,7 @@ void run_command_line(int argc, char** argv) {
   define_bench(*app.add_subcommand("bench", "Time a plugin's kernels beside the CPU's"), bench);
   NewOptions project;
   define_new(*app.add_subcommand("new", "Start a plugin's project"), project);
+  for (CLI::App* command : app.get_subcommands({})) refuse_flags_as_values(*command);
 
   try {
     app.parse(argc, argv);

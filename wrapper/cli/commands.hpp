@@ -54,6 +54,7 @@ struct CheckOptions {
   std::string part;
   uint64_t seed = 0;
   std::optional<size_t> only_case;
+  bool strict = false;
   bool json = false;
   std::string junit;
 };

@@ -35,6 +35,7 @@ class CaseList {
 
   // `attrs` is like "axis=[0,2] keepdim=true". If the op takes one list, `inputs` is that list.
   void add(std::string label, std::vector<Array> inputs, const std::string& attrs = "");
+  Case& last() { return cases_.back(); }
   // The cases, smallest first.
   std::vector<Case> take();
 

@@ -12,6 +12,7 @@ namespace ops {
 namespace {
 
 constexpr size_t kMostTrials = 1024;
+const Shape kFirstShape{4, 4};
 
 class MetaTensors {
  public:
@@ -31,7 +32,8 @@ struct Trial {
   std::vector<Attribute> attrs;
 };
 
-bool is_accepted(const PD_OpInfo& op, const Trial& trial) {
+// An inference that forgets an output has refused nothing, and the case will show its fault.
+std::optional<std::string> refusal_of(const PD_OpInfo& op, const Trial& trial) {
   MetaTensors inputs, outputs;
   for (const Array& array : trial.inputs) {
     PD_MetaTensor*& meta = inputs.handles.emplace_back();
@@ -49,7 +51,8 @@ bool is_accepted(const PD_OpInfo& op, const Trial& trial) {
   PD_Status status = C_SUCCESS;
   PD_InferOp(op.name, inputs.handles.data(), op.input_count, attrs.data(), attrs.size(),
              outputs.handles.data(), op.output_count, &status);
-  return status == C_SUCCESS;
+  if (status == C_SUCCESS || forgot_an_output(PD_GetLastErrorMessage())) return std::nullopt;
+  return PD_GetLastErrorMessage();
 }
 
 // Values to try for an attribute, likeliest first.
@@ -104,7 +107,7 @@ std::optional<Trial> nth_trial(const PD_OpInfo& op, PD_DataType dtype, const Sha
 std::optional<Trial> accepted_trial(const PD_OpInfo& op, PD_DataType dtype, const Shape& shape) {
   for (size_t n = 0; n < kMostTrials && op.output_count > 0; ++n) {
     std::optional<Trial> trial = nth_trial(op, dtype, shape, n);
-    if (!trial || is_accepted(op, *trial)) return trial;
+    if (!trial || !refusal_of(op, *trial)) return trial;
   }
   return std::nullopt;
 }
@@ -130,6 +133,46 @@ void add_trial(CaseList& list, std::string label, Trial trial) {
   list.add(std::move(label), std::move(trial.inputs), attrs);
 }
 
+// Random values up to `limit`, which is among them with both signs.
+Array reaching(CaseList& list, Real limit, const Array& like) {
+  Array array = list.between(-limit, limit, like.shape, like.dtype);
+  array.values.back() = rounded({-limit}, like.dtype);
+  array.values.front() = rounded({limit}, like.dtype);
+  return array;
+}
+
+// One input at a time leaves the everyday range. An integer after the first input may be a count or
+// an index, so it stays.
+void add_far_values(const PD_OpInfo& op, CaseList& list, const Trial& usual) {
+  for (size_t i = 0; i < op.input_count; ++i) {
+    const Array& like = usual.inputs[i];
+    const PD_DataType dtype = like.dtype;
+    const auto add = [&](const std::string& label, Range range, const Array& array) {
+      add_trial(list, label + " in " + op.args[i]->name, usual);
+      list.last().inputs[i] = {array};
+      list.last().range = range;
+    };
+    if (i == 0 && is_integer(dtype)) {
+      // Neither 0 nor -1, which may be divisors. The last two are too long for a float.
+      const std::vector<Real> values{highest(dtype), lowest(dtype) < 0 ? lowest(dtype) : 1,
+                                     highest(dtype) - 1, 0x1p24L + 1, 0x1p53L + 1};
+      add("extremes", Range::kExtreme, list.of(values, like.shape, dtype));
+    }
+    if (!is_inexact(dtype)) continue;
+    // Past where exp overflows; then as far as a sum of squares can go without doing so.
+    const Real top = highest(wide(dtype));
+    add("large values", Range::kLarge, reaching(list, 2.3L * std::log(top), like));
+    add("huge values", Range::kExtreme,
+        reaching(list, std::fmin(highest(dtype), std::sqrt(top) / 0x1p14L), like));
+    for (const auto& [label, value] :
+         {std::pair("NaN", kNaN), {"infinity", kInfinity}, {"-infinity", -kInfinity}}) {
+      Array array = list.any(like.shape, dtype);
+      array.values[array.values.size() / 3] = rounded({value}, dtype);
+      add(label, Range::kExtreme, array);
+    }
+  }
+}
+
 // Leaves out each optional input in turn, and changes each bool or number that has a default.
 void add_variants(const PD_OpInfo& op, CaseList& list, const Trial& usual) {
   for (size_t i = 0; i < op.input_count + op.attr_count; ++i) {
@@ -148,7 +191,7 @@ void add_variants(const PD_OpInfo& op, CaseList& list, const Trial& usual) {
     } else {
       continue;
     }
-    if (is_accepted(op, trial)) add_trial(list, label, trial);
+    if (!refusal_of(op, trial)) add_trial(list, label, trial);
   }
 }
 
@@ -161,31 +204,55 @@ bool add_own_op_case(const PD_OpInfo& op, CaseList& list, const char* label, con
 }
 
 void own_op_cases(const PD_OpInfo& op, CaseList& list) {
-  const std::pair<const char*, Shape> shapes[] = {
-      {"small", {4, 4}},
-      {"tail", {67}},
-      {"rank 3", {2, 3, 8}},
-      {"rank 4", {2, 4, 6, 6}},
-      {"rank 0", {}},
-      {"empty", {0, 3}},
-      {"one element", {1}},
-      {"large", {3, 691}},
-      {"random shape", list.random_shape(list.pick(1, 4))}};
-  bool is_first = true;
-  for (const auto& [label, shape] : shapes) {
+  size_t accepted = 0;
+  const auto add = [&](const char* label, const Shape& shape) {
     const std::optional<Trial> trial = accepted_trial(op, list.dtype, shape);
-    if (!trial) continue;
+    if (!trial) return;
     add_trial(list, label, *trial);
-    if (std::exchange(is_first, false)) add_variants(op, list, *trial);
+    if (count(shape) == 0 || accepted++ > 0) return;
+    add_variants(op, list, *trial);
+    add_far_values(op, list, *trial);
+  };
+  add("small", kFirstShape);
+  add("tail", {67});
+  add("rank 3", {2, 3, 8});
+  add("rank 4", {2, 4, 6, 6});
+  add("round", {2, 64});
+  add("rank 0", {});
+  add("empty", {0, 3});
+  add("one element", {1});
+  add("large", {3, 691});
+  add("random shape", list.random_shape(list.pick(1, 4)));
+  // An op that took few of those may want whole tiles.
+  for (const Shape& shape :
+       {Shape{1024}, {2, 1024}, {2, 16, 128}, {1, 2, 64, 128}, {128, 128}, {2, 4096}, {256, 256}}) {
+    if (accepted < 3) add(("whole tiles, " + text_of(shape)).c_str(), shape);
   }
 }
 
 }  // namespace ops
 
+std::vector<std::string> refusals_of(const PD_OpInfo& op, PD_DataType dtype) {
+  std::vector<std::string> refusals;
+  for (size_t n = 0; n < ops::kMostTrials && refusals.size() < 3; ++n) {
+    const std::optional<ops::Trial> trial = ops::nth_trial(op, dtype, ops::kFirstShape, n);
+    if (!trial) break;
+    const std::optional<std::string> refusal = ops::refusal_of(op, *trial);
+    if (refusal && !std::count(refusals.begin(), refusals.end(), *refusal))
+      refusals.push_back(*refusal);
+  }
+  return refusals;
+}
+
+// The host's words. Its code for this is one that a plugin's refusal may have too.
+bool forgot_an_output(std::string_view message) {
+  return message.find("shape inference gave the output") != std::string_view::npos;
+}
+
 // The formula is unknown, so an error is judged against the element and against a typical one,
 // which stands for whatever cancelled. Both kernels round, so they may also land on neighbouring
-// values.
-Expected expected_from(Array result) {
+// values. The error of a term such as exp(a * x) grows with x, so the bound does too.
+Expected expected_from(Array result, const Case& c) {
   Expected expected{std::move(result), {}};
   const Array& array = expected.array;
   if (array.dtype == PD_DTYPE_UNDEFINED || !ops::is_inexact(array.dtype)) return expected;
@@ -195,11 +262,26 @@ Expected expected_from(Array result) {
   };
   ops::Real typical = 0;
   for (const Value& value : array.values) typical += magnitude(value) / array.values.size();
-  const ops::Real arithmetic = 256 * ops::epsilon(ops::wide(array.dtype));
+  const bool is_far = c.range != Range::kEveryday;
+  ops::Real growth = 1;
+  bool inputs_are_finite = true;
+  for (const Argument& argument : c.inputs) {
+    if (!is_far || argument.empty()) continue;
+    for (const Value& value : argument[0].values) {
+      growth = std::fmax(growth, magnitude(value) / 4);
+      inputs_are_finite &= std::isfinite(value.real);
+    }
+  }
+  const ops::Real arithmetic = 256 * growth * ops::epsilon(ops::wide(array.dtype));
+  const ops::Real underflow = is_far ? growth * ops::least_normal(ops::wide(array.dtype)) : 0;
   for (const Value& value : array.values) {
     const ops::Real step =
         std::fmax(magnitude(value), ops::least_normal(array.dtype)) * ops::epsilon(array.dtype);
-    expected.tolerance.push_back(step + arithmetic * (magnitude(value) + typical));
+    // It may be the reference that overflowed on the way, and the kernel that is right.
+    const bool unknown =
+        is_far && inputs_are_finite && !(std::isfinite(value.real) && std::isfinite(value.imag));
+    expected.tolerance.push_back(
+        unknown ? ops::kInfinity : step + underflow + arithmetic * (magnitude(value) + typical));
   }
   return expected;
 }

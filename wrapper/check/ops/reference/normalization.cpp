@@ -256,6 +256,11 @@ void batch_norm_cases(CaseList& list) {
       {"NHWC, is_test", {2, 3, 19}, "data_format=NHWC is_test=true", {19}},
       {"is_test, tail", {2, 3, 1, 67}, "is_test=true epsilon=0.125", {3}},
       {"use_global_stats", {2, 3, 2, 2}, "use_global_stats=true", {3}},
+      {"use_global_stats, trainable_statistics",
+       {2, 3, 2, 2},
+       "use_global_stats=true is_test=true trainable_statistics=true",
+       {3}},
+      {"NHWC, use_global_stats", {2, 2, 2, 3}, "data_format=NHWC use_global_stats=true", {3}},
       {"trainable_statistics", {2, 3, 2, 2}, "is_test=true trainable_statistics=true", {3}}};
   for (const Shapes& row : rows) add(row.label, list.any(row.x), row.y, row.attrs);
   const Shape shape = with_dim(list.random_shape(4, 5), 0, 2);

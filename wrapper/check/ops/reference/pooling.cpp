@@ -146,6 +146,15 @@ void add_windows(CaseList& list, const std::string& kind, const std::string& ext
        "kernel_size=[2,2] strides=[2,2] paddings=[1,1] ceil_mode=true"},
       {"adaptive", {2, 2, 7, 10}, "kernel_size=[3,4] adaptive=true"},
       {"adaptive, enlarging", {1, 2, 2, 3}, "kernel_size=[5,4] adaptive=true"},
+      {"adaptive, ignoring the window's steps",
+       {1, 2, 5, 7},
+       "kernel_size=[2,3] adaptive=true strides=[3,2] paddings=[1,1] ceil_mode=true"},
+      {"global_pooling, ignoring the window",
+       {2, 3, 3, 4},
+       "kernel_size=[3,3] global_pooling=true strides=[2,2] paddings=[1,1] ceil_mode=true"},
+      {"global_pooling, ignoring adaptive",
+       {1, 2, 4, 5},
+       "kernel_size=[2,3] global_pooling=true adaptive=true"},
       {"tail of a row", {1, 2, 4, 67}, "kernel_size=[2,2] strides=[2,2]"}};
   for (const Shapes& row : rows) add(row.label, list.any(row.x), row.attrs);
   add("global_pooling", list.between(0.5, 1.5, {1, 2, 33, 35}),
@@ -168,6 +177,27 @@ void pool2d_cases(CaseList& list) {
       {"NHWC, adaptive", {1, 5, 7, 3}, "kernel_size=[2,3] adaptive=true data_format=NHWC"},
       {"four paddings", {1, 2, 4, 5}, "kernel_size=[3,3] paddings=[0,1,2,1]"},
       {"SAME padding", {1, 2, 6, 7}, "kernel_size=[3,4] strides=[2,2] padding_algorithm=SAME"},
+      {"SAME padding, ignoring paddings",
+       {1, 2, 5, 6},
+       "kernel_size=[3,2] paddings=[2,1] padding_algorithm=SAME"},
+      {"SAME padding, strides past the window",
+       {1, 2, 6, 8},
+       "kernel_size=[1,2] strides=[3,4] padding_algorithm=SAME"},
+      {"global_pooling, ignoring SAME",
+       {1, 2, 4, 5},
+       "kernel_size=[3,3] global_pooling=true padding_algorithm=SAME"},
+      {"adaptive, ignoring SAME",
+       {1, 2, 5, 7},
+       "kernel_size=[3,3] adaptive=true padding_algorithm=SAME"},
+      {"NHWC, global_pooling",
+       {2, 3, 4, 5},
+       "kernel_size=[1,1] global_pooling=true data_format=NHWC"},
+      {"NHWC, SAME padding",
+       {1, 5, 6, 2},
+       "kernel_size=[3,3] strides=[2,2] padding_algorithm=SAME data_format=NHWC"},
+      {"VALID padding, ceil_mode",
+       {1, 2, 6, 6},
+       "kernel_size=[3,3] strides=[2,2] paddings=[1,1] ceil_mode=true padding_algorithm=VALID"},
       {"VALID padding", {1, 2, 5, 5}, "kernel_size=[3,3] paddings=[1,1] padding_algorithm=VALID"}};
   for (const std::string type : {"max", "avg"}) {
     add_windows(list, ", " + type, "pooling_type=" + type);
@@ -178,6 +208,9 @@ void pool2d_cases(CaseList& list) {
   list.add("not exclusive", {list.any({1, 2, 4, 5})}, inclusive);
   list.add("not exclusive, ceil_mode", {list.any({1, 2, 6, 6})},
            inclusive + " strides=[2,2] ceil_mode=true");
+  for (const std::string other : {"global_pooling=true", "adaptive=true", "padding_algorithm=SAME"})
+    list.add("not exclusive, " + other, {list.any({1, 2, 4, 6})},
+             (inclusive + " strides=[2,2] ").append(other));
 }
 
 void pool2d_grad_cases(CaseList& list) {

@@ -43,4 +43,5 @@ plugin = shared_module(
   install_dir: install_dir,
 )
 
-test('check', pdplug, args: ['check', plugin.full_path()], depends: plugin, timeout: 600, verbose: true)
+check = ['check', plugin.full_path(), '--strict']
+test('check', pdplug, args: check, depends: plugin, timeout: 600, verbose: true)
