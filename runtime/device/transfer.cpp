@@ -8,9 +8,6 @@
 namespace pdplug {
 namespace {
 
-// The most that is held in a host buffer on its way to a device.
-constexpr size_t kStagingBytes = size_t{16} << 20;
-
 struct Region {
   Storage& storage;
   char* data;

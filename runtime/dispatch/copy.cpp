@@ -148,21 +148,53 @@ void copy_within(const Tensor& dst, const Tensor& src) {
   });
 }
 
+// Copies slices of `bytes` in all, each small enough to stage. They are cut across the slowest dim
+// of `model`, one of the two tensors, so if that is packed then so is each of its slices.
+void copy_in_slices(const Tensor& dst, const Tensor& src, const Tensor& model, size_t bytes,
+                    Blocking blocking) {
+  size_t slowest = 0;
+  const auto pace = [&](size_t d) {
+    return model.dims()[d] > 1 ? std::abs(model.strides()[d]) : -1;
+  };
+  for (size_t d = 1; d < model.rank(); ++d) {
+    if (pace(d) > pace(slowest)) slowest = d;
+  }
+  const int64_t length = model.dims()[slowest];
+  const auto step = static_cast<int64_t>(std::max<size_t>(kStagingBytes / (bytes / length), 1));
+  std::vector<int64_t> dims(model.dims().begin(), model.dims().end());
+  for (int64_t start = 0; start < length; start += step) {
+    dims[slowest] = std::min(step, length - start);
+    const auto slice = [&](const Tensor& whole) {
+      return whole.with_geometry(
+          dims, whole.strides().data(),
+          whole.offset() + start * whole.strides()[slowest] * whole.element_size());
+    };
+    copy(slice(dst), slice(src), blocking);
+  }
+}
+
 // Bytes cross once, packed. The conversion happens on a device that can do it in one pass, the
 // source first, and otherwise on the host.
 void copy_across(const Tensor& dst, const Tensor& src, Blocking blocking) {
   if (same_bytes(dst, src)) return move_bytes(dst, src, blocking);
   Device& from = device_of(src);
   Device& to = device_of(dst);
-  const auto in_two_steps = [&](const Tensor& middle) {
+  const auto in_two_steps = [&](const Tensor& model, Device& device) {
+    const auto bytes = static_cast<size_t>(model.numel() * model.element_size());
+    if (bytes > kStagingBytes) {
+      // A queued upload of pageable memory would keep a pinned copy of every slice.
+      const bool pageable = from.is_host() && (device.is_host() || !src.storage()->pinned_for);
+      return copy_in_slices(dst, src, model, bytes, pageable ? Blocking::kYes : blocking);
+    }
+    const Tensor middle = packed_like(model, device);
     copy(middle, src, blocking);
     copy(dst, middle, blocking);
   };
   const bool source_converts = !from.is_host() && fused_kernel(from, src.dtype());
   const bool target_converts = to.is_host() || fused_kernel(to, src.dtype());
-  if (!source_converts && packed(src) && target_converts) return in_two_steps(packed_like(src, to));
-  if (!packed(dst)) return in_two_steps(packed_like(dst, to));
-  if (source_converts || from.is_host()) return in_two_steps(packed_like(dst, from));
+  if (!source_converts && packed(src) && target_converts) return in_two_steps(src, to);
+  if (!packed(dst)) return in_two_steps(dst, to);
+  if (source_converts || from.is_host()) return in_two_steps(dst, from);
   copy(dst, mirror(src, host_device()), blocking);
 }
 

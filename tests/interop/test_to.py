@@ -154,3 +154,20 @@ def test_pinning(sim):
 def test_bad_arguments(arguments, keywords, error, message):
     with pytest.raises(error, match=message):
         pdplug.empty(1).to(*arguments, **keywords)
+
+
+@pytest.mark.parametrize("non_blocking", [False, True])
+@pytest.mark.parametrize("shape", [(2500, 2100), (2, 4_500_001), (1, 3, 1500, 1501)])
+def test_a_large_conversion_between_devices_is_staged_in_slices(shape, non_blocking):
+    """Each route converts in a buffer that is smaller than the tensor."""
+    values = np.random.default_rng(0).integers(-999, 999, shape, np.int32).T
+    pdplug.empty_cache()
+    before = pdplug.memory_stats("sim:0")["reserved"]
+    options = {"non_blocking": non_blocking, "memory_format": "contiguous"}
+    uploaded = pdplug.from_dlpack(values).to("sim:0", "float64", **options)
+    backwards = pdplug.from_dlpack(values[::-1]).to("sim:1", "int64", **options)
+    assert np.array_equal(uploaded.to("cpu", "int64", **options).numpy(), values)
+    assert np.array_equal(uploaded.to("sim:1", "float32", **options).numpy(), values)
+    assert np.array_equal(backwards.numpy(), values[::-1])
+    stats = pdplug.memory_stats("sim:0")
+    assert stats["reserved"] - before - uploaded.size * 8 * 1.125 < 4 * (16 << 20)
