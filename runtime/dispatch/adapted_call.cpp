@@ -43,10 +43,15 @@ class AdaptedCall {
         given_inputs_(inputs),
         given_outputs_(outputs) {}
 
-  void run() {
+  // Null once the call is done. If a device's kernel refuses it, the host's kernel to run instead.
+  const Kernel* run() {
     check_arguments(schema_, given_inputs_, given_outputs_);
-    if (!falls_back()) return adapt_and_launch();
-    run_fallback(schema_.name, device_, call_.dtype_, [&] { adapt_and_launch(); });
+    if (falls_back()) {
+      run_fallback(schema_.name, device_, call_.dtype_, [&] { adapt_and_launch(); });
+    } else {
+      adapt_and_launch();
+    }
+    return stand_in_;
   }
 
  private:
@@ -66,7 +71,7 @@ class AdaptedCall {
                              });
     separate_overlaps();
     launch();
-    deliver();
+    if (!stand_in_) deliver();
   }
 
   // A stand-in for one of the caller's outputs, which gets its result once the kernel has
@@ -266,6 +271,10 @@ class AdaptedCall {
           in_place, [&] { call_.invoke(*stream.context(), stream.native(), inputs_, outputs_); });
     } catch (...) {
       note_accesses();  // it may have queued work before it failed
+      const Error error = current_error();
+      if (error.code() == PD_ERROR_UNSUPPORTED && !runner_.is_host())
+        stand_in_ = kernel_after_refusal(call_.kernel_, device_, call_.dtype_, error.what());
+      if (stand_in_) return;
       throw;
     }
     note_accesses();
@@ -309,6 +318,7 @@ class AdaptedCall {
   const Schema& schema_;
   Device& device_;
   Device& runner_;  // where the kernel runs: `device_`, or the host in its stead
+  const Kernel* stand_in_ = nullptr;
   Tensors given_inputs_;
   Tensors given_outputs_;
   Tensors inputs_;
@@ -320,7 +330,17 @@ class AdaptedCall {
 };
 
 void Call::run_adapted(Tensors inputs, Tensors outputs) const {
-  AdaptedCall(*this, inputs, outputs).run();
+  if (const Kernel* stand_in = AdaptedCall(*this, inputs, outputs).run())
+    Call(*stand_in, device_, attrs_, dtype_).run_adapted(inputs, outputs);
+}
+
+bool Call::run_unless_refused(Tensors inputs, Tensors outputs) const {
+  if (device_.is_host()) return (*this)(inputs, outputs), true;
+  try {
+    return AdaptedCall(*this, inputs, outputs).run() == nullptr;
+  } catch (...) {
+    rethrow_with_context();
+  }
 }
 
 }  // namespace pdplug

@@ -33,6 +33,9 @@ class Call {
     }
   }
 
+  // The same, but where the call would fall back because its kernel refuses it, this returns false.
+  bool run_unless_refused(Tensors inputs, Tensors outputs) const;
+
   // Only for tensors that BoundCall::is_plain() has accepted.
   void run_plain(Tensors inputs, Tensors outputs) const {
     try {

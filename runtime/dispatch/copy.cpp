@@ -76,11 +76,13 @@ Tensor as_bytes(const Tensor& tensor) {
   return bytes;
 }
 
-// Kernels get handles of their own, since they may redescribe an output.
-void run(const Kernel& kernel, Attrs attrs, Tensor dst, Tensor src) {
+// Kernels get handles of their own, since they may redescribe an output. One that refuses must not
+// fall back as other ops do, because that takes copies like this one.
+bool run(const Kernel& kernel, Attrs attrs, Tensor dst, Tensor src) {
   Tensor* const input = &src;
   Tensor* const output = &dst;
-  Call(kernel, device_of(dst), attrs, src.dtype())({&input, 1}, {&output, 1});
+  return Call(kernel, device_of(dst), attrs, src.dtype())
+      .run_unless_refused({&input, 1}, {&output, 1});
 }
 
 Attr integer_attr(ArgKind kind, int64_t value) {
@@ -93,27 +95,24 @@ Attr list_attr(Dims values) {
   return attr;
 }
 
-// False if the device has no kernel for the job.
+// False if the device has no kernel that will do the job.
 bool copy_with_kernel(const Tensor& dst, const Tensor& src) {
   const Device& device = device_of(dst);
   const Kernel* cast = dst.dtype() == src.dtype() ? fused_kernel(device, src.dtype())
                                                   : kernel_for(ops().cast, device, src.dtype());
   if (cast) {
     Attr dtype = integer_attr(PD_ARG_TYPE_DATA_TYPE, dst.dtype());
-    run(*cast, {&dtype, 1}, dst, src);
-    return true;
+    if (run(*cast, {&dtype, 1}, dst, src)) return true;
   }
   if (dst.dtype() != src.dtype()) return false;
   if (const Kernel* kernel = kernel_for(ops().contiguous, device, src.dtype());
-      kernel && dst.is(traits::kContiguous)) {
-    run(*kernel, {}, dst, src);
+      kernel && dst.is(traits::kContiguous) && run(*kernel, {}, dst, src)) {
     return true;
   }
   const Kernel* kernel = kernel_for(ops().strided_copy, device, src.dtype());
   std::array attrs{list_attr(dst.dims()), list_attr(dst.strides()),
                    integer_attr(PD_ARG_TYPE_INT64, dst.offset())};
-  if (kernel) run(*kernel, attrs, dst, src);
-  return kernel != nullptr;
+  return kernel && run(*kernel, attrs, dst, src);
 }
 
 void copy_misaligned(const Tensor& dst, const Tensor& src) {

@@ -13,8 +13,9 @@ constexpr const char* kForbidden = " (PDPLUG_FALLBACK=error forbids the CPU's)";
 
 ForkSafe<std::set<std::string, std::less<>>> warned_ops;
 
-// False if falling back is forbidden.
-bool apply_policy(std::string_view op, const Device& device, PD_DataType dtype) {
+// False if falling back is forbidden. `refusal` is the reason, if the kernel is there but refused.
+bool apply_policy(std::string_view op, const Device& device, PD_DataType dtype,
+                  std::optional<std::string_view> refusal = {}) {
   const char* setting = std::getenv("PDPLUG_FALLBACK");
   const std::string_view policy = setting && *setting ? setting : "warn";
   if (policy == "error") return false;
@@ -22,7 +23,9 @@ bool apply_policy(std::string_view op, const Device& device, PD_DataType dtype) 
     report_missed_kernels_at_exit();
   } else if (policy == "warn") {
     if (!warned_ops.lock()->emplace(op).second) return true;
-    warn(concat("op ", quote(op), " has no ", kernel_words(dtype), " on ", device.type().name,
+    warn(concat("op ", quote(op), refusal ? " was refused by its " : " has no ",
+                kernel_words(dtype), " on ", device.type().name,
+                refusal ? concat(" (", *refusal, ")") : "",
                 ", so it runs on the CPU (PDPLUG_FALLBACK=allow silences this, and =report ranks "
                 "what was missed)"));
   } else if (policy != "allow") {
@@ -41,6 +44,16 @@ const Kernel& fallback_kernel(const Op& op, const Device& device, PD_DataType dt
   if (!apply_policy(op.schema.name, device, dtype))
     op.fail_without_kernel(device, dtype, kForbidden);
   return *kernel;
+}
+
+const Kernel* kernel_after_refusal(const Kernel& refuser, const Device& device, PD_DataType dtype,
+                                   std::string_view reason) {
+  const Schema& schema = *refuser.schema;
+  const Kernel* kernel =
+      find_op(schema.name.c_str()).find_kernel(host_device().type(), dtype, PD_LAYOUT_NCHW);
+  return kernel && kernel->schema == &schema && apply_policy(schema.name, device, dtype, reason)
+             ? kernel
+             : nullptr;
 }
 
 void permit_fallback(std::string_view op, const Device& device, PD_DataType dtype) {

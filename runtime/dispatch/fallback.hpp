@@ -10,7 +10,12 @@ namespace pdplug {
 const Kernel& fallback_kernel(const Op& op, const Device& device, PD_DataType dtype,
                               PD_DataLayout layout);
 
-// The same warning or failure, for an op of a framework's.
+// The host's kernel, to stand in for one that has refused a call for `reason`. Warns once per op.
+// Null if there is none, or if falling back is forbidden.
+const Kernel* kernel_after_refusal(const Kernel& refuser, const Device& device, PD_DataType dtype,
+                                   std::string_view reason);
+
+// The same warning or failure as fallback_kernel's, for an op of a framework's.
 void permit_fallback(std::string_view op, const Device& device, PD_DataType dtype);
 
 // Enters a fallback that has just ended in the report and the trace.

@@ -43,6 +43,7 @@ api_test = executable(
   'api/loader_test.cpp',
   'api/null_handle_test.cpp',
   'api/property_test.cpp',
+  'api/refusal_test.cpp',
   'api/repeated_call_test.cpp',
   'api/tensor_test.cpp',
   dependencies: support_dep,

@@ -28,7 +28,7 @@ typedef enum PD_ErrorCode {
   PD_ERROR_WRONG_TYPE = 2,       /* a wrong dtype, or a wrong kind or number of arguments */
   PD_ERROR_OUT_OF_RANGE = 3,     /* an index or an axis */
   PD_ERROR_NOT_FOUND = 4,        /* no such op, device or plugin */
-  PD_ERROR_UNSUPPORTED = 5,      /* no kernel for this dtype, or a feature the device lacks */
+  PD_ERROR_UNSUPPORTED = 5,      /* no kernel or feature; from a device's kernel, falls back */
   PD_ERROR_OUT_OF_MEMORY = 6,
   PD_ERROR_READ_ONLY = 7,
   PD_ERROR_PLUGIN = 8, /* a plugin was refused at load */

@@ -42,7 +42,8 @@ constexpr Definition kOptimizerOps[] = {
     {kPaddleTraining,
      "sgd(Tensor param, Tensor learning_rate, Tensor grad, Tensor? master_param, "
      "bool multi_precision = false) -> (Tensor param_out, Tensor? master_param_out)",
-     "`param - learning_rate * grad`, for a rate of one float. With `multi_precision` the wide "
+     "`param - learning_rate * grad`, where the rate is one element of any float dtype. With "
+     "`multi_precision` the wide "
      "`master_param` is updated instead, and `param_out` is that, rounded.",
      infer<describe_sgd>, Schema::kElementwise},
     {kPaddleTraining,
@@ -55,7 +56,8 @@ constexpr Definition kOptimizerOps[] = {
      "Tensor? beta1_pow_out, Tensor? beta2_pow_out, Tensor? master_param_out)",
      "Updates the wide moments `m` and `v`, and subtracts `learning_rate * m / (1 - beta1_pow) / "
      "(sqrt(v / (1 - beta2_pow)) + epsilon)`. With `amsgrad`, the running maximum of `v` is kept "
-     "and used. Each power is one float, and is multiplied by its beta unless "
+     "and used. The rate and the powers are each one element of any float dtype. A power is "
+     "multiplied by its beta unless "
      "`use_global_beta_pow`. `multi_precision` is as for `sgd`. If the bool `skip_update` holds, "
      "each output copies its input. `lazy_mode` and the row size are ignored.",
      infer<describe_adam>, Schema::kElementwise},

@@ -81,7 +81,8 @@ constexpr Definition kReductionOps[] = {
     {kTransformers,
      "sum(Tensor x, IntArray axis = [], DataType dtype = undefined, bool keepdim = false) "
      "-> (Tensor out)",
-     "No axes means all. With a `dtype`, `x` is cast to it first; without, bool and int32 give "
+     "No axes means all. With a `dtype`, the kernel casts each element to it first; without, bool "
+     "and int32 give "
      "int64.",
      infer<describe_sum>},
     {kTransformers, "mean(Tensor x, IntArray axis = [], bool keepdim = false) -> (Tensor out)",

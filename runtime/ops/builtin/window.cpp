@@ -189,10 +189,14 @@ constexpr Definition kWindowOps[] = {
      "with any odd row or column last.",
      infer<describe_conv2d>},
     {kConvolutions, "pool2d(Tensor x, " PD_POOL_ATTRIBUTES ") -> (Tensor out)",
-     "The \"max\" or \"avg\" of each window, padded as for `conv2d`. A NaN wins. An average counts "
-     "the padding only without `exclusive`. `ceil_mode` rounds the count of windows up; one that "
+     "The \"max\" or \"avg\" of each window, padded as for `conv2d`. A NaN wins. An average "
+     "divides "
+     "by the count of the window's elements inside `x`, or without `exclusive`, inside `x` and its "
+     "padding. "
+     "`ceil_mode` rounds the count of windows up; one that "
      "lies wholly outside `x` has an unspecified value. With `adaptive`, `kernel_size` is the "
-     "output's size, and window `i` runs from `floor(i * in / out)` to `ceil((i + 1) * in / out)`.",
+     "output's size, and window `i` runs from `floor(i * in / out)` to `ceil((i + 1) * in / out)`. "
+     "`global_pooling` takes the whole image as one window. Those two ignore strides and paddings.",
      infer<describe_pool2d>},
     {kConvolutions,
      "max_pool2d_with_index(Tensor x, " PD_INDEXED_POOL_ATTRIBUTES ") -> (Tensor out, Tensor mask)",

@@ -168,12 +168,10 @@ TEST_CASE("a missing kernel lists the dtypes or devices that have one") {
 }
 
 TEST_CASE("the example plugins' errors reach the caller") {
-  for (const auto& [name, code] :
-       {std::pair("cdev", PD_ERROR_UNSUPPORTED), std::pair("demo", PD_ERROR_UNSUPPORTED)}) {
+  const ScopedEnv forbid("PDPLUG_FALLBACK", "error");
+  for (const char* name : {"cdev", "demo"}) {
     const Tensor x = counting({2}, device(name));
     CHECK(values(pd::call("add", {x, x})) == Floats{0, 2});
-    CHECK_THROWS_AS(pd::call("add", {x, x.slice(0, 0, 1)}), pd::Error);
-    CHECK(PD_GetLastErrorCode() == code);
-    CHECK(contains(PD_GetLastErrorMessage(), "broadcast"));
+    CHECK_FAILS(pd::call("add", {x, x.slice(0, 0, 1)}), UNSUPPORTED, "broadcast");
   }
 }
