@@ -17,6 +17,7 @@ if hwy_dep.found()
     'host/binary_kernels.cpp',
     'host/convert_kernels.cpp',
     'host/engine.cpp',
+    'host/grouping.cpp',
     'host/move_kernels.cpp',
     'host/target.cpp',
     'host/thread_pool.cpp',

@@ -13,7 +13,7 @@ import os
 import calls
 
 # Each is a module here, with a function `run`.
-SUITES = ["calls", "data", "cliffs", "onednn", "layers", "scale", "pytorch"]
+SUITES = ["calls", "data", "cliffs", "onednn", "scale", "pytorch"]
 
 
 def main() -> None:

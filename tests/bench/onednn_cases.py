@@ -12,17 +12,25 @@ from rounds import Arena, Operand, Work, compare, is_chosen, run_cases
 from pdplug import ops
 
 ROUNDS, TOLERANCE = 15, 1e-4
-# Batch, m, k and n.
-PRODUCTS = [(1, 1024, 1024, 1024), (1, 128, 768, 3072), (1, 255, 257, 253), (24, 128, 64, 128)]
+# Batch, m, k and n, and whether the second matrix is transposed.
+PRODUCTS = [
+    (1, 1024, 1024, 1024, False),
+    (1, 255, 257, 253, False),
+    (1, 32, 768, 3072, False),
+    (1, 1, 768, 3072, False),
+    (1, 1, 768, 50257, True),
+    (24, 128, 64, 128, False),
+]
 # Batch, input channels, side, output channels, kernel, stride and groups.
 CONVOLUTIONS = [
-    (4, 3, 224, 64, 7, 2, 1),
+    (1, 3, 224, 64, 7, 2, 1),
     (4, 64, 56, 64, 3, 1, 1),
-    (4, 256, 14, 256, 3, 1, 1),
-    (4, 256, 56, 64, 1, 1, 1),
+    (1, 512, 7, 512, 3, 1, 1),
+    (1, 64, 56, 256, 1, 1, 1),
+    (1, 1024, 14, 2048, 1, 2, 1),
     (4, 96, 56, 96, 3, 1, 96),
 ]
-arena = Arena(64 << 20)
+arena = Arena(192 << 20)
 peer = ctypes.CDLL(str(peer_library()))
 peer.plan_matmul.restype = peer.plan_conv2d.restype = ctypes.c_void_p
 
@@ -43,18 +51,22 @@ def planned(name: str, sizes: Sequence[int], tensors: Sequence[Operand], *rest: 
 
 
 def matmul(sizes: Sequence[int]) -> None:
-    batch, m, k, n = sizes
-    case = f"matmul {f'{batch} of ' * (batch > 1)}{m}x{k} by {k}x{n}"
+    batch, m, k, n, transposed = sizes
+    case = f"matmul {f'{batch} of ' * (batch > 1)}{m}x{k} by {k}x{n}{', transposed' * transposed}"
     if not is_chosen(case):
         return
-    x, y, out = tensors = operands((batch, m, k), (batch, k, n), (batch, m, n))
-    ways: dict[str, Work] = {"primitive": partial(planned("matmul", sizes, tensors), 1)}
+    x, y, out = tensors = operands(
+        (batch, m, k), (batch, n, k) if transposed else (batch, k, n), (batch, m, n)
+    )
+    ways: dict[str, Work] = {"primitive": partial(planned("matmul", sizes, tensors, transposed), 1)}
     if batch == 1:
         plain, long, real = ctypes.c_char(b"N"), ctypes.c_int64, ctypes.c_float
-        inputs = [real(1), address(x), long(k), address(y), long(n)]
+        inputs = [real(1), address(x), long(k), address(y), long(k if transposed else n)]
         arguments = [*map(long, (m, n, k)), *inputs, real(0), address(out), long(n)]
-        ways["sgemm"] = partial(peer.dnnl_sgemm, plain, plain, *arguments)
-    ways[OURS] = partial(ops.matmul, x.ours, y.ours, out=out.ours)
+        ways["sgemm"] = partial(
+            peer.dnnl_sgemm, plain, ctypes.c_char(b"T") if transposed else plain, *arguments
+        )
+    ways[OURS] = partial(ops.matmul, x.ours, y.ours, False, transposed, out=out.ours)
     compare(case, ways, out.numpy, ROUNDS, TOLERANCE)
 
 

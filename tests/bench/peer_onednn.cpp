@@ -53,11 +53,11 @@ struct Plan {
 // Plans last until the process ends.
 extern "C" {
 
-void* plan_matmul(const int64_t* sizes, float* x, float* y, float* out) {
+void* plan_matmul(const int64_t* sizes, float* x, float* y, float* out, int transposed) {
   const int64_t batch = sizes[0], m = sizes[1], k = sizes[2], n = sizes[3];
   auto* plan = new Plan;
   const memory a = plan->wrap({batch, m, k}, Tag::abc, x);
-  const memory b = plan->wrap({batch, k, n}, Tag::abc, y);
+  const memory b = plan->wrap({batch, k, n}, transposed != 0 ? Tag::acb : Tag::abc, y);
   const memory c = plan->wrap({batch, m, n}, Tag::abc, out);
   plan->add(dnnl::matmul::primitive_desc(plan->engine, a.get_desc(), b.get_desc(), c.get_desc()), a,
             b, c);

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <chrono>
 #include <thread>
+#include <utility>
 
 #include "cast_cases.hpp"
 #include "common/host/thread_pool.hpp"
@@ -162,12 +163,37 @@ TEST_CASE("transposes and steps are right for each element size", "[engine]") {
       for (const int64_t cols : extents) {
         const Longs dims = {rows, cols};
         const Array out(type, dims, {cols, 1}, random);
-        for (const Longs& strides : {Longs{1, rows}, {2 * cols + 1, 2}, {cols, -1}, {1, 0}}) {
+        for (const Longs& strides : {Longs{1, rows},
+                                     {2 * cols + 1, 2},
+                                     {3 * cols + 1, 3},
+                                     {4 * cols + 1, 4},
+                                     {cols, -1},
+                                     {1, 0}}) {
           CAPTURE(type.name, dims, strides);
           CHECK(copy_is_right(dims, out, {type, dims, strides, random}));
         }
       }
     }
+  }
+}
+
+TEST_CASE("every order of short dims is right, with gaps in the input or none", "[engine]") {
+  const Longs dims = {3, 19, 2, 37};
+  const Longs dense = {1406, 74, 37, 1};
+  Random random(0);
+  for (const PD_DataType id : {PD_DTYPE_UINT8, PD_DTYPE_INT16, PD_DTYPE_FLOAT32, PD_DTYPE_INT64}) {
+    const DType& type = exact::dtype(id);
+    int order[] = {0, 1, 2, 3};
+    do {
+      for (const int64_t step : {1, 3}) {
+        Longs strides(dims.size());
+        int64_t stride = step;
+        for (const int d : order) strides[d] = std::exchange(stride, stride * dims[d]);
+        const Array in(type, dims, strides, random);
+        CAPTURE(type.name, strides);
+        CHECK(copy_is_right(dims, {step == 1 ? any_dtype(random) : type, dims, dense, random}, in));
+      }
+    } while (std::next_permutation(order, order + 4));
   }
 }
 
@@ -200,6 +226,12 @@ TEST_CASE("outputs large enough to stream are right", "[engine]") {
   CHECK(copy_is_right(dims, padded, {exact::dtype(PD_DTYPE_INT8), dims, {1, rows}, random}));
   CHECK(copy_is_right(dims, dense, {exact::dtype(PD_DTYPE_INT8), dims, {0, 0}, random}));
   CHECK(binary_is_right(BinaryOp::add, dims, dense, padded, {wide, dims, {0, 1}, random}));
+
+  const Longs row = {rows * cols};
+  const Array flat(wide, row, {1}, random);
+  CHECK(copy_is_right(row, flat, {float32(), row, {2}, random}));
+  CHECK(binary_is_right(BinaryOp::add, row, flat, {wide, row, {1}, random},
+                        {wide, row, {-1}, random}));
 }
 
 TEST_CASE("strides beyond 32 bits reach the right elements", "[engine]") {

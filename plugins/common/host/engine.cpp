@@ -5,16 +5,15 @@
 #include <algorithm>
 #include <cstring>
 
+#include "common/host/grouping.hpp"
 #include "common/host/kernels.hpp"
 #include "common/host/prefetcher.hpp"
+#include "common/host/single_row.hpp"
 #include "common/host/thread_pool.hpp"
 #include "common/host/tiling.hpp"
 
 namespace pd::plugins::host {
 namespace {
-
-// Less than this for each thread does not repay handing it over.
-constexpr int64_t min_bytes_per_thread = 128 * 1024;
 
 // Writing in short bursts, with prefetches between, keeps reads and writes in flight together.
 constexpr int64_t burst_bytes = 512;
@@ -158,29 +157,25 @@ class TileRunner {
 // Not inlined, so that small calls do not pay for its stack frame.
 template <int N>
 [[gnu::noinline]] void run_tiled(const Loop<N>& loop, RowKernel kernel, Target target) {
+  if (loop.rank == 1 && may_stream(loop)) return stream_row(loop, kernel, move_kernels(target));
+  if (is_dense(loop)) return run_dense_row(loop, kernel);
   const Tiling<N> tiling(loop);
   const MoveKernels& moves = move_kernels(target);
-  parallel_for(
-      tiling.tile_count(), tiling.bytes_touched() / min_bytes_per_thread,
-      [&](int64_t begin, int64_t end) { TileRunner<N>(tiling, moves, kernel).run(begin, end); });
+  parallel_for(tiling.tile_count(), threads_repaid(loop), [&](int64_t begin, int64_t end) {
+    TileRunner<N>(tiling, moves, kernel).run(begin, end);
+  });
 }
 
-// Whether one kernel call on one thread should do it all, even at the widest element size.
+[[gnu::noinline]] void run_grouped(const Loop<2>& loop, ConvertRow kernel, Target target) {
+  const GroupedCopy grouped(loop, kernel, move_kernels(target));
+  parallel_for(grouped.tile_count(), threads_repaid(loop),
+               [&](int64_t begin, int64_t end) { grouped.run(begin, end); });
+}
+
+// Whether one kernel call should do it all.
 template <int N>
 bool is_short_row(const Loop<N>& loop) {
-  constexpr int64_t longest = 2 * min_bytes_per_thread / (N * int64_t{sizeof(complex128)});
-  if (loop.rank != 1 || loop.dims[0] > longest) return false;
-  for (int k = 0; k < N; ++k) {
-    if (loop.strides[k][0] != 1) return false;
-  }
-  return true;
-}
-
-// Compilers make pd::size_of an indirect jump, which would double the cost of a tiny copy.
-template <class... Ts>
-int64_t size_without_branch(PD_DataType dtype, TypeList<Ts...>) {
-  static constexpr uint8_t sizes[] = {sizeof(Ts)...};
-  return sizes[dtype_slot(dtype)];
+  return is_dense(loop) && loop.dims[0] <= 512;
 }
 
 bool is_fill(const Loop<2>& loop) {
@@ -219,9 +214,11 @@ void copy(const Loop<2>& loop, Target target) {
   if (kernel == nullptr && is_in_place(loop)) return;
   if (is_short_row(loop)) {
     if (kernel != nullptr) return kernel(out.data, in.data, loop.dims[0]);
-    std::memcpy(out.data, in.data, loop.dims[0] * size_without_branch(out.dtype, AllTypes{}));
+    std::memcpy(out.data, in.data, loop.dims[0] * element_bytes(out.dtype));
   } else if (kernel != nullptr && is_fill(loop)) {
     fill_converted(loop, kernel, target);
+  } else if (is_better_grouped(loop)) {
+    run_grouped(loop, kernel, target);
   } else {
     run_tiled(loop, {kernel != nullptr ? run_convert_row : nullptr, &kernel}, target);
   }

@@ -2,9 +2,10 @@
 //
 // Every loop must be simplified and not empty, with known dtypes and pointers aligned to their
 // element type. The output must not overlap itself or an input, except that it may be exactly an
-// input: the same data, strides and element size. No byte outside the addressed elements is read or
-// written. Calls borrow the memory, finish before they return, and may come from several threads.
-// They use about 160 KiB of stack, and allocate only when they start the pool's threads.
+// input: the same data, strides and element size. No byte outside the addressed elements is
+// written. A vector load may take in the gaps of an input, but nothing before its first byte or
+// past its last. Calls borrow the memory, finish before they return, and may come from several
+// threads. They use about 160 KiB of stack, and allocate only when they start the pool's threads.
 #ifndef PDPLUG_PLUGINS_COMMON_HOST_ENGINE_HPP
 #define PDPLUG_PLUGINS_COMMON_HOST_ENGINE_HPP
 

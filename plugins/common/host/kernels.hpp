@@ -27,6 +27,17 @@ constexpr int dtype_slot(PD_DataType dtype) {
 }
 inline constexpr int dtype_slots = 17;
 
+// Compilers make pd::size_of an indirect jump, which would double the cost of a tiny copy.
+template <class... Ts>
+inline constexpr uint8_t slot_sizes[] = {sizeof(Ts)...};
+template <class... Ts>
+constexpr int64_t slot_size(int slot, TypeList<Ts...>) {
+  return slot_sizes<Ts...>[slot];
+}
+constexpr int64_t element_bytes(PD_DataType dtype) {
+  return slot_size(dtype_slot(dtype), AllTypes{});
+}
+
 // Both work on `count` dense elements, and `out` may be exactly an input.
 using ConvertRow = void (*)(void* out, const void* in, int64_t count);
 using BinaryRow = void (*)(void* out, const void* a, const void* b, int64_t count);
@@ -49,13 +60,30 @@ struct Tile {
 // Copies the bits of rows x cols elements between tiles that do not overlap.
 using MoveTile = void (*)(const Tile& out, const Tile& in, int64_t rows, int64_t cols);
 
+inline constexpr int64_t max_listed_cols = 1024;
+
+// Element (r, c) is `rows[r] + cols[c]` bytes from `data`.
+struct ListedTile {
+  const char* data;
+  const int64_t* rows;
+  const int64_t* cols;
+  // 16 bytes may be read at each element of a row whose offset is less than this.
+  int64_t vector_limit;
+};
+
+// The same, into dense rows that start `out_rows[r]` bytes from `out`.
+using GatherTile = void (*)(char* out, const int64_t* out_rows, const ListedTile& in, int64_t rows,
+                            int64_t cols);
+
 struct MoveKernels {
   MoveTile tiles[5];  // by the log2 of the element size
+  GatherTile gathers[5];
   // A copy whose stores bypass the cache. Call `end_streaming` before another thread reads them.
   void (*stream)(char* out, const char* in, int64_t bytes);
   void (*end_streaming)();
 
   MoveTile for_size(int64_t size) const { return tiles[__builtin_ctzll(size)]; }
+  GatherTile gather_for_size(int64_t size) const { return gathers[__builtin_ctzll(size)]; }
 };
 
 // Static tables. Run their functions only on a supported target.

@@ -73,6 +73,37 @@ void stream(char* out, const char* in, int64_t bytes) {
 
 void end_streaming() { hwy::FlushStream(); }
 
+// The starts of a tile's rows or columns: evenly spaced, or listed. from(i, bytes) leaves out the
+// first i, and moves the rest along.
+struct Spaced {
+  uintptr_t data;
+  int64_t pitch;
+  HWY_INLINE char* operator[](int64_t i) const { return reinterpret_cast<char*>(data + i * pitch); }
+  HWY_INLINE Spaced from(int64_t i, int64_t bytes) const {
+    return {data + i * pitch + bytes, pitch};
+  }
+};
+
+struct Listed {
+  uintptr_t data;
+  const int64_t* offsets;
+  HWY_INLINE char* operator[](int64_t i) const {
+    return reinterpret_cast<char*>(data + offsets[i]);
+  }
+  HWY_INLINE Listed from(int64_t i, int64_t bytes) const { return {data + bytes, offsets + i}; }
+};
+
+HWY_INLINE uintptr_t address(const char* data) { return reinterpret_cast<uintptr_t>(data); }
+
+template <int64_t Size, class Starts>
+HWY_INLINE void gather_row(char* out, Starts in, int64_t count) {
+  for (; count >= 8; count -= 8, out += 8 * Size, in = in.from(8, 0)) {
+    HWY_UNROLL(8)
+    for (int64_t i = 0; i < 8; ++i) std::memcpy(out + i * Size, in[i], Size);
+  }
+  for (int64_t i = 0; i < count; ++i) std::memcpy(out + i * Size, in[i], Size);
+}
+
 template <int64_t Size>
 HWY_NOINLINE void move_elements(Tile out, Tile in, int64_t rows, int64_t cols) {
   // The inner loop should be the long one.
@@ -84,6 +115,10 @@ HWY_NOINLINE void move_elements(Tile out, Tile in, int64_t rows, int64_t cols) {
   for (int64_t r = 0; r < rows; ++r) {
     char* to = out.data + r * out.row_stride * Size;
     const char* from = in.data + r * in.row_stride * Size;
+    if (out.col_stride == 1) {
+      gather_row<Size>(to, Spaced{address(from), in.col_stride * Size}, cols);
+      continue;
+    }
     HWY_UNROLL(4)
     for (int64_t c = 0; c < cols; ++c) {
       std::memcpy(to + c * out.col_stride * Size, from + c * in.col_stride * Size, Size);
@@ -100,14 +135,8 @@ struct VectorMoves {
   static constexpr int64_t lanes = hn::MaxLanes(D());
   // Shuffles are cheap only within 16 bytes, so a transpose works on squares of that width.
   static constexpr int64_t square = 16 / size;
-  // Elsewhere Highway's masked load reads the whole vector, and the gaps are not ours to read.
-#if HWY_TARGET == HWY_AVX3
-  static constexpr bool has_masked_load = true;
-#elif HWY_TARGET == HWY_AVX2
-  static constexpr bool has_masked_load = size >= 4;
-#else
-  static constexpr bool has_masked_load = false;
-#endif
+  // Beyond this, a load holds too few elements to repay the shuffles. SSE2 has too few of those.
+  static constexpr int64_t max_step = HWY_TARGET == HWY_SSE2 || size == 8 ? 2 : 4;
 
   static HWY_INLINE const T* lanes_at(const char* data) { return reinterpret_cast<const T*>(data); }
 
@@ -125,29 +154,33 @@ struct VectorMoves {
     }
   }
 
-  // The second load starts one lane early, so that it ends on an element and not on a gap.
-  static HWY_INLINE void every_other(char* out, const char* in, int64_t count) {
-    const auto even = hn::TestBit(hn::Iota(D(), 1), hn::Set(D(), 1));
-    for (int64_t i = 0; i < count; i = next_block(i, lanes, count)) {
-      const V low = hn::MaskedLoad(even, D(), lanes_at(in + 2 * i * size));
-      const V high = hn::MaskedLoad(hn::Not(even), D(), lanes_at(in + (2 * i + lanes - 1) * size));
-      const V mixed = hn::Or(low, high);
-      const hn::Half<D> half;
-      store_vector(hn::LowerHalf(half, hn::ConcatEven(D(), mixed, mixed)), out + i * size);
-      store_vector(hn::LowerHalf(half, hn::ConcatOdd(D(), mixed, mixed)),
-                   out + (i + lanes / 2) * size);
+  template <int Channels>
+  static HWY_INLINE void load_channels(const char* in, V* v) {
+    if constexpr (Channels == 2) hn::LoadInterleaved2(D(), lanes_at(in), v[0], v[1]);
+    if constexpr (Channels == 3) hn::LoadInterleaved3(D(), lanes_at(in), v[0], v[1], v[2]);
+    if constexpr (Channels == 4) hn::LoadInterleaved4(D(), lanes_at(in), v[0], v[1], v[2], v[3]);
+  }
+
+  // For more than one vector. The last load starts in a gap, so that it ends on an element.
+  template <int Step>
+  static HWY_INLINE void every_nth(char* out, const char* in, int64_t count) {
+    V v[Step];
+    const int64_t last = count - lanes;
+    HWY_UNROLL(2)
+    for (int64_t i = 0; i < last; i += lanes) {
+      load_channels<Step>(in + i * Step * size, v);
+      store_vector(v[0], out + i * size);
     }
+    load_channels<Step>(in + (last * Step - (Step - 1)) * size, v);
+    store_vector(v[Step - 1], out + last * size);
   }
 
   // Packed pixels of `Channels` elements become that many planes.
   template <int Channels>
   static HWY_NOINLINE void split(char* out, int64_t pitch, const char* in, int64_t count) {
     for (int64_t i = 0; i < count; i = next_block(i, lanes, count)) {
-      const T* from = lanes_at(in + i * Channels * size);
       V v[Channels];
-      if constexpr (Channels == 2) hn::LoadInterleaved2(D(), from, v[0], v[1]);
-      if constexpr (Channels == 3) hn::LoadInterleaved3(D(), from, v[0], v[1], v[2]);
-      if constexpr (Channels == 4) hn::LoadInterleaved4(D(), from, v[0], v[1], v[2], v[3]);
+      load_channels<Channels>(in + i * Channels * size, v);
       for (int c = 0; c < Channels; ++c) store_vector(v[c], out + c * pitch + i * size);
     }
   }
@@ -164,26 +197,24 @@ struct VectorMoves {
     }
   }
 
-  // Each 16 bytes of the result come from a different square, `step` bytes apart.
-  template <class Part>
-  static HWY_INLINE hn::Vec<Part> load_across_squares(Part d, const char* in, int64_t step) {
+  // Each 16 bytes of the result come from a different square.
+  template <class Part, class Starts>
+  static HWY_INLINE hn::Vec<Part> load_across_squares(Part d, Starts cols, int64_t i) {
     if constexpr (hn::MaxLanes(Part()) == square) {
-      return load_vector(d, in);
+      return load_vector(d, cols[i]);
     } else {
       const hn::Half<Part> half;
-      const int64_t upper = hn::MaxLanes(half) / square * step;
-      return hn::Combine(d, load_across_squares(half, in + upper, step),
-                         load_across_squares(half, in, step));
+      return hn::Combine(d, load_across_squares(half, cols.from(hn::MaxLanes(half), 0), i),
+                         load_across_squares(half, cols, i));
     }
   }
 
   // Interleaving the first half of the rows with the second, log2(square) times, transposes them.
-  template <int64_t Remaining, class Part>
-  static HWY_INLINE void shuffle_and_store(Part d, const hn::Vec<Part>* v, char* out,
-                                           int64_t pitch) {
+  template <int64_t Remaining, class Part, class Starts>
+  static HWY_INLINE void shuffle_and_store(Part d, const hn::Vec<Part>* v, Starts rows) {
     if constexpr (Remaining == 1) {
       HWY_UNROLL(16)
-      for (int64_t i = 0; i < square; ++i) store_vector(v[i], out + i * pitch);
+      for (int64_t i = 0; i < square; ++i) store_vector(v[i], rows[i]);
     } else {
       hn::Vec<Part> mixed[square];
       HWY_UNROLL(8)
@@ -191,43 +222,72 @@ struct VectorMoves {
         mixed[2 * i] = hn::InterleaveLower(d, v[i], v[i + square / 2]);
         mixed[2 * i + 1] = hn::InterleaveUpper(d, v[i], v[i + square / 2]);
       }
-      shuffle_and_store<Remaining / 2>(d, mixed, out, pitch);
+      shuffle_and_store<Remaining / 2>(d, mixed, rows);
     }
+  }
+
+  template <class Part, class Starts>
+  static HWY_INLINE void transpose_squares(Starts out_rows, Starts in_cols) {
+    hn::Vec<Part> v[square];
+    HWY_UNROLL(16)
+    for (int64_t i = 0; i < square; ++i) v[i] = load_across_squares(Part(), in_cols, i);
+    shuffle_and_store<square>(Part(), v, out_rows);
   }
 
   // The inner loop runs along the input, so each of its cache lines is used up before a pitch that
   // is a power of two can evict it.
-  template <class Part>
-  static HWY_NOINLINE void transpose(char* out, int64_t out_pitch, const char* in, int64_t in_pitch,
-                                     int64_t rows, int64_t cols) {
+  template <class Part, class Starts>
+  static HWY_NOINLINE void transpose_by(Starts out_rows, Starts in_cols, int64_t rows,
+                                        int64_t cols) {
     constexpr int64_t width = hn::MaxLanes(Part());
     for (int64_t c = 0; c < cols; c = next_block(c, width, cols)) {
-      for (int64_t r = 0; r < rows; r = next_block(r, square, rows)) {
-        const char* from = in + c * in_pitch + r * size;
-        hn::Vec<Part> v[square];
-        HWY_UNROLL(16)
-        for (int64_t i = 0; i < square; ++i) {
-          v[i] = load_across_squares(Part(), from + i * in_pitch, square * in_pitch);
-        }
-        shuffle_and_store<square>(Part(), v, out + r * out_pitch + c * size, out_pitch);
+      const Starts from = in_cols.from(c, 0);
+      for (int64_t r = 0; r < rows; r += square) {
+        const int64_t row = HWY_MIN(r, rows - square);
+        transpose_squares<Part>(out_rows.from(row, c * size), from.from(0, row * size));
       }
     }
+  }
+
+  // For a tile of at least one square.
+  template <class Starts>
+  static HWY_INLINE void transpose(Starts out_rows, Starts in_cols, int64_t rows, int64_t cols) {
+    if (cols >= lanes) return transpose_by<D>(out_rows, in_cols, rows, cols);
+    transpose_by<hn::Full128<T>>(out_rows, in_cols, rows, cols);
+  }
+
+  // Moves the first rows if several lie within one square, and returns how many. A square's other
+  // lanes are gaps, or are wanted at another time, and go to `waste`.
+  static HWY_INLINE int64_t try_listed(Listed out, const ListedTile& in, int64_t rows, int64_t cols,
+                                       char* waste) {
+    const int64_t first = in.rows[0];
+    const Listed in_cols{address(in.data) + first, in.cols};
+    int64_t count = 1;
+    while (count < rows && in.rows[count] == first + count * size) ++count;
+    if (count >= square) return transpose(out, in_cols, count, cols), count;
+    while (count < rows && in.rows[count] > in.rows[count - 1] && in.rows[count] < first + 16)
+      ++count;
+    if (count < 2 || first >= in.vector_limit) return 0;
+    int64_t offsets[square];
+    std::fill_n(offsets, square, address(waste) - out.data);
+    for (int64_t r = 0; r < count; ++r) offsets[(in.rows[r] - first) / size] = out.offsets[r];
+    transpose(Listed{out.data, offsets}, in_cols, square, cols);
+    return count;
   }
 
   // For an input that is dense down its columns. False if no vector move fits.
   static HWY_INLINE bool try_columns(const Tile& out, const Tile& in, int64_t rows, int64_t cols) {
     const int64_t out_pitch = out.row_stride * size;
     const int64_t in_pitch = in.col_stride * size;
-    if (rows >= square && cols >= lanes) {
-      transpose<D>(out.data, out_pitch, in.data, in_pitch, rows, cols);
-    } else if (rows >= 2 && rows <= 4 && in.col_stride == rows && cols >= lanes) {
+    if (rows >= 2 && rows <= 4 && rows < square && in.col_stride == rows && cols >= lanes) {
       constexpr decltype(&split<2>) splits[] = {split<2>, split<3>, split<4>};
       splits[rows - 2](out.data, out_pitch, in.data, cols);
     } else if (cols >= 2 && cols <= 4 && out.row_stride == cols && rows >= lanes) {
       constexpr decltype(&merge<2>) merges[] = {merge<2>, merge<3>, merge<4>};
       merges[cols - 2](out.data, in.data, in_pitch, rows);
     } else if (rows >= square && cols >= square) {
-      transpose<hn::Full128<T>>(out.data, out_pitch, in.data, in_pitch, rows, cols);
+      transpose(Spaced{address(out.data), out_pitch}, Spaced{address(in.data), in_pitch}, rows,
+                cols);
     } else {
       return false;
     }
@@ -236,7 +296,7 @@ struct VectorMoves {
 
   static HWY_INLINE bool try_rows(const Tile& out, const Tile& in, int64_t rows, int64_t cols) {
     const int64_t step = in.col_stride;
-    if (cols < lanes || !(step == 0 || step == -1 || (step == 2 && has_masked_load))) return false;
+    if (cols < lanes + (step > 1) || step < -1 || step > max_step) return false;
     for (int64_t r = 0; r < rows; ++r) {
       char* to = out.data + r * out.row_stride * size;
       const char* from = in.data + r * in.row_stride * size;
@@ -244,8 +304,10 @@ struct VectorMoves {
         fill(to, from, cols);
       } else if (step == -1) {
         reverse(to, from, cols);
-      } else if constexpr (has_masked_load) {
-        every_other(to, from, cols);
+      } else if (step == 2) {
+        every_nth<2>(to, from, cols);
+      } else if constexpr (max_step == 4) {
+        step == 3 ? every_nth<3>(to, from, cols) : every_nth<4>(to, from, cols);
       }
     }
     return true;
@@ -269,8 +331,30 @@ void move_tile(const Tile& out, const Tile& in, int64_t rows, int64_t cols) {
   move_elements<Size>(out, in, rows, cols);
 }
 
+template <int64_t Size>
+void gather_tile(char* out, const int64_t* out_rows, const ListedTile& in, int64_t rows,
+                 int64_t cols) {
+  // Two elements of 8 bytes fill a square.
+  [[maybe_unused]] alignas(cache_line) char waste[max_listed_cols * sizeof(float)];
+  for (int64_t r = 0, moved = 0; r < rows; r += moved) {
+    if constexpr (Size <= 8) {
+      using Moves = VectorMoves<hn::ScalableTag<hwy::UnsignedFromSize<Size>>>;
+      const ListedTile rest{in.data, in.rows + r, in.cols, in.vector_limit};
+      moved = cols < Moves::square
+                  ? 0
+                  : Moves::try_listed({address(out), out_rows + r}, rest, rows - r, cols, waste);
+      if (moved != 0) continue;
+    }
+    gather_row<Size>(out + out_rows[r], Listed{address(in.data) + in.rows[r], in.cols}, cols);
+    moved = 1;
+  }
+}
+
 constexpr MoveKernels table = {
-    {move_tile<1>, move_tile<2>, move_tile<4>, move_tile<8>, move_tile<16>}, stream, end_streaming};
+    {move_tile<1>, move_tile<2>, move_tile<4>, move_tile<8>, move_tile<16>},
+    {gather_tile<1>, gather_tile<2>, gather_tile<4>, gather_tile<8>, gather_tile<16>},
+    stream,
+    end_streaming};
 
 }  // namespace
 }  // namespace pd::plugins::host::HWY_NAMESPACE

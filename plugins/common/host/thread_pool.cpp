@@ -25,33 +25,45 @@ constexpr std::chrono::microseconds spin_time{100};
 // smaller than what is worth a thread, because taking one over moves its data between caches.
 constexpr int64_t max_pieces_per_share = 4;
 
+// Saving and loading the x87 unit's state too would take longer than the rest of a hand-over.
+#ifdef __x86_64__
+using FloatMode = unsigned;
+void save(FloatMode& mode) { mode = __builtin_ia32_stmxcsr(); }
+void adopt(const FloatMode& mode) { __builtin_ia32_ldmxcsr(mode); }
+#else
+using FloatMode = std::fenv_t;
+void save(FloatMode& mode) { std::fegetenv(&mode); }
+void adopt(const FloatMode& mode) { std::fesetenv(&mode); }
+#endif
+
 // The pool's owner moves a worker to `offered` or `quit`, and may take an offer back. The worker
 // makes every other move.
 enum class State { idle, asleep, offered, working, quit };
-
-// Slot 0 is the calling thread's, and uses only `next_piece`.
-struct alignas(64) Slot {
-  std::atomic<State> state;
-  std::atomic<int64_t> next_piece;
-  sem_t wake;
-  pthread_t thread;
-};
 
 struct Job {
   RangeFunction function;
   const void* context;
   int64_t count;
   int threads;
-  int64_t pieces_per_share;
+  int pieces_per_share;
   // Workers round as the caller does, so a result cannot depend on which thread made it.
-  std::fenv_t environment;
+  FloatMode mode;
+};
+
+// Each move of a cache line between cores takes as long as a small call, so an offer and all that
+// the worker needs for it share one. Slot 0 is the calling thread's, and uses only `next_piece`.
+struct alignas(64) Slot {
+  std::atomic<State> state;
+  std::atomic<int> next_piece;
+  Job job;
+  sem_t wake;
+  pthread_t thread;
 };
 
 // These have no constructors or destructors, so calls are safe at any stage of start-up and exit.
-// Whoever sets `busy` owns the pool: only the owner writes `job` and `worker_count`.
-std::atomic<bool> busy;
+// Whoever sets `busy` owns the pool: only the owner writes jobs and `worker_count`.
+alignas(64) std::atomic<bool> busy;
 int worker_count;
-Job job;
 Slot slots[thread_limit];
 
 bool try_to_own_pool() { return !busy.exchange(true, std::memory_order_acquire); }
@@ -66,14 +78,16 @@ void relax(unsigned spins) {
 }
 
 // A thread starts on its own share, so that repeated calls find their data in the same cache.
-void run_shares(int self) {
-  const int64_t pieces = job.threads * job.pieces_per_share;
+// Only the caller takes over a share of one piece, which spares the workers a look at each other.
+void run_shares(const Job& job, int self) {
+  const int64_t pieces = int64_t{job.threads} * job.pieces_per_share;
   const auto start_of = [&](int64_t piece) {
     return job.count / pieces * piece + job.count % pieces * piece / pieces;
   };
-  for (int i = 0; i < job.threads; ++i) {
-    const int share = (self + i) % job.threads;
-    std::atomic<int64_t>& next = slots[share].next_piece;
+  const int shares = self == 0 || job.pieces_per_share > 1 ? job.threads : 1;
+  for (int i = 0; i < shares; ++i) {
+    const int64_t share = (self + i) % job.threads;
+    std::atomic<int>& next = slots[share].next_piece;
     while (next.load(std::memory_order_relaxed) < job.pieces_per_share) {
       const int64_t taken = next.fetch_add(1, std::memory_order_relaxed);
       if (taken >= job.pieces_per_share) break;
@@ -103,8 +117,8 @@ void* work(void* argument) {
     wait_while_idle(slot);
     State seen = State::offered;
     if (slot.state.compare_exchange_strong(seen, State::working)) {
-      std::fesetenv(&job.environment);
-      run_shares(static_cast<int>(&slot - slots));
+      adopt(slot.job.mode);
+      run_shares(slot.job, static_cast<int>(&slot - slots));
       slot.state.store(State::idle, std::memory_order_release);
     } else if (seen == State::quit) {
       return nullptr;
@@ -118,8 +132,8 @@ void tell(Slot& slot, State state) {
 
 // A worker that has not yet woken is not waited for.
 void withdraw_or_await(Slot& slot) {
-  State seen = State::offered;
-  if (slot.state.compare_exchange_strong(seen, State::idle)) return;
+  State seen = slot.state.load(std::memory_order_relaxed);
+  if (seen == State::offered && slot.state.compare_exchange_strong(seen, State::idle)) return;
   for (unsigned spins = 1; slot.state.load(std::memory_order_acquire) == State::working; ++spins) {
     relax(spins);
   }
@@ -201,12 +215,15 @@ void parallel_for(int64_t count, int64_t max_threads, RangeFunction function, co
 
   if (worker_count < wanted - 1) start_workers(wanted - 1);
   const int threads = std::min(wanted, worker_count + 1);
-  const int64_t pieces = std::min(max_threads / threads, max_pieces_per_share);
-  job = {function, context, count, threads, pieces, {}};
-  std::fegetenv(&job.environment);
-  for (int i = 0; i < threads; ++i) slots[i].next_piece.store(0, std::memory_order_relaxed);
+  const auto pieces = static_cast<int>(std::min(max_threads / threads, max_pieces_per_share));
+  Job job = {function, context, count, threads, pieces, {}};
+  save(job.mode);
+  for (int i = 0; i < threads; ++i) {
+    slots[i].next_piece.store(0, std::memory_order_relaxed);
+    slots[i].job = job;
+  }
   for (int i = 1; i < threads; ++i) tell(slots[i], State::offered);
-  run_shares(0);
+  run_shares(job, 0);
   for (int i = 1; i < threads; ++i) withdraw_or_await(slots[i]);
   busy.store(false, std::memory_order_release);
 }

@@ -10,14 +10,14 @@ namespace {
 constexpr int64_t min_tile_elements = 64;
 
 // A loop that touches more than this is assumed to wait on memory.
-constexpr int64_t max_cached_bytes = 4 * 1024 * 1024;
+constexpr int64_t max_cached_bytes = 8 * 1024 * 1024;
 
 // How much of a transposed input to read in one place. Memory is slow with runs shorter than four
 // lines; within the cache, one line keeps the fewest output rows open.
 constexpr int64_t memory_run_bytes = 4 * cache_line;
 constexpr int64_t cached_run_bytes = cache_line;
 
-int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+int64_t divide_up(int64_t a, int64_t b) { return a <= b ? 1 : (a + b - 1) / b; }
 
 // As much of `extent` as `room` allows, in whole vectors where it must be cut.
 int64_t fit(int64_t extent, int64_t room) {
@@ -32,7 +32,7 @@ Tiling<N>::Tiling(const Loop<N>& loop)
     : loop_(loop), col_dim_(loop.rank - 1), row_dim_(loop.rank - 2) {
   const int64_t numel = loop.numel();
   for (int k = 0; k < N; ++k) {
-    sizes_[k] = static_cast<int64_t>(size_of(loop.operands[k].dtype));
+    sizes_[k] = element_bytes(loop.operands[k].dtype);
     bytes_touched_ += numel * sizes_[k];
   }
   choose_row_dim();
@@ -105,17 +105,7 @@ int64_t Tiling<N>::shift_for(int operand, int dim, int64_t extent) const {
 
 template <int N>
 bool Tiling<N>::worth_streaming() const {
-#ifndef __x86_64__
-  // Highway's streaming store is an ordinary one elsewhere.
-  return false;
-#endif
-  if (loop_.strides[0][col_dim_] != 1 || loop_.numel() * sizes_[0] < min_streamed_bytes) {
-    return false;
-  }
-  // Work in place has read each line into the cache already.
-  for (int k = 1; k < N; ++k) {
-    if (loop_.operands[k].data == loop_.operands[0].data) return false;
-  }
+  if (!may_stream(loop_)) return false;
   const bool rows_adjoin = row_dim_ >= 0 && loop_.strides[0][row_dim_] == tile_cols_;
   return tile_cols_ * (rows_adjoin ? tile_rows_ : 1) * sizes_[0] >= 4 * cache_line;
 }

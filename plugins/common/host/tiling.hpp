@@ -18,6 +18,31 @@ inline constexpr int64_t min_cols_per_call = 48;
 // A smaller output is likely to be in the cache still when it is next read.
 inline constexpr int64_t min_streamed_bytes = 12 * 1024 * 1024;
 
+// How many threads have enough of the loop each to repay handing it over.
+template <int N>
+int64_t threads_repaid(const Loop<N>& loop) {
+  constexpr int64_t min_bytes_per_thread = 128 * 1024;
+  int64_t bytes = 0;
+  for (const Operand& operand : loop.operands) bytes += element_bytes(operand.dtype);
+  return loop.numel() * bytes / min_bytes_per_thread;
+}
+
+// Whether the output is large and dense enough to be better written past the cache.
+template <int N>
+bool may_stream(const Loop<N>& loop) {
+#ifndef __x86_64__
+  // Highway's streaming store is an ordinary one elsewhere.
+  return false;
+#endif
+  const int64_t bytes = loop.numel() * element_bytes(loop.operands[0].dtype);
+  if (loop.strides[0][loop.rank - 1] != 1 || bytes < min_streamed_bytes) return false;
+  // Work in place has read each line into the cache already.
+  for (int k = 1; k < N; ++k) {
+    if (loop.operands[k].data == loop.operands[0].data) return false;
+  }
+  return true;
+}
+
 // The same part of each operand.
 template <int N>
 struct TileSet {
@@ -35,7 +60,6 @@ class Tiling {
 
   int64_t tile_count() const { return tile_count_; }
   int64_t element_size(int operand) const { return sizes_[operand]; }
-  int64_t bytes_touched() const { return bytes_touched_; }
   // Whether some input is closer to dense down a tile's columns than along its rows.
   bool transposes() const { return transposes_; }
   // Whether the output is better written past the cache.

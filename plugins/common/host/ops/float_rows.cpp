@@ -56,6 +56,16 @@ HWY_INLINE void for_each_chained(int64_t begin, int64_t end, const Take& take) {
   for_each_step(begin, end, [&](auto step) HWY_ATTR { take(step, 0); });
 }
 
+// Asks for a later row while this one is computed. Past the tensor's end, that is harmless.
+HWY_INLINE void prefetch(const float* row, int64_t at) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(row) + at * 4));
+}
+
+constexpr int64_t max_floats_ahead = 2048;
+
+// The chains at which a step starts a cache line's worth.
+constexpr bool starts_line(int chain) { return chain * float_lanes * 4 % cache_line == 0; }
+
 template <class Op>
 void map_row(const void* context, void* const* operands, int64_t count) {
   using Written = TypeList<Exp, Log, Tanh, Gelu<NormalGate>, Gelu<TanhGate>>;
@@ -113,16 +123,27 @@ HWY_INLINE float fold(const float* x, int64_t count) {
   return FindsNaN && !hn::AllFalse(FloatTag(), nan) ? NAN : chains.joined();
 }
 
-double sum_row(const float* x, int64_t count) {
-  double sum = 0;
-  for (int64_t i = 0; i < count; i += max_float_run) {
-    sum += fold<Summing>(x + i, std::min(max_float_run, count - i));
+// Memory delivers more to a reader in two places than in one.
+template <int Rows>
+HWY_INLINE void sum_together(float* out, const float* in, int64_t cols) {
+  double sums[Rows] = {};
+  for (int64_t i = 0; i < cols; i += max_float_run) {
+    Chains<Summing> chains[Rows];
+    for_each_chained(i, std::min(i + max_float_run, cols), [&](auto step, int chain) HWY_ATTR {
+      for (int r = 0; r < Rows; ++r) {
+        Floats& sum = chains[r].values[chain];
+        sum = hn::Add(sum, step.padded(step.load(in + r * cols), 0));
+      }
+    });
+    for (int r = 0; r < Rows; ++r) sums[r] += chains[r].joined();
   }
-  return sum;
+  for (int r = 0; r < Rows; ++r) out[r] = static_cast<float>(sums[r]);
 }
 
 void sum_rows(float* out, const float* in, int64_t rows, int64_t cols) {
-  for (int64_t r = 0; r < rows; ++r) out[r] = static_cast<float>(sum_row(in + r * cols, cols));
+  int64_t r = 0;
+  for (; r + 2 <= rows; r += 2) sum_together<2>(out + r, in + r * cols, cols);
+  if (r < rows) sum_together<1>(out + r, in + r * cols, cols);
 }
 
 template <class How>
@@ -143,6 +164,8 @@ void softmax_row(float* out, const float* x, int64_t count) {
   for (int64_t i = 0; i < count; i += max_float_run) {
     Floats sums = all(0);
     for_each_step(i, std::min(i + max_float_run, count), [&](auto step) HWY_ATTR {
+      prefetch(x, step.at + count);
+      prefetch(out, step.at + std::min(count, max_floats_ahead));
       const Floats e = step.padded(lifted_exp(hn::Sub(step.load(x), peak)), 0);
       if constexpr (!Logarithm) step.store(out, e);
       sums = hn::Add(sums, e);
@@ -150,7 +173,7 @@ void softmax_row(float* out, const float* x, int64_t count) {
     sum += Summing::lanes(sums);
   }
   const Floats norm = all(static_cast<float>(Logarithm ? std::log(sum * exp_lowering) : 1 / sum));
-  for_each_step(0, count, [=](auto step) HWY_ATTR {
+  for_each_chained(0, count, [=](auto step, int) HWY_ATTR {
     step.store(out, Logarithm ? hn::Sub(hn::Sub(step.load(x), peak), norm)
                               : hn::Mul(step.load(out), norm));
   });
@@ -162,6 +185,7 @@ Moments moments(const float* x, int64_t count, float pivot) {
   for (int64_t i = 0; i < count; i += max_float_run) {
     Chains<Summing> sums, square_sums;
     for_each_chained(i, std::min(i + max_float_run, count), [&](auto step, int chain) HWY_ATTR {
+      if (starts_line(chain)) prefetch(x, step.at + std::min(count, max_floats_ahead));
       const Floats distance = step.padded(hn::Sub(step.load(x), all(pivot)), 0);
       sums.values[chain] = hn::Add(sums.values[chain], distance);
       square_sums.values[chain] = hn::MulAdd(distance, distance, square_sums.values[chain]);
@@ -176,8 +200,16 @@ Moments moments(const float* x, int64_t count, float pivot) {
 
 void normalise(float* out, const float* x, int64_t count, float pivot, float factor, float shift,
                const float* scale, const float* bias) {
+  const auto unit = [=](auto step) HWY_ATTR {
+    return hn::MulAdd(hn::Sub(step.load(x), all(pivot)), all(factor), all(shift));
+  };
+  if (scale != nullptr && bias != nullptr) {
+    return for_each_chained(0, count, [=](auto step, int) HWY_ATTR {
+      step.store(out, hn::MulAdd(unit(step), step.load(scale), step.load(bias)));
+    });
+  }
   for_each_step(0, count, [=](auto step) HWY_ATTR {
-    Floats v = hn::MulAdd(hn::Sub(step.load(x), all(pivot)), all(factor), all(shift));
+    Floats v = unit(step);
     if (scale != nullptr) v = hn::Mul(v, step.load(scale));
     if (bias != nullptr) v = hn::Add(v, step.load(bias));
     step.store(out, v);

@@ -13,7 +13,7 @@ struct WidenedRow {
   Span<Operand> operands;
 
   static void run(const void* context, void* const* data, int64_t count) {
-    constexpr int64_t block = 1024;
+    constexpr int64_t block = 512;
     const RowKernel inner = static_cast<const WidenedRow*>(context)->inner;
     const Span<Operand> operands = static_cast<const WidenedRow*>(context)->operands;
     alignas(64) float scratch[3][block];
