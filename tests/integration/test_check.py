@@ -159,6 +159,7 @@ def test_the_sound_twin_passes(check, plugin):
         ("allocates_on_streams", "stream allocation"),
         ("channels_last", "relu float32 NHWC"),
         ("cpu_op", "multiples float32"),
+        ("cancels", "multiples float32"),
         ("needs_tiles", "multiples float32"),
         ("reference_overflows", "multiples float32"),
         ("reference_refuses_nan", "multiples float32"),

@@ -263,15 +263,18 @@ Expected expected_from(Array result, const Case& c) {
   ops::Real typical = 0;
   for (const Value& value : array.values) typical += magnitude(value) / array.values.size();
   const bool is_far = c.range != Range::kEveryday;
-  ops::Real growth = 1;
+  ops::Real greatest_input = 0;
   bool inputs_are_finite = true;
   for (const Argument& argument : c.inputs) {
-    if (!is_far || argument.empty()) continue;
+    if (argument.empty()) continue;
     for (const Value& value : argument[0].values) {
-      growth = std::fmax(growth, magnitude(value) / 4);
+      greatest_input = std::fmax(greatest_input, magnitude(value));
       inputs_are_finite &= std::isfinite(value.real);
     }
   }
+  const ops::Real growth = is_far ? std::fmax(1, greatest_input / 4) : 1;
+  // A few elements may all have cancelled, and then only the inputs show the size of their terms.
+  if (array.values.size() < 8) typical = std::fmax(typical, greatest_input / 64);
   const ops::Real arithmetic = 256 * growth * ops::epsilon(ops::wide(array.dtype));
   const ops::Real underflow = is_far ? growth * ops::least_normal(ops::wide(array.dtype)) : 0;
   for (const Value& value : array.values) {
