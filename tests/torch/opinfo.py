@@ -255,7 +255,8 @@ def main():
     print(", ".join(f"{count} {what}" for what, count in totals.items()))
     if not options.ops:
         direct = {name.partition(".")[0] for name in (*DIRECT, *COMPARISONS)}
-        print("Mappings that no sample reached:", *sorted((KERNELS.keys() | direct) - reached))
+        reached.add("mode.values")  # which is registered only to be sent to the CPU
+        print("Mappings that no sample reached:", sorted((KERNELS.keys() | direct) - reached))
     return 1 if news else 0
 
 
