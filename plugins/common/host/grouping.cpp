@@ -99,9 +99,11 @@ void GroupedCopy::choose_groups(int64_t room) {
   while (d > 0 && counts_[d] == 1 && 2 * cols_.size <= wanted_cols &&
          loop_.strides[0][d - 1] == cols_.size) {
     // A dim in which the input is dense can be transposed with vectors, but only as rows.
-    const bool transposes = strides[d - 1] > 0 && strides[d - 1] * in_size_ <= 8 &&
-                            std::abs(strides[loop_.rank - 1]) > strides[d - 1];
-    if (transposes && cols_.size * in_size_ >= 16 && cols_.size >= 8) break;
+    const int64_t pitch = strides[d - 1] * in_size_;
+    if (pitch > 0 && pitch <= 8 && std::abs(strides[loop_.rank - 1]) > strides[d - 1]) {
+      const int64_t rows = std::min(loop_.dims[d - 1], strides[d - 1] == 1 ? max_rows : 16 / pitch);
+      if (cols_.size * in_size_ >= 16 && cols_.size >= 8 && cols_.size * rows >= 64) break;
+    }
     join(cols_, --d, wanted_cols);
   }
 
@@ -117,7 +119,7 @@ void GroupedCopy::choose_groups(int64_t room) {
   const int64_t far = counts_[d] == 1 ? INT64_MAX : std::abs(strides[d]) * extents_[d];
   while (row_dim_count_ < d && 2 * rows_.size <= wanted_rows) {
     const int dim = row_dims_[row_dim_count_];
-    if (std::abs(strides[dim]) > far && loop_.dims[d] >= 8 * extents_[d]) break;
+    if (std::abs(strides[dim]) > far && loop_.dims[d] * cols_.per_step >= 256) break;
     ++row_dim_count_;
     join(rows_, dim, wanted_rows);
     if (counts_[dim] > 1) break;

@@ -279,7 +279,7 @@ struct VectorMoves {
   static HWY_INLINE bool try_columns(const Tile& out, const Tile& in, int64_t rows, int64_t cols) {
     const int64_t out_pitch = out.row_stride * size;
     const int64_t in_pitch = in.col_stride * size;
-    if (rows >= 2 && rows <= 4 && rows < square && in.col_stride == rows && cols >= lanes) {
+    if (rows >= 2 && rows <= 4 && rows <= square && in.col_stride == rows && cols >= lanes) {
       constexpr decltype(&split<2>) splits[] = {split<2>, split<3>, split<4>};
       splits[rows - 2](out.data, out_pitch, in.data, cols);
     } else if (cols >= 2 && cols <= 4 && out.row_stride == cols && rows >= lanes) {

@@ -12,10 +12,13 @@ constexpr int64_t min_tile_elements = 64;
 // A loop that touches more than this is assumed to wait on memory.
 constexpr int64_t max_cached_bytes = 8 * 1024 * 1024;
 
-// How much of a transposed input to read in one place. Memory is slow with runs shorter than four
-// lines; within the cache, one line keeps the fewest output rows open.
-constexpr int64_t memory_run_bytes = 4 * cache_line;
-constexpr int64_t cached_run_bytes = cache_line;
+// One that touches no more than this stays in a core's own caches.
+constexpr int64_t max_near_bytes = 768 * 1024;
+
+// How much of a transposed input to read in one place. From further off, runs shorter than four
+// lines are slow; nearby, one line keeps the fewest output rows open.
+constexpr int64_t far_run_bytes = 4 * cache_line;
+constexpr int64_t near_run_bytes = cache_line;
 
 int64_t divide_up(int64_t a, int64_t b) { return a <= b ? 1 : (a + b - 1) / b; }
 
@@ -74,7 +77,7 @@ void Tiling<N>::choose_row_dim() {
 
 template <int N>
 int64_t Tiling<N>::tile_bytes() const {
-  if (transposes_) return bytes_touched_ > max_cached_bytes ? max_tile_bytes : max_tile_bytes / 2;
+  if (transposes_) return bytes_touched_ > max_near_bytes ? max_tile_bytes : max_tile_bytes / 2;
   // From memory, a tile is also how far ahead the input is prefetched.
   const bool from_memory = bytes_touched_ > max_cached_bytes;
   bool buffered = loop_.dims[col_dim_] < min_cols_per_call;
@@ -89,7 +92,7 @@ template <int N>
 void Tiling<N>::choose_shape() {
   const int64_t rows = row_dim_ < 0 ? 1 : loop_.dims[row_dim_];
   const int64_t room = tile_bytes() / *std::max_element(sizes_, sizes_ + N);
-  const int64_t run_bytes = bytes_touched_ > max_cached_bytes ? memory_run_bytes : cached_run_bytes;
+  const int64_t run_bytes = bytes_touched_ > max_near_bytes ? far_run_bytes : near_run_bytes;
   // A transposed tile stays wide enough that the output gets runs too.
   const int64_t min_rows = transposes_ ? std::min({rows, run_bytes / sizes_[1], room / 64}) : 1;
   tile_cols_ = fit(loop_.dims[col_dim_], room / min_rows);

@@ -179,7 +179,9 @@ void softmax_row(float* out, const float* x, int64_t count) {
   });
 }
 
-Moments moments(const float* x, int64_t count, float pivot) {
+// Calls also(step) along the way.
+template <class Also>
+HWY_INLINE Moments measure(const float* x, int64_t count, float pivot, const Also& also) {
   double sum = 0;
   double squares = 0;
   for (int64_t i = 0; i < count; i += max_float_run) {
@@ -189,6 +191,7 @@ Moments moments(const float* x, int64_t count, float pivot) {
       const Floats distance = step.padded(hn::Sub(step.load(x), all(pivot)), 0);
       sums.values[chain] = hn::Add(sums.values[chain], distance);
       square_sums.values[chain] = hn::MulAdd(distance, distance, square_sums.values[chain]);
+      also(step);
     });
     sum += sums.joined();
     squares += square_sums.joined();
@@ -198,13 +201,18 @@ Moments moments(const float* x, int64_t count, float pivot) {
   return {pivot, excess, std::max(squares * share - excess * excess, 0.0)};
 }
 
-void normalise(float* out, const float* x, int64_t count, float pivot, float factor, float shift,
-               const float* scale, const float* bias) {
+Moments moments(const float* x, int64_t count, float pivot) {
+  return measure(x, count, pivot, [](auto) {});
+}
+
+[[gnu::flatten]] Moments normalise(float* out, const float* x, int64_t count, float pivot,
+                                   float factor, float shift, const float* scale, const float* bias,
+                                   const float* later) {
   const auto unit = [=](auto step) HWY_ATTR {
     return hn::MulAdd(hn::Sub(step.load(x), all(pivot)), all(factor), all(shift));
   };
   if (scale != nullptr && bias != nullptr) {
-    return for_each_chained(0, count, [=](auto step, int) HWY_ATTR {
+    return measure(later, count, 0, [=](auto step) HWY_ATTR {
       step.store(out, hn::MulAdd(unit(step), step.load(scale), step.load(bias)));
     });
   }
@@ -214,6 +222,7 @@ void normalise(float* out, const float* x, int64_t count, float pivot, float fac
     if (bias != nullptr) v = hn::Add(v, step.load(bias));
     step.store(out, v);
   });
+  return moments(later, count, 0);
 }
 
 template <class... Ops>

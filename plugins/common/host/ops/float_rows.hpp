@@ -55,8 +55,9 @@ struct FloatRows {
   // The variance is wrong if `pivot` is far from the mean, or if squares overflow or underflow.
   Moments (*moments)(const float* x, int64_t count, float pivot);
   // out = ((x - pivot) * factor + shift) * scale + bias, where `scale` and `bias` may be null.
-  void (*normalise)(float* out, const float* x, int64_t count, float pivot, float factor,
-                    float shift, const float* scale, const float* bias);
+  // It returns moments(later, count, 0), whose arithmetic hides the wait for the stores.
+  Moments (*normalise)(float* out, const float* x, int64_t count, float pivot, float factor,
+                       float shift, const float* scale, const float* bias, const float* later);
 };
 
 // Those of default_target().

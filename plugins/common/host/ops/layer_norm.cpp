@@ -50,8 +50,8 @@ void normalise_rows(int64_t first, int64_t rows, double* out, const double* x,
   }
 }
 
-Moments float_moments(const FloatRows& simd, const float* x, int64_t length) {
-  Moments moments = simd.moments(x, length, 0);
+// Improves the moments that were measured from 0.
+Moments refined(const FloatRows& simd, const float* x, int64_t length, Moments moments) {
   // A mean that is large beside the spread cancels the variance's digits, so measure again from it.
   // The first measure of it may itself be off by more than the spread.
   for (int tries = 0; tries < 2 && moments.excess * moments.excess > moments.variance; ++tries) {
@@ -60,23 +60,26 @@ Moments float_moments(const FloatRows& simd, const float* x, int64_t length) {
   return moments;
 }
 
-// Each row is measured before the one above it is written, so that nothing waits for a square root.
+// Each row is measured while the second above it is written, so nothing waits for a square root.
 void normalise_rows(int64_t first, int64_t rows, float* out, const float* x,
                     const LayerRows<float>& layer) {
   const FloatRows& simd = float_rows();
   const int64_t length = layer.length;
-  Moments next = float_moments(simd, x, length);
+  Moments ahead[2] = {};
+  for (int64_t r = 0; r < 2 && r < rows; ++r) ahead[r] = simd.moments(x + r * length, length, 0);
   for (int64_t r = 0; r < rows; ++r, out += length, x += length) {
-    Moments moments = next;
+    Moments moments = refined(simd, x, length, ahead[r % 2]);
     const double spread = moments.variance + layer.epsilon;
     const double factor = 1 / std::sqrt(spread);
-    if (r + 1 < rows) next = float_moments(simd, x + length, length);
+    const float* later = r + 2 < rows ? x + 2 * length : x;
     // Outside this range, squares may have overflowed or underflowed in float.
     if (spread > 1e-30 && spread < 1e30) {
-      simd.normalise(out, x, length, static_cast<float>(moments.pivot), static_cast<float>(factor),
-                     static_cast<float>(-moments.excess * factor), layer.scale, layer.bias);
+      ahead[r % 2] = simd.normalise(
+          out, x, length, static_cast<float>(moments.pivot), static_cast<float>(factor),
+          static_cast<float>(-moments.excess * factor), layer.scale, layer.bias, later);
     } else {
       moments = normalise_in_double(out, x, layer);
+      ahead[r % 2] = simd.moments(later, length, 0);
     }
     layer.record(first + r, moments);
   }
