@@ -134,8 +134,16 @@ def plain_copy(traffic: int) -> Work:
     if THREADS == 1 or half < 1 << 24:
         return partial(memoryview(out).__setitem__, slice(None), memoryview(x))
     share = half // THREADS
-    starts = [[a.ctypes.data + i * share for i in range(THREADS)] for a in (out, x)]
-    return lambda: list(pool.map(ctypes.memmove, *starts, [share] * THREADS))
+
+    def copy_share(i: int) -> None:
+        ctypes.memmove(out.ctypes.data + i * share, x.ctypes.data + i * share, share)
+
+    def copy_all() -> None:
+        others = pool.map(copy_share, range(1, THREADS))
+        copy_share(0)
+        list(others)
+
+    return copy_all
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 They print a line for each way in each round: the case, the way and its microseconds per call.
 """
 
+import contextlib
 import math
 import mmap
 import os
@@ -23,6 +24,7 @@ import pdplug
 
 Work = Callable[[], object]
 THREADS = int(os.environ["PDPLUG_NUM_THREADS"])
+CPUS = sorted(os.sched_getaffinity(0))
 ROUND_SECONDS = 0.002
 SETTLE_SECONDS = 0.004
 # One thread's own time leaves out other programs' turns on its core.
@@ -87,6 +89,14 @@ def settle() -> None:
         time.sleep(SETTLE_SECONDS)
 
 
+def pin_threads() -> None:
+    """Keeps every library's workers off this thread's core, where the scheduler may wake them."""
+    if 1 < THREADS <= len(CPUS):
+        for task in map(int, os.listdir("/proc/self/task")):
+            with contextlib.suppress(ProcessLookupError):
+                os.sched_setaffinity(task, CPUS[:1] if task == os.getpid() else CPUS[1:THREADS])
+
+
 def estimate(work: Work, hopeless: float) -> float:
     seconds = seconds_per_call(work, 1)
     if seconds > max(hopeless, 10 * ROUND_SECONDS):
@@ -114,6 +124,7 @@ def compare(
         is_result = way != MEMCPY and way[0] != "("
         bytes_of(out).fill_(0x55)
         result = work()
+        pin_threads()
         got = result.numpy() if tolerance and hasattr(result, "numpy") else out
         if expected is None:
             expected = got.copy()

@@ -58,7 +58,7 @@ void run_dense_row(const Loop<N>& loop, RowKernel kernel) {
   parallel_ranges(loop, run);
 }
 
-// In bytes of the output, and so at most in elements.
+// In bytes of the output.
 inline constexpr int64_t max_burst = 512;
 
 // Writes past the cache. Memory delivers most to a reader that takes short bursts from a few places
@@ -68,8 +68,7 @@ void stream_row(const Loop<N>& loop, RowKernel kernel, const MoveKernels& moves)
   constexpr int64_t places = 4;
   int64_t sizes[N];
   for (int k = 0; k < N; ++k) sizes[k] = element_bytes(loop.operands[k].dtype);
-  const bool narrows = sizes[0] < sizes[N - 1] * std::abs(loop.strides[N - 1][0]);
-  const int64_t burst = std::max<int64_t>((narrows ? max_burst / 2 : max_burst) / sizes[0], 32);
+  const int64_t burst = max_burst / sizes[0];
   parallel_ranges(loop, [&](int64_t begin, int64_t end) {
     alignas(cache_line) char buffers[N][max_burst * sizeof(complex128)];
     const auto one_burst = [&](int64_t first, int64_t count) {
@@ -84,7 +83,9 @@ void stream_row(const Loop<N>& loop, RowKernel kernel, const MoveKernels& moves)
       moves.stream(static_cast<char*>(loop.operands[0].data) + first * sizes[0],
                    static_cast<char*>(operands[kernel.run != nullptr ? 0 : 1]), count * sizes[0]);
     };
-    const int64_t share = (end - begin) / (places * burst) * burst;
+    // Places that are a round distance apart compete for cache sets and banks, and lose a fifth.
+    const int64_t bursts = (end - begin) / (places * burst);
+    const int64_t share = bursts < 75 ? 0 : (bursts - (bursts - 75) % 128) * burst;
     for (int64_t i = begin; i < begin + share; i += burst) {
       for (int64_t place = 0; place < places; ++place) one_burst(i + place * share, burst);
     }
