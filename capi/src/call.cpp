@@ -32,6 +32,9 @@ namespace {
                                                 size_t output_count, PD_Status* status) {
   Guard{status} << [&] {
     const Entry entry{"PD_BoundOpCall"};
+    if (bound && inputs && outputs && output_count == 1 && *outputs && !(*outputs)->storage() &&
+        bound->try_into_blank({inputs, input_count}, **outputs))
+      return;
     PD_NEED(bound).call()(PD_ARRAY(inputs, input_count), PD_ARRAY(outputs, output_count));
   };
 }

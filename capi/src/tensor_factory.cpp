@@ -59,6 +59,30 @@ PD_Tensor* PD_NewTensorFromMemory(PD_Place* place, PD_DataType dtype, int64_t ra
   };
 }
 
+namespace {
+
+[[gnu::noinline]] void set_any_memory(PD_Tensor* tensor, PD_Place* place, PD_DataType dtype,
+                                      int64_t rank, const int64_t* dims, const int64_t* strides,
+                                      void* data, uint32_t flags, PD_Status* status) {
+  Guard{status} << [&] {
+    const Entry entry{"PD_TensorSetMemory"};
+    check_flags(flags, PD_TENSOR_READ_ONLY);
+    set_memory(PD_NEED(tensor), device_or_host(place), dtype, checked_dims(rank, dims), strides,
+               data, flags != 0);
+  };
+}
+
+}  // namespace
+
+void PD_TensorSetMemory(PD_Tensor* tensor, PD_Place* place, PD_DataType dtype, int64_t rank,
+                        const int64_t* dims, const int64_t* strides, void* data, uint32_t flags,
+                        PD_Status* status) {
+  if (!tensor || (place && !place->is_host()) || !dims ||
+      !tensor->try_move(dtype, {dims, static_cast<size_t>(rank)}, strides, data, flags))
+    return set_any_memory(tensor, place, dtype, rank, dims, strides, data, flags, status);
+  if (status) *status = C_SUCCESS;
+}
+
 PD_Tensor* PD_NewTensorView(const PD_Tensor* base, int64_t rank, const int64_t* dims,
                             const int64_t* strides, int64_t offset, PD_Status* status) {
   PD_GUARD(status) {

@@ -22,6 +22,7 @@ class Storage {
   int64_t bytes;
   bool read_only = false;
   bool tracked = false;         // streams may be using it: it is a TrackedStorage
+  bool reusable = false;        // host memory with no owner to tell: see StorageRef::reusable()
   Place* pinned_for = nullptr;  // the device that pinned this host memory
 
  private:
@@ -53,6 +54,13 @@ class StorageRef {
   }
 
   Storage* get() const { return storage_; }
+
+  // The storage, if it may be made to stand for other memory because nothing else can see it.
+  Storage* reusable() const {
+    const bool free = storage_ && storage_->reusable &&
+                      storage_->references_.load(std::memory_order_acquire) == 1;
+    return free ? storage_ : nullptr;
+  }
 
  private:
   Storage* storage_ = nullptr;

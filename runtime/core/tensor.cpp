@@ -7,12 +7,24 @@ using namespace pdplug;
 PD_Tensor::PD_Tensor(PD_DataType dtype, Dims dims, const int64_t* strides, int64_t numel,
                      StorageRef storage, int64_t offset)
     : kind_(Kind::kData), storage_(std::move(storage)) {
+  initialise(dtype, dims, strides, numel, offset);
+}
+
+void PD_Tensor::reset(PD_DataType dtype, Dims dims, const int64_t* strides, int64_t numel,
+                      int64_t offset) {
+  layout_ = PD_LAYOUT_NCHW;
+  initialise(dtype, dims, strides, numel, offset);
+}
+
+[[gnu::always_inline]] inline void PD_Tensor::initialise(PD_DataType dtype, Dims dims,
+                                                         const int64_t* strides, int64_t numel,
+                                                         int64_t offset) {
   store_geometry(dims, strides);
   view_.numel = numel;
   view_.dtype = dtype;
   view_.offset = offset;
   // Two copies, so that the commoner is compiled without the other's branches.
-  if (!strides || is_row_major(dims, this->strides())) {
+  if (!strides || is_row_major(this->dims(), this->strides())) {
     refresh(true);
   } else {
     refresh();
@@ -35,6 +47,13 @@ PD_Tensor& PD_Tensor::operator=(const PD_Tensor& other) {
   layout_ = other.layout_;
   storage_ = other.storage_;
   return *this;
+}
+
+void PD_Tensor::replace(const PD_Tensor& other) {
+  *this = other;
+  if (!extras_) return;
+  extras_->lod.clear();
+  if (rank() <= kInlineRank && !extras_->original) extras_.reset();
 }
 
 bool PD_Tensor::same_elements(const PD_Tensor& other) const {

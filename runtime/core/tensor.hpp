@@ -36,6 +36,7 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
  public:
   using Dims = pdplug::Dims;
   enum class Kind : uint8_t { kData, kMeta };
+  static constexpr size_t kInlineRank = 8;  // a higher one needs the heap
 
   explicit PD_Tensor(Kind kind = Kind::kData) : kind_(kind) {}
   // A view of `storage`, which may be null. Null `strides` means row-major. `numel` is
@@ -88,6 +89,17 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
   void set_offset(int64_t offset);
   void set_storage(pdplug::StorageRef storage, int64_t offset);
 
+  // The storage, if it is reusable and the tensor has nothing else to let go of. Otherwise null.
+  pdplug::Storage* reusable_storage() const {
+    return extras_ || is(pdplug::traits::kWatched) ? nullptr : storage_.reusable();
+  }
+  // For a tensor with such storage: as if it were constructed again on it.
+  void reset(PD_DataType dtype, Dims dims, const int64_t* strides, int64_t numel, int64_t offset);
+  // As assignment, but nothing of the old tensor is left.
+  void replace(const PD_Tensor& other);
+  // Points a row-major tensor with such storage at `data`, if only the address would change.
+  bool try_move(PD_DataType dtype, Dims dims, const int64_t* strides, void* data, uint32_t flags);
+
   // Another view of this storage. Fails if it reaches outside.
   PD_Tensor with_geometry(Dims dims, const int64_t* strides, int64_t offset) const;
 
@@ -117,13 +129,14 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
     bool is_list = false;
     std::unique_ptr<PD_Tensor> original;
   };
-  static constexpr size_t kInlineRank = 8;
 
   Extras& extras();
   void check_not_list() const;
   [[noreturn, gnu::cold]] void refuse_use() const;
   void before_change();
   void guard_change();
+  void initialise(PD_DataType dtype, Dims dims, const int64_t* strides, int64_t numel,
+                  int64_t offset);
   void store_geometry(Dims dims, const int64_t* strides);
   void refresh();
   void refresh(bool contiguous);
@@ -141,6 +154,32 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
   pdplug::StorageRef storage_;
   int64_t inline_[2 * kInlineRank];
 };
+
+inline bool PD_Tensor::try_move(PD_DataType new_dtype, Dims new_dims, const int64_t* new_strides,
+                                void* new_data, uint32_t flags) {
+  using namespace pdplug::traits;
+  constexpr uint64_t kPlain = kUsable | kAligned | kContiguous;
+  pdplug::Storage* memory = reusable_storage();
+  if (!memory || !is(kPlain) || new_dtype != dtype() || layout_ != PD_LAYOUT_NCHW ||
+      flags != (view_.flags & PD_TENSOR_READ_ONLY) || new_dims.size() != rank())
+    return false;
+  int64_t row_major = 1;
+  for (size_t i = rank(); i-- > 0;) {
+    const int64_t stride = new_strides ? new_strides[i] : row_major;
+    if (new_dims[i] != inline_[i] || stride != inline_[kInlineRank + i]) return false;
+    row_major *= inline_[i];
+  }
+  const auto address = reinterpret_cast<uintptr_t>(new_data);
+  const uintptr_t bytes = end_ - begin_;
+  // The last is for an empty tensor too, and for an end beyond the address space.
+  if (!address || (address & (element_size() - 1)) != 0 || address + bytes <= address) return false;
+  view_.data = memory->data = static_cast<char*>(new_data);
+  memory->bytes = static_cast<int64_t>(bytes);
+  view_.offset = 0;
+  begin_ = address;
+  end_ = address + bytes;
+  return true;
+}
 
 namespace pdplug {
 

@@ -25,6 +25,21 @@ struct Measures {
   return {numel, checked_extent(dims, {strides, dims.size()}, size)};
 }
 
+// The lowest address of a tensor whose element (0, ..., 0) is at `data`.
+[[gnu::always_inline]] inline char* start_of(void* data, Measures measures, Dims dims,
+                                             const int64_t* strides) {
+  const auto [numel, extent] = measures;
+  const auto address = reinterpret_cast<uintptr_t>(data);
+  if (!data && numel > 0)
+    fail(PD_ERROR_INVALID_ARGUMENT, "the data pointer is null, but the shape is ", dims);
+  if (address + extent.begin > address || address + extent.end < address) {
+    fail(PD_ERROR_INVALID_ARGUMENT, "the shape ", dims,
+         strides ? concat(" with strides ", Dims(strides, dims.size())) : "",
+         " reaches outside the address space");
+  }
+  return reinterpret_cast<char*>(address + extent.begin);
+}
+
 StorageRef new_storage(Device& device, int64_t bytes) {
   return device.is_host() ? allocate_host_storage(device, bytes)
                           : device.memory().allocate(bytes, device.streams().current());
@@ -55,21 +70,28 @@ std::unique_ptr<Tensor> tensor_on_memory(Device& device, PD_DataType dtype, Dims
                                          const int64_t* strides, void* data, bool read_only,
                                          void (*release)(void*), void* owner) {
   const auto [numel, extent] = measure(dtype, dims, strides);
-  const auto address = reinterpret_cast<uintptr_t>(data);
-  if (!data && numel > 0)
-    fail(PD_ERROR_INVALID_ARGUMENT, "the data pointer is null, but the shape is ", dims);
-  if (address + extent.begin > address || address + extent.end < address) {
-    fail(PD_ERROR_INVALID_ARGUMENT, "the shape ", dims,
-         strides ? concat(" with strides ", Dims(strides, dims.size())) : "",
-         " reaches outside the address space");
-  }
-  auto* storage = new ForeignStorage(device, reinterpret_cast<void*>(address + extent.begin),
+  auto* storage = new ForeignStorage(device, start_of(data, {numel, extent}, dims, strides),
                                      extent.end - extent.begin);
   storage->read_only = read_only;
+  storage->reusable = !release && device.is_host();
   auto tensor =
       std::make_unique<Tensor>(dtype, dims, strides, numel, StorageRef(storage), -extent.begin);
   storage->adopt(release, owner);
   return tensor;
+}
+
+void set_memory(Tensor& tensor, Device& device, PD_DataType dtype, Dims dims,
+                const int64_t* strides, void* data, bool read_only) {
+  Storage* storage = device.is_host() ? tensor.reusable_storage() : nullptr;
+  if (!storage || dims.size() > Tensor::kInlineRank) {
+    return tensor.replace(
+        *tensor_on_memory(device, dtype, dims, strides, data, read_only, nullptr, nullptr));
+  }
+  const auto [numel, extent] = measure(dtype, dims, strides);
+  storage->data = start_of(data, {numel, extent}, dims, strides);
+  storage->bytes = extent.end - extent.begin;
+  storage->read_only = read_only;
+  tensor.reset(dtype, dims, strides, numel, -extent.begin);
 }
 
 }  // namespace pdplug

@@ -1,5 +1,7 @@
 #include "dispatch/bound_call.hpp"
 
+#include "device/allocate.hpp"
+
 using namespace pdplug;
 
 namespace {
@@ -45,6 +47,30 @@ PD_BoundOp::PD_BoundOp(const CallRequest& request, PlaceLookup find_place)
     wants_[i] = {def.mask | traits::kDtypeMask, def.wanted | dtype};
   }
   plain_input_count_ = inputs.size();
+}
+
+[[gnu::noinline]] bool PD_BoundOp::try_into_blank(Tensors inputs, Tensor& output) const {
+  if (!needs_equal_dims_ || plain_input_count_ != inputs.size() || inputs.size() == 0 ||
+      output.is_list() || call_.output_defs_[0].names_layout())
+    return false;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i] || wants_[i + 1].misfit(*inputs[i]) != 0 ||
+        inputs[i]->layout() != PD_LAYOUT_NCHW || !equal(inputs[i]->dims(), inputs[0]->dims()))
+      return false;
+  }
+  const auto dtype = static_cast<PD_DataType>(wants_[0].traits & traits::kDtypeMask);
+  Tensor result = [&] {
+    try {
+      return make_tensor(call_.device_, dtype, inputs[0]->dims());
+    } catch (...) {
+      call_.rethrow_with_context();
+    }
+  }();
+  Tensor* const address = &result;
+  call_.run_plain(inputs, {&address, 1});
+  output = result;
+  if (result.lod()) output.set_lod(*result.lod());
+  return true;
 }
 
 void pdplug::keep_default_call(const Op& op, const Tensor& first_input,

@@ -32,6 +32,10 @@ struct PD_BoundOp {
     return true;
   }
 
+  // Runs an elementwise op into an output with no storage, if the inputs are plain and of one
+  // shape.
+  bool try_into_blank(pdplug::Tensors inputs, PD_Tensor& output) const;
+
  private:
   struct Want {
     uint64_t mask;

@@ -17,7 +17,7 @@ class OpTable {
   Op* find(const char* name) const {
     for (size_t at = home_of(name);; at = (at + 1) & mask_) {
       const Slot& slot = slots_[at];
-      if (!slot.op || same_text(slot.name, name)) return slot.op;
+      if (slot.name == name || !slot.op || same_text(slot.name, name)) return slot.op;
     }
   }
 

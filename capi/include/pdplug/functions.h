@@ -200,6 +200,7 @@
   PD_VALUE(PD_Tensor*, PD_NewTensorOn, (PD_Place* place, PD_DataType dtype, int64_t rank, const int64_t* dims, const int64_t* strides, PD_Status* status), (place, dtype, rank, dims, strides, status)) \
   PD_VALUE(PD_Tensor*, PD_NewTensorPinned, (PD_Place* place, PD_DataType dtype, int64_t rank, const int64_t* dims, const int64_t* strides, PD_Status* status), (place, dtype, rank, dims, strides, status)) \
   PD_VALUE(PD_Tensor*, PD_NewTensorFromMemory, (PD_Place* place, PD_DataType dtype, int64_t rank, const int64_t* dims, const int64_t* strides, void* data, uint32_t flags, void (*release)(void* owner), void* owner, PD_Status* status), (place, dtype, rank, dims, strides, data, flags, release, owner, status)) \
+  PD_VOID(void, PD_TensorSetMemory, (PD_Tensor* tensor, PD_Place* place, PD_DataType dtype, int64_t rank, const int64_t* dims, const int64_t* strides, void* data, uint32_t flags, PD_Status* status), (tensor, place, dtype, rank, dims, strides, data, flags, status)) \
   PD_VALUE(PD_Tensor*, PD_NewTensorView, (const PD_Tensor* base, int64_t rank, const int64_t* dims, const int64_t* strides, int64_t offset, PD_Status* status), (base, rank, dims, strides, offset, status)) \
   PD_VALUE(PD_Tensor*, PD_NewTensorList, (PD_Tensor* const* tensors, size_t count, PD_Status* status), (tensors, count, status))
 /* clang-format on */

@@ -26,6 +26,15 @@ PD_Tensor* PD_NewTensorFromMemory(PD_Place* place, PD_DataType dtype, int64_t ra
                                   uint32_t flags, void (*release)(void* owner), void* owner,
                                   PD_Status* status);
 
+/* Makes `tensor` what PD_NewTensorFromMemory would give with a NULL `release`. Other tensors on its
+ * old storage keep that, and on failure nothing changes. This is for a host that wraps its own
+ * buffers for each call: from a handle's second use on, host memory needs no allocation unless the
+ * storage is shared. Once the memory is gone, the handle may only be set again or deleted.
+ * Since 1.0. */
+void PD_TensorSetMemory(PD_Tensor* tensor, PD_Place* place, PD_DataType dtype, int64_t rank,
+                        const int64_t* dims, const int64_t* strides, void* data, uint32_t flags,
+                        PD_Status* status);
+
 /* Another tensor on the storage of `base`, `offset` bytes from the start of that storage. A view
  * that reaches outside the storage is refused. Since 1.0. */
 PD_Tensor* PD_NewTensorView(const PD_Tensor* base, int64_t rank, const int64_t* dims,

@@ -44,6 +44,18 @@ TEST_CASE("a repeated elementwise call still checks shapes, dtypes and overlap")
   }
 }
 
+TEST_CASE("a repeated elementwise call makes its output as the first did") {
+  const Tensor x = counting({2, 2});
+  const Tensor turned = x.as_strided({2, 2}, {1, 2});
+  for (int round = 0; round < 2; ++round) {
+    const Tensor sum = pd::call("add", {turned, x});
+    CHECK((sum.is_contiguous() && values(sum) == Floats{0, 3, 3, 6}));
+    CHECK(values(pd::call("add", {counting({2}), x})) == Floats{0, 2, 2, 4});
+    CHECK(pd::call("less_than", {x, x}).dtype() == PD_DTYPE_BOOL);
+    CHECK_FAILS(pd::call("add", {x, x.cast(PD_DTYPE_INT32)}), WRONG_TYPE, "'y' is int32");
+  }
+}
+
 TEST_CASE("a repeated comparison gives bool, and a bad attribute stays refused") {
   const Tensor x = counting({2});
   for (int round = 0; round < 2; ++round) {

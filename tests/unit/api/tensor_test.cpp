@@ -1,5 +1,7 @@
 #include "support/support.hpp"
 
+#include <random>
+
 using namespace support;
 
 namespace {
@@ -227,6 +229,75 @@ TEST_CASE("the caller's memory is released once, after its last view, and not on
   CHECK(releases == 0);
   view = Tensor();
   CHECK(releases == 1);
+}
+
+TEST_CASE("a handle that is set to memory is as a new one would be, whatever it was before") {
+  alignas(8) static char memory[1 << 16];
+  const Longs shapes[] = {{}, {1}, {3}, {2, 3}, {3, 2}, {0, 2}, Longs(9, 1)};
+  std::mt19937 random(1);
+  Tensor reused(pd::Place::host(), PD_DTYPE_INT8, {2});
+  PD_DataType dtype = PD_DTYPE_FLOAT32;
+  Longs dims{1};
+  Longs strides;
+  uint32_t flags = 0;
+  for (int round = 0; round < 3000; ++round) {
+    const auto sometimes = [&] { return random() % 6 == 0; };
+    if (sometimes()) dtype = random() % 2 ? PD_DTYPE_FLOAT32 : PD_DTYPE_INT16;
+    if (sometimes()) flags ^= PD_TENSOR_READ_ONLY;
+    if (sometimes()) dims = shapes[random() % std::size(shapes)];
+    strides.assign(sometimes() ? dims.size() : 0, static_cast<int64_t>(random() % 5) - 2);
+    if (sometimes()) checked(PD_TensorSetDataLayout, reused.handle(), PD_LAYOUT_NHWC);
+    if (sometimes()) checked(PD_TensorSetOffset, reused.handle(), 4);
+    void* data = memory + 1024 + 4 * (random() % 100) + sometimes();
+    const auto rank = static_cast<int64_t>(dims.size());
+    const int64_t* steps = strides.empty() ? nullptr : strides.data();
+    checked(PD_TensorSetMemory, reused.handle(), nullptr, dtype, rank, dims.data(), steps, data,
+            flags);
+    const Tensor fresh(checked(PD_NewTensorFromMemory, nullptr, dtype, rank, dims.data(), steps,
+                               data, flags, nullptr, nullptr));
+    const auto facts = [](const Tensor& tensor) {
+      const PD_TensorView& view = *checked(PD_TensorGetView, tensor.handle());
+      return std::tuple(view.data, view.offset, view.numel, view.dtype, view.flags,
+                        tensor.shape().to_vector(), tensor.strides().to_vector(),
+                        checked(PD_TensorGetByteSize, tensor.handle()),
+                        checked(PD_TensorGetDataLayout, tensor.handle()));
+    };
+    CAPTURE(round);
+    REQUIRE((facts(reused) == facts(fresh)));
+  }
+}
+
+TEST_CASE("setting a handle to memory spares other tensors, and on failure the handle too") {
+  float first[2] = {1, 2};
+  float second[2] = {3, 4};
+  int releases = 0;
+  const int64_t two = 2;
+  Tensor tensor(checked(
+      PD_NewTensorFromMemory, nullptr, PD_DTYPE_FLOAT32, 1, &two, nullptr, second, 0U,
+      +[](void* count) { ++*static_cast<int*>(count); }, &releases));
+  const auto set = [&](void* data, int64_t dim = 2, uint32_t flags = 0) {
+    checked(PD_TensorSetMemory, tensor.handle(), nullptr, PD_DTYPE_FLOAT32, 1, &dim, nullptr, data,
+            flags);
+  };
+  set(first);
+  CHECK(releases == 1);
+  CHECK_FAILS(set(nullptr), INVALID_ARGUMENT, "null");
+  CHECK_FAILS(set(second, -2), INVALID_ARGUMENT, "negative");
+  CHECK_FAILS(set(second, 2, PD_TENSOR_PINNED), INVALID_ARGUMENT, "flags");
+  CHECK_FAILS(set(reinterpret_cast<void*>(UINTPTR_MAX - 3)), INVALID_ARGUMENT, "address space");
+  const Tensor view = tensor.slice(0, 1, 2);
+  set(second);
+  CHECK(view.slice(0, 0, 1).to_vector<float>() == std::vector<float>{2});
+  CHECK(tensor.to_vector<float>() == std::vector<float>{3, 4});
+
+  size_t values[] = {0, 2};
+  checked(PD_TensorResetLoD, tensor.handle(), PD_List{2, values}, PD_List{2, values});
+  set(first);
+  PD_List data;
+  PD_List starts;
+  checked(PD_TensorGetLoD, tensor.handle(), &data, &starts);
+  CHECK(take_sizes(data).empty());
+  CHECK(take_sizes(starts) == Sizes{0});
 }
 
 TEST_CASE("a meta tensor may have unknown dims") {
