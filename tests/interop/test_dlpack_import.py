@@ -218,12 +218,19 @@ def test_what_is_not_a_tensor(thing):
         pdplug.from_dlpack(thing)
 
 
+class Derived(torch.Tensor):
+    """A subclass is asked through its Python methods."""
+
+
 @pytest.mark.parametrize(
     ("tensor", "cure"),
     [
         (torch.tensor([1 + 2j]).conj(), "resolve_conj"),
         (torch.tensor([1 + 2j]).conj().imag, "resolve_neg"),
         (torch.ones(1, requires_grad=True), "detach"),
+        (torch.tensor([1 + 2j]).as_subclass(Derived).conj(), "resolve_conj"),
+        (torch.tensor([1 + 2j]).as_subclass(Derived).conj().imag, "resolve_neg"),
+        (torch.ones(1).as_subclass(Derived).requires_grad_(), "detach"),
         (torch.nn.Parameter(torch.ones(1, dtype=torch.bfloat16)), "detach"),
     ],
 )

@@ -32,7 +32,7 @@ def test_stubtest(tmp_path):
 def test_native_functions_have_the_keywords_of_their_stubs():
     stubs = {function.name: function.args for function in stub_functions("_core.pyi")}
     functions = [pdplug.from_dlpack, pdplug.empty, pdplug.memory_stats]
-    methods = ["contiguous", "copy_", "as_strided", "__array__", "__dlpack__"]
+    methods = ["contiguous", "as_strided", "__array__", "__dlpack__"]
     for function in functions + [getattr(pdplug.Tensor, name) for name in methods]:
         stub = stubs[function.__name__]
         keywords = [arg.arg for arg in stub.args + stub.kwonlyargs if arg.arg != "self"]

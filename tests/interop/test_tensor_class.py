@@ -27,6 +27,9 @@ def test_empty():
 def test_tensor_cannot_be_made_blank():
     with pytest.raises(TypeError):
         pdplug.Tensor()
+    for new in (pdplug.Tensor.__new__, object.__new__):
+        with pytest.raises(TypeError):
+            new(pdplug.Tensor)
 
 
 def test_view_stays_inside_its_storage():

@@ -139,6 +139,8 @@ def test_pinning(sim):
     ("arguments", "keywords", "error", "message"),
     [
         (("nowhere",), {}, ValueError, "nowhere"),
+        (("flaot32",), {}, TypeError, "did you mean 'float32'"),
+        ((), {"device": "flaot32"}, ValueError, "flaot32"),
         (("sim:9",), {}, ValueError, "sim:9"),
         (("cpu\0",), {}, ValueError, "null"),
         ((3,), {}, TypeError, "device"),

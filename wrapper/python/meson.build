@@ -37,14 +37,17 @@ python.extension_module(
   'src/interpreter.cpp',
   'src/module.cpp',
   'src/names.cpp',
+  'src/numpy_array.cpp',
   'src/op.cpp',
   'src/operands.cpp',
+  'src/plain_call.cpp',
   'src/producer.cpp',
   'src/streams.cpp',
   'src/tensor.cpp',
   'src/to.cpp',
+  'src/torch_tensor.cpp',
   cpp_args: ['-DPDPLUG_VERSION="@0@"'.format(meson.project_version()), '-fno-plt'],
-  dependencies: [installed_pdplug_dep, headers_dep, nanobind_dep],
+  dependencies: [installed_pdplug_dep, headers_dep, nanobind_dep, dl_dep],
   # An RPATH, because a RUNPATH would hide the interpreter's own search path: conda's Python would
   # get the system's older libstdc++, and a later `import torch` would fail.
   link_args: ['-Wl,--disable-new-dtags', '-Wl,--gc-sections'],

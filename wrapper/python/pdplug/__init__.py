@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 
 from pdplug import _core, ops
 from pdplug._core import Tensor, empty, from_dlpack, memory_stats
@@ -49,6 +48,8 @@ def devices() -> list[str]:
     try:
         _core.load_all_plugins()
     except RuntimeError as error:
+        import warnings
+
         warnings.warn(str(error), RuntimeWarning, stacklevel=2)
     return _core.loaded_devices()
 

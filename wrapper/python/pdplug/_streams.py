@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import threading
-import weakref
-from collections.abc import Callable
-from contextlib import suppress
+from _thread import _local  # threading.local, without the time that importing threading takes
 
 from pdplug import _core
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from pdplug._core import _Device
 
 
-class _Entered(threading.local):
+class _Entered(_local):
     """The streams whose `with` blocks this thread is in, by device, innermost last."""
 
     def __init__(self) -> None:
@@ -162,6 +161,9 @@ def _check_same_device(first: Event | Stream, second: Event | Stream) -> None:
 
 
 def _delete_with(owner: Event | Stream, delete: Callable[[str, int], None]) -> None:
+    import weakref
+    from contextlib import suppress
+
     def finalize(device: str, handle: int) -> None:
         with suppress(RuntimeError):  # as in a forked child, and there is no caller to tell
             delete(device, handle)

@@ -3,6 +3,7 @@
 #include "attributes.hpp"
 #include "names.hpp"
 #include "operands.hpp"
+#include "tensor.hpp"
 
 namespace pdplug::python {
 namespace {
@@ -12,11 +13,6 @@ bool is_sequence(PyObject* object) { return PyTuple_Check(object) || PyList_Chec
 
 bool is_optional(const PD_ArgInfo& declared) {
   return declared.kind == PD_ARG_TYPE_OPTIONAL_TENSOR ||
-         declared.kind == PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
-}
-
-bool takes_list(const PD_ArgInfo& declared) {
-  return declared.kind == PD_ARG_TYPE_LIST_TENSOR ||
          declared.kind == PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
 }
 
@@ -132,7 +128,7 @@ class OpCall {
       const WithoutGil unlocked(operands_.may_take_long());
       result = result.copy_to(result.place());
     }
-    return nb::cast(std::move(result));
+    return to_python(std::move(result));
   }
 
   nb::object results() {
@@ -153,6 +149,11 @@ class OpCall {
 };
 
 }  // namespace
+
+bool takes_list(const PD_ArgInfo& declared) {
+  return declared.kind == PD_ARG_TYPE_LIST_TENSOR ||
+         declared.kind == PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
+}
 
 nb::object call_op(const PD_OpInfo& op, PyObject* const* arguments, PyObject* out,
                    PyObject* device) {

@@ -26,7 +26,7 @@ void lend_to_current_stream(const pd::Tensor& tensor) {
 
 const pd::Tensor& lent_tensor(void* object) {
   const nb::handle handle(static_cast<PyObject*>(object));
-  const pd::Tensor* tensor = own_tensor(handle);
+  const pd::Tensor* tensor = TensorObject::of(handle);
   if (!tensor) throw_python(PyExc_TypeError, "expected a pdplug.Tensor, got ", class_name(handle));
   if (may_wait(*tensor)) {
     const WithoutGil unlocked;
@@ -66,7 +66,7 @@ int managed_from_object(void* object, DLManagedTensorVersioned** out) noexcept {
 
 int managed_to_object(DLManagedTensorVersioned* managed, void** out) noexcept {
   return reporting_to_python([&] {
-    *out = nb::cast(import_managed(ManagedPtr(managed), Copy::kAllowed)).release().ptr();
+    *out = to_python(import_managed(ManagedPtr(managed), Copy::kAllowed)).release().ptr();
   });
 }
 
@@ -102,7 +102,7 @@ DLPackExchangeAPI exchange_api = {{{DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
 
 }  // namespace
 
-void bind_exchange_api(nb::class_<pd::Tensor>& tensor_class) {
+void bind_exchange_api(nb::class_<TensorObject>& tensor_class) {
   tensor_class.attr(kExchangeApiAttribute) =
       owned(PyCapsule_New(&exchange_api, kExchangeApiCapsule, nullptr));
 }

@@ -29,7 +29,7 @@ nb::object make_capsule(Managed* managed) {
   return owned(capsule);
 }
 
-nb::object to_capsule(const pd::Tensor& self, nb::handle stream,
+nb::object to_capsule(const TensorObject& self, nb::handle stream,
                       std::optional<std::pair<int64_t, int64_t>> max_version, nb::handle dl_device,
                       std::optional<bool> copy) {
   const pd::Place target =
@@ -41,7 +41,7 @@ nb::object to_capsule(const pd::Tensor& self, nb::handle stream,
                  self.place(), " to ", target);
   }
 
-  std::optional<pd::Tensor> copied;
+  std::optional<TensorObject> copied;
   const auto export_as = [&](auto to_managed) {
     return exchanging([&] {
       const WithoutGil unlocked(target != host_place() ||
@@ -59,7 +59,7 @@ nb::object to_capsule(const pd::Tensor& self, nb::handle stream,
   return make_capsule(managed);
 }
 
-std::pair<int32_t, int32_t> dlpack_device(const pd::Tensor& self) {
+std::pair<int32_t, int32_t> dlpack_device(const TensorObject& self) {
   std::pair<int32_t, int32_t> device;
   pd::checked(PD_PlaceToDLPack, self.place().handle(), &device.first, &device.second);
   return device;
@@ -67,7 +67,7 @@ std::pair<int32_t, int32_t> dlpack_device(const pd::Tensor& self) {
 
 }  // namespace
 
-void bind_export(nb::class_<pd::Tensor>& tensor_class) {
+void bind_export(nb::class_<TensorObject>& tensor_class) {
   using namespace nb::literals;
   tensor_class.def("__dlpack__", to_capsule, nb::kw_only(), "stream"_a = nb::none(),
                    "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none(),

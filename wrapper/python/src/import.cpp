@@ -170,20 +170,20 @@ pd::Tensor import_host_copy(nb::handle object) {
   return import_capsule(capsule, Copy::kAllowed);
 }
 
-pd::Tensor from_dlpack(nb::handle object, nb::handle device, std::optional<bool> copy) {
+TensorObject from_dlpack(nb::handle object, nb::handle device, std::optional<bool> copy) {
   const Copy producer_copy = copy == false ? Copy::kNever : Copy::kAllowed;
   const auto wanted = device.is_none() ? std::nullopt : std::optional(to_place(device));
   pd::Tensor tensor = wanted && copy != false && is_out_of_reach(object)
                           ? import_host_copy(object)
                           : import_tensor(object, producer_copy);
   const pd::Place target = wanted.value_or(tensor.place());
-  if (target == tensor.place() && copy != true) return tensor;
+  if (target == tensor.place() && copy != true) return TensorObject(std::move(tensor));
   if (copy == false) {
     throw_python(PyExc_BufferError, "copy is False, but the tensor must be copied from ",
                  tensor.place(), " to ", target);
   }
   const WithoutGil unlocked(target != host_place() || may_take_long(tensor));
-  return tensor.copy_to(target);
+  return TensorObject(tensor.copy_to(target));
 }
 
 }  // namespace
@@ -221,7 +221,7 @@ pd::Tensor import_managed(ManagedPtr managed, Copy copy) {
 }
 
 pd::Tensor import_tensor(nb::handle object, Copy copy) {
-  if (const pd::Tensor* own = own_tensor(object)) return shared(*own);
+  if (const pd::Tensor* own = TensorObject::of(object)) return shared(*own);
   if (PyCapsule_CheckExact(object.ptr())) return import_capsule(object, copy);
   const Producer producer = Producer::of(object);
   if (producer.api) return import_by_exchange(producer, object, copy);

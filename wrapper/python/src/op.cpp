@@ -4,6 +4,7 @@
 #include <structmember.h>
 
 #include "call.hpp"
+#include "plain_call.hpp"
 #include "small_vector.hpp"
 
 namespace pdplug::python {
@@ -17,6 +18,7 @@ struct OpObject {
 };
 
 PyTypeObject* op_type = nullptr;
+PyObject* out_keyword = nullptr;
 
 OpObject& as_op(PyObject* self) { return *reinterpret_cast<OpObject*>(self); }
 
@@ -32,8 +34,8 @@ size_t keyword_position(const OpObject& op, PyObject* keyword) {
                op.info->signature);
 }
 
-PyObject* vectorcall_op(PyObject* self, PyObject* const* values, size_t flagged_count,
-                        PyObject* keywords) noexcept try {
+[[gnu::noinline]] PyObject* vectorcall_op(PyObject* self, PyObject* const* values,
+                                          size_t flagged_count, PyObject* keywords) noexcept try {
   const OpObject& op = as_op(self);
   const size_t declared = op.info->input_count + op.info->attr_count;
   const auto positional = static_cast<size_t>(PyVectorcall_NARGS(flagged_count));
@@ -54,6 +56,31 @@ PyObject* vectorcall_op(PyObject* self, PyObject* const* values, size_t flagged_
 } catch (...) {
   set_python_error_from_exception();
   return nullptr;
+}
+
+// For an op that has plain calls. Those are spelt `op(inputs...)` or `op(inputs..., out=tensor)`.
+template <size_t InputCount>
+[[gnu::flatten]] PyObject* vectorcall_plain_op(PyObject* self, PyObject* const* values,
+                                               size_t flagged_count, PyObject* keywords) noexcept {
+  const bool has_out =
+      keywords && Py_SIZE(keywords) == 1 && PyTuple_GET_ITEM(keywords, 0) == out_keyword;
+  if (PyVectorcall_NARGS(flagged_count) == InputCount && (has_out || !keywords)) {
+    PyObject* out = has_out ? values[InputCount] : nullptr;
+    PyObject* result = try_plain_call<InputCount>(*as_op(self).info, values, out);
+    if (result != Py_NotImplemented) return result;
+  }
+  return vectorcall_op(self, values, flagged_count, keywords);
+}
+
+vectorcallfunc entry_for(const PD_OpInfo& op) {
+  constexpr vectorcallfunc kByInputCount[] = {vectorcall_op, vectorcall_plain_op<1>,
+                                              vectorcall_plain_op<2>, vectorcall_plain_op<3>};
+  const bool has_plain_calls =
+      op.output_count == 1 && op.input_count < std::size(kByInputCount) &&
+      std::none_of(
+          op.args, op.args + op.input_count + op.attr_count + 1,
+          [](const PD_ArgInfo* declared) { return takes_list(*declared); });
+  return kByInputCount[has_plain_calls ? op.input_count : 0];
 }
 
 void deallocate_op(PyObject* self) {
@@ -109,7 +136,7 @@ nb::object find_op(const nb::str& name) {
 
   nb::object result = owned(op_type->tp_alloc(op_type, 0));
   OpObject& op = as_op(result.ptr());
-  op.vectorcall = vectorcall_op;
+  op.vectorcall = entry_for(*info);
   op.info = info;
   op.keywords = owned(PyList_AsTuple(keywords.ptr())).release().ptr();
   return result;
@@ -125,6 +152,7 @@ nb::list op_names() {
 
 void bind_ops(nb::module_& module) {
   op_type = reinterpret_cast<PyTypeObject*>(make_op_type().release().ptr());
+  out_keyword = owned(PyUnicode_InternFromString("out")).release().ptr();
   module.attr("Op") = nb::handle(reinterpret_cast<PyObject*>(op_type));
   module.def("find_op", find_op);
   module.def("op_names", op_names);

@@ -2,28 +2,10 @@
 
 #include "import.hpp"
 #include "names.hpp"
+#include "numpy_array.hpp"
 #include "streams.hpp"
-#include "tensor.hpp"
 
 namespace pdplug::python {
-namespace {
-
-// The DLPack code for a buffer's format, if that is one number in the machine's byte order.
-std::optional<uint8_t> code_of_format(std::string_view format) {
-  if (format == "Zf" || format == "Zd") return kDLComplex;
-  if (format.size() != 1) return std::nullopt;
-  // clang-format off
-  switch (format[0]) {
-    case 'e': case 'f': case 'd':                     return kDLFloat;
-    case 'b': case 'h': case 'i': case 'l': case 'q': return kDLInt;
-    case 'B': case 'H': case 'I': case 'L': case 'Q': return kDLUInt;
-    case '?':                                         return kDLBool;
-    default:                                          return std::nullopt;
-  }
-  // clang-format on
-}
-
-}  // namespace
 
 Operands::~Operands() {
   // The handles go first: leaving a stream that memory still refers to costs an event.
@@ -38,12 +20,12 @@ Operands::~Operands() {
 
 void Operands::acquire(const char* op) {
   for (Operand& operand : operands_) {
-    if (const pd::Tensor* own = own_tensor(operand.object)) {
+    if (const TensorObject* own = TensorObject::of(operand.object)) {
       use_own(operand, *own);
     } else if (const Producer producer = Producer::of(operand.object); producer.api) {
       use_exchange_api(operand, producer);
-    } else if (producer.library == Producer::Library::kNumPy) {
-      use_buffer(operand);
+    } else if (producer.is_readable_array()) {
+      if (ArrayMemory memory; memory.read(operand.object)) borrow(operand, host_place(), memory);
     }
   }
   // The rest have to be told the launch stream, which is known only now.
@@ -57,11 +39,11 @@ void Operands::acquire(const char* op) {
   }
 }
 
-void Operands::use_own(Operand& operand, const pd::Tensor& tensor) {
+void Operands::use_own(Operand& operand, const TensorObject& tensor) {
   // A handle that is written may have no other user, and other threads can see this one.
   operand.handle = operand.written ? shared(tensor).release() : tensor.handle();
   operand.hold = operand.written ? Hold::kOwned : Hold::kNone;
-  may_take_long_ = may_take_long_ || python::may_take_long(tensor);
+  may_take_long_ = may_take_long_ || !tensor.is_quick();
 }
 
 void Operands::use_import(Operand& operand) {
@@ -85,35 +67,13 @@ void Operands::use_exchange_api(Operand& operand, const Producer& producer) {
   const pd::Place place = place_of(view.device);
   if (place != host_place() && !launches_on_stream_of(producer, view.device, place))
     return use_import(operand);
-  borrow(operand, place, view, (flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0);
+  borrow(operand, place, memory_of(view, (flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0));
 }
 
-// NumPy's buffer is cheaper than its capsule. What it cannot describe is left for the import.
-void Operands::use_buffer(Operand& operand) {
-  Py_buffer buffer;
-  if (PyObject_GetBuffer(operand.object, &buffer, PyBUF_RECORDS_RO) != 0) return PyErr_Clear();
-  const std::unique_ptr<Py_buffer, void (*)(Py_buffer*)> held(&buffer, PyBuffer_Release);
-  const std::optional<uint8_t> code = code_of_format(buffer.format);
-  if (!code || buffer.ndim > PD_MAX_RANK) return;
-  int64_t strides[PD_MAX_RANK];
-  for (int i = 0; i < buffer.ndim; ++i) {
-    if (buffer.strides[i] % buffer.itemsize != 0) return;
-    strides[i] = buffer.strides[i] / buffer.itemsize;
-  }
-  const DLDataType dtype{*code, static_cast<uint8_t>(8 * buffer.itemsize), 1};
-  borrow(operand, host_place(),
-         {buffer.buf, {kDLCPU, 0}, buffer.ndim, dtype, buffer.shape, strides, 0},
-         buffer.readonly != 0);
-}
-
-void Operands::borrow(Operand& operand, pd::Place place, const DLTensor& view, bool read_only) {
-  void* data = view.data ? static_cast<char*>(view.data) + view.byte_offset : nullptr;
+void Operands::borrow(Operand& operand, pd::Place place, const Memory& memory) {
   operand.handle = exchanging([&] {
-    const auto [code, bits, lanes] = view.dtype;
-    return pd::checked(PD_NewTensorFromMemory, place.handle(),
-                       pd::checked(PD_DataTypeFromDLPack, code, bits, lanes), view.ndim, view.shape,
-                       view.strides, data, read_only ? uint32_t{PD_TENSOR_READ_ONLY} : 0U, nullptr,
-                       nullptr);
+    return pd::checked(PD_NewTensorFromMemory, place.handle(), memory.dtype, memory.rank,
+                       memory.dims, memory.strides, memory.data, memory.flags, nullptr, nullptr);
   });
   operand.hold = Hold::kBorrowed;
   may_take_long_ = may_take_long_ || place != host_place() ||
@@ -144,10 +104,8 @@ bool Operands::launches_on_stream_of(const Producer& producer, DLDevice device, 
 }
 
 bool Operands::is_borrowed_by(pd::TensorRef result) {
-  const void* storage = pd::checked(PD_TensorGetHolder, result.handle());
   return std::any_of(operands_.begin(), operands_.end(), [&](const Operand& operand) {
-    return operand.hold == Hold::kBorrowed &&
-           pd::checked(PD_TensorGetHolder, operand.handle) == storage;
+    return operand.hold == Hold::kBorrowed && same_storage(operand.handle, result.handle());
   });
 }
 

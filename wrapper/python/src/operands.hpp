@@ -9,6 +9,7 @@
 
 #include "producer.hpp"
 #include "small_vector.hpp"
+#include "tensor.hpp"
 
 namespace pdplug::python {
 
@@ -49,11 +50,10 @@ class Operands {
     Hold hold;
   };
 
-  void use_own(Operand& operand, const pd::Tensor& tensor);
+  void use_own(Operand& operand, const TensorObject& tensor);
   void use_exchange_api(Operand& operand, const Producer& producer);
-  void use_buffer(Operand& operand);
   void use_import(Operand& operand);
-  void borrow(Operand& operand, pd::Place place, const DLTensor& view, bool read_only);
+  void borrow(Operand& operand, pd::Place place, const Memory& memory);
   bool launches_on_stream_of(const Producer& producer, DLDevice device, pd::Place place);
 
   SmallVector<Operand> operands_;

@@ -1,7 +1,9 @@
 #include "producer.hpp"
 
 #include "names.hpp"
+#include "numpy_array.hpp"
 #include "streams.hpp"
+#include "torch_tensor.hpp"
 
 namespace pdplug::python {
 namespace {
@@ -14,13 +16,6 @@ struct KnownType {
 constexpr size_t kKnownTypeCount = 16;
 KnownType known_types[kKnownTypeCount];
 size_t next_known_type = 0;
-
-// Descriptors of torch.Tensor, held for good.
-struct TorchQueries {
-  PyObject* requires_grad;
-  PyObject* is_conj;
-  PyObject* is_neg;
-} torch_queries;
 
 // The class `module.name` if `type` derives from it, or else null. Imports nothing.
 nb::object base_class(PyTypeObject* type, const char* module, const char* name) {
@@ -42,22 +37,25 @@ const DLPackExchangeAPI* find_exchange_api(nb::handle type) {
                                                                                        : nullptr;
 }
 
-[[gnu::cold]] Producer learn(PyTypeObject* type) {
-  Producer producer{find_exchange_api(reinterpret_cast<PyObject*>(type))};
-  if (base_class(type, "numpy", "ndarray").is_valid()) producer.library = Producer::Library::kNumPy;
+[[gnu::cold, gnu::noinline]] Producer learn(nb::handle tensor) {
+  PyTypeObject* type = Py_TYPE(tensor.ptr());
+  Producer producer{find_exchange_api(tensor.type())};
+  if (base_class(type, "numpy", "ndarray").is_valid()) {
+    producer.library = Producer::Library::kNumPy;
+    producer.has_known_layout = knows_array_layout();
+  }
   if (const nb::object base = base_class(type, "torch", "Tensor"); base.is_valid()) {
     producer.library = Producer::Library::kPyTorch;
-    const auto hold = [&](const char* name) { return nb::getattr(base, name).release().ptr(); };
-    if (!torch_queries.is_neg)
-      torch_queries = {hold("requires_grad"), hold("is_conj"), hold("is_neg")};
+    learn_torch_methods(base);
+    // Any other subclass may answer for itself, through __torch_function__.
+    if (base.is(tensor.type()) || base_class(type, "torch.nn", "Parameter").is(tensor.type()))
+      producer.has_known_layout = producer.api && learn_torch_functions(tensor, *producer.api);
   }
   Py_INCREF(type);
   KnownType& slot = known_types[next_known_type++ % kKnownTypeCount];
   Py_XDECREF(std::exchange(slot, {type, producer}).type);
   return producer;
 }
-
-bool is_true(PyObject* result) { return owned(result).is(Py_True); }
 
 void check_exchange(int result, const char* function) {
   if (result == 0) return;
@@ -72,32 +70,32 @@ void ReleaseManaged::operator()(DLManagedTensorVersioned* managed) const noexcep
   if (managed->deleter) managed->deleter(managed);
 }
 
+Memory memory_of(const DLTensor& view, bool read_only) {
+  const auto [code, bits, lanes] = view.dtype;
+  PD_Status status = C_SUCCESS;
+  const PD_DataType dtype = PD_DataTypeFromDLPack(code, bits, lanes, &status);
+  if (status != C_SUCCESS) throw_python(PyExc_BufferError, PD_GetLastErrorMessage());
+  void* data = view.data ? static_cast<char*>(view.data) + view.byte_offset : nullptr;
+  const uint32_t flags = read_only ? PD_TENSOR_READ_ONLY : 0;
+  return {dtype, flags, view.ndim, view.shape, view.strides, data};
+}
+
 Producer Producer::of(nb::handle tensor) {
   PyTypeObject* type = Py_TYPE(tensor.ptr());
   for (const KnownType& known : known_types) {
     if (known.type == type) return known.producer;
   }
-  return learn(type);
+  return learn(tensor);
 }
 
 void Producer::check_plain(nb::handle tensor, uint8_t dtype_code) const {
-  if (library != Library::kPyTorch) return;
-  PyObject* self = tensor.ptr();
-  const auto [requires_grad, is_conj, is_neg] = torch_queries;
-  if (is_true(PyObject_Vectorcall(is_neg, &self, 1, nullptr)))
-    throw_python(PyExc_BufferError, "the PyTorch tensor is lazily negated; use resolve_neg()");
-  if (dtype_code == kDLComplex && is_true(PyObject_Vectorcall(is_conj, &self, 1, nullptr)))
-    throw_python(PyExc_BufferError, "the PyTorch tensor is lazily conjugated; use resolve_conj()");
-  if (dtype_code == kDLInt || dtype_code == kDLUInt || dtype_code == kDLBool) return;
-  if (is_true(Py_TYPE(requires_grad)->tp_descr_get(requires_grad, self, nullptr))) {
-    throw_python(PyExc_BufferError,
-                 "the PyTorch tensor requires a gradient, which pdplug cannot give; use detach()");
-  }
+  if (library == Library::kPyTorch) check_plain_torch(tensor, dtype_code, has_known_layout);
 }
 
 DLTensor Producer::borrow(nb::handle tensor) const {
   DLTensor view{};
-  check_exchange(api->dltensor_from_py_object_no_sync(tensor.ptr(), &view), "export");
+  if (library != Library::kPyTorch || !has_known_layout || !describe_torch(tensor, view))
+    check_exchange(api->dltensor_from_py_object_no_sync(tensor.ptr(), &view), "export");
   check_plain(tensor, view.dtype.code);
   return view;
 }

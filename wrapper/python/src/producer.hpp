@@ -18,6 +18,19 @@ struct ReleaseManaged {
 };
 using ManagedPtr = std::unique_ptr<DLManagedTensorVersioned, ReleaseManaged>;
 
+// Another library's tensor, as PD_NewTensorFromMemory takes it.
+struct Memory {
+  PD_DataType dtype;
+  uint32_t flags;
+  int64_t rank;
+  const int64_t* dims;
+  const int64_t* strides;
+  void* data;
+};
+
+// Raises BufferError for a dtype that pdplug lacks.
+Memory memory_of(const DLTensor& view, bool read_only);
+
 struct Producer {
   enum class Library : uint8_t { kOther, kNumPy, kPyTorch };
 
@@ -33,8 +46,11 @@ struct Producer {
   ManagedPtr take(nb::handle tensor) const;
   PD_Stream work_stream(DLDevice device, pd::Place place) const;
 
+  bool is_readable_array() const { return library == Library::kNumPy && has_known_layout; }
+
   const DLPackExchangeAPI* api = nullptr;
   Library library = Library::kOther;
+  bool has_known_layout = false;  // its objects can be read with no call to Python
 };
 
 // Raises BufferError if no plugin has the device.

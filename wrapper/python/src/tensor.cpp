@@ -5,11 +5,15 @@
 #include "export.hpp"
 #include "names.hpp"
 #include "operands.hpp"
+#include "plain_call.hpp"
 
 namespace pdplug::python {
 namespace {
 
-PyObject* tensor_type = nullptr;
+// So every instance holds a tensor.
+PyObject* refuse_to_instantiate(PyTypeObject*, PyObject*, PyObject*) {
+  return PyErr_Format(PyExc_TypeError, "a Tensor comes from from_dlpack, empty or an op");
+}
 
 nb::object tuple_of(pd::Shape values) {
   nb::object tuple = owned(PyTuple_New(static_cast<Py_ssize_t>(values.size())));
@@ -31,15 +35,15 @@ std::vector<int64_t> to_integers(nb::handle values) {
   return integers;
 }
 
-pd::Tensor make_empty(nb::handle shape, nb::handle dtype, nb::handle device) {
+TensorObject make_empty(nb::handle shape, nb::handle dtype, nb::handle device) {
   const std::vector<int64_t> dims = to_integers(shape);
   const pd::DataType type = to_dtype(dtype);
   const pd::Place place = to_place(device);
   const WithoutGil unlocked(place != host_place());
-  return {place, type, dims};
+  return TensorObject({place, type, dims});
 }
 
-nb::object copy_into(const pd::Tensor& self, nb::handle source, bool non_blocking) {
+nb::object copy_into(const TensorObject& self, nb::handle source, bool non_blocking) {
   nb::object target = nb::find(self);
   Operands operands;
   operands.add(target.ptr(), "self", true);
@@ -53,8 +57,34 @@ nb::object copy_into(const pd::Tensor& self, nb::handle source, bool non_blockin
   return target;
 }
 
-void bind_properties(nb::class_<pd::Tensor>& tensor_class) {
-  using Self = const pd::Tensor&;
+PyObject* general_copy = nullptr;  // copy_into, with nanobind to read its arguments
+
+PyObject* copy_method(PyObject* self, PyObject* const* values, Py_ssize_t count,
+                      PyObject* keywords) {
+  if (count == 1 && !keywords) {
+    PyObject* result = try_plain_copy(self, values[0]);
+    if (result != Py_NotImplemented) return result;
+  }
+  const nb::object bound = nb::steal(PyMethod_New(general_copy, self));
+  return bound.is_valid() ? PyObject_Vectorcall(bound.ptr(), values, count, keywords) : nullptr;
+}
+
+// A plain CPython method, because nanobind's dispatch costs more than a small copy.
+void bind_copy(nb::class_<TensorObject>& tensor_class) {
+  using namespace nb::literals;
+  static PyMethodDef method{
+      "copy_", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(copy_method)),
+      METH_FASTCALL | METH_KEYWORDS,
+      "copy_($self, /, source, non_blocking=False)\n--\n\n"
+      "Writes the values of any DLPack tensor of the same shape, and returns self."};
+  tensor_class.def("copy_", copy_into, "source"_a, "non_blocking"_a = false);
+  general_copy = nb::getattr(tensor_class, "copy_").release().ptr();
+  tensor_class.attr("copy_") =
+      owned(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(tensor_class.ptr()), &method));
+}
+
+void bind_properties(nb::class_<TensorObject>& tensor_class) {
+  using Self = const TensorObject&;
   tensor_class.def_prop_ro(
                   "shape", [](Self self) { return tuple_of(self.shape()); }, "The dims.")
       .def_prop_ro(
@@ -81,15 +111,13 @@ void bind_properties(nb::class_<pd::Tensor>& tensor_class) {
           "Whether the elements are in row-major order with no gaps.");
 }
 
-void bind_methods(nb::class_<pd::Tensor>& tensor_class) {
+void bind_methods(nb::class_<TensorObject>& tensor_class) {
   using namespace nb::literals;
-  using Self = const pd::Tensor&;
-  tensor_class.def("copy_", copy_into, "source"_a, "non_blocking"_a = false,
-                   "Writes the values of any DLPack tensor of the same shape, and returns self.");
+  using Self = const TensorObject&;
   tensor_class.def(
       "as_strided",
       [](Self self, nb::handle shape, nb::handle strides, std::optional<int64_t> offset) {
-        return self.as_strided(to_integers(shape), to_integers(strides), offset);
+        return to_python(self.as_strided(to_integers(shape), to_integers(strides), offset));
       },
       "shape"_a, "strides"_a, "offset"_a = nb::none(),
       "A view of the same storage. Strides count elements, and the offset counts bytes.");
@@ -110,15 +138,19 @@ void bind_methods(nb::class_<pd::Tensor>& tensor_class) {
 
 }  // namespace
 
-const pd::Tensor* own_tensor(nb::handle object) {
-  const bool ours = object.type().is(tensor_type) && nb::inst_ready(object);
-  return ours ? nb::inst_ptr<pd::Tensor>(object) : nullptr;
-}
+TensorObject::TensorObject(pd::Tensor&& tensor)
+    : pd::Tensor(std::move(tensor)), is_quick_(!may_take_long(*this)) {}
+
+nb::object to_python(pd::Tensor&& tensor) { return nb::cast(TensorObject(std::move(tensor))); }
 
 pd::Tensor shared(pd::TensorRef tensor) {
   pd::Tensor result;
   pd::TensorMut(result).share_data_with(tensor);
   return result;
+}
+
+bool same_storage(const PD_Tensor* first, const PD_Tensor* second) {
+  return pd::checked(PD_TensorGetHolder, first) == pd::checked(PD_TensorGetHolder, second);
 }
 
 pd::Tensor reinterpreted(pd::TensorRef tensor, pd::DataType dtype) {
@@ -135,23 +167,26 @@ bool may_take_long(pd::TensorRef tensor) {
 
 void bind_tensor(nb::module_& module) {
   using namespace nb::literals;
-  nb::class_<pd::Tensor> tensor_class(
-      module, "Tensor", nb::is_final(),
+  static const PyType_Slot slots[] = {{Py_tp_new, reinterpret_cast<void*>(refuse_to_instantiate)},
+                                      {}};
+  nb::class_<TensorObject> tensor_class(
+      module, "Tensor", nb::is_final(), nb::type_slots(slots),
       "Strided memory on a device. Get one from from_dlpack, empty or an op.");
   tensor_class.attr("__module__") = "pdplug";
-  tensor_type = tensor_class.ptr();
+  TensorObject::python_class = tensor_class.ptr();
   bind_properties(tensor_class);
   bind_methods(tensor_class);
+  bind_copy(tensor_class);
   bind_to(tensor_class);
   bind_export(tensor_class);
   bind_exchange_api(tensor_class);
 
   module.def("empty", make_empty, "shape"_a, "dtype"_a = "float32", "device"_a = "cpu",
              "A new row-major tensor whose values are not set.");
-  module.def("reinterpret", [](const pd::Tensor& tensor, nb::handle dtype) {
-    return reinterpreted(tensor, to_dtype(dtype));
+  module.def("reinterpret", [](const TensorObject& tensor, nb::handle dtype) {
+    return to_python(reinterpreted(tensor, to_dtype(dtype)));
   });
-  module.def("to_bytes", [](const pd::Tensor& tensor) {
+  module.def("to_bytes", [](const TensorObject& tensor) {
     pd::require(!may_wait(tensor) && tensor.is_contiguous(), "expected contiguous host memory");
     return nb::bytes(tensor.raw_data(), tensor.size() * PD_DataTypeGetSize(tensor.dtype()));
   });

@@ -7,11 +7,33 @@
 
 namespace pdplug::python {
 
-// Null if `object` is not a pdplug.Tensor.
-const pd::Tensor* own_tensor(nb::handle object);
+// Its description never changes.
+class TensorObject : public pd::Tensor {
+ public:
+  explicit TensorObject(pd::Tensor&& tensor);
+
+  // The opposite of may_take_long().
+  bool is_quick() const { return is_quick_; }
+
+  // Null if `object` is not a pdplug.Tensor.
+  static TensorObject* of(nb::handle object) {
+    return object.type().is(python_class) ? nb::inst_ptr<TensorObject>(object) : nullptr;
+  }
+  static inline PyObject* python_class = nullptr;
+
+  // A second handle, which plain_call.hpp keeps for writing.
+  std::optional<pd::Tensor> writer;
+
+ private:
+  bool is_quick_;
+};
+
+nb::object to_python(pd::Tensor&& tensor);
 
 // Another handle on the same memory.
 pd::Tensor shared(pd::TensorRef tensor);
+
+bool same_storage(const PD_Tensor* first, const PD_Tensor* second);
 
 // The same memory as another dtype of the same size.
 pd::Tensor reinterpreted(pd::TensorRef tensor, pd::DataType dtype);
@@ -27,6 +49,6 @@ inline constexpr int64_t kMostElementsWithGil = 2048;
 void bind_tensor(nb::module_& module);
 
 // Tensor.to and Tensor.contiguous.
-void bind_to(nb::class_<pd::Tensor>& tensor_class);
+void bind_to(nb::class_<TensorObject>& tensor_class);
 
 }  // namespace pdplug::python

@@ -13,6 +13,20 @@ enum Parameter : size_t { kDevice, kDtype, kNonBlocking, kCopy, kMemoryFormat, k
 constexpr std::array<std::string_view, kCount> kParameterNames = {
     "device", "dtype", "non_blocking", "copy", "memory_format", "pin_memory"};
 
+// A name that is no device's, and close to a dtype's, is taken for a misspelt dtype.
+pd::Place to_place_or_suggest_dtype(nb::handle value) {
+  try {
+    return to_place(value);
+  } catch (const pd::Error& error) {
+    if (error.code() != PD_ERROR_NOT_FOUND || !PyUnicode_Check(value.ptr())) throw;
+    PD_Status status = C_SUCCESS;
+    PD_DataTypeFromName(text_of(value), &status);
+    const std::string_view complaint = PD_GetLastErrorMessage();
+    if (complaint.find("did you mean") == std::string_view::npos) throw;
+    throw_python(PyExc_TypeError, "to() got no known device, and an ", complaint);
+  }
+}
+
 class ToArguments {
  public:
   ToArguments(const nb::args& positional, const nb::kwargs& keywords) {
@@ -66,20 +80,20 @@ class ToArguments {
 
 // `self` itself if it has nothing to change, as in PyTorch.
 template <class Convert>
-nb::object converted(const pd::Tensor& self, bool uses_device, Convert&& convert) {
+nb::object converted(const TensorObject& self, bool uses_device, Convert&& convert) {
   pd::Tensor result = [&] {
     const WithoutGil unlocked(uses_device || may_take_long(self));
     return convert();
   }();
-  const bool same = pd::checked(PD_TensorGetHolder, result.handle()) ==
-                    pd::checked(PD_TensorGetHolder, self.handle());
-  return same ? nb::find(self) : nb::cast(std::move(result));
+  return same_storage(result.handle(), self.handle()) ? nb::find(self)
+                                                      : to_python(std::move(result));
 }
 
-nb::object tensor_to(const pd::Tensor& self, const nb::args& positional,
+nb::object tensor_to(const TensorObject& self, const nb::args& positional,
                      const nb::kwargs& keywords) {
   const ToArguments arguments(positional, keywords);
-  const auto place = arguments.get(kDevice, to_place);
+  const auto place =
+      arguments.get(kDevice, positional.empty() ? to_place : to_place_or_suggest_dtype);
   const auto dtype = arguments.get(kDtype, to_dtype);
   const auto format = arguments.get(kMemoryFormat, to_memory_format);
   const bool non_blocking = arguments.flag(kNonBlocking);
@@ -90,14 +104,14 @@ nb::object tensor_to(const pd::Tensor& self, const nb::args& positional,
   });
 }
 
-nb::object tensor_contiguous(const pd::Tensor& self, nb::handle memory_format) {
+nb::object tensor_contiguous(const TensorObject& self, nb::handle memory_format) {
   const pd::MemoryFormat format = to_memory_format(memory_format);
   return converted(self, false, [&] { return self.contiguous(format); });
 }
 
 }  // namespace
 
-void bind_to(nb::class_<pd::Tensor>& tensor_class) {
+void bind_to(nb::class_<TensorObject>& tensor_class) {
   using namespace nb::literals;
   tensor_class.def("to", tensor_to,
                    "The tensor on another device, or in another dtype or memory format.\n\n"
