@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+from functools import partial
 from importlib.metadata import distribution, version
 from pathlib import Path
 
@@ -13,10 +14,8 @@ from harness import (
     build_folder,
     fastest,
     measure_processes,
-    median,
     print_table,
-    ratio,
-    verdict,
+    speedup_row,
 )
 
 PROCESSES, ROUNDS = 9, 25
@@ -67,11 +66,7 @@ def run() -> None:
     command = [program, folder / "libpdplug_probe.so", tvm, aten, ROUNDS]
     samples = measure_processes(command, PROCESSES)
 
-    def row(work: str, ours: str, peer: str, way: str, at_least: float = 0) -> list[str]:
-        value, text = ratio(samples[peer], samples[ours])
-        target = verdict(f"{at_least:g}", value >= at_least) if at_least else ""
-        return [work, median(samples[ours]), way, median(samples[peer]), text, target]
-
+    row = partial(speedup_row, samples)
     held = fastest(samples, TVM_HELD)
     checked = fastest(samples, ["tvm_checked", "tvm_checked_c"])
     made = fastest(samples, ["tvm_make_posix", "tvm_make_padded"])

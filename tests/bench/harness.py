@@ -59,6 +59,14 @@ def verdict(target: str, met: bool) -> str:
     return f"{target}: {'met' if met else 'missed'}"
 
 
+def speedup_row(
+    samples: Samples, work: str, ours: str, peer: str, way: str, least: float = 0
+) -> list[str]:
+    value, text = ratio(samples[peer], samples[ours])
+    target = verdict(f"{least:g}", value >= least) if least else ""
+    return [work, median(samples[ours]), way, median(samples[peer]), text, target]
+
+
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     print(f"\n### {title}\n")
     for row in (header, ["---"] * len(header), *rows):

@@ -34,9 +34,9 @@ int refuse(const char* message) {
   return -1;
 }
 
-bool are_three_tensors(const TVMFFIAny* args, int32_t count) {
-  return count == 3 && args[0].type_index == kTVMFFIDLTensorPtr &&
-         args[1].type_index == kTVMFFIDLTensorPtr && args[2].type_index == kTVMFFIDLTensorPtr;
+bool are_three(int32_t kind, const TVMFFIAny* args, int32_t count) {
+  return count == 3 && args[0].type_index == kind && args[1].type_index == kind &&
+         args[2].type_index == kind;
 }
 
 DLTensor* tensor_in(const TVMFFIAny& argument) { return static_cast<DLTensor*>(argument.v_ptr); }
@@ -48,15 +48,24 @@ TVM_FFI_DLL_EXPORT_TYPED_FUNC(typed, probe)
 
 extern "C" TVM_FFI_DLL_EXPORT int __tvm_ffi_plain(void*, const TVMFFIAny* args, int32_t count,
                                                   TVMFFIAny*) {
-  if (!are_three_tensors(args, count)) return refuse("expected three tensors");
+  if (!are_three(kTVMFFIDLTensorPtr, args, count)) return refuse("expected three tensors");
   probe(tensor_in(args[0]), tensor_in(args[1]), tensor_in(args[2]));
+  return 0;
+}
+
+// Python's tensors, of any library, arrive as objects.
+extern "C" TVM_FFI_DLL_EXPORT int __tvm_ffi_objects(void*, const TVMFFIAny* args, int32_t count,
+                                                    TVMFFIAny*) {
+  if (!are_three(kTVMFFITensor, args, count)) return refuse("expected three tensors");
+  const auto tensor = [&](int i) { return TVMFFITensorGetDLTensorPtr(args[i].v_obj); };
+  probe(tensor(0), tensor(1), tensor(2));
   return 0;
 }
 
 // With the checks that pdplug makes for every kernel, as far as a DLTensor allows them.
 extern "C" TVM_FFI_DLL_EXPORT int __tvm_ffi_checked(void*, const TVMFFIAny* args, int32_t count,
                                                     TVMFFIAny*) {
-  if (!are_three_tensors(args, count)) return refuse("expected three tensors");
+  if (!are_three(kTVMFFIDLTensorPtr, args, count)) return refuse("expected three tensors");
   DLTensor* out = tensor_in(args[2]);
   const float* out_end = checked_end(out);
   if (!out_end) return refuse("the output is not dense float32 on the host");
