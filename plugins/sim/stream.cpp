@@ -18,7 +18,7 @@ Stream::~Stream() {
 void Stream::push(std::function<void()> action, std::optional<std::chrono::microseconds> delay) {
   const std::lock_guard lock(mutex_);
   tasks_.push_back({std::move(action), delay});
-  changed_.notify_one();
+  if (asleep_ || !delay) changed_.notify_one();
 }
 
 void Stream::serve() {
@@ -26,7 +26,14 @@ void Stream::serve() {
   std::deque<Task> taken;
   while (!stopping_) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return !tasks_.empty(); });
+    const auto has_tasks = [&] { return !tasks_.empty(); };
+    // Waking a thread costs more than a launch. So after work it only naps, and launches leave it
+    // be.
+    if (!changed_.wait_for(lock, std::chrono::microseconds(100), has_tasks)) {
+      asleep_ = true;
+      changed_.wait(lock, has_tasks);
+      asleep_ = false;
+    }
     taken.swap(tasks_);
     lock.unlock();
     for (; !taken.empty(); taken.pop_front()) run(taken.front());

@@ -47,6 +47,7 @@ class Stream {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Task> tasks_;
+  bool asleep_ = false;
   bool stopping_ = false;  // touched by the thread alone
   std::string failure_;
   std::thread thread_;

@@ -206,3 +206,9 @@ def test_dlpack_shares_memory_with_pdplug(bridge, late):
     assert back.device == x.device and back.tolist() == [4, 4, 4]
     with pytest.raises((BufferError, ValueError), match="pdplug"):
         x.__dlpack_device__()
+
+
+def test_a_storage_swaps_its_bytes(sim):
+    x = torch.tensor([1, 2], dtype=torch.int16, device=sim)
+    x.untyped_storage().byteswap(torch.int16)
+    assert x.tolist() == [256, 512]

@@ -48,6 +48,7 @@ def install(device_named: Callable[[str], torch.device]) -> None:
     _distributed.install()
     _save_by_name(device_named)
     _print_from_the_cpu()
+    _swap_bytes_on_the_cpu()
 
 
 def _save_by_name(device_named: Callable[[str], torch.device]) -> None:
@@ -86,3 +87,17 @@ def _print_from_the_cpu() -> None:
         return format_values(tensor.detach().cpu() if ours else tensor, *arguments)
 
     torch._tensor_str._tensor_str = format_a_copy
+
+
+def _swap_bytes_on_the_cpu() -> None:
+    """PyTorch reads the storage through its address, whatever the device."""
+    swap = torch.UntypedStorage._byteswap
+
+    def swap_a_copy(storage: torch.UntypedStorage, element_size: int) -> None:
+        ours = storage.device.type == "pdplug"
+        on_cpu = storage.cpu() if ours else storage
+        swap(on_cpu, element_size)
+        if ours:
+            storage.copy_(on_cpu)
+
+    torch.UntypedStorage._byteswap = swap_a_copy
