@@ -50,7 +50,7 @@ PD_BoundOp::PD_BoundOp(const CallRequest& request, PlaceLookup find_place)
 }
 
 [[gnu::noinline]] bool PD_BoundOp::try_into_blank(Tensors inputs, Tensor& output) const {
-  if (!needs_equal_dims_ || plain_input_count_ != inputs.size() || inputs.size() == 0 ||
+  if (!needs_equal_dims_ || plain_input_count_ != inputs.size() || inputs.empty() ||
       output.is_list() || call_.output_defs_[0].names_layout())
     return false;
   for (size_t i = 0; i < inputs.size(); ++i) {
