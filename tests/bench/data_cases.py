@@ -91,11 +91,11 @@ def layer_norm(size: int, fresh: bool) -> Case:
     x, scale, bias = matrix(size), *(Operand(arena.filled([ROW], "float32")) for _ in range(2))
     out = output(*x.numpy.shape)
     outs = (out.ours, output(len(x.numpy)).ours, output(len(x.numpy)).ours)
-    ours = partial(ops.layer_norm, x.ours, scale.ours, bias.ours, 1e-5, 1)
+    given = None if fresh else outs
     # PyTorch's form with `out` makes a new tensor too, and then copies it.
     ways: dict[str, Work] = {
         "PyTorch": lambda: torch.layer_norm(x.torch, (ROW,), scale.torch, bias.torch, 1e-5),
-        OURS: (lambda: ours()[0]) if fresh else partial(ours, out=outs),
+        OURS: lambda: ops.layer_norm(x.ours, scale.ours, bias.ours, 1e-5, 1, out=given)[0],
     }
     return ways, out.numpy, 2 * size, 1e-5
 

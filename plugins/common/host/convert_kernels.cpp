@@ -99,8 +99,9 @@ struct IsNonzero {
       return hn::BitCast(IntTag(),
                          hn::VecFromMask(d, hn::Not(hn::Eq(hn::LoadU(d, in), hn::Zero(d)))));
     } else {
+      constexpr size_t half = float_lanes * Bytes / 2 / sizeof(Real);
       const Ints low = flags<Bytes / 2>(in);
-      const Ints high = flags<Bytes / 2>(in + float_lanes * Bytes / 2 / sizeof(Real));
+      const Ints high = flags<Bytes / 2>(in + half);
       const Ints even = hn::ConcatEven(IntTag(), high, low);
       return Bytes == sizeof(Real) ? even : hn::Or(even, hn::ConcatOdd(IntTag(), high, low));
     }
