@@ -41,6 +41,11 @@ sanitize() {
 
 sources() { git ls-files --cached --others --exclude-standard -- "$@"; }
 
+# Runs clang-tidy with these arguments, and each line of the input in place of {}.
+tidy() {
+  xargs -P "$(nproc)" -I{} clang-tidy --quiet "$@" 2>&1 | { grep -v 'warnings\? generated' || true; }
+}
+
 lint() {
   local code
   mapfile -t code < <(sources '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh')
@@ -53,12 +58,15 @@ lint() {
   ruff check
   ruff format --check
   mypy
-  # Files that need nvcc, or that a test compiles, are left to clang-format and their compilers.
+  # Files that need nvcc are left to clang-format and to it.
   # Compiler warnings are the build's to judge: Clang raises some inside GCC 12's own headers.
   # It reads the sources merged, as the build does, so that each header is parsed only a few times.
   strict=false configure lint "${everything[@]}" -Dpython=enabled
   ninja -C "$work/lint" --quiet build.ninja
-  python .ci/units_to_lint.py "$work/lint" | xargs -P "$(nproc)" -n 1 clang-tidy -p "$work/lint" --quiet 2>&1 | { grep -v 'warnings\? generated' || true; }
-  clang-tidy --quiet tests/bench/peer_*.cpp -- $(python tests/bench/cpu.py --flags)
+  python .ci/units_to_lint.py "$work/lint" | tidy -p "$work/lint" {}
+  # Meson does not build these: a test, a benchmark or the first import of pdplug.torch does.
+  sources 'wrapper/python/pdplug/torch/bridge/*.cpp' | sed 's/.*/#include "&"/' >"$work/lint/bridge.cpp"
+  { echo "$work/lint/bridge.cpp"; sources 'tests/bench/peer_*.cpp' 'tests/fixtures/paddle_style/*.cpp' 'tests/interop/*.cpp'; } |
+    tidy {} -- "-I$root" -Iwrapper/include/pdplug/compat $(python tests/bench/cpu.py --flags) -w
   echo "lint passed"
 }

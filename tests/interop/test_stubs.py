@@ -23,7 +23,7 @@ def stub_functions(name):
 
 
 def test_stubtest(tmp_path):
-    command = [sys.executable, "-m", "mypy.stubtest", "--concise", "pdplug"]
+    command = [sys.executable, "-m", "mypy.stubtest", "--concise", "pdplug._core", "pdplug.ops"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.stderr == ""
     assert [line for line in result.stdout.splitlines() if not re.search(BLIND_SPOTS, line)] == []
