@@ -86,6 +86,16 @@ struct Extend {
   }
 };
 
+template <class To>
+struct WithZeroImag {
+  using Real = typename To::value_type;
+  using D = hn::ScalableTag<Real>;
+  static constexpr int64_t width = hn::MaxLanes(D());
+  static HWY_INLINE void block(To* out, const Real* in) {
+    hn::StoreInterleaved2(hn::LoadU(D(), in), hn::Zero(D()), D(), reinterpret_cast<Real*>(out));
+  }
+};
+
 // A complex number to bool.
 template <class Real, class From>
 struct IsNonzero {
@@ -319,8 +329,9 @@ constexpr ConvertRow choose_complex_row() {
     return plain_row<To, From>;
   } else {
     using Real = typename std::conditional_t<is_complex<To>, To, From>::value_type;
-    if constexpr (std::is_floating_point_v<To> || std::is_floating_point_v<From> ||
-                  (is_integer<From> && sizeof(From) <= 4)) {
+    if constexpr (std::is_same_v<From, Real>) {
+      return vector_row<WithZeroImag<To>, To, From>;
+    } else if constexpr (std::is_floating_point_v<To>) {
       return plain_row<To, From>;
     } else {
       return through<To, Real, From>();

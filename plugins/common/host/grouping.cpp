@@ -41,6 +41,11 @@ bool is_better_grouped(const Loop<2>& loop) {
   }
   // Two dims do well if both are long, or if a vector move fits them.
   if (densest == last) {
+    // Short runs are best read with their neighbours, which may be in any dim.
+    const auto is_nearer = [&](int64_t stride) { return stride > 0 && stride < strides[last - 1]; };
+    const bool scattered =
+        cols * step * size < 2 * cache_line && std::any_of(strides, strides + last - 1, is_nearer);
+    if (scattered && loop.numel() * size > max_near_bytes) return true;
     const int64_t area = cols * loop.dims[last - 1];
     if (step > 1) return cols < 32 || (last > 1 && area < 128);
     return last > 1 && cols < 16 && area < 128;

@@ -12,8 +12,8 @@ constexpr int64_t min_tile_elements = 64;
 // A loop that touches more than this is assumed to wait on memory.
 constexpr int64_t max_cached_bytes = 8 * 1024 * 1024;
 
-// One that touches no more than this stays in a core's own caches.
-constexpr int64_t max_near_bytes = 768 * 1024;
+// The hardware does not start to prefetch a run that is no longer than this.
+constexpr int64_t max_unforeseen_run_bytes = 16 * cache_line;
 
 // How much of a transposed input to read in one place. From further off, runs shorter than four
 // lines are slow; nearby, one line keeps the fewest output rows open.
@@ -41,7 +41,11 @@ Tiling<N>::Tiling(const Loop<N>& loop)
   choose_row_dim();
   choose_shape();
   streams_ = worth_streaming();
-  prefetches_ = streams_ || (transposes_ && bytes_touched_ > max_cached_bytes);
+  const int64_t run = loop.dims[col_dim_] * std::abs(loop.strides[1][col_dim_]);
+  const bool jumps = row_dim_ >= 0 && run * sizes_[1] <= max_unforeseen_run_bytes &&
+                     run * sizes_[1] >= 2 * cache_line &&
+                     std::abs(loop.strides[1][row_dim_]) >= 2 * run;
+  prefetches_ = streams_ || ((transposes_ || jumps) && bytes_touched_ > max_cached_bytes);
   if (prefetches_) {
     col_shift_ = shift_for(0, col_dim_, tile_cols_);
     for (int k = 1; k < N && transposes_; ++k) {

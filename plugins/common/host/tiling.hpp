@@ -15,6 +15,9 @@ inline constexpr int64_t max_tile_bytes = 32 * 1024;
 // Shorter rows are packed together, so that one kernel call covers many.
 inline constexpr int64_t min_cols_per_call = 48;
 
+// A loop that touches no more than this stays in a core's own caches.
+inline constexpr int64_t max_near_bytes = 768 * 1024;
+
 // A smaller output is likely to be in the cache still when it is next read.
 inline constexpr int64_t min_streamed_bytes = 12 * 1024 * 1024;
 
