@@ -24,7 +24,8 @@ def thread_rows(folder: Path) -> Rows:
         rows.append(
             [f"Rate of calls on 2 threads over 1, {words}", text, verdict("1.8", value >= 1.8)]
         )
-    return rows
+    control = ratio(samples["control_1"], samples["control_2"])[1]
+    return [*rows, ["The same for calls to the C library alone: the machine's limit", control, ""]]
 
 
 def kernel_count_rows(folder: Path) -> Rows:
@@ -32,8 +33,9 @@ def kernel_count_rows(folder: Path) -> Rows:
     samples: Samples = defaultdict(list)
     for _ in range(9):
         for count in (100, 10_000, 100_000):
-            for name, times in measure(command, {"MANY_KERNELS": str(count)}).items():
-                samples[f"{name} {count}"].append(statistics.median(times))
+            times = measure(command, {"MANY_KERNELS": str(count)})
+            samples[f"load {count}"] += times["load"]
+            samples[f"call {count}"].append(ratio(times["call"], times["bound"])[0])
     flat, flat_text = ratio(samples["call 100000"], samples["call 100"])
     growth, growth_text = ratio(samples["load 100000"], samples["load 10000"])
     load = statistics.median(samples["load 10000"])

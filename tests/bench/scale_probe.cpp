@@ -1,10 +1,12 @@
 // The timed half of scale.py. It prints a name and a figure on each line.
 //
 //   scale_probe lookup PLUGIN | threads PLUGIN | to
+#include <sched.h>
 #include <sys/resource.h>
 #include <pdplug/pdplug.hpp>
 
 #include <chrono>
+#include <cstring>
 #include <future>
 
 #include "timing.hpp"
@@ -19,7 +21,23 @@ double seconds_now() {
 
 pd::Tensor one(float value) { return pd::Tensor::from<float>({value}, {1}); }
 
-// Ten ops, spread over all that the plugin has, are called in turn.
+// Keeps this thread on the nth of the process's CPUs.
+void pin_to(int nth) {
+  static const cpu_set_t allowed = [] {
+    cpu_set_t all;
+    sched_getaffinity(0, sizeof all, &all);
+    return all;
+  }();
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (!CPU_ISSET(cpu, &allowed) || nth-- != 0) continue;
+    cpu_set_t chosen{};
+    CPU_SET(cpu, &chosen);
+    sched_setaffinity(0, sizeof chosen, &chosen);
+  }
+}
+
+// Ten ops, spread over all that the plugin has, are called in turn. A bound call, which looks
+// nothing up, shows how fast the machine is meanwhile.
 void lookup(const char* plugin) {
   pd::load_plugin("cpu");
   const double start = seconds_now();
@@ -30,7 +48,9 @@ void lookup(const char* plugin) {
   const pd::Tensor x = one(0);
   pd::Tensor out = one(0);
   PD_Tensor* const handles[] = {x.handle(), out.handle()};
+  const pd::BoundOp bound("op_0", pd::Place::host(), PD_DTYPE_FLOAT32);
   for (int round = 0; round < kRounds; ++round) {
+    time_calls("bound", out.mutable_data<float>(), kCalls, [&] { return bound({x}, {out}), true; });
     time_calls("call", out.mutable_data<float>(), kCalls, [&, next = size_t{0}]() mutable {
       PD_Status status;
       PD_CallOp(names[next++ % 10].c_str(), nullptr, handles, 1, nullptr, 0, handles + 1, 1,
@@ -47,7 +67,8 @@ void threads(const char* plugin) {
   const pd::Tensor y = one(5);
   const pd::BoundOp bound("probe", pd::Place::host(), PD_DTYPE_FLOAT32);
   const auto time = [](const char* name, int batches, float expected, auto call) {
-    const auto work = [&] {
+    const auto work = [&](int nth) {
+      pin_to(nth);
       pd::Tensor out = one(0);
       for (int i = 0; i < batches; ++i) repeat([&] { return call(out), true; });
       pd::require(*out.data<float>() == expected, name, " gave a wrong result");
@@ -55,13 +76,18 @@ void threads(const char* plugin) {
     for (const int count : {1, 2}) {
       const double start = seconds_now();
       std::future<void> other;
-      if (count == 2) other = std::async(std::launch::async, work);
-      work();
+      if (count == 2) other = std::async(std::launch::async, work, 1);
+      work(0);
       if (count == 2) other.get();
       std::cout << name << '_' << count << ' ' << (seconds_now() - start) / count << '\n';
     }
   };
   for (int round = 0; round < kRounds; ++round) {
+    time("control", 100, 7, [&](pd::Tensor& out) {
+      char text[] = "seven";
+      asm volatile("" : : "r"(text) : "memory");
+      *out.mutable_data<float>() = static_cast<float>(std::strlen(text) + std::strspn(text, "es"));
+    });
     time("bound", 100, 10, [&](pd::Tensor& out) { bound({x, y}, {out}); });
     time("by_name", 50, 10, [&](pd::Tensor& out) { pd::call_into("probe", {x, y}, {}, {out}); });
     time("fresh", 10, 7, [&](pd::Tensor& out) { out = pd::call("add", {x, y}); });

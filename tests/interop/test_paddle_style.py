@@ -62,11 +62,12 @@ def test_it_runs_from_python_with_no_paddle(plugins, headers):
     # Paddle's headers write a list of bools into a vector that has no room for any.
     flags = {"ours": "[true,false,true]", "wheel": "[]"}[headers]
     result = run_python(SOURCES / "in_pdplug.py", plugins[headers], flags)
-    half, *lines = echoes(result)
+    lines = echoes(result)
     bits = flags.replace("true", "1").replace("false", "0")
     rare = f"rare_kinds: in[4] 1 0 {bits} [0.1,2] [a,b c] 0.5 [[0,2,5]] 7"
     assert lines == [*ECHOES, rare, *OPTIONAL_LISTS[headers]]
-    assert {"ours": "[2.5]", "wheel": "Paddle's headers do not define it"}[headers] in half
+    # The wheel has no Scalar::to for float16, so that kernel refuses, and the CPU's runs.
+    assert ("Paddle's headers do not define it" in result.stderr) == (headers == "wheel")
     both = r"relu\(Tensor x0, float attr0\).* is set aside, because the op is relu\(Tensor x\)"
     assert re.search(both, result.stderr)
 
