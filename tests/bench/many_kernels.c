@@ -1,4 +1,5 @@
-/* A plugin with as many kernels as MANY_KERNELS says, ten dtypes to an op, named op_0 and up. */
+/* A plugin with as many kernels as MANY_KERNELS says, ten dtypes to an op, with names of one
+ * length. */
 #include <pdplug/pdplug.h>
 
 #include <stdio.h>
@@ -15,7 +16,7 @@ static void init(CustomRuntimeParams* params) {
   PD_KernelArgumentType tensor = PD_ARG_TYPE_TENSOR;
   for (long i = 0; i < count; ++i) {
     char name[32];
-    snprintf(name, sizeof name, "op_%ld", i / 10);
+    snprintf(name, sizeof name, "op_%ld", 10000 + i / 10);
     PD_RegisterPhiKernel(name, "cpu", (PD_DataType)(PD_DTYPE_FLOAT32 - i % 10), PD_LAYOUT_ANY, 1,
                          &tensor, 0, NULL, 1, &tensor, NULL, count_call, NULL);
   }

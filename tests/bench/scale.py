@@ -20,12 +20,12 @@ def thread_rows(folder: Path) -> Rows:
     samples = measure_processes(command, 3)
     rows = []
     for way, words in (("bound", "bound"), ("by_name", "by name"), ("fresh", "making outputs")):
-        value, text = ratio(samples[f"{way}_1"], samples[f"{way}_2"])
-        rows.append(
-            [f"Rate of calls on 2 threads over 1, {words}", text, verdict("1.8", value >= 1.8)]
-        )
-    control = ratio(samples["control_1"], samples["control_2"])[1]
-    return [*rows, ["The same for calls to the C library alone: the machine's limit", control, ""]]
+        value, text = ratio(samples[f"{way}_alone"], samples[f"{way}_threads"])
+        limit = ratio(samples[f"{way}_alone"], samples[f"{way}_processes"])[1]
+        work = f"Rate of calls on 2 threads over 1, {words}"
+        rows.append([work, text, verdict("1.8", value >= 1.8)])
+        rows.append(["The same in 2 processes, which share nothing", limit, ""])
+    return rows
 
 
 def kernel_count_rows(folder: Path) -> Rows:

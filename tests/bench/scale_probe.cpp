@@ -3,10 +3,11 @@
 //   scale_probe lookup PLUGIN | threads PLUGIN | to
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 #include <pdplug/pdplug.hpp>
 
 #include <chrono>
-#include <cstring>
 #include <future>
 
 #include "timing.hpp"
@@ -43,12 +44,12 @@ void lookup(const char* plugin) {
   const double start = seconds_now();
   const size_t ops = pd::checked(PD_LoadPlugin, plugin)->kernel_count / 10;
   std::cout << "load " << (seconds_now() - start) * 1e3 << '\n';
-  std::vector<std::string> names;
-  for (size_t i = 0; i < 10; ++i) names.push_back("op_" + std::to_string(ops * i / 10));
+  std::vector<std::string> names(10);
+  for (size_t i = 0; i < 10; ++i) names[i] = "op_" + std::to_string(10'000 + ops * i / 10);
   const pd::Tensor x = one(0);
   pd::Tensor out = one(0);
   PD_Tensor* const handles[] = {x.handle(), out.handle()};
-  const pd::BoundOp bound("op_0", pd::Place::host(), PD_DTYPE_FLOAT32);
+  const pd::BoundOp bound("op_10000", pd::Place::host(), PD_DTYPE_FLOAT32);
   for (int round = 0; round < kRounds; ++round) {
     time_calls("bound", out.mutable_data<float>(), kCalls, [&] { return bound({x}, {out}), true; });
     time_calls("call", out.mutable_data<float>(), kCalls, [&, next = size_t{0}]() mutable {
@@ -73,24 +74,29 @@ void threads(const char* plugin) {
       for (int i = 0; i < batches; ++i) repeat([&] { return call(out), true; });
       pd::require(*out.data<float>() == expected, name, " gave a wrong result");
     };
-    for (const int count : {1, 2}) {
+    const auto report = [&](const char* way, int count, auto run) {
       const double start = seconds_now();
-      std::future<void> other;
-      if (count == 2) other = std::async(std::launch::async, work, 1);
+      run();
+      std::cout << name << '_' << way << ' ' << (seconds_now() - start) / count << '\n';
+    };
+    report("alone", 1, [&] { work(0); });
+    report("threads", 2, [&] {
+      std::future<void> other = std::async(std::launch::async, work, 1);
       work(0);
-      if (count == 2) other.get();
-      std::cout << name << '_' << count << ' ' << (seconds_now() - start) / count << '\n';
-    }
+      other.get();
+    });
+    // Processes share nothing, so they show what the machine's two CPUs can give.
+    report("processes", 2, [&] {
+      const pid_t child = fork();
+      work(child == 0 ? 1 : 0);
+      if (child == 0) _exit(0);
+      pd::require(child > 0 && waitpid(child, nullptr, 0) == child, "fork failed");
+    });
   };
   for (int round = 0; round < kRounds; ++round) {
-    time("control", 100, 7, [&](pd::Tensor& out) {
-      char text[] = "seven";
-      asm volatile("" : : "r"(text) : "memory");
-      *out.mutable_data<float>() = static_cast<float>(std::strlen(text) + std::strspn(text, "es"));
-    });
-    time("bound", 100, 10, [&](pd::Tensor& out) { bound({x, y}, {out}); });
-    time("by_name", 50, 10, [&](pd::Tensor& out) { pd::call_into("probe", {x, y}, {}, {out}); });
-    time("fresh", 10, 7, [&](pd::Tensor& out) { out = pd::call("add", {x, y}); });
+    time("bound", 40, 10, [&](pd::Tensor& out) { bound({x, y}, {out}); });
+    time("by_name", 25, 10, [&](pd::Tensor& out) { pd::call_into("probe", {x, y}, {}, {out}); });
+    time("fresh", 5, 7, [&](pd::Tensor& out) { out = pd::call("add", {x, y}); });
   }
 }
 
