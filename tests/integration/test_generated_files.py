@@ -1,4 +1,4 @@
-"""The files that `./dev generate` writes agree with the schemas."""
+"""The files that `./dev generate` writes agree with their sources."""
 
 import ast
 import subprocess
@@ -22,3 +22,7 @@ def test_the_op_reference_is_current(root, generate):
 def test_the_op_stubs_are_current(root, generate):
     committed = ast.parse((root / "wrapper/python/pdplug/ops.pyi").read_text())
     assert ast.dump(committed) == ast.dump(ast.parse(generate("wrapper/python/write_op_stubs.py")))
+
+
+def test_the_speed_chart_is_current(root, generate):
+    assert (root / "docs/speed.svg").read_text() == generate("docs/write_speed_chart.py")

@@ -43,8 +43,8 @@ StandIn stand_ins[4];
   return view.device.device_type == kDLCPU ? stand_in.lend(memory_of(view, false)) : nullptr;
 }
 
-[[gnu::cold, gnu::noinline]] void make_writer(TensorObject& tensor) {
-  tensor.writer = shared(tensor);
+[[gnu::cold, gnu::noinline]] PD_Tensor* make_writer(TensorObject& tensor) {
+  return tensor.writer.emplace(shared(tensor)).handle();
 }
 
 // Null if the object has no place in a plain call.
@@ -55,8 +55,8 @@ StandIn stand_ins[4];
   if (!own->is_quick()) return nullptr;
   if (!written) return own->handle();
   // A handle that is written may have no other user, and other threads can see the tensor's own.
-  if (!own->writer) make_writer(*own);
-  return own->writer->handle();
+  const std::optional<pd::Tensor>& writer = own->writer;
+  return writer ? writer->handle() : make_writer(*own);
 }
 
 [[gnu::noinline]] PyObject* call_into_new(const PD_OpInfo& op, PD_Tensor* const* inputs) {
