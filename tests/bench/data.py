@@ -41,7 +41,7 @@ def rows_of(cases: dict[str, Timed], size: int) -> list[list[str]]:
         if work == LAYOUTS[-1] and set(LAYOUTS) <= set(cases):
             mean = statistics.geometric_mean(speedups[layout] for layout in LAYOUTS)
             cells = ["", "", "", f"{mean:.2f}", "", judge(mean, LAYOUTS_TARGET)]
-            rows.append(["Geometric mean of those three", *cells])
+            rows.append(["Geometric mean of the three layout changes", *cells])
     return rows
 
 
