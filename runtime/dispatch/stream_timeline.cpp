@@ -50,13 +50,21 @@ class Timeline {
     Time queued;
   };
 
+  // A driver may report a fault only once, so one that this thread takes must not be lost.
+  bool wait_for(const Pending& work) try {
+    device_.call("synchronize_event", device_.table().synchronize_event, work.event);
+    return true;
+  } catch (const Error& error) {
+    warn(concat("while tracing ", quote(work.slice.name), ": ", error.what()));
+    return false;
+  }
+
   void watch() noexcept {
     std::unique_lock lock(mutex_);
     while (changed_.wait_for(lock, 200ms, [&] { return !pending_.empty(); }) && !closed_) {
       const Pending& work = pending_.front();
       lock.unlock();
-      const bool done =
-          device_.attempt(device_.table().synchronize_event, work.event).status == C_SUCCESS;
+      const bool done = wait_for(work);
       const Time end = now();
       if (done) write_slice(track_, work.slice, std::max(work.queued, last_end_), end);
       last_end_ = end;

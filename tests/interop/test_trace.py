@@ -124,3 +124,9 @@ def test_a_bad_path_warns_once_and_the_program_goes_on(traced):
     result = traced("print(ops.full([1], 1).shape, ops.full([2], 1).shape)", "missing/trace.json")
     assert result.stdout == "(1,) (2,)\n"
     assert result.stderr.count("missing/trace.json (PDPLUG_TRACE): No such file") == 1
+
+
+def test_a_fault_that_the_trace_meets_is_not_lost(traced):
+    result = traced('ops.sim_configure(fail="synchronize", device="sim:0")')
+    assert "while tracing 'sim_configure': " in result.stderr
+    assert "synchronize_event" in result.stderr
