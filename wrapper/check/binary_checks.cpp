@@ -146,13 +146,16 @@ Result check_independence(const Linkage& linkage) {
                           "It will not load where pdplug is absent. The headers alone build it.");
   }
   if (!frameworks.empty()) {
-    findings.push_back(as_warning({"framework library", "links to " + some_of(frameworks),
-                                   "It loads only where that framework can be found."}));
+    findings.push_back(
+        as_warning({"framework library", "links to " + some_of(frameworks),
+                    "pdplug can do without Paddle's libraries, but other hosts cannot."}));
   }
   if (!functions.empty()) {
     findings.emplace_back(
         "undefined", "leaves PD_ functions undefined: " + some_of(functions),
-        "PD_PLUGIN defines them inside the plugin, so that any host can load it.");
+        built_with_sdk
+            ? "PD_PLUGIN defines them inside the plugin, so that any host can load it."
+            : "Built against pdplug's Paddle-named headers, it would define them itself.");
     findings.back().is_warning = !built_with_sdk;
   }
   return result_of("linkage", std::move(findings));
