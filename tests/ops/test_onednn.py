@@ -140,7 +140,8 @@ def test_the_process_can_end_while_streams_are_using_it():
             pdplug.ops.matmul(matrix, matrix)
         pdplug.ops.sim_resume(device="sim:0")
     """
-    assert run(code).stderr == ""
+    for _ in range(10):  # the exit meets the stream at another point each time
+        assert run(code).stderr == ""
 
 
 @pytest.mark.parametrize("first", ["ours()", "pass"])

@@ -68,7 +68,7 @@ void load_library() {
     check(
         library.primitive_attr_set_scratchpad_mode(library.attributes, dnnl_scratchpad_mode_user));
     loaded_library = &library;
-    // This runs before oneDNN's own destructors. Streams may still have work then.
+    // Streams may still have work at exit, and stay out of oneDNN from then on.
     std::atexit([] {
       if (in_session) return;  // a signal handler called exit, and would wait for itself
       pthread_rwlock_wrlock(&gate);

@@ -93,6 +93,14 @@ def accept_older_libstdcxx(library: Library) -> None:
             struct.pack_into("<I", library.image, version, elf_hash("GLIBCXX_3.4"))
 
 
+def forgo_destructors(library: Library) -> None:
+    """A stream may be inside it as the process exits. It makes statics as late as their first use,
+    so no exit handler of ours can be sure to run before their destructors. None is registered."""
+    symbol = library.image.find(b"\0__cxa_atexit\0", library.strings)
+    if symbol >= 0:
+        library.rename(symbol + 1 - library.strings, "getpid")  # harmless, and of the same version
+
+
 def strip(library: Library) -> None:
     """Drops the 10 MB of symbol names that follow the loaded part. The sections stay listed."""
     table, entry_size, count, names = library.read("Q10xHHH", 40)
@@ -117,6 +125,7 @@ def main(source: Path, copy: Path) -> None:
     library.rename(library.dynamic[DT_SONAME], copy.name)
     bind_to_itself(library)
     accept_older_libstdcxx(library)
+    forgo_destructors(library)
     strip(library)
     copy.write_bytes(library.image)
 

@@ -69,6 +69,7 @@ namespace pd::detail {
   }
 #define PD_DETAIL_VECTOR(Item, Own) \
   PD_DETAIL_LIKE(std::vector<Item>, Span<Own>, own.begin(), own.end())
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): each converts its base's result.
 PD_DETAIL_LIKE(std::string, std::string_view, own);
 PD_DETAIL_LIKE(phi::Scalar, Scalar, own);
 PD_DETAIL_LIKE(phi::Place, Place, own.handle());
@@ -79,6 +80,7 @@ PD_DETAIL_VECTOR(float, float);
 PD_DETAIL_VECTOR(double, double);
 PD_DETAIL_VECTOR(std::string, std::string_view);
 PD_DETAIL_VECTOR(phi::Scalar, Scalar);
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 #undef PD_DETAIL_VECTOR
 #undef PD_DETAIL_LIKE
 
