@@ -127,6 +127,9 @@ def test_a_bad_path_warns_once_and_the_program_goes_on(traced):
 
 
 def test_a_fault_that_the_trace_meets_is_not_lost(traced):
-    result = traced('ops.sim_configure(fail="synchronize", device="sim:0")')
+    result = traced("""
+        pdplug.load_plugin("sim")
+        ops.sim_configure(fail="synchronize", device="sim:0")
+    """)
     assert "while tracing 'sim_configure': " in result.stderr
     assert "synchronize_event" in result.stderr
