@@ -76,3 +76,15 @@ def run_script():
         return result.stdout
 
     return run_script
+
+
+@pytest.fixture(scope="session")
+def tool():
+    """Finds a program. Without it a test is skipped, except in CI, where it fails."""
+
+    def tool(name):
+        if not (path := shutil.which(name)):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        return path
+
+    return tool

@@ -1,4 +1,4 @@
 // Compile this into a plugin written in C, and PaddlePaddle can load it too.
 #include <pdplug/paddle_entry.hpp>
 
-PD_PADDLE_ENTRY();
+PD_DETAIL_PADDLE_ENTRY();

@@ -18,7 +18,7 @@ TEMPLATE = """\
 #define PDPLUG_FUNCTIONS_H
 
 /* clang-format off */
-#define PD_FOR_EACH_FUNCTION(PD_VALUE, PD_VOID) \\
+#define PD_DETAIL_FOR_EACH_FUNCTION(PD_VALUE, PD_VOID) \\
 {rows}
 /* clang-format on */
 

@@ -9,7 +9,7 @@ PD_AnyFunction pdplug::find_api_function(const char* name) {
 #define PD_ROW(result, function, parameters, arguments) \
   {#function, reinterpret_cast<PD_AnyFunction>(function)},
   static const auto* const functions = new std::unordered_map<std::string_view, PD_AnyFunction>{
-      PD_FOR_EACH_FUNCTION(PD_ROW, PD_ROW)};
+      PD_DETAIL_FOR_EACH_FUNCTION(PD_ROW, PD_ROW)};
 #undef PD_ROW
   const auto found = functions->find(name);
   return found == functions->end() ? nullptr : found->second;

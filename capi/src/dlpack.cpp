@@ -28,13 +28,6 @@ void PD_TensorFillDLTensor(const PD_Tensor* tensor, void* dl_tensor, PD_Status* 
   };
 }
 
-void PD_DataTypeToDLPack(PD_DataType dtype, uint8_t* code, uint8_t* bits, PD_Status* status) {
-  PD_GUARD(status) {
-    const DLDataType converted = to_dlpack(dtype);
-    std::tie(PD_NEED(code), PD_NEED(bits)) = std::pair(converted.code, converted.bits);
-  };
-}
-
 PD_DataType PD_DataTypeFromDLPack(uint8_t code, uint8_t bits, uint16_t lanes, PD_Status* status) {
   PD_GUARD(status) { return from_dlpack({code, bits, lanes}); };
 }

@@ -22,15 +22,15 @@ void PD_ClearMissedKernels(PD_Status* status) {
   PD_GUARD(status) { clear_missed_kernels(); };
 }
 
-void PD_NoteFallback(const char* op, PD_Place* place, PD_DataType dtype, PD_Status* status) {
+void PD_BeginFallback(const char* op, PD_Place* place, PD_DataType dtype, PD_Status* status) {
   PD_GUARD(status) {
     check_dtype_or_undefined(dtype);
     permit_fallback(PD_TEXT(op), device_of(PD_NEED(place)), dtype);
   };
 }
 
-void PD_AddFallbackTime(const char* op, PD_Place* place, PD_DataType dtype, double seconds,
-                        PD_Status* status) {
+void PD_EndFallback(const char* op, PD_Place* place, PD_DataType dtype, double seconds,
+                    PD_Status* status) {
   PD_GUARD(status) {
     check_dtype_or_undefined(dtype);
     if (!(seconds >= 0 && seconds < 1e9))

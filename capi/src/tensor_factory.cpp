@@ -83,8 +83,8 @@ void PD_TensorSetMemory(PD_Tensor* tensor, PD_Place* place, PD_DataType dtype, i
   if (status) *status = C_SUCCESS;
 }
 
-PD_Tensor* PD_NewTensorView(const PD_Tensor* base, int64_t rank, const int64_t* dims,
-                            const int64_t* strides, int64_t offset, PD_Status* status) {
+PD_Tensor* PD_NewTensorAsStrided(const PD_Tensor* base, int64_t rank, const int64_t* dims,
+                                 const int64_t* strides, int64_t offset, PD_Status* status) {
   PD_GUARD(status) {
     return new Tensor(PD_NEED(base).with_geometry(checked_dims(rank, dims), strides, offset));
   };

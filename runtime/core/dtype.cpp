@@ -15,7 +15,7 @@ constexpr NamedType kTypes[] = {PD_FOR_EACH_DTYPE(PD_ROW)};
 #undef PD_ROW
 
 #define PD_ROW(value, name) name,
-constexpr const char* kLayouts[] = {PD_FOR_EACH_LAYOUT(PD_ROW)};  // indexed by value
+constexpr const char* kLayouts[] = {PD_DETAIL_FOR_EACH_LAYOUT(PD_ROW)};  // indexed by value
 #undef PD_ROW
 
 }  // namespace

@@ -46,7 +46,7 @@ void Op::fail_without_kernel(const Device& device, PD_DataType dtype,
     if (entry.kernel->backend == device.type().index) {
       dtypes.push_back(entry.kernel->key.dtype);
     } else {
-      elsewhere.emplace_back(entry.kernel->info.backend);
+      elsewhere.emplace_back(entry.kernel->info.device_type);
     }
   }
   dtypes.erase(std::unique(dtypes.begin(), dtypes.end()), dtypes.end());
@@ -116,8 +116,8 @@ void RegistryUpdate::prepare() {
         [&](const auto& a, const auto& b) { return full_key(a) == full_key(b); });
     if (twice == entries.end()) continue;
     const Kernel& first = *twice->kernel;
-    fail(PD_ERROR_PLUGIN, "duplicate kernel: op ", quote(first.info.op), " on ", first.info.backend,
-         " for ", first.key.dtype, ", layout ", first.key.layout,
+    fail(PD_ERROR_PLUGIN, "duplicate kernel: op ", quote(first.info.op), " on ",
+         first.info.device_type, " for ", first.key.dtype, ", layout ", first.key.layout,
          ", is already registered by plugin ", quote(first.plugin));
   }
 }

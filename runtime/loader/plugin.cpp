@@ -68,7 +68,7 @@ void Plugin::add_kernel(KernelRegistration registration) {
   kernel.key = registration.key;
   kernel.info.size = sizeof kernel.info;
   kernel.info.op = entry.signature.name.c_str();
-  kernel.info.backend = entry.backend.c_str();
+  kernel.info.device_type = entry.backend.c_str();
   kernel.info.dtype = kernel.key.dtype;
   kernel.info.layout = kernel.key.layout;
   kernel.args.inputs.assign(entry.signature.inputs.size(), {{}, kernel.key.layout});

@@ -176,7 +176,7 @@ PD_DataType dtype_of(const PD_Attr& given) {
     return name == "undefined" ? PD_DTYPE_UNDEFINED : parse_dtype(name);
   }
   const auto dtype = static_cast<PD_DataType>(
-      std::clamp<int64_t>(given.value.i, -1, PD_FORCE_32_BITS) & PD_FORCE_32_BITS);
+      std::clamp<int64_t>(given.value.i, -1, PD_DETAIL_32_BITS) & PD_DETAIL_32_BITS);
   check_dtype_or_undefined(dtype);
   return dtype;
 }

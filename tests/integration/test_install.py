@@ -55,7 +55,7 @@ def test_the_plugin_link_flags_hide_all_but_the_entry_points(shell, examples):
 
 
 def test_a_c_plugin_finds_the_source_of_the_entry_point_for_paddle(shell, sdk):
-    assert "PD_PADDLE_ENTRY" in shell(
+    assert "PD_DETAIL_PADDLE_ENTRY" in shell(
         "cat $(pkg-config --variable=paddle_entry pdplug-plugin)", sdk
     )
 

@@ -138,13 +138,13 @@ def test_read_only_memory_is_never_written(buffer):
     frozen.flags.writeable = False
     for source in (*flagged, frozen):
         tensor = pdplug.from_dlpack(source)
-        assert tensor.readonly and not tensor.numpy().flags.writeable
+        assert tensor.is_read_only and not tensor.numpy().flags.writeable
         for out in (source, tensor, tensor.as_strided([12], [1])):
             with pytest.raises(ValueError, match="read-only"):
                 ops.fill(buffer, -1, out=out)
         with pytest.raises(ValueError, match="read-only"):
             tensor.copy_(-buffer)
-        assert not tensor.to(copy=True).readonly
+        assert not tensor.to(copy=True).is_read_only
     assert buffer.tolist() == list(range(12))
 
 

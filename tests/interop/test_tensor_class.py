@@ -13,7 +13,7 @@ def test_properties():
     tensor = pdplug.from_dlpack(np.zeros((3, 4), np.int16)[::-1, ::2])
     assert (tensor.shape, tensor.strides, tensor.offset) == ((3, 2), (-4, 2), 16)
     assert (tensor.dtype, tensor.device, tensor.ndim, tensor.size) == ("int16", "cpu", 2, 6)
-    assert not (tensor.readonly or tensor.is_pinned or tensor.is_contiguous)
+    assert not (tensor.is_read_only or tensor.is_pinned or tensor.is_contiguous)
 
 
 def test_empty():

@@ -87,7 +87,7 @@ def test_any_name_stays_text(traced, tmp_path):
         runtime = CDLL("libpdplug.so.1")
         runtime.PD_GetPlace.restype = c_void_p
         place = c_void_p(runtime.PD_GetPlace(b"sim:0", None))
-        runtime.PD_AddFallbackTime({name!r}, place, 0, c_double(0.25), None)
+        runtime.PD_EndFallback({name!r}, place, 0, c_double(0.25), None)
     """)
     assert result.stderr == ""
     (fallback,) = tracks(tmp_path / "trace.json")["sim:0 stream 0 fallbacks"]

@@ -67,7 +67,7 @@ class KernelCheck {
         plugin.kernels, plugin.kernels + plugin.kernel_count, [&](const auto* other) {
           return other != &subject_.kernel && other->definition == &subject_.op &&
                  other->dtype == subject_.kernel.dtype &&
-                 std::string_view(other->backend) == subject_.kernel.backend &&
+                 std::string_view(other->device_type) == subject_.kernel.device_type &&
                  (other->layout == PD_LAYOUT_NCHW || other->layout == PD_LAYOUT_STRIDED);
         });
   }

@@ -78,7 +78,7 @@ Subject::Subject(Worker& worker, const KernelEntry& entry, uint64_t seed)
       op(*kernel.definition),
       dtype(entry.dtype),
       own_reference(reference_kernel(worker.plugin(), kernel, dtype)),
-      station(pd::Place(kernel.backend)),
+      station(pd::Place(kernel.device_type)),
       cases(cases_for(op, dtype, seed)) {}
 
 Trial Subject::prepare(const Case& given) const {

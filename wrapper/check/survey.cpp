@@ -40,7 +40,7 @@ std::set<PD_DataType> dtypes_to_try(const PD_PluginInfo& plugin, const PD_Kernel
 
 bool device_is_present(const PD_KernelInfo& kernel) {
   PD_Status status = C_SUCCESS;
-  return is_for_host(kernel) || PD_GetPlace(kernel.backend, &status) != nullptr;
+  return is_for_host(kernel) || PD_GetPlace(kernel.device_type, &status) != nullptr;
 }
 
 std::string describe_kernels(const PD_PluginInfo& plugin, const cli::OpSummaries& ops) {
@@ -135,7 +135,7 @@ void take_in(Survey& survey, const Record& record) {
 
 }  // namespace
 
-bool is_for_host(const PD_KernelInfo& kernel) { return strcasecmp(kernel.backend, "cpu") == 0; }
+bool is_for_host(const PD_KernelInfo& kernel) { return strcasecmp(kernel.device_type, "cpu") == 0; }
 
 // Asked for results from nothing, an op without inference says so before anything else.
 bool has_inference(const char* op) {

@@ -76,7 +76,7 @@ void time_kernel(Worker& worker, const KernelEntry& entry) {
   const std::optional<TimedCase> test = timed_case_for(*kernel.definition, entry.dtype);
   if (!test) return worker.end(Status::kUnchecked, "there is no case to time");
   worker.begin(0, 1, test->label);
-  const pd::Place place(kernel.backend);
+  const pd::Place place(kernel.device_type);
   double seconds = 0;
   try {
     ResidentCall call(kernel, entry.dtype, test->inputs, test->attrs, place);

@@ -85,7 +85,7 @@ OpSummaries summarise_ops(const Plugins& plugins) {
   for (const PD_PluginInfo* plugin : plugins) {
     for (size_t i = 0; i < plugin->kernel_count; ++i) {
       const PD_KernelInfo& kernel = *plugin->kernels[i];
-      ops.at(kernel.op).dtypes[kernel.backend].insert(kernel.dtype);
+      ops.at(kernel.op).dtypes[kernel.device_type].insert(kernel.dtype);
     }
   }
   return ops;

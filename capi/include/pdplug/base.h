@@ -8,6 +8,7 @@
  *            Other results are borrowed. A declaration says so where it departs from this.
  * Threads.   Any thread may call any function. Many threads may read one handle at once; a thread
  *            that changes it (or passes it as an output) must be its only user meanwhile.
+ * Names.     Those that start with PD_DETAIL_ or pd_detail_ serve these headers, and may change.
  * Growth.    A struct that starts with `size` only ever grows at its end. Whoever fills it sets
  *            `size` to its own sizeof; a reader takes missing fields as zero and ignores extra
  *            ones.
@@ -20,11 +21,11 @@
 #include <stdint.h>
 
 #ifdef __cplusplus
-#define PD_BEGIN_DECLS extern "C" {
-#define PD_END_DECLS }
+#define PD_DETAIL_BEGIN_C extern "C" {
+#define PD_DETAIL_END_C }
 #else
-#define PD_BEGIN_DECLS
-#define PD_END_DECLS
+#define PD_DETAIL_BEGIN_C
+#define PD_DETAIL_END_C
 #endif
 
 /* A runtime loads plugins of its own major version whose minor version is at most its own. */
@@ -35,12 +36,12 @@
 #define PD_MAX_NAME_BYTES 255
 
 /* Ends each enum, so that values from a later release are in its range. Never passed. */
-#define PD_FORCE_32_BITS 0x7fffffff
+#define PD_DETAIL_32_BITS 0x7fffffff
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 /* The ABI version of the running host. Either pointer may be NULL. Since 1.0. */
 void PD_GetAbiVersion(uint32_t* major, uint32_t* minor);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

@@ -5,7 +5,7 @@
 #include <pdplug/meta_tensor.h>
 #include <pdplug/tensor.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 typedef enum PD_ValueKind {
   PD_VALUE_BOOL = 0,      /* value.i */
@@ -18,7 +18,7 @@ typedef enum PD_ValueKind {
   PD_VALUE_FLOATS = 7,    /* `count` of value.floats */
   PD_VALUE_STRINGS = 8,   /* `count` of value.strings */
   PD_VALUE_TEXT = 9,      /* value.s, as a person would type it: "true", "2.5", "1,0", "[1, 0]" */
-  PD_VALUE_FORCE_32_BITS = PD_FORCE_32_BITS
+  PD_VALUE_FORCE_32_BITS = PD_DETAIL_32_BITS
 } PD_ValueKind;
 
 /* One attribute of a call. It is converted to the kind that the op declares; a value that does not
@@ -73,5 +73,5 @@ void PD_InferOp(const char* op, PD_MetaTensor* const* inputs, size_t input_count
                 const PD_Attr* attrs, size_t attr_count, PD_MetaTensor* const* outputs,
                 size_t output_count, PD_Status* status);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

@@ -5,15 +5,15 @@
 
 #include <pdplug/registry.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 typedef struct PD_KernelInfo {
   size_t size;
   const char* op;
-  const char* backend;
+  const char* device_type; /* as it was registered */
   PD_DataType dtype;
   PD_DataLayout layout;
-  const struct PD_OpInfo* definition; /* the plugin's own, if it has defined an op of this name */
+  const struct PD_OpInfo* definition; /* of its op: the plugin's own, or else pdplug's */
   /* What the kernel takes, for each input and then each output. The host converts other tensors.
    * PD_DTYPE_UNDEFINED is any dtype. */
   const PD_DataType* arg_dtypes;
@@ -83,5 +83,5 @@ const PD_OpInfo* PD_GetOpAt(size_t index);
 /* Since 1.0. */
 const PD_OpInfo* PD_GetOp(const char* name, PD_Status* status);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

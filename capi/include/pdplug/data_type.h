@@ -4,7 +4,7 @@
 
 #include <pdplug/error.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 /* Values below 0x1000 are Paddle's. A bool is one byte, and any byte but 0 is true. */
 typedef enum C_DataType {
@@ -29,7 +29,7 @@ typedef enum C_DataType {
 #ifdef PD_DETAIL_PADDLE_NAMES /* <paddle/phi/backends/device_ext.h> adds Paddle's spelling */
   PD_DETAIL_PADDLE_DTYPES,
 #endif
-  PD_DTYPE_FORCE_32_BITS = PD_FORCE_32_BITS
+  PD_DTYPE_FORCE_32_BITS = PD_DETAIL_32_BITS
 } C_DataType;
 typedef C_DataType PD_DataType;
 
@@ -65,17 +65,17 @@ typedef enum C_DataLayout {
 #ifdef PD_DETAIL_PADDLE_NAMES
   PD_DETAIL_PADDLE_LAYOUTS,
 #endif
-  PD_LAYOUT_FORCE_32_BITS = PD_FORCE_32_BITS
+  PD_LAYOUT_FORCE_32_BITS = PD_DETAIL_32_BITS
 } C_DataLayout;
 typedef C_DataLayout PD_DataLayout;
 
 /* Expands X(enumerator, name) for each layout. */
-#define PD_FOR_EACH_LAYOUT(X) \
-  X(PD_LAYOUT_ANY, "ANY")     \
-  X(PD_LAYOUT_NHWC, "NHWC")   \
-  X(PD_LAYOUT_NCHW, "NCHW")   \
-  X(PD_LAYOUT_NCDHW, "NCDHW") \
-  X(PD_LAYOUT_NDHWC, "NDHWC") \
+#define PD_DETAIL_FOR_EACH_LAYOUT(X) \
+  X(PD_LAYOUT_ANY, "ANY")            \
+  X(PD_LAYOUT_NHWC, "NHWC")          \
+  X(PD_LAYOUT_NCHW, "NCHW")          \
+  X(PD_LAYOUT_NCDHW, "NCDHW")        \
+  X(PD_LAYOUT_NDHWC, "NDHWC")        \
   X(PD_LAYOUT_STRIDED, "STRIDED")
 
 /* NumPy's and PyTorch's name, such as "bfloat16", or "undefined". Static text. Since 1.0. */
@@ -90,5 +90,5 @@ PD_DataType PD_DataTypeFromName(const char* name, PD_Status* status);
 /* The enumerator's last word, such as "NHWC". Static text. Since 1.0. */
 const char* PD_DataLayoutGetName(PD_DataLayout layout);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

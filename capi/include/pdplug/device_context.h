@@ -5,7 +5,7 @@
 #include <pdplug/device_interface.h>
 #include <pdplug/tensor.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 /* Owned by the host, and valid until the kernel that received it returns. */
 typedef struct PD_DeviceContext PD_DeviceContext;
@@ -25,5 +25,5 @@ void PD_DeviceContextSetSeed(const PD_DeviceContext* context, uint64_t seed, PD_
 uint64_t PD_DeviceContextGetSeed(const PD_DeviceContext* context, PD_Status* status);
 uint64_t PD_DeviceContextGetRandom(const PD_DeviceContext* context, PD_Status* status);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

@@ -11,7 +11,7 @@
 
 #include <pdplug/data_type.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 typedef struct C_Device_st {
   int id;
@@ -156,5 +156,5 @@ typedef struct PD_DeviceExtension {
 /* Only from a plugin's init function. Copies `extension`. Does nothing under Paddle. Since 1.0. */
 void PD_RegisterDeviceExtension(const PD_DeviceExtension* extension);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

@@ -9,7 +9,7 @@
 
 #include <pdplug/tensor.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 struct DLManagedTensor;
 struct DLManagedTensorVersioned;
@@ -29,8 +29,7 @@ PD_Tensor* PD_NewTensorFromDLPackLegacy(struct DLManagedTensor* source, PD_Statu
  * deleted. A DLTensor cannot say that it is read-only: see PD_TENSOR_READ_ONLY. Since 1.0. */
 void PD_TensorFillDLTensor(const PD_Tensor* tensor, void* dl_tensor, PD_Status* status);
 
-/* The fields of a DLDataType. Only one lane is supported. Since 1.0. */
-void PD_DataTypeToDLPack(PD_DataType dtype, uint8_t* code, uint8_t* bits, PD_Status* status);
+/* From the fields of a DLDataType. Only one lane is supported. Since 1.0. */
 PD_DataType PD_DataTypeFromDLPack(uint8_t code, uint8_t bits, uint16_t lanes, PD_Status* status);
 
 /* The fields of a DLDevice. A device of type kDLExtDev has its index for PD_GetPlaceAt, less one,
@@ -39,5 +38,5 @@ PD_DataType PD_DataTypeFromDLPack(uint8_t code, uint8_t bits, uint16_t lanes, PD
 void PD_PlaceToDLPack(PD_Place* place, int32_t* device_type, int32_t* device_id, PD_Status* status);
 PD_Place* PD_PlaceFromDLPack(int32_t device_type, int32_t device_id, PD_Status* status);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

@@ -11,7 +11,7 @@
 
 #include <pdplug/tensor.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 /* The tensor inside an optional input, or NULL. */
 PD_Tensor* PD_OptionalTensorGetPointer(PD_Tensor* optional);
@@ -33,5 +33,5 @@ PD_List PD_ListDoubleAttr(void* attr);
 PD_List PD_ListStringAttr(void* attr);
 PD_List PD_ListScalarAttr(void* attr);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

@@ -10,7 +10,7 @@
 
 #include <pdplug/base.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 typedef enum C_Status {
   C_SUCCESS = 0,
@@ -35,7 +35,7 @@ typedef enum PD_ErrorCode {
   PD_ERROR_DEVICE = 9, /* a device callback or queued work failed */
   PD_ERROR_KERNEL = 10,
   PD_ERROR_INTERNAL = 11,
-  PD_ERROR_FORCE_32_BITS = PD_FORCE_32_BITS
+  PD_ERROR_FORCE_32_BITS = PD_DETAIL_32_BITS
 } PD_ErrorCode;
 
 /* The calling thread's latest failure. Success does not clear it. The message is never NULL, and
@@ -51,5 +51,5 @@ void PD_SetError(PD_ErrorCode code, const char* message);
  * what you hold first and return straight after: under Paddle this throws. Since 1.0. */
 void PD_FailKernel(PD_ErrorCode code, const char* message);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

@@ -5,7 +5,7 @@
 #include <pdplug/data_type.h>
 #include <pdplug/place.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 typedef struct PD_MissedKernel {
   size_t size;
@@ -24,12 +24,12 @@ void PD_VisitMissedKernels(void (*visit)(const PD_MissedKernel* missed, void* us
 /* Forgets them, as after a warm-up. Since 1.0. */
 void PD_ClearMissedKernels(PD_Status* status);
 
-/* For a framework that runs an op of its own on the CPU in place of `place`. PD_NoteFallback comes
- * first, and applies PDPLUG_FALLBACK: it may warn, or fail. PD_AddFallbackTime comes as the work
+/* For a framework that runs an op of its own on the CPU in place of `place`. PD_BeginFallback comes
+ * first, and applies PDPLUG_FALLBACK: it may warn, or fail. PD_EndFallback comes as the work
  * ends, and counts one call in the report and the trace. `op` is any text. Since 1.0. */
-void PD_NoteFallback(const char* op, PD_Place* place, PD_DataType dtype, PD_Status* status);
-void PD_AddFallbackTime(const char* op, PD_Place* place, PD_DataType dtype, double seconds,
-                        PD_Status* status);
+void PD_BeginFallback(const char* op, PD_Place* place, PD_DataType dtype, PD_Status* status);
+void PD_EndFallback(const char* op, PD_Place* place, PD_DataType dtype, double seconds,
+                    PD_Status* status);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

@@ -4,7 +4,7 @@
 #define PDPLUG_FUNCTIONS_H
 
 /* clang-format off */
-#define PD_FOR_EACH_FUNCTION(PD_VALUE, PD_VOID) \
+#define PD_DETAIL_FOR_EACH_FUNCTION(PD_VALUE, PD_VOID) \
   PD_VOID(void, PD_GetAbiVersion, (uint32_t* major, uint32_t* minor), (major, minor)) \
   PD_VOID(void, PD_CallOp, (const char* op, PD_Place* place, PD_Tensor* const* inputs, size_t input_count, const PD_Attr* attrs, size_t attr_count, PD_Tensor* const* outputs, size_t output_count, PD_Status* status), (op, place, inputs, input_count, attrs, attr_count, outputs, output_count, status)) \
   PD_VALUE(PD_BoundOp*, PD_NewBoundOp, (const char* op, PD_Place* place, PD_DataType dtype, const PD_Attr* attrs, size_t attr_count, PD_Status* status), (op, place, dtype, attrs, attr_count, status)) \
@@ -32,7 +32,6 @@
   PD_VALUE(PD_Tensor*, PD_NewTensorFromDLPack, (struct DLManagedTensorVersioned* source, PD_Status* status), (source, status)) \
   PD_VALUE(PD_Tensor*, PD_NewTensorFromDLPackLegacy, (struct DLManagedTensor* source, PD_Status* status), (source, status)) \
   PD_VOID(void, PD_TensorFillDLTensor, (const PD_Tensor* tensor, void* dl_tensor, PD_Status* status), (tensor, dl_tensor, status)) \
-  PD_VOID(void, PD_DataTypeToDLPack, (PD_DataType dtype, uint8_t* code, uint8_t* bits, PD_Status* status), (dtype, code, bits, status)) \
   PD_VALUE(PD_DataType, PD_DataTypeFromDLPack, (uint8_t code, uint8_t bits, uint16_t lanes, PD_Status* status), (code, bits, lanes, status)) \
   PD_VOID(void, PD_PlaceToDLPack, (PD_Place* place, int32_t* device_type, int32_t* device_id, PD_Status* status), (place, device_type, device_id, status)) \
   PD_VALUE(PD_Place*, PD_PlaceFromDLPack, (int32_t device_type, int32_t device_id, PD_Status* status), (device_type, device_id, status)) \
@@ -54,8 +53,8 @@
   PD_VOID(void, PD_FailKernel, (PD_ErrorCode code, const char* message), (code, message)) \
   PD_VOID(void, PD_VisitMissedKernels, (void (*visit)(const PD_MissedKernel* missed, void* user), void* user, PD_Status* status), (visit, user, status)) \
   PD_VOID(void, PD_ClearMissedKernels, (PD_Status* status), (status)) \
-  PD_VOID(void, PD_NoteFallback, (const char* op, PD_Place* place, PD_DataType dtype, PD_Status* status), (op, place, dtype, status)) \
-  PD_VOID(void, PD_AddFallbackTime, (const char* op, PD_Place* place, PD_DataType dtype, double seconds, PD_Status* status), (op, place, dtype, seconds, status)) \
+  PD_VOID(void, PD_BeginFallback, (const char* op, PD_Place* place, PD_DataType dtype, PD_Status* status), (op, place, dtype, status)) \
+  PD_VOID(void, PD_EndFallback, (const char* op, PD_Place* place, PD_DataType dtype, double seconds, PD_Status* status), (op, place, dtype, seconds, status)) \
   PD_VALUE(PD_MetaTensor*, PD_InferMetaContextInputAt, (PD_InferMetaContext* context, size_t index), (context, index)) \
   PD_VALUE(PD_MetaTensor*, PD_InferMetaContextOutputAt, (PD_InferMetaContext* context, size_t index), (context, index)) \
   PD_VALUE(PD_List, PD_InferMetaContextMultiInputAt, (PD_InferMetaContext* context, size_t index), (context, index)) \
@@ -201,7 +200,7 @@
   PD_VALUE(PD_Tensor*, PD_NewTensorPinned, (PD_Place* place, PD_DataType dtype, int64_t rank, const int64_t* dims, const int64_t* strides, PD_Status* status), (place, dtype, rank, dims, strides, status)) \
   PD_VALUE(PD_Tensor*, PD_NewTensorFromMemory, (PD_Place* place, PD_DataType dtype, int64_t rank, const int64_t* dims, const int64_t* strides, void* data, uint32_t flags, void (*release)(void* owner), void* owner, PD_Status* status), (place, dtype, rank, dims, strides, data, flags, release, owner, status)) \
   PD_VOID(void, PD_TensorSetMemory, (PD_Tensor* tensor, PD_Place* place, PD_DataType dtype, int64_t rank, const int64_t* dims, const int64_t* strides, void* data, uint32_t flags, PD_Status* status), (tensor, place, dtype, rank, dims, strides, data, flags, status)) \
-  PD_VALUE(PD_Tensor*, PD_NewTensorView, (const PD_Tensor* base, int64_t rank, const int64_t* dims, const int64_t* strides, int64_t offset, PD_Status* status), (base, rank, dims, strides, offset, status)) \
+  PD_VALUE(PD_Tensor*, PD_NewTensorAsStrided, (const PD_Tensor* base, int64_t rank, const int64_t* dims, const int64_t* strides, int64_t offset, PD_Status* status), (base, rank, dims, strides, offset, status)) \
   PD_VALUE(PD_Tensor*, PD_NewTensorList, (PD_Tensor* const* tensors, size_t count, PD_Status* status), (tensors, count, status))
 /* clang-format on */
 

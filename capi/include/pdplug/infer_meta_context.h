@@ -8,7 +8,7 @@
 #include <pdplug/place.h>
 #include <pdplug/scalar.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 /* Follows the rules of PD_KernelContext, with meta tensors in place of tensors. */
 typedef struct PD_InferMetaContext PD_InferMetaContext;
@@ -45,5 +45,5 @@ PD_List PD_InferMetaContextListBoolAttrAt(PD_InferMetaContext* context, size_t i
 PD_List PD_InferMetaContextListStringAttrAt(PD_InferMetaContext* context, size_t index);
 PD_List PD_InferMetaContextListScalarAttrAt(PD_InferMetaContext* context, size_t index);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

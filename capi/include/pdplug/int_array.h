@@ -4,7 +4,7 @@
 
 #include <pdplug/list.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 /* Owned by the host, and valid until the kernel or inference function that received it returns. */
 typedef struct PD_IntArray PD_IntArray;
@@ -13,5 +13,5 @@ typedef struct PD_IntArray PD_IntArray;
 PD_List PD_IntArrayGetDataPointer(PD_IntArray* array);
 size_t PD_IntArrayGetElementCount(PD_IntArray* array);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

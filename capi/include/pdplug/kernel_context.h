@@ -6,7 +6,7 @@
 #include <pdplug/int_array.h>
 #include <pdplug/scalar.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 /* Valid, with all that it gives out, on the kernel's thread until the kernel returns. Inputs,
  * attributes and outputs are each counted from 0. An index out of range, or a getter of the wrong
@@ -66,5 +66,5 @@ typedef struct PD_KernelArgs {
 /* Under Paddle the result is NULL, without failure: use the getters there. Since 1.0. */
 const PD_KernelArgs* PD_KernelContextGetArgs(PD_KernelContext* context);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

@@ -6,7 +6,7 @@
 #include <pdplug/data_type.h>
 #include <pdplug/list.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 typedef struct PD_Kernel PD_Kernel;
 typedef struct PD_KernelKey PD_KernelKey;
@@ -30,5 +30,5 @@ void PD_TensorArgDefSetDataType(PD_TensorArgDef* arg, PD_DataType dtype, PD_Stat
  * runs; an output is marked as being in `layout`. The default is the kernel's own layout. */
 void PD_TensorArgDefSetDataLayout(PD_TensorArgDef* arg, PD_DataLayout layout, PD_Status* status);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

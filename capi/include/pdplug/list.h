@@ -4,7 +4,7 @@
 
 #include <pdplug/base.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 typedef struct PD_List {
   size_t size; /* elements, not bytes */
@@ -19,5 +19,5 @@ void PD_DeleteInt64List(PD_List list);
 void PD_DeleteFloat32List(PD_List list);
 void PD_DeleteFloat64List(PD_List list);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

@@ -4,7 +4,7 @@
 
 #include <pdplug/place.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 /* Sizes are bytes, after rounding up to the allocator's size classes. */
 typedef struct PD_MemoryStats {
@@ -30,5 +30,5 @@ void PD_PlaceResetMemoryPeaks(PD_Place* place, PD_Status* status);
 /* Waits for the device, then gives back its cached blocks, pinned ones too. Since 1.0. */
 void PD_PlaceEmptyCache(PD_Place* place, PD_Status* status);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

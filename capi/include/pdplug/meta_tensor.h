@@ -5,7 +5,7 @@
 
 #include <pdplug/data_type.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 typedef struct PD_MetaTensor PD_MetaTensor;
 
@@ -31,5 +31,5 @@ void PD_MetaTensorSetStrides(PD_MetaTensor* tensor, int64_t rank, const int64_t*
 void PD_MetaTensorSetDataType(PD_MetaTensor* tensor, PD_DataType dtype, PD_Status* status);
 void PD_MetaTensorSetDataLayout(PD_MetaTensor* tensor, PD_DataLayout layout, PD_Status* status);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

@@ -4,7 +4,7 @@
 
 #include <pdplug/error.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 /* Never freed. In pdplug there is one handle per device, so handles compare with ==. */
 typedef struct PD_Place PD_Place;
@@ -25,5 +25,5 @@ const char* PD_PlaceGetName(PD_Place* place);
 /* The plugin's own words for the hardware, or "". Lasts as long as the process. Since 1.0. */
 const char* PD_PlaceGetDescription(PD_Place* place, PD_Status* status);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

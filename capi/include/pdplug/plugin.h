@@ -10,7 +10,7 @@
 #include <pdplug/api.h>
 #include <pdplug/functions.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 typedef void (*PD_AnyFunction)(void);
 
@@ -33,19 +33,19 @@ typedef struct PD_PluginDescriptor {
   void (*init)(CustomRuntimeParams* params);
 } PD_PluginDescriptor;
 
-#define PD_EXPORT __attribute__((visibility("default")))
-#define PD_HIDDEN __attribute__((visibility("hidden")))
+#define PD_DETAIL_EXPORT __attribute__((visibility("default")))
+#define PD_DETAIL_HIDDEN __attribute__((visibility("hidden")))
 
 /* The symbol that pdplug looks for in a plugin. PD_PLUGIN defines it. */
-PD_EXPORT const PD_PluginDescriptor* pdplug_plugin_descriptor(void);
+PD_DETAIL_EXPORT const PD_PluginDescriptor* pdplug_plugin_descriptor(void);
 
 /* The symbol that Paddle looks for. <pdplug/paddle_entry.hpp> defines it. pdplug calls it only in a
  * plugin that has no descriptor, such as one that was built against Paddle. */
-PD_EXPORT void InitPlugin(CustomRuntimeParams* params);
+PD_DETAIL_EXPORT void InitPlugin(CustomRuntimeParams* params);
 
 /* The Paddle-named headers write PD_PLUGIN in every file, and the linker keeps one. */
 #ifdef PD_DETAIL_PADDLE_NAMES
-#define PD_DETAIL_OWN PD_HIDDEN inline
+#define PD_DETAIL_OWN PD_DETAIL_HIDDEN inline
 #define PD_DETAIL_ONCE __attribute__((used)) inline
 #else
 #define PD_DETAIL_OWN static
@@ -54,9 +54,9 @@ PD_EXPORT void InitPlugin(CustomRuntimeParams* params);
 
 #define PD_DETAIL_SLOT(result, name, parameters, arguments) result(*name) parameters;
 #define PD_DETAIL_JUMP(result, name, parameters, arguments) \
-  PD_HIDDEN PD_DETAIL_ONCE result name parameters { return pd_detail_table.name arguments; }
+  PD_DETAIL_HIDDEN PD_DETAIL_ONCE result name parameters { return pd_detail_table.name arguments; }
 #define PD_DETAIL_JUMP_VOID(result, name, parameters, arguments) \
-  PD_HIDDEN PD_DETAIL_ONCE void name parameters { pd_detail_table.name arguments; }
+  PD_DETAIL_HIDDEN PD_DETAIL_ONCE void name parameters { pd_detail_table.name arguments; }
 #define PD_DETAIL_BIND(result, name, parameters, arguments)   \
   pd_detail_table.name = (result(*) parameters)lookup(#name); \
   complete = complete && pd_detail_table.name;
@@ -65,14 +65,14 @@ PD_EXPORT void InitPlugin(CustomRuntimeParams* params);
  * string literals; `init` is a `void (CustomRuntimeParams*)`. */
 #define PD_PLUGIN(name, version, init)                                                         \
   PD_DETAIL_OWN struct pd_detail_functions {                                                   \
-    PD_FOR_EACH_FUNCTION(PD_DETAIL_SLOT, PD_DETAIL_SLOT)                                       \
+    PD_DETAIL_FOR_EACH_FUNCTION(PD_DETAIL_SLOT, PD_DETAIL_SLOT)                                \
   } pd_detail_table;                                                                           \
-  PD_FOR_EACH_FUNCTION(PD_DETAIL_JUMP, PD_DETAIL_JUMP_VOID)                                    \
+  PD_DETAIL_FOR_EACH_FUNCTION(PD_DETAIL_JUMP, PD_DETAIL_JUMP_VOID)                             \
   PD_DETAIL_OWN bool pd_detail_bind(PD_FunctionLookup lookup) {                                \
     static PD_FunctionLookup host;                                                             \
     bool complete = true;                                                                      \
     if (host) return host == lookup;                                                           \
-    PD_FOR_EACH_FUNCTION(PD_DETAIL_BIND, PD_DETAIL_BIND)                                       \
+    PD_DETAIL_FOR_EACH_FUNCTION(PD_DETAIL_BIND, PD_DETAIL_BIND)                                \
     if (complete) host = lookup;                                                               \
     return complete;                                                                           \
   }                                                                                            \
@@ -88,5 +88,5 @@ PD_EXPORT void InitPlugin(CustomRuntimeParams* params);
   }                                                                                            \
   struct pd_detail_needs_semicolon
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

@@ -7,7 +7,7 @@
 #include <pdplug/kernel_context.h>
 #include <pdplug/kernel_def.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 /* The four 16-bit float kinds are refused, as they are by Paddle. */
 typedef enum PD_KernelArgumentType {
@@ -38,7 +38,7 @@ typedef enum PD_KernelArgumentType {
   PD_ARG_TYPE_OPTIONAL_TENSOR = 24,
   PD_ARG_TYPE_LIST_TENSOR = 25,
   PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR = 26,
-  PD_ARG_TYPE_FORCE_32_BITS = PD_FORCE_32_BITS
+  PD_ARG_TYPE_FORCE_32_BITS = PD_DETAIL_32_BITS
 } PD_KernelArgumentType;
 
 /* Registers `kernel` for `op` on the device type `backend` ("cpu" for the host). It is chosen when
@@ -84,5 +84,5 @@ void PD_RegisterOperator(const char* op, size_t input_count, PD_KernelArgumentTy
                          PD_KernelArgumentType* output_kinds,
                          void (*infer)(PD_InferMetaContext* context));
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

@@ -4,7 +4,7 @@
 
 #include <pdplug/data_type.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 /* Owned by the host, and valid until the kernel or inference function that received it returns. */
 typedef struct PD_Scalar PD_Scalar;
@@ -25,5 +25,5 @@ uint64_t PD_ScalarGetUInt64Data(PD_Scalar* scalar);
 float PD_ScalarGetFloat32Data(PD_Scalar* scalar);
 double PD_ScalarGetFloat64Data(PD_Scalar* scalar);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

@@ -12,7 +12,7 @@
 #include <pdplug/device_interface.h>
 #include <pdplug/tensor.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 /* Deleting a stream waits for its work. A thread whose current stream it was goes back to the
  * default. Since 1.0. */
@@ -46,5 +46,5 @@ void PD_StreamWaitEvent(PD_Place* place, PD_Stream stream, PD_Event event, PD_St
  * stream has caught up with the moment of its release. Since 1.0. */
 void PD_TensorUseOnStream(const PD_Tensor* tensor, PD_Stream stream, PD_Status* status);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

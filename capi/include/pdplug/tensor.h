@@ -11,7 +11,7 @@
 #include <pdplug/list.h>
 #include <pdplug/place.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 typedef struct PD_Tensor PD_Tensor;
 
@@ -90,5 +90,5 @@ typedef struct PD_TensorView {
  * nothing. Under Paddle the result is NULL, without failure: use the getters there. Since 1.0. */
 const PD_TensorView* PD_TensorGetView(const PD_Tensor* tensor, PD_Status* status);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

@@ -4,14 +4,14 @@
 
 #include <pdplug/tensor.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 typedef enum PD_MemoryFormat {
   PD_FORMAT_PRESERVE = 0, /* packed, with the dims in the source's order */
   PD_FORMAT_CONTIGUOUS = 1,
   PD_FORMAT_CHANNELS_LAST = 2,    /* rank 4 */
   PD_FORMAT_CHANNELS_LAST_3D = 3, /* rank 5 */
-  PD_FORMAT_FORCE_32_BITS = PD_FORCE_32_BITS
+  PD_FORMAT_FORCE_32_BITS = PD_DETAIL_32_BITS
 } PD_MemoryFormat;
 
 enum {
@@ -29,5 +29,5 @@ PD_Tensor* PD_NewTensorTo(const PD_Tensor* tensor, PD_Place* place, PD_DataType 
  * The two may overlap. `flags` is 0 or PD_TO_NON_BLOCKING. Since 1.0. */
 void PD_TensorCopy(PD_Tensor* dst, const PD_Tensor* src, uint32_t flags, PD_Status* status);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

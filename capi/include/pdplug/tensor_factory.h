@@ -4,7 +4,7 @@
 
 #include <pdplug/tensor.h>
 
-PD_BEGIN_DECLS
+PD_DETAIL_BEGIN_C
 
 /* New, uninitialised storage, just large enough for the dims and strides. Host storage is aligned
  * to 64 bytes. Since 1.0. */
@@ -37,12 +37,12 @@ void PD_TensorSetMemory(PD_Tensor* tensor, PD_Place* place, PD_DataType dtype, i
 
 /* Another tensor on the storage of `base`, `offset` bytes from the start of that storage. A view
  * that reaches outside the storage is refused. Since 1.0. */
-PD_Tensor* PD_NewTensorView(const PD_Tensor* base, int64_t rank, const int64_t* dims,
-                            const int64_t* strides, int64_t offset, PD_Status* status);
+PD_Tensor* PD_NewTensorAsStrided(const PD_Tensor* base, int64_t rank, const int64_t* dims,
+                                 const int64_t* strides, int64_t offset, PD_Status* status);
 
 /* One handle for several tensors, to pass where an op takes or gives a `Tensor[]`. It borrows the
  * tensors, which must outlive it. Free it with PD_DeleteTensor. Since 1.0. */
 PD_Tensor* PD_NewTensorList(PD_Tensor* const* tensors, size_t count, PD_Status* status);
 
-PD_END_DECLS
+PD_DETAIL_END_C
 #endif

@@ -151,12 +151,11 @@ TEST_CASE("each dtype has DLPack's code and width") {
   const auto check_dtype = [&](PD_DataType dtype, std::string_view name, int size) {
     const auto* family = families;
     while (name.substr(0, family->first.size()) != family->first) ++family;
-    uint8_t code = 0;
-    uint8_t bits = 0;
-    checked(PD_DataTypeToDLPack, dtype, &code, &bits);
-    CHECK(code == family->second);
-    CHECK(bits == 8 * size);
-    CHECK(checked(PD_DataTypeFromDLPack, code, bits, 1) == dtype);
+    DLTensor filled{};
+    checked(PD_TensorFillDLTensor, pd::Tensor(pd::Place::host(), dtype, {1}).handle(), &filled);
+    CHECK(filled.dtype.code == family->second);
+    CHECK(filled.dtype.bits == 8 * size);
+    CHECK(checked(PD_DataTypeFromDLPack, filled.dtype.code, filled.dtype.bits, 1) == dtype);
   };
 #define CHECK_ROW(dtype, name, size) check_dtype(dtype, name, size);
   PD_FOR_EACH_DTYPE(CHECK_ROW)

@@ -233,7 +233,7 @@ TEST_CASE("the catalog describes a plugin and its kernels") {
   CHECK(sim.device_count == 2);
   CHECK(&pd::load_plugin(sim.path) == &sim);
   CHECK(std::count_if(sim.kernels, sim.kernels + sim.kernel_count, [](const PD_KernelInfo* kernel) {
-          return std::string(kernel->op) == "cast" && std::string(kernel->backend) == "sim";
+          return std::string(kernel->op) == "cast" && std::string(kernel->device_type) == "sim";
         }) == 17);
   CHECK(pd::Place("sim") == pd::Place("sim:0"));
   CHECK(pd::Place("sim:1").id() == 1);

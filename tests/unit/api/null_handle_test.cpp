@@ -25,7 +25,7 @@ bool accepts_nothing(std::string_view name) {
 
 // What the message must say, when every argument is null or zero.
 std::string cause_for(std::string_view name) {
-  static const Names undefined{"PD_NewTensorOn", "PD_NewTensorFromMemory", "PD_DataTypeToDLPack"};
+  static const Names undefined{"PD_NewTensorOn", "PD_NewTensorFromMemory"};
   static const Names init_only{"PD_RegisterOp", "PD_RegisterOperator",
                                "PD_RegisterDeviceExtension"};
   if (undefined.count(name) > 0) return "the dtype is undefined";
@@ -90,7 +90,7 @@ TEST_CASE("every C function survives null handles, with and without a status") {
 #define CHECK_ROW(result, name, parameters, arguments) \
   check_function(                                      \
       #name, [](PD_Status* out, bool creates) { return call_with_nothing(name, out, creates); });
-  PD_FOR_EACH_FUNCTION(CHECK_ROW, CHECK_ROW)
+  PD_DETAIL_FOR_EACH_FUNCTION(CHECK_ROW, CHECK_ROW)
 #undef CHECK_ROW
 }
 
@@ -117,7 +117,7 @@ TEST_CASE("a null argument after a sound one is refused too") {
               "event is null");
   CHECK_FAILS(checked(PD_PlaceGetMemoryStats, sim.handle(), nullptr), INVALID_ARGUMENT,
               "stats is null");
-  CHECK_FAILS(checked(PD_DataTypeToDLPack, PD_DTYPE_INT8, nullptr, nullptr), INVALID_ARGUMENT,
+  CHECK_FAILS(checked(PD_PlaceToDLPack, sim.handle(), nullptr, nullptr), INVALID_ARGUMENT,
               "is null");
   CHECK(values(x) == Floats{0, 1});
 }

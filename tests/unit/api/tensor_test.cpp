@@ -209,7 +209,7 @@ TEST_CASE("a list of tensors is not taken for a tensor") {
   CHECK_FAILS(checked(PD_TensorSetDataType, handle, PD_DTYPE_INT8), WRONG_TYPE, "list");
   CHECK_FAILS(checked(PD_TensorSetDataLayout, handle, PD_LAYOUT_NHWC), WRONG_TYPE, "list");
   CHECK_FAILS(checked(PD_TensorShareDataWith, x.handle(), handle), WRONG_TYPE, "list");
-  CHECK_FAILS(checked(PD_NewTensorView, handle, 0, nullptr, nullptr, 0), WRONG_TYPE, "list");
+  CHECK_FAILS(checked(PD_NewTensorAsStrided, handle, 0, nullptr, nullptr, 0), WRONG_TYPE, "list");
   CHECK(x.has_storage());
 }
 

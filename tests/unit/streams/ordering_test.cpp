@@ -92,8 +92,9 @@ TEST_CASE_METHOD(Sim, "an event orders two streams") {
   stall(a);
   fill_on(a, x, 3);
   event.record(a);
-  event.block(b);
+  b.wait(event);
   CHECK_FALSE(event.is_done());
+  CHECK_FALSE(b.is_done());
   resume();
   CHECK(values_on(b, untracked(x)) == Floats{3, 3});
   event.synchronize();
@@ -196,7 +197,7 @@ TEST_CASE("a place without streams has null ones that are always finished") {
     const pd::Event event(place);
     CHECK(stream.handle() == nullptr);
     event.record(stream);
-    event.block(stream);
+    stream.wait(event);
     CHECK(event.is_done());
     stream.synchronize();
     place.synchronize();

@@ -82,7 +82,7 @@ inline void load_or_throw(const PD_PluginDescriptor& plugin, const char* path,
 
 #pragma GCC visibility pop
 
-#define PD_PADDLE_ENTRY()                                             \
+#define PD_DETAIL_PADDLE_ENTRY()                                      \
   PD_DETAIL_ONCE void InitPlugin(CustomRuntimeParams* params) {       \
     ::pd::detail::paddle::load(*pdplug_plugin_descriptor(), *params); \
   }                                                                   \

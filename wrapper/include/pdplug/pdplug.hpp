@@ -2,7 +2,7 @@
 // and the standard library. A file may include just the headers that it uses.
 //
 // Owners (Tensor, Stream, Event, BoundOp) are move-only. Everything else borrows, and says from
-// what. Threads follow the C API's rules, in base.h.
+// what. Threads follow the C API's rules, in base.h. Names in pd::detail may change.
 #ifndef PDPLUG_PDPLUG_HPP
 #define PDPLUG_PDPLUG_HPP
 

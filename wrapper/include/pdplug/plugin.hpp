@@ -74,7 +74,7 @@ class KernelOptions {
       }
     });
   }
-  PD_HIDDEN static inline const KernelOptions* registering = nullptr;
+  PD_DETAIL_HIDDEN static inline const KernelOptions* registering = nullptr;
 
   std::string backend_;
   DataLayout layout_ = PD_LAYOUT_ANY;
@@ -247,7 +247,7 @@ inline void run_init(void (*init)(Plugin&), CustomRuntimeParams* params) {
   static void pd_detail_init(CustomRuntimeParams* params) { \
     ::pd::detail::run_init(init, params);                   \
   }                                                         \
-  PD_PADDLE_ENTRY();                                        \
+  PD_DETAIL_PADDLE_ENTRY();                                 \
   PD_PLUGIN(name, version, pd_detail_init)
 
 #endif

@@ -37,12 +37,18 @@ class PlaceHandle {
 
 }  // namespace detail
 
+class Event;
+
 // A borrowed stream: one of ours, another library's, or with a null handle the default one.
 struct StreamRef {
   Place place;
   PD_Stream handle = nullptr;
 
+  bool is_done() const { return checked(PD_StreamIsDone, place.handle(), handle); }
   void synchronize() const { checked(PD_StreamSynchronize, place.handle(), handle); }
+
+  // Makes later work on this stream wait for the event.
+  void wait(const Event& event) const;
 };
 
 inline StreamRef current_stream(Place place) {
@@ -55,9 +61,12 @@ class Stream : public detail::PlaceHandle<PD_Stream, PD_NewStream, PD_DeleteStre
  public:
   using PlaceHandle::PlaceHandle;
   operator StreamRef() const { return {place(), handle()}; }
+  bool is_done() const { return StreamRef(*this).is_done(); }
   void synchronize() const { StreamRef(*this).synchronize(); }
+  void wait(const Event& event) const { StreamRef(*this).wait(event); }
 };
 
+// An owned mark of a point in a stream. It may be destroyed before that point is reached.
 class Event : public detail::PlaceHandle<PD_Event, PD_NewEvent, PD_DeleteEvent> {
  public:
   using PlaceHandle::PlaceHandle;
@@ -67,18 +76,19 @@ class Event : public detail::PlaceHandle<PD_Event, PD_NewEvent, PD_DeleteEvent> 
   bool is_done() const { return checked(PD_EventIsDone, place().handle(), handle()); }
   void synchronize() const { checked(PD_EventSynchronize, place().handle(), handle()); }
 
-  // Makes later work on `stream` wait for the event.
-  void block(StreamRef stream) const {
-    checked(PD_StreamWaitEvent, place().handle(), own(stream), handle());
-  }
-
  private:
+  friend struct StreamRef;
+
   PD_Stream own(StreamRef stream) const {
     require(stream.place == place(), "the event is on ", place(), ", but the stream is on ",
             stream.place);
     return stream.handle;
   }
 };
+
+inline void StreamRef::wait(const Event& event) const {
+  checked(PD_StreamWaitEvent, place.handle(), event.own(*this), event.handle());
+}
 
 // Makes a stream the calling thread's current one on its place, until the end of the scope. That
 // stream and the one that it replaces must both outlive the scope.

@@ -94,7 +94,7 @@ class Tensor : public detail::TensorBase {
     TensorMut(result).set_shape(shape);
     if (has_storage() && result.size() == size()) {
       const Tensor packed = contiguous();
-      result = Tensor(checked(PD_NewTensorView, packed.handle(), rank_of(shape), shape.data(),
+      result = Tensor(checked(PD_NewTensorAsStrided, packed.handle(), rank_of(shape), shape.data(),
                               nullptr, packed.offset()));
     }
     *this = std::move(result);
@@ -184,8 +184,8 @@ class Tensor : public detail::TensorBase {
                     std::optional<int64_t> byte_offset = std::nullopt) const {
     require(shape.size() == strides.size(), "the strides ", strides, " do not match the shape ",
             shape);
-    return Tensor(checked(PD_NewTensorView, handle_, rank_of(shape), shape.data(), strides.data(),
-                          byte_offset.value_or(offset())));
+    return Tensor(checked(PD_NewTensorAsStrided, handle_, rank_of(shape), shape.data(),
+                          strides.data(), byte_offset.value_or(offset())));
   }
 
  private:

@@ -52,7 +52,7 @@ void order_streams(pd::Place place, PD_Stream earlier, PD_Stream later) {
   const WithoutGil unlocked;
   const pd::Event event(place);
   event.record({place, earlier});
-  event.block({place, later});
+  pd::StreamRef{place, later}.wait(event);
 }
 
 PD_Stream canonical_stream(pd::Place place, void* handle) {

@@ -102,7 +102,8 @@ void bind_properties(nb::class_<TensorObject>& tensor_class) {
       .def_prop_ro(
           "size", [](Self self) { return self.size(); }, "The number of elements.")
       .def_prop_ro(
-          "readonly", [](Self self) { return self.is_read_only(); }, "Whether writes are refused.")
+          "is_read_only", [](Self self) { return self.is_read_only(); },
+          "Whether writes are refused.")
       .def_prop_ro(
           "is_pinned", [](Self self) { return self.is_pinned(); },
           "Whether this is host memory that a device can copy in the background.")

@@ -49,7 +49,7 @@ constexpr bool has_member(Probe) {
   slot = [] parameters { return as_callback([&] { return body; }); }
 
 template <class Device>
-class PD_HIDDEN DeviceTable {
+class PD_DETAIL_HIDDEN DeviceTable {
  public:
   static void fill(C_DeviceInterface& table, PD_DeviceExtension& extension) {
     constexpr bool has_memory = PD_DETAIL_HAS(allocate) && PD_DETAIL_HAS(deallocate);

@@ -39,7 +39,7 @@ inline void set_error(PD_ErrorCode code, const char* message) {
 inline const char* layout_name(PD_DataLayout layout) {
 #define PD_DETAIL_ROW(value, name) \
   if (layout == value) return name;
-  PD_FOR_EACH_LAYOUT(PD_DETAIL_ROW)
+  PD_DETAIL_FOR_EACH_LAYOUT(PD_DETAIL_ROW)
 #undef PD_DETAIL_ROW
   return "undefined";
 }
@@ -93,7 +93,7 @@ inline PD_AnyFunction lookup(const char* name) {
   static constexpr struct {
     const char* name;
     PD_AnyFunction refuse;
-  } kRefusals[] = {PD_FOR_EACH_FUNCTION(PD_DETAIL_REFUSAL, PD_DETAIL_REFUSAL)};
+  } kRefusals[] = {PD_DETAIL_FOR_EACH_FUNCTION(PD_DETAIL_REFUSAL, PD_DETAIL_REFUSAL)};
 #undef PD_DETAIL_REFUSAL
   for (const auto& row : kRefusals) {
     if (std::strcmp(name, row.name) == 0) return row.refuse;

@@ -120,7 +120,7 @@ void run_on_cpu(const c10::OperatorHandle& op, Stack* stack) {
   }
   // The policy comes second, so that a call that is wrong gets PyTorch's error, not a warning.
   PD_Place* place = place_of(device);
-  checked(PD_NoteFallback, schema.name().c_str(), place, mirrors.first_dtype());
+  checked(PD_BeginFallback, schema.name().c_str(), place, mirrors.first_dtype());
 
   mirrors.write_back();
   torch::jit::drop(stack, count);
@@ -129,7 +129,7 @@ void run_on_cpu(const c10::OperatorHandle& op, Stack* stack) {
         transform(result, [&](const Tensor& tensor) { return mirrors.upload(tensor, device); }));
   }
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
-  checked(PD_AddFallbackTime, schema.name().c_str(), place, mirrors.first_dtype(), spent.count());
+  checked(PD_EndFallback, schema.name().c_str(), place, mirrors.first_dtype(), spent.count());
 }
 
 }  // namespace bridge

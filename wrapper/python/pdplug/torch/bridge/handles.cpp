@@ -85,7 +85,7 @@ Handle handle_of(const Tensor& tensor, IntArrayRef sizes, IntArrayRef strides) {
   const c10::Storage& storage = tensor.storage();
   const PD_Tensor* owner = owner_of(storage);
   const Handle borrowed = owner ? nullptr : borrow(storage);
-  Handle view(checked(PD_NewTensorView, owner ? owner : borrowed.get(),
+  Handle view(checked(PD_NewTensorAsStrided, owner ? owner : borrowed.get(),
                       static_cast<int64_t>(sizes.size()), sizes.data(), strides.data(),
                       tensor.storage_offset() * tensor.element_size()));
   checked(PD_TensorSetDataType, view.get(), carrier_of(tensor.scalar_type()));

@@ -192,8 +192,8 @@ void resize_storage(const c10::Storage& storage, size_t bytes) {
   TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
   Handle fresh = new_bytes(storage.device(), bytes);
   if (const auto kept = static_cast<int64_t>(std::min(bytes, storage.nbytes()))) {
-    const Handle from(checked(PD_NewTensorView, owner_of(storage), 1, &kept, nullptr, 0));
-    const Handle to(checked(PD_NewTensorView, fresh.get(), 1, &kept, nullptr, 0));
+    const Handle from(checked(PD_NewTensorAsStrided, owner_of(storage), 1, &kept, nullptr, 0));
+    const Handle to(checked(PD_NewTensorAsStrided, fresh.get(), 1, &kept, nullptr, 0));
     checked(PD_TensorCopy, to.get(), from.get(), PD_TO_NON_BLOCKING);
   }
   storage.set_data_ptr_noswap(own(std::move(fresh), storage.device()));

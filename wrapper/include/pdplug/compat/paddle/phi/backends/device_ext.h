@@ -20,18 +20,19 @@ extern "C" void pdplug_InitPlugin(CustomRuntimeParams* params);
 namespace pd::detail::paddle {
 
 // Static constructors cannot call a host yet, so each leaves a function here.
-PD_HIDDEN inline std::vector<void (*)()>& deferred() {
+PD_DETAIL_HIDDEN inline std::vector<void (*)()>& deferred() {
   static std::vector<void (*)()> functions;
   return functions;
 }
 
-PD_HIDDEN inline void init_and_register(CustomRuntimeParams* params) {
+PD_DETAIL_HIDDEN inline void init_and_register(CustomRuntimeParams* params) {
   pdplug_InitPlugin(params);
   for (const auto function : deferred()) function();
 }
 
 // Only Paddle calls a profiler's slots, so only under Paddle is there an event to add.
-PD_HIDDEN inline void add_trace_event(const char* function, C_Profiler profiler, void* event) {
+PD_DETAIL_HIDDEN inline void add_trace_event(const char* function, C_Profiler profiler,
+                                             void* event) {
   void* python_core = dlopen("libpaddle.so", RTLD_LAZY | RTLD_NOLOAD);
   if (void* add = dlsym(python_core ? python_core : RTLD_DEFAULT, function))
     reinterpret_cast<void (*)(C_Profiler, void*)>(add)(profiler, event);
@@ -40,15 +41,15 @@ PD_HIDDEN inline void add_trace_event(const char* function, C_Profiler profiler,
 }  // namespace pd::detail::paddle
 
 extern "C" {
-PD_HIDDEN inline void profiler_add_runtime_trace_event(C_Profiler profiler, void* event) {
+PD_DETAIL_HIDDEN inline void profiler_add_runtime_trace_event(C_Profiler profiler, void* event) {
   pd::detail::paddle::add_trace_event(__func__, profiler, event);
 }
-PD_HIDDEN inline void profiler_add_device_trace_event(C_Profiler profiler, void* event) {
+PD_DETAIL_HIDDEN inline void profiler_add_device_trace_event(C_Profiler profiler, void* event) {
   pd::detail::paddle::add_trace_event(__func__, profiler, event);
 }
 }
 
-PD_PADDLE_ENTRY();
+PD_DETAIL_PADDLE_ENTRY();
 PD_PLUGIN(nullptr, "", pd::detail::paddle::init_and_register);
 
 #define InitPlugin pdplug_InitPlugin
