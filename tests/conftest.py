@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -88,3 +89,16 @@ def tool():
         return path
 
     return tool
+
+
+@pytest.fixture(scope="session")
+def code_blocks():
+    """The code of each block of a Markdown page whose language matches a pattern."""
+
+    def code_blocks(page, language):
+        text = (ROOT / page).read_text()
+        blocks = re.findall(rf"^```(?:{language})\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+        assert blocks, f"{page} has no {language} code"
+        return blocks
+
+    return code_blocks
