@@ -1,39 +1,110 @@
-"""The code in the manual builds and does what the pages say."""
+"""The code in the manual builds and does what the pages say, and its links lead somewhere.
 
+The pages on Python, PyTorch, Rust and installing, and the tutorial, are run beside those subjects.
+"""
+
+import os
 import re
+import shutil
 import subprocess
 import sys
 
-
-def block(root, page, language):
-    return re.search(rf"```{language}\n(.*?)```", (root / "docs" / page).read_text(), re.DOTALL)[1]
-
-
-def compile_cpp(root, source, output, *flags):
-    includes = [f"-I{root}/capi/include", f"-I{root}/wrapper/include"]
-    command = ["c++", "-std=c++17", "-xc++", "-", *includes, *flags, "-o", output]
-    subprocess.run(command, input="#include <pdplug/pdplug.hpp>\n" + source, text=True, check=True)
+import numpy as np
+import pytest
+from safetensors.torch import load_file
 
 
-def test_the_plugin_page_s_kernel(root, tmp_path):
-    plugin = tmp_path / "libpdplug_scaling.so"
-    compile_cpp(root, block(root, "plugins.md", "cpp"), plugin, "-shared", "-fPIC")
-    script = """
-import sys, numpy, pdplug
-pdplug.load_plugin(sys.argv[1])
-assert pdplug.ops.magnify(numpy.arange(3.0)[::-1]).numpy().tolist() == [4, 2, 0]
+@pytest.fixture
+def shell(sdk, tmp_path):
+    """Runs a page's commands in an empty folder, with the installed SDK."""
+    environment = os.environ | {
+        "PATH": f"{sdk / 'bin'}:{os.environ['PATH']}",
+        "PKG_CONFIG_PATH": str(sdk / "lib/pkgconfig"),
+        "LD_LIBRARY_PATH": str(sdk / "lib"),
+    }
+    return lambda script: subprocess.check_output(
+        ["sh", "-ec", script], cwd=tmp_path, env=environment, text=True
+    )
+
+
+@pytest.mark.parametrize(
+    ("page", "language", "compiler", "headers"),
+    [
+        ("docs/calling.md", "c", "cc -std=c11", ["pdplug/pdplug.h"]),
+        ("docs/cpp.md", "cpp", "c++ -std=c++17", ["pdplug/pdplug.hpp", "algorithm"]),
+    ],
+)
+def test_a_page_s_statements_hold(code_blocks, shell, tmp_path, page, language, compiler, headers):
+    includes = "".join(f"#include <{header}>\n" for header in ["assert.h", *headers])
+    body = "".join(code_blocks(page, language))
+    (tmp_path / f"main.{language}").write_text(f"{includes}int main(void) {{\n{body}}}\n")
+    shell(f"{compiler} -Wall -Werror main.{language} $(pkg-config --cflags --libs pdplug)")
+    assert "assert(" in body and shell("./a.out") == ""
+
+
+def test_the_plugin_page_s_kernel_builds_by_its_command(code_blocks, shell, run_script, tmp_path):
+    (source,) = code_blocks("docs/plugins.md", "cpp")
+    (tmp_path / "plugin.cpp").write_text("#include <pdplug/pdplug.hpp>\n" + source)
+    shell(next(block for block in code_blocks("docs/plugins.md", "sh") if "plugin.cpp" in block))
+    printed = run_script(f"""
+        import numpy, pdplug
+        pdplug.load_plugin("{tmp_path}/libpdplug_demo.so")
+        print(pdplug.ops.magnify(numpy.arange(3.0)[::-1]).numpy().tolist())
+    """)
+    assert printed == "[4.0, 2.0, 0.0]\n"
+
+
+def test_the_paddle_page_s_commands(root, sdk, code_blocks, shell, tmp_path):
+    in_paddle, build_c_plugin = code_blocks("docs/paddle.md", "sh")
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "folder/sim.so").symlink_to(sdk / "lib/pdplug/plugins/libpdplug_sim.so")
+    assert re.search(r"Place\(sim:0\).*\[3\., 3\.\]", shell(in_paddle), re.DOTALL)
+    shutil.copy(root / "examples/c_plugin/plugin.c", tmp_path)
+    assert " T InitPlugin" in shell(build_c_plugin + "nm -D libpdplug_cdev.so")
+
+
+def test_the_command_page_s_jobs(code_blocks, shell, tmp_path):
+    shell(*code_blocks("docs/command.md", "sh"))
+    assert np.load(tmp_path / "x.npy").tolist() == [[1.5] * 3] * 2
+    assert load_file(tmp_path / "y.safetensors")["out"].tolist() == [[1.5] * 2] * 3
+
+
+def test_the_check_page_s_timing(code_blocks, shell):
+    assert re.search(r"matmul +float32", shell(code_blocks("docs/check.md", "sh")[-1]))
+
+
+def test_the_profiling_page_s_report(build, code_blocks, run_script):
+    missing_a_kernel = f"""import pdplug
+pdplug.load_plugin("{build}/examples/libpdplug_cdev.so")
+pdplug.ops.full([1], 2, device="cdev")
 """
-    subprocess.run([sys.executable, "-c", script, plugin], check=True)
+    (report,) = code_blocks("docs/profiling.md", "python")
+    printed = run_script(missing_a_kernel + report, PDPLUG_FALLBACK="allow")
+    assert printed.startswith("full cdev float32 1 ")
 
 
-def test_the_calling_page_s_tensor_example(root, build, tmp_path):
-    body = block(root, "calling.md", "cpp")
-    source = f'int main() {{\n{body}for (float value : values) std::printf("%g ", value); }}'
-    link = [f"-L{build}/capi", f"-Wl,-rpath,{build}/capi", "-lpdplug"]
-    compile_cpp(root, source, tmp_path / "main", *link)
-    printed = subprocess.run([tmp_path / "main"], capture_output=True, text=True, check=True).stdout
-    assert printed.strip() == body.rsplit("//", 1)[1].strip()
+def test_the_simulator_page_s_example(code_blocks):
+    (code,) = code_blocks("docs/sim.md", "python")
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=60)
 
 
-def test_the_simulator_page_s_example(root):
-    subprocess.run([sys.executable, "-c", block(root, "sim.md", "python")], check=True, timeout=60)
+def prose_of(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere_and_the_readme_lists_every_page(root):
+    pages = sorted(root.glob("docs/*.md"))
+    broken = []
+    for page in [*root.glob("*.md"), *root.glob("examples/*/README.md"), *pages]:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
+    readme = (root / "README.md").read_text()
+    assert [page.name for page in pages if f"(docs/{page.name})" not in readme] == []

@@ -1,6 +1,7 @@
 """The files that `./dev generate` writes agree with their sources."""
 
 import ast
+import re
 import subprocess
 import sys
 
@@ -17,6 +18,15 @@ def generate(root, build):
 
 def test_the_op_reference_is_current(root, generate):
     assert (root / "docs/op-reference.md").read_text() == generate("docs/write_op_reference.py")
+
+
+def test_the_c_reference_is_current_and_declares_every_export(root, build, generate):
+    reference = (root / "docs/c-reference.md").read_text()
+    assert reference == generate("docs/write_c_reference.py")
+    table = subprocess.check_output(["nm", "-D", build / "capi/libpdplug.so"], text=True)
+    exported = re.findall(r" T (PD_\w+)", table)
+    assert len(exported) > 190
+    assert [name for name in exported if f" {name}(" not in reference] == []
 
 
 def test_the_op_stubs_are_current(root, generate):

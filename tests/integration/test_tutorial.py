@@ -7,14 +7,11 @@ import sys
 
 import pytest
 
-
-def blocks(root, language):
-    page = (root / "docs/tutorial.md").read_text()
-    return re.findall(rf"^```(?:{language})\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+PAGE = "docs/tutorial.md"
 
 
 @pytest.fixture(scope="module")
-def followed(root, opencl_environment, tmp_path_factory):
+def followed(root, code_blocks, opencl_environment, tmp_path_factory):
     """The project, the environment, and what each block after the one that installs has printed."""
     folder = tmp_path_factory.mktemp("tutorial")
     environment = os.environ | opencl_environment
@@ -28,7 +25,7 @@ def followed(root, opencl_environment, tmp_path_factory):
             filter(None, [str(folder / "site"), os.getenv("PYTHONPATH")])
         ),
     }
-    script = "echo '<end>'\n".join(blocks(root, "sh")[1:])
+    script = "echo '<end>'\n".join(code_blocks(PAGE, "sh")[1:])
     result = subprocess.run(
         ["sh", "-ec", script], cwd=folder, env=environment, capture_output=True, text=True
     )
@@ -50,8 +47,8 @@ def test_the_check_passes_every_kernel_and_catches_the_planted_fault(followed):
     assert "nan" in faulty.lower()
 
 
-def test_python_calls_the_installed_plugin(root, followed):
-    (code,) = blocks(root, "python")
+def test_python_calls_the_installed_plugin(code_blocks, followed):
+    (code,) = code_blocks(PAGE, "python")
     printed = subprocess.check_output([sys.executable, "-c", code], env=followed[1], text=True)
     assert "tanh" in printed and "matmul" not in printed
 
@@ -61,8 +58,8 @@ def test_the_example_is_the_project_that_the_tutorial_ends_with(root, followed):
         assert (followed[0] / name).read_text() == (root / "examples/opencl" / name).read_text()
 
 
-def test_the_excerpts_are_the_example_s(root):
+def test_the_excerpts_are_the_example_s(root, code_blocks):
     sources = "".join(path.read_text() for path in (root / "examples/opencl/src").iterdir())
-    excerpts = blocks(root, "c|cpp")
+    excerpts = code_blocks(PAGE, "c|cpp")
     assert excerpts
     assert [excerpt for excerpt in excerpts if excerpt not in sources] == []
