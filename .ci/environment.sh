@@ -92,24 +92,39 @@ install_peers() {
   pip_install -r "$root/tests/requirements.txt"
 }
 
-# In a prefix of its own, because its LLVM and hwloc are not those of PyTorch's packages.
-install_pocl() {
-  echo "dev: installing PoCL, an OpenCL driver for CPUs, into .dev/opencl"
-  rm -rf "$work/opencl"
-  "$conda" create --quiet --yes --prefix "$work/opencl" --override-channels -c conda-forge \
-    'pocl-cpu>=7,<8' ocl-icd opencl-headers
+# Installs packages in a prefix of their own, where their libraries cannot clash with PyTorch's:
+#   install_apart FOLDER PACKAGE...
+install_apart() {
+  echo "dev: installing $2 into .dev/$1"
+  rm -rf "${work:?}/$1"
+  "$conda" create --quiet --yes --prefix "$work/$1" --override-channels -c conda-forge "${@:2}"
 }
 
 # With neither the system's PoCL nor a conda client, the tests that need OpenCL are skipped.
 setup_opencl() {
   if [ -f /etc/OpenCL/vendors/pocl.icd ] && pkg-config --exists OpenCL; then return; fi
-  [ -z "$conda" ] || [ -f "$work/opencl/etc/OpenCL/vendors/pocl.icd" ] || install_pocl
+  [ -z "$conda" ] || [ -f "$work/opencl/etc/OpenCL/vendors/pocl.icd" ] ||
+    install_apart opencl 'pocl-cpu>=7,<8' ocl-icd opencl-headers
+}
+
+# Puts a compiler on PATH, if the system lacks it:  setup_language PROGRAM PACKAGE
+setup_language() {
+  export PATH=$PATH:$work/languages/$1/bin
+  command -v "$1" >/dev/null || [ -z "$conda" ] || install_apart "languages/$1" "$2"
+}
+
+setup_languages() {
+  setup_language cargo rust
+  # conda-forge's Go either brings a C compiler of its own, or must be told to use the system's.
+  setup_language go go-nocgo
+  export GOENV=$root/.ci/go.env
 }
 
 setup_tests() {
   setup_build
   once tests "$root/tests/requirements.txt" install_peers
   setup_opencl
+  setup_languages
 }
 
 setup_lint() {
