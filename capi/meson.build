@@ -15,6 +15,21 @@ capi_sources = files(
 library_map = files('abi/libpdplug.map')
 plugin_map = files('abi/plugin.map')
 
+# How every plugin here is linked. The sanitizers' own symbols come from the program.
+plugin_link_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'abi/plugin.map']
+if get_option('b_sanitize') == 'none'
+  plugin_link_args += '-Wl,--no-undefined'
+endif
+plugin_kwargs = {
+  'gnu_symbol_visibility': 'inlineshidden',
+  'link_args': plugin_link_args,
+  'link_depends': plugin_map,
+}
+
+if not with_runtime
+  subdir_done()
+endif
+
 # -Bsymbolic keeps our functions ours in a process where Paddle exports the same names. The library is
 # never unloaded, because plugins and exported tensors point into it.
 libpdplug = shared_library(
@@ -32,21 +47,8 @@ libpdplug = shared_library(
   ],
   link_depends: library_map,
   override_options: merged,
-  soversion: '1',
   install: true,
   install_dir: libdir,
+  # A wheel cannot hold the link named libpdplug.so, so wrapper/packages puts a file in its place.
+  kwargs: in_python_package ? {'name_suffix': 'so.1'} : {'soversion': '1'},
 )
-
-# How every plugin here is linked. The sanitizers' own symbols come from the program.
-plugin_link_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'abi/plugin.map']
-if get_option('b_sanitize') == 'none'
-  plugin_link_args += '-Wl,--no-undefined'
-endif
-plugin_kwargs = {
-  'gnu_symbol_visibility': 'inlineshidden',
-  'link_args': plugin_link_args,
-  'link_depends': plugin_map,
-}
-
-install_subdir('include/pdplug', install_dir: includedir)
-install_data(plugin_map, install_dir: datadir / 'pdplug')

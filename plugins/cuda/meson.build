@@ -21,12 +21,14 @@ cuda_ops = static_library(
   build_by_default: false,
 )
 
-nvcc = find_program('nvcc', required: get_option('cuda'))
+# It takes half as long to compile as all the rest, so it waits to be asked for where it could not run.
+may_run = not meson.is_cross_build() and find_program('nvidia-smi', required: false).found()
+nvcc = find_program('nvcc', required: get_option('cuda').disable_auto_if(not may_run))
 if not nvcc.found()
   subdir_done()
 endif
 
-toolkit = import('fs').parent(import('fs').parent(run_command('realpath', nvcc.full_path(), check: true).stdout().strip()))
+toolkit = fs.parent(fs.parent(run_command('realpath', nvcc.full_path(), check: true).stdout().strip()))
 # The CUDA runtime is linked statically, so that the plugin loads on a machine with no CUDA at all.
 cudart_dep = declare_dependency(
   compile_args: ['-isystem', toolkit / 'include'],

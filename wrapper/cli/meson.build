@@ -37,7 +37,7 @@ pdplug_command = executable(
   override_options: merged + ['optimization=1'],
   install: true,
   install_dir: bindir,
-  install_rpath: '$ORIGIN/../lib',
+  install_rpath: '$ORIGIN' / fs.relative_to(get_option('prefix') / layout['libdir'], get_option('prefix') / layout['bindir']),
   build_rpath: in_python_package ? '$ORIGIN/../lib' : '',
 )
 

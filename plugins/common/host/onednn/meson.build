@@ -1,9 +1,10 @@
 # Only a build for the threadpool runtime will do: OpenMP would clash with a framework's, and hangs
 # after fork. ./dev keeps one apart, since PyTorch's packages need the OpenMP build.
-fs = import('fs')
 onednn_prefixes = deps_prefix == '' ? [] : [deps_prefix / 'opt' / 'onednn', deps_prefix]
 onednn_prefix = ''
-if get_option('onednn').allowed()
+# The library is copied and never linked, so nothing would notice that it is another machine's.
+onednn = get_option('onednn').disable_auto_if(meson.is_cross_build())
+if onednn.allowed()
   foreach prefix : onednn_prefixes + ['/usr/local', '/usr']
     if (
       onednn_prefix == ''
@@ -21,9 +22,9 @@ if get_option('onednn').allowed()
     endif
   endforeach
 endif
-onednn = get_option('onednn').require(
+onednn = onednn.require(
   onednn_prefix != '',
-  error_message: 'oneDNN 3.12 or later, built for the threadpool runtime, is needed; ./dev build sets it up',
+  error_message: 'oneDNN 3.12 or later, built for the threadpool runtime, was not found. To get it: conda install -c conda-forge "onednn=3.13=threadpool*"',
 )
 
 onednn_args = []
