@@ -145,8 +145,10 @@ def test_the_bundled_plugins_pass(check, name):
     assert report["counts"]["failed"] == 0
 
 
-def test_the_sound_twin_passes(check, plugin):
+def test_the_sound_twin_passes(check, run, plugin):
     report = check(plugin("sound"), status=0)
+    inspected = json.loads(run("inspect", plugin("sound"), "--json").stdout)
+    assert report["plugin"]["abi"] == inspected["abi"] and inspected["abi"]["major"] == 1
     assert report["counts"] == {"passed": 23, "failed": 0, "unsupported": 2, "unchecked": 0}
     assert report["warnings"] == 0
     assert "subtract" in report["tiers"][1]["missing"]
@@ -441,7 +443,7 @@ def test_bench_gives_rates_beside_the_cpus(run):
     def timed(op):
         done = run("bench", "sim", "--op", op, "--dtype", "float32", "--json")
         (kernel,) = json.loads(done.stdout)["kernels"]
-        return kernel, json.loads(kernel["shape"])
+        return kernel, kernel["shape"]
 
     add, shape = timed("add")
     for side in (add["plugin"], add["cpu"]):
@@ -471,4 +473,5 @@ def test_bench_survives_a_crash(run, plugin):
     done = run("bench", plugin("always_crashes"), "--dtype", "float32", "--json")
     kernels = {kernel["op"]: kernel for kernel in json.loads(done.stdout)["kernels"]}
     assert done.returncode == 1 and "SIGABRT" in kernels["relu"]["reason"]
+    assert kernels["relu"]["shape"] is None
     assert kernels["relu"]["plugin"] is None and kernels["multiples"]["cpu"]["seconds"] > 0

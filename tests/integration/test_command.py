@@ -71,6 +71,9 @@ static void init(CustomRuntimeParams* params) {
                        outs, NULL, optional, NULL);
   PD_RegisterPhiKernel("listed", "cpu", PD_DTYPE_FLOAT32, PD_LAYOUT_ANY, 2, many, 0, NULL, 2,
                        outs, NULL, listed, NULL);
+  if (act[0] == 'm')
+    PD_RegisterPhiKernel("relu", "odd", PD_DTYPE_FLOAT32, PD_LAYOUT_ANY, 2, outs, 0, NULL, 1,
+                         outs, NULL, listed, NULL);
 }
 PD_PLUGIN("odd", "2.5", init);
 """
@@ -118,6 +121,7 @@ def test_version_and_help(pdplug):
         ("", 2, "subcommand"),
         ("bogus", 2, "bogus"),
         ("inspect", 2, "PLUGIN"),
+        ("inspect sim --timeout 0", 2, "--timeout"),
         ("run add x.npy x.npy", 2, "-o"),
         ("run add x.npy x.npy -o y.txt", 2, "must end in"),
         ("run cast x.npy --attr dtype -o y.npy", 2, "NAME=VALUE"),
@@ -145,7 +149,9 @@ def test_devices(pdplug, odd, tmp_path):
     devices = {device["name"]: device for device in report["devices"]}
     assert devices["cpu"]["plugin"] == "cpu"
     assert devices["sim:1"]["description"] in pdplug("devices").stdout
-    assert {"type": "odd", "plugin": "odd", "reason": 'no "card"\n\ufffd'} in report["unavailable"]
+    assert devices["sim:1"]["device_type"] == "sim"
+    absent = {"device_type": "odd", "plugin": "odd", "reason": 'no "card"\n\ufffd'}
+    assert absent in report["unavailable"]
 
 
 def test_ops(pdplug, odd):
@@ -167,6 +173,14 @@ def test_inspect(pdplug, odd):
     assert "sim:1" in pdplug("inspect", "sim").stdout
 
 
+def test_inspect_lists_the_kernels_that_were_set_aside(pdplug, odd):
+    assert json.loads(pdplug("inspect", odd, "--json").stdout)["set_aside"] == []
+    report = json.loads(pdplug("inspect", odd, "--json", ACT="mismatch").stdout)
+    (signature,) = report["set_aside"]
+    assert re.match(r"relu\(Tensor \w+, Tensor \w+\)", signature)
+    assert f"\nset aside  {signature}\n" in pdplug("inspect", odd, ACT="mismatch").stdout
+
+
 def test_inspect_tells_which_optional_members_a_device_has(pdplug, build):
     assert "wait_event" in json.loads(pdplug("inspect", "sim", "--json").stdout)["capabilities"]
     text = pdplug("inspect", build / "examples/libpdplug_demo.so").stdout
@@ -179,7 +193,7 @@ def test_inspect_tells_which_optional_members_a_device_has(pdplug, build):
     [("crash", "30", "signal 9"), ("exit", "30", "exited"), ("hang", "0.2", "within 0.2 s")],
 )
 def test_inspect_outlives_the_plugin(pdplug, odd, act, limit, message):
-    result = pdplug("inspect", odd, "--json", code=1, ACT=act, PDPLUG_INSPECT_TIMEOUT=limit)
+    result = pdplug("inspect", odd, "--json", "--timeout", limit, code=1, ACT=act)
     assert message in result.stderr
     assert "libpdplug_odd.so" in result.stderr
     assert result.stdout == ""

@@ -154,7 +154,7 @@ def test_waits_let_other_threads_run(sim, wait):
     with Stream(sim) as stream:
         ops.sim_stall(device=sim)
         event = Event(sim).record()
-    assert not event.is_done()
+    assert not event.is_done() and not stream.is_done()
     threading.Timer(0.02, lambda: ops.sim_resume(device=sim)).start()
     {
         "event": event.synchronize,
@@ -164,6 +164,8 @@ def test_waits_let_other_threads_run(sim, wait):
         "cache": pdplug.empty_cache,
     }[wait]()
     assert event.is_done()
+    stream.synchronize()
+    assert stream.is_done()
 
 
 def test_current_stream_nests_and_belongs_to_a_thread_and_a_device(sim):

@@ -32,6 +32,9 @@ struct Attribute {
   std::string text;  // as PD_VALUE_TEXT
 };
 
+// The numbers in a text such as "[6, -1]".
+std::vector<int64_t> integers_in(std::string text);
+
 // How far the inputs of a plugin's own op are from everyday values. The op's domain is unknown, so
 // at extreme ones a sound kernel may differ from its reference.
 enum class Range { kEveryday, kLarge, kExtreme };
@@ -68,7 +71,7 @@ std::vector<Case> value_faults_for(const PD_OpInfo& op, PD_DataType dtype);
 
 // A case big enough to time, and the floating-point operations in it (0 if memory bounds it).
 struct TimedCase {
-  std::string label;
+  std::string label;  // the shape of its first input, or else of its result
   // As in Case, but an array may have fewer values than elements: they are then repeated.
   std::vector<Argument> inputs;
   std::vector<Attribute> attrs;

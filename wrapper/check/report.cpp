@@ -31,10 +31,6 @@ std::string shell_word(const std::string& word) {
   return has_controls ? "$'" + cli::printable(quoted) + "'" : "'" + quoted + "'";
 }
 
-Json strings_json(const std::vector<std::string>& strings) {
-  return Json::array({strings.begin(), strings.end()});
-}
-
 Json counts_json(const Counts& counts) {
   Json::Members members;
   for (const Status status : kEveryStatus)
@@ -203,8 +199,8 @@ Json plugin_json(const Survey& survey) {
   return Json::object({{"name", survey.name},
                        {"version", survey.version},
                        {"path", survey.path},
-                       {"abi", survey.abi},
-                       {"devices", strings_json(survey.devices)}});
+                       {"abi", survey.abi.json()},
+                       {"devices", Json::array(survey.devices)}});
 }
 
 std::string report_json(const Report& report) {
@@ -214,7 +210,7 @@ std::string report_json(const Report& report) {
   std::vector<Json> tiers;
   for (const auto& [tier, missing] : report.missing_by_tier()) {
     if (report.covers_all_kernels)
-      tiers.push_back(Json::object({{"tier", tier}, {"missing", strings_json(missing)}}));
+      tiers.push_back(Json::object({{"tier", tier}, {"missing", Json::array(missing)}}));
   }
   const Json json = Json::object({{"plugin", plugin_json(report.survey)},
                                   {"seed", report.seed},

@@ -219,8 +219,8 @@ std::string report_text(const Report& report) {
   const Survey& survey = report.survey;
   std::string text = cli::printable(report.plugin) + "\n";
   if (survey.refusal.empty()) {
-    text = cli::printable(survey.name + " " + survey.version + " (ABI " + survey.abi + "), " +
-                          survey.path) +
+    text = cli::printable(survey.name + " " + survey.version + " (ABI " + survey.abi.text() +
+                          "), " + survey.path) +
            "\n" + (survey.devices.empty() ? "" : "devices " + cli::join(survey.devices) + "; ") +
            "seed " + std::to_string(report.seed) + "\n";
   }

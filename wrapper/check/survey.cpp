@@ -86,10 +86,9 @@ std::string load_and_survey(const std::string& path_or_name) {
   size_t earlier_ops = 0;
   while (PD_GetOpAt(earlier_ops)) ++earlier_ops;
   const PD_PluginInfo& plugin = pd::load_plugin(path_or_name);
-  std::string bytes =
-      packed({"plugin", plugin.name, plugin.version, plugin.path,
-              std::to_string(plugin.abi_major) + "." + std::to_string(plugin.abi_minor),
-              plugin.device_type, plugin.no_device_reason});
+  std::string bytes = packed({"plugin", plugin.name, plugin.version, plugin.path,
+                              plugin.device_type, plugin.no_device_reason});
+  bytes += packed({"abi", std::to_string(plugin.abi_major), std::to_string(plugin.abi_minor)});
   bytes += describe_own_ops(plugin, earlier_ops);
   for (const pd::Place place : pd::places()) {
     if (cli::device_type_of(place) == plugin.device_type) bytes += packed({"device", place.name()});
@@ -113,10 +112,11 @@ void take_in(Survey& survey, const Record& record) {
   const std::string& subject = record.at(0);
   if (subject == "plugin") {
     size_t i = 0;
-    for (std::string* field : {&survey.name, &survey.version, &survey.path, &survey.abi,
-                               &survey.device_type, &survey.no_device_reason})
+    for (std::string* field : {&survey.name, &survey.version, &survey.path, &survey.device_type,
+                               &survey.no_device_reason})
       *field = record.at(++i);
   }
+  if (subject == "abi") survey.abi = {number(1), number(2)};
   if (subject == "device") survey.devices.push_back(record.at(1));
   if (subject == "set aside") survey.set_aside.push_back(record.at(1));
   if (subject == "schemaless") survey.ops_without_schema.insert(record.at(1));

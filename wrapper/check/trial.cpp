@@ -1,7 +1,6 @@
 #include "check/trial.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "check/guarded.hpp"
 #include "check/values.hpp"
@@ -9,18 +8,11 @@
 namespace check {
 namespace {
 
-// The numbers in an attribute such as "[6, -1]"; none if it is not given.
-Dims integers_in(const Case& test, std::string_view name) {
-  Dims numbers;
+Dims strides_of_view(const Case& test) {
   for (const Attribute& attr : test.attrs) {
-    if (attr.name != name) continue;
-    for (const char* rest = attr.text.c_str(); (rest = std::strpbrk(rest, "-0123456789"));) {
-      char* end = nullptr;
-      numbers.push_back(std::strtoll(rest, &end, 10));
-      rest = std::max<const char*>(end, rest + 1);
-    }
+    if (attr.name == "out_stride") return integers_in(attr.text);
   }
-  return numbers;
+  return {};
 }
 
 std::vector<Attribute> with_offset(std::vector<Attribute> attrs, int64_t offset) {
@@ -90,7 +82,7 @@ Arrangement Trial::dense() const {
     placement.lead = Placement::kAlignedLead + PD_DataTypeGetSize(operand.dtype);
     if (operand.dtype == PD_DTYPE_UNDEFINED) placement.kind = Placement::kMadeByKernel;
   }
-  if (writes_view()) arrangement.placements.back().strides = integers_in(test_, "out_stride");
+  if (writes_view()) arrangement.placements.back().strides = strides_of_view(test_);
   return arrangement;
 }
 

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "check/cases.hpp"
 #include "check/kernel_checks.hpp"
 #include "check/plan.hpp"
 #include "check/report.hpp"
@@ -108,12 +109,13 @@ std::string bench_json(const check::Survey& survey, const std::vector<Result>& r
   kernels.reserve(results.size());
   for (const Result& result : results) {
     const bool timed = result.status() == check::Status::kPassed;
-    kernels.push_back(Json::object({{"op", result.op},
-                                    {"dtype", result.dtype},
-                                    {"shape", timed ? result.reason : ""},
-                                    {"plugin", timing_json(result, check::kSeconds)},
-                                    {"cpu", timing_json(result, check::kCpuSeconds)},
-                                    {"reason", why_not_timed(result)}}));
+    kernels.push_back(
+        Json::object({{"op", result.op},
+                      {"dtype", result.dtype},
+                      {"shape", timed ? Json::array(check::integers_in(result.reason)) : Json()},
+                      {"plugin", timing_json(result, check::kSeconds)},
+                      {"cpu", timing_json(result, check::kCpuSeconds)},
+                      {"reason", why_not_timed(result)}}));
   }
   return Json::object({{"plugin", check::plugin_json(survey)}, {"kernels", Json::array(kernels)}})
              .text() +

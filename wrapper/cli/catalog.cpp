@@ -72,7 +72,7 @@ Json devices_json(const std::vector<DeviceSummary>& devices) {
   items.reserve(devices.size());
   for (const DeviceSummary& device : devices) {
     items.push_back(Json::object({{"name", device.name},
-                                  {"type", device.type},
+                                  {"device_type", device.type},
                                   {"plugin", device.plugin},
                                   {"description", device.description}}));
   }
@@ -95,10 +95,8 @@ Json ops_json(const OpSummaries& ops) {
   std::vector<Json> items;
   for (const auto& [name, op] : ops) {
     Json::Members by_type;
-    for (const auto& [type, dtypes] : op.dtypes) {
-      const std::vector<std::string> names = dtype_names(dtypes);
-      by_type.emplace_back(type, Json::array(std::vector<Json>(names.begin(), names.end())));
-    }
+    for (const auto& [type, dtypes] : op.dtypes)
+      by_type.emplace_back(type, Json::array(dtype_names(dtypes)));
     items.push_back(Json::object({{"name", name},
                                   {"signature", op.info->signature},
                                   {"summary", op.info->summary},

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "abi_version.hpp"
 #include "commands.hpp"
 #include "console.hpp"
 
@@ -12,11 +13,9 @@ namespace cli {
 namespace {
 
 std::string version_text() {
-  uint32_t major = 0;
-  uint32_t minor = 0;
-  PD_GetAbiVersion(&major, &minor);
-  return "pdplug " PDPLUG_VERSION " (ABI " + std::to_string(major) + "." + std::to_string(minor) +
-         ")";
+  AbiVersion abi;
+  PD_GetAbiVersion(&abi.major, &abi.minor);
+  return "pdplug " PDPLUG_VERSION " (ABI " + abi.text() + ")";
 }
 
 // Each use takes one value, so that it does not swallow the inputs that follow it.
@@ -31,6 +30,32 @@ void add_plugins(CLI::App& command, std::vector<std::string>& plugins) {
 
 void add_json(CLI::App& command, bool& json) { command.add_flag("--json", json, "Print JSON"); }
 
+// CLI11's own conversion takes -1 for 2^64 - 1, and 010 for 8.
+template <class Number>
+Number number_in(const char* flag, const std::string& text, Number least, const char* wanted) {
+  Number number{};
+  const char* end = text.data() + text.size();
+  const auto [rest, error] = std::from_chars(text.data(), end, number);
+  if (error == std::errc() && rest == end && number >= least && std::isfinite(number))
+    return number;
+  throw CLI::ValidationError(flag, "'" + text + "' is not " + wanted);
+}
+
+CLI::Option* add_text(CLI::App& command, const char* flag, const char* value_name, const char* help,
+                      const std::function<void(const std::string&)>& take) {
+  return command.add_option_function(flag, take, help)->type_name(value_name);
+}
+
+void add_plugin(CLI::App& command, std::string& plugin) {
+  command.add_option("PLUGIN", plugin, "A path or a name")->type_name("")->required();
+}
+
+void add_timeout(CLI::App& command, double& timeout, const char* help) {
+  add_text(command, "--timeout", "SECONDS", help, [&timeout](const auto& text) {
+    timeout = number_in("--timeout", text, 1e-9, "a positive number of seconds");
+  });
+}
+
 void define_listing(CLI::App& command, ListOptions& options, void (*list)(const ListOptions&)) {
   add_plugins(command, options.plugins);
   add_json(command, options.json);
@@ -38,7 +63,8 @@ void define_listing(CLI::App& command, ListOptions& options, void (*list)(const 
 }
 
 void define_inspect(CLI::App& command, InspectOptions& options) {
-  command.add_option("PLUGIN", options.plugin, "A path or a name")->type_name("")->required();
+  add_plugin(command, options.plugin);
+  add_timeout(command, options.timeout, "The time limit; 30 by default");
   add_json(command, options.json);
   command.callback([&options] { inspect_plugin(options); });
 }
@@ -59,34 +85,15 @@ void define_run(CLI::App& command, RunOptions& options) {
   command.callback([&options] { run_op(options); });
 }
 
-// CLI11's own conversion takes -1 for 2^64 - 1, and 010 for 8.
-template <class Number>
-Number number_in(const char* flag, const std::string& text, Number least, const char* wanted) {
-  Number number{};
-  const char* end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, number);
-  if (error == std::errc() && rest == end && number >= least && std::isfinite(number))
-    return number;
-  throw CLI::ValidationError(flag, "'" + text + "' is not " + wanted);
-}
-
-CLI::Option* add_text(CLI::App& command, const char* flag, const char* value_name, const char* help,
-                      const std::function<void(const std::string&)>& take) {
-  return command.add_option_function(flag, take, help)->type_name(value_name);
-}
-
 void define_kernel_choice(CLI::App& command, KernelChoice& choice) {
-  command.add_option("PLUGIN", choice.plugin, "A path or a name")->type_name("")->required();
+  add_plugin(command, choice.plugin);
   command.add_option("--op", choice.op, "Only this op's kernels")->type_name("NAME");
   add_text(command, "--dtype", "DTYPE", "Only the kernels for this dtype", [&](const auto& name) {
     PD_Status status = C_SUCCESS;
     choice.dtype = PD_DataTypeGetName(PD_DataTypeFromName(name.c_str(), &status));
     if (status != C_SUCCESS) throw CLI::ValidationError("--dtype", PD_GetLastErrorMessage());
   });
-  add_text(command, "--timeout", "SECONDS", "The time limit for one call; 20 by default",
-           [&](const auto& text) {
-             choice.timeout = number_in("--timeout", text, 1e-9, "a positive number of seconds");
-           });
+  add_timeout(command, choice.timeout, "The time limit for one call; 20 by default");
 }
 
 void define_check(CLI::App& command, CheckOptions& options) {

@@ -27,6 +27,7 @@ void list_ops(const ListOptions& options);
 
 struct InspectOptions {
   std::string plugin;
+  double timeout = 30;
   bool json = false;
 };
 void inspect_plugin(const InspectOptions& options);

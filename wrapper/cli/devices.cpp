@@ -18,7 +18,7 @@ Plugins plugins_without_devices() {
 std::string device_list_json() {
   std::vector<Json> unavailable;
   for (const PD_PluginInfo* plugin : plugins_without_devices()) {
-    unavailable.push_back(Json::object({{"type", plugin->device_type},
+    unavailable.push_back(Json::object({{"device_type", plugin->device_type},
                                         {"plugin", plugin->name},
                                         {"reason", plugin->no_device_reason}}));
   }

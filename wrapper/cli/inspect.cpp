@@ -1,6 +1,5 @@
 // pdplug inspect
-#include <cstdlib>
-
+#include "abi_version.hpp"
 #include "catalog.hpp"
 #include "child_process.hpp"
 #include "commands.hpp"
@@ -75,20 +74,23 @@ void add_capability_rows(std::vector<std::vector<std::string>>& rows, const char
   }
 }
 
+std::vector<std::string> set_aside(const PD_PluginInfo& info) {
+  return {info.set_aside, info.set_aside + info.set_aside_count};
+}
+
 std::string plugin_json(const PluginReport& report) {
   const PD_PluginInfo& info = report.info;
-  const std::vector<std::string> present = capabilities(info, true);
-  const Json json = Json::object(
-      {{"name", info.name},
-       {"version", info.version},
-       {"path", info.path},
-       {"abi", Json::object({{"major", info.abi_major}, {"minor", info.abi_minor}})},
-       {"device_type", info.device_type},
-       {"devices", devices_json(report.devices)},
-       {"no_device_reason", info.no_device_reason},
-       {"capabilities", Json::array(std::vector<Json>(present.begin(), present.end()))},
-       {"kernel_count", info.kernel_count},
-       {"ops", ops_json(report.ops)}});
+  const Json json = Json::object({{"name", info.name},
+                                  {"version", info.version},
+                                  {"path", info.path},
+                                  {"abi", AbiVersion{info.abi_major, info.abi_minor}.json()},
+                                  {"device_type", info.device_type},
+                                  {"devices", devices_json(report.devices)},
+                                  {"no_device_reason", info.no_device_reason},
+                                  {"capabilities", Json::array(capabilities(info, true))},
+                                  {"kernel_count", info.kernel_count},
+                                  {"set_aside", Json::array(set_aside(info))},
+                                  {"ops", ops_json(report.ops)}});
   return json.text() + "\n";
 }
 
@@ -98,7 +100,7 @@ std::string plugin_text(const PluginReport& report) {
   rows.push_back({"name", info.name});
   rows.push_back({"version", info.version});
   rows.push_back({"path", info.path});
-  rows.push_back({"ABI", std::to_string(info.abi_major) + "." + std::to_string(info.abi_minor)});
+  rows.push_back({"ABI", AbiVersion{info.abi_major, info.abi_minor}.text()});
   for (const DeviceSummary& device : report.devices)
     rows.push_back({"device", device.name + "  " + device.description});
   if (report.devices.empty()) {
@@ -108,17 +110,8 @@ std::string plugin_text(const PluginReport& report) {
   add_capability_rows(rows, "has", capabilities(info, true));
   add_capability_rows(rows, "lacks", capabilities(info, false));
   rows.push_back({"kernels", std::to_string(info.kernel_count)});
+  for (const std::string& signature : set_aside(info)) rows.push_back({"set aside", signature});
   return table(rows) + (report.ops.empty() ? "" : "\n") + ops_text(report.ops);
-}
-
-std::chrono::duration<double> inspect_time_limit() {
-  const char* setting = std::getenv("PDPLUG_INSPECT_TIMEOUT");
-  if (!setting || !*setting) return std::chrono::seconds(30);
-  char* end = nullptr;
-  const double seconds = std::strtod(setting, &end);
-  pd::require(!*end && seconds > 0, "PDPLUG_INSPECT_TIMEOUT is ", quote(setting),
-              "; it must be a positive number of seconds");
-  return std::chrono::duration<double>(seconds);
 }
 
 }  // namespace
@@ -129,7 +122,7 @@ void inspect_plugin(const InspectOptions& options) {
     return options.json ? plugin_json(report) : plugin_text(report);
   };
   try {
-    print(run_in_child(describe, inspect_time_limit()));
+    print(run_in_child(describe, std::chrono::duration<double>(options.timeout)));
   } catch (const ChildLost& lost) {
     pd::fail(PD_ERROR_PLUGIN, "cannot load the plugin ", options.plugin, ": ", lost.what());
   }

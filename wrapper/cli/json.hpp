@@ -23,6 +23,10 @@ class Json {
 
   static Json number(double value);  // null if it is not finite
   static Json array(const std::vector<Json>& items);
+  template <class T>
+  static Json array(const std::vector<T>& items) {
+    return array(std::vector<Json>(items.begin(), items.end()));
+  }
   static Json object(const Members& members);
 
   const std::string& text() const { return text_; }

@@ -3,7 +3,18 @@
 #include <cmath>
 #include <stdexcept>
 
-namespace check::ops {
+namespace check {
+
+std::vector<int64_t> integers_in(std::string text) {
+  std::vector<int64_t> items;
+  for (size_t start, length; (start = text.find_first_of("-0123456789")) != std::string::npos;
+       text.erase(0, start + length)) {
+    items.push_back(std::stoll(text.substr(start), &length));
+  }
+  return items;
+}
+
+namespace ops {
 
 Input::Input(const Array& array)
     : dtype(array.dtype), shape(array.shape), size(count(array.shape)), values_(array.values) {}
@@ -58,19 +69,12 @@ Scalar Call::scalar(std::string_view name) const {
   return {std::stod(number), PD_DTYPE_FLOAT64};
 }
 
-Shape Call::integers(std::string_view name) const {
-  Shape items;
-  std::string rest = text(name);
-  for (size_t start, length; (start = rest.find_first_of("-0123456789")) != std::string::npos;
-       rest.erase(0, start + length)) {
-    items.push_back(std::stoll(rest.substr(start), &length));
-  }
-  return items;
-}
+Shape Call::integers(std::string_view name) const { return integers_in(text(name)); }
 
 PD_DataType Call::dtype(std::string_view name) const {
   const std::string given = text(name);
   return given == "undefined" ? PD_DTYPE_UNDEFINED : PD_DataTypeFromName(given.c_str(), nullptr);
 }
 
-}  // namespace check::ops
+}  // namespace ops
+}  // namespace check

@@ -51,6 +51,10 @@ class Stream:
         """The driver's own handle, such as a cudaStream_t."""
         return self._handle
 
+    def is_done(self) -> bool:
+        """Whether all of the stream's work has finished. Does not wait."""
+        return _core.stream_is_done(self._device, self._handle)
+
     def synchronize(self) -> None:
         """Waits for the stream's work. Raises if some of it failed."""
         _core.synchronize_stream(self._device, self._handle)

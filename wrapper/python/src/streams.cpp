@@ -103,6 +103,9 @@ void bind_streams(nb::module_& module) {
   module.def("current_stream",
              [](handle device) { return number_of(on_device(device, PD_PlaceGetCurrentStream)); });
   module.def("set_current_stream", set_current_stream);
+  module.def("stream_is_done", [](handle device, uintptr_t stream) {
+    return on_device(device, PD_StreamIsDone, as_stream(stream));
+  });
   module.def("synchronize_stream", [](handle device, uintptr_t stream) {
     on_device(device, PD_StreamSynchronize, as_stream(stream));
   });

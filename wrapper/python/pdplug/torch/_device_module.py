@@ -75,15 +75,15 @@ def get_amp_supported_dtype() -> list[torch.dtype]:
 
 
 @contextmanager
-def device(chosen: _Device) -> Iterator[None]:
+def device(device: _Device) -> Iterator[None]:
     """Makes a device this thread's current one, for a `with` block."""
-    with torch.accelerator.device_index(_index(chosen)):
+    with torch.accelerator.device_index(_index(device)):
         yield
 
 
-def stream(chosen: Stream | None) -> Any:
+def stream(stream: Stream | None) -> Any:
     """Makes a stream the current one, for a `with` block."""
-    return nullcontext() if chosen is None else chosen
+    return nullcontext() if stream is None else stream
 
 
 def manual_seed(seed: int) -> None:
