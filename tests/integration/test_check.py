@@ -210,6 +210,14 @@ def test_a_wrong_signature_is_shown_beside_the_right_one(check, plugin):
     check(plugin("wrong_signature"), "--op", "add", status=0)
 
 
+def test_inspect_lists_the_kernels_that_were_set_aside(run, plugin):
+    assert json.loads(run("inspect", plugin("sound"), "--json").stdout)["set_aside"] == []
+    path = plugin("wrong_signature")
+    (signature,) = json.loads(run("inspect", path, "--json").stdout)["set_aside"]
+    assert re.match(r"relu\(Tensor \w+, int64 \w+\)", signature)
+    assert f"\nset aside  {signature}\n" in run("inspect", path).stdout.decode()
+
+
 def test_a_crash_costs_one_case(check, plugin):
     sound = named(check(plugin("sound"), "--op", "relu", status=0), "relu float32")["cases"]
     cases = named(check(plugin("crashes"), "--op", "relu", status=1), "relu float32")["cases"]

@@ -48,6 +48,18 @@ static void listed(PD_KernelContext* c) {
   PD_DeletePointerList(list);
 }
 
+/* Its optional output is of a dtype that .npy lacks. */
+static void infer_spare(PD_InferMetaContext* c) {
+  PD_MetaTensorSetDataType(PD_InferMetaContextOutputAt(c, 0), PD_DTYPE_UINT8, NULL);
+  PD_MetaTensor* spare = PD_InferMetaContextOutputAt(c, 1);
+  if (spare) PD_MetaTensorSetDataType(spare, PD_DTYPE_BFLOAT16, NULL);
+}
+static void spare(PD_KernelContext* c) {
+  PD_DeviceContext* d = PD_KernelContextGetDeviceContext(c);
+  PD_Tensor* out = PD_KernelContextOutputAt(c, 0);
+  *(uint8_t*)PD_DeviceContextAllocateTensor(d, out, 0, PD_DTYPE_UINT8, NULL) = 7;
+}
+
 static void init(CustomRuntimeParams* params) {
   const char* act = getenv("ACT") ? getenv("ACT") : "";
   puts("chatter");
@@ -69,11 +81,13 @@ static void init(CustomRuntimeParams* params) {
   PD_RegisterOp("listed(Tensor[] xs, Tensor y) -> (Tensor small, Tensor wide)", infer, 0);
   PD_RegisterPhiKernel("optional", "cpu", PD_DTYPE_FLOAT32, PD_LAYOUT_ANY, 3, some, 0, NULL, 2,
                        outs, NULL, optional, NULL);
-  PD_RegisterPhiKernel("listed", "cpu", PD_DTYPE_FLOAT32, PD_LAYOUT_ANY, 2, many, 0, NULL, 2,
+  PD_RegisterPhiKernel("listed", "CPU", PD_DTYPE_FLOAT32, PD_LAYOUT_ANY, 2, many, 0, NULL, 2,
                        outs, NULL, listed, NULL);
-  if (act[0] == 'm')
-    PD_RegisterPhiKernel("relu", "odd", PD_DTYPE_FLOAT32, PD_LAYOUT_ANY, 2, outs, 0, NULL, 1,
-                         outs, NULL, listed, NULL);
+  if (act[0] == 's') {
+    PD_RegisterOp("spare(Tensor x) -> (Tensor out, Tensor? spare)", infer_spare, 0);
+    PD_RegisterPhiKernel("spare", "cpu", PD_DTYPE_FLOAT32, PD_LAYOUT_ANY, 1, outs, 0, NULL, 2,
+                         outs, NULL, spare, NULL);
+  }
 }
 PD_PLUGIN("odd", "2.5", init);
 """
@@ -173,14 +187,6 @@ def test_inspect(pdplug, odd):
     assert "sim:1" in pdplug("inspect", "sim").stdout
 
 
-def test_inspect_lists_the_kernels_that_were_set_aside(pdplug, odd):
-    assert json.loads(pdplug("inspect", odd, "--json").stdout)["set_aside"] == []
-    report = json.loads(pdplug("inspect", odd, "--json", ACT="mismatch").stdout)
-    (signature,) = report["set_aside"]
-    assert re.match(r"relu\(Tensor \w+, Tensor \w+\)", signature)
-    assert f"\nset aside  {signature}\n" in pdplug("inspect", odd, ACT="mismatch").stdout
-
-
 def test_inspect_tells_which_optional_members_a_device_has(pdplug, build):
     assert "wait_event" in json.loads(pdplug("inspect", "sim", "--json").stdout)["capabilities"]
     text = pdplug("inspect", build / "examples/libpdplug_demo.so").stdout
@@ -224,6 +230,11 @@ def test_flexible_inputs_and_several_outputs(pdplug, odd, tmp_path, op, count, d
     results = load_file(tmp_path / "y.safetensors")
     found = {name: (array.dtype, array.item()) for name, array in results.items()}
     assert found == {"small": (np.uint8, digits), "wide": (np.int64, digits)}
+
+
+def test_an_output_that_is_not_written_may_have_any_dtype(pdplug, odd, tmp_path):
+    pdplug("run", "spare", "x.npy", "--plugin", odd, "-o", "y.npy", ACT="spare")
+    assert np.load(tmp_path / "y.npy") == 7
 
 
 @pytest.mark.parametrize(

@@ -161,6 +161,16 @@ def test_memory_statistics_follow_tensors(sim):
         torch.empty(1 << 40, device=sim)
 
 
+def test_pdplugs_own_functions_take_a_tensors_device(bridge, sim):
+    second = torch.empty(1, device=bridge.device("sim:1")).device
+    assert pdplug.empty(1, device=second).device == "sim:1"
+    assert pdplug.Stream(torch.device("pdplug")).device == "sim:0"
+    with torch.pdplug.device(device=second), torch.pdplug.stream(stream=None):
+        assert pdplug.Stream(torch.device("pdplug")).device == "sim:1"
+    with pytest.raises(ValueError, match="there is no device pdplug:99"):
+        pdplug.synchronize(torch.device("pdplug", 99))
+
+
 def test_non_blocking_copies_return_before_the_device_runs(sim):
     source = torch.arange(100_000.0).pin_memory()
     assert source.is_pinned() and not source.clone().is_pinned()

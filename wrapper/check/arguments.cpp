@@ -1,15 +1,11 @@
 #include "check/arguments.hpp"
 
-#include <numeric>
-
 #include "check/driver.hpp"
+#include "check/survey.hpp"
+#include "common/op_info.hpp"
 
 namespace check {
 namespace {
-
-bool names_layout(PD_DataLayout layout) {
-  return layout != PD_LAYOUT_ANY && layout != PD_LAYOUT_STRIDED;
-}
 
 pd::Tensor uploaded(const Array& array, const Driver& driver) {
   pd::Tensor tensor(driver.place(), array.dtype, array.shape);
@@ -24,24 +20,12 @@ pd::Tensor uploaded(const Array& array, const Driver& driver) {
 
 }  // namespace
 
-int64_t element_count(const Dims& shape) {
-  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
-}
-
 std::string encoded(const Array& array) {
   const size_t size = PD_DataTypeGetSize(array.dtype);
   std::string bytes(array.values.size() * size, '\0');
   for (size_t i = 0; i < array.values.size(); ++i)
     encode(array.values[i], array.dtype, &bytes[i * size]);
   return bytes;
-}
-
-const PD_ArgInfo& tensor_arg(const PD_OpInfo& op, size_t arg) {
-  return *op.args[arg < op.input_count ? arg : arg + op.attr_count];
-}
-
-bool is_list(const PD_ArgInfo& arg) {
-  return arg.kind == PD_ARG_TYPE_LIST_TENSOR || arg.kind == PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
 }
 
 std::vector<pd::Attr> parsed(const std::vector<Attribute>& attrs) {
@@ -69,7 +53,7 @@ void Arguments::add(size_t arg, pd::Tensor& tensor) {
 
 void Arguments::bind(pd::Place place) {
   for (const std::vector<PD_Tensor*>& items : tensors_) {
-    const bool listed = !items.empty() && is_list(tensor_arg(op_, handles_.size()));
+    const bool listed = !items.empty() && op_info::is_list(op_info::tensor(op_, handles_.size()));
     if (listed) lists_.emplace_back(pd::checked(PD_NewTensorList, items.data(), items.size()));
     handles_.push_back(listed ? lists_.back().handle() : items.empty() ? nullptr : items[0]);
   }

@@ -4,20 +4,16 @@
 #include <pdplug/call.hpp>
 
 #include "check/cases.hpp"
+#include "check/ops/shapes.hpp"
 
 namespace check {
 
-using Dims = std::vector<int64_t>;
+using Dims = ops::Shape;
 
-int64_t element_count(const Dims& shape);
 std::string encoded(const Array& array);
 
 // The results borrow from `attrs`.
 std::vector<pd::Attr> parsed(const std::vector<Attribute>& attrs);
-
-// The argument `arg`, counting the inputs and then the outputs.
-const PD_ArgInfo& tensor_arg(const PD_OpInfo& op, size_t arg);
-bool is_list(const PD_ArgInfo& arg);
 
 // A call, from tensors that are added one by one.
 class Arguments {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/op_info.hpp"
+
 namespace check {
 namespace {
 
@@ -84,7 +86,7 @@ std::vector<Arrangement> with_outputs_left_out(const Trial& trial) {
   for (size_t i = 0; i < trial.operands().size(); ++i) {
     const Operand& operand = trial.operands()[i];
     if (!operand.is_output ||
-        tensor_arg(trial.op(), operand.arg).kind != PD_ARG_TYPE_OPTIONAL_TENSOR)
+        op_info::tensor(trial.op(), operand.arg).kind != PD_ARG_TYPE_OPTIONAL_TENSOR)
       continue;
     all.push_back(trial.dense());
     all.back().label = operand.name + " left out";

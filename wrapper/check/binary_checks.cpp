@@ -1,88 +1,15 @@
-// The checks that need no device: what the file exports and needs, and what it registers.
-#include <elf.h>
+#include "check/binary_checks.hpp"
 
 #include <algorithm>
-#include <cctype>
-#include <cstring>
-#include <filesystem>
-#include <fstream>
-#include <optional>
 
-#include "check/survey.hpp"
+#include "check/linkage.hpp"
+#include "check/misspelling.hpp"
 #include "cli/text.hpp"
 
 namespace check {
 namespace {
 
 using Names = std::vector<std::string>;
-
-struct Linkage {
-  Names exported;
-  Names undefined;
-  Names libraries;
-};
-
-// Reads the dynamic sections of a file that may be anything at all.
-class ElfFile {
- public:
-  explicit ElfFile(const std::string& path) {
-    std::error_code error;
-    if (std::filesystem::is_regular_file(path, error)) file_.open(path, std::ios::binary);
-    size_ = file_.is_open() ? std::filesystem::file_size(path, error) : 0;
-  }
-
-  std::optional<Linkage> linkage() {
-    const auto header = items<Elf64_Ehdr>(0, sizeof(Elf64_Ehdr));
-    if (header.empty() || std::memcmp(header[0].e_ident, ELFMAG, SELFMAG) != 0 ||
-        header[0].e_ident[EI_CLASS] != ELFCLASS64)
-      return std::nullopt;
-    const auto sections =
-        items<Elf64_Shdr>(header[0].e_shoff, header[0].e_shnum * sizeof(Elf64_Shdr));
-    Linkage linkage;
-    bool has_symbols = false;
-    for (const Elf64_Shdr& section : sections) {
-      if (section.sh_type != SHT_DYNSYM && section.sh_type != SHT_DYNAMIC) continue;
-      if (section.sh_link >= sections.size()) return std::nullopt;
-      strings_ =
-          items<char>(sections[section.sh_link].sh_offset, sections[section.sh_link].sh_size);
-      strings_.push_back('\0');
-      has_symbols |= section.sh_type == SHT_DYNSYM;
-      section.sh_type == SHT_DYNSYM ? add_symbols(section, linkage) : add_needs(section, linkage);
-    }
-    return has_symbols ? std::optional(linkage) : std::nullopt;
-  }
-
- private:
-  template <class T>
-  std::vector<T> items(uint64_t offset, uint64_t bytes) {
-    if (offset > size_ || bytes > size_ - offset) return {};
-    std::vector<T> result(bytes / sizeof(T));
-    file_.seekg(static_cast<std::streamoff>(offset));
-    file_.read(reinterpret_cast<char*>(result.data()), result.size() * sizeof(T));
-    return result;
-  }
-
-  std::string name_at(uint64_t at) const { return at < strings_.size() ? &strings_[at] : ""; }
-
-  void add_symbols(const Elf64_Shdr& section, Linkage& linkage) {
-    for (const Elf64_Sym& symbol : items<Elf64_Sym>(section.sh_offset, section.sh_size)) {
-      // An absolute symbol only names a version.
-      if (ELF64_ST_BIND(symbol.st_info) == STB_LOCAL || symbol.st_shndx == SHN_ABS) continue;
-      (symbol.st_shndx == SHN_UNDEF ? linkage.undefined : linkage.exported)
-          .push_back(name_at(symbol.st_name));
-    }
-  }
-
-  void add_needs(const Elf64_Shdr& section, Linkage& linkage) {
-    for (const Elf64_Dyn& entry : items<Elf64_Dyn>(section.sh_offset, section.sh_size)) {
-      if (entry.d_tag == DT_NEEDED) linkage.libraries.push_back(name_at(entry.d_un.d_val));
-    }
-  }
-
-  std::ifstream file_;
-  uint64_t size_ = 0;
-  std::vector<char> strings_;
-};
 
 Names starting_with(const Names& names, std::initializer_list<const char*> prefixes) {
   Names found;
@@ -175,38 +102,6 @@ Result check_signatures(const Survey& survey, const std::string& op) {
   return result_of("signatures", std::move(findings));
 }
 
-// Paddle has many kernels named X_raw and X_grad, and it is their X that would be misspelt.
-bool is_likely_typo(std::string_view name, std::string_view meant) {
-  constexpr std::string_view kGrad = "_grad";
-  if (meant.size() > name.size() + 2 || cli::ends_with(name, "_raw")) return false;
-  if (!cli::ends_with(name, kGrad) || !cli::ends_with(meant, kGrad)) return true;
-  name.remove_suffix(kGrad.size());
-  meant.remove_suffix(kGrad.size());
-  return cli::nearest(name, {meant}) != nullptr;
-}
-
-// What is left of a name without the ways in which frameworks differ: LayerNorm, reduce_sum.
-std::string stem_of(std::string_view name) {
-  for (const std::string_view prefix : {"reduce_", "elementwise_"}) {
-    if (cli::starts_with(name, prefix)) name.remove_prefix(prefix.size());
-  }
-  if (cli::ends_with(name, "_v2")) name.remove_suffix(3);
-  std::string stem;
-  for (const unsigned char letter : name) {
-    if (letter != '_') stem += static_cast<char>(std::tolower(letter));
-  }
-  return stem;
-}
-
-const std::string_view* op_meant_by(std::string_view name,
-                                    const std::vector<std::string_view>& known) {
-  for (const std::string_view& candidate : known) {
-    if (stem_of(candidate) == stem_of(name)) return &candidate;
-  }
-  const std::string_view* meant = cli::nearest(name, known);
-  return meant && is_likely_typo(name, *meant) ? meant : nullptr;
-}
-
 // Only a warning: Paddle has many real ops whose names are near ours.
 Result check_op_names(const Survey& survey, const std::string& op) {
   std::vector<std::string_view> known(survey.own_ops.begin(), survey.own_ops.end());
@@ -242,7 +137,7 @@ std::vector<Result> check_binary(const std::string& plugin, const Survey& survey
     results.push_back(check_op_names(survey, op));
   }
   if (!op.empty()) return results;
-  if (const auto linkage = ElfFile(loads ? survey.path : plugin).linkage()) {
+  if (const auto linkage = linkage_of(loads ? survey.path : plugin)) {
     results.push_back(check_exports(*linkage));
     results.push_back(check_independence(*linkage));
   } else if (loads) {

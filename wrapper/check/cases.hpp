@@ -44,6 +44,15 @@ struct Case {
   std::vector<Argument> inputs;
   std::vector<Attribute> attrs;  // those left out have their defaults
   Range range = Range::kEveryday;
+
+  // The elements of all the inputs together.
+  size_t input_size() const {
+    size_t elements = 0;
+    for (const Argument& argument : inputs) {
+      for (const Array& array : argument) elements += array.values.size();
+    }
+    return elements;
+  }
 };
 
 struct Expected {

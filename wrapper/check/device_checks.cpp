@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "check/leaks.hpp"
+#include "check/threads.hpp"
 #include "cli/text.hpp"
 
 namespace check {
@@ -233,7 +235,6 @@ std::vector<Task> device_tasks() {
   const Task rest{{device_check("out of memory", check_huge_allocation),
                    device_check("copies within", check_copies_within),
                    device_check("setting bytes", check_setting_bytes),
-
                    device_check("stream queries", check_stream_queries),
                    device_check("stream allocation", check_stream_allocation),
                    device_check("events", check_events),

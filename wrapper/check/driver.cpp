@@ -1,35 +1,10 @@
 #include "check/driver.hpp"
 
-#include <malloc.h>
-
-#include <atomic>
-#include <chrono>
-#include <cstring>
-#include <thread>
+#include <exception>
 
 #include "cli/catalog.hpp"
-#include "cli/text.hpp"
 
 namespace check {
-namespace {
-
-constexpr const char* kMeters[] = {"device memory, in tensors that it never deletes",
-                                   "device memory", "host memory"};
-using Usage = std::array<int64_t, std::size(kMeters)>;
-
-Usage usage_of(pd::Place place) {
-#if __GLIBC_PREREQ(2, 33)
-  const auto heap = mallinfo2();
-#else
-  const auto heap = mallinfo();
-#endif
-  const PD_MemoryStats stats = place.memory_stats();
-  return {static_cast<int64_t>(stats.allocated),
-          static_cast<int64_t>(stats.device_total - stats.device_free),
-          static_cast<int64_t>(heap.uordblks + heap.hblkhd)};
-}
-
-}  // namespace
 
 Driver::Driver(pd::Place place) : place_(place) {
   for (const PD_PluginInfo* plugin : cli::loaded_plugins()) {
@@ -117,74 +92,6 @@ std::vector<pd::Place> places_of(pd::Place place) {
     if (cli::device_type_of(other) == cli::device_type_of(place)) found.push_back(other);
   }
   return found;
-}
-
-// Caches and pools stop growing, and other users of a device do not keep step with our calls. So a
-// leak is growth in each of several ever longer rounds, at a steady rate in the last two, which
-// stops when the calls do.
-std::optional<Finding> find_leak(pd::Place place, const std::function<void()>& action,
-                                 const std::function<void()>& settle) {
-  constexpr int64_t kBatch = 8;
-  constexpr int64_t kLeastPerCall = 8;
-  const auto repeat = [&](int64_t calls) {
-    for (int64_t i = 1; i <= calls; ++i) {
-      action();
-      if (i % kBatch == 0) settle();
-    }
-    return usage_of(place);
-  };
-  Usage before = repeat(kBatch);
-  Usage rate;
-  rate.fill(INT64_MAX);
-  Usage earlier_rate{};
-  constexpr int64_t kLastRound = 1024;
-  std::chrono::steady_clock::duration round_time{};
-  for (const int64_t calls : std::array<int64_t, 5>{16, 64, 256, 512, kLastRound}) {
-    const auto start = std::chrono::steady_clock::now();
-    const Usage after = repeat(calls);
-    round_time = std::chrono::steady_clock::now() - start;
-    bool grows = false;
-    earlier_rate = rate;
-    for (size_t i = 0; i < rate.size(); ++i) {
-      rate[i] = rate[i] < kLeastPerCall ? 0 : (after[i] - before[i]) / calls;
-      grows |= rate[i] >= kLeastPerCall;
-    }
-    if (!grows) return std::nullopt;
-    before = after;
-  }
-  std::this_thread::sleep_for(
-      std::min<decltype(round_time)>(round_time, std::chrono::milliseconds(500)));
-  const Usage at_rest = usage_of(place);
-  for (size_t i = 0; i < rate.size(); ++i) {
-    const bool stops = at_rest[i] - before[i] < rate[i] * kLastRound / 8;
-    if (stops && rate[i] >= kLeastPerCall && rate[i] < 2 * earlier_rate[i] &&
-        earlier_rate[i] < 2 * rate[i]) {
-      return Finding("leak", std::string("leaks ") + kMeters[i],
-                     "It keeps about " + cli::counted(rate[i], "byte") + " each time.");
-    }
-  }
-  return std::nullopt;
-}
-
-void on_threads(size_t count, const std::function<void(size_t)>& job) {
-  std::atomic<size_t> started{0};
-  std::vector<std::exception_ptr> errors(count);
-  std::vector<std::thread> threads;
-  threads.reserve(count);
-  for (size_t i = 0; i < count; ++i) {
-    threads.emplace_back([&, i] {
-      for (++started; started < count;) std::this_thread::yield();
-      try {
-        job(i);
-      } catch (...) {
-        errors[i] = std::current_exception();
-      }
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
-  for (const std::exception_ptr& error : errors) {
-    if (error) std::rethrow_exception(error);
-  }
 }
 
 }  // namespace check

@@ -107,11 +107,4 @@ class Marker {
 // Every place of a device type.
 std::vector<pd::Place> places_of(pd::Place place);
 
-// Whether memory keeps growing as `action` is repeated. `settle` waits for its queued work.
-std::optional<Finding> find_leak(pd::Place place, const std::function<void()>& action,
-                                 const std::function<void()>& settle);
-
-// Runs `job` on several threads at once, and passes on the first thing that one of them throws.
-void on_threads(size_t count, const std::function<void(size_t thread)>& job);
-
 }  // namespace check

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "check/value_text.hpp"
 #include "cli/text.hpp"
 
 namespace check {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "check/value_text.hpp"
 #include "check/values.hpp"
 #include "cli/text.hpp"
 
@@ -19,7 +20,7 @@ constexpr char kOutputGuard = '\xa5';
 
 // The byte position of each element, in row-major order, from the first.
 Dims positions_of(const Dims& shape, const Dims& strides, int64_t element_size) {
-  Dims positions(element_count(shape));
+  Dims positions(ops::count(shape));
   size_t known = positions.empty() ? 0 : 1;
   for (size_t axis = shape.size(); axis-- > 0;) {
     const size_t block = known;

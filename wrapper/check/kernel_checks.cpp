@@ -4,6 +4,7 @@
 
 #include "check/examiner.hpp"
 #include "check/subject.hpp"
+#include "cli/catalog.hpp"
 #include "cli/text.hpp"
 
 namespace check {
@@ -60,14 +61,13 @@ class KernelCheck {
 
   // By one for the same dtype in a layout that suits an ordinary tensor better.
   bool is_overshadowed() const {
-    if (subject_.kernel.layout != PD_LAYOUT_ANY && subject_.kernel.layout != PD_LAYOUT_STRIDED)
-      return false;
+    if (names_layout(subject_.kernel.layout)) return false;
     const PD_PluginInfo& plugin = worker_.plugin();
     return std::any_of(
         plugin.kernels, plugin.kernels + plugin.kernel_count, [&](const auto* other) {
           return other != &subject_.kernel && other->definition == &subject_.op &&
                  other->dtype == subject_.kernel.dtype &&
-                 std::string_view(other->device_type) == subject_.kernel.device_type &&
+                 cli::device_type_of(*other) == cli::device_type_of(subject_.kernel) &&
                  (other->layout == PD_LAYOUT_NCHW || other->layout == PD_LAYOUT_STRIDED);
         });
   }

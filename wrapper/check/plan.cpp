@@ -36,14 +36,6 @@ std::string lack_of_device(const Survey& survey) {
   return "there is no device: " + survey.no_device_reason;
 }
 
-std::vector<Result> results_of(std::vector<Task> tasks) {
-  std::vector<Result> results;
-  for (Task& task : tasks) {
-    for (Check& check : task.checks) results.push_back(std::move(check.result));
-  }
-  return results;
-}
-
 std::vector<Result> run_on_kernels(const std::vector<KernelEntry>& kernels, const Survey& survey,
                                    const Supervision& supervision, const std::string& obstacle,
                                    const std::function<void(Worker&, const KernelEntry&)>& job) {
@@ -64,7 +56,10 @@ std::vector<Result> run_on_kernels(const std::vector<KernelEntry>& kernels, cons
         {std::move(result), [&](Worker& worker) { job(worker, kernel); }});
   }
   run_tasks(tasks, supervision);
-  std::vector<Result> results = results_of(std::move(tasks));
+  std::vector<Result> results;
+  for (Task& task : tasks) {
+    for (Check& check : task.checks) results.push_back(std::move(check.result));
+  }
   results.insert(results.end(), not_run.begin(), not_run.end());
   return results;
 }

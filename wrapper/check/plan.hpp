@@ -16,8 +16,6 @@ std::vector<Result> run_on_kernels(const std::vector<KernelEntry>& kernels, cons
                                    const Supervision& supervision, const std::string& obstacle,
                                    const std::function<void(Worker&, const KernelEntry&)>& job);
 
-std::vector<Result> results_of(std::vector<Task> tasks);
-
 // Why a plugin's device cannot be tried, or "".
 std::string lack_of_device(const Survey& survey);
 

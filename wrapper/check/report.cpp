@@ -1,4 +1,3 @@
-// A report's sums, and its forms for programs.
 #include "check/report.hpp"
 
 #include <algorithm>
@@ -8,11 +7,6 @@
 
 namespace check {
 namespace {
-
-using cli::Json;
-
-constexpr Status kEveryStatus[] = {Status::kPassed, Status::kFailed, Status::kUnsupported,
-                                   Status::kUnchecked};
 
 // Printed commands have their control characters escaped, which only $'...' undoes.
 std::string shell_word(const std::string& word) {
@@ -29,81 +23,6 @@ std::string shell_word(const std::string& word) {
     }
   }
   return has_controls ? "$'" + cli::printable(quoted) + "'" : "'" + quoted + "'";
-}
-
-Json counts_json(const Counts& counts) {
-  Json::Members members;
-  for (const Status status : kEveryStatus)
-    members.emplace_back(status_name(status), counts[status]);
-  return Json::object(members);
-}
-
-Json result_json(const Report& report, const Result& result) {
-  std::vector<Json> findings;
-  findings.reserve(result.findings.size());
-  for (const Finding& finding : result.findings) {
-    findings.push_back(Json::object({{"severity", finding.is_warning ? "warning" : "failure"},
-                                     {"fault", finding.fault},
-                                     {"detail", finding.detail},
-                                     {"case", finding.where},
-                                     {"input", finding.input},
-                                     {"expected", finding.expected},
-                                     {"actual", finding.actual},
-                                     {"replay", report.replay(result, finding)}}));
-  }
-  return Json::object({{"part", result.part},
-                       {"name", result.name},
-                       {"op", result.op},
-                       {"dtype", result.dtype},
-                       {"status", status_name(result.status())},
-                       {"reason", result.reason},
-                       {"cases", counts_json(result.cases)},
-                       {"findings", Json::array(findings)}});
-}
-
-// XML cannot hold control characters, U+FFFE, U+FFFF, or bytes that are not UTF-8.
-std::string xml_text(const std::string& text) {
-  std::vector<std::string> lines;
-  for (const std::string_view line : cli::split_lines(text)) lines.push_back(cli::printable(line));
-  const std::string valid = cli::valid_utf8(cli::join(lines, "\n"));
-  std::string result;
-  for (const char letter : valid) {
-    if (std::string_view("<>&\"").find(letter) != std::string_view::npos) {
-      result += "&#" + std::to_string(letter) + ";";
-    } else {
-      const bool no_character = cli::ends_with(result, "\xef\xbf") && letter >= '\xbe';
-      result += no_character ? '\xbd' : letter;
-    }
-  }
-  return result;
-}
-
-std::string xml_counts(const Counts& counts) {
-  const size_t skipped = counts[Status::kUnsupported] + counts[Status::kUnchecked];
-  return " tests=\"" + std::to_string(counts[Status::kPassed] + counts[Status::kFailed] + skipped) +
-         "\" failures=\"" + std::to_string(counts[Status::kFailed]) + "\" errors=\"0\" skipped=\"" +
-         std::to_string(skipped) + "\"";
-}
-
-std::string xml_case(const Report& report, const Result& result) {
-  std::string text;
-  std::string message = result.reason;
-  for (auto finding = result.findings.rbegin(); finding != result.findings.rend(); ++finding) {
-    text.insert(0, (finding->is_warning ? "warning: " : "") + finding->fault + "\n" +
-                       finding_text(report, result, *finding));
-    if (!finding->is_warning) message = finding->fault;
-  }
-  std::string body;
-  if (result.status() == Status::kFailed) {
-    body = "<failure message=\"" + xml_text(message) + "\">" + xml_text(text) + "</failure>";
-  } else {
-    if (result.status() != Status::kPassed)
-      body = "<skipped message=\"" + xml_text(status_name(result.status()) + (": " + message)) +
-             "\"/>";
-    if (!text.empty()) body += "<system-out>" + xml_text(text) + "</system-out>";
-  }
-  return "    <testcase classname=\"" + result.part + "\" name=\"" + xml_text(result.name) + "\">" +
-         body + "</testcase>\n";
 }
 
 }  // namespace
@@ -193,49 +112,6 @@ std::map<uint32_t, std::vector<std::string>> Report::missing_by_tier() const {
       names.push_back(name);
   }
   return missing;
-}
-
-Json plugin_json(const Survey& survey) {
-  return Json::object({{"name", survey.name},
-                       {"version", survey.version},
-                       {"path", survey.path},
-                       {"abi", survey.abi.json()},
-                       {"devices", Json::array(survey.devices)}});
-}
-
-std::string report_json(const Report& report) {
-  std::vector<Json> checks;
-  checks.reserve(report.results.size());
-  for (const Result& result : report.results) checks.push_back(result_json(report, result));
-  std::vector<Json> tiers;
-  for (const auto& [tier, missing] : report.missing_by_tier()) {
-    if (report.covers_all_kernels)
-      tiers.push_back(Json::object({{"tier", tier}, {"missing", Json::array(missing)}}));
-  }
-  const Json json = Json::object({{"plugin", plugin_json(report.survey)},
-                                  {"seed", report.seed},
-                                  {"verdict", status_name(report.verdict())},
-                                  {"counts", counts_json(report.counts())},
-                                  {"warnings", report.warning_count()},
-                                  {"absent", report.absent_count()},
-                                  {"checks", Json::array(checks)},
-                                  {"tiers", Json::array(tiers)}});
-  return json.text() + "\n";
-}
-
-std::string report_junit(const Report& report) {
-  std::string xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"" +
-                    xml_text("pdplug check " + report.plugin) + "\"" + xml_counts(report.counts()) +
-                    ">\n";
-  for (const char* part : {kBinaryPart, kDevicePart, kKernelsPart}) {
-    xml +=
-        std::string("  <testsuite name=\"") + part + "\"" + xml_counts(report.counts(part)) + ">\n";
-    for (const Result& result : report.results) {
-      if (result.part == part) xml += xml_case(report, result);
-    }
-    xml += "  </testsuite>\n";
-  }
-  return xml + "</testsuites>\n";
 }
 
 }  // namespace check

@@ -8,8 +8,6 @@
 namespace check {
 namespace {
 
-constexpr size_t kPageWidth = 100;
-
 struct Column {
   PD_DataType dtype;
   std::string_view heading;
@@ -33,7 +31,7 @@ std::string wrapped(const std::string& lead, const std::vector<std::string>& ite
   size_t column = lead.size();
   for (size_t i = 0; i < items.size(); ++i) {
     const std::string item = " " + cli::printable(items[i]) + (i + 1 < items.size() ? "," : "");
-    if (column + item.size() > kPageWidth) text += "\n   ", column = 3;
+    if (column + item.size() > cli::kPageWidth) text += "\n   ", column = 3;
     text += item;
     column += item.size();
   }
@@ -182,14 +180,13 @@ std::string verdict_text(const Report& report) {
 }
 
 std::string summary_text(const Report& report) {
-  std::vector<std::vector<std::string>> rows{{"", "passed", "failed", "unsupported", "unchecked"}};
-  for (const char* part : {kBinaryPart, kDevicePart, kKernelsPart}) {
+  std::vector<std::vector<std::string>> rows{{""}};
+  for (const Status status : kEveryStatus) rows[0].emplace_back(status_name(status));
+  for (const char* part : kEveryPart) {
     const Counts counts = report.counts(part);
     if (counts.by_status == Counts().by_status) continue;
     rows.push_back({part});
-    for (const Status status :
-         {Status::kPassed, Status::kFailed, Status::kUnsupported, Status::kUnchecked})
-      rows.back().push_back(std::to_string(counts[status]));
+    for (const Status status : kEveryStatus) rows.back().push_back(std::to_string(counts[status]));
   }
   std::string text = "\n" + cli::table(rows);
   if (const size_t absent = report.absent_count(); absent > 0)

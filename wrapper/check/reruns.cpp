@@ -1,6 +1,9 @@
 // A kernel that is right on its own may still be wrong among other work, devices or threads.
 #include "check/examiner.hpp"
+#include "check/leaks.hpp"
 #include "check/subject.hpp"
+#include "check/threads.hpp"
+#include "check/value_text.hpp"
 
 namespace check {
 namespace {
@@ -17,11 +20,7 @@ std::vector<Trial> passing_trials(const Subject& subject, size_t count, size_t m
   std::vector<Trial> trials;
   for (size_t i = subject.cases.size(); i-- > 0 && trials.size() < count;) {
     if (subject.cases[i].range != Range::kEveryday) continue;
-    size_t elements = 0;
-    for (const Argument& argument : subject.cases[i].inputs) {
-      for (const Array& array : argument) elements += array.values.size();
-    }
-    if (elements > most_elements && (i > 0 || !trials.empty())) continue;
+    if (subject.cases[i].input_size() > most_elements && (i > 0 || !trials.empty())) continue;
     Trial trial = subject.prepare(subject.cases[i]);
     if (!fault_of(subject, trial, trial.run(trial.dense(), subject.station)))
       trials.push_back(std::move(trial));

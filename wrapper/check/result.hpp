@@ -12,6 +12,10 @@ namespace check {
 // From best to worst.
 enum class Status { kPassed, kUnsupported, kUnchecked, kFailed };
 
+// In the order of a report.
+constexpr Status kEveryStatus[] = {Status::kPassed, Status::kFailed, Status::kUnsupported,
+                                   Status::kUnchecked};
+
 inline const char* status_name(Status status) {
   constexpr const char* kNames[] = {"passed", "unsupported", "unchecked", "failed"};
   return kNames[static_cast<int>(status)];
@@ -46,6 +50,7 @@ struct Finding {
 constexpr const char* kBinaryPart = "binary";
 constexpr const char* kDevicePart = "device";
 constexpr const char* kKernelsPart = "kernels";
+constexpr const char* kEveryPart[] = {kBinaryPart, kDevicePart, kKernelsPart};
 
 // The reason for the one kind of unchecked kernel that its author can do nothing about.
 constexpr const char* kNoOutputs = "the op has no outputs";

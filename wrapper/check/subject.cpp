@@ -2,38 +2,27 @@
 
 #include <algorithm>
 
+#include "check/value_text.hpp"
 #include "check/values.hpp"
+#include "common/inference.hpp"
+#include "common/op_info.hpp"
 
 namespace check {
 namespace {
 
 // The dtype and shape of each output; nothing if inference cannot tell.
 std::vector<Expected> inferred_outputs(const PD_OpInfo& op, const Case& test) {
-  std::vector<std::unique_ptr<PD_MetaTensor, decltype(&PD_DeleteMetaTensor)>> owned;
-  std::vector<PD_MetaTensor*> metas;
-  for (size_t arg = 0; arg < op.input_count + op.output_count; ++arg) {
-    if (is_list(tensor_arg(op, arg))) return {};
-    const bool is_input = arg < op.input_count;
-    metas.push_back(is_input && test.inputs[arg].empty()
-                        ? nullptr
-                        : owned.emplace_back(PD_NewMetaTensor(), PD_DeleteMetaTensor).get());
-    if (!is_input || !metas[arg]) continue;
-    const Array& array = test.inputs[arg][0];
-    pd::checked(PD_MetaTensorSetDataType, metas[arg], array.dtype);
-    pd::checked(PD_MetaTensorSetDims, metas[arg], array.shape.size(), array.shape.data());
+  if (op_info::has_lists(op)) return {};
+  std::vector<op_info::TensorType> inputs(op.input_count);
+  for (size_t arg = 0; arg < inputs.size(); ++arg) {
+    for (const Array& array : test.inputs[arg]) inputs[arg] = {array.dtype, array.shape};
   }
-  const std::vector<pd::Attr> attrs = parsed(test.attrs);
-  pd::checked(PD_InferOp, op.name, metas.data(), op.input_count, attrs.data(), attrs.size(),
-              metas.data() + op.input_count, op.output_count);
-  std::vector<Expected> outputs(op.output_count);
-  for (size_t i = 0; i < op.output_count; ++i) {
-    const PD_MetaTensor* meta = metas[op.input_count + i];
-    Array& array = outputs[i].array;
-    array.dtype = pd::checked(PD_MetaTensorGetPDDataType, meta);
-    array.shape.resize(pd::checked(PD_MetaTensorGetNumDims, meta));
-    for (size_t axis = 0; axis < array.shape.size(); ++axis)
-      array.shape[axis] = pd::checked(PD_MetaTensorGetDim, meta, axis);
-    if (std::count(array.shape.begin(), array.shape.end(), -1) > 0) return {};
+  const op_info::Inferred inferred = op_info::infer(op, inputs, parsed(test.attrs));
+  if (!inferred.accepted) throw pd::Error(inferred.code, inferred.refusal);
+  std::vector<Expected> outputs;
+  for (const auto& [dtype, shape] : inferred.outputs) {
+    if (std::count(shape.begin(), shape.end(), -1) > 0) return {};
+    outputs.push_back({{dtype, shape, {}}, {}});
   }
   return outputs;
 }

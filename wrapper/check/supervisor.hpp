@@ -71,7 +71,7 @@ struct Supervision {
   size_t processes = 1;
 };
 
-// Fills in the results, and shows progress if stderr is a terminal.
+// Fills in the results, and shows progress on stderr.
 void run_tasks(std::vector<Task>& tasks, const Supervision& supervision);
 
 // Starting a driver takes longer than anything that it does later.

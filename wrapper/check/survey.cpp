@@ -1,6 +1,5 @@
 #include "check/survey.hpp"
 
-#include <strings.h>
 #include <pdplug/span.hpp>
 
 #include <algorithm>
@@ -55,10 +54,10 @@ std::string describe_kernels(const PD_PluginInfo& plugin, const cli::OpSummaries
     if (std::any_of(of_own_ops.begin(), of_own_ops.end(), relies_on_it)) continue;
     if (kernel.definition->output_count > 0 && !has_inference(kernel.op))
       bytes += packed({"schemaless", kernel.op});
-    const bool names_layout = kernel.layout != PD_LAYOUT_ANY && kernel.layout != PD_LAYOUT_STRIDED;
     for (const PD_DataType dtype : dtypes_to_try(plugin, kernel, ops)) {
       std::string label = std::string(kernel.op) + " " + PD_DataTypeGetName(dtype);
-      if (names_layout) label += std::string(" ") + PD_DataLayoutGetName(kernel.layout);
+      if (names_layout(kernel.layout))
+        label += std::string(" ") + PD_DataLayoutGetName(kernel.layout);
       bytes += packed({"kernel", std::to_string(i), kernel.op, std::to_string(dtype),
                        std::to_string(kernel.definition->tier), label,
                        device_is_present(kernel) ? "present" : ""});
@@ -135,7 +134,7 @@ void take_in(Survey& survey, const Record& record) {
 
 }  // namespace
 
-bool is_for_host(const PD_KernelInfo& kernel) { return strcasecmp(kernel.device_type, "cpu") == 0; }
+bool is_for_host(const PD_KernelInfo& kernel) { return cli::device_type_of(kernel) == "cpu"; }
 
 // Asked for results from nothing, an op without inference says so before anything else.
 bool has_inference(const char* op) {

@@ -1,4 +1,4 @@
-// What a plugin holds, learnt from a child process, and the checks of its file.
+// What a plugin holds, learnt from a child process.
 #pragma once
 
 #include <pdplug/catalog.h>
@@ -47,6 +47,11 @@ Survey survey_plugin(const std::string& plugin, double timeout);
 
 bool is_for_host(const PD_KernelInfo& kernel);
 
+// Whether it is an order of the dims, such as NHWC.
+inline bool names_layout(PD_DataLayout layout) {
+  return layout != PD_LAYOUT_ANY && layout != PD_LAYOUT_STRIDED;
+}
+
 // In a process that has loaded the op's plugin.
 bool has_inference(const char* op);
 
@@ -54,10 +59,6 @@ bool has_inference(const char* op);
 // own ops, or null.
 const PD_KernelInfo* reference_kernel(const PD_PluginInfo& plugin, const PD_KernelInfo& kernel,
                                       PD_DataType dtype);
-
-// With an `op`, only loading and what concerns that op.
-std::vector<Result> check_binary(const std::string& plugin, const Survey& survey,
-                                 const std::string& op);
 
 // A kernel's op, from its signature.
 inline std::string op_in(const std::string& signature) {

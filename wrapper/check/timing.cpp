@@ -36,7 +36,7 @@ double bytes_moved(const PD_OpInfo& op, const TimedCase& test, const ResidentCal
   for (size_t arg = 0; arg < test.inputs.size(); ++arg) {
     double whole = 0;
     for (const Array& array : test.inputs[arg])
-      whole += static_cast<double>(element_count(array.shape) * PD_DataTypeGetSize(array.dtype));
+      whole += static_cast<double>(ops::count(array.shape) * PD_DataTypeGetSize(array.dtype));
     for (const PartlyRead& part : kPartlyRead) {
       if (op.tier != 0 && part.op == op.name && part.input == arg)
         whole = part.as_much_as_output ? written : 0;

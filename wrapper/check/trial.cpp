@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "check/guarded.hpp"
+#include "check/value_text.hpp"
 #include "check/values.hpp"
+#include "common/op_info.hpp"
 
 namespace check {
 namespace {
@@ -49,15 +51,16 @@ Trial::Trial(const PD_KernelInfo& kernel, PD_DataType dtype, Case test,
       outputs_(std::move(outputs)),
       has_reference_(has_reference) {
   const auto add = [&](size_t arg, const Array& array) -> Operand& {
-    return operands_.emplace_back(Operand{tensor_arg(op(), arg).name, arg, arg >= op().input_count,
-                                          kernel.arg_layouts[arg] == PD_LAYOUT_STRIDED, array.dtype,
-                                          array.shape, ""});
+    return operands_.emplace_back(
+        Operand{op_info::tensor(op(), arg).name, arg, arg >= op().input_count,
+                kernel.arg_layouts[arg] == PD_LAYOUT_STRIDED, array.dtype, array.shape, ""});
   };
   for (size_t arg = 0; arg < test_.inputs.size(); ++arg) {
     for (size_t item = 0; item < test_.inputs[arg].size(); ++item) {
       Operand& input = add(arg, test_.inputs[arg][item]);
       input.bytes = encoded(test_.inputs[arg][item]);
-      if (is_list(tensor_arg(op(), arg))) input.name += "[" + std::to_string(item) + "]";
+      if (op_info::is_list(op_info::tensor(op(), arg)))
+        input.name += "[" + std::to_string(item) + "]";
     }
   }
   for (size_t i = 0; i < op().output_count; ++i) {

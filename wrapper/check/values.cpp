@@ -1,61 +1,17 @@
 #include "check/values.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 
+#include "check/ops/numbers.hpp"
+#include "check/value_text.hpp"
 #include "cli/text.hpp"
 
 namespace check {
 namespace {
 
 constexpr size_t kLeastForAHabit = 4;
-
-bool is_complex_type(PD_DataType dtype) {
-  return dtype == PD_DTYPE_COMPLEX64 || dtype == PD_DTYPE_COMPLEX128;
-}
-
-bool is_whole_type(PD_DataType dtype) { return dtype <= PD_DTYPE_INT64; }
-
-template <class Number>
-std::string shortest(Number number) {
-  char text[32];
-  return {text, std::to_chars(text, text + sizeof text, number).ptr};
-}
-
-std::string number_text(long double number, PD_DataType dtype) {
-  if (is_whole_type(dtype))
-    return number < 0 ? shortest(static_cast<int64_t>(number))
-                      : shortest(static_cast<uint64_t>(number));
-  if (std::isnan(number)) return "nan";
-  const bool wide = dtype == PD_DTYPE_FLOAT64 || dtype == PD_DTYPE_COMPLEX128;
-  return wide ? shortest(static_cast<double>(number)) : shortest(static_cast<float>(number));
-}
-
-std::string value_text(Value value, PD_DataType dtype) {
-  if (dtype == PD_DTYPE_BOOL) return value.real != 0 ? "true" : "false";
-  if (!is_complex_type(dtype)) return number_text(value.real, dtype);
-  const std::string imag = number_text(value.imag, dtype);
-  return number_text(value.real, dtype) + (imag[0] == '-' ? "" : "+") + imag + "j";
-}
-
-std::string values_text(const std::vector<Value>& values, PD_DataType dtype, size_t first) {
-  constexpr size_t kShown = 8;
-  const size_t end = std::min(values.size(), first + kShown);
-  std::vector<std::string> items;
-  if (first > 0) items.emplace_back("...");
-  for (size_t i = first; i < end; ++i) items.push_back(value_text(values[i], dtype));
-  if (end < values.size()) items.emplace_back("...");
-  return "[" + cli::join(items) + "]";
-}
-
-std::string element_name(const Operand& operand, size_t index) {
-  Dims position(operand.shape.size());
-  for (size_t axis = position.size(); axis-- > 0; index /= operand.shape[axis])
-    position[axis] = static_cast<int64_t>(index % operand.shape[axis]);
-  return operand.name + (position.empty() ? "" : dims_text(position));
-}
 
 // Without a tolerance, the sign of a zero counts too.
 bool number_matches(long double expected, long double actual, const long double* tolerance) {
@@ -66,9 +22,9 @@ bool number_matches(long double expected, long double actual, const long double*
 }
 
 bool value_matches(Value expected, Value actual, PD_DataType dtype, const long double* tolerance) {
-  if (is_whole_type(dtype) && expected.real == actual.real) return true;
+  if (!ops::is_inexact(dtype) && expected.real == actual.real) return true;
   return number_matches(expected.real, actual.real, tolerance) &&
-         (!is_complex_type(dtype) || number_matches(expected.imag, actual.imag, tolerance));
+         (!ops::is_complex(dtype) || number_matches(expected.imag, actual.imag, tolerance));
 }
 
 // Floats of one sign are in the order of their bits.
@@ -85,7 +41,7 @@ void note_patterns(Evidence& evidence, long double expected, long double actual,
                    PD_DataType dtype) {
   const auto note = [&](bool fits, const char* pattern) { evidence.fitting[pattern] += fits; };
   ++evidence.wrong;
-  if (is_whole_type(dtype)) return;
+  if (!ops::is_inexact(dtype)) return;
   note(std::isnan(expected), "gives numbers where the result is NaN");
   note(std::isnan(actual), "gives NaN where the result is a number");
   note(expected == actual, "gives zero the wrong sign");
@@ -142,49 +98,18 @@ std::string poison_for(const Array& expected) {
   const size_t size = PD_DataTypeGetSize(expected.dtype);
   std::string element(size, '\xff');
   element[0] = size == 1 ? '\xfd' : '\xc9';
-  if (size > 2 && is_whole_type(expected.dtype)) element[2] = '\x3b';
+  if (size > 2 && !ops::is_inexact(expected.dtype)) element[2] = '\x3b';
   const Value value = decode(element.data(), expected.dtype);
   // No kernel makes a NaN with this payload, or a bool with this byte.
   const bool unmistakable = expected.dtype == PD_DTYPE_BOOL || (size > 1 && std::isnan(value.real));
   std::string bytes;
-  for (size_t i = 0, count = element_count(expected.shape); i < count; ++i) {
+  for (size_t i = 0, count = ops::count(expected.shape); i < count; ++i) {
     bytes += element;
     if (!unmistakable && i < expected.values.size() &&
         value_matches(expected.values[i], value, expected.dtype, nullptr))
       bytes[i * size] = '\x5a';
   }
   return bytes;
-}
-
-std::string dims_text(const Dims& dims) {
-  std::vector<std::string> items;
-  for (const int64_t dim : dims) items.push_back(std::to_string(dim));
-  return "[" + cli::join(items) + "]";
-}
-
-std::string type_text(PD_DataType dtype, const Dims& shape) {
-  return PD_DataTypeGetName(dtype) + (" " + dims_text(shape));
-}
-
-std::string excerpt(const Operand& operand, const std::vector<Value>& values, size_t index) {
-  const size_t first = index < 8 ? 0 : index - 2;
-  return values_text(values, operand.dtype, first) +
-         (first > 0 ? " from " + element_name(operand, first) : "");
-}
-
-std::string call_text(const PD_OpInfo& op, const Case& test) {
-  std::vector<std::string> lines;
-  for (size_t arg = 0; arg < test.inputs.size(); ++arg) {
-    for (const Array& array : test.inputs[arg]) {
-      lines.push_back(op.args[arg]->name + (": " + type_text(array.dtype, array.shape)) + " = " +
-                      values_text(array.values, array.dtype, 0));
-    }
-  }
-  std::vector<std::string> attrs;
-  attrs.reserve(test.attrs.size());
-  for (const Attribute& attr : test.attrs) attrs.push_back(attr.name + "=" + attr.text);
-  if (!attrs.empty()) lines.push_back(cli::join(attrs, " "));
-  return cli::join(lines, "\n");
 }
 
 std::string Evidence::fault() const {

@@ -1,4 +1,4 @@
-// Comparing results with what is expected, and showing them.
+// Comparing results with what is expected.
 #pragma once
 
 #include <set>
@@ -11,16 +11,6 @@ std::vector<Value> decoded(const std::string& bytes, PD_DataType dtype);
 
 // What an output holds before the kernel runs: NaN if it can, and never the right result.
 std::string poison_for(const Array& expected);
-
-// "[2, 3]" and "float32 [2, 3]".
-std::string dims_text(const Dims& dims);
-std::string type_text(PD_DataType dtype, const Dims& shape);
-
-// A few of the values, around the one at `index`.
-std::string excerpt(const Operand& operand, const std::vector<Value>& values, size_t index);
-
-// A line for each input, and one for the attributes.
-std::string call_text(const PD_OpInfo& op, const Case& test);
 
 // How wrong elements are wrong. One case seldom has enough of them to tell a habit from chance.
 struct Evidence {

@@ -53,7 +53,6 @@ std::string why_not_timed(const Result& result) {
 
 // An op whose name would push its rows off the page gets a line of its own.
 std::string table_within_page(std::vector<std::vector<std::string>> rows) {
-  constexpr size_t kPageWidth = 100;
   std::vector<std::string> ops;
   ops.reserve(rows.size());
   for (auto& row : rows) ops.push_back(printable(std::exchange(row[0], "")));

@@ -58,6 +58,11 @@ std::string device_type_of(pd::Place place) {
   return name.substr(0, name.find(':'));
 }
 
+// The runtime also takes Paddle's spelling of the host.
+std::string device_type_of(const PD_KernelInfo& kernel) {
+  return std::string_view(kernel.device_type) == "CPU" ? "cpu" : kernel.device_type;
+}
+
 std::vector<DeviceSummary> loaded_devices() {
   std::vector<DeviceSummary> devices;
   for (const pd::Place place : pd::places()) {
@@ -85,7 +90,7 @@ OpSummaries summarise_ops(const Plugins& plugins) {
   for (const PD_PluginInfo* plugin : plugins) {
     for (size_t i = 0; i < plugin->kernel_count; ++i) {
       const PD_KernelInfo& kernel = *plugin->kernels[i];
-      ops.at(kernel.op).dtypes[kernel.device_type].insert(kernel.dtype);
+      ops.at(kernel.op).dtypes[device_type_of(kernel)].insert(kernel.dtype);
     }
   }
   return ops;

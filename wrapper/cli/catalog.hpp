@@ -25,6 +25,7 @@ struct DeviceSummary {
   std::string description;
 };
 std::string device_type_of(pd::Place place);
+std::string device_type_of(const PD_KernelInfo& kernel);
 std::vector<DeviceSummary> loaded_devices();
 Json devices_json(const std::vector<DeviceSummary>& devices);
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "check/binary_checks.hpp"
 #include "check/device_checks.hpp"
 #include "check/kernel_checks.hpp"
 #include "check/plan.hpp"

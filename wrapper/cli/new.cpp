@@ -6,6 +6,7 @@
 #include "commands.hpp"
 #include "console.hpp"
 #include "files/atomic_file.hpp"
+#include "prefix.hpp"
 #include "text.hpp"
 
 namespace cli {
@@ -49,10 +50,6 @@ void check_project_name(const std::string& name) {
   if (kKeywords.find(word) != std::string_view::npos) refuse("it is a keyword of C, C++ or Python");
 }
 
-std::filesystem::path command_folder() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path();
-}
-
 std::string with_name(std::string text, const std::string& name) {
   for (size_t at = 0; (at = text.find(kPlaceholder, at)) != std::string::npos; at += name.size())
     text.replace(at, kPlaceholder.size(), name);
@@ -73,8 +70,6 @@ void add_templates(FolderContents& files, const std::string& part, const std::st
 }
 
 }  // namespace
-
-void print_prefix() { print(command_folder().parent_path().string() + "\n"); }
 
 void create_project(const NewOptions& options) {
   const std::string& name = options.name;

@@ -3,15 +3,14 @@
 #include <algorithm>
 
 #include "commands.hpp"
+#include "common/op_info.hpp"
 #include "text.hpp"
 
 namespace cli {
 namespace {
 
-bool is_optional(const PD_ArgInfo& argument) {
-  return argument.kind == PD_ARG_TYPE_OPTIONAL_TENSOR ||
-         argument.kind == PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
-}
+using op_info::is_list;
+using op_info::is_optional;
 
 std::vector<size_t> share_by_position(const PD_OpInfo& op, const std::vector<std::string>& words) {
   if (words.size() != op.input_count) {
@@ -46,11 +45,6 @@ std::vector<pd::Attr> TextAttrs::attrs() const {
   return result;
 }
 
-bool is_tensor_list(const PD_ArgInfo& argument) {
-  return argument.kind == PD_ARG_TYPE_LIST_TENSOR ||
-         argument.kind == PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
-}
-
 std::vector<size_t> share_inputs(const PD_OpInfo& op, const std::vector<std::string>& words) {
   const size_t given = words.size();
   if (std::count(words.begin(), words.end(), kNoInput)) return share_by_position(op, words);
@@ -60,7 +54,7 @@ std::vector<size_t> share_inputs(const PD_OpInfo& op, const std::vector<std::str
   size_t least = 0;
   for (size_t i = 0; i < op.input_count; ++i) {
     least += shares.emplace_back(is_optional(*op.args[i]) ? 0 : 1);
-    if (is_tensor_list(*op.args[i])) {
+    if (is_list(*op.args[i])) {
       lists.push_back(i);
     } else if (is_optional(*op.args[i])) {
       optionals.push_back(i);
@@ -90,14 +84,13 @@ std::vector<std::string> output_names(const PD_OpInfo& op, bool one_if_possible)
   std::vector<std::string> names;
   size_t required = 0;
   for (size_t i = 0; i < op.output_count; ++i) {
-    const PD_ArgInfo& output = *op.args[op.input_count + op.attr_count + i];
-    pd::require(!is_tensor_list(output), "the output ", quote(output.name), " of op ",
-                quote(op.name), " is a list, whose length this command cannot know");
+    const PD_ArgInfo& output = op_info::output(op, i);
+    pd::require(!is_list(output), "the output ", quote(output.name), " of op ", quote(op.name),
+                " is a list, whose length this command cannot know");
     names.emplace_back(output.name);
     required += !is_optional(output);
   }
-  if (one_if_possible && required == 1 && !is_optional(*op.args[op.input_count + op.attr_count]))
-    names.resize(1);
+  if (one_if_possible && required == 1 && !is_optional(op_info::output(op, 0))) names.resize(1);
   pd::require(!names.empty(), "op ", quote(op.name), " has no outputs to write");
   return names;
 }

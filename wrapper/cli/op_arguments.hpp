@@ -17,8 +17,6 @@ class TextAttrs {
   std::vector<std::pair<std::string, std::string>> pairs_;
 };
 
-bool is_tensor_list(const PD_ArgInfo& argument);
-
 // Stands in place of a file for an optional input that is left out.
 inline constexpr const char* kNoInput = "none";
 

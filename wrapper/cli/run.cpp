@@ -6,6 +6,8 @@
 
 #include "catalog.hpp"
 #include "commands.hpp"
+#include "common/inference.hpp"
+#include "common/op_info.hpp"
 #include "console.hpp"
 #include "files/input_file.hpp"
 #include "files/output_file.hpp"
@@ -48,35 +50,18 @@ Job prepare_job(const RunOptions& options, const TextAttrs& attrs) {
           share_inputs(op, options.inputs)};
 }
 
-// The outputs' dtypes, or none if inference cannot tell. Any mistake in the arguments is left for
-// the call to report, because a kernel may ask for conversions that inference alone does not make.
-std::vector<PD_DataType> predict_dtypes(const Job& job) {
-  std::vector<std::unique_ptr<PD_MetaTensor, void (*)(PD_MetaTensor*)>> owned;
-  const auto new_meta = [&] {
-    return owned.emplace_back(PD_NewMetaTensor(), PD_DeleteMetaTensor).get();
-  };
-  std::vector<PD_MetaTensor*> inputs(job.op.input_count);
+// None if inference cannot tell. Any mistake in the arguments is left for the call to report,
+// because a kernel may ask for conversions that inference alone does not make.
+std::vector<op_info::TensorType> predict_outputs(const Job& job) {
+  std::vector<op_info::TensorType> inputs(job.op.input_count);
   auto next = job.inputs.begin();
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (job.shares[i] == 0) continue;
-    if (is_tensor_list(*job.op.args[i])) return {};
+    if (op_info::is_list(*job.op.args[i])) return {};
     const StoredTensor& stored = next++->stored();
-    inputs[i] = new_meta();
-    pd::checked(PD_MetaTensorSetDataType, inputs[i], stored.dtype);
-    pd::checked(PD_MetaTensorSetDims, inputs[i], static_cast<int64_t>(stored.shape.size()),
-                stored.shape.data());
+    inputs[i] = {stored.dtype, stored.shape};
   }
-  std::vector<PD_MetaTensor*> outputs(job.op.output_count);
-  std::generate(outputs.begin(), outputs.end(), new_meta);
-  PD_Status status = C_SUCCESS;
-  PD_InferOp(job.op.name, inputs.data(), inputs.size(), job.attrs.data(), job.attrs.size(),
-             outputs.data(), outputs.size(), &status);
-  if (status != C_SUCCESS) return {};
-  std::vector<PD_DataType> dtypes;
-  dtypes.reserve(outputs.size());
-  for (const PD_MetaTensor* output : outputs)
-    dtypes.push_back(pd::checked(PD_MetaTensorGetPDDataType, output));
-  return dtypes;
+  return op_info::infer(job.op, inputs, job.attrs).outputs;
 }
 
 // The results stay on the device. The inputs are freed on return, before any result is copied.
@@ -94,7 +79,7 @@ std::vector<pd::Tensor> compute(const Job& job, size_t wanted) {
     next += job.shares[i];
     if (share.empty()) {
       inputs.emplace_back(nullptr);
-    } else if (is_tensor_list(*job.op.args[i])) {
+    } else if (op_info::is_list(*job.op.args[i])) {
       inputs.emplace_back(lists.emplace_back(share));
     } else {
       inputs.emplace_back(share[0]);
@@ -136,8 +121,9 @@ void run_op(const RunOptions& options) {
   const Job job = prepare_job(options, attrs);
   const std::vector<std::string> names = output_names(job.op, *format == FileFormat::kNpy);
   const OutputFile output(options.output, *format, names);
-  for (const PD_DataType dtype : predict_dtypes(job)) {
-    if (dtype != PD_DTYPE_UNDEFINED) output.check_dtype(dtype);
+  const std::vector<op_info::TensorType> predicted = predict_outputs(job);
+  for (size_t i = 0; i < std::min(predicted.size(), names.size()); ++i) {
+    if (predicted[i].dtype != PD_DTYPE_UNDEFINED) output.check_dtype(predicted[i].dtype);
   }
 
   std::vector<pd::Tensor> results = compute(job, names.size());

@@ -7,6 +7,8 @@
 
 namespace cli {
 
+inline constexpr size_t kPageWidth = 100;
+
 bool starts_with(std::string_view text, std::string_view prefix);
 bool ends_with(std::string_view text, std::string_view suffix);
 std::vector<std::string_view> split_lines(std::string_view text);

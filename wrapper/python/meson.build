@@ -31,6 +31,7 @@ python.extension_module(
   '_core',
   'src/attributes.cpp',
   'src/call.cpp',
+  'src/devices.cpp',
   'src/exchange_api.cpp',
   'src/export.cpp',
   'src/import.cpp',
@@ -48,6 +49,7 @@ python.extension_module(
   'src/torch_tensor.cpp',
   cpp_args: ['-DPDPLUG_VERSION="@0@"'.format(meson.project_version()), '-fno-plt'],
   dependencies: [installed_pdplug_dep, headers_dep, nanobind_dep, dl_dep],
+  include_directories: include_directories('..'),
   # An RPATH, because a RUNPATH would hide the interpreter's own search path: conda's Python would
   # get the system's older libstdc++, and a later `import torch` would fail.
   link_args: ['-Wl,--disable-new-dtags', '-Wl,--gc-sections'],

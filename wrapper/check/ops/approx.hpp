@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ops/numbers.hpp"
+#include "ops/shapes.hpp"
 
 namespace check::ops {
 

@@ -7,14 +7,6 @@
 namespace check::ops {
 namespace {
 
-size_t elements_in(const Case& c) {
-  size_t elements = 0;
-  for (const Argument& argument : c.inputs) {
-    for (const Array& array : argument) elements += array.values.size();
-  }
-  return elements;
-}
-
 bool is_finite(const Array& array) {
   return std::all_of(array.values.begin(), array.values.end(),
                      [](const Value& value) { return std::isfinite(value.real); });
@@ -55,7 +47,7 @@ void CaseList::add(std::string label, std::vector<Array> inputs, const std::stri
 
 std::vector<Case> CaseList::take() {
   std::vector<std::pair<size_t, size_t>> order(cases_.size());
-  for (size_t i = 0; i < order.size(); ++i) order[i] = {elements_in(cases_[i]), i};
+  for (size_t i = 0; i < order.size(); ++i) order[i] = {cases_[i].input_size(), i};
   std::sort(order.begin(), order.end());
   std::vector<Case> sorted(order.size());
   for (size_t i = 0; i < order.size(); ++i) sorted[i] = std::move(cases_[order[i].second]);
@@ -174,6 +166,13 @@ std::vector<Forward> CaseList::forward(const char* op) const {
     all.push_back(std::move(f));
   }
   return all;
+}
+
+void CaseList::add_gradients_of(const char* op) {
+  for (Forward& f : forward(op)) {
+    f.inputs.push_back(any(f.outputs[0].shape));
+    add(f.label, f.inputs, f.attrs);
+  }
 }
 
 Array repeated(const Array& array, const Shape& shape) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/numbers.hpp"
+#include "ops/shapes.hpp"
 
 namespace check::ops {
 
@@ -65,6 +66,8 @@ class CaseList {
 
   // The cases of `op` whose inputs are all finite.
   std::vector<Forward> forward(const char* op) const;
+  // Adds those, for a gradient that takes all the inputs of `op` and then its result's gradient.
+  void add_gradients_of(const char* op);
 
   const PD_DataType dtype;
 

@@ -6,6 +6,7 @@ check_ops = static_library(
   'catalog.cpp',
   'numbers.cpp',
   'own_ops.cpp',
+  'shapes.cpp',
   'timed.cpp',
   'reference/binary.cpp',
   'reference/convolution.cpp',
@@ -20,7 +21,7 @@ check_ops = static_library(
   'reference/reductions.cpp',
   'reference/unary.cpp',
   # The C headers alone, so that no reference can use the conversions that kernels use.
-  include_directories: [capi_include, include_directories('..')],
+  include_directories: [capi_include, include_directories('..', '../..')],
   override_options: merged + ['optimization=1', 'unity_size=30'],
 )
 # Whatever uses this also links to the runtime.

@@ -1,4 +1,4 @@
-// What each dtype can hold, and where the elements of a shape lie.
+// What each dtype can hold.
 #pragma once
 
 #include <limits>
@@ -31,30 +31,5 @@ Real wrapped(uint64_t bits, PD_DataType dtype);
 
 // The rule for casts: an integer wraps into another, and all else is rounded().
 Value converted(Value value, PD_DataType from, PD_DataType to);
-
-using Shape = std::vector<int64_t>;
-// Row-major positions of elements.
-using Indices = std::vector<int64_t>;
-
-// The product of the dims from `first` on.
-int64_t count(const Shape& shape, size_t first = 0);
-// A negative axis counts from the end. Rank 0 has the axes 0 and -1.
-size_t axis_in(const Shape& shape, int64_t axis);
-// `shape` with another size along `axis`. Rank 0 stays as it is.
-Shape with_dim(Shape shape, int64_t axis, int64_t size);
-
-Shape coordinates(int64_t index, const Shape& shape);
-int64_t index_at(const Shape& coordinates, const Shape& shape);
-
-Shape broadcast(const Shape& a, const Shape& b);
-// For each element of `to`, the element of `from` that broadcasting puts there.
-Indices sources(const Shape& from, const Shape& to);
-// The inverse: for each element of `from`, all that it is broadcast to, in order.
-std::vector<Indices> groups(const Shape& from, const Shape& to);
-// Each run of elements along `axis`.
-std::vector<Indices> lines(const Shape& shape, int64_t axis);
-
-// As an attribute is written: "[2,3]".
-std::string text_of(const Shape& list);
 
 }  // namespace check::ops

@@ -1,10 +1,9 @@
 // Cases for an op that a plugin defines. All that is known of it is what its inference accepts.
-#include <pdplug/call.h>
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "common/inference.hpp"
 #include "ops/catalog.hpp"
 
 namespace check {
@@ -14,18 +13,6 @@ namespace {
 constexpr size_t kMostTrials = 1024;
 const Shape kFirstShape{4, 4};
 
-class MetaTensors {
- public:
-  MetaTensors() = default;
-  MetaTensors(const MetaTensors&) = delete;
-  ~MetaTensors() {
-    for (PD_MetaTensor* handle : handles) {
-      if (handle) PD_DeleteMetaTensor(handle);
-    }
-  }
-  std::vector<PD_MetaTensor*> handles;
-};
-
 // Its arrays have no values yet.
 struct Trial {
   std::vector<Array> inputs;
@@ -34,25 +21,17 @@ struct Trial {
 
 // An inference that forgets an output has refused nothing, and the case will show its fault.
 std::optional<std::string> refusal_of(const PD_OpInfo& op, const Trial& trial) {
-  MetaTensors inputs, outputs;
-  for (const Array& array : trial.inputs) {
-    PD_MetaTensor*& meta = inputs.handles.emplace_back();
-    if (array.dtype == PD_DTYPE_UNDEFINED) continue;
-    meta = PD_NewMetaTensor();
-    PD_MetaTensorSetDataType(meta, array.dtype, nullptr);
-    PD_MetaTensorSetDims(meta, array.shape.size(), array.shape.data(), nullptr);
-  }
-  for (size_t i = 0; i < op.output_count; ++i) outputs.handles.push_back(PD_NewMetaTensor());
+  std::vector<op_info::TensorType> inputs;
+  inputs.reserve(trial.inputs.size());
+  for (const Array& array : trial.inputs) inputs.push_back({array.dtype, array.shape});
   std::vector<PD_Attr> attrs;
   for (const Attribute& attr : trial.attrs) {
     attrs.push_back({attr.name.c_str(), PD_VALUE_TEXT, 0, {}});
     attrs.back().value.s = attr.text.c_str();
   }
-  PD_Status status = C_SUCCESS;
-  PD_InferOp(op.name, inputs.handles.data(), op.input_count, attrs.data(), attrs.size(),
-             outputs.handles.data(), op.output_count, &status);
-  if (status == C_SUCCESS || forgot_an_output(PD_GetLastErrorMessage())) return std::nullopt;
-  return PD_GetLastErrorMessage();
+  const op_info::Inferred inferred = op_info::infer(op, inputs, attrs);
+  if (inferred.accepted || forgot_an_output(inferred.refusal)) return std::nullopt;
+  return inferred.refusal;
 }
 
 // Values to try for an attribute, likeliest first.

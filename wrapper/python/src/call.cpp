@@ -1,6 +1,7 @@
 #include "call.hpp"
 
 #include "attributes.hpp"
+#include "common/op_info.hpp"
 #include "names.hpp"
 #include "operands.hpp"
 #include "tensor.hpp"
@@ -10,11 +11,6 @@ namespace {
 
 bool is_given(PyObject* argument) { return argument && argument != Py_None; }
 bool is_sequence(PyObject* object) { return PyTuple_Check(object) || PyList_Check(object); }
-
-bool is_optional(const PD_ArgInfo& declared) {
-  return declared.kind == PD_ARG_TYPE_OPTIONAL_TENSOR ||
-         declared.kind == PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
-}
 
 class OpCall {
  public:
@@ -59,7 +55,7 @@ class OpCall {
 
   void add_tensors(const PD_ArgInfo& declared, PyObject* object, bool written) {
     if (!is_given(object)) return slots_.push_back({nullptr, 0, false});
-    if (!takes_list(declared)) {
+    if (!op_info::is_list(declared)) {
       operands_.add(object, declared.name, written);
       return slots_.push_back({object, 1, false});
     }
@@ -73,7 +69,7 @@ class OpCall {
   }
 
   void add_input(const PD_ArgInfo& declared, PyObject* object) {
-    if (!is_given(object) && !is_optional(declared))
+    if (!is_given(object) && !op_info::is_optional(declared))
       throw_python(PyExc_TypeError, "the input '", declared.name, "' is missing in ",
                    op_.signature);
     add_tensors(declared, object, false);
@@ -87,9 +83,9 @@ class OpCall {
                    op_.signature);
     }
     for (size_t i = 0; i < op_.output_count; ++i) {
-      const PD_ArgInfo& declared = *op_.args[op_.input_count + op_.attr_count + i];
+      const PD_ArgInfo& declared = op_info::output(op_, i);
       PyObject* object = several ? PyTuple_GET_ITEM(items.ptr(), i) : out;
-      if (!is_given(object) && takes_list(declared)) {
+      if (!is_given(object) && op_info::is_list(declared)) {
         throw_python(PyExc_TypeError, "op '", op_.name, "': the output '", declared.name,
                      "' is a list, so its tensors must be given in out");
       }
@@ -149,11 +145,6 @@ class OpCall {
 };
 
 }  // namespace
-
-bool takes_list(const PD_ArgInfo& declared) {
-  return declared.kind == PD_ARG_TYPE_LIST_TENSOR ||
-         declared.kind == PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
-}
 
 nb::object call_op(const PD_OpInfo& op, PyObject* const* arguments, PyObject* out,
                    PyObject* device) {

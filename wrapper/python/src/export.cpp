@@ -36,10 +36,7 @@ nb::object to_capsule(const TensorObject& self, nb::handle stream,
       dl_device.is_none() ? self.place() : place_of(to_dlpack_device(dl_device));
   const std::optional<PD_Stream> consumer = stream_from_dlpack(target, stream);
   const bool copying = copy == true || target != self.place();
-  if (copying && copy == false) {
-    throw_python(PyExc_BufferError, "copy is False, but the tensor must be copied from ",
-                 self.place(), " to ", target);
-  }
+  if (copying && copy == false) refuse_to_copy(self.place(), target);
 
   std::optional<TensorObject> copied;
   const auto export_as = [&](auto to_managed) {
@@ -59,12 +56,6 @@ nb::object to_capsule(const TensorObject& self, nb::handle stream,
   return make_capsule(managed);
 }
 
-std::pair<int32_t, int32_t> dlpack_device(const TensorObject& self) {
-  std::pair<int32_t, int32_t> device;
-  pd::checked(PD_PlaceToDLPack, self.place().handle(), &device.first, &device.second);
-  return device;
-}
-
 }  // namespace
 
 void bind_export(nb::class_<TensorObject>& tensor_class) {
@@ -72,7 +63,9 @@ void bind_export(nb::class_<TensorObject>& tensor_class) {
   tensor_class.def("__dlpack__", to_capsule, nb::kw_only(), "stream"_a = nb::none(),
                    "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none(),
                    "A DLPack capsule, by the array API standard.");
-  tensor_class.def("__dlpack_device__", dlpack_device, "DLPack's (type, id) for the device.");
+  tensor_class.def(
+      "__dlpack_device__", [](const TensorObject& self) { return dlpack_device(self.place()); },
+      "DLPack's (type, id) for the device.");
 }
 
 }  // namespace pdplug::python

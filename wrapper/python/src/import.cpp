@@ -178,10 +178,7 @@ TensorObject from_dlpack(nb::handle object, nb::handle device, std::optional<boo
                           : import_tensor(object, producer_copy);
   const pd::Place target = wanted.value_or(tensor.place());
   if (target == tensor.place() && copy != true) return TensorObject(std::move(tensor));
-  if (copy == false) {
-    throw_python(PyExc_BufferError, "copy is False, but the tensor must be copied from ",
-                 tensor.place(), " to ", target);
-  }
+  if (copy == false) refuse_to_copy(tensor.place(), target);
   const WithoutGil unlocked(target != host_place() || may_take_long(tensor));
   return TensorObject(tensor.copy_to(target));
 }
@@ -193,6 +190,11 @@ bool has_dlpack(nb::handle object) { return PyObject_HasAttr(object.ptr(), proto
 void refuse_if_copied(const DLManagedTensorVersioned& managed) {
   if (managed.flags & DLPACK_FLAG_BITMASK_IS_COPIED)
     throw_python(PyExc_BufferError, "the producer gave a copy where its own memory was needed");
+}
+
+void refuse_to_copy(pd::Place from, pd::Place to) {
+  throw_python(PyExc_BufferError, "copy is False, but the tensor must be copied from ", from,
+               " to ", to);
 }
 
 DLDevice to_dlpack_device(nb::handle pair) {

@@ -21,6 +21,9 @@ bool has_dlpack(nb::handle object);
 
 void refuse_if_copied(const DLManagedTensorVersioned& managed);
 
+// For `copy=False`.
+[[noreturn]] void refuse_to_copy(pd::Place from, pd::Place to);
+
 // The place that `object.__dlpack_device__()` names.
 pd::Place place_of_tensor(nb::handle object);
 

@@ -19,11 +19,25 @@ pd::Place place_named(const char* name) {
   return with_installed_plugins(PD_ERROR_NOT_FOUND, [name] { return pd::Place(name); });
 }
 
+// Under pdplug.torch, "pdplug:N" is the Nth device of all the plugins together.
+pd::Place place_of_torch_device(nb::handle device) {
+  const nb::str name(device);
+  const std::string_view text = text_of(name);
+  if (text.substr(0, text.find(':')) != "pdplug") return place_named(text_of(name));
+  return place_named(text_of(python_function("pdplug.torch._device_module", "_name")(device)));
+}
+
 }  // namespace
 
 pd::Place host_place() {
   static const pd::Place host = pd::Place::host();
   return host;
+}
+
+std::pair<int32_t, int32_t> dlpack_device(pd::Place place) {
+  std::pair<int32_t, int32_t> device;
+  pd::checked(PD_PlaceToDLPack, place.handle(), &device.first, &device.second);
+  return device;
 }
 
 bool is_dtype(nb::handle object) {
@@ -48,7 +62,7 @@ pd::DataType to_dtype(nb::handle object) {
 
 pd::Place to_place(nb::handle object) {
   if (PyUnicode_Check(object.ptr())) return place_named(text_of(object));
-  if (has_type(object, "torch.device")) return place_named(text_of(nb::str(object)));
+  if (has_type(object, "torch.device")) return place_of_torch_device(object);
   throw_python(PyExc_TypeError, "expected a device such as 'cpu' or 'sim:0', got ",
                class_name(object));
 }

@@ -3,11 +3,16 @@
 
 #include <pdplug/tensor_options.hpp>
 
+#include <utility>
+
 #include "interpreter.hpp"
 
 namespace pdplug::python {
 
 pd::Place host_place();
+
+// DLPack's (type, id).
+std::pair<int32_t, int32_t> dlpack_device(pd::Place place);
 
 // Runs `find`. If that fails with the code `missing`, runs it again with the plugins that pip
 // installed.

@@ -4,6 +4,7 @@
 #include <structmember.h>
 
 #include "call.hpp"
+#include "common/op_info.hpp"
 #include "plain_call.hpp"
 #include "small_vector.hpp"
 
@@ -76,10 +77,7 @@ vectorcallfunc entry_for(const PD_OpInfo& op) {
   constexpr vectorcallfunc kByInputCount[] = {vectorcall_op, vectorcall_plain_op<1>,
                                               vectorcall_plain_op<2>, vectorcall_plain_op<3>};
   const bool has_plain_calls =
-      op.output_count == 1 && op.input_count < std::size(kByInputCount) &&
-      std::none_of(
-          op.args, op.args + op.input_count + op.attr_count + 1,
-          [](const PD_ArgInfo* declared) { return takes_list(*declared); });
+      op.output_count == 1 && op.input_count < std::size(kByInputCount) && !op_info::has_lists(op);
   return kByInputCount[has_plain_calls ? op.input_count : 0];
 }
 

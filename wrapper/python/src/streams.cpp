@@ -13,13 +13,6 @@ constexpr uintptr_t kCudaLegacyStream = 1;
 
 thread_local std::vector<PD_Place*> places_with_chosen_stream;
 
-int32_t dlpack_type_of(pd::Place place) {
-  int32_t type = 0;
-  int32_t id = 0;
-  pd::checked(PD_PlaceToDLPack, place.handle(), &type, &id);
-  return type;
-}
-
 uintptr_t number_of(const void* handle) { return reinterpret_cast<uintptr_t>(handle); }
 PD_Stream as_stream(uintptr_t number) { return reinterpret_cast<PD_Stream>(number); }
 PD_Event as_event(uintptr_t number) { return reinterpret_cast<PD_Event>(number); }
@@ -57,13 +50,13 @@ void order_streams(pd::Place place, PD_Stream earlier, PD_Stream later) {
 
 PD_Stream canonical_stream(pd::Place place, void* handle) {
   const bool is_default =
-      number_of(handle) == kCudaLegacyStream && dlpack_type_of(place) == kDLCUDA;
+      number_of(handle) == kCudaLegacyStream && dlpack_device(place).first == kDLCUDA;
   return is_default ? nullptr : static_cast<PD_Stream>(handle);
 }
 
 nb::object stream_to_dlpack(pd::StreamRef stream) {
   if (stream.handle) return nb::int_(number_of(stream.handle));
-  switch (dlpack_type_of(stream.place)) {
+  switch (dlpack_device(stream.place).first) {
     case kDLCUDA:
       return nb::int_(kCudaLegacyStream);
     case kDLROCM:
@@ -80,7 +73,7 @@ std::optional<PD_Stream> stream_from_dlpack(pd::Place place, nb::handle number) 
   int overflow = 0;
   const long long value = PyLong_AsLongLongAndOverflow(number.ptr(), &overflow);
   if (value == -1 && overflow == 0) return std::nullopt;
-  const int32_t type = dlpack_type_of(place);
+  const int32_t type = dlpack_device(place).first;
   if (type == kDLCPU) throw_python(PyExc_ValueError, "stream must be None for a tensor on the cpu");
   if (value < 0 || (type == kDLCUDA && value == 0) ||
       (type == kDLROCM && (value == 1 || value == 2))) {

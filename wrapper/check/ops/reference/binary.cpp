@@ -7,24 +7,28 @@
 namespace check::ops {
 namespace {
 
-// Exact results: `f` is given two elements and their dtype.
-Expected each_pair(const Call& call, PD_DataType dtype, Value (*f)(Value, Value, PD_DataType)) {
+// The shape to which x and y broadcast, and `f` of each pair of their elements.
+template <class Function>
+auto map_pairs(const Call& call, Function f) {
   const Input x = call.input("x"), y = call.input("y");
   const Shape shape = broadcast(x.shape, y.shape);
   const Indices in_x = sources(x.shape, shape), in_y = sources(y.shape, shape);
-  std::vector<Value> out(count(shape));
-  for (size_t i = 0; i < out.size(); ++i) out[i] = f(x.at(in_x[i]), y.at(in_y[i]), x.dtype);
+  std::vector<decltype(f(Value(), Value()))> out(count(shape));
+  for (size_t i = 0; i < out.size(); ++i) out[i] = f(x.at(in_x[i]), y.at(in_y[i]));
+  return std::pair(shape, std::move(out));
+}
+
+// Exact results: `f` is given two elements and their dtype.
+Expected each_pair(const Call& call, PD_DataType dtype, Value (*f)(Value, Value, PD_DataType)) {
+  const PD_DataType given = call.input("x").dtype;
+  const auto [shape, out] = map_pairs(call, [&](Value a, Value b) { return f(a, b, given); });
   return exactly(dtype, shape, out);
 }
 
 // The same for results that may be a little off.
 Expected roughly_each_pair(const Call& call, Approx (*f)(Value, Value)) {
-  const Input x = call.input("x"), y = call.input("y");
-  const Shape shape = broadcast(x.shape, y.shape);
-  const Indices in_x = sources(x.shape, shape), in_y = sources(y.shape, shape);
-  Approxes out(count(shape));
-  for (size_t i = 0; i < out.size(); ++i) out[i] = f(x.at(in_x[i]), y.at(in_y[i]));
-  return roughly(x.dtype, shape, out);
+  const auto [shape, out] = map_pairs(call, f);
+  return roughly(call.input("x").dtype, shape, out);
 }
 
 // IEEE arithmetic. A double is over twice as wide as the narrower floats, so rounding its result

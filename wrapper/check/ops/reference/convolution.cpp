@@ -101,10 +101,7 @@ void conv2d_cases(CaseList& list) {
             list.between(0.5, 1.5, {2, 2, 2, 2})});
 }
 
-void conv2d_grad_cases(CaseList& list) {
-  for (const Forward& f : list.forward("conv2d"))
-    list.add(f.label, {f.inputs[0], f.inputs[1], list.any(f.outputs[0].shape)}, f.attrs);
-}
+void conv2d_grad_cases(CaseList& list) { list.add_gradients_of("conv2d"); }
 
 }  // namespace
 

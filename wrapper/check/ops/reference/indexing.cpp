@@ -210,10 +210,7 @@ void embedding_cases(CaseList& list) {
              "padding_idx=0");
 }
 
-void embedding_grad_cases(CaseList& list) {
-  for (const Forward& f : list.forward("embedding"))
-    list.add(f.label, {f.inputs[0], f.inputs[1], list.any(f.outputs[0].shape)}, f.attrs);
-}
+void embedding_grad_cases(CaseList& list) { list.add_gradients_of("embedding"); }
 
 template <bool IsGradient>
 void embedding_faults(CaseList& list) {

@@ -85,10 +85,7 @@ void matmul_cases(CaseList& list) {
   list.add("NaN and infinity", {list.non_finite_lines(1), list.of({1, 0, -2}, {67, 3})});
 }
 
-void matmul_grad_cases(CaseList& list) {
-  for (const Forward& f : list.forward("matmul"))
-    list.add(f.label, {f.inputs[0], f.inputs[1], list.any(f.outputs[0].shape)}, f.attrs);
-}
+void matmul_grad_cases(CaseList& list) { list.add_gradients_of("matmul"); }
 
 }  // namespace
 

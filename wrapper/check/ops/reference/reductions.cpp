@@ -231,8 +231,7 @@ void cumsum_cases(CaseList& list) {
 }
 
 void mean_grad_cases(CaseList& list) {
-  for (const Forward& f : list.forward("mean"))
-    list.add(f.label, {f.inputs[0], list.any(f.outputs[0].shape)}, f.attrs);
+  list.add_gradients_of("mean");
   list.add("reduce_all", {list.any({3, 5}), list.any({})}, "axis=[0] reduce_all=true");
 }
 

@@ -151,10 +151,7 @@ void gelu_cases(CaseList& list) {
   }
 }
 
-void gelu_grad_cases(CaseList& list) {
-  for (const Forward& f : list.forward("gelu"))
-    list.add(f.label, {f.inputs[0], list.any(f.inputs[0].shape)}, f.attrs);
-}
+void gelu_grad_cases(CaseList& list) { list.add_gradients_of("gelu"); }
 
 void relu_grad_cases(CaseList& list) {
   for (const Forward& f : list.forward("relu"))

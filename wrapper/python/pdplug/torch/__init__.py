@@ -19,7 +19,7 @@ __all__ = ["device", "devices", "load_plugin"]
 
 def devices() -> list[str]:
     """The loaded devices' names, such as 'sim:0'. A name's position is its index in PyTorch."""
-    return _setup.device_names()
+    return _device_module._names()
 
 
 def device(name: str) -> torch.device:

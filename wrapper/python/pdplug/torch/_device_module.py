@@ -59,7 +59,7 @@ _seeded = 0
 
 
 def device_count() -> int:
-    return len(_core.loaded_devices()) - 1
+    return len(_names())
 
 
 def is_available() -> bool:
@@ -119,6 +119,17 @@ def _seed_new_devices() -> None:
     for index in range(_seeded, device_count()):
         _generator(index).manual_seed(torch.initial_seed())
         _seeded = index + 1
+
+
+def _names() -> list[str]:
+    return _core.loaded_devices()[1:]  # the host comes first
+
+
+def _name(chosen: _Device) -> str:
+    index, names = _index(chosen), _names()
+    if index >= len(names):
+        raise ValueError(f"there is no device pdplug:{index}; the loaded ones are {names}")
+    return names[index]
 
 
 def _index(chosen: _Device) -> int:

@@ -29,9 +29,9 @@ def nll_loss(
 ) -> tuple[Tensor, Tensor]:
     how = "none" if reduction == NONE and x.ndim > 1 else "sum"
     loss, total_weight = pd.nll_loss(*_nll_inputs(x, target, weight), ignored, how)
-    return (loss / total_weight if reduction == MEAN else loss).to(x.dtype), total_weight.to(
-        x.dtype
-    )
+    if reduction == MEAN:
+        loss = loss / total_weight
+    return loss.to(x.dtype), total_weight.to(x.dtype)
 
 
 @maps("nll_loss_backward", "nll_loss2d_backward")

@@ -1,0 +1,69 @@
+// A report, as JSON.
+#include "check/report.hpp"
+
+namespace check {
+namespace {
+
+using cli::Json;
+
+Json counts_json(const Counts& counts) {
+  Json::Members members;
+  for (const Status status : kEveryStatus)
+    members.emplace_back(status_name(status), counts[status]);
+  return Json::object(members);
+}
+
+Json result_json(const Report& report, const Result& result) {
+  std::vector<Json> findings;
+  findings.reserve(result.findings.size());
+  for (const Finding& finding : result.findings) {
+    findings.push_back(Json::object({{"severity", finding.is_warning ? "warning" : "failure"},
+                                     {"fault", finding.fault},
+                                     {"detail", finding.detail},
+                                     {"case", finding.where},
+                                     {"input", finding.input},
+                                     {"expected", finding.expected},
+                                     {"actual", finding.actual},
+                                     {"replay", report.replay(result, finding)}}));
+  }
+  return Json::object({{"part", result.part},
+                       {"name", result.name},
+                       {"op", result.op},
+                       {"dtype", result.dtype},
+                       {"status", status_name(result.status())},
+                       {"reason", result.reason},
+                       {"cases", counts_json(result.cases)},
+                       {"findings", Json::array(findings)}});
+}
+
+}  // namespace
+
+Json plugin_json(const Survey& survey) {
+  return Json::object({{"name", survey.name},
+                       {"version", survey.version},
+                       {"path", survey.path},
+                       {"abi", survey.abi.json()},
+                       {"devices", Json::array(survey.devices)}});
+}
+
+std::string report_json(const Report& report) {
+  std::vector<Json> checks;
+  checks.reserve(report.results.size());
+  for (const Result& result : report.results) checks.push_back(result_json(report, result));
+  std::vector<Json> tiers;
+  for (const auto& [tier, missing] : report.missing_by_tier()) {
+    if (report.covers_all_kernels)
+      tiers.push_back(Json::object({{"tier", tier}, {"missing", Json::array(missing)}}));
+  }
+  const Json json = Json::object({{"plugin", plugin_json(report.survey)},
+                                  {"seed", report.seed},
+                                  {"verdict", status_name(report.verdict())},
+                                  {"counts", counts_json(report.counts())},
+                                  {"warnings", report.warning_count()},
+                                  {"absent", report.absent_count()},
+                                  {"checks", Json::array(checks)},
+                                  {"tiers", Json::array(tiers)}});
+  return json.text() + "\n";
+}
+
+}  // namespace check

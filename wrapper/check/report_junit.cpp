@@ -1,0 +1,70 @@
+// A report, as JUnit's XML.
+#include "check/report.hpp"
+#include "cli/text.hpp"
+
+namespace check {
+namespace {
+
+// XML cannot hold control characters, U+FFFE, U+FFFF, or bytes that are not UTF-8.
+std::string xml_text(const std::string& text) {
+  std::vector<std::string> lines;
+  for (const std::string_view line : cli::split_lines(text)) lines.push_back(cli::printable(line));
+  const std::string valid = cli::valid_utf8(cli::join(lines, "\n"));
+  std::string result;
+  for (const char letter : valid) {
+    if (std::string_view("<>&\"").find(letter) != std::string_view::npos) {
+      result += "&#" + std::to_string(letter) + ";";
+    } else {
+      const bool no_character = cli::ends_with(result, "\xef\xbf") && letter >= '\xbe';
+      result += no_character ? '\xbd' : letter;
+    }
+  }
+  return result;
+}
+
+std::string xml_counts(const Counts& counts) {
+  const size_t skipped = counts[Status::kUnsupported] + counts[Status::kUnchecked];
+  return " tests=\"" + std::to_string(counts[Status::kPassed] + counts[Status::kFailed] + skipped) +
+         "\" failures=\"" + std::to_string(counts[Status::kFailed]) + "\" errors=\"0\" skipped=\"" +
+         std::to_string(skipped) + "\"";
+}
+
+std::string xml_case(const Report& report, const Result& result) {
+  std::string text;
+  std::string message = result.reason;
+  for (auto finding = result.findings.rbegin(); finding != result.findings.rend(); ++finding) {
+    text.insert(0, (finding->is_warning ? "warning: " : "") + finding->fault + "\n" +
+                       finding_text(report, result, *finding));
+    if (!finding->is_warning) message = finding->fault;
+  }
+  std::string body;
+  if (result.status() == Status::kFailed) {
+    body = "<failure message=\"" + xml_text(message) + "\">" + xml_text(text) + "</failure>";
+  } else {
+    if (result.status() != Status::kPassed)
+      body = "<skipped message=\"" + xml_text(status_name(result.status()) + (": " + message)) +
+             "\"/>";
+    if (!text.empty()) body += "<system-out>" + xml_text(text) + "</system-out>";
+  }
+  return "    <testcase classname=\"" + result.part + "\" name=\"" + xml_text(result.name) + "\">" +
+         body + "</testcase>\n";
+}
+
+}  // namespace
+
+std::string report_junit(const Report& report) {
+  std::string xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"" +
+                    xml_text("pdplug check " + report.plugin) + "\"" + xml_counts(report.counts()) +
+                    ">\n";
+  for (const char* part : kEveryPart) {
+    xml +=
+        std::string("  <testsuite name=\"") + part + "\"" + xml_counts(report.counts(part)) + ">\n";
+    for (const Result& result : report.results) {
+      if (result.part == part) xml += xml_case(report, result);
+    }
+    xml += "  </testsuite>\n";
+  }
+  return xml + "</testsuites>\n";
+}
+
+}  // namespace check
