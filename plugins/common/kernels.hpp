@@ -52,9 +52,9 @@ struct Kernels {
   static void transpose(Context context, TensorRef x, Span<int32_t> perm, TensorMut out) {
     Loop<2> loop;
     start_loop(loop, context, out, x.dtype());
-    loop.operands[1] = {const_cast<void*>(x.raw_data()), x.dtype()};
+    loop.operands[1] = operand_of(x);
     for (int d = 0; d < loop.rank; ++d)
-      loop.strides[1][d] = x.strides()[perm[d] < 0 ? perm[d] + loop.rank : perm[d]];
+      loop.strides[1][d] = x.strides()[axis_index(perm[d], x.rank())];
     copy(context, loop);
   }
 
@@ -127,13 +127,9 @@ struct Kernels {
 
   template <BinaryOp Op>
   static void binary(Context context, TensorRef x, TensorRef y, TensorMut out) {
-    require(x.dtype() == y.dtype(), "x is ", x.dtype(), ", but y is ", y.dtype());
+    require_same_dtype(x, y);
     Loop<3> loop;
-    start_loop(loop, context, out, x.dtype());
-    if (out.size() == 0) return;
-    add_input(loop, 1, x);
-    add_input(loop, 2, y);
-    simplify(loop);
+    if (!prepare_elementwise(loop, context, out, x.dtype(), {x, y})) return;
     Backend::binary(context, Op, loop);
   }
 
@@ -165,14 +161,12 @@ struct Kernels {
 
   static void fill_with(Context context, Scalar value, DataType dtype, TensorMut out) {
     Loop<1> loop;
-    start_loop(loop, context, out, dtype);
-    if (out.size() == 0) return;
+    if (!prepare_elementwise(loop, context, out, dtype, {})) return;
     Element element{};
     visit_dtype(dtype, [&](auto type) {
       const auto converted = value.to<typename decltype(type)::type>();
       std::memcpy(element.bytes, &converted, sizeof converted);
     });
-    simplify(loop);
     Backend::fill(context, loop, element);
   }
 };

@@ -54,6 +54,14 @@ struct Loop {
   }
 };
 
+// Moves operand `k` on by `steps` along `dim`.
+template <int N>
+void advance(Loop<N>& loop, int k, size_t dim, int64_t steps) {
+  Operand& operand = loop.operands[k];
+  const auto size = static_cast<int64_t>(size_of(operand.dtype));
+  operand.data = static_cast<char*>(operand.data) + steps * loop.strides[k][dim] * size;
+}
+
 namespace detail {
 
 template <int N>
@@ -66,10 +74,7 @@ void make_flat(Loop<N>& loop, int64_t count) {
 template <int N>
 void flip_dim(Loop<N>& loop, int d) {
   for (int k = 0; k < N; ++k) {
-    Operand& operand = loop.operands[k];
-    const auto size = static_cast<int64_t>(size_of(operand.dtype));
-    operand.data =
-        static_cast<char*>(operand.data) + (loop.dims[d] - 1) * loop.strides[k][d] * size;
+    advance(loop, k, d, loop.dims[d] - 1);
     loop.strides[k][d] = -loop.strides[k][d];
   }
 }

@@ -8,6 +8,15 @@
 
 namespace pd::plugins {
 
+inline Operand operand_of(TensorRef tensor) {
+  return {const_cast<void*>(tensor.raw_data()), tensor.dtype()};
+}
+
+// pdplug's inference has checked this, but Paddle's may not have.
+inline void require_same_dtype(TensorRef x, TensorRef y) {
+  require(x.dtype() == y.dtype(), "x is ", x.dtype(), ", but y is ", y.dtype());
+}
+
 // Makes `loop` run over the shape of `out`, which is operand 0.
 template <int N>
 void describe_output(Loop<N>& loop, TensorMut out, void* data) {
@@ -35,23 +44,29 @@ void set_dense_dims(Loop<N>& loop, Shape shape) {
   }
 }
 
-// Moves operand `k` on by `steps` along `dim`.
-template <int N>
-void advance(Loop<N>& loop, int k, size_t dim, int64_t steps) {
-  Operand& operand = loop.operands[k];
-  const auto size = static_cast<int64_t>(size_of(operand.dtype));
-  operand.data = static_cast<char*>(operand.data) + steps * loop.strides[k][dim] * size;
-}
-
 // Makes `input` operand `k`, broadcast against the loop's dims from the right.
 template <int N>
-void add_input(Loop<N>& loop, int k, TensorRef input) {
-  loop.operands[k] = {const_cast<void*>(input.raw_data()), input.dtype()};
+[[gnu::always_inline]] inline void add_input(Loop<N>& loop, int k, TensorRef input) {
+  loop.operands[k] = operand_of(input);
   const int missing = loop.rank - static_cast<int>(input.rank());
   for (int d = 0; d < loop.rank; ++d) {
     const bool repeats = d < missing || input.shape()[d - missing] == 1;
     loop.strides[k][d] = repeats ? 0 : input.strides()[d - missing];
   }
+}
+
+// Allocates `out` as `dtype`, and makes the simplified loop that broadcasts the N - 1 inputs to it.
+// False if `out` is empty, and there is nothing to run. A call would add a tenth to a tiny add.
+template <int N>
+[[nodiscard, gnu::always_inline]] inline bool prepare_elementwise(Loop<N>& loop, Context context,
+                                                                  TensorMut out, DataType dtype,
+                                                                  Span<TensorRef> inputs) {
+  start_loop(loop, context, out, dtype);
+  if (out.size() == 0) return false;
+#pragma GCC unroll 3
+  for (int k = 1; k < N; ++k) add_input(loop, k, inputs[k - 1]);
+  simplify(loop);
+  return true;
 }
 
 }  // namespace pd::plugins

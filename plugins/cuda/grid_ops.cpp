@@ -1,12 +1,13 @@
 // The ops that go by an element's position. Their tensors are dense.
 #include "common/scalars.hpp"
+#include "common/tensor_loop.hpp"
 #include "cuda/grids.hpp"
 #include "cuda/ops.hpp"
 
 namespace pd::cuda {
 namespace {
 
-Operand operand(TensorRef x) { return {const_cast<void*>(x.raw_data()), x.dtype()}; }
+using plugins::operand_of;
 
 void arange_of(Context context, Scalar start, Scalar end, Scalar step, DataType dtype,
                TensorMut out) {
@@ -24,7 +25,7 @@ void arange(Context context, Scalar start, Scalar end, Scalar step, TensorMut ou
 void tril(Context context, TensorRef x, int32_t diagonal, TensorMut out) {
   void* result = context.allocate(out, x.dtype());
   if (out.size() == 0) return;
-  queue_tril(result, operand(x), plugins::split_at(x.shape(), -2), diagonal,
+  queue_tril(result, operand_of(x), plugins::split_at(x.shape(), -2), diagonal,
              context.stream<cudaStream_t>());
 }
 
@@ -35,8 +36,8 @@ void gather_nd(Context context, TensorRef x, TensorRef index, TensorMut out) {
   if (out.size() == 0 && index.size() == 0) return;
   const AxisSplit tuples = plugins::split_at(index.shape(), -1);
   queue_gather(result, x.raw_data(), {x.shape().data(), static_cast<size_t>(tuples.length)},
-               out.size() / tuples.outer * static_cast<int64_t>(size_of(x.dtype())), operand(index),
-               tuples.outer, context.stream<cudaStream_t>());
+               out.size() / tuples.outer * static_cast<int64_t>(size_of(x.dtype())),
+               operand_of(index), tuples.outer, context.stream<cudaStream_t>());
 }
 
 void argmax(Context context, TensorRef x, Scalar axis, bool, bool flatten, DataType dtype,
@@ -45,7 +46,7 @@ void argmax(Context context, TensorRef x, Scalar axis, bool, bool flatten, DataT
   const Operand result{context.allocate(out, index_dtype), index_dtype};
   if (out.size() == 0) return;
   require(x.size() > 0, "input 'x' is empty, so it has no greatest element");
-  queue_argmax(result, operand(x), plugins::scan_split(x, axis, flatten),
+  queue_argmax(result, operand_of(x), plugins::scan_split(x, axis, flatten),
                context.stream<cudaStream_t>());
 }
 
@@ -53,14 +54,14 @@ void cumsum(Context context, TensorRef x, Scalar axis, bool flatten, bool exclus
             TensorMut out) {
   void* result = context.allocate(out, x.dtype());
   if (out.size() == 0) return;
-  queue_cumsum(result, operand(x), plugins::scan_split(x, axis, flatten), exclusive, reverse,
+  queue_cumsum(result, operand_of(x), plugins::scan_split(x, axis, flatten), exclusive, reverse,
                context.stream<cudaStream_t>());
 }
 
 void log_softmax(Context context, TensorRef x, int32_t axis, TensorMut out) {
   void* result = context.allocate(out, x.dtype());
   if (out.size() == 0) return;
-  queue_log_softmax(result, operand(x), plugins::split_at(x.shape(), axis),
+  queue_log_softmax(result, operand_of(x), plugins::split_at(x.shape(), axis),
                     context.stream<cudaStream_t>());
 }
 

@@ -59,18 +59,16 @@ RowPlan plan_rows(int64_t length, size_t element_size, bool aligned) {
 }
 
 std::vector<ReducePass> plan_reduction(Shape shape, Shape axes) {
-  std::vector<bool> reduced(shape.size(), axes.empty());
-  for (const int64_t axis : axes) {
-    if (!shape.empty()) reduced[plugins::axis_index(axis, shape.size())] = true;
-  }
+  const uint64_t mask = plugins::axis_mask(axes, shape.size());
+  const auto reduced = [mask](size_t d) { return (mask >> d & 1U) != 0; };
   std::vector<ReducePass> passes;
   std::vector<int64_t> dims = shape.to_vector();
   // Each run of neighbouring axes is one reduction, the innermost first. Dims of 1 do not end a
   // run.
   for (size_t end = dims.size(); end > 0; --end) {
-    if (!reduced[end - 1] || dims[end - 1] == 1) continue;
+    if (!reduced(end - 1) || dims[end - 1] == 1) continue;
     size_t first = end - 1;
-    while (first > 0 && (reduced[first - 1] || dims[first - 1] == 1)) --first;
+    while (first > 0 && (reduced(first - 1) || dims[first - 1] == 1)) --first;
     const Split split = plugins::split_dims(dims, first, end);
     std::fill(dims.begin() + first, dims.begin() + end, 1);
     if (split.outer * split.inner == 0) continue;  // an empty axis further out makes this one moot

@@ -15,12 +15,8 @@ using Split = plugins::AxisSplit;
 // How a kernel that makes several passes over each row holds one. A row that fits in registers is
 // read from memory once.
 struct RowPlan {
-  enum class Kind : uint8_t {
-    kVectors16,
-    kVectors32,
-    kElements8,
-    kStreamed
-  };  // and elements per thread
+  // The number is of elements per thread.
+  enum class Kind : uint8_t { kVectors16, kVectors32, kElements8, kStreamed };
   Kind kind;
   int threads_per_row;  // a power of two up to a warp, or else whole warps
   int rows_per_block;   // 1 unless a row takes a warp or less

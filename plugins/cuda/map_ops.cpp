@@ -8,7 +8,7 @@
 namespace pd::cuda {
 namespace {
 
-using plugins::Loop;
+using plugins::Loop, plugins::prepare_elementwise, plugins::require_same_dtype;
 
 struct RunOnStream {
   static void copy(Context context, const Loop<2>& loop) {
@@ -22,33 +22,19 @@ struct RunOnStream {
   }
 };
 
-// Allocates the output. There is no loop if it is empty.
-template <int Inputs>
-std::optional<Loop<Inputs + 1>> loop_over(Context context, TensorMut out, DataType dtype,
-                                          const TensorRef (&inputs)[Inputs]) {
-  Loop<Inputs + 1> loop;
-  plugins::start_loop(loop, context, out, dtype);
-  if (out.size() == 0) return std::nullopt;
-  for (int k = 0; k < Inputs; ++k) plugins::add_input(loop, k + 1, inputs[k]);
-  simplify(loop);
-  return loop;
-}
-
-void require_same_dtype(TensorRef x, TensorRef y) {
-  require(x.dtype() == y.dtype(), "x is ", x.dtype(), ", but y is ", y.dtype());
-}
-
 void map_unary(Context context, const Unary& function, TensorRef x, TensorMut out) {
-  if (const auto loop = loop_over(context, out, x.dtype(), {x}))
-    queue_function(function, *loop, context.stream<cudaStream_t>());
+  Loop<2> loop;
+  if (prepare_elementwise(loop, context, out, x.dtype(), {x}))
+    queue_function(function, loop, context.stream<cudaStream_t>());
 }
 
 template <class Family>
 void map_pairs(Context context, const Family& function, TensorRef x, TensorRef y, TensorMut out,
                DataType dtype) {
   require_same_dtype(x, y);
-  if (const auto loop = loop_over(context, out, dtype, {x, y}))
-    queue_function(function, *loop, context.stream<cudaStream_t>());
+  Loop<3> loop;
+  if (prepare_elementwise(loop, context, out, dtype, {x, y}))
+    queue_function(function, loop, context.stream<cudaStream_t>());
 }
 
 template <Unary::Op Op>
@@ -100,8 +86,9 @@ void compare_swapped(Context context, TensorRef x, TensorRef y, TensorMut out) {
 void where(Context context, TensorRef condition, TensorRef x, TensorRef y, TensorMut out) {
   require(condition.dtype() == PD_DTYPE_BOOL, "condition is ", condition.dtype(), ", not bool");
   require_same_dtype(x, y);
-  if (const auto loop = loop_over(context, out, x.dtype(), {condition, x, y}))
-    queue_where(*loop, context.stream<cudaStream_t>());
+  Loop<4> loop;
+  if (prepare_elementwise(loop, context, out, x.dtype(), {condition, x, y}))
+    queue_where(loop, context.stream<cudaStream_t>());
 }
 
 }  // namespace

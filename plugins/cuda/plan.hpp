@@ -76,11 +76,7 @@ void for_each_piece(const Loop<N>& loop, const Run& run) {
   Loop<N> tail = loop;
   head.dims[cut->dim] = cut->at;
   tail.dims[cut->dim] -= cut->at;
-  for (int k = 0; k < N; ++k) {
-    const auto size = static_cast<int64_t>(size_of(loop.operands[k].dtype));
-    tail.operands[k].data =
-        static_cast<char*>(loop.operands[k].data) + cut->at * loop.strides[k][cut->dim] * size;
-  }
+  for (int k = 0; k < N; ++k) plugins::advance(tail, k, cut->dim, cut->at);
   for (Loop<N>* piece : {&head, &tail}) {
     simplify(*piece);
     for_each_piece(*piece, run);

@@ -15,11 +15,12 @@
 namespace {
 
 using namespace pd::cuda;
-using emulation::any_dtype;
 using pd::plugins::BinaryOp;
+using strided::any_dtype;
 using strided::Array;
 using strided::Longs;
 using strided::Random;
+using strided::random_array;
 namespace host = pd::plugins::host;
 
 // Whether `run` leaves the output's pages as `reference` does, given the same loop.
@@ -71,9 +72,8 @@ TEST_CASE("random views copy as on the CPU") {
   Random random(3);
   for (int i = 0; i < 250; ++i) {
     const Longs dims = strided::random_dims(random, 12000);
-    const Array arrays[] = {
-        Array(any_dtype(random), dims, strided::random_strides(random, dims, false), random),
-        Array(any_dtype(random), dims, strided::random_strides(random, dims, true), random)};
+    const Array arrays[] = {random_array(random, any_dtype(random), dims, false),
+                            random_array(random, any_dtype(random), dims, true)};
     CAPTURE(i, dims, arrays[0].strides, arrays[1].strides);
     CHECK(copies_rightly(dims, arrays));
   }
@@ -105,9 +105,7 @@ TEST_CASE("add, multiply and fill over random views are as on the CPU") {
     Longs dims = strided::random_dims(random, 1500);
     if (i % 2) dims.back() = (dims.back() + 15) / 16 * 16;
     const exact::DType& type = any_dtype(random);
-    const auto array = [&](bool is_input) {
-      return Array(type, dims, strided::random_strides(random, dims, is_input), random);
-    };
+    const auto array = [&](bool is_input) { return random_array(random, type, dims, is_input); };
     const Array arrays[] = {array(false), array(true), array(true)};
     const BinaryOp op = random() % 2 ? BinaryOp::add : BinaryOp::multiply;
     CAPTURE(i, dims, type.name);

@@ -17,17 +17,15 @@ using pd::plugins::Loop;
 using strided::Array;
 using strided::Longs;
 using strided::Random;
+using strided::random_array;
 
 // Every other one suits the kernel that works by rows.
 struct Views {
   Views(Random& source, int round) : random(source), dims(strided::random_dims(random, 1200)) {
     if (round % 2) dims.back() = (dims.back() + 15) / 16 * 16;
   }
-  Array output(const exact::DType& type) const { return array(type, false); }
-  Array input(const exact::DType& type) const { return array(type, true); }
-  Array array(const exact::DType& type, bool is_input) const {
-    return {type, dims, strided::random_strides(random, dims, is_input), random};
-  }
+  Array output(const exact::DType& type) const { return random_array(random, type, dims, false); }
+  Array input(const exact::DType& type) const { return random_array(random, type, dims, true); }
 
   template <int N, class Run, class Compute>
   bool match(const Array (&arrays)[N], const Run& run, const Compute& compute) const {
@@ -81,7 +79,7 @@ TEST_CASE("where reads a byte of its condition for each element of any size") {
   const emulation::Log& log = emulation::fresh_log();
   for (int round = 0; round < 150; ++round) {
     const Views views(random, round);
-    const exact::DType& type = emulation::any_dtype(random);
+    const exact::DType& type = strided::any_dtype(random);
     CAPTURE(round, views.dims, type.name);
     const Array arrays[] = {views.output(type), views.input(exact::dtype(PD_DTYPE_BOOL)),
                             views.input(type), views.input(type)};

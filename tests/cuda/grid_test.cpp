@@ -156,7 +156,7 @@ TEST_CASE("tril keeps the bits on and below any diagonal") {
   Random random(25);
   for (int round = 1; round < 120; round += 2) {
     const AxisSplit shape = random_split(random, round);
-    const Dense x(emulation::any_dtype(random), count_of(shape), random);
+    const Dense x(strided::any_dtype(random), count_of(shape), random);
     const Dense out(x.type, x.size, random);
     const int32_t diagonals[] = {0, -1, 1, int32_t(random() % 60) - 30, INT32_MIN, INT32_MAX};
     const int32_t diagonal = diagonals[random() % 6];

@@ -5,14 +5,10 @@
 
 namespace emulation {
 
-inline const exact::DType& any_dtype(strided::Random& random) {
-  return exact::dtypes[random() % std::size(exact::dtypes)];
-}
-
 // Not a complex number or an 8-bit float, and bool only if it is allowed.
 inline const exact::DType& any_real_dtype(strided::Random& random, bool or_bool) {
   for (;;) {
-    const exact::DType& type = any_dtype(random);
+    const exact::DType& type = strided::any_dtype(random);
     if (type.is_integer() || (type.kind == exact::Kind::real && type.size > 1)) return type;
     if (or_bool && type.kind == exact::Kind::boolean) return type;
   }

@@ -20,9 +20,11 @@ using exact::DType;
 using exact::Kind;
 using pd::plugins::BinaryOp;
 using pd::plugins::Loop;
+using strided::any_dtype;
 using strided::Array;
 using strided::Longs;
 using strided::Random;
+using strided::random_array;
 
 #if defined(__SANITIZE_THREAD__)
 #define UNDER_THREAD_SANITIZER
@@ -33,7 +35,6 @@ using strided::Random;
 #endif
 
 const DType& float32() { return exact::dtype(PD_DTYPE_FLOAT32); }
-const DType& any_dtype(Random& random) { return exact::dtypes[random() % 17]; }
 
 Loop<2> row_loop(PD_DataType to, void* out, PD_DataType from, void* in, int64_t count) {
   Loop<2> loop;
@@ -92,10 +93,6 @@ bool binary_is_right(BinaryOp op, const Longs& dims, const Array& out, const Arr
                                            exact::decode(type, at[1]), exact::decode(type, at[2]));
         exact::encode(type, value, false, result);
       });
-}
-
-Array random_array(Random& random, const DType& type, const Longs& dims, bool is_input) {
-  return {type, dims, strided::random_strides(random, dims, is_input), random};
 }
 
 bool random_copy_is_right(uint64_t seed, int64_t max_elements) {

@@ -96,6 +96,15 @@ inline Longs random_strides(Random& random, const Longs& dims, bool is_input) {
   return strides;
 }
 
+inline const exact::DType& any_dtype(Random& random) {
+  return exact::dtypes[random() % std::size(exact::dtypes)];
+}
+
+inline Array random_array(Random& random, const exact::DType& type, const Longs& dims,
+                          bool is_input) {
+  return {type, dims, random_strides(random, dims, is_input), random};
+}
+
 // Calls visit(elements) with each operand's element, in the plainest order.
 template <int N, class Visit>
 void for_each_element(const Longs& dims, const Array* arrays, const Visit& visit) {

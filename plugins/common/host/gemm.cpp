@@ -6,7 +6,7 @@
 #include <exception>
 #include <memory>
 
-#include "common/host/network_loops.hpp"
+#include "common/host/gemm_loops.hpp"
 #include "common/host/onednn/onednn.hpp"
 #include "common/host/thread_pool.hpp"
 
@@ -22,8 +22,6 @@ int threads_worth(double cost, int limit) {
   constexpr double min_cost_per_thread = 256 * 1024;
   return static_cast<int>(std::clamp<double>(cost / min_cost_per_thread, 1, limit));
 }
-
-int64_t pieces_of(int64_t size, int64_t piece) { return (size + piece - 1) / piece; }
 
 // parallel_for by index, for a body that may throw.
 void run_tasks(int64_t count, int threads, const std::function<void(int64_t)>& body) {

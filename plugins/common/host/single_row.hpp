@@ -35,7 +35,7 @@ void parallel_ranges(const Loop<N>& loop, const Body& body) {
     if (begin < 0) body(0, std::min(begin += piece, end));
     if (begin < end) body(begin, end);
   };
-  parallel_for((count + past + piece - 1) / piece, threads_repaid(loop), each);
+  parallel_for(pieces_of(count + past, piece), threads_repaid(loop), each);
 }
 
 // Every operand is dense.

@@ -2,6 +2,8 @@
 #ifndef PDPLUG_PLUGINS_COMMON_HOST_THREAD_POOL_HPP
 #define PDPLUG_PLUGINS_COMMON_HOST_THREAD_POOL_HPP
 
+#include <pdplug/numeric.hpp>
+
 #include <cstdint>
 
 namespace pd::plugins::host {
@@ -26,6 +28,21 @@ void parallel_for(int64_t count, int64_t max_threads, const Body& body) {
   };
   parallel_for(count, max_threads, call, &body);
 }
+
+// Reading and writing less than this does not repay handing the work to a thread.
+inline constexpr int64_t min_bytes_per_thread = 128 * 1024;
+
+// parallel_for, on as many threads as are repaid by `count` items that each cost about as much as
+// reading and writing `bytes_each`.
+template <class Body>
+void parallel_items(int64_t count, int64_t bytes_each, const Body& body) {
+  const double threads =
+      static_cast<double>(count) * static_cast<double>(bytes_each) / min_bytes_per_thread;
+  if (count > 0) parallel_for(count, convert<int32_t>(threads), body);
+}
+
+// How many pieces cover `size`, of which the last may be short.
+constexpr int64_t pieces_of(int64_t size, int64_t piece) { return (size + piece - 1) / piece; }
 
 }  // namespace pd::plugins::host
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "common/host/kernels.hpp"
+#include "common/host/thread_pool.hpp"
 #include "common/loop.hpp"
 
 namespace pd::plugins::host {
@@ -24,7 +25,6 @@ inline constexpr int64_t min_streamed_bytes = 12 * 1024 * 1024;
 // How many threads have enough of the loop each to repay handing it over.
 template <int N>
 int64_t threads_repaid(const Loop<N>& loop) {
-  constexpr int64_t min_bytes_per_thread = 128 * 1024;
   int64_t bytes = 0;
   for (const Operand& operand : loop.operands) bytes += element_bytes(operand.dtype);
   return loop.numel() * bytes / min_bytes_per_thread;

@@ -36,7 +36,7 @@ if onednn.allowed()
   if onednn_prefix != '/usr'
     onednn_args += ['-isystem' + onednn_prefix / 'include']
   endif
-  onednn_sources = files('convolution.cpp', 'library.cpp')
+  onednn_sources = files('convolution.cpp', 'library.cpp', 'product.cpp')
   onednn_command = [
     import('python').find_installation(),
     files('make_private.py'),

@@ -87,8 +87,8 @@ void write_channels(Buffer to, const PerChannel& values) {
 }
 
 // Paddle leaves some of these outputs without a shape.
-Argument channel_output(Context context, const std::optional<TensorMut>& tensor,
-                        const ChannelSplit& split, DataType dtype) {
+Argument channel_output(Context context, const MaybeOut& tensor, const ChannelSplit& split,
+                        DataType dtype) {
   if (tensor && tensor->shape() != Shape{split.channels}) tensor->set_shape({split.channels});
   return output(context, tensor, wide(dtype));
 }
@@ -204,9 +204,6 @@ struct BatchNormGrad {
     });
   }
 };
-
-using MaybeIn = std::optional<TensorRef>;
-using MaybeOut = std::optional<TensorMut>;
 
 void batch_norm(Context context, TensorRef x, TensorRef mean, TensorRef variance, MaybeIn scale,
                 MaybeIn bias, bool is_test, float momentum, float epsilon,

@@ -48,12 +48,7 @@ const T* read_block(Buffer from, T* scratch) {
   return scratch;
 }
 
-// Where to compute the elements of `to` as T. Pass the result to write_block afterwards.
-template <class T>
-T* block_for(Buffer to, T* scratch) {
-  return to.dtype == dtype_of<T> ? to.as<T>() : scratch;
-}
-
+// Gives `to` the values, unless they are in its memory already.
 template <class T>
 void write_block(Buffer to, const T* values) {
   if (to.data != values) convert_elements(to, buffer_of(values, to.size));
@@ -88,16 +83,6 @@ class WriteAs {
   Buffer to_;
   std::unique_ptr<T[]> scratch_;
 };
-
-// parallel_for, on as many threads as are repaid by `count` items that each cost about as much as
-// reading and writing `bytes_each`.
-template <class Body>
-void parallel_items(int64_t count, int64_t bytes_each, const Body& body) {
-  constexpr double min_bytes_per_thread = 128 * 1024;
-  const double threads =
-      static_cast<double>(count) * static_cast<double>(bytes_each) / min_bytes_per_thread;
-  if (count > 0) parallel_for(count, convert<int32_t>(threads), body);
-}
 
 }  // namespace pd::plugins::host
 

@@ -22,7 +22,7 @@ void map_one(Context context, const Op& op, TensorRef x, TensorMut out) {
 template <class... Types, class Op>
 void map_two(Context context, const Op& op, TensorRef x, TensorRef y, TensorMut out,
              DataType dtype) {
-  require(x.dtype() == y.dtype(), "x is ", x.dtype(), ", but y is ", y.dtype());
+  require_same_dtype(x, y);
   launch_map(context, mapping_of<Types...>(op, x.dtype()), out, dtype, {x, y});
 }
 
@@ -43,6 +43,7 @@ void compare(Context context, TensorRef x, TensorRef y, TensorMut out) {
 
 template <class Op>
 void compare_swapped(Context context, TensorRef x, TensorRef y, TensorMut out) {
+  require_same_dtype(x, y);  // while they still have their own names
   compare<Op, Ordered>(context, y, x, out);
 }
 
@@ -57,13 +58,9 @@ struct WatchedDivide {
 };
 
 void divide_integers(Context context, TensorRef x, TensorRef y, TensorMut out) {
-  require(x.dtype() == y.dtype(), "x is ", x.dtype(), ", but y is ", y.dtype());
+  require_same_dtype(x, y);
   Loop<3> loop;
-  start_loop(loop, context, out, x.dtype());
-  if (out.size() == 0) return;
-  add_input(loop, 1, x);
-  add_input(loop, 2, y);
-  simplify(loop);
+  if (!prepare_elementwise(loop, context, out, x.dtype(), {x, y})) return;
   const RowFunction row = mapping_of<IntegerTypes>(WatchedDivide{}, x.dtype()).row;
   launch_loop(context, loop, [row](const Loop<3>& resolved) {
     std::atomic<bool> met_zero{false};
@@ -89,7 +86,7 @@ RowFunction where_row_for(DataType dtype) {
 
 void where(Context context, TensorRef condition, TensorRef x, TensorRef y, TensorMut out) {
   require(condition.dtype() == PD_DTYPE_BOOL, "condition is ", condition.dtype(), ", not bool");
-  require(x.dtype() == y.dtype(), "x is ", x.dtype(), ", but y is ", y.dtype());
+  require_same_dtype(x, y);
   launch_map(context, {where_row_for(x.dtype())}, out, x.dtype(), {condition, x, y});
 }
 

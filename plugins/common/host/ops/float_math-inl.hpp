@@ -10,7 +10,7 @@
 #endif
 
 #include "common/functions.hpp"
-#include "common/host/small_float-inl.hpp"
+#include "common/host/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pd::plugins::host::HWY_NAMESPACE {

@@ -225,6 +225,39 @@ Moments moments(const float* x, int64_t count, float pivot) {
   return moments(later, count, 0);
 }
 
+template <int Stride, bool WithIndex>
+void max_of_run(const WindowRun run, float* out, int32_t* where) {
+  const hn::CappedTag<float, min_window_run> d;
+  const hn::RebindToSigned<decltype(d)> di;
+  constexpr int64_t lanes = hn::MaxLanes(d);
+  const auto offsets = hn::Mul(hn::Iota(di, 0), hn::Set(di, Stride));
+  for (int64_t next = 0; next < run.count; next += lanes) {
+    // The last vector overlaps the one before it.
+    const int64_t at = std::min(next, run.count - lanes);
+    const int64_t corner = run.first + at * Stride;
+    auto best = hn::Neg(hn::Inf(d));
+    auto index = hn::Set(di, static_cast<int32_t>(corner));
+    for (int64_t y = 0; y < run.rows; ++y) {
+      for (int64_t i = corner + y * run.line, end = i + run.cols; i < end; ++i) {
+        auto value = hn::LoadU(d, run.image + i);
+        if (Stride == 2) value = hn::ConcatEven(d, hn::LoadU(d, run.image + i + lanes), value);
+        const auto wins = hn::Or(hn::Gt(value, best), hn::IsNaN(value));
+        best = hn::IfThenElse(wins, value, best);
+        if (WithIndex)
+          index =
+              hn::IfThenElse(hn::RebindMask(di, wins), hn::Set(di, static_cast<int32_t>(i)), index);
+      }
+    }
+    hn::StoreU(best, d, out + at);
+    if (WithIndex) hn::StoreU(hn::Add(index, offsets), di, where + at);
+  }
+}
+
+void max_of_any_run(const WindowRun& run, float* out, int32_t* where) {
+  if (where) return (run.stride == 1 ? max_of_run<1, true> : max_of_run<2, true>)(run, out, where);
+  (run.stride == 1 ? max_of_run<1, false> : max_of_run<2, false>)(run, out, where);
+}
+
 template <class... Ops>
 constexpr FloatRows make_rows(TypeList<Ops...>) {
   return {{map_row<Ops>...},
@@ -234,7 +267,8 @@ constexpr FloatRows make_rows(TypeList<Ops...>) {
           softmax_row<false>,
           softmax_row<true>,
           moments,
-          normalise};
+          normalise,
+          max_of_any_run};
 }
 
 constexpr FloatRows row_table = make_rows(SimdOps{});

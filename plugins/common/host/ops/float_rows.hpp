@@ -44,6 +44,17 @@ struct Moments {
   double variance;
 };
 
+// Windows of `rows` by `cols` that follow each other along the lines of an image.
+struct WindowRun {
+  const float* image;
+  int64_t line;   // the elements in one line
+  int64_t first;  // the index of the first window's first element
+  int64_t rows, cols, count;
+  int64_t stride;  // 1 or 2. With 2, the element after each window's line must be readable.
+};
+
+inline constexpr int64_t min_window_run = 8;
+
 // Rows have at least one element, and `out` may be exactly `x`.
 struct FloatRows {
   RowFunction maps[simd_op_count];
@@ -58,6 +69,8 @@ struct FloatRows {
   // It returns moments(later, count, 0), whose arithmetic hides the wait for the stores.
   Moments (*normalise)(float* out, const float* x, int64_t count, float pivot, float factor,
                        float shift, const float* scale, const float* bias, const float* later);
+  // Writes each window's first greatest value, or last NaN, and its index unless `where` is null.
+  void (*max_of_windows)(const WindowRun& run, float* out, int32_t* where);
 };
 
 // Those of default_target().

@@ -118,10 +118,6 @@ void tril(Context context, TensorRef x, int32_t diagonal, TensorMut out) {
 }  // namespace
 
 void register_indexing(Plugin& plugin) {
-  // Otherwise Paddle would cast the indices to a kernel's complex dtype.
-  const auto indexed_by = [](size_t input) {
-    return KernelOptions().input(input, PD_DTYPE_UNDEFINED);
-  };
   plugin.kernel<embedding, AllTypes>("embedding", indexed_by(0));
   plugin.kernel<embedding_grad, FloatTypes>("embedding_grad", indexed_by(0));
   plugin.kernel<gather_nd, AllTypes>("gather_nd", indexed_by(1));

@@ -1,8 +1,8 @@
 // How one kernel serves both the cpu and the sim plugin. The kernel reads its attributes, allocates
 // its outputs and launches a job, which cpu runs at once and sim runs later, on a stream:
 //
-//   launch(context, {input(x), output(context, out, x.dtype())}, [=](Buffer from, Buffer to)
-//   {...});
+//   launch(context, {input(x), output(context, out, x.dtype())},
+//          [=](Buffer from, Buffer to) {...});
 //
 // So a job reaches memory only through its Buffers, and captures only values that it owns: never a
 // reference, tensor, Span, Scalar or string_view. It may throw, outside parallel_for.
@@ -18,6 +18,9 @@
 #include "common/loop.hpp"
 
 namespace pd::plugins::host {
+
+using MaybeIn = std::optional<TensorRef>;
+using MaybeOut = std::optional<TensorMut>;
 
 // A Buffer at its device address, with the borrowed geometry that says which bytes it reaches.
 struct Argument {
@@ -48,9 +51,7 @@ inline Argument input(TensorRef tensor) {
           tensor.strides().data()};
 }
 
-inline Argument input(const std::optional<TensorRef>& tensor) {
-  return tensor ? input(*tensor) : Argument{};
-}
+inline Argument input(const MaybeIn& tensor) { return tensor ? input(*tensor) : Argument{}; }
 
 // Allocates the output.
 inline Argument output(Context context, TensorMut tensor, DataType dtype) {
@@ -58,7 +59,7 @@ inline Argument output(Context context, TensorMut tensor, DataType dtype) {
   return input(TensorRef(tensor));
 }
 
-inline Argument output(Context context, const std::optional<TensorMut>& tensor, DataType dtype) {
+inline Argument output(Context context, const MaybeOut& tensor, DataType dtype) {
   return tensor ? output(context, *tensor, dtype) : Argument{};
 }
 

@@ -150,7 +150,7 @@ struct LayerGradient {
   // Each thread sums its own columns over all the rows.
   void write_parameter_grads(Buffer scale_grad, Buffer bias_grad) const {
     constexpr int64_t width = 256;
-    const int64_t strips = (split.length + width - 1) / width;
+    const int64_t strips = pieces_of(split.length, width);
     parallel_items(strips, 16 * width * split.outer, [&](int64_t begin, int64_t end) {
       for (int64_t col = begin * width; col < end * width; col += width) {
         const int64_t cols = std::min(width, split.length - col);
@@ -201,10 +201,8 @@ void layer_norm_grad(Context context, TensorRef x, std::optional<TensorRef> scal
 }  // namespace
 
 void register_layer_norm(Plugin& plugin) {
-  const KernelOptions options =
-      KernelOptions().output(1, PD_DTYPE_UNDEFINED).output(2, PD_DTYPE_UNDEFINED);
-  plugin.kernel<layer_norm, FloatTypes>("layer_norm", options);
-  plugin.kernel<layer_norm_grad, FloatTypes>("layer_norm_grad", options);
+  plugin.kernel<layer_norm, FloatTypes>("layer_norm", first_output_has_key(3));
+  plugin.kernel<layer_norm_grad, FloatTypes>("layer_norm_grad", first_output_has_key(3));
 }
 
 }  // namespace pd::plugins::host

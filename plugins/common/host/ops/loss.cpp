@@ -208,13 +208,10 @@ void cross_entropy_grad(Context context, TensorRef label, TensorRef softmax, Ten
 }  // namespace
 
 void register_losses(Plugin& plugin) {
-  const auto labels_at = [](size_t input) {
-    return KernelOptions().input(input, PD_DTYPE_UNDEFINED);
-  };
-  plugin.kernel<nll_loss, FloatTypes>("nll_loss", labels_at(1));
-  plugin.kernel<nll_loss_grad, FloatTypes>("nll_loss_grad", labels_at(1));
-  plugin.kernel<cross_entropy, FloatTypes>("cross_entropy_with_softmax", labels_at(1));
-  plugin.kernel<cross_entropy_grad, FloatTypes>("cross_entropy_with_softmax_grad", labels_at(0));
+  plugin.kernel<nll_loss, FloatTypes>("nll_loss", indexed_by(1));
+  plugin.kernel<nll_loss_grad, FloatTypes>("nll_loss_grad", indexed_by(1));
+  plugin.kernel<cross_entropy, FloatTypes>("cross_entropy_with_softmax", indexed_by(1));
+  plugin.kernel<cross_entropy_grad, FloatTypes>("cross_entropy_with_softmax_grad", indexed_by(0));
 }
 
 }  // namespace pd::plugins::host

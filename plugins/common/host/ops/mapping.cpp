@@ -37,12 +37,9 @@ struct WidenedRow {
 
 template <int N>
 void launch_map_of(Context context, const Mapping& mapping, TensorMut out, DataType dtype,
-                   const TensorRef* inputs) {
+                   Span<TensorRef> inputs) {
   Loop<N> loop;
-  start_loop(loop, context, out, dtype);
-  if (out.size() == 0) return;
-  for (int k = 1; k < N; ++k) add_input(loop, k, inputs[k - 1]);
-  simplify(loop);
+  if (!prepare_elementwise(loop, context, out, dtype, inputs)) return;
   launch_loop(context, loop, [mapping](const Loop<N>& resolved) {
     const RowKernel kernel{mapping.row, mapping.functor};
     const WidenedRow widened{kernel, resolved.operands};
@@ -53,11 +50,11 @@ void launch_map_of(Context context, const Mapping& mapping, TensorMut out, DataT
 }  // namespace
 
 void launch_map(Context context, const Mapping& mapping, TensorMut out, DataType dtype,
-                std::initializer_list<TensorRef> inputs) {
+                Span<TensorRef> inputs) {
   const auto launch_it = inputs.size() == 1   ? launch_map_of<2>
                          : inputs.size() == 2 ? launch_map_of<3>
                                               : launch_map_of<4>;
-  launch_it(context, mapping, out, dtype, inputs.begin());
+  launch_it(context, mapping, out, dtype, inputs);
 }
 
 }  // namespace pd::plugins::host

@@ -2,7 +2,6 @@
 #ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_MAPPING_HPP
 #define PDPLUG_PLUGINS_COMMON_HOST_OPS_MAPPING_HPP
 
-#include <initializer_list>
 #include <new>
 
 #include "common/host/ops/element_loops.hpp"
@@ -21,7 +20,7 @@ struct Mapping {
 
 // The inputs are broadcast to the shape of `out`, which is allocated as `dtype`.
 void launch_map(Context context, const Mapping& mapping, TensorMut out, DataType dtype,
-                std::initializer_list<TensorRef> inputs);
+                Span<TensorRef> inputs);
 
 template <class Op, class T>
 void plain_map_row(const void* context, void* const* operands, int64_t count) {

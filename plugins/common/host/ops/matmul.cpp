@@ -8,6 +8,7 @@
 #include "common/host/gemm.hpp"
 #include "common/host/ops/launch.hpp"
 #include "common/host/ops/ops.hpp"
+#include "common/tensor_loop.hpp"
 
 namespace pd::plugins::host {
 namespace {
@@ -189,7 +190,7 @@ void launch_product(Context context, const Argument (&arguments)[3], const Stack
 }
 
 Roles roles_of(TensorRef x, TensorRef y, bool transpose_x, bool transpose_y) {
-  require(x.dtype() == y.dtype(), "x is ", x.dtype(), ", but y is ", y.dtype());
+  require_same_dtype(x, y);
   return {x.rank() == 1, y.rank() == 1, transpose_x, transpose_y};
 }
 

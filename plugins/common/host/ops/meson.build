@@ -19,7 +19,7 @@ host_ops_args = host_engine_args + ['-fno-math-errno', '-fno-trapping-math']
 host_float_rows = static_library(
   'pdplug_host_float_rows',
   'float_rows.cpp',
-  '../network_loops.cpp',
+  '../gemm_loops.cpp',
   cpp_args: host_ops_args,
   dependencies: [host_engine_dep, hwy_dep],
   gnu_symbol_visibility: 'inlineshidden',

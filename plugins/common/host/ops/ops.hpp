@@ -14,6 +14,12 @@ inline KernelOptions first_output_has_key(size_t outputs) {
   return options;
 }
 
+// For a kernel with indices or labels at `input`, which Paddle would cast to the kernel's dtype if
+// that is complex.
+inline KernelOptions indexed_by(size_t input) {
+  return KernelOptions().input(input, PD_DTYPE_UNDEFINED);
+}
+
 void register_batch_norm(Plugin& plugin);
 void register_conv(Plugin& plugin);
 void register_elementwise(Plugin& plugin);

@@ -29,11 +29,8 @@ void update_blocks(Buffer param, Buffer master, Buffer grad, Buffer param_out, B
   });
 }
 
-using MaybeState = std::optional<TensorRef>;
-using MaybeStateOut = std::optional<TensorMut>;
-
 // One value for each of the parameter's, which is checked here because Paddle does not.
-Argument state_of(TensorRef param, const MaybeState& state, const char* name, bool used = true) {
+Argument state_of(TensorRef param, const MaybeIn& state, const char* name, bool used = true) {
   if (!used) return {};
   if (!state) fail(PD_ERROR_INVALID_ARGUMENT, "input '", name, "' is needed");
   require(state->size() == param.size(), "input '", name, "' has the shape ", state->shape(),
@@ -47,7 +44,7 @@ Argument number_in(TensorRef tensor, const char* name) {
 }
 
 // The output that follows `state`, unless that is absent. Paddle leaves some without a shape.
-Argument next_state(Context context, const MaybeStateOut& out, const Argument& state) {
+Argument next_state(Context context, const MaybeOut& out, const Argument& state) {
   if (!out || !state.buffer) return {};
   const Shape shape(state.dims, static_cast<size_t>(state.rank));
   if (out->shape() != shape) out->set_shape(shape.to_vector());
@@ -55,8 +52,8 @@ Argument next_state(Context context, const MaybeStateOut& out, const Argument& s
 }
 
 void sgd(Context context, TensorRef param, TensorRef learning_rate, TensorRef grad,
-         MaybeState master_param, bool multi_precision, TensorMut param_out,
-         MaybeStateOut master_param_out) {
+         MaybeIn master_param, bool multi_precision, TensorMut param_out,
+         MaybeOut master_param_out) {
   const Argument master = state_of(param, master_param, "master_param", multi_precision);
   launch(
       context,
@@ -141,19 +138,19 @@ struct Adam {
 };
 
 void adam(Context context, TensorRef param, TensorRef grad, TensorRef learning_rate,
-          TensorRef moment1, TensorRef moment2, MaybeState moment2_max, TensorRef beta1_pow,
-          TensorRef beta2_pow, MaybeState master_param, MaybeState skip_update, Scalar beta1,
+          TensorRef moment1, TensorRef moment2, MaybeIn moment2_max, TensorRef beta1_pow,
+          TensorRef beta2_pow, MaybeIn master_param, MaybeIn skip_update, Scalar beta1,
           Scalar beta2, Scalar epsilon, bool, int64_t, bool multi_precision,
           bool use_global_beta_pow, bool amsgrad, TensorMut param_out, TensorMut moment1_out,
-          TensorMut moment2_out, MaybeStateOut moment2_max_out, MaybeStateOut beta1_pow_out,
-          MaybeStateOut beta2_pow_out, MaybeStateOut master_param_out) {
+          TensorMut moment2_out, MaybeOut moment2_max_out, MaybeOut beta1_pow_out,
+          MaybeOut beta2_pow_out, MaybeOut master_param_out) {
   const Argument master = state_of(param, master_param, "master_param", multi_precision);
   const Argument m = state_of(param, moment1, "moment1");
   const Argument v = state_of(param, moment2, "moment2");
   const Argument peak = state_of(param, moment2_max, "moment2_max", amsgrad);
   const Argument pow1 = number_in(beta1_pow, "beta1_pow");
   const Argument pow2 = number_in(beta2_pow, "beta2_pow");
-  const auto next = [&](const MaybeStateOut& out, const Argument& state, bool used = true) {
+  const auto next = [&](const MaybeOut& out, const Argument& state, bool used = true) {
     return used ? next_state(context, out, state) : Argument{};
   };
   launch(context,

@@ -141,8 +141,8 @@ void register_pool(Plugin& plugin) {
   plugin.kernel<pool2d_grad, FloatTypes>("pool2d_grad");
   plugin.kernel<max_pool2d_with_index, FloatTypes>("max_pool2d_with_index",
                                                    KernelOptions().output(1, PD_DTYPE_INT32));
-  plugin.kernel<max_pool2d_with_index_grad, FloatTypes>(
-      "max_pool2d_with_index_grad", KernelOptions().input(1, PD_DTYPE_UNDEFINED));
+  plugin.kernel<max_pool2d_with_index_grad, FloatTypes>("max_pool2d_with_index_grad",
+                                                        indexed_by(1));
 }
 
 }  // namespace pd::plugins::host

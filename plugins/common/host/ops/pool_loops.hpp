@@ -6,8 +6,8 @@
 #include <cmath>
 #include <limits>
 
-#include "common/host/network_loops.hpp"
 #include "common/host/ops/buffer.hpp"
+#include "common/host/ops/float_rows.hpp"
 #include "common/host/ops/pooling.hpp"
 
 namespace pd::plugins::host {
@@ -34,7 +34,7 @@ inline bool pool_max_by_runs(const Pooling& p, const float* x, float* out, int32
   if (p.depth != 1 || p.adaptive || w.stride > 2) return false;
   const Interval inside{w.outputs_reached(0).begin, w.outputs_reached(w.kernel - 1).end};
   if (w.outputs_reached(0).size() == 0 || inside.size() <= min_window_run) return false;
-  const MaxOfWindows max_of = max_of_windows(default_target());
+  const auto max_of = float_rows().max_of_windows;
   for_each_output_row(p, false, [&](int64_t plane, int64_t y, int64_t row) {
     const float* image = x + plane * p.in_plane();
     float* best = out + row * w.out;

@@ -19,8 +19,6 @@ constexpr int64_t column_chunk = 128;
 constexpr int64_t strip_in_place = 2048;
 constexpr int64_t strip_converted = 64;
 
-int64_t chunks_in(int64_t length, int64_t chunk) { return (length + chunk - 1) / chunk; }
-
 template <class Op, class T>
 T fold_in_pairs(const T* x, int64_t count) {
   const Op op;
@@ -59,7 +57,7 @@ Fold<T> fold_for(Reducer reducer) {
 // [outer, length] into [outer, chunks].
 template <class T>
 void fold_row_chunks(Fold<T> fold, T* out, Buffer x, AxisSplit split) {
-  const int64_t chunks = chunks_in(split.length, row_chunk);
+  const int64_t chunks = pieces_of(split.length, row_chunk);
   const int64_t longest = std::min(split.length, row_chunk);
   const int64_t rows_per_call = row_chunk / longest;
   parallel_items(split.outer * chunks, longest * sizeof(T), [&](int64_t begin, int64_t end) {
@@ -90,10 +88,10 @@ void fold_strip(Fold<T> fold, T* out, Buffer x, int64_t rows, int64_t cols, int6
 // [outer, length, inner] into [outer, chunks, inner].
 template <class T>
 void fold_column_chunks(Fold<T> fold, T* out, Buffer x, AxisSplit split) {
-  const int64_t chunks = chunks_in(split.length, column_chunk);
+  const int64_t chunks = pieces_of(split.length, column_chunk);
   const int64_t width =
       std::min(split.inner, x.dtype == dtype_of<T> ? strip_in_place : strip_converted);
-  const int64_t strips = chunks_in(split.inner, width);
+  const int64_t strips = pieces_of(split.inner, width);
   const int64_t bytes = std::min(split.length, column_chunk) * width * sizeof(T);
   parallel_items(split.outer * chunks * strips, bytes, [&](int64_t begin, int64_t end) {
     for (int64_t item = begin; item < end; ++item) {
@@ -114,7 +112,7 @@ void fold_steps(Fold<T> fold, T* out, Buffer x, Span<AxisSplit> steps) {
   for (const AxisSplit& step : steps) {
     AxisSplit split = step;
     do {
-      const int64_t chunks = chunks_in(split.length, split.inner == 1 ? row_chunk : column_chunk);
+      const int64_t chunks = pieces_of(split.length, split.inner == 1 ? row_chunk : column_chunk);
       const int64_t size = split.outer * chunks * split.inner;
       const bool last = chunks == 1 && &step + 1 == steps.end();
       std::unique_ptr<T[]> partial(last ? nullptr : new T[size]);

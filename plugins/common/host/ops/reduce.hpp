@@ -30,10 +30,6 @@ enum class Reducer { sum, mean, max, min };
 // `x` is converted to accumulator_for(out.dtype) as it is read.
 void reduce_over(Reducer reducer, Buffer out, Buffer x, const Reduction& reduction);
 
-inline void sum_over(Buffer out, Buffer x, const Reduction& reduction) {
-  reduce_over(Reducer::sum, out, x, reduction);
-}
-
 // One of float32, float64, int64 and uint64, which holds every value of `dtype`.
 constexpr PD_DataType accumulator_for(PD_DataType dtype) {
   return is_float(dtype) || dtype == PD_DTYPE_UINT64 ? wide(dtype) : PD_DTYPE_INT64;

@@ -70,7 +70,7 @@ void argmax_of_columns(int64_t* out, Buffer x, AxisSplit split, int64_t cols) {
 
 template <class T>
 void argmax_along(int64_t* out, Buffer x, AxisSplit split) {
-  const int64_t strips = (split.inner + search_block - 1) / search_block;
+  const int64_t strips = pieces_of(split.inner, search_block);
   const int64_t bytes = split.length * std::min(split.inner, search_block) * sizeof(T);
   parallel_items(split.outer * strips, bytes, [&](int64_t begin, int64_t end) {
     for (int64_t item = begin; item < end; ++item) {

@@ -1,6 +1,6 @@
-// The inner loops of the portable matrix product and of max pooling, compiled once per SIMD target.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_NETWORK_LOOPS_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_NETWORK_LOOPS_HPP
+// The inner loops of the portable matrix product, compiled once per SIMD target.
+#ifndef PDPLUG_PLUGINS_COMMON_HOST_GEMM_LOOPS_HPP
+#define PDPLUG_PLUGINS_COMMON_HOST_GEMM_LOOPS_HPP
 
 #include <cstdint>
 #include <tuple>
@@ -27,21 +27,6 @@ using GemmTable = std::tuple<GemmKernels<float>, GemmKernels<double>, GemmKernel
                              GemmKernels<uint64_t>>;
 
 const GemmTable& gemm_kernels(Target target);
-
-// Windows of `rows` by `cols` that follow each other along the lines of an image.
-struct WindowRun {
-  const float* image;
-  int64_t line;   // the elements in one line
-  int64_t first;  // the index of the first window's first element
-  int64_t rows, cols, count;
-  int64_t stride;  // 1 or 2. With 2, the element after each window's line must be readable.
-};
-
-// Writes each window's first greatest value, or last NaN, and its index unless `where` is null.
-using MaxOfWindows = void (*)(const WindowRun& run, float* out, int32_t* where);
-inline constexpr int64_t min_window_run = 8;
-
-MaxOfWindows max_of_windows(Target target);
 
 }  // namespace pd::plugins::host
 
