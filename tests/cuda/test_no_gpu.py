@@ -2,10 +2,9 @@
 
 import json
 import os
-import subprocess
-import sys
 
 import pytest
+from processes import run, run_python
 
 
 def test_the_plugin_loads_reports_no_devices_and_says_why():
@@ -19,10 +18,7 @@ except ValueError as error:
     print(error)
 print(pdplug.ops.full([2], 3, device="sim:0").numpy())
 """
-    environment = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
-    result = subprocess.run(
-        [sys.executable, "-c", script], env=environment, capture_output=True, text=True
-    )
+    result = run_python("-c", script, status=None, CUDA_VISIBLE_DEVICES="")
     if "there is no plugin 'cuda'" in result.stderr and not os.environ.get("CI"):
         pytest.skip("needs the GPU plugin, which is built only where nvcc is found")
     assert (result.returncode, result.stderr) == (0, "")
@@ -42,8 +38,7 @@ def emulated(build):
 
 def test_the_emulated_kernels_pass_the_check(build, emulated):
     command = [build / "wrapper/cli/pdplug", "check", emulated / "libpdplug_emulated.so"]
-    result = subprocess.run([*command, "--part", "kernels", "--json"], capture_output=True)
-    report = json.loads(result.stdout)
+    report = json.loads(run(*command, "--part", "kernels", "--json").stdout)
     assert [check for check in report["checks"] if check["status"] != "passed"] == []
     # These run only on a GPU.
     missing = {tier["tier"]: set(tier["missing"]) for tier in report["tiers"]}
@@ -54,11 +49,7 @@ def test_the_emulated_kernels_pass_the_check(build, emulated):
 def test_the_gpu_tests_pass_on_the_emulated_kernels(emulated, root):
     settings = {"PDPLUG_TEST_GPU": "emulated:0", "PDPLUG_PLUGIN_PATH": str(emulated)}
     files = [root / "tests/cuda" / f"test_gpu_{name}.py" for name in ("ops", "movement")]
-    result = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-k", "test_gpu_ops or strided_copy", *files],
-        env=os.environ | settings,
-        capture_output=True,
-        text=True,
+    result = run_python(
+        "-m", "pytest", "-q", "-k", "test_gpu_ops or strided_copy", *files, **settings
     )
-    assert result.returncode == 0, result.stdout
     assert "skipped" not in result.stdout

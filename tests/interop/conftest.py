@@ -9,6 +9,11 @@ import pytest
 HERE = Path(__file__).parent
 
 
+@pytest.fixture(params=["cpu", "sim:0"])
+def device(request):
+    return request.param
+
+
 @pytest.fixture
 def sim():
     """A simulated device whose every piece of work is late, so that a missing wait shows."""

@@ -31,11 +31,6 @@ CASES = {
 }
 
 
-@pytest.fixture(params=["cpu", "sim:0"])
-def device(request):
-    return request.param
-
-
 @pytest.mark.parametrize(("source", "values", "target", "expected"), CASES.values(), ids=CASES)
 def test_cast(device, source, values, target, expected):
     tensor = pdplug.from_dlpack(np.array(values, source), device=device)

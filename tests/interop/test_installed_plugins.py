@@ -1,10 +1,10 @@
 """A project from the wheel's `pdplug new`, once pip has installed it, is found with no setting."""
 
-import os
 import shutil
 import subprocess
 import sys
 
+import processes
 import pytest
 
 
@@ -23,9 +23,8 @@ def site(tmp_path_factory):
 
 
 def run(command, *sites, cwd="/", **environment):
-    path = os.pathsep.join(map(str, filter(None, [*sites, os.environ.get("PYTHONPATH")])))
-    environment = os.environ | {"PYTHONPATH": path} | environment
-    return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    environment["PYTHONPATH"] = processes.python_path(*sites)
+    return processes.run(*command, status=None, cwd=cwd, **environment)
 
 
 def python(code, *sites, **options):

@@ -1,11 +1,9 @@
 """The report of the kernels that a device lacked."""
 
-import os
 import re
-import subprocess
-import sys
 
 import pytest
+from processes import run_python
 
 PROGRAM = """
 import sys
@@ -25,12 +23,8 @@ ops.full([2], 1, device="sim:0")
 @pytest.fixture
 def run(build):
     def run(policy, more=""):
-        return subprocess.run(
-            [sys.executable, "-c", PROGRAM + more, build / "tests/fixtures/libpdplug_bare.so"],
-            env={**os.environ, "PDPLUG_FALLBACK": policy},
-            capture_output=True,
-            text=True,
-        )
+        bare = build / "tests/fixtures/libpdplug_bare.so"
+        return run_python("-c", PROGRAM + more, bare, PDPLUG_FALLBACK=policy)
 
     return run
 

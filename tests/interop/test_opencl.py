@@ -1,11 +1,9 @@
 """examples/opencl on PoCL, for what `pdplug check` does not see. test_tutorial.py checks it."""
 
 import json
-import os
-import subprocess
-import sys
 
 import pytest
+from processes import run, run_python
 
 
 @pytest.fixture
@@ -61,16 +59,14 @@ def test_the_compiler_s_log_reaches_each_caller_from_one_compilation(
                 assert "error: " in str(error), error
                 print("refused")
     """
-    environment = os.environ | opencl_environment | {"POCL_EXTRA_BUILD_FLAGS": "-Dpeak=+"}
-    command = [sys.executable, "-c", code, opencl_plugin]
-    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    broken = opencl_environment | {"POCL_EXTRA_BUILD_FLAGS": "-Dpeak=+"}
+    result = run_python("-c", code, opencl_plugin, **broken)
     assert result.stdout.split() == ["refused"] * 2, result.stderr
     assert result.stderr.count("generated.") == 1
 
 
 def test_it_says_why_it_has_no_device(opencl_plugin, tmp_path):
-    command = ["pdplug", "inspect", opencl_plugin, "--json"]
-    output = subprocess.check_output(command, env=os.environ | {"OCL_ICD_VENDORS": str(tmp_path)})
+    output = run("pdplug", "inspect", opencl_plugin, "--json", OCL_ICD_VENDORS=tmp_path).stdout
     assert json.loads(output)["no_device_reason"] == "no OpenCL driver is installed"
 
 
@@ -85,7 +81,4 @@ def test_the_same_file_runs_in_paddle(opencl_plugin, opencl_environment):
         np.testing.assert_allclose(y.numpy(), (e / e.sum(1, keepdims=True)).sum(0), rtol=1e-6)
         assert "opencl" in str(y.place)
     """
-    environment = (
-        os.environ | opencl_environment | {"CUSTOM_DEVICE_ROOT": str(opencl_plugin.parent)}
-    )
-    subprocess.run([sys.executable, "-c", code], env=environment, check=True, timeout=300)
+    run_python("-c", code, **opencl_environment, CUSTOM_DEVICE_ROOT=opencl_plugin.parent)

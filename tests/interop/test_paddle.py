@@ -8,7 +8,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from paddle_tools import run_python
+from processes import run_python
 
 A = np.arange(24, dtype="float32").reshape(2, 3, 4)
 PLUGINS = {

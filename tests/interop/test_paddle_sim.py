@@ -5,7 +5,8 @@ import json
 
 import numpy as np
 import pytest
-from paddle_tools import ROOT, run_python
+from paddle_tools import ROOT
+from processes import run_python
 
 EVERY_STEP = "add matmul relu cross_entropy_with_softmax"
 LAYERS = {"mlp": f"{EVERY_STEP} layer_norm gelu", "cnn": f"{EVERY_STEP} conv2d batch_norm pool2d"}

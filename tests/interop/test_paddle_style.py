@@ -4,7 +4,8 @@ import re
 import subprocess
 
 import pytest
-from paddle_tools import INCLUDES, ROOT, WHEEL, run_python
+from paddle_tools import INCLUDES, ROOT, WHEEL
+from processes import run_python
 
 SOURCES = ROOT / "tests/fixtures/paddle_style"
 BUILDS = ["ours", "wheel"]

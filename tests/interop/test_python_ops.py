@@ -15,11 +15,6 @@ every_dtype = pytest.mark.parametrize("dtype", DTYPES)
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 
 
-@pytest.fixture(params=["cpu", "sim:0"])
-def device(request):
-    return request.param
-
-
 @pytest.fixture
 def put(device):
     return lambda array: pdplug.from_dlpack(array, device=device, copy=True)

@@ -1,23 +1,18 @@
 """PDPLUG_TRACE, read back as the Trace Event Format."""
 
 import json
-import os
-import subprocess
-import sys
 import textwrap
 
 import pytest
+from processes import run_python
 
 
 @pytest.fixture
 def traced(tmp_path):
     def traced(code, path="trace.json"):
         script = "import os, pdplug\nfrom pdplug import ops\n" + textwrap.dedent(code)
-        environment = {**os.environ, "PDPLUG_TRACE": path, "PDPLUG_FALLBACK": "allow"}
-        command = [sys.executable, "-c", script]
-        return subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=60
-        )
+        settings = {"PDPLUG_TRACE": path, "PDPLUG_FALLBACK": "allow"}
+        return run_python("-c", script, status=None, cwd=tmp_path, timeout=60, **settings)
 
     return traced
 

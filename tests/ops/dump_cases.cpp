@@ -1,8 +1,7 @@
 // Lets the Python tests see the kit's cases and references. kit_cases.py reads what it writes.
-//   dump_cases                            the names of the built-in ops
-//   dump_cases cases OP SEED [PLUGIN]     a line of JSON for each case, then the bytes of its
-//   arrays dump_cases judge OP DTYPE [NAME VALUE]...   judge_random's verdict on the doubles on
-//   stdin
+//   dump_cases                                 the names of the built-in ops
+//   dump_cases cases OP SEED [PLUGIN]          a line of JSON for each case, then its arrays' bytes
+//   dump_cases judge OP DTYPE [NAME VALUE]...  judge_random's verdict on the doubles on stdin
 #include <cstdio>
 #include <cstdlib>
 

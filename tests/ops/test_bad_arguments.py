@@ -227,17 +227,7 @@ def mutated(name, sound, rng):
             given[keyword] = [tensor(item) for item in value]
     declared = getattr(ops, name).__doc__.split(") ->")[0]
     for kind, keyword in re.findall(r"(bool|Scalar|IntArray|int(?:64)?(?:\[\])?) (\w+)", declared):
-        # These can ask for gigabytes with no fault in them.
-        sizes = keyword in (
-            "shape",
-            "start",
-            "end",
-            "paddings",
-            "kernel_size",
-            "out_stride",
-            "offset",
-        )
-        pool = EDGES[:8] if sizes else EDGES
+        pool = EDGES[:8] if keyword in SIZES else EDGES
         if kind == "bool":
             given[keyword] = rng.random() < 0.3
         elif rng.random() < 0.3 and keyword != "seed":

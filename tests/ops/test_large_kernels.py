@@ -1,20 +1,12 @@
 """What `pdplug check` does not reach in the cpu and sim kernels: sizes that use threads and long
-SIMD loops, every SIMD target, accuracy in units of the last place, and faults in values."""
+SIMD loops, every SIMD target, and accuracy in units of the last place."""
 
-import os
-import pickle
-import subprocess
-import sys
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-
-import pdplug
-from pdplug import ops
 
 ULP = 2.0**-23
 rng = np.random.default_rng(5)
@@ -193,21 +185,12 @@ RANDOM = {op: (op, [], {"shape": [100_001], "seed": 3}, None) for op in ("unifor
 
 
 @pytest.fixture(scope="module")
-def results_on(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("large")
+def results_on(run_calls):
     calls = {name: (c.op, c.arrays, c.attributes, c.dtype) for name, c in CASES.items()}
-    (folder / "calls").write_bytes(pickle.dumps(calls | RANDOM))
 
     def results_on(device, target, threads):
-        script = Path(__file__).with_name("run_calls.py")
-        settings = {"PDPLUG_CPU_TARGET": target, "PDPLUG_NUM_THREADS": str(threads)}
-        subprocess.run(
-            [sys.executable, script, device, folder / "calls", folder / "results"],
-            env=os.environ | settings | {"PDPLUG_FALLBACK": "error"},
-            check=True,
-            timeout=300,
-        )
-        return pickle.loads((folder / "results").read_bytes())
+        settings = {"PDPLUG_CPU_TARGET": target, "PDPLUG_NUM_THREADS": threads}
+        return run_calls(calls | RANDOM, device, **settings)[0]
 
     return results_on
 
@@ -254,29 +237,3 @@ def test_random_values_follow_their_distribution(threaded, op):
     # Kolmogorov and Smirnov's test, and a correlation, each at about one chance in a thousand.
     assert np.abs(quantiles - np.linspace(0, 1, values.size)).max() < 1.95 / values.size**0.5
     assert abs(np.corrcoef(values[1:], values[:-1])[0, 1]) < 3.3 / values.size**0.5
-
-
-TABLE = np.ones((5, 2), "float32")
-FAULTS = {
-    "divide": ([np.arange(90_000), np.arange(90_000) - 80_000], "input 'y' holds 0"),
-    "embedding": ([np.array([0, 5]), TABLE], "'x' holds the index 5 at position 1, .* 5 rows"),
-    "embedding_grad": ([np.array([-1], "int32"), TABLE, TABLE[:1]], "'x' holds the index -1"),
-    "gather_nd": ([TABLE, np.array([[4, -3]])], "'index' holds -3 at position 1, but dim 1 of 'x'"),
-}
-
-
-@pytest.mark.parametrize("op", FAULTS)
-def test_a_bad_value_is_named_at_once_on_cpu(op):
-    arrays, message = FAULTS[op]
-    with pytest.raises(ValueError if op == "divide" else IndexError, match=message):
-        getattr(ops, op)(*arrays)
-
-
-@pytest.mark.parametrize("op", FAULTS)
-def test_a_bad_value_is_named_at_the_next_wait_on_sim(op):
-    arrays, message = FAULTS[op]
-    tensors = [pdplug.from_dlpack(array).to("sim:0") for array in arrays]
-    getattr(ops, op)(*tensors)
-    with pytest.raises(RuntimeError, match=message):
-        pdplug.synchronize()
-    assert ops.abs(tensors[1]).numpy().tolist() == np.abs(arrays[1]).tolist()

@@ -1,20 +1,12 @@
 """Products, convolutions, pooling and batch norm at sizes that `pdplug check` does not reach, with
-oneDNN and without, against PyTorch in float64; and their faults in values."""
+oneDNN and without, against PyTorch in float64."""
 
-import os
-import pickle
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-
-import pdplug
-from pdplug import ops
 
 rng = np.random.default_rng(11)
 
@@ -140,28 +132,19 @@ TOLERANCES = {"float16": 1e-3, "float32": 5e-6, "float64": 1e-14}
 
 
 @pytest.fixture(scope="module")
-def cases(tmp_path_factory):
+def cases():
     calls, expected = {}, {}
     for name, op, arrays, attributes, results in (case for f in FAMILIES for case in f()):
         calls[f"{op} {name}"] = (op, arrays, attributes, None)
         expected[f"{op} {name}"] = results
-    path = tmp_path_factory.mktemp("network") / "calls"
-    path.write_bytes(pickle.dumps(calls))
-    return path, expected
+    return calls, expected
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_results_agree_with_pytorch(cases, way):
+def test_results_agree_with_pytorch(cases, run_calls, way):
     (calls, expected), (device, settings) = cases, WAYS[way]
-    results = calls.with_name("results")
-    defaults = {"PDPLUG_NUM_THREADS": "3", "PDPLUG_FALLBACK": "error", "ONEDNN_VERBOSE": "1"}
-    log = subprocess.check_output(
-        [sys.executable, Path(__file__).with_name("run_calls.py"), device, calls, results],
-        env=os.environ | defaults | settings | {"ONEDNN_DEFAULT_FPMATH_MODE": "BF16"},
-        text=True,
-        timeout=300,
-    )
-    actual = pickle.loads(results.read_bytes())
+    defaults = {"PDPLUG_NUM_THREADS": 3, "ONEDNN_VERBOSE": 1, "ONEDNN_DEFAULT_FPMATH_MODE": "BF16"}
+    actual, log = run_calls(calls, device, **defaults | settings)
     for name, arrays in expected.items():
         for got, wanted in zip(actual[name][: len(arrays)], arrays, strict=True):
             assert got.shape == wanted.shape, name
@@ -179,33 +162,3 @@ def test_results_agree_with_pytorch(cases, way):
     passes = {kind for _, kind, _ in convolutions}
     assert passes == {"forward_inference", "backward_data", "backward_weights"}
     assert [c for c in convolutions if "ref" in c[0] or "bf16" in c[2]] == []
-
-
-SCORES, LABELS, ONE = normal(2, 3), np.array([0, 3]), np.ones((), "float32")
-IMAGE = normal(1, 1, 1, 1)
-FAULTS = {
-    "nll_loss": ([SCORES, LABELS, None], {}, "'label' holds 3 at position 1, .* 3 classes"),
-    "nll_loss_grad": ([SCORES, -LABELS, None, ONE, ONE], {}, "'label' holds -3"),
-    "cross_entropy_with_softmax": ([SCORES, LABELS[:, None]], {}, "'label' holds 3"),
-    "cross_entropy_with_softmax_grad": (
-        [LABELS[:, None].astype("int32"), SCORES, SCORES[:, :1]],
-        {},
-        "'label' holds 3",
-    ),
-    "max_pool2d_with_index_grad": (
-        [IMAGE, np.ones(IMAGE.shape, "int32"), IMAGE],
-        {"kernel_size": [1, 1]},
-        r"'mask' holds 1, which is outside \[-1, 1\)",
-    ),
-}
-
-
-@pytest.mark.parametrize("op", FAULTS)
-def test_a_bad_value_is_named(op):
-    arrays, attributes, message = FAULTS[op]
-    with pytest.raises(IndexError, match=message):
-        getattr(ops, op)(*arrays, **attributes)
-    tensors = [None if a is None else pdplug.from_dlpack(a).to("sim:0") for a in arrays]
-    getattr(ops, op)(*tensors, **attributes)
-    with pytest.raises(RuntimeError, match=message):
-        pdplug.synchronize()

@@ -1,16 +1,15 @@
 """How the cpu and sim plugins find oneDNN, and how it behaves in a process with other users."""
 
-import os
 import re
 import shutil
 import subprocess
-import sys
 import textwrap
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
+from processes import run_python
 
 import pdplug
 
@@ -42,15 +41,8 @@ def mapped(pattern):
 
 
 def run(code, **environment):
-    result = subprocess.run(
-        [sys.executable, "-c", PRELUDE + textwrap.dedent(code)],
-        env=os.environ | {"PDPLUG_NUM_THREADS": "3"} | environment,
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-    assert result.returncode == 0, result.stderr
-    return result
+    environment = {"PDPLUG_NUM_THREADS": "3"} | environment
+    return run_python("-c", PRELUDE + textwrap.dedent(code), timeout=120, **environment)
 
 
 def runtimes(log):

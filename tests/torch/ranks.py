@@ -1,4 +1,4 @@
-"""One of two ranks, for test_process.py:  ranks.py RANK FOLDER"""
+"""One of two ranks, for test_own_process.py:  ranks.py RANK FOLDER"""
 
 import copy
 import sys

@@ -1,7 +1,6 @@
 """What needs a process of its own: set-up, several vendors, fork, exit and several ranks."""
 
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -157,7 +156,5 @@ def test_two_ranks_train_to_the_one_process_result(tmp_path):
             rank.kill()
 
 
-def test_the_manual_s_examples(run_script, root):
-    blocks = re.findall(r"```python\n(.*?)```", (root / "docs/pytorch.md").read_text(), re.DOTALL)
-    assert blocks
-    run_script("\n".join(blocks), PDPLUG_FALLBACK="allow")
+def test_the_manual_s_examples(run_script, code_blocks):
+    run_script("\n".join(code_blocks("docs/pytorch.md", "python")), PDPLUG_FALLBACK="allow")

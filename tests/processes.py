@@ -1,0 +1,36 @@
+"""Running programs and compilers, for the tests of every folder."""
+
+import os
+import subprocess
+import sys
+
+
+def run(*command, status=0, cwd=None, timeout=600, **environment):
+    """Gives the finished process, with its output as text. It must exit with `status`, unless that
+    is None. The keywords are added to its environment."""
+    result = subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env=os.environ | {name: str(value) for name, value in environment.items()},
+        capture_output=True,
+        timeout=timeout,
+    )
+    # Our own reports must be UTF-8. What a plugin or a file's name puts in an error need not be.
+    result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode(errors="replace")
+    assert status in (None, result.returncode), result.stdout[-3000:] + result.stderr[-4000:]
+    return result
+
+
+def run_python(*arguments, **options):
+    return run(sys.executable, *arguments, **options)
+
+
+def python_path(*folders):
+    """A PYTHONPATH that has these folders before the present ones."""
+    return os.pathsep.join(map(str, filter(None, [*folders, os.environ.get("PYTHONPATH")])))
+
+
+def compile_c_library(path, source, *flags):
+    command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", path, *flags]
+    subprocess.run(command, input=source.encode(), check=True)
+    return path
