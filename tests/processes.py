@@ -17,7 +17,9 @@ def run(*command, status=0, cwd=None, timeout=600, **environment):
     )
     # Our own reports must be UTF-8. What a plugin or a file's name puts in an error need not be.
     result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode(errors="replace")
-    assert status in (None, result.returncode), result.stdout[-3000:] + result.stderr[-4000:]
+    assert status in (None, result.returncode), (
+        f"exit status {result.returncode}\n{result.stdout[-3000:]}{result.stderr[-4000:]}"
+    )
     return result
 
 

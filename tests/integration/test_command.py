@@ -3,10 +3,10 @@
 import json
 import os
 import re
-import subprocess
 
 import numpy as np
 import pytest
+from processes import compile_c_library
 from safetensors.numpy import load_file
 
 PLUGIN = r"""
@@ -93,24 +93,9 @@ PD_PLUGIN("odd", "2.5", init);
 """
 
 
-@pytest.fixture
-def pdplug(build, tmp_path):
+@pytest.fixture(autouse=True)
+def input_file(tmp_path):
     np.save(tmp_path / "x.npy", np.arange(3, dtype="f4"))
-
-    def run(*args, code=0, **env):
-        result = subprocess.run(
-            [build.resolve() / "wrapper/cli/pdplug", *args],
-            cwd=tmp_path,
-            env=os.environ | env,
-            capture_output=True,
-            timeout=60,
-        )
-        result.stdout = result.stdout.decode()
-        result.stderr = result.stderr.decode(errors="replace")
-        assert result.returncode == code, result.stderr
-        return result
-
-    return run
 
 
 @pytest.fixture(scope="module")
@@ -118,10 +103,7 @@ def odd(root, tmp_path_factory):
     """A plugin that prints as it loads, in a folder whose name is not UTF-8."""
     folder = tmp_path_factory.mktemp("plugin") / os.fsdecode(b'a"\\\n\xff')
     folder.mkdir()
-    path = folder / "libpdplug_odd.so"
-    command = ["cc", "-shared", "-fPIC", f"-I{root}/capi/include", "-xc", "-", "-o", path]
-    subprocess.run(command, input=PLUGIN.encode(), check=True)
-    return path
+    return compile_c_library(folder / "libpdplug_odd.so", PLUGIN, f"-I{root}/capi/include")
 
 
 def test_version_and_help(pdplug):
@@ -130,7 +112,7 @@ def test_version_and_help(pdplug):
 
 
 @pytest.mark.parametrize(
-    ("line", "code", "message"),
+    ("line", "status", "message"),
     [
         ("", 2, "subcommand"),
         ("bogus", 2, "bogus"),
@@ -146,10 +128,27 @@ def test_version_and_help(pdplug):
         ("run add x.npy x.npy --device sim:7 -o y.npy", 1, "sim:7"),
         ("run cast x.npy --attr dtype=float33 -o y.npy", 1, "float33"),
         ("run add x.npy x.npy -o missing/y.npy", 1, "missing/y.npy"),
+        ("check", 2, "PLUGIN is required"),
+        ("check sim --seed -1", 2, "--seed"),
+        ("check sim --seed 18446744073709551616", 2, "--seed"),
+        ("check sim --timeout 0", 2, "--timeout"),
+        ("check sim --timeout nan", 2, "--timeout"),
+        ("check sim --dtype float", 2, "--dtype"),
+        ("check sim --case 1", 2, "--op"),
+        ("check sim --part all", 2, "--part"),
+        ("check sim --op mutliply", 1, "did you mean 'multiply'"),
+        ("check sim --op exp --dtype bool", 1, "no bool kernel for 'exp'"),
+        ("check sim --junit /no/such/folder/r.xml", 1, "/no/such/folder"),
+        ("check absent --junit --json", 2, "--junit: it needs a value, but --json is an option"),
+        ("check absent --op --seed=1", 2, "--seed is an option"),
+        ("bench absent --op --json", 2, "--json is an option"),
+        ("ops --plugin --json", 2, "--json is an option"),
+        ("run absent --device -o -o x.npy", 2, "-o is an option"),
+        ("bench absent", 1, "there is no plugin 'absent'"),
     ],
 )
-def test_mistakes(pdplug, tmp_path, line, code, message):
-    result = pdplug(*line.split(), code=code)
+def test_mistakes(pdplug, tmp_path, line, status, message):
+    result = pdplug(*line.split(), status=status)
     assert message in result.stderr
     assert result.stdout == ""
     assert os.listdir(tmp_path) == ["x.npy"]
@@ -187,6 +186,14 @@ def test_inspect(pdplug, odd):
     assert "sim:1" in pdplug("inspect", "sim").stdout
 
 
+def test_inspect_lists_the_kernels_that_were_set_aside(pdplug, plugin):
+    assert json.loads(pdplug("inspect", plugin("sound"), "--json").stdout)["set_aside"] == []
+    path = plugin("wrong_signature")
+    (signature,) = json.loads(pdplug("inspect", path, "--json").stdout)["set_aside"]
+    assert re.match(r"relu\(Tensor \w+, int64 \w+\)", signature)
+    assert f"\nset aside  {signature}\n" in pdplug("inspect", path).stdout
+
+
 def test_inspect_tells_which_optional_members_a_device_has(pdplug, build):
     assert "wait_event" in json.loads(pdplug("inspect", "sim", "--json").stdout)["capabilities"]
     text = pdplug("inspect", build / "examples/libpdplug_demo.so").stdout
@@ -199,7 +206,7 @@ def test_inspect_tells_which_optional_members_a_device_has(pdplug, build):
     [("crash", "30", "signal 9"), ("exit", "30", "exited"), ("hang", "0.2", "within 0.2 s")],
 )
 def test_inspect_outlives_the_plugin(pdplug, odd, act, limit, message):
-    result = pdplug("inspect", odd, "--json", "--timeout", limit, code=1, ACT=act)
+    result = pdplug("inspect", odd, "--json", "--timeout", limit, status=1, ACT=act)
     assert message in result.stderr
     assert "libpdplug_odd.so" in result.stderr
     assert result.stdout == ""
@@ -216,7 +223,7 @@ def test_run(pdplug, tmp_path, device):
 @pytest.mark.parametrize("point", ["allocate", "copy", "launch", "queued"])
 def test_a_device_failure_writes_nothing(pdplug, tmp_path, point):
     line = "run add x.npy x.npy --device sim -o y.npy"
-    pdplug(*line.split(), code=1, PDPLUG_SIM_FAIL=point)
+    pdplug(*line.split(), status=1, PDPLUG_SIM_FAIL=point)
     assert os.listdir(tmp_path) == ["x.npy"]
 
 
@@ -248,4 +255,4 @@ def test_an_output_that_is_not_written_may_have_any_dtype(pdplug, odd, tmp_path)
 )
 def test_arguments_that_do_not_map(pdplug, odd, op, count, out, message):
     inputs = ["x.npy"] * count
-    assert message in pdplug("run", op, "--plugin", odd, *inputs, "-o", out, code=1).stderr
+    assert message in pdplug("run", op, "--plugin", odd, *inputs, "-o", out, status=1).stderr

@@ -6,6 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from processes import compile_c_library, run
 
 # Stands in for fsync, which comes when the data is written but the file is not yet in place.
 SHIM = r"""
@@ -22,18 +23,9 @@ int fsync(int file) {
 FULL = "run full --attr shape=100000 --attr value=1 -o y.npy"
 
 
-@pytest.fixture
-def command(build):
-    return build.resolve() / "wrapper/cli/pdplug"
-
-
 @pytest.fixture(scope="module")
 def shim(tmp_path_factory):
-    path = tmp_path_factory.mktemp("shim") / "shim.so"
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", path], input=SHIM.encode(), check=True
-    )
-    return path
+    return compile_c_library(tmp_path_factory.mktemp("shim") / "shim.so", SHIM)
 
 
 def run_over_old_file(words, folder, **options):
@@ -74,5 +66,7 @@ def test_memory_is_near_input_plus_output(command, tmp_path):
     np.lib.format.open_memmap(tmp_path / "x.npy", "w+", ">f8", (4096, 4096), fortran_order=True)
     words = ["sh", "-c", f'ulimit -d {184 * 1024} && exec "$@"', "sh", command]
     line = "run cast x.npy --attr dtype=int8 -o y.npy"
-    env = os.environ | {"PDPLUG_NUM_THREADS": "1"}
-    subprocess.run([*words, *line.split()], cwd=tmp_path, env=env, check=True)
+    run(*words, *line.split(), cwd=tmp_path, PDPLUG_NUM_THREADS=1)
+    np.testing.assert_array_equal(
+        np.load(tmp_path / "y.npy"), np.zeros((4096, 4096), "i1"), strict=True
+    )

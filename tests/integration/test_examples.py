@@ -1,17 +1,14 @@
 """The example programs, as the build made them."""
 
-import subprocess
-
 import pytest
+from processes import run
 
 
 @pytest.fixture
 def example(build):
-    def run(name, *arguments):
-        command = [build / "examples" / name, *arguments]
-        return subprocess.run(command, cwd=build, text=True, capture_output=True, timeout=60)
-
-    return run
+    return lambda name, *arguments: run(
+        build / "examples" / name, *arguments, status=None, cwd=build
+    )
 
 
 @pytest.mark.parametrize(

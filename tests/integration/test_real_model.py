@@ -1,8 +1,5 @@
 """`pdplug run` on a published model's weights gives the same bits as PyTorch."""
 
-import os
-import subprocess
-
 import pytest
 import torch
 from huggingface_hub import hf_hub_download
@@ -17,13 +14,12 @@ def model():
 
 
 @pytest.mark.parametrize("device", ["cpu", "sim:0"])
-def test_cast_and_transpose_the_word_embeddings(build, model, tmp_path, device):
+def test_cast_and_transpose_the_word_embeddings(pdplug, model, tmp_path, device):
     out = tmp_path / "out.safetensors"
 
     def check(op, source, attr, expected):
         words = ["run", op, source, "--attr", attr, "--device", device, "-o", out]
-        env = os.environ | {"PDPLUG_FALLBACK": "error"}
-        subprocess.run([build / "wrapper/cli/pdplug", *words], env=env, check=True)
+        pdplug(*words, PDPLUG_FALLBACK="error")
         actual = load_file(out)["out"]
         assert actual.dtype == expected.dtype
         assert torch.equal(actual.view(torch.uint8), expected.contiguous().view(torch.uint8))

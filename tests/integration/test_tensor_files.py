@@ -4,7 +4,6 @@ import io
 import json
 import os
 import struct
-import subprocess
 
 import ml_dtypes
 import numpy as np
@@ -17,14 +16,11 @@ SMALL_FLOATS = ["bfloat16", "float8_e4m3fn", "float8_e5m2"]
 
 
 @pytest.fixture
-def run(build, tmp_path, monkeypatch):
-    command = build.resolve() / "wrapper/cli/pdplug"
+def run(pdplug, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(*args, out="y.npy", code=0):
-        words = [command, "run", *args, "-o", out]
-        result = subprocess.run(words, capture_output=True, errors="replace", timeout=60)
-        assert result.returncode == code, result.stderr
+        result = pdplug("run", *args, "-o", out, status=code, timeout=60)
         assert os.path.exists(out) == (code == 0)
         return result.stderr
 

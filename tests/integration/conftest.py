@@ -1,0 +1,38 @@
+import json
+import shutil
+
+import pytest
+from processes import run
+
+
+@pytest.fixture(scope="session")
+def command(build):
+    return build.resolve() / "wrapper/cli/pdplug"
+
+
+@pytest.fixture
+def pdplug(command, tmp_path):
+    """Runs the command in the test's own folder, with the keywords of `processes.run`."""
+    return lambda *arguments, **options: run(command, *arguments, cwd=tmp_path, **options)
+
+
+@pytest.fixture
+def check(pdplug):
+    """Gives the JSON report of `pdplug check`."""
+
+    def check(*arguments, status):
+        return json.loads(pdplug("check", *arguments, "--json", status=status).stdout)
+
+    return check
+
+
+@pytest.fixture
+def plugin(build, tmp_path):
+    """tests/fixtures/faulty with that fault, at a path that needs quoting."""
+
+    def plugin(fault, folder="it's a $folder"):
+        path = tmp_path / folder / f"libpdplug_{fault}.so"
+        path.parent.mkdir(exist_ok=True)
+        return shutil.copy(build / "tests/fixtures/libpdplug_sound.so", path)
+
+    return plugin
