@@ -1,17 +1,15 @@
-"""Writes <pdplug/functions.h>, the list of ABI functions, from the headers that declare them.
+"""Writes <pdplug/functions.h> and the runtime's version script, from the headers' declarations.
 
-Run it after adding a function. With --check it changes nothing, and fails if the list is stale.
+Run it after adding a function. With --check it changes nothing, and fails if either is stale.
 """
 
 import re
 import sys
 from pathlib import Path
 
-HEADERS = Path(__file__).resolve().parents[1] / "include" / "pdplug"
-OUTPUT = HEADERS / "functions.h"
-DECLARATION = re.compile(r"^(?!typedef|#)(\w[\w *]*?)\s*\b(PD_\w+)\(([^;{]*)\);", re.MULTILINE)
+from declarations import CAPI, Function, functions
 
-TEMPLATE = """\
+LIST = """\
 /* Every function of the ABI. Written by capi/abi/list_functions.py; do not edit.
  * Each row is (result, name, parameters, arguments); PD_VOID takes the rows without a result. */
 #ifndef PDPLUG_FUNCTIONS_H
@@ -31,26 +29,45 @@ def parameter_names(parameters: str) -> list[str]:
     return [] if flat == "void" else [re.findall(r"\w+", part)[-1] for part in flat.split(",")]
 
 
-def render() -> str:
+def function_list(declared: list[Function]) -> str:
     rows = []
-    for header in sorted(HEADERS.glob("*.h")):
-        code = re.sub(r"/\*.*?\*/", "", header.read_text(), flags=re.DOTALL)
-        for result, name, spread in DECLARATION.findall(code):
-            parameters = " ".join(spread.split())
-            macro = "PD_VOID" if result == "void" else "PD_VALUE"
-            arguments = ", ".join(parameter_names(parameters))
-            rows.append(f"  {macro}({result}, {name}, ({parameters}), ({arguments}))")
-    return TEMPLATE.format(rows=" \\\n".join(rows))
+    for function in declared:
+        macro = "PD_VOID" if function.result == "void" else "PD_VALUE"
+        arguments = ", ".join(parameter_names(function.parameters))
+        rows.append(
+            f"  {macro}({function.result}, {function.name}, ({function.parameters}), ({arguments}))"
+        )
+    return LIST.format(rows=" \\\n".join(rows))
 
 
-def main() -> int:
-    if "--check" not in sys.argv:
-        OUTPUT.write_text(render())
-    elif OUTPUT.read_text() != render():
-        print(f"{OUTPUT} is stale: run {__file__}", file=sys.stderr)
-        return 1
-    return 0
+def version_script(declared: list[Function]) -> str:
+    text = (
+        "/* All that the runtime exports. Written by capi/abi/list_functions.py; do not edit. */\n"
+    )
+    parent = ""
+    for major, minor in sorted({function.since for function in declared}):
+        node = f"PDPLUG_{major}.{minor}"
+        names = sorted(function.name for function in declared if function.since == (major, minor))
+        text += f"{node} {{\n  global:\n" + "".join(f"    {name};\n" for name in names)
+        text += f"}} {parent};\n" if parent else "  local: *;\n};\n"
+        parent = node
+    return text
+
+
+def update(capi: Path, *, write: bool) -> list[Path]:
+    """Returns the files that were stale. The others keep their times, so that nothing rebuilds."""
+    declared = functions(capi)
+    wanted = {
+        capi / "include/pdplug/functions.h": function_list(declared),
+        capi / "abi/libpdplug.map": version_script(declared),
+    }
+    stale = [path for path, text in wanted.items() if path.read_text() != text]
+    for path in stale if write else []:
+        path.write_text(wanted[path])
+    return stale
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    check = "--check" in sys.argv
+    if (stale := update(CAPI, write=not check)) and check:
+        sys.exit(f"{' and '.join(map(str, stale))}: stale; run {__file__}")

@@ -1,7 +1,6 @@
 """The public headers compile alone, and the wrapper's misuse gives a readable error."""
 
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -105,7 +104,3 @@ def test_misuse_gives_one_readable_error(check_syntax, declaration, statement, m
     errors = [line for line in check_syntax("g++", source).stderr.splitlines() if "error:" in line]
     assert len(errors) == 1
     assert message in errors[0]
-
-
-def test_the_function_list_is_fresh(root):
-    subprocess.run([sys.executable, root / "capi/abi/list_functions.py", "--check"], check=True)

@@ -1,0 +1,87 @@
+/* Loading plugins, and listing what is loaded. Everything returned here lasts as long as the
+ * process and never changes. A plugin is native code with all of the process's rights. */
+#ifndef PDPLUG_CATALOG_H
+#define PDPLUG_CATALOG_H
+
+#include <pdplug/registry.h>
+
+PD_DETAIL_BEGIN_C
+
+typedef struct PD_KernelInfo {
+  size_t size;
+  const char* op;
+  const char* device_type; /* as it was registered */
+  PD_DataType dtype;
+  PD_DataLayout layout;
+  const struct PD_OpInfo* definition; /* of its op: the plugin's own, or else pdplug's */
+  /* What the kernel takes, for each input and then each output. The host converts other tensors.
+   * PD_DTYPE_UNDEFINED is any dtype. */
+  const PD_DataType* arg_dtypes;
+  const PD_DataLayout* arg_layouts;
+} PD_KernelInfo;
+
+typedef struct PD_PluginInfo {
+  size_t size;
+  const char* name;
+  const char* version;
+  const char* path;
+  uint32_t abi_major;
+  uint32_t abi_minor;
+  const char* device_type; /* "" for a plugin with kernels alone */
+  size_t device_count;
+  const char* no_device_reason; /* the plugin's reason for a count of 0, or "" */
+  size_t kernel_count;
+  const PD_KernelInfo* const* kernels;
+  /* The signatures of the kernels that were left out because they do not match their op. */
+  size_t set_aside_count;
+  const char* const* set_aside;
+  /* What the plugin filled in; NULL if it has no device type. Calling these directly bypasses the
+   * host's cache and stream order, and must follow the device's first use through the host. */
+  const C_DeviceInterface* device_table;
+  const PD_DeviceExtension* device_extension;
+} PD_PluginInfo;
+
+typedef struct PD_ArgInfo {
+  size_t size;
+  const char* name;
+  PD_KernelArgumentType kind;
+  const char* default_value; /* as PD_VALUE_TEXT; NULL if the argument must be given */
+} PD_ArgInfo;
+
+typedef struct PD_OpInfo {
+  size_t size;
+  const char* name;
+  const char* signature;
+  size_t input_count;
+  size_t attr_count;
+  size_t output_count;
+  const PD_ArgInfo* const* args; /* the inputs, then the attributes, then the outputs */
+  const char* summary;           /* what it does, in Markdown; "" for a plugin's own op */
+  /* From 1, in the order that a device should gain kernels; 0 for a plugin's own op. */
+  uint32_t tier;
+  uint32_t flags; /* PD_OP_* bits */
+} PD_OpInfo;
+
+/* Loads a plugin, wholly or not at all; loading it again returns the same. `plugin` is a path if it
+ * has a '/' or ends in ".so". Otherwise it is a NAME, and libpdplug_NAME.so is looked for in the
+ * folders of PDPLUG_PLUGIN_PATH, among the bundled plugins, and then in added folders. Since 1.0.
+ */
+const PD_PluginInfo* PD_LoadPlugin(const char* plugin, PD_Status* status);
+
+/* Makes `folder`, which must exist, the last in which plugins are looked for by name. It loads
+ * nothing, and adding a folder again changes nothing. Since 1.0. */
+void PD_AddPluginFolder(const char* folder, PD_Status* status);
+
+/* Loads every plugin that PD_LoadPlugin would find by name. If some are refused the rest are still
+ * loaded, and the failure names each. Since 1.0. */
+void PD_LoadAllPlugins(PD_Status* status);
+
+/* In order of loading; NULL past the last. Since 1.0. */
+const PD_PluginInfo* PD_GetPluginAt(size_t index);
+const PD_OpInfo* PD_GetOpAt(size_t index);
+
+/* Since 1.0. */
+const PD_OpInfo* PD_GetOp(const char* name, PD_Status* status);
+
+PD_DETAIL_END_C
+#endif

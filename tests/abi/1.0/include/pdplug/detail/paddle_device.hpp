@@ -1,0 +1,135 @@
+// The device table under Paddle, which demands more callbacks than pdplug does.
+#ifndef PDPLUG_DETAIL_PADDLE_DEVICE_HPP
+#define PDPLUG_DETAIL_PADDLE_DEVICE_HPP
+
+#include <pdplug/detail/paddle_functions.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <numeric>
+#include <vector>
+
+#pragma GCC visibility push(hidden)
+
+namespace pd::detail::paddle {
+
+inline C_DeviceInterface own_table{};
+inline thread_local int current_device = 0;
+
+template <class... Args>
+void succeed_if_missing(C_Status (*&slot)(Args...)) {
+  if (!slot) slot = [](Args...) { return C_SUCCESS; };
+}
+
+inline void add_identity(C_DeviceInterface& table) {
+  if (!table.get_device_count) {
+    table.get_device_count = [](size_t* count) {
+      *count = 1;
+      return C_SUCCESS;
+    };
+  }
+  if (!table.get_device_list) {
+    table.get_device_list = [](size_t* ids) {
+      size_t count = 1;
+      const C_Status status =
+          own_table.get_device_count ? own_table.get_device_count(&count) : C_SUCCESS;
+      std::iota(ids, ids + count, size_t{0});
+      return status;
+    };
+  }
+  if (table.set_device && table.get_device) return;
+  table.set_device = [](C_Device device) {
+    current_device = device->id;
+    return own_table.set_device ? own_table.set_device(device) : C_SUCCESS;
+  };
+  table.get_device = [](C_Device device) {
+    device->id = current_device;
+    return C_SUCCESS;
+  };
+}
+
+// Without streams all work is finished as soon as it is started, so these have nothing to do.
+inline void add_idle_streams(C_DeviceInterface& table) {
+  table.create_stream = [](C_Device, C_Stream* stream) {
+    *stream = nullptr;
+    return C_SUCCESS;
+  };
+  succeed_if_missing(table.destroy_stream);
+  succeed_if_missing(table.synchronize_stream);
+  succeed_if_missing(table.query_stream);
+  succeed_if_missing(table.create_event);
+  succeed_if_missing(table.record_event);
+  succeed_if_missing(table.destroy_event);
+  succeed_if_missing(table.synchronize_event);
+  succeed_if_missing(table.query_event);
+  succeed_if_missing(table.stream_wait_event);
+  succeed_if_missing(table.synchronize_device);
+}
+
+// Paddle silently skips a copy that it has no callback for.
+inline C_Status copy_through_host(C_Device to, C_Device from, void* dst, const void* src,
+                                  size_t size) {
+  std::vector<char> buffer(size);
+  const C_Status status = own_table.memory_copy_d2h(from, buffer.data(), src, size);
+  return status == C_SUCCESS ? own_table.memory_copy_h2d(to, dst, buffer.data(), size) : status;
+}
+
+// Queued work fails at a wait. Paddle would throw there too, but without the plugin's reason.
+template <auto Slot, class... Args>
+void throw_reasons(C_Status (*&slot)(Args...)) {
+  if (!(own_table.*Slot)) return;
+  slot = [](Args... args) {
+    last_code = PD_ERROR_NONE;
+    const C_Status status = (own_table.*Slot)(args...);
+    if (status != C_SUCCESS && last_code != PD_ERROR_NONE) fail_kernel(last_code, last_message);
+    return status;
+  };
+}
+
+// Only the first slots are in the same place in every release. Of the later ones, the collectives
+// and the profiler's have kept their signatures, and are moved to where a known release has them.
+inline void copy_slots(const C_DeviceInterface& table, C_DeviceInterface& host) {
+  const auto copy = [&](size_t to, size_t from, size_t count) {
+    std::memcpy(reinterpret_cast<char*>(&host) + to * sizeof(void*),
+                reinterpret_cast<const char*>(&table) + from * sizeof(void*),
+                count * sizeof(void*));
+  };
+  constexpr size_t kStable = offsetof(C_DeviceInterface, device_realloc_size) / sizeof(void*) + 1;
+  const size_t slots = host.size / sizeof(void*);
+  if (slots > 0) copy(1, 1, (host.size == sizeof table ? slots : std::min(slots, kStable)) - 1);
+
+  constexpr struct {
+    size_t slots, collectives, profiler;
+  } kOwn{141, 80, 103},
+      kEarlier[] = {{115, 70, 93}, {122, 77, 100}, {129, 79, 102}};  // 3.3; 3.0 to 3.2
+  static_assert(kOwn.slots * sizeof(void*) == sizeof table);
+  for (const auto& release : kEarlier) {
+    if (release.slots != slots) continue;
+    copy(release.collectives, kOwn.collectives, 15);
+    copy(release.profiler, kOwn.profiler, 6);
+  }
+}
+
+inline void give_table(C_DeviceInterface& host) {
+  C_DeviceInterface table = own_table;
+  add_identity(table);
+  if (!table.create_stream) add_idle_streams(table);
+  if (!table.memory_copy_p2p) table.memory_copy_p2p = copy_through_host;
+  if (!table.memory_copy_d2d) {
+    table.memory_copy_d2d = [](C_Device device, void* dst, const void* src, size_t size) {
+      return copy_through_host(device, device, dst, src, size);
+    };
+  }
+  throw_reasons<&C_DeviceInterface::synchronize_device>(table.synchronize_device);
+  throw_reasons<&C_DeviceInterface::synchronize_stream>(table.synchronize_stream);
+  throw_reasons<&C_DeviceInterface::synchronize_event>(table.synchronize_event);
+  throw_reasons<&C_DeviceInterface::memory_copy_d2h>(table.memory_copy_d2h);
+  copy_slots(table, host);
+}
+
+}  // namespace pd::detail::paddle
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,72 @@
+// Failing a kernel under Paddle, whose only channel is an exception of a type that it knows.
+#ifndef PDPLUG_DETAIL_PADDLE_ERROR_HPP
+#define PDPLUG_DETAIL_PADDLE_ERROR_HPP
+
+#include <cxxabi.h>
+#include <dlfcn.h>
+#include <pdplug/kernel_context.h>
+
+#include <exception>
+#include <string>
+#include <typeinfo>
+
+#pragma GCC visibility push(hidden)
+
+// Paddle knows this type by name. Its eager mode keeps the message, but its static executor does
+// not.
+namespace common {
+class PD_Exception : public std::exception {
+ public:
+  explicit PD_Exception(std::string message) : message_(std::move(message)) {}
+  const char* what() const noexcept override { return message_.c_str(); }
+
+ private:
+  std::string message_;
+};
+}  // namespace common
+
+namespace pd::detail::paddle {
+
+inline void* library = nullptr;  // Paddle's libphi_core.so
+
+// A kernel is known by its entry for static graphs.
+using KernelEntry = void (*)(PD_KernelContext*);
+inline thread_local KernelEntry failing_kernel = nullptr;
+inline void (*log_call)(KernelEntry) = nullptr;
+
+template <class Function>
+Function* paddles(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(library, name));
+}
+
+// Throws Paddle's own EnforceNotMet, whose message reaches Python in both modes. That class has no
+// C interface, so it is built by Paddle's constructor, and only if Paddle's strings are like ours.
+[[noreturn]] inline void throw_to_paddle(const std::string& message) {
+#if _GLIBCXX_USE_CXX11_ABI
+  struct ErrorSummary {
+    int code;
+    std::string message;
+  };
+  constexpr int kExternalError = 12;
+  constexpr size_t kAmpleSize = 1024;
+  const auto construct = paddles<void(void*, const ErrorSummary&, const char*, int)>(
+      "_ZN6common7enforce13EnforceNotMetC1ERKNS_12ErrorSummaryEPKci");
+  const auto destroy = paddles<void(void*)>("_ZN6common7enforce13EnforceNotMetD1Ev");
+  auto* type = static_cast<std::type_info*>(dlsym(library, "_ZTIN6common7enforce13EnforceNotMetE"));
+  const bool same_strings =
+      dlsym(library, "_ZNK6common12ErrorSummary9to_stringB5cxx11Ev") != nullptr;
+  if (construct && destroy && type && same_strings) {
+    const ErrorSummary summary{kExternalError, message};
+    void* error = abi::__cxa_allocate_exception(kAmpleSize);
+    construct(error, summary, "a pdplug plugin", 0);
+    abi::__cxa_throw(error, type, destroy);
+  }
+#endif
+  throw common::PD_Exception(message);
+}
+
+}  // namespace pd::detail::paddle
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,160 @@
+/* The table of callbacks through which a host drives a device. Its layout is Paddle 3.3's.
+ *
+ * A callback may be called from any thread, and from several at once. It returns C_SUCCESS, or
+ * calls PD_SetError and returns a failure. `device` is borrowed for the call. A device needs only
+ * device_memory_allocate, device_memory_deallocate, memory_copy_h2d and memory_copy_d2h. With
+ * create_stream it also needs destroy_stream, synchronize_stream, synchronize_device, and the four
+ * callbacks that create, record, synchronize and destroy an event.
+ */
+#ifndef PDPLUG_DEVICE_INTERFACE_H
+#define PDPLUG_DEVICE_INTERFACE_H
+
+#include <pdplug/data_type.h>
+
+PD_DETAIL_BEGIN_C
+
+typedef struct C_Device_st {
+  int id;
+}* C_Device;
+
+/* The plugin defines these structs, or casts its driver's own handles to them. */
+typedef struct C_Stream_st* C_Stream;
+typedef struct C_Event_st* C_Event;
+typedef C_Stream PD_Stream;
+typedef C_Event PD_Event;
+
+typedef void (*C_Callback)(C_Device device, C_Stream stream, void* user_data, C_Status* status);
+
+/* NOLINTBEGIN(misc-misplaced-const): `const C_Device` is how Paddle's plugins spell it. */
+typedef struct C_DeviceInterface {
+  size_t size;
+
+  /* `initialize` runs once at load, and `init_device` before a device's first use. pdplug never
+   * unloads a plugin, so only Paddle calls `finalize` and `deinit_device`. The host makes a device
+   * the thread's current one before each kernel and callback, and restores the previous one after.
+   */
+  C_Status (*initialize)(void);
+  C_Status (*finalize)(void);
+  C_Status (*init_device)(const C_Device device);
+  C_Status (*set_device)(const C_Device device);
+  C_Status (*get_device)(const C_Device device); /* stores the current device in device->id */
+  C_Status (*deinit_device)(const C_Device device);
+
+  /* A query returns C_SUCCESS when the work is done and C_FAILED while it is not. Recording an
+   * event again does not disturb a wait that was queued earlier. Destroying an event need not wait
+   * for it. A failure of queued work is returned by the next synchronize of its stream or device.
+   */
+  C_Status (*create_stream)(const C_Device device, C_Stream* stream);
+  C_Status (*destroy_stream)(const C_Device device, C_Stream stream);
+  C_Status (*query_stream)(const C_Device device, C_Stream stream);
+  C_Status (*stream_add_callback)(const C_Device device, C_Stream stream, C_Callback callback,
+                                  void* user_data);
+  C_Status (*create_event)(const C_Device device, C_Event* event);
+  C_Status (*record_event)(const C_Device device, C_Stream stream, C_Event event);
+  C_Status (*destroy_event)(const C_Device device, C_Event event);
+  C_Status (*query_event)(const C_Device device, C_Event event);
+  C_Status (*synchronize_device)(const C_Device device);
+  C_Status (*synchronize_stream)(const C_Device device, C_Stream stream);
+  C_Status (*synchronize_event)(const C_Device device, C_Event event);
+  C_Status (*stream_wait_event)(const C_Device device, C_Stream stream, C_Event event);
+  void* reserved_dev_api[8];
+
+  /* Device addresses are flat: the host adds byte offsets to them, but never reads through them.
+   * Blocks are aligned to at least 16 bytes. An allocation that finds no room returns C_FAILED. The
+   * host caches blocks, and frees one only when no stream uses it. `host_memory_*` is pinned
+   * memory. */
+  C_Status (*device_memory_allocate)(const C_Device device, void** ptr, size_t size);
+  C_Status (*device_memory_deallocate)(const C_Device device, void* ptr, size_t size);
+  C_Status (*device_memory_set)(const C_Device device, void* ptr, unsigned char value, size_t size);
+  C_Status (*host_memory_allocate)(const C_Device device, void** ptr, size_t size);
+  C_Status (*host_memory_deallocate)(const C_Device device, void* ptr, size_t size);
+  C_Status (*unified_memory_allocate)(const C_Device device, void** ptr, size_t size);
+  C_Status (*unified_memory_deallocate)(const C_Device device, void* ptr, size_t size);
+
+  /* These have finished when they return. */
+  C_Status (*memory_copy_h2d)(const C_Device device, void* dst, const void* src, size_t size);
+  C_Status (*memory_copy_d2h)(const C_Device device, void* dst, const void* src, size_t size);
+  C_Status (*memory_copy_d2d)(const C_Device device, void* dst, const void* src, size_t size);
+  C_Status (*memory_copy_p2p)(const C_Device dst_device, const C_Device src_device, void* dst,
+                              const void* src, size_t size);
+
+  /* These run in stream order. The stream of a peer copy belongs to the source device. */
+  C_Status (*async_memory_copy_h2d)(const C_Device device, C_Stream stream, void* dst,
+                                    const void* src, size_t size);
+  C_Status (*async_memory_copy_d2h)(const C_Device device, C_Stream stream, void* dst,
+                                    const void* src, size_t size);
+  C_Status (*async_memory_copy_d2d)(const C_Device device, C_Stream stream, void* dst,
+                                    const void* src, size_t size);
+  C_Status (*async_memory_copy_p2p)(const C_Device dst_device, const C_Device src_device,
+                                    C_Stream stream, void* dst, const void* src, size_t size);
+  void* reserved_mem_api[8];
+
+  /* Without these there is one device. Without the list, ids count from 0; they must be below 128.
+   * A plugin that finds no hardware reports 0 devices and gives the reason with PD_SetError. */
+  C_Status (*get_device_count)(size_t* count);
+  C_Status (*get_device_list)(size_t* ids);
+  C_Status (*device_memory_stats)(const C_Device device, size_t* total_bytes, size_t* free_bytes);
+
+  /* Paddle's allocator reads these; pdplug's does not. */
+  C_Status (*device_min_chunk_size)(const C_Device device, size_t* size);
+  C_Status (*device_max_chunk_size)(const C_Device device, size_t* size);
+  C_Status (*device_max_alloc_size)(const C_Device device, size_t* size);
+  C_Status (*device_extra_padding_size)(const C_Device device, size_t* size);
+  C_Status (*device_init_alloc_size)(const C_Device device, size_t* size);
+  C_Status (*device_realloc_size)(const C_Device device, size_t* size);
+
+  /* Paddle's slots for device properties, collectives, profiling, BLAS and graphs. They move
+   * between its releases and some take C++ types, so they are no part of this ABI. pdplug ignores
+   * them. <paddle/phi/backends/device_ext.h> names them, and docs/paddle.md says which Paddle gets
+   * which. */
+#ifdef PD_DETAIL_PADDLE_NAMES
+#include <pdplug/detail/phi/later_slots.inc>
+#else
+  void* paddle_only[82];
+#endif
+} C_DeviceInterface;
+/* NOLINTEND(misc-misplaced-const) */
+
+typedef struct CustomRuntimeVersion {
+  size_t major, minor, patch;
+} CustomRuntimeVersion;
+
+/* What a plugin's init function fills in. It and the zeroed table belong to the host, and are valid
+ * until that function returns. A plugin with kernels alone leaves it untouched. */
+typedef struct CustomRuntimeParams {
+  size_t size;
+  C_DeviceInterface* interface;
+  CustomRuntimeVersion version; /* set only by a plugin written for Paddle, to 0.1.1 */
+  const char* device_type;      /* static text: letters, digits and '_', such as "sim" */
+  const char* sub_device_type;  /* static text, for Paddle; may stay NULL */
+  void* pir_default_passes;     /* Paddle's */
+  char reserved[32];
+} CustomRuntimeParams;
+
+/* What pdplug adds to the table. Every field but `size` may be zero. */
+typedef struct PD_DeviceExtension {
+  size_t size;
+
+  /* The DLDeviceType of this device's memory; 0 stands for kDLExtDev. */
+  int32_t dlpack_device_type;
+
+  /* Not 0 if the driver has a stream NULL that should be the default. Otherwise the host creates
+   * one. */
+  int32_t has_null_stream;
+
+  /* Writes a line about the hardware, such as its model, with a closing NUL. */
+  C_Status (*describe)(C_Device device, char* text, size_t capacity);
+
+  /* Stream-ordered allocation, which pdplug prefers to device_memory_*. Give both or neither. */
+  C_Status (*stream_allocate)(C_Device device, C_Stream stream, void** ptr, size_t size);
+  C_Status (*stream_deallocate)(C_Device device, C_Stream stream, void* ptr, size_t size);
+
+  /* Whether `stream` is recording work into a graph instead of running it. */
+  C_Status (*stream_is_capturing)(C_Device device, C_Stream stream, bool* capturing);
+} PD_DeviceExtension;
+
+/* Only from a plugin's init function. Copies `extension`. Does nothing under Paddle. Since 1.0. */
+void PD_RegisterDeviceExtension(const PD_DeviceExtension* extension);
+
+PD_DETAIL_END_C
+#endif

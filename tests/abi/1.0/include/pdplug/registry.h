@@ -1,0 +1,88 @@
+/* Registering kernels and ops. These may be called only from a plugin's init function, on its
+ * thread. They copy what they are given. If one fails, the whole plugin is refused. */
+#ifndef PDPLUG_REGISTRY_H
+#define PDPLUG_REGISTRY_H
+
+#include <pdplug/infer_meta_context.h>
+#include <pdplug/kernel_context.h>
+#include <pdplug/kernel_def.h>
+
+PD_DETAIL_BEGIN_C
+
+/* The four 16-bit float kinds are refused, as they are by Paddle. */
+typedef enum PD_KernelArgumentType {
+  PD_ARG_TYPE_CONTEXT = 0,
+  PD_ARG_TYPE_TENSOR = 1,
+  PD_ARG_TYPE_BOOL = 2,
+  PD_ARG_TYPE_BFLOAT16 = 3,
+  PD_ARG_TYPE_FLOAT16 = 4,
+  PD_ARG_TYPE_FLOAT32 = 5,
+  PD_ARG_TYPE_FLOAT64 = 6,
+  PD_ARG_TYPE_INT32 = 7,
+  PD_ARG_TYPE_INT64 = 8,
+  PD_ARG_TYPE_STRING = 9,
+  PD_ARG_TYPE_SCALAR = 10,
+  PD_ARG_TYPE_INT_ARRAY = 11,
+  PD_ARG_TYPE_DATA_TYPE = 12,
+  PD_ARG_TYPE_DATA_LAYOUT = 13,
+  PD_ARG_TYPE_PLACE = 14,
+  PD_ARG_TYPE_LIST_BOOL = 15,
+  PD_ARG_TYPE_LIST_INT32 = 16,
+  PD_ARG_TYPE_LIST_INT64 = 17,
+  PD_ARG_TYPE_LIST_BFLOAT16 = 18,
+  PD_ARG_TYPE_LIST_FLOAT16 = 19,
+  PD_ARG_TYPE_LIST_FLOAT32 = 20,
+  PD_ARG_TYPE_LIST_FLOAT64 = 21,
+  PD_ARG_TYPE_LIST_STRING = 22,
+  PD_ARG_TYPE_LIST_SCALAR = 23,
+  PD_ARG_TYPE_OPTIONAL_TENSOR = 24,
+  PD_ARG_TYPE_LIST_TENSOR = 25,
+  PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR = 26,
+  PD_ARG_TYPE_FORCE_32_BITS = PD_DETAIL_32_BITS
+} PD_KernelArgumentType;
+
+/* Registers `kernel` for `op` on the device type `backend` ("cpu" for the host). It is chosen when
+ * the first input, or else the dtype attribute, is `dtype`; PD_DTYPE_UNDEFINED stands for all. With
+ * `layout` PD_LAYOUT_STRIDED its tensors may have any strides; otherwise they are row-major. They
+ * are always aligned for their dtype.
+ *
+ * `kernel` may run on several threads at once. It allocates its outputs, whose dims are already
+ * set, with PD_DeviceContextAllocateTensor. `define_args` runs once, before this returns, and may
+ * be NULL. `eager_entry` is for Paddle alone (see eager_args.h); if it is NULL, Paddle does not get
+ * the kernel. */
+void PD_RegisterPhiKernel(const char* op, const char* backend, PD_DataType dtype,
+                          PD_DataLayout layout, size_t input_count,
+                          PD_KernelArgumentType* input_kinds, size_t attr_count,
+                          PD_KernelArgumentType* attr_kinds, size_t output_count,
+                          PD_KernelArgumentType* output_kinds,
+                          void (*define_args)(const PD_KernelKey* key, PD_Kernel* kernel),
+                          void (*kernel)(PD_KernelContext* context), void* eager_entry);
+
+/* A function as the `eager_entry` above, which ISO C has no cast for. */
+#define PD_EAGER_ENTRY(function) (__extension__(void*)(function))
+
+enum {
+  /* Each output element depends only on the input elements at its own index, so an output may be
+   * given to the kernel even when it is also an input. */
+  PD_OP_ELEMENTWISE = 1
+};
+
+/* Adds an op, before its kernels. `signature` reads like "axpy(Tensor x, Tensor y, float a = 1) ->
+ * (Tensor out)"; the kinds are listed in docs/plugins.md. `infer` checks the inputs and sets each
+ * output's dims and dtype; it may run on several threads at once. If it is NULL, callers describe
+ * the outputs. An output written `Tensor?` is NULL in the kernel if the caller left it out or
+ * `infer` gave it no dtype; kernels register it as PD_ARG_TYPE_TENSOR. `flags` holds PD_OP_* bits.
+ * Paddle gets neither the op nor its kernels. Since 1.0.
+ */
+void PD_RegisterOp(const char* signature, void (*infer)(PD_InferMetaContext* context),
+                   uint32_t flags);
+
+/* Adds an op whose arguments are named by position: x0, attr0, out0 and so on. Paddle gets neither
+ * the op nor its kernels. */
+void PD_RegisterOperator(const char* op, size_t input_count, PD_KernelArgumentType* input_kinds,
+                         size_t attr_count, PD_KernelArgumentType* attr_kinds, size_t output_count,
+                         PD_KernelArgumentType* output_kinds,
+                         void (*infer)(PD_InferMetaContext* context));
+
+PD_DETAIL_END_C
+#endif
