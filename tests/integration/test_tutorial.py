@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from processes import python_path
 
 PAGE = "docs/tutorial.md"
 
@@ -21,9 +22,7 @@ def followed(root, code_blocks, opencl_environment, tmp_path_factory):
         "PIP_NO_BUILD_ISOLATION": "0",  # which, to pip, means none
         "PIP_NO_INDEX": "1",
         "PIP_TARGET": str(folder / "site"),
-        "PYTHONPATH": os.pathsep.join(
-            filter(None, [str(folder / "site"), os.getenv("PYTHONPATH")])
-        ),
+        "PYTHONPATH": python_path(folder / "site"),
     }
     script = "echo '<end>'\n".join(code_blocks(PAGE, "sh")[1:])
     result = subprocess.run(

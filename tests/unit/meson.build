@@ -41,6 +41,7 @@ api_test = executable(
   'api/easy_tensor_test.cpp',
   'api/inference_test.cpp',
   'api/loader_test.cpp',
+  'api/meta_tensor_test.cpp',
   'api/null_handle_test.cpp',
   'api/property_test.cpp',
   'api/refusal_test.cpp',
