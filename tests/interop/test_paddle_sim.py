@@ -56,8 +56,8 @@ def test_a_model_trains_on_our_kernels_as_on_the_cpu(report, model, optimizer, m
 def test_paddle_gets_every_op_and_is_told_what_it_does_not_get(result, report):
     script = "import pdplug; print(*dir(pdplug.ops))"
     assert set(report["kernels"]) == set(run_python("-c", script).stdout.split())
-    assert "it would call" not in result.stderr
-    for reason in ["a plugin's own ops", "a complex Scalar", "no float8"]:
+    assert "but Paddle's" not in result.stderr
+    for reason in ["a plugin's own ops", "a complex Scalar", "float8 alone"]:
         assert reason in result.stderr
 
 

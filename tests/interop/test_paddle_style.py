@@ -96,7 +96,7 @@ def test_it_runs_in_paddle_and_then_in_pdplug_beside_it(plugins, headers):
     if headers == "ours":
         assert (
             "kernels of relu are kept from Paddle: "
-            "it would call (Tensor, float) -> (Tensor) as (Tensor) -> (Tensor)"
+            "the plugin's take (Tensor, float) -> (Tensor), but Paddle's (Tensor) -> (Tensor)"
         ) in result.stderr
         assert "kernels of above are kept from Paddle" in result.stderr
 
