@@ -2,11 +2,11 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import textwrap
 from pathlib import Path
 
 import pytest
+from processes import python_path, run_python
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -64,16 +64,9 @@ def run_script():
     """Runs Python code in a new process, which must end cleanly and silently. Gives its output."""
 
     def run_script(code, **environment):
-        helpers = str(ROOT / "tests" / "interop")
-        path = os.pathsep.join(filter(None, [helpers, os.environ.get("PYTHONPATH")]))
-        result = subprocess.run(
-            [sys.executable, "-c", textwrap.dedent(code)],
-            env={**os.environ, "PYTHONPATH": path, **environment},
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
-        assert (result.returncode, result.stderr) == (0, "")
+        path = python_path(ROOT / "tests" / "interop")
+        result = run_python("-c", textwrap.dedent(code), **{"PYTHONPATH": path, **environment})
+        assert result.stderr == ""
         return result.stdout
 
     return run_script

@@ -15,7 +15,7 @@ void init(Plugin& plugin) {
   plugin.kernel<layer_norm, FloatTypes>(
       "layer_norm", KernelOptions().output(1, PD_DTYPE_UNDEFINED).output(2, PD_DTYPE_UNDEFINED));
   plugin.kernel<matmul, FloatTypes>("matmul");
-  plugin.kernel<embedding, AllTypes>("embedding");
+  plugin.kernel<embedding, AllTypes>("embedding", KernelOptions().input(0, PD_DTYPE_UNDEFINED));
   plugin.kernel<sum, OrderedTypes>("sum", KernelOptions().output(0, PD_DTYPE_UNDEFINED));
   plugin.kernel<mean, FloatTypes>("mean");
   plugin.kernel<max, OrderedTypes>("max");
