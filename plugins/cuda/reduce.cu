@@ -24,7 +24,9 @@ template <class Total>
 struct Greatest {
   using Limits = std::numeric_limits<Total>;
   static constexpr Total kIdentity = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
-  __device__ static Total combine(Total a, Total b) { return plugins::Maximum{}(a, b); }
+  __device__ static Total combine(Total a, Total b) {
+    return a > b || a != a ? a : b;
+  }  // a NaN wins
 };
 
 template <class Total>
