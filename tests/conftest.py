@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import textwrap
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from processes import python_path, run_python
@@ -95,3 +96,27 @@ def code_blocks():
         return blocks
 
     return code_blocks
+
+
+@pytest.fixture(scope="session")
+def rust(tool, sdk, tmp_path_factory):
+    """The Cargo workspace, built once against `sdk`. `cargo` runs another command in it."""
+    target = tmp_path_factory.mktemp("rust")
+    environment = {name: value for name, value in os.environ.items() if "PDPLUG_" not in name} | {
+        "PDPLUG_PREFIX": str(sdk),
+        "CARGO_TARGET_DIR": str(target),
+        "CARGO_INCREMENTAL": "0",
+        "CARGO_PROFILE_DEV_DEBUG": "0",
+    }
+
+    def cargo(*arguments):
+        command = [tool("cargo"), "--offline", "--locked", *arguments]
+        result = subprocess.run(
+            command, cwd=ROOT / "wrapper/rust", env=environment, capture_output=True, text=True
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    cargo("build", "--workspace")
+    folder = target / "debug"
+    return SimpleNamespace(cargo=cargo, folder=folder, plugin=folder / "libpdplug_rusty.so")

@@ -36,3 +36,8 @@ def test_the_op_stubs_are_current(root, generate):
 
 def test_the_speed_chart_is_current(root, generate):
     assert (root / "docs/speed.svg").read_text() == generate("docs/write_speed_chart.py")
+
+
+def test_the_rust_bindings_are_current(root, generate):
+    committed = (root / "wrapper/rust/pdplug-sys/src/bindings.rs").read_text()
+    assert committed == generate("wrapper/rust/write_bindings.py")
