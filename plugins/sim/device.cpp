@@ -35,6 +35,10 @@ void move(Memory& to, Memory& from, void* dst, const void* src, size_t bytes) {
   if (bytes > 0) write(to, dst, bytes_at(from, src, bytes).get(), bytes);
 }
 
+void launch_copy(Stream& stream, const void* on_host, std::function<void()> copy) {
+  is_pinned(on_host) ? stream.launch(std::move(copy)) : stream.launch_and_wait(std::move(copy));
+}
+
 }  // namespace
 
 Device::Device(int id) : id_(id), memory_(machine().memories[id]) {}
@@ -67,16 +71,12 @@ void Device::copy_to_peer(int peer, void* dst, const void* src, size_t bytes) {
 
 void Device::copy_to_device_async(void* dst, const void* src, size_t bytes, Stream* stream) {
   maybe_fail("copy");
-  const auto queue = live(stream);
-  queue->launch([=] { write(memory_, dst, src, bytes); });
-  if (!is_pinned(src)) queue->mark().wait();
+  launch_copy(*live(stream), src, [=] { write(memory_, dst, src, bytes); });
 }
 
 void Device::copy_to_host_async(void* dst, const void* src, size_t bytes, Stream* stream) {
   maybe_fail("copy");
-  const auto queue = live(stream);
-  queue->launch([=] { read(memory_, dst, src, bytes); });
-  if (!is_pinned(dst)) queue->mark().wait();
+  launch_copy(*live(stream), dst, [=] { read(memory_, dst, src, bytes); });
 }
 
 void Device::copy_to_peer_async(int peer, void* dst, const void* src, size_t bytes,

@@ -56,7 +56,12 @@ void* Memory::allocate(size_t bytes) {
   void* address =
       mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (address == MAP_FAILED) return nullptr;
-  allocations_[reinterpret_cast<uintptr_t>(address)] = {bytes, backing};
+  try {
+    allocations_[reinterpret_cast<uintptr_t>(address)] = {bytes, backing};
+  } catch (...) {
+    munmap(address, bytes);
+    throw;
+  }
   used_ += bytes;
   return address;
 }
@@ -88,10 +93,10 @@ std::shared_ptr<char> Memory::resolve(const void* address, int64_t begin, int64_
 
 void* allocate_pinned(size_t bytes) {
   maybe_fail("allocate");
-  char* data = allocate_bytes(bytes);
+  std::unique_ptr<char, void (*)(void*)> data(allocate_bytes(bytes), std::free);
   const std::lock_guard lock(pinned().mutex);
-  if (data) pinned().sizes[reinterpret_cast<uintptr_t>(data)] = bytes;
-  return data;
+  if (data) pinned().sizes[reinterpret_cast<uintptr_t>(data.get())] = bytes;
+  return data.release();
 }
 
 void deallocate_pinned(void* data) {

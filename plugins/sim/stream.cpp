@@ -11,22 +11,27 @@ namespace sim {
 Stream::Stream(Memory& memory) : memory_(memory), thread_([this] { serve(); }) {}
 
 Stream::~Stream() {
-  push([this] { stopping_ = true; });
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+    changed_.notify_one();
+  }
   thread_.join();
 }
 
-void Stream::push(std::function<void()> action, std::optional<std::chrono::microseconds> delay) {
+Point Stream::push(Task task) {
   const std::lock_guard lock(mutex_);
-  tasks_.push_back({std::move(action), delay});
-  if (asleep_ || !delay) changed_.notify_one();
+  Task& pushed = tasks_.emplace_back(std::move(task));
+  if (asleep_ || !pushed.delay || pushed.finished) changed_.notify_one();
+  // Only now: dropping a promise that has a future takes memory, and ends the process without it.
+  return pushed.finished ? pushed.finished->get_future().share() : Point();
 }
 
 void Stream::serve() {
   // All that is queued is taken at once, so the lock is seldom fought over.
-  std::deque<Task> taken;
-  while (!stopping_) {
+  for (;;) {
     std::unique_lock lock(mutex_);
-    const auto has_tasks = [&] { return !tasks_.empty(); };
+    const auto has_tasks = [&] { return stopping_ || !tasks_.empty(); };
     // Waking a thread costs more than a launch. So after work it only naps, and launches leave it
     // be.
     if (!changed_.wait_for(lock, std::chrono::microseconds(100), has_tasks)) {
@@ -34,9 +39,13 @@ void Stream::serve() {
       changed_.wait(lock, has_tasks);
       asleep_ = false;
     }
-    taken.swap(tasks_);
+    if (tasks_.empty()) return;
+    taken_.swap(tasks_);
     lock.unlock();
-    for (; !taken.empty(); taken.pop_front()) run(taken.front());
+    for (; !taken_.empty(); taken_.pop_front()) {
+      run(taken_.front());
+      if (auto& finished = taken_.front().finished) finished->set_value();
+    }
   }
 }
 
@@ -53,18 +62,20 @@ void Stream::run(const Task& task) {
 }
 
 void Stream::launch(std::function<void()> work) {
-  push(std::move(work), std::chrono::microseconds(delay_microseconds()));
+  push({std::move(work), std::chrono::microseconds(delay_microseconds())});
+}
+
+void Stream::launch_and_wait(std::function<void()> work) {
+  const std::chrono::microseconds delay(delay_microseconds());
+  push({std::move(work), delay, std::promise<void>()}).wait();
 }
 
 Point Stream::mark() {
-  auto reached = std::make_shared<std::promise<void>>();
-  Point point = reached->get_future().share();
-  push([reached] { reached->set_value(); });
-  return point;
+  return push({[] {}, {}, std::promise<void>()});
 }
 
 void Stream::wait_for(const Point& point) {
-  if (point.valid()) push([point] { point.wait(); });
+  if (point.valid()) push({[point] { point.wait(); }, {}});
 }
 
 void Stream::synchronize() {

@@ -28,6 +28,8 @@ class Stream {
 
   // The work runs after the configured delay. If it throws, the next synchronize() reports that.
   void launch(std::function<void()> work);
+  // Returns once the work has run. If this throws, the work was never queued.
+  void launch_and_wait(std::function<void()> work);
 
   Point mark();
   void wait_for(const Point& point);
@@ -37,9 +39,10 @@ class Stream {
   struct Task {
     std::function<void()> action;
     std::optional<std::chrono::microseconds> delay;  // none for a mark or a wait, which cannot fail
+    std::optional<std::promise<void>> finished{};
   };
 
-  void push(std::function<void()> action, std::optional<std::chrono::microseconds> delay = {});
+  Point push(Task task);  // valid if the task has a promise
   void serve();
   void run(const Task& task);
 
@@ -47,8 +50,9 @@ class Stream {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Task> tasks_;
+  std::deque<Task> taken_;  // the thread's alone; made here, where a lack of memory can be reported
   bool asleep_ = false;
-  bool stopping_ = false;  // touched by the thread alone
+  bool stopping_ = false;
   std::string failure_;
   std::thread thread_;
 };
