@@ -6,6 +6,7 @@ capi_sources = files(
   'src/contexts.cpp',
   'src/dlpack.cpp',
   'src/fallback.cpp',
+  'src/memory.cpp',
   'src/registry.cpp',
   'src/stream.cpp',
   'src/tensor.cpp',

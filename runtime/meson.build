@@ -3,6 +3,7 @@ runtime_include = include_directories('.')
 runtime_sources = files(
   'core/dtype.cpp',
   'core/error.cpp',
+  'core/fork.cpp',
   'core/geometry.cpp',
   'core/small_block.cpp',
   'core/storage.cpp',
@@ -20,6 +21,7 @@ runtime_sources = files(
   'dispatch/bound_call.cpp',
   'dispatch/call.cpp',
   'dispatch/copy.cpp',
+  'dispatch/delivery.cpp',
   'dispatch/fallback.cpp',
   'dispatch/kernel.cpp',
   'dispatch/missed_kernels.cpp',

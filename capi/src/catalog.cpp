@@ -5,14 +5,25 @@
 
 using namespace pdplug;
 
-PD_AnyFunction pdplug::find_api_function(const char* name) {
+namespace {
+
+struct NamedFunction {
+  std::string_view name;
+  PD_AnyFunction function;
+};
+
 #define PD_ROW(result, function, parameters, arguments) \
   {#function, reinterpret_cast<PD_AnyFunction>(function)},
-  static const auto* const functions = new std::unordered_map<std::string_view, PD_AnyFunction>{
-      PD_DETAIL_FOR_EACH_FUNCTION(PD_ROW, PD_ROW)};
+const NamedFunction kApiFunctions[] = {PD_DETAIL_FOR_EACH_FUNCTION(PD_ROW, PD_ROW)};
 #undef PD_ROW
-  const auto found = functions->find(name);
-  return found == functions->end() ? nullptr : found->second;
+
+}  // namespace
+
+PD_AnyFunction pdplug::find_api_function(std::string_view name) noexcept {
+  for (const NamedFunction& row : kApiFunctions) {
+    if (row.name == name) return row.function;
+  }
+  return nullptr;
 }
 
 const PD_PluginInfo* PD_LoadPlugin(const char* plugin, PD_Status* status) {

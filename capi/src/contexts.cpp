@@ -154,8 +154,10 @@ PD_Stream PD_DeviceContextGetStream(const PD_DeviceContext* context, PD_Status* 
              (size == 0 ||
               static_cast<int64_t>(size) <= candidate.storage()->bytes - candidate.offset());
     };
-    if (tensor->dtype() != dtype || !serves(*tensor)) {
-      Tensor changed(*tensor);
+    if (tensor->dtype() == dtype) {
+      if (!serves(*tensor)) allocate(*tensor, device, static_cast<int64_t>(size));
+    } else {
+      Tensor changed(*tensor);  // so that a failure leaves its dtype as it was
       changed.set_dtype(dtype);
       if (!serves(changed)) allocate(changed, device, static_cast<int64_t>(size));
       *tensor = changed;

@@ -1,18 +1,11 @@
-// Streams, events and device memory.
+// Streams and events.
 #include "guard.hpp"
 
-#include <cstring>
-
-#include "device/memory_pool.hpp"
+#include "device/tracked_storage.hpp"
 
 using namespace pdplug;
 
 namespace {
-
-Device& started(Place& place) {
-  device_of(place).start();
-  return device_of(place);
-}
 
 // Runs `use(device)` where events exist. Elsewhere all work is finished, so there is nothing to do.
 template <class Use>
@@ -106,9 +99,7 @@ bool PD_EventIsDone(PD_Place* place, PD_Event event, PD_Status* status) {
     with_event(entry, place, event, [&](Device& device) {
       if (!device.table().query_event)
         fail(PD_ERROR_UNSUPPORTED, device.name, " cannot query an event");
-      const Device::Outcome outcome = device.attempt(device.table().query_event, event);
-      done = outcome.status == C_SUCCESS;
-      if (outcome.status != C_FAILED) Device::check(device.name, "query_event", outcome);
+      done = device.query("query_event", device.table().query_event, event);
     });
     return done;
   };
@@ -125,8 +116,9 @@ void PD_StreamWaitEvent(PD_Place* place, PD_Stream stream, PD_Event event, PD_St
   PD_GUARD(status) {
     with_event(entry, place, event, [&](Device& device) {
       if (!device.table().stream_wait_event) return wait_for(device, event);
-      device.call("stream_wait_event", device.table().stream_wait_event,
-                  device.streams().open(stream)->native(), event);
+      const OpenStream waiter = device.streams().open(stream);
+      device.call("stream_wait_event", device.table().stream_wait_event, waiter->native(), event);
+      waiter->stamp();  // the stream is not done until this is
     });
   };
 }
@@ -140,30 +132,5 @@ void PD_TensorUseOnStream(const PD_Tensor* tensor, PD_Stream stream, PD_Status* 
     if (tensor->place()->is_host()) return storage.order_before(Access::kWrite, nullptr);
     storage.order_before(Access::kWrite, consumer.get());
     storage.lend(*consumer.get());
-  };
-}
-
-void PD_PlaceGetMemoryStats(PD_Place* place, PD_MemoryStats* stats, PD_Status* status) {
-  PD_GUARD(status) {
-    Device& device = started(PD_NEED(place));
-    if (PD_NEED(stats).size < sizeof stats->size)
-      fail(PD_ERROR_INVALID_ARGUMENT, entry.function, ": stats->size is not set");
-    PD_MemoryStats full = device.memory().stats();
-    full.size = stats->size;
-    if (const auto ask = device.table().device_memory_stats)
-      device.call("device_memory_stats", ask, &full.device_total, &full.device_free);
-    std::memset(stats, 0, full.size);
-    std::memcpy(stats, &full, std::min(full.size, sizeof full));
-  };
-}
-
-void PD_PlaceResetMemoryPeaks(PD_Place* place, PD_Status* status) {
-  PD_GUARD(status) { started(PD_NEED(place)).memory().reset_peaks(); };
-}
-
-void PD_PlaceEmptyCache(PD_Place* place, PD_Status* status) {
-  PD_GUARD(status) {
-    device_of(PD_NEED(place)).memory().empty_cache();
-    device_of(*place).pinned_memory().empty_cache();
   };
 }

@@ -37,8 +37,7 @@ PD_Tensor* PD_NewTensorPinned(PD_Place* place, PD_DataType dtype, int64_t rank, 
                               const int64_t* strides, PD_Status* status) {
   PD_GUARD(status) {
     Device& device = device_of(PD_NEED(place));
-    if (!device.table().host_memory_allocate)
-      fail(PD_ERROR_UNSUPPORTED, device.name, " cannot pin host memory");
+    if (!can_pin(device)) fail(PD_ERROR_UNSUPPORTED, device.name, " cannot pin host memory");
     check_dtype(dtype);
     auto tensor = std::make_unique<Tensor>();
     tensor->describe(dtype, checked_dims(rank, dims), strides);

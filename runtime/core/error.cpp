@@ -1,6 +1,8 @@
 #include "core/error.hpp"
 
+#include <cerrno>
 #include <cstring>
+#include <system_error>
 
 namespace pdplug {
 namespace {
@@ -41,13 +43,27 @@ thread_local ThreadFailures failures;
 
 }  // namespace
 
-Error current_error(PD_ErrorCode foreign_code) {
+Error::Error(PD_ErrorCode code, std::string_view message) noexcept {
+  try {
+    message_ = std::make_shared<const std::string>(message);
+    code_ = code;
+  } catch (const std::bad_alloc&) {
+    return;
+  }
+}
+
+std::string system_reason(int number) {
+  if (number == ENOMEM) throw Error();
+  return std::generic_category().message(number);
+}
+
+Error current_error(PD_ErrorCode foreign_code) noexcept {
   try {
     throw;
   } catch (const Error& error) {
     return error;
   } catch (const std::bad_alloc&) {
-    return {PD_ERROR_OUT_OF_MEMORY, "out of host memory"};
+    return {};
   } catch (const std::exception& error) {
     return {foreign_code, error.what()};
   } catch (...) {
@@ -64,18 +80,14 @@ void record_failure(PD_ErrorCode code, const char* message, bool unhandled) noex
 }
 
 void record_current_failure(bool unhandled) noexcept {
-  try {
-    const Error error = current_error();
-    record_failure(error.code(), error.what(), unhandled);
-  } catch (const std::bad_alloc&) {
-    record_failure(PD_ERROR_OUT_OF_MEMORY, "out of host memory", unhandled);
-  }
+  const Error error = current_error();
+  record_failure(error.code(), error.what(), unhandled);
 }
 
 PD_ErrorCode last_failure_code() noexcept { return failures.last.code; }
 const char* last_failure_message() noexcept { return failures.last.message; }
 
-std::optional<Error> FailureScope::take_since(uint64_t start) {
+std::optional<Error> FailureScope::take_since(uint64_t start) noexcept {
   const ThreadFailures::Unhandled* first = nullptr;
   uint64_t first_number = UINT64_MAX;
   for (auto& record : failures.unhandled) {

@@ -2,20 +2,28 @@
 #pragma once
 
 #include <atomic>
+#include <exception>
+#include <memory>
 #include <optional>
-#include <stdexcept>
 
 #include "core/text.hpp"
 
 namespace pdplug {
 
-class Error : public std::runtime_error {
+// Making or copying one never throws, so it is safe in a destructor and after a step that cannot be
+// undone. With no memory for its message, it becomes the error that says so.
+class Error : public std::exception {
  public:
-  Error(PD_ErrorCode code, const std::string& message) : runtime_error(message), code_(code) {}
+  Error() = default;
+  Error(PD_ErrorCode code, std::string_view message) noexcept;
   PD_ErrorCode code() const { return code_; }
+  const char* what() const noexcept override {
+    return message_ ? message_->c_str() : "out of host memory";
+  }
 
  private:
-  PD_ErrorCode code_;
+  PD_ErrorCode code_ = PD_ERROR_OUT_OF_MEMORY;
+  std::shared_ptr<const std::string> message_;
 };
 
 template <class... Parts>
@@ -24,7 +32,21 @@ template <class... Parts>
 }
 
 // The exception in flight, of whatever type. One that is not ours gets `foreign_code`.
-Error current_error(PD_ErrorCode foreign_code = PD_ERROR_INTERNAL);
+Error current_error(PD_ErrorCode foreign_code = PD_ERROR_INTERNAL) noexcept;
+
+// For a step that only speeds things up, keeps a record or tidies up: returns its failure.
+template <class Body>
+std::optional<Error> quietly(Body&& body) noexcept {
+  try {
+    body();
+    return std::nullopt;
+  } catch (...) {
+    return current_error();
+  }
+}
+
+// The words for a value of errno. For ENOMEM it throws instead: that is no fault of a file's.
+std::string system_reason(int number);
 
 // Throws the exception in flight again, with `context` and a colon before its message.
 template <class... Parts>
@@ -63,7 +85,7 @@ class FailureScope {
   friend void record_failure(PD_ErrorCode, const char*, bool) noexcept;
   bool quiet() const { return count_.load(std::memory_order_relaxed) == start_; }
   [[gnu::cold]] void throw_first() const;
-  static std::optional<Error> take_since(uint64_t start);
+  static std::optional<Error> take_since(uint64_t start) noexcept;
 
   static inline std::atomic<uint64_t> count_{0};
   uint64_t start_ = count_.load(std::memory_order_relaxed);

@@ -3,6 +3,9 @@
 
 #include <atomic>
 #include <memory>
+#include <tuple>
+
+#include "core/lazy.hpp"
 
 namespace pdplug {
 
@@ -25,7 +28,14 @@ class Published {
   }
   const T& get() const {
     const T* value = latest();
-    return value ? *value : nothing();
+    return value ? *value : nothing_.get();
+  }
+
+  // Publishes the first version, unless there is one. This alone needs no lock.
+  void begin_with(T value) {
+    Draft first(new Version{std::move(value), nullptr});
+    const Version* none = nullptr;
+    if (current_.compare_exchange_strong(none, first.get())) std::ignore = first.release();
   }
 
   // A private copy to change. Making it can fail; publishing it cannot.
@@ -33,11 +43,7 @@ class Published {
   void publish(Draft draft) noexcept { current_.store(draft.release(), std::memory_order_release); }
 
  private:
-  static const T& nothing() {
-    static const T* const value = new T();
-    return *value;
-  }
-
+  static inline Lazy<const T> nothing_;
   std::atomic<const Version*> current_{nullptr};
 };
 

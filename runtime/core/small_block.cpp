@@ -24,10 +24,11 @@ void free_kept_blocks(void*) {
 }
 
 // A key, because its destructor runs after those of thread_local objects, which may free tensors.
+pthread_key_t blocks_key;
+const bool kHasBlocksKey = pthread_key_create(&blocks_key, free_kept_blocks) == 0;
+
 bool free_blocks_as_thread_ends() {
-  static pthread_key_t key;
-  static const bool has_key = pthread_key_create(&key, free_kept_blocks) == 0;
-  return has_key && pthread_setspecific(key, &key) == 0;
+  return kHasBlocksKey && pthread_setspecific(blocks_key, &blocks_key) == 0;
 }
 
 }  // namespace

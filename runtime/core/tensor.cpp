@@ -31,8 +31,7 @@ void PD_Tensor::reset(PD_DataType dtype, Dims dims, const int64_t* strides, int6
   }
 }
 
-PD_Tensor& PD_Tensor::operator=(const PD_Tensor& other) {
-  if (this == &other) return *this;
+[[gnu::always_inline]] inline void PD_Tensor::copy_description(const PD_Tensor& other) {
   other.check_not_list();
   before_change();
   store_geometry(other.dims(), other.view_.strides);
@@ -45,8 +44,27 @@ PD_Tensor& PD_Tensor::operator=(const PD_Tensor& other) {
   begin_ = other.begin_;
   end_ = other.end_;
   layout_ = other.layout_;
+}
+
+PD_Tensor& PD_Tensor::operator=(const PD_Tensor& other) {
+  if (this == &other) return *this;
+  copy_description(other);
   storage_ = other.storage_;
   return *this;
+}
+
+void PD_Tensor::take(PD_Tensor& other) {
+  if (other.extras_) make_room_for(other);
+  copy_description(other);
+  storage_ = std::move(other.storage_);
+  if (other.extras_) extras_->lod = std::move(other.extras_->lod);
+}
+
+void PD_Tensor::make_room_for(const PD_Tensor& other) {
+  other.check_not_list();
+  before_change();
+  if (other.extras_) extras();
+  if (other.rank() > kInlineRank) long_geometry();
 }
 
 void PD_Tensor::replace(const PD_Tensor& other) {
@@ -140,6 +158,24 @@ PD_Tensor PD_Tensor::with_geometry(Dims dims, const int64_t* strides, int64_t of
   return result;
 }
 
+std::optional<PD_Tensor> PD_Tensor::in_layout(PD_DataLayout layout) const {
+  const auto between = [&](PD_DataLayout first, PD_DataLayout last, size_t their_rank) {
+    return rank() == their_rank &&
+           ((layout_ == first && layout == last) || (layout_ == last && layout == first));
+  };
+  if (!between(PD_LAYOUT_NCHW, PD_LAYOUT_NHWC, 4) && !between(PD_LAYOUT_NCDHW, PD_LAYOUT_NDHWC, 5))
+    return std::nullopt;
+  const bool to_last = layout == PD_LAYOUT_NHWC || layout == PD_LAYOUT_NDHWC;
+  const auto rotated = [&](Dims values) {
+    std::vector<int64_t> result(values.begin(), values.end());
+    std::rotate(result.begin() + 1, to_last ? result.begin() + 2 : result.end() - 1, result.end());
+    return result;
+  };
+  PD_Tensor view = with_geometry(rotated(dims()), rotated(strides()).data(), offset());
+  view.set_layout(layout);
+  return view;
+}
+
 void PD_Tensor::make_list(Tensors items) {
   extras().items.assign(items.begin(), items.end());
   extras_->is_list = true;
@@ -148,6 +184,11 @@ void PD_Tensor::make_list(Tensors items) {
 PD_Tensor::Extras& PD_Tensor::extras() {
   if (!extras_) extras_ = std::make_unique<Extras>();
   return *extras_;
+}
+
+int64_t* PD_Tensor::long_geometry() {
+  extras().geometry.resize(2 * size_t{PD_MAX_RANK});
+  return extras_->geometry.data();
 }
 
 void PD_Tensor::before_change() {
@@ -166,8 +207,7 @@ void PD_Tensor::before_change() {
   int64_t* own_dims = inline_;
   int64_t* own_strides = inline_ + kInlineRank;
   if (dims.size() > kInlineRank) {
-    extras().geometry.resize(2 * size_t{PD_MAX_RANK});
-    own_dims = extras_->geometry.data();
+    own_dims = long_geometry();
     own_strides = own_dims + PD_MAX_RANK;
   }
   if (strides) {

@@ -30,6 +30,19 @@ constexpr int kPlaceShift = 32;
 constexpr uint64_t kPlaceMask = ~uint64_t{0} << kPlaceShift;
 }  // namespace traits
 
+// A tensor passes if its traits, under `mask`, are `wanted`.
+struct TraitTest {
+  uint64_t mask = 0;
+  uint64_t wanted = 0;
+
+  void require(uint64_t bits, uint64_t value) {
+    mask |= bits;
+    wanted |= value;
+  }
+  // 0 for a pass, so that several tests need only one branch.
+  uint64_t misfit(uint64_t traits) const { return (traits & mask) ^ wanted; }
+};
+
 }  // namespace pdplug
 
 struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
@@ -97,11 +110,18 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
   void reset(PD_DataType dtype, Dims dims, const int64_t* strides, int64_t numel, int64_t offset);
   // As assignment, but nothing of the old tensor is left.
   void replace(const PD_Tensor& other);
+  // As assignment, but it takes the LoD too, and `other` may then only be destroyed.
+  void take(PD_Tensor& other);
+  // Does now whatever taking or being assigned `other` could fail at. No getter shows a change.
+  void make_room_for(const PD_Tensor& other);
   // Points a row-major tensor with such storage at `data`, if only the address would change.
   bool try_move(PD_DataType dtype, Dims dims, const int64_t* strides, void* data, uint32_t flags);
 
   // Another view of this storage. Fails if it reaches outside.
   PD_Tensor with_geometry(Dims dims, const int64_t* strides, int64_t offset) const;
+
+  // A view with the channel dim moved as `layout` asks, or nothing if it needs no such change.
+  std::optional<PD_Tensor> in_layout(PD_DataLayout layout) const;
 
   const pdplug::LoD* lod() const { return extras_ ? &extras_->lod : nullptr; }
   void set_lod(pdplug::LoD lod) { extras().lod = std::move(lod); }
@@ -133,6 +153,8 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
   Extras& extras();
   void check_not_list() const;
   [[noreturn, gnu::cold]] void refuse_use() const;
+  void copy_description(const PD_Tensor& other);
+  int64_t* long_geometry();
   void before_change();
   void guard_change();
   void initialise(PD_DataType dtype, Dims dims, const int64_t* strides, int64_t numel,

@@ -55,7 +55,7 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& ca
   size_t limit = std::max<size_t>(3, name.size() / 2 + 1);
   for (const std::string& candidate : candidates) {
     size_t distance = edit_distance(name, candidate);
-    const bool abbreviates = name.size() >= 3 && candidate.compare(0, name.size(), name) == 0;
+    const bool abbreviates = name.size() >= 3 && starts_with(candidate, name);
     if (abbreviates) distance = std::min<size_t>(distance, 2);
     if (distance < limit) {
       limit = distance;
@@ -70,6 +70,16 @@ std::string_view trim(std::string_view text) {
   const size_t first = text.find_first_not_of(kSpace);
   if (first == std::string_view::npos) return text.substr(0, 0);
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::vector<std::string_view> split_folders(std::string_view text) {
+  std::vector<std::string_view> folders;
+  while (!text.empty()) {
+    const std::string_view folder = text.substr(0, text.find(':'));
+    if (!folder.empty()) folders.push_back(folder);
+    text.remove_prefix(std::min(folder.size() + 1, text.size()));
+  }
+  return folders;
 }
 
 std::vector<std::string_view> split_list(std::string_view text) {

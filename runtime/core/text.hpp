@@ -51,6 +51,13 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& ca
 
 std::string_view trim(std::string_view text);
 
+inline bool starts_with(std::string_view text, std::string_view start) {
+  return text.substr(0, start.size()) == start;
+}
+
+// The entries of a list such as PATH. Empty ones, which there mean the current folder, are skipped.
+std::vector<std::string_view> split_folders(std::string_view text);
+
 // Splits at each comma that is outside brackets and quotes, and trims the parts.
 std::vector<std::string_view> split_list(std::string_view text);
 

@@ -9,6 +9,8 @@ namespace pdplug {
 // Gives a described tensor new storage, for use on the device's current stream.
 void allocate(Tensor& tensor, Device& device, int64_t at_least_bytes = 0);
 
+inline bool can_pin(const Device& device) { return device.table().host_memory_allocate != nullptr; }
+
 // As allocate, but in host memory that `device` can copy to and from in the background.
 void allocate_pinned(Tensor& tensor, Device& device);
 

@@ -1,20 +1,12 @@
 #include "device/device.hpp"
 
-#include <pthread.h>
-
 #include <charconv>
 
+#include "core/fork.hpp"
 #include "device/memory_pool.hpp"
 #include "device/stream.hpp"
 
 namespace pdplug {
-namespace {
-
-// Grows by one in the child of each fork.
-std::atomic<uint32_t> process_depth{1};
-[[maybe_unused]] const int kWatchForks = pthread_atfork(nullptr, nullptr, [] { ++process_depth; });
-
-}  // namespace
 
 Device::Device(DeviceType& type, int id, uint32_t serial)
     : Place{serial == 0 ? type.name : concat(type.name, ":", id), id, serial},
@@ -38,45 +30,37 @@ void Device::start() {
   }
   if (started_.load(std::memory_order_acquire)) return;
   if (!is_host()) type_.started_at_depth = process_depth.load();
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(starting_);
   if (started_) return;
-  if (table().init_device) {
+  if (table().init_device && !initialised_) {
     C_Device_st handle{id};
     check(name, "init_device", run_callback([&] { return table().init_device(&handle); }));
   }
+  initialised_ = true;
   streams_->create_default();
   started_.store(true, std::memory_order_release);
 }
 
 const std::string& Device::description() {
-  const std::lock_guard lock(mutex_);
-  if (!description_) {
+  return description_.get([&] {
     char text[256] = "";
     if (extension().describe) {
       C_Device_st handle{id};
       check(name, "describe",
             run_callback([&] { return extension().describe(&handle, text, sizeof text - 1); }));
     }
-    description_ = text;
-  }
-  return *description_;
+    return std::make_unique<const std::string>(text);
+  });
 }
 
 void Device::set_seed(uint64_t seed) {
-  const std::lock_guard lock(mutex_);
   seed_ = seed;
-  draws_ = 0;
-}
-
-uint64_t Device::seed() {
-  const std::lock_guard lock(mutex_);
-  return seed_;
+  generator_ = seed;
 }
 
 // SplitMix64.
 uint64_t Device::next_random() {
-  const std::lock_guard lock(mutex_);
-  uint64_t bits = seed_ + ++draws_ * 0x9e3779b97f4a7c15;
+  uint64_t bits = generator_ += 0x9e3779b97f4a7c15;
   bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
   bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
   return bits ^ (bits >> 31);
@@ -105,14 +89,14 @@ void Device::check(const std::string& who, const char* callback_name, const Outc
 }
 
 Device& host_device() {
-  static Device* const host = [] {
-    auto type = std::make_unique<DeviceType>();
-    type->name = "cpu";
-    type->devices.push_back(std::make_unique<Device>(*type, 0, 0));
-    type->devices[0]->start();
-    return type.release()->devices[0].get();
-  }();
-  return *host;
+  static Lazy<DeviceType> host;
+  const DeviceType& type = host.get([] {
+    auto made = std::make_unique<DeviceType>();
+    made->name = "cpu";
+    made->devices.emplace_back(std::make_unique<Device>(*made, 0, 0))->start();
+    return made;
+  });
+  return *type.devices[0];
 }
 
 Published<std::vector<DeviceType*>>& plugin_device_types() {

@@ -8,6 +8,7 @@
 #include <pdplug/device_interface.h>
 
 #include "core/error.hpp"
+#include "core/lazy.hpp"
 #include "core/place.hpp"
 #include "core/published.hpp"
 
@@ -50,7 +51,7 @@ class Device : public Place {
   const std::string& description();
 
   void set_seed(uint64_t seed);
-  uint64_t seed();
+  uint64_t seed() const { return seed_; }
   uint64_t next_random();
 
   // Makes this the thread's current device for a while, then puts back the one from before.
@@ -83,6 +84,26 @@ class Device : public Place {
     check(name, callback_name, attempt(callback, args...));
   }
 
+  // For query_stream and query_event, whose C_FAILED only means "not yet".
+  template <class Callback, class Handle>
+  bool query(const char* callback_name, Callback callback, Handle handle) {
+    const Outcome outcome = attempt(callback, handle);
+    if (outcome.status != C_FAILED) check(name, callback_name, outcome);
+    return outcome.status != C_FAILED;
+  }
+
+  // For a handle that the runtime is about to forget. The callback never runs twice, but a failure
+  // to make the device current gets a second try, or the handle would leak.
+  template <class Callback, class Handle>
+  std::optional<Error> destroy(const char* callback_name, Callback callback,
+                               Handle handle) noexcept {
+    bool has_run = false;
+    const auto run = [&](C_Device device) { return has_run = true, callback(device, handle); };
+    const auto try_it = [&] { return quietly([&] { call(callback_name, run); }); };
+    const std::optional<Error> failure = try_it();
+    return has_run ? failure : try_it();
+  }
+
   template <class Body>
   static Outcome run_callback(Body&& body) {
     const FailureScope scope;
@@ -97,17 +118,23 @@ class Device : public Place {
 
  private:
   DeviceType& type_;
-  std::mutex mutex_;  // guards starting, the description and the generator
+  std::mutex starting_;
+  bool initialised_ = false;  // init_device runs only once, even if the rest of a start fails
   std::atomic<bool> started_{false};
-  std::optional<std::string> description_;
-  uint64_t seed_ = 0;
-  uint64_t draws_ = 0;
+  Lazy<const std::string> description_;
+  std::atomic<uint64_t> seed_{0};
+  std::atomic<uint64_t> generator_{0};
   std::unique_ptr<StreamSet> streams_;
   std::unique_ptr<MemoryPool> memory_;
   std::unique_ptr<MemoryPool> pinned_memory_;
 };
 
 inline Device& device_of(Place& place) { return static_cast<Device&>(place); }
+
+inline Device& started(Place& place) {
+  device_of(place).start();
+  return device_of(place);
+}
 
 Device& host_device();
 

@@ -1,27 +1,14 @@
 #include "device/stream.hpp"
 
+#include <utility>
+
 namespace pdplug {
-namespace {
 
-// For steps that only speed things up or tidy up. A device that failed here fails again, to a
-// caller, at its next real use.
-template <class Body>
-bool quietly(Body&& body) noexcept {
-  try {
-    body();
-    return true;
-  } catch (...) {
-    return false;
-  }
-}
-
-}  // namespace
-
-Stream::~Stream() {
+void Stream::destroy_markers() noexcept {
   if (device().lost_to_fork()) return;
-  for (const Marker& marker : {older_, newest_}) {
+  for (const Marker& marker : {std::exchange(older_, {}), std::exchange(newest_, {})}) {
     if (marker.created)
-      quietly([&] { device().attempt(device().table().destroy_event, marker.event); });
+      device().destroy("destroy_event", device().table().destroy_event, marker.event);
   }
 }
 
@@ -65,6 +52,7 @@ bool Stream::marker_covers(uint64_t ticket) {
 bool Stream::reached(uint64_t ticket) noexcept {
   if (known_reached(ticket) || !device().table().query_event || device().lost_to_fork())
     return known_reached(ticket);
+  // A device that fails here fails again, to a caller, at its next real use.
   quietly([&] {
     const std::lock_guard lock(mutex_);
     poll(older_);
@@ -109,13 +97,15 @@ void Stream::synchronize() {
   advance(covered);
 }
 
+void Stream::finish() try { synchronize(); } catch (...) {
+  quietly([&] { synchronize(); });
+  throw;
+}
+
 bool Stream::is_done() {
   if (!device().type().has_streams()) return true;
-  if (const auto query = device().table().query_stream) {
-    const Device::Outcome outcome = device().attempt(query, native_);
-    if (outcome.status != C_FAILED) Device::check(device().name, "query_stream", outcome);
-    return outcome.status != C_FAILED;
-  }
+  if (const auto query = device().table().query_stream)
+    return device().query("query_stream", query, native_);
   if (!device().table().query_event)
     fail(PD_ERROR_UNSUPPORTED, device().name, " can query neither a stream nor an event");
   return reached(submitted_);
@@ -129,13 +119,22 @@ bool Stream::open() {
   return true;
 }
 
-void Stream::close() noexcept {
-  if (device().lost_to_fork()) return;
+// The caller holds the lock.
+std::optional<Error> Stream::destroy() noexcept {
+  const auto waiting = quietly([&] { finish(); });
+  destroy_markers();
+  const auto destroying =
+      device().destroy("destroy_stream", device().table().destroy_stream, native_);
+  advance(UINT64_MAX);
+  return waiting ? waiting : destroying;
+}
+
+std::optional<Error> Stream::close() noexcept {
+  if (!device().type().has_streams() || device().lost_to_fork()) return std::nullopt;
   const std::lock_guard lock(mutex_);
+  std::optional<Error> failure;
   if (open_count_ == 1 && owner_ == Owner::kRuntime) {
-    quietly([&] { synchronize(); });
-    quietly([&] { device().attempt(device().table().destroy_stream, native_); });
-    advance(UINT64_MAX);
+    failure = destroy();
   } else if (open_count_ == 1) {
     // Its owner may destroy it from now on, so this is the last chance to mark its progress. The
     // set and the closer hold two references; any more come from memory that waits for it.
@@ -143,6 +142,7 @@ void Stream::close() noexcept {
       quietly([&] { marker_covers(submitted_); });
   }
   --open_count_;
+  return failure;
 }
 
 }  // namespace pdplug

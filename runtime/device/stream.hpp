@@ -26,7 +26,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   enum class Owner : uint8_t { kRuntime, kOtherLibrary };
   Stream(Device& device, C_Stream native, Owner owner)
       : context_{device, *this}, native_(native), owner_(owner) {}
-  ~Stream();
+  ~Stream() { destroy_markers(); }
 
   Device& device() const { return context_.device; }
   C_Stream native() const { return native_; }
@@ -47,6 +47,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // These need the stream to be held open.
   bool is_done();
   void synchronize();
+  // The same, for work whose memory is about to be let go. A wait that fails may not have waited,
+  // so there is a second before the failure is thrown.
+  void finish();
   bool is_capturing();
 
  private:
@@ -60,7 +63,11 @@ class Stream : public std::enable_shared_from_this<Stream> {
   };
 
   bool open();
-  void close() noexcept;
+  std::optional<Error> close() noexcept;
+  std::optional<Error> destroy() noexcept;
+  void destroy_markers() noexcept;
+  // From its creation to its deletion, a stream of ours is held open without any OpenStream.
+  bool is_held_by_set() const { return owner_ == Owner::kRuntime && !deleted_; }
   bool poll(const Marker& marker);
   bool marker_covers(uint64_t ticket);
   void wait(uint64_t ticket);
@@ -121,17 +128,18 @@ class StreamSet {
   // The calling thread's current stream. It stays open until this thread sets another.
   Stream& current();
   void set_current(C_Stream native);
-  Stream& default_stream() { return *default_.get(); }
+  Stream& default_stream() { return *default_; }
 
   void synchronize_device();
 
  private:
-  OpenStream adopt(C_Stream native, Stream::Owner owner);
+  template <class Keep>
+  C_Stream create_native(Keep&& keep);
+  std::shared_ptr<Stream> adopt(C_Stream native, Stream::Owner owner);
 
   Device& device_;
-  OpenStream default_;
+  std::shared_ptr<Stream> default_;  // never closed, so never destroyed
   std::mutex mutex_;
-  std::unordered_map<C_Stream, OpenStream> created_;
   std::unordered_map<C_Stream, std::shared_ptr<Stream>> known_;
   size_t prune_at_ = 64;
 };

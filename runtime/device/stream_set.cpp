@@ -12,15 +12,17 @@ namespace {
 using CurrentStreams = std::vector<OpenStream>;
 thread_local CurrentStreams* current_streams = nullptr;
 
+pthread_key_t streams_key;
+const int kStreamsKeyError =
+    pthread_key_create(&streams_key, [](void*) { delete std::exchange(current_streams, nullptr); });
+
 OpenStream& current_slot(const Device& device) {
-  static const pthread_key_t key = [] {
-    pthread_key_t created{};
-    pthread_key_create(&created, [](void*) { delete std::exchange(current_streams, nullptr); });
-    return created;
-  }();
   if (!current_streams) {
-    current_streams = new CurrentStreams();
-    pthread_setspecific(key, current_streams);
+    auto streams = std::make_unique<CurrentStreams>();
+    if (const int error =
+            kStreamsKeyError ? kStreamsKeyError : pthread_setspecific(streams_key, streams.get()))
+      fail(PD_ERROR_INTERNAL, "cannot keep the thread's current stream: ", system_reason(error));
+    current_streams = streams.release();
   }
   if (current_streams->size() <= device.serial) current_streams->resize(device.serial + 1);
   return (*current_streams)[device.serial];
@@ -28,11 +30,12 @@ OpenStream& current_slot(const Device& device) {
 
 }  // namespace
 
-// The caller holds the lock, or is the device's only user.
-OpenStream StreamSet::adopt(C_Stream native, Stream::Owner owner) {
+// The result is open. The caller holds the lock, or is the device's only user.
+std::shared_ptr<Stream> StreamSet::adopt(C_Stream native, Stream::Owner owner) {
   if (known_.size() >= prune_at_) {
     for (auto entry = known_.begin(); entry != known_.end();) {
-      entry = entry->second.use_count() == 1 ? known_.erase(entry) : std::next(entry);
+      const bool unused = entry->second.use_count() == 1 && !entry->second->is_held_by_set();
+      entry = unused ? known_.erase(entry) : std::next(entry);
     }
     prune_at_ = 2 * known_.size() + 64;
   }
@@ -42,53 +45,78 @@ OpenStream StreamSet::adopt(C_Stream native, Stream::Owner owner) {
   if (entry) entry->deleted_ = true;
   entry = stream;
   stream->open();
-  return OpenStream(std::move(stream));
+  return stream;
+}
+
+// A new stream of the driver's, which is destroyed again if `keep(stream)` fails.
+template <class Keep>
+C_Stream StreamSet::create_native(Keep&& keep) {
+  C_Stream native = nullptr;
+  device_.call("create_stream", device_.table().create_stream, &native);
+  try {
+    keep(native);
+  } catch (...) {
+    device_.destroy("destroy_stream", device_.table().destroy_stream, native);
+    throw;
+  }
+  return native;
 }
 
 void StreamSet::create_default() {
-  C_Stream native = nullptr;
-  if (device_.type().has_streams() && !device_.extension().has_null_stream) {
-    device_.call("create_stream", device_.table().create_stream, &native);
-  }
-  default_ = adopt(native, Stream::Owner::kOtherLibrary);  // never closed, so never destroyed
+  const auto keep = [&](C_Stream native) {
+    default_ = adopt(native, Stream::Owner::kOtherLibrary);
+  };
+  if (!device_.type().has_streams() || device_.extension().has_null_stream) return keep(nullptr);
+  create_native(keep);
 }
 
 C_Stream StreamSet::create() {
   device_.start();
-  C_Stream native = nullptr;
-  if (device_.type().has_streams())
-    device_.call("create_stream", device_.table().create_stream, &native);
-  if (!native) return nullptr;
-  const std::lock_guard lock(mutex_);
-  created_[native] = adopt(native, Stream::Owner::kRuntime);
-  return native;
+  if (!device_.type().has_streams()) return nullptr;
+  return create_native([&](C_Stream native) {
+    const std::lock_guard lock(mutex_);
+    if (native) adopt(native, Stream::Owner::kRuntime);
+  });
 }
 
+// The stream is deleted even if this reports that its work, or the driver, failed.
 void StreamSet::destroy(C_Stream native) {
   if (!native) return;
   device_.start();
-  OpenStream stream;
-  {
+  std::shared_ptr<Stream> stream;
+  if (device_.type().has_streams()) {
     const std::lock_guard lock(mutex_);
-    auto node = created_.extract(native);
-    if (!node)
-      fail(PD_ERROR_INVALID_ARGUMENT, "the stream was not made by PD_NewStream on ", device_.name,
-           ", or is already deleted");
-    stream = std::move(node.mapped());
+    const auto entry = known_.find(native);
+    if (entry != known_.end() && entry->second->is_held_by_set()) {
+      stream = entry->second;
+      stream->deleted_ = true;
+    }
   }
-  stream->deleted_ = true;
+  if (!stream) {
+    fail(PD_ERROR_INVALID_ARGUMENT, "the stream was not made by PD_NewStream on ", device_.name,
+         ", or is already deleted");
+  }
   current();  // lets go of it, if it was this thread's
-  stream->synchronize();
+  const auto waiting = quietly([&] { stream->synchronize(); });
+  const auto closing = stream->close();
+  if (stream->known_reached(UINT64_MAX)) {  // else another thread still has it open
+    const std::lock_guard lock(mutex_);
+    const auto entry = known_.find(native);
+    if (entry != known_.end() && entry->second == stream) known_.erase(entry);
+  }
+  if (waiting || closing) throw Error(waiting ? *waiting : *closing);
 }
 
 OpenStream StreamSet::open(C_Stream native) {
   device_.start();
-  if (native && !device_.type().has_streams())
-    fail(PD_ERROR_UNSUPPORTED, device_.name, " has no streams");
+  if (!device_.type().has_streams()) {
+    if (native) fail(PD_ERROR_UNSUPPORTED, device_.name, " has no streams");
+    return OpenStream(default_);  // with no lock, since the host goes on working after fork
+  }
   const std::lock_guard lock(mutex_);
   const auto entry = known_.find(native ? native : default_->native());
   if (entry != known_.end() && entry->second->open()) return OpenStream(entry->second);
-  return adopt(native, Stream::Owner::kOtherLibrary);
+  return OpenStream(adopt(native, Stream::Owner::kOtherLibrary));
 }
 
 Stream& StreamSet::current() {

@@ -1,19 +1,15 @@
 #include "device/tracked_storage.hpp"
 
-#include <pthread.h>
+#include "core/fork.hpp"
 
 namespace pdplug {
 namespace {
 
 // The queue of foreign storage that waits for streams. It is linked through its members, so that
 // releasing never needs memory.
-std::mutex waiting_mutex;
 ForeignStorage* first_waiting = nullptr;
 ForeignStorage** end_of_waiting = &first_waiting;
 std::atomic<size_t> waiting_count{0};
-
-[[maybe_unused]] const int kForkSafe = pthread_atfork(
-    [] { waiting_mutex.lock(); }, [] { waiting_mutex.unlock(); }, [] { waiting_mutex.unlock(); });
 
 }  // namespace
 
@@ -26,7 +22,8 @@ bool uses_finished(const StreamUses& uses, const Stream* except) noexcept {
 }
 
 void TrackedStorage::order_before(Access access, Stream* stream) {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(fork_locks::for_storage(this));
+  if (stream) use_on(*stream).expected = true;
   // Entries are reused but never removed, so the index stays good while the lock is let go.
   for (size_t i = 0; i < uses_.size(); ++i) {  // NOLINT(modernize-loop-convert)
     const uint64_t ticket = access == Access::kWrite ? uses_[i].last_access : uses_[i].last_write;
@@ -42,21 +39,23 @@ StreamUse& TrackedStorage::use_on(Stream& stream) {
   StreamUse* spare = nullptr;
   for (StreamUse& use : uses_) {
     if (use.stream.get() == &stream) return use;
-    if (use.stream->known_reached(use.lent ? UINT64_MAX : use.last_access)) spare = &use;
+    const bool open_ended = use.lent || use.expected;
+    if (use.stream->known_reached(open_ended ? UINT64_MAX : use.last_access)) spare = &use;
   }
   StreamUse fresh{stream.shared_from_this()};
   return spare ? *spare = std::move(fresh) : uses_.emplace_back(std::move(fresh));
 }
 
 void TrackedStorage::note(Access access, Stream& stream, uint64_t ticket) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(fork_locks::for_storage(this));
   StreamUse& use = use_on(stream);
+  use.expected = false;
   use.last_access = std::max(use.last_access, ticket);
   if (access == Access::kWrite) use.last_write = std::max(use.last_write, ticket);
 }
 
 void TrackedStorage::lend(Stream& stream) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(fork_locks::for_storage(this));
   use_on(stream).lent = true;
 }
 
@@ -90,7 +89,7 @@ void ForeignStorage::release() noexcept {
   if (uses_finished(*waiting_for_)) {
     delete this;
   } else {
-    const std::lock_guard lock(waiting_mutex);
+    const std::lock_guard lock(fork_locks::waiting_storage);
     *end_of_waiting = this;
     end_of_waiting = &next_waiting_;
     ++waiting_count;
@@ -99,7 +98,7 @@ void ForeignStorage::release() noexcept {
 }
 
 ForeignStorage* ForeignStorage::take_finished(Pass pass) noexcept {
-  const std::lock_guard lock(waiting_mutex);
+  const std::lock_guard lock(fork_locks::waiting_storage);
   for (ForeignStorage** link = &first_waiting; *link; link = &(*link)->next_waiting_) {
     ForeignStorage* storage = *link;
     if (uses_finished(*storage->waiting_for_)) {

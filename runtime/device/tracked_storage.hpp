@@ -13,6 +13,7 @@ struct StreamUse {
   std::shared_ptr<Stream> stream;
   uint64_t last_access = 0;
   uint64_t last_write = 0;
+  bool expected = false;  // work is about to be queued there, and noting it must need no memory
   bool lent = false;  // work that we do not see may be queued there, until the storage is released
 };
 using StreamUses = std::vector<StreamUse>;
@@ -38,8 +39,7 @@ class TrackedStorage : public Storage {
  private:
   StreamUse& use_on(Stream& stream);
 
-  std::mutex mutex_;
-  StreamUses uses_;
+  StreamUses uses_;  // behind fork_locks::for_storage(this)
 };
 
 inline void order_before(Storage& storage, Access access, Stream* stream) {
@@ -48,6 +48,31 @@ inline void order_before(Storage& storage, Access access, Stream* stream) {
 
 inline void note_access(Storage& storage, Access access, Stream& stream, uint64_t ticket) {
   if (storage.tracked) static_cast<TrackedStorage&>(storage).note(access, stream, ticket);
+}
+
+// Runs `enqueue()`, which queues work on `stream` or, on a device without streams, does it at once.
+// `for_each_access(visit)` calls `visit(storage, access)` for all that the work touches.
+template <class ForEachAccess, class Enqueue>
+void queue_in_order(Stream& stream, ForEachAccess&& for_each_access, Enqueue&& enqueue) {
+  const bool queued = stream.device().type().has_streams();
+  for_each_access([&](Storage& storage, Access access) {
+    order_before(storage, access, queued ? &stream : nullptr);
+  });
+  // Captured work runs only when its graph is replayed, which its owner must order.
+  const bool tracked = queued && !stream.is_capturing();
+  const auto note_accesses = [&] {
+    if (!tracked) return;
+    const uint64_t ticket = stream.stamp();
+    for_each_access(
+        [&](Storage& storage, Access access) { note_access(storage, access, stream, ticket); });
+  };
+  try {
+    enqueue();
+  } catch (...) {
+    note_accesses();  // it may have queued work before it failed
+    throw;
+  }
+  note_accesses();
 }
 
 // Storage on memory that someone else owns. It does not own `owner` until adopt() is called.

@@ -33,30 +33,19 @@ void wait_on_host(const Region& dst, const Region& src) {
   order_before(dst.storage, Access::kWrite, nullptr);
 }
 
-// Orders `enqueue(native stream)` on the device's current stream, and returns that stream.
-template <class Enqueue>
-Stream& queue(Device& device, const Region& dst, const Region& src, Enqueue&& enqueue) {
-  Stream& stream = device.streams().current();
-  order_before(src.storage, Access::kRead, &stream);
-  order_before(dst.storage, Access::kWrite, &stream);
-  enqueue(stream.native());
-  if (!stream.is_capturing()) {
-    const uint64_t ticket = stream.stamp();
-    note_access(src.storage, Access::kRead, stream, ticket);
-    note_access(dst.storage, Access::kWrite, stream, ticket);
-  }
-  return stream;
-}
-
 // One device's copy in one direction: queued if it can be, and otherwise done at once.
 template <class Queued, class Immediate>
 void copy_with(Device& device, const char* name, bool can_queue, Queued queued, Immediate immediate,
                const Region& dst, const Region& src, size_t bytes, Blocking blocking) {
   if (can_queue && device.type().has_streams()) {
-    Stream& stream = queue(device, dst, src, [&](C_Stream native) {
-      device.call(name, queued, native, dst.data, src.data, bytes);
-    });
-    if (blocking == Blocking::kYes) stream.synchronize();
+    Stream& stream = device.streams().current();
+    const auto for_each_access = [&](auto&& visit) {
+      visit(src.storage, Access::kRead);
+      visit(dst.storage, Access::kWrite);
+    };
+    queue_in_order(stream, for_each_access,
+                   [&] { device.call(name, queued, stream.native(), dst.data, src.data, bytes); });
+    if (blocking == Blocking::kYes) stream.finish();
   } else {
     device.streams().current().synchronize();
     wait_on_host(dst, src);
@@ -69,8 +58,7 @@ void upload(const Region& dst, const Region& src, size_t bytes, Blocking blockin
   Device& device = dst.device();
   const C_DeviceInterface& table = device.table();
   if (blocking == Blocking::kNo && !src.pinned_for(device)) {
-    if (bytes > kStagingBytes || !table.host_memory_allocate)
-      return upload(dst, src, bytes, Blocking::kYes);
+    if (bytes > kStagingBytes || !can_pin(device)) return upload(dst, src, bytes, Blocking::kYes);
     Tensor staging = byte_buffer(bytes);
     allocate_pinned(staging, device);
     order_before(src.storage, Access::kRead, nullptr);

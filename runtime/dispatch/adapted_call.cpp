@@ -9,29 +9,6 @@
 #include "dispatch/fallback.hpp"
 
 namespace pdplug {
-namespace {
-
-// `tensor` with its channel dim moved as `layout` asks, or nothing if it needs no such change.
-std::optional<Tensor> in_layout(const Tensor& tensor, PD_DataLayout layout) {
-  const auto between = [&](PD_DataLayout first, PD_DataLayout last, size_t rank) {
-    return tensor.rank() == rank && ((tensor.layout() == first && layout == last) ||
-                                     (tensor.layout() == last && layout == first));
-  };
-  if (!between(PD_LAYOUT_NCHW, PD_LAYOUT_NHWC, 4) && !between(PD_LAYOUT_NCDHW, PD_LAYOUT_NDHWC, 5))
-    return std::nullopt;
-  const bool to_last = layout == PD_LAYOUT_NHWC || layout == PD_LAYOUT_NDHWC;
-  const auto rotated = [&](Dims values) {
-    std::vector<int64_t> result(values.begin(), values.end());
-    std::rotate(result.begin() + 1, to_last ? result.begin() + 2 : result.end() - 1, result.end());
-    return result;
-  };
-  Tensor view = tensor.with_geometry(rotated(tensor.dims()), rotated(tensor.strides()).data(),
-                                     tensor.offset());
-  view.set_layout(layout);
-  return view;
-}
-
-}  // namespace
 
 class AdaptedCall {
  public:
@@ -51,7 +28,7 @@ class AdaptedCall {
     } else {
       adapt_and_launch();
     }
-    return stand_in_;
+    return host_kernel_;
   }
 
  private:
@@ -71,15 +48,14 @@ class AdaptedCall {
                              });
     separate_overlaps();
     launch();
-    if (!stand_in_) deliver();
+    if (host_kernel_) return;
+    deliveries_.deliver(falls_back() ? &device_ : nullptr, PD_ERROR_INVALID_ARGUMENT);
+    for (size_t i = 0; i < given_outputs_.size(); ++i) {
+      const ArgDef& def = call_.output_defs_[i];
+      if (def.names_layout())
+        for_each_tensor(given_outputs_[i], [&](Tensor& output) { output.set_layout(def.layout); });
+    }
   }
-
-  // A stand-in for one of the caller's outputs, which gets its result once the kernel has
-  // succeeded.
-  struct Delivery {
-    Tensor result;
-    Tensor* output;
-  };
 
   // The arguments with each tensor replaced by `adapt(tensor, argument index, index in its list)`.
   template <class Adapt>
@@ -134,7 +110,7 @@ class AdaptedCall {
     if (dtype != input->dtype() && !def.converts_dtype())
       fail(PD_ERROR_WRONG_TYPE, "expected ", dtype, ", got ", input->dtype());
     if (def.names_layout()) {
-      if (const auto view = in_layout(given, def.layout)) {
+      if (const auto view = given.in_layout(def.layout)) {
         input = &temporaries_.emplace_front(*view);
         if (given.lod()) input->set_lod(*given.lod());
       }
@@ -176,7 +152,7 @@ class AdaptedCall {
     // The kernel sets a dim that inference could not know.
     DimArray dims;
     for (const int64_t dim : result.dims()) dims.push_back(std::max<int64_t>(dim, 0));
-    Tensor& stand_in = deliveries_.emplace_front(Delivery{Tensor(), &output}).result;
+    Tensor& stand_in = deliveries_.stand_in_for(output);
     stand_in.describe(dtype, dims);
     stand_in.set_layout(def.names_layout() ? def.layout : result.layout());
     return &stand_in;
@@ -194,7 +170,7 @@ class AdaptedCall {
     int64_t bytes = 0;
     if (__builtin_add_overflow(result.offset(), extent.end, &bytes))
       fail(PD_ERROR_INVALID_ARGUMENT, "the offset ", result.offset(), " overflows");
-    Tensor& room = deliveries_.emplace_front(Delivery{Tensor(), &output}).result;
+    Tensor& room = deliveries_.stand_in_for(output);
     room.describe(result.dtype(), {});
     allocate(room, device, bytes);
     return room;
@@ -235,29 +211,19 @@ class AdaptedCall {
     });
   }
 
-  template <class Visit>
-  void for_each_access(Visit&& visit) const {
-    for_each_tensor(inputs_, [&](const Tensor& input) { visit(*input.storage(), Access::kRead); });
-    for_each_tensor(outputs_, [&](const Tensor& output) {
-      if (output.storage()) visit(*output.storage(), Access::kWrite);
-    });
+  void launch() {
+    const auto for_each_access = [&](auto&& visit) {
+      for_each_tensor(inputs_,
+                      [&](const Tensor& input) { visit(*input.storage(), Access::kRead); });
+      for_each_tensor(outputs_, [&](const Tensor& output) {
+        if (output.storage()) visit(*output.storage(), Access::kWrite);
+      });
+    };
+    Stream& stream = runner_.streams().current();
+    queue_in_order(stream, for_each_access, [&] { invoke(stream); });
   }
 
-  void launch() {
-    Stream& stream = runner_.streams().current();
-    const bool queued = runner_.type().has_streams();
-    for_each_access([&](Storage& storage, Access access) {
-      order_before(storage, access, queued ? &stream : nullptr);
-    });
-    // Captured work runs only when its graph is replayed, which its owner must order.
-    const bool tracked = queued && !stream.is_capturing();
-    const auto note_accesses = [&] {
-      if (!tracked) return;
-      const uint64_t ticket = stream.stamp();
-      for_each_access(
-          [&](Storage& storage, Access access) { note_access(storage, access, stream, ticket); });
-    };
-
+  void invoke(Stream& stream) {
     size_t count = 0;
     for_each_tensor(outputs_, [&](const Tensor& output) { count += output.storage() != nullptr; });
     const Span<Tensor*> in_place = arena_.make<Tensor*>(count);
@@ -267,71 +233,35 @@ class AdaptedCall {
     const trace::Time begin = trace::is_on() ? trace::now() : trace::Time();
     try {
       const Device::Current current(runner_);
-      Call::keeping_in_place(
+      keeping_in_place(
           in_place, [&] { call_.invoke(*stream.context(), stream.native(), inputs_, outputs_); });
-    } catch (...) {
-      note_accesses();  // it may have queued work before it failed
-      const Error error = current_error();
+    } catch (const Error& error) {
       if (error.code() == PD_ERROR_UNSUPPORTED && !runner_.is_host())
-        stand_in_ = kernel_after_refusal(call_.kernel_, device_, call_.dtype_, error.what());
-      if (stand_in_) return;
+        host_kernel_ = kernel_after_refusal(call_.kernel_, device_, call_.dtype_, error.what());
+      if (host_kernel_) return;
       throw;
     }
-    note_accesses();
     if (trace::is_on()) trace::add_call(schema_, runner_, inputs_, outputs_, begin);
-  }
-
-  // Whatever can be refused comes first, so that no output changes unless all of them can.
-  void prepare(Delivery& delivery) const {
-    Tensor& result = delivery.result;
-    const Tensor& output = *delivery.output;
-    try {
-      result.check_usable();
-    } catch (const Error& error) {
-      fail(PD_ERROR_KERNEL, "the kernel did not allocate an output: ", error.what());
-    }
-    if (!output.storage()) {
-      if (falls_back()) result = to(result, {&device_});
-    } else {
-      Call::check_result(result, output, PD_ERROR_INVALID_ARGUMENT);
-    }
-  }
-
-  void deliver() {
-    for (Delivery& delivery : deliveries_) prepare(delivery);
-    for (const Delivery& delivery : deliveries_) {
-      if (delivery.output->storage()) {
-        copy(*delivery.output, delivery.result, Blocking::kNo);
-      } else {
-        *delivery.output = delivery.result;
-      }
-      if (delivery.result.lod()) delivery.output->set_lod(*delivery.result.lod());
-    }
-    for (size_t i = 0; i < given_outputs_.size(); ++i) {
-      const ArgDef& def = call_.output_defs_[i];
-      if (def.names_layout())
-        for_each_tensor(given_outputs_[i], [&](Tensor& output) { output.set_layout(def.layout); });
-    }
   }
 
   const Call& call_;
   const Schema& schema_;
   Device& device_;
   Device& runner_;  // where the kernel runs: `device_`, or the host in its stead
-  const Kernel* stand_in_ = nullptr;
+  const Kernel* host_kernel_ = nullptr;
   Tensors given_inputs_;
   Tensors given_outputs_;
   Tensors inputs_;
   Tensors outputs_;
   std::optional<Tensor> view_;  // of the one output of an op that writes a view
   std::forward_list<Tensor> temporaries_;
-  std::forward_list<Delivery> deliveries_;
+  Deliveries deliveries_;
   Arena arena_;
 };
 
 void Call::run_adapted(Tensors inputs, Tensors outputs) const {
-  if (const Kernel* stand_in = AdaptedCall(*this, inputs, outputs).run())
-    Call(*stand_in, device_, attrs_, dtype_).run_adapted(inputs, outputs);
+  if (const Kernel* host_kernel = AdaptedCall(*this, inputs, outputs).run())
+    Call(*host_kernel, device_, attrs_, dtype_).run_adapted(inputs, outputs);
 }
 
 bool Call::run_unless_refused(Tensors inputs, Tensors outputs) const {

@@ -1,7 +1,5 @@
 #include "dispatch/bound_call.hpp"
 
-#include "device/allocate.hpp"
-
 using namespace pdplug;
 
 namespace {
@@ -40,11 +38,12 @@ PD_BoundOp::PD_BoundOp(const CallRequest& request, PlaceLookup find_place)
   }
   for (size_t i = 0; i <= inputs.size(); ++i) {
     const ArgDef& def = i == 0 ? call_.output_defs_[0] : inputs[i - 1];
-    wants_[i] = {def.mask, def.wanted};
+    TraitTest& test = i == 0 ? output_test_ : input_tests_[i - 1];
+    test = def.as_it_is;
     if (!call_.infers_) continue;
     const PD_DataType dtype = i == 0 ? result : call_.dtype_;
     if (def.required_dtype != PD_DTYPE_UNDEFINED && def.required_dtype != dtype) return;
-    wants_[i] = {def.mask | traits::kDtypeMask, def.wanted | dtype};
+    test.require(traits::kDtypeMask, dtype);
   }
   plain_input_count_ = inputs.size();
 }
@@ -53,23 +52,23 @@ PD_BoundOp::PD_BoundOp(const CallRequest& request, PlaceLookup find_place)
   if (!needs_equal_dims_ || plain_input_count_ != inputs.size() || inputs.empty() ||
       output.is_list() || call_.output_defs_[0].names_layout())
     return false;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!inputs[i] || wants_[i + 1].misfit(*inputs[i]) != 0 ||
-        inputs[i]->layout() != PD_LAYOUT_NCHW || !equal(inputs[i]->dims(), inputs[0]->dims()))
-      return false;
+  if (misfit_of(inputs) != 0) return false;
+  const Dims dims = inputs[0]->dims();
+  const auto is_nchw = [](const Tensor* input) { return input->layout() == PD_LAYOUT_NCHW; };
+  if (!all_have({inputs.data() + 1, inputs.size() - 1}, dims) ||
+      !std::all_of(inputs.begin(), inputs.end(), is_nchw))
+    return false;
+  const auto dtype = static_cast<PD_DataType>(output_test_.wanted & traits::kDtypeMask);
+  try {
+    // As on the general path it is the kernel that allocates, so one that does not always fails.
+    Tensor result(dtype, dims, nullptr, checked_numel(dims, dtype_size(dtype)), {}, 0);
+    Tensor* const address = &result;
+    call_.invoke(*call_.host_context_, nullptr, inputs, {&address, 1});
+    if (!result.is(traits::kUsable)) check_allocated(result);
+    output.take(result);
+  } catch (...) {
+    call_.rethrow_with_context();
   }
-  const auto dtype = static_cast<PD_DataType>(wants_[0].traits & traits::kDtypeMask);
-  Tensor result = [&] {
-    try {
-      return make_tensor(call_.device_, dtype, inputs[0]->dims());
-    } catch (...) {
-      call_.rethrow_with_context();
-    }
-  }();
-  Tensor* const address = &result;
-  call_.run_plain(inputs, {&address, 1});
-  output = result;
-  if (result.lod()) output.set_lod(*result.lod());
   return true;
 }
 

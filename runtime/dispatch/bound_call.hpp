@@ -16,20 +16,12 @@ struct PD_BoundOp {
   template <size_t InputCount>
   bool is_plain(PD_Tensor* const* inputs, const PD_Tensor* output) const {
     if (plain_input_count_ != InputCount || !output) return false;
-    uint64_t misfit = wants_[0].misfit(*output);
-    for (size_t i = 0; i < InputCount; ++i) {
-      if (!inputs[i]) return false;
-      misfit |= wants_[i + 1].misfit(*inputs[i]);
-    }
-    if (misfit != 0) return false;
+    if ((misfit_of({inputs, InputCount}) | output_test_.misfit(output->traits())) != 0)
+      return false;
     for (size_t i = 0; i < InputCount; ++i) {
       if (__builtin_expect(call_.clashes(*output, *inputs[i]), false)) return false;
     }
-    if (!needs_equal_dims_) return true;
-    for (size_t i = 0; i < InputCount; ++i) {
-      if (!pdplug::equal(output->dims(), inputs[i]->dims())) return false;
-    }
-    return true;
+    return !needs_equal_dims_ || all_have({inputs, InputCount}, output->dims());
   }
 
   // Runs an elementwise op into an output with no storage, if the inputs are plain and of one
@@ -37,16 +29,27 @@ struct PD_BoundOp {
   bool try_into_blank(pdplug::Tensors inputs, PD_Tensor& output) const;
 
  private:
-  struct Want {
-    uint64_t mask;
-    uint64_t traits;
+  // 0 if each input is there and passes its test.
+  uint64_t misfit_of(pdplug::Tensors inputs) const {
+    uint64_t misfit = 0;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (!inputs[i]) return 1;
+      misfit |= input_tests_[i].misfit(inputs[i]->traits());
+    }
+    return misfit;
+  }
 
-    uint64_t misfit(const PD_Tensor& tensor) const { return (tensor.traits() & mask) ^ traits; }
-  };
+  static bool all_have(pdplug::Tensors inputs, pdplug::Dims dims) {
+    for (const PD_Tensor* input : inputs) {
+      if (!pdplug::equal(dims, input->dims())) return false;
+    }
+    return true;
+  }
 
   size_t plain_input_count_ = SIZE_MAX;  // if no call is plain
   bool needs_equal_dims_ = false;
-  Want wants_[1 + kMostPlainInputs]{};  // of the output, and then of the inputs
+  pdplug::TraitTest output_test_;
+  pdplug::TraitTest input_tests_[kMostPlainInputs];
   pdplug::Arena arena_;
   pdplug::Call call_;
 };

@@ -1,6 +1,5 @@
 #include "dispatch/call.hpp"
 
-#include "dispatch/copy.hpp"
 #include "dispatch/fallback.hpp"
 
 namespace pdplug {
@@ -58,33 +57,6 @@ bool Call::outputs_match_inference(Tensors inputs, Tensors outputs) const {
       return false;
   }
   return true;
-}
-
-void Call::abandon_output(Tensor& output) {
-  output.unwatch();
-  if (const auto original = output.take_original()) output = *original;
-}
-
-void Call::check_result(const Tensor& result, const Tensor& output, PD_ErrorCode dims_code) {
-  if (result.dtype() == output.dtype() && equal(result.dims(), output.dims())) return;
-  fail(result.dtype() == output.dtype() ? dims_code : PD_ERROR_KERNEL,
-       "the kernel made a result of ", result.dtype(), " ", result.dims(), " for an output of ",
-       output.dtype(), " ", output.dims());
-}
-
-// The kernel put its result elsewhere, or described it anew. The caller still gets it in place.
-void Call::restore_outputs(Tensors outputs) {
-  std::vector<std::pair<Tensor*, Tensor>> results;
-  for (Tensor* output : outputs) {
-    const auto original = output->take_original();
-    if (!original) continue;
-    results.emplace_back(output, *output);
-    *output = *original;
-  }
-  for (const auto& [output, result] : results) {
-    check_result(result, *output, PD_ERROR_KERNEL);
-    copy(*output, result, Blocking::kNo);
-  }
 }
 
 void Call::rethrow_with_context() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/stream.hpp"
+#include "dispatch/delivery.hpp"
 #include "dispatch/registry.hpp"
 #include "ops/inference.hpp"
 
@@ -24,9 +25,7 @@ class Call {
   // Checks everything, converts what the kernel cannot take as it is, and runs it.
   void operator()(Tensors inputs, Tensors outputs) const {
     try {
-      if (host_context_ && fits_as_it_is(inputs, outputs)) {
-        return keeping_in_place(outputs, [&] { invoke(*host_context_, nullptr, inputs, outputs); });
-      }
+      if (host_context_ && fits_as_it_is(inputs, outputs)) return run_as_it_is(inputs, outputs);
       run_adapted(inputs, outputs);
     } catch (...) {
       rethrow_with_context();
@@ -39,7 +38,7 @@ class Call {
   // Only for tensors that BoundCall::is_plain() has accepted.
   void run_plain(Tensors inputs, Tensors outputs) const {
     try {
-      keeping_in_place(outputs, [&] { invoke(*host_context_, nullptr, inputs, outputs); });
+      run_as_it_is(inputs, outputs);
     } catch (...) {
       rethrow_with_context();
     }
@@ -50,7 +49,7 @@ class Call {
   friend struct ::PD_BoundOp;
 
   static bool fits(const Tensor* tensor, const ArgDef& def) {
-    return tensor && (tensor->traits() & def.mask) == def.wanted;
+    return tensor && def.as_it_is.misfit(tensor->traits()) == 0;
   }
 
   // Whether the kernel must not be given `output` together with `input`.
@@ -81,19 +80,8 @@ class Call {
     return !infers_ || outputs_match_inference(inputs, outputs);
   }
 
-  // Runs a kernel so that `outputs` end as they were described, on the storage that they had.
-  template <class Run>
-  static void keeping_in_place(Tensors outputs, Run&& run) {
-    for (Tensor* output : outputs) output->watch();
-    try {
-      run();
-    } catch (...) {
-      for (Tensor* output : outputs) abandon_output(*output);
-      throw;
-    }
-    bool changed = false;
-    for (Tensor* output : outputs) changed |= output->unwatch();
-    if (changed) restore_outputs(outputs);
+  void run_as_it_is(Tensors inputs, Tensors outputs) const {
+    keeping_in_place(outputs, [&] { invoke(*host_context_, nullptr, inputs, outputs); });
   }
 
   void invoke(PD_DeviceContext& device, C_Stream stream, Tensors inputs, Tensors outputs) const {
@@ -108,10 +96,6 @@ class Call {
 
   bool outputs_match_inference(Tensors inputs, Tensors outputs) const;
   void run_adapted(Tensors inputs, Tensors outputs) const;
-  static void abandon_output(Tensor& output);
-  static void restore_outputs(Tensors outputs);
-  // A wrong dtype is the kernel's fault. Whose fault wrong dims are, `dims_code` says.
-  static void check_result(const Tensor& result, const Tensor& output, PD_ErrorCode dims_code);
   [[noreturn, gnu::cold]] void rethrow_with_context() const;
 
   const Kernel& kernel_;

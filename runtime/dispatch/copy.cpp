@@ -14,8 +14,8 @@ struct MovementOps {
 };
 
 const MovementOps& ops() {
-  static const MovementOps found;
-  return found;
+  static Lazy<const MovementOps> found;
+  return found.get();
 }
 
 Device& device_of(const Tensor& tensor) { return pdplug::device_of(*tensor.place()); }

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <set>
 
-#include "core/fork_safe.hpp"
+#include "core/fork.hpp"
 #include "dispatch/missed_kernels.hpp"
 
 namespace pdplug {
@@ -11,7 +11,7 @@ namespace {
 
 constexpr const char* kForbidden = " (PDPLUG_FALLBACK=error forbids the CPU's)";
 
-ForkSafe<std::set<std::string, std::less<>>> warned_ops;
+PerProcess<std::set<std::string, std::less<>>> warned_ops;
 
 // False if falling back is forbidden. `refusal` is the reason, if the kernel is there but refused.
 bool apply_policy(std::string_view op, const Device& device, PD_DataType dtype,

@@ -21,14 +21,15 @@ void permit_fallback(std::string_view op, const Device& device, PD_DataType dtyp
 // Enters a fallback that has just ended in the report and the trace.
 void count_fallback(std::string_view op, Device& device, PD_DataType dtype, double seconds);
 
-// Runs `body`, which does the op on the CPU, and counts it.
+// Runs `body`, which does the op on the CPU, and counts it if there is the memory to.
 template <class Body>
 void run_fallback(std::string_view op, Device& device, PD_DataType dtype, Body&& body) {
   // Fetching the inputs would wait for earlier work anyway, and that time is not this op's.
   device.streams().current().synchronize();
   const trace::Time start = trace::now();
   body();
-  count_fallback(op, device, dtype, std::chrono::duration<double>(trace::now() - start).count());
+  const double seconds = std::chrono::duration<double>(trace::now() - start).count();
+  quietly([&] { count_fallback(op, device, dtype, seconds); });
 }
 
 }  // namespace pdplug

@@ -4,21 +4,18 @@ using namespace pdplug;
 
 namespace {
 
-void require(ArgDef& def, uint64_t mask, uint64_t wanted) {
-  def.mask |= mask;
-  def.wanted |= wanted;
-}
-
 // `implied` is the dtype that the argument must have if the kernel says nothing.
 void settle(ArgDef& def, const Argument& declared, PD_DataType implied, uint64_t needed) {
   def.required_dtype = def.dtype.value_or(implied);
   needed |= traits::kUsable | traits::kAligned | (def.takes_strides() ? 0 : traits::kContiguous);
-  require(def, needed | traits::kTracked | traits::kWatched | traits::kPlaceMask, needed);
+  TraitTest& test = def.as_it_is;
+  test.require(needed | traits::kTracked | traits::kWatched | traits::kPlaceMask, needed);
   if (def.required_dtype != PD_DTYPE_UNDEFINED)
-    require(def, traits::kDtypeMask, def.required_dtype);
+    test.require(traits::kDtypeMask, def.required_dtype);
   if (def.names_layout())
-    require(def, traits::kLayoutMask, uint64_t{def.layout} << traits::kLayoutShift);
-  if (declared.is_list()) def.wanted = ~def.mask;  // nothing fits: the items are checked one by one
+    test.require(traits::kLayoutMask, uint64_t{def.layout} << traits::kLayoutShift);
+  if (declared.is_list())
+    test.wanted = ~test.mask;  // nothing fits: the items are checked one by one
 }
 
 }  // namespace

@@ -12,9 +12,8 @@ struct PD_TensorArgDef {
   std::optional<PD_DataType> dtype;  // only if the kernel set one; UNDEFINED means any
   PD_DataLayout layout;
 
-  // Filled by PD_Kernel::attach. A tensor fits as it is if its traits, under `mask`, are `wanted`.
-  uint64_t mask = 0;
-  uint64_t wanted = 0;
+  // Filled by PD_Kernel::attach.
+  pdplug::TraitTest as_it_is{};                     // a host tensor that passes needs no conversion
   PD_DataType required_dtype = PD_DTYPE_UNDEFINED;  // what the kernel must get; UNDEFINED for any
 
   bool converts_dtype() const { return dtype && *dtype != PD_DTYPE_UNDEFINED; }

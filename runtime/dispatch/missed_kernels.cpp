@@ -5,7 +5,7 @@
 #include <map>
 
 #include "core/dtype.hpp"
-#include "core/fork_safe.hpp"
+#include "core/fork.hpp"
 
 namespace pdplug {
 namespace {
@@ -14,7 +14,7 @@ struct Cost {
   uint64_t calls = 0;
   double seconds = 0;
 };
-ForkSafe<std::map<std::tuple<std::string, std::string, PD_DataType>, Cost>> costs;
+PerProcess<std::map<std::tuple<std::string, std::string, PD_DataType>, Cost>> costs;
 
 void print_missed_kernels() noexcept try {
   const std::vector<MissedKernel> missed = missed_kernels();
@@ -56,7 +56,8 @@ std::vector<MissedKernel> missed_kernels() {
 void clear_missed_kernels() { costs.lock()->clear(); }
 
 void report_missed_kernels_at_exit() {
-  [[maybe_unused]] static const int registered = std::atexit(print_missed_kernels);
+  static std::atomic<bool> registered{false};
+  if (!registered.exchange(true) && std::atexit(print_missed_kernels) != 0) registered = false;
 }
 
 }  // namespace pdplug

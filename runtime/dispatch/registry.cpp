@@ -65,13 +65,14 @@ std::string kernel_words(PD_DataType dtype) {
 }
 
 const OpTable& op_table() {
-  [[maybe_unused]] static const bool has_builtins = [] {
-    auto table = published_ops.draft();
-    for (const Schema* schema : builtin_schemas())
-      table->value.add(schema->name.c_str(), new Op(*schema));
-    published_ops.publish(std::move(table));
-    return true;
-  }();
+  if (const OpTable* table = published_ops.latest()) return *table;
+  static Lazy<std::deque<Op>> builtins;
+  const auto make = [] {
+    return std::make_unique<std::deque<Op>>(builtin_schemas().begin(), builtin_schemas().end());
+  };
+  OpTable table;
+  for (Op& op : builtins.get(make)) table.add(op.schema.name.c_str(), &op);
+  published_ops.begin_with(std::move(table));
   return published_ops.get();
 }
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <thread>
 
-#include "core/fork_safe.hpp"
+#include "core/fork.hpp"
 
 namespace pdplug::trace {
 namespace {
@@ -30,7 +30,7 @@ class Timeline {
       watching_ = true;
       pending_.push_back({event, std::move(slice), queued});
     } catch (...) {
-      device_.attempt(table.destroy_event, event);
+      destroy(event);
       throw;
     }
     changed_.notify_all();
@@ -50,13 +50,18 @@ class Timeline {
     Time queued;
   };
 
+  void destroy(C_Event event) {
+    device_.destroy("destroy_event", device_.table().destroy_event, event);
+  }
+
   // A driver may report a fault only once, so one that this thread takes must not be lost.
-  bool wait_for(const Pending& work) try {
-    device_.call("synchronize_event", device_.table().synchronize_event, work.event);
-    return true;
-  } catch (const Error& error) {
-    warn(concat("while tracing ", quote(work.slice.name), ": ", error.what()));
-    return false;
+  bool wait_for(const Pending& work) noexcept {
+    const auto failure = quietly(
+        [&] { device_.call("synchronize_event", device_.table().synchronize_event, work.event); });
+    if (failure)
+      quietly(
+          [&] { warn(concat("while tracing ", quote(work.slice.name), ": ", failure->what())); });
+    return !failure;
   }
 
   void watch() noexcept {
@@ -69,7 +74,7 @@ class Timeline {
       if (done) write_slice(track_, work.slice, std::max(work.queued, last_end_), end);
       last_end_ = end;
       lock.lock();
-      if (!closed_) device_.attempt(device_.table().destroy_event, work.event);
+      if (!closed_) destroy(work.event);
       pending_.pop_front();
       changed_.notify_all();
     }
@@ -88,7 +93,7 @@ class Timeline {
 };
 
 // By native handle, so a driver that reuses handles also reuses tracks.
-ForkSafe<std::map<const Device*, std::map<C_Stream, Timeline>>> timelines;
+PerProcess<std::map<const Device*, std::map<C_Stream, Timeline>>> timelines;
 
 void close_timelines() {
   const Time deadline = now() + 2s;
@@ -107,7 +112,7 @@ Timeline& timeline_of(Stream& stream) {
                         concat(device.name, " stream 0"));
     // Once for each device, after it has started, so that this runs before its driver's own
     // handlers.
-    std::atexit(close_timelines);
+    std::atexit([] { quietly(close_timelines); });
   }
   return streams
       .try_emplace(stream.native(), device, concat(device.name, " stream ", streams.size()))
@@ -118,10 +123,8 @@ Timeline& timeline_of(Stream& stream) {
 
 std::string track_of(Stream& stream) { return timeline_of(stream).track(); }
 
-void add_when_done(Stream& stream, Slice slice, Time queued) try {
+void add_when_done(Stream& stream, Slice slice, Time queued) {
   if (!stream.is_capturing()) timeline_of(stream).add(stream.native(), std::move(slice), queued);
-} catch (const std::exception&) {
-  return;  // tracing must not fail a call that has succeeded
 }
 
 }  // namespace pdplug::trace

@@ -12,7 +12,7 @@ namespace pdplug::trace {
 std::string track_of(Stream& stream);
 
 // For work that has just been queued on `stream`, which the caller holds open. The slice starts at
-// `queued`, or when the stream's previous one ends. If the device fails, there is no slice.
+// `queued`, or when the stream's previous one ends.
 void add_when_done(Stream& stream, Slice slice, Time queued);
 
 }  // namespace pdplug::trace

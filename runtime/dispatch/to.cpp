@@ -26,8 +26,6 @@ DimArray strides_for(const Tensor& tensor, PD_MemoryFormat format) {
   return strides_in_order(tensor.dims(), order);
 }
 
-bool can_pin(const Device& device) { return device.table().host_memory_allocate != nullptr; }
-
 // The device that the data comes from, or else the one loaded last, as the likeliest destination.
 Device& pinning_device(Device& source) {
   if (can_pin(source)) return source;

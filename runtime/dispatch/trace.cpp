@@ -29,26 +29,31 @@ void add_work(Slice slice, Device& device, Time begin) {
 
 }  // namespace
 
-void add_call(const Schema& op, Device& device, Tensors inputs, Tensors outputs, Time begin) {
-  Slice slice{op.name, "call", {{"on device", device.name}}};
-  const auto add = [&](const std::vector<Argument>& declared, Tensors given) {
-    for (size_t i = 0; i < given.size(); ++i) {
-      if (given[i]) slice.details.emplace_back(declared[i].name, described(given[i]));
-    }
-  };
-  add(op.inputs, inputs);
-  add(op.outputs, outputs);
-  add_work(std::move(slice), device, begin);
+void add_call(const Schema& op, Device& device, Tensors inputs, Tensors outputs,
+              Time begin) noexcept {
+  quietly([&] {
+    Slice slice{op.name, "call", {{"on device", device.name}}};
+    const auto add = [&](const std::vector<Argument>& declared, Tensors given) {
+      for (size_t i = 0; i < given.size(); ++i) {
+        if (given[i]) slice.details.emplace_back(declared[i].name, described(given[i]));
+      }
+    };
+    add(op.inputs, inputs);
+    add(op.outputs, outputs);
+    add_work(std::move(slice), device, begin);
+  });
 }
 
-void add_copy(const Tensor& dst, const Tensor& src, Time begin) {
-  Device& from = device_of(*src.place());
-  Device& to = device_of(*dst.place());
-  const Extent extent = checked_extent(src.dims(), src.strides(), src.element_size());
-  add_work({concat("copy ", from.name, " to ", to.name),
-            "copy",
-            {{"bytes", concat(extent.end - extent.begin)}}},
-           from.is_host() ? to : from, begin);
+void add_copy(const Tensor& dst, const Tensor& src, Time begin) noexcept {
+  quietly([&] {
+    Device& from = device_of(*src.place());
+    Device& to = device_of(*dst.place());
+    const Extent extent = checked_extent(src.dims(), src.strides(), src.element_size());
+    add_work({concat("copy ", from.name, " to ", to.name),
+              "copy",
+              {{"bytes", concat(extent.end - extent.begin)}}},
+             from.is_host() ? to : from, begin);
+  });
 }
 
 // A track of its own, since a fallback spans its copies on the stream's but may end before the

@@ -10,9 +10,11 @@ namespace pdplug::trace {
 // Call the functions below only if this holds.
 inline bool is_on() { return kPath != nullptr; }
 
-// Each is for work that this thread began at `begin`, and has just done or queued.
-void add_call(const Schema& op, Device& device, Tensors inputs, Tensors outputs, Time begin);
-void add_copy(const Tensor& dst, const Tensor& src, Time begin);
+// Each is for work that this thread began at `begin`, and has just done or queued. If tracing
+// fails, the trace lacks a slice and the work is none the worse.
+void add_call(const Schema& op, Device& device, Tensors inputs, Tensors outputs,
+              Time begin) noexcept;
+void add_copy(const Tensor& dst, const Tensor& src, Time begin) noexcept;
 
 void add_fallback(std::string_view op, Device& device, PD_DataType dtype, double seconds);
 

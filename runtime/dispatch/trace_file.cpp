@@ -7,9 +7,10 @@
 #include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <utility>
 
-#include "core/fork_safe.hpp"
-#include "core/text.hpp"
+#include "core/error.hpp"
+#include "core/fork.hpp"
 
 namespace pdplug::trace {
 namespace {
@@ -57,7 +58,11 @@ std::string microseconds(Time::duration duration) {
 class TraceFile {
  public:
   void add(const std::string& track, const Slice& slice, Time begin, Time end) {
-    if (end_ == 0 && !failed_) open();
+    if (file_ < 0 && !failed_) open();
+    if (end_ == 0) {
+      append(concat(R"({"ph":"M","name":"process_name","pid":)", getpid(),
+                    R"(,"args":{"name":"pdplug"}})"));
+    }
     if (failed_) return;
     const auto [entry, is_new] = tracks_.emplace(track, tracks_.size() + 1);
     const std::string where = concat(R"("pid":)", getpid(), R"(,"tid":)", entry->second);
@@ -80,7 +85,7 @@ class TraceFile {
   bool open_locked() {
     file_ = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
     if (file_ < 0 || flock(file_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return true;
-    close(file_);
+    close(std::exchange(file_, -1));
     return false;
   }
 
@@ -90,9 +95,7 @@ class TraceFile {
       path_.replace_extension(concat(getpid(), path_.extension().native()));
       open_locked();
     }
-    if (file_ < 0 || ftruncate(file_, 0) != 0) return give_up();
-    append(concat(R"({"ph":"M","name":"process_name","pid":)", getpid(),
-                  R"(,"args":{"name":"pdplug"}})"));
+    if (file_ < 0 || ftruncate(file_, 0) != 0) give_up();
   }
 
   bool write_at_end(std::string_view text) const {
@@ -129,7 +132,7 @@ class TraceFile {
   std::map<std::string, size_t> tracks_;
 };
 
-ForkSafe<TraceFile> trace_file;
+PerProcess<TraceFile> trace_file;
 
 }  // namespace
 
@@ -141,10 +144,8 @@ const std::string* const kPath = []() -> const std::string* {
   return new std::string(error ? setting : path.native());
 }();
 
-void write_slice(const std::string& track, const Slice& slice, Time begin, Time end) noexcept try {
-  trace_file.lock()->add(track, slice, begin, end);
-} catch (const std::bad_alloc&) {
-  return;  // the trace lacks one slice, and the program is none the worse
+void write_slice(const std::string& track, const Slice& slice, Time begin, Time end) noexcept {
+  quietly([&] { trace_file.lock()->add(track, slice, begin, end); });
 }
 
 }  // namespace pdplug::trace

@@ -27,7 +27,7 @@ ElfFile::ElfFile(const std::string& path) {
     fail(PD_ERROR_PLUGIN, "it is not a shared object, or any regular file");
   size_ = std::filesystem::file_size(path, error);
   file_.reset(std::fopen(path.c_str(), "rbe"));
-  if (!file_) fail(PD_ERROR_PLUGIN, "it cannot be read: ", std::generic_category().message(errno));
+  if (!file_) fail(PD_ERROR_PLUGIN, "it cannot be read: ", system_reason(errno));
   const auto magic = read<char>(0, SELFMAG).rows;
   if (magic.empty() || std::memcmp(magic.data(), ELFMAG, SELFMAG) != 0)
     fail(PD_ERROR_PLUGIN, "it is not a shared object: it does not start like an ELF file");
@@ -78,9 +78,9 @@ int ElfFile::copy_to_memory() const {
   ssize_t sent = copy < 0 ? -1 : 1;
   while (sent > 0) sent = sendfile(copy, fileno(file_.get()), &done, size_t{1} << 30U);
   if (sent == 0 && write(dynamic) && write(symbols)) return copy;
-  const std::string reason = std::generic_category().message(errno);
+  const int number = errno;
   if (copy >= 0) close(copy);
-  fail(PD_ERROR_PLUGIN, "it cannot be copied into memory: ", reason);
+  fail(PD_ERROR_PLUGIN, "it cannot be copied into memory: ", system_reason(number));
 }
 
 }  // namespace pdplug

@@ -1,10 +1,10 @@
 #include "loader/loader.hpp"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
 #include <filesystem>
 
+#include "core/fork.hpp"
 #include "device/dlpack.hpp"
 #include "loader/search.hpp"
 #include "loader/shared_object.hpp"
@@ -12,11 +12,7 @@
 namespace pdplug {
 namespace {
 
-// Recursive, because a plugin may need another. A child of fork gets a new one.
-std::recursive_mutex loading;
-[[maybe_unused]] const int kLoadingIsForkSafe =
-    pthread_atfork([] { loading.lock(); }, [] { loading.unlock(); },
-                   [] { new (&loading) std::recursive_mutex(); });
+using fork_locks::loading;
 
 Published<std::vector<const Plugin*>> plugins;
 
@@ -45,7 +41,8 @@ std::string resolve(std::string_view plugin) {
   }
   std::error_code error;
   const std::filesystem::path full = std::filesystem::canonical(*path, error);
-  if (error) fail(PD_ERROR_NOT_FOUND, "cannot load the plugin ", *path, ": ", error.message());
+  if (error)
+    fail(PD_ERROR_NOT_FOUND, "cannot load the plugin ", *path, ": ", system_reason(error.value()));
   return full;
 }
 
@@ -88,6 +85,9 @@ PD_PluginDescriptor read_descriptor(void* handle) {
   return *descriptor;
 }
 
+// A lack of memory is no fault of the plugin's, and the same load may work later.
+bool is_lack_of_memory(const Error& error) { return error.code() == PD_ERROR_OUT_OF_MEMORY; }
+
 // A plugin that cannot be found is left for the caller to explain.
 void load_for_device_type(std::string_view type) {
   if (find_device_type(type)) return;
@@ -126,20 +126,23 @@ const Plugin& load_plugin(std::string_view path_or_name) {
     plugins.publish(std::move(list));
     return *plugin.release();
   } catch (const Error& error) {
-    fail(PD_ERROR_PLUGIN, "cannot load the plugin ", path, ": ", error.what());
+    fail(is_lack_of_memory(error) ? error.code() : PD_ERROR_PLUGIN, "cannot load the plugin ", path,
+         ": ", error.what());
   }
 }
 
 void load_all_plugins() {
   std::vector<std::string> failures;
+  PD_ErrorCode code = PD_ERROR_PLUGIN;
   for (const std::string& name : findable_plugin_names()) {
     try {
       load_plugin(name);
     } catch (const Error& error) {
       failures.emplace_back(error.what());
+      if (is_lack_of_memory(error)) code = error.code();
     }
   }
-  if (!failures.empty()) fail(PD_ERROR_PLUGIN, join(failures, "\n"));
+  if (!failures.empty()) fail(code, join(failures, "\n"));
 }
 
 void add_plugin_folder(std::string_view folder) {
@@ -186,6 +189,7 @@ Device& find_or_load_dlpack_device(int32_t type, int32_t id) {
     // meaning.
     if (type != kDLExtDev) load_all_plugins();
   } catch (const Error& error) {
+    if (is_lack_of_memory(error)) throw;
     remark = concat(" (", error.what(), ")");
   }
   if (Device* device = find_dlpack_device(type, id)) return *device;

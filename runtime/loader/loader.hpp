@@ -5,8 +5,9 @@
 
 namespace pdplug {
 
-// The C API's functions by name. The C API layer defines this; the loader hands it to each plugin.
-PD_AnyFunction find_api_function(const char* name);
+// The C API's functions by name. The C API layer defines this; the loader hands it to each plugin,
+// through whose code no exception may pass.
+PD_AnyFunction find_api_function(std::string_view name) noexcept;
 
 const Plugin& load_plugin(std::string_view path_or_name);
 void load_all_plugins();

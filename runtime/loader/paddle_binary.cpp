@@ -11,10 +11,6 @@
 namespace pdplug {
 namespace {
 
-bool starts_with(std::string_view text, std::string_view start) {
-  return text.substr(0, start.size()) == start;
-}
-
 // The library that an entry asks for, or "".
 std::string_view needed_library(const ElfFile& file, const ElfW(Dyn) & entry) {
   return entry.d_tag == DT_NEEDED ? file.name_at(entry.d_un.d_val) : "";

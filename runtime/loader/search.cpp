@@ -1,5 +1,6 @@
 #include "loader/search.hpp"
 
+#include <dirent.h>
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -43,14 +44,9 @@ bool is_plugin_path(std::string_view plugin) {
 }
 
 std::vector<std::string> plugin_folders() {
-  std::vector<std::string> folders;
   const char* setting = secure_getenv("PDPLUG_PLUGIN_PATH");
-  for (std::string_view rest = setting ? setting : ""; !rest.empty();) {
-    const size_t colon = std::min(rest.find(':'), rest.size());
-    // An empty entry is skipped: in PATH it would mean the current folder.
-    if (colon > 0) folders.emplace_back(rest.substr(0, colon));
-    rest.remove_prefix(std::min(colon + 1, rest.size()));
-  }
+  const std::vector<std::string_view> listed = split_folders(setting ? setting : "");
+  std::vector<std::string> folders(listed.begin(), listed.end());
   folders.push_back(*kBundledFolder);
   const std::vector<std::string>& appended = appended_folders.get();
   folders.insert(folders.end(), appended.begin(), appended.end());
@@ -62,7 +58,7 @@ void append_to_search(std::string_view folder) {
   const std::string full = fs::canonical(folder, error);
   if (error || !fs::is_directory(full, error)) {
     fail(PD_ERROR_NOT_FOUND, "cannot look for plugins in ", folder, ": ",
-         error ? error.message() : "it is not a folder");
+         error ? system_reason(error.value()) : "it is not a folder");
   }
   auto folders = appended_folders.draft();
   if (std::count(folders->value.begin(), folders->value.end(), full) > 0) return;
@@ -83,14 +79,15 @@ std::optional<std::string> find_plugin_file(std::string_view name) {
 std::vector<std::string> findable_plugin_names() {
   std::set<std::string> names;
   for (const std::string& folder : plugin_folders()) {
-    std::error_code error;
-    for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
-         entry.increment(error)) {
-      const std::string file = entry->path().filename();
-      if (file.size() > kPrefix.size() + kSuffix.size() &&
-          file.compare(0, kPrefix.size(), kPrefix) == 0 && has_suffix(file)) {
-        names.insert(file.substr(kPrefix.size(), file.size() - kPrefix.size() - kSuffix.size()));
-      }
+    // Not std::filesystem, whose iterator ends the process if it runs out of memory.
+    const std::unique_ptr<DIR, int (*)(DIR*)> entries(opendir(folder.c_str()), closedir);
+    if (!entries && errno == ENOMEM) throw std::bad_alloc();
+    while (const dirent* entry = entries ? readdir(entries.get()) : nullptr) {
+      std::string_view file = entry->d_name;
+      if (!starts_with(file, kPrefix)) continue;
+      file.remove_prefix(kPrefix.size());
+      if (file.size() > kSuffix.size() && has_suffix(file))
+        names.emplace(file.substr(0, file.size() - kSuffix.size()));
     }
   }
   return {names.begin(), names.end()};

@@ -17,7 +17,7 @@ void* open_or_fail(const std::string& path) {
   if (void* handle = dlopen(path.c_str(), kOpenFlags)) return handle;
   const char* message = dlerror();
   std::string_view reason = message ? message : "dlopen failed";
-  if (const std::string prefix = path + ": "; reason.substr(0, prefix.size()) == prefix)
+  if (const std::string prefix = path + ": "; starts_with(reason, prefix))
     reason.remove_prefix(prefix.size());
   fail(PD_ERROR_PLUGIN, reason);
 }
@@ -27,11 +27,9 @@ void open_neighbours(const ElfFile& file, const std::string& origin) {
   std::vector<std::filesystem::path> folders;
   for (const auto& entry : file.dynamic.rows) {
     if (entry.d_tag != DT_RUNPATH && entry.d_tag != DT_RPATH) continue;
-    for (std::string_view rest = file.name_at(entry.d_un.d_val); !rest.empty();) {
-      const std::string_view folder = rest.substr(0, rest.find(':'));
-      rest.remove_prefix(std::min(folder.size() + 1, rest.size()));
+    for (const std::string_view folder : split_folders(file.name_at(entry.d_un.d_val))) {
       for (const std::string_view token : {"$ORIGIN", "${ORIGIN}"}) {
-        if (folder.substr(0, token.size()) == token)
+        if (starts_with(folder, token))
           folders.emplace_back(concat(origin, folder.substr(token.size())));
       }
     }
@@ -57,7 +55,7 @@ void* open_copy(ElfFile& file, const std::string& path) {
   const int copy = file.copy_to_memory();
   try {
     return open_or_fail(concat("/proc/", getpid(), "/fd/", copy));
-  } catch (const Error&) {
+  } catch (...) {
     close(copy);
     throw;
   }

@@ -1,6 +1,7 @@
 // An op's definition: its arguments, their defaults, and its shape inference.
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <string>
 
@@ -80,6 +81,6 @@ class Schema : public Signature {
 };
 
 // The ops that pdplug itself defines. They last as long as the process.
-const std::vector<const Schema*>& builtin_schemas();
+const std::deque<Schema>& builtin_schemas();
 
 }  // namespace pdplug
