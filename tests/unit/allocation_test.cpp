@@ -1,36 +1,6 @@
-// This program replaces malloc to count its calls, which rules out the sanitizers.
-#include <cstdlib>
-
+// This program counts the calls of malloc, which rules out the sanitizers.
+#include "support/heap.hpp"
 #include "support/support.hpp"
-
-namespace {
-
-// libstdc++'s operator new calls malloc or aligned_alloc, so it is counted as well.
-thread_local int64_t allocations = 0;
-
-}  // namespace
-
-// NOLINTBEGIN(bugprone-reserved-identifier): glibc's names for its own allocator.
-extern "C" {
-void* __libc_malloc(size_t);
-void* __libc_calloc(size_t, size_t);
-void* __libc_realloc(void*, size_t);
-void* __libc_memalign(size_t, size_t);
-
-void* malloc(size_t size) noexcept { return ++allocations, __libc_malloc(size); }
-void* calloc(size_t count, size_t size) noexcept {
-  return ++allocations, __libc_calloc(count, size);
-}
-void* realloc(void* old, size_t size) noexcept { return ++allocations, __libc_realloc(old, size); }
-void* aligned_alloc(size_t alignment, size_t size) noexcept {
-  return ++allocations, __libc_memalign(alignment, size);
-}
-int posix_memalign(void** out, size_t alignment, size_t size) noexcept {
-  *out = aligned_alloc(alignment, size);
-  return *out ? 0 : ENOMEM;
-}
-}
-// NOLINTEND(bugprone-reserved-identifier)
 
 using namespace support;
 
@@ -40,9 +10,9 @@ namespace {
 template <class Body>
 int64_t allocations_in(const Body& body) {
   body();
-  const int64_t before = allocations;
+  const int64_t before = heap::requests;
   for (int i = 0; i < 100; ++i) body();
-  return allocations - before;
+  return heap::requests - before;
 }
 
 void first_sum(pd::Context context, pd::TensorRef x, pd::TensorRef y, pd::TensorMut out) {

@@ -65,10 +65,35 @@ stream_test_needs = bundled + [fixture_named['bare'], fixture_named['blank']]
 test('streams', stream_test, depends: stream_test_needs, suite: ['core', 'threads'], timeout: 300)
 alias_target('thread_tests', engine_test, stream_test, stream_test_needs)
 
+fault_test = executable(
+  'fault_test',
+  'faults/injection.cpp',
+  'faults/load_test.cpp',
+  'faults/session.cpp',
+  'faults/strict_device.cpp',
+  'faults/sweep.cpp',
+  'faults/use_test.cpp',
+  'support/heap.cpp',
+  dependencies: support_dep,
+  override_options: quick,
+)
+fault_test_needs = bundled + example_plugins + fixtures
+test('faults', fault_test, depends: fault_test_needs, suite: 'core', timeout: 600)
+test(
+  'faults_traced',
+  fault_test,
+  args: '[traced]',
+  depends: fault_test_needs,
+  env: {'PDPLUG_TRACE': meson.current_build_dir() / 'faults.trace.json'},
+  suite: 'core',
+  timeout: 300,
+)
+
 if not sanitized
   allocation_test = executable(
     'allocation_test',
     'allocation_test.cpp',
+    'support/heap.cpp',
     dependencies: support_dep,
     override_options: quick,
   )

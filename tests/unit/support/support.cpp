@@ -68,9 +68,12 @@ std::string fixture(const std::string& name) {
   return BUILD_FOLDER "/tests/fixtures/libpdplug_" + name + ".so";
 }
 
+std::string example(const std::string& name) {
+  return BUILD_FOLDER "/examples/libpdplug_" + name + ".so";
+}
+
 pd::Place device(const std::string& name) {
-  pd::load_plugin(name == "bare" ? fixture(name)
-                                 : BUILD_FOLDER "/examples/libpdplug_" + name + ".so");
+  pd::load_plugin(name == "bare" ? fixture(name) : example(name));
   return name;
 }
 
@@ -82,12 +85,16 @@ std::string new_folder() {
   return path;
 }
 
+PD_PluginDescriptor& editable_descriptor(const std::string& path) {
+  void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  pd::require(handle != nullptr, "cannot open ", path);
+  return *reinterpret_cast<PD_PluginDescriptor* (*)()>(dlsym(handle, "editable_descriptor"))();
+}
+
 InlinePlugin::InlinePlugin(void (*init)(CustomRuntimeParams*))
     : path(new_folder() + "/libpdplug_blank.so") {
   std::filesystem::copy_file(fixture("blank"), path);
-  void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  pd::require(handle != nullptr, "cannot open ", path);
-  descriptor = reinterpret_cast<PD_PluginDescriptor* (*)()>(dlsym(handle, "editable_descriptor"))();
+  descriptor = &editable_descriptor(path);
   descriptor->init = init;
 }
 

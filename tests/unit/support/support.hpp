@@ -50,14 +50,18 @@ inline Longs dims(const Tensor& tensor) { return tensor.shape().to_vector(); }
 inline Longs strides(const Tensor& tensor) { return tensor.strides().to_vector(); }
 bool share_storage(const Tensor& a, const Tensor& b);
 
-// The path of a plugin from tests/fixtures.
+// The path of a plugin from tests/fixtures, or from examples.
 std::string fixture(const std::string& name);
+std::string example(const std::string& name);
 
 // The device of a fixture or an example ("bare", "cdev", "demo"), loaded at the first call.
 pd::Place device(const std::string& name);
 
 // A new, empty folder that is removed as the process ends.
 std::string new_folder();
+
+// Opens the fixture "blank", or a copy of it, and gives its descriptor as it was built.
+PD_PluginDescriptor& editable_descriptor(const std::string& path);
 
 // A fresh copy of a real plugin file, whose descriptor the test may edit before it is loaded.
 struct InlinePlugin {
