@@ -1,17 +1,18 @@
 # The runtime is compiled into libpdplug. Only the C API layer sees its headers.
 runtime_include = include_directories('.')
+# Sources are merged ten at a time, after capi's eleven. Tensors are made quicker with the first nine together.
 runtime_sources = files(
   'core/dtype.cpp',
   'core/error.cpp',
-  'core/fork.cpp',
   'core/geometry.cpp',
   'core/small_block.cpp',
   'core/storage.cpp',
   'core/tensor.cpp',
-  'core/text.cpp',
   'device/allocate.cpp',
   'device/device.cpp',
   'device/dlpack.cpp',
+  'core/fork.cpp',
+  'core/text.cpp',
   'device/memory_pool.cpp',
   'device/stream.cpp',
   'device/stream_set.cpp',

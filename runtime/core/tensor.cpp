@@ -147,7 +147,7 @@ void PD_Tensor::set_storage(StorageRef storage, int64_t offset) {
   before_change();
   storage_ = std::move(storage);
   view_.offset = offset;
-  refresh();
+  is(traits::kContiguous) ? refresh(true) : refresh();
 }
 
 PD_Tensor PD_Tensor::with_geometry(Dims dims, const int64_t* strides, int64_t offset) const {

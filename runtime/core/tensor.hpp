@@ -106,7 +106,9 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
   pdplug::Storage* reusable_storage() const {
     return extras_ || is(pdplug::traits::kWatched) ? nullptr : storage_.reusable();
   }
-  // For a tensor with such storage: as if it were constructed again on it.
+  // Whether it is just as PD_NewTensor made it.
+  bool is_blank() const { return traits_ == 0 && rank() == 0 && !extras_; }
+  // For a blank tensor, or one with such storage: as if it were constructed again on it.
   void reset(PD_DataType dtype, Dims dims, const int64_t* strides, int64_t numel, int64_t offset);
   // As assignment, but nothing of the old tensor is left.
   void replace(const PD_Tensor& other);

@@ -50,7 +50,7 @@ PD_BoundOp::PD_BoundOp(const CallRequest& request, PlaceLookup find_place)
 
 [[gnu::noinline]] bool PD_BoundOp::try_into_blank(Tensors inputs, Tensor& output) const {
   if (!needs_equal_dims_ || plain_input_count_ != inputs.size() || inputs.empty() ||
-      output.is_list() || call_.output_defs_[0].names_layout())
+      !output.is_blank() || call_.output_defs_[0].names_layout())
     return false;
   if (misfit_of(inputs) != 0) return false;
   const Dims dims = inputs[0]->dims();
@@ -61,12 +61,12 @@ PD_BoundOp::PD_BoundOp(const CallRequest& request, PlaceLookup find_place)
   const auto dtype = static_cast<PD_DataType>(output_test_.wanted & traits::kDtypeMask);
   try {
     // As on the general path it is the kernel that allocates, so one that does not always fails.
-    Tensor result(dtype, dims, nullptr, checked_numel(dims, dtype_size(dtype)), {}, 0);
-    Tensor* const address = &result;
+    output.reset(dtype, dims, nullptr, checked_numel(dims, dtype_size(dtype)), 0);
+    Tensor* const address = &output;
     call_.invoke(*call_.host_context_, nullptr, inputs, {&address, 1});
-    if (!result.is(traits::kUsable)) check_allocated(result);
-    output.take(result);
+    if (!output.is(traits::kUsable)) check_allocated(output);
   } catch (...) {
+    output.replace(Tensor());
     call_.rethrow_with_context();
   }
   return true;

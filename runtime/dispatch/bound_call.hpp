@@ -24,7 +24,7 @@ struct PD_BoundOp {
     return !needs_equal_dims_ || all_have({inputs, InputCount}, output->dims());
   }
 
-  // Runs an elementwise op into an output with no storage, if the inputs are plain and of one
+  // Runs an elementwise op into a blank output, if the inputs are plain and of one
   // shape.
   bool try_into_blank(pdplug::Tensors inputs, PD_Tensor& output) const;
 

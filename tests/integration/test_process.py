@@ -7,11 +7,12 @@ import signal
 import subprocess
 
 import pytest
+from processes import run
 
 
 @pytest.fixture
 def scenario(build, tmp_path):
-    def run(*arguments, **environment):
+    def scenario(*arguments, **environment):
         return subprocess.run(
             [build / "tests/fixtures/scenario", *arguments],
             cwd=tmp_path,
@@ -22,7 +23,7 @@ def scenario(build, tmp_path):
             timeout=60,
         )
 
-    return run
+    return scenario
 
 
 @pytest.mark.parametrize("name", ["exit_while_running", "exit_while_stalled"])
@@ -50,6 +51,13 @@ def test_a_device_used_before_fork_fails_promptly_in_the_child(scenario):
 def test_a_device_that_was_only_loaded_works_after_fork(scenario):
     result = scenario("fork_before_use")
     assert result.stdout == "child sim:0: 1\nchild sim:1: 1\nchild cpu: 1\nparent sim:0: 1\n"
+
+
+@pytest.mark.parametrize("name", ["exit", "fork", "fork_during_first_use"])
+def test_exit_and_fork_are_clean_while_other_threads_are_in_the_library(build, name):
+    plugins = [build / f"examples/libpdplug_{device}.so" for device in ["demo", "cdev"]]
+    for _ in range(10 if name == "exit" else 1):
+        assert run(build / "tests/fixtures/busy", name, *plugins, PDPLUG_NUM_THREADS=4).stderr == ""
 
 
 def test_a_simulated_device_s_pointer_faults_on_the_host(scenario):

@@ -79,9 +79,12 @@ TEST_CASE("faults in calls that convert their tensors, or that a kernel refuses"
   });
 }
 
-TEST_CASE("faults in calls with several outputs") {
+TEST_CASE("faults in calls with lists, and with several outputs") {
   fail_everything_in([](Session& s, const Places& at) {
     PD_Tensor* x = s.counting({2}, at.device);
+    PD_Tensor* const items[] = {x, x};
+    expect_values(s.call("concat", {s.keep(must(PD_NewTensorList, items, 2U))}, {}, {s.blank()}),
+                  {0, 1, 0, 1});
     PD_Tensor* second = s.blank();
     s.call("add_grad", {x, x, x}, {}, {s.output({2}, at.device), second});
     expect_values(second, {0, 1});
