@@ -1,3 +1,9 @@
+if meson.is_cross_build()
+  subdir('fixtures')
+  subdir('cross')
+  subdir_done()
+endif
+
 # A prefix's Catch2 was built against that prefix's libstdc++, so the tests, and they alone, use it.
 if deps_prefix == ''
   catch2_dep = dependency('catch2-with-main', version: '>=3')

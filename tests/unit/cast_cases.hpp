@@ -92,9 +92,17 @@ inline void check_row(const Caster& caster, const DType& to, const Bytes& expect
                          << ", expected " << read_bits(&expected[i * to.size], to.part_size()));
 }
 
-inline void check_all_pairs(const std::vector<Caster>& casters) {
+inline Bytes sample(const Bytes& all, size_t size, size_t step) {
+  Bytes some;
+  for (size_t at = 0; at < all.size(); at += step * size)
+    some.insert(some.end(), all.data() + at, all.data() + at + size);
+  return some;
+}
+
+// With a `step`, only every such input of the types that are wider than a byte.
+inline void check_all_pairs(const std::vector<Caster>& casters, size_t step = 1) {
   for (const DType& from : dtypes) {
-    Bytes in = hard_inputs(from);
+    Bytes in = sample(hard_inputs(from), from.size, from.size == 1 ? 1 : step);
     std::vector<Value> values(in.size() / from.size);
     for (size_t i = 0; i < values.size(); ++i) values[i] = decode(from, &in[i * from.size]);
     for (const DType& to : dtypes) {
