@@ -4,16 +4,13 @@ sdk_dep = declare_dependency(
   dependencies: dl_dep,
 )
 paddle_names_dep = declare_dependency(dependencies: sdk_dep, include_directories: 'include/pdplug/compat')
+# Public: a project that holds this one reads it with get_variable.
 paddle_entry = files('paddle_entry.cpp')
 
 # A project that holds this one finds the same names as in an install.
 meson.override_dependency(
   'pdplug-plugin',
-  declare_dependency(
-    dependencies: sdk_dep,
-    link_args: plugin_link_args,
-    variables: {'paddle_entry': meson.current_source_dir() / 'paddle_entry.cpp'},
-  ),
+  declare_dependency(dependencies: sdk_dep, link_args: plugin_link_args),
 )
 meson.override_dependency(
   'pdplug-paddle',

@@ -7,6 +7,7 @@ import sys
 import venv
 from importlib.metadata import distribution
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -20,18 +21,19 @@ def run(*command, cwd="/"):
     return result.stdout
 
 
-def python_blocks(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+@pytest.fixture(scope="module")
+def wheel(root):
+    wheels = list(root.glob("dist/pdplug-*.whl"))
+    assert len(wheels) == 1, "./dev wheel makes the wheel"
+    return wheels[0]
 
 
 @pytest.fixture(scope="module")
-def prefix(root, tmp_path_factory):
-    wheels = list(root.glob("dist/pdplug-*.whl"))
-    assert len(wheels) == 1, "./dev wheel makes the wheel"
+def prefix(wheel, tmp_path_factory):
     prefix = tmp_path_factory.mktemp("venv")
     venv.create(prefix, symlinks=True)
     pip = [sys.executable, "-m", "pip", "--python", prefix / "bin/python"]
-    run(*pip, "install", "--no-index", "--no-compile", wheels[0])
+    run(*pip, "install", "--no-index", "--no-compile", wheel)
 
     (site,) = prefix.glob("lib/python3.??/site-packages")
     for name in ("numpy", "numpy.libs"):
@@ -58,7 +60,8 @@ def test_everything_of_ours_is_loaded_from_the_environment(python, prefix):
 
 
 def test_binaries_need_and_search_nothing_outside_the_package(package):
-    for binary in [package / "bin/pdplug", *package.rglob("*.so*")]:
+    binaries = {package / "bin/pdplug", *package.rglob("*.so*")}
+    for binary in binaries - {package / "lib/libpdplug.so"}:  # which is a linker script
         dynamic = run("readelf", "--dynamic", binary)
         for needed in re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic):
             assert re.fullmatch(rf"libpdplug\.so\.1|{SYSTEM_LIBRARIES}", needed), binary
@@ -66,6 +69,21 @@ def test_binaries_need_and_search_nothing_outside_the_package(package):
             for path in paths.split(":"):
                 folder = Path(path.replace("$ORIGIN", str(binary.parent))).resolve()
                 assert folder == package / "lib", binary
+
+
+def test_auditwheel_agrees_with_the_tag_and_added_no_library(wheel):
+    tag = wheel.stem.split("-")[-1]
+    assert tag.startswith("manylinux_"), "./dev wheel tags the wheel"
+    report = " ".join(run(sys.executable, "-m", "auditwheel", "show", wheel).split())
+    assert re.search(r'following platform tag: "(\w+)"', report)[1] in tag.split(".")
+    folders = {name.split("/")[0] for name in ZipFile(wheel).namelist()}
+    assert {name for name in folders if not name.endswith(".dist-info")} == {"pdplug"}
+
+
+def test_no_file_names_the_checkout_or_the_build_environment(package, root):
+    for file in filter(Path.is_file, package.rglob("*")):
+        content = file.read_bytes()
+        assert not [path for path in (root, sys.prefix) if f"{path}/".encode() in content], file
 
 
 def test_package_can_be_moved(python, package, tmp_path):
@@ -93,7 +111,7 @@ def test_version_types_and_plugin_files(python, package):
         assert (package / name).is_file()
 
 
-def test_example_plugin_builds_against_the_headers_and_runs(python, compile_plugin, root):
+def test_example_plugin_builds_against_the_headers_and_runs(python, prefix, compile_plugin, root):
     include = python("import pdplug; print(pdplug.get_include())").strip()
     plugin = compile_plugin(root / "examples/cpp_plugin/plugin.cpp", include)
     code = """if True:
@@ -103,11 +121,12 @@ def test_example_plugin_builds_against_the_headers_and_runs(python, compile_plug
         print(pdplug.ops.axpy(x, x, a=10).numpy().tolist())
     """
     assert python(code, plugin).strip() == "[11.0, 22.0]"
+    assert "add" in run(prefix / "bin/pdplug", "check", plugin, "--op", "add")
 
 
-def test_first_example(python, root):
-    python(python_blocks(root / "README.md")[0])
+def test_first_example(python, code_blocks):
+    python(code_blocks("README.md", "python")[0])
 
 
-def test_examples_in_the_python_page(run_script, root):
-    run_script("\n".join(python_blocks(root / "docs/python.md")))
+def test_examples_in_the_python_page(run_script, code_blocks):
+    run_script("\n".join(code_blocks("docs/python.md", "python")))
