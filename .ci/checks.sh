@@ -46,6 +46,22 @@ tidy() {
   xargs -P "$(nproc)" -I{} clang-tidy --quiet "$@" 2>&1 | { grep -v 'warnings\? generated' || true; }
 }
 
+# A release's frozen programs are in no Cargo package, so these leave them alone.
+lint_rust_and_go() {
+  local manifest=(--manifest-path wrapper/rust/Cargo.toml) unformatted
+  if [ "${1:-}" = --fix ]; then
+    cargo fmt --all "${manifest[@]}"
+    gofmt -w examples/go_host
+  fi
+  cargo fmt --all --check "${manifest[@]}"
+  cargo clippy --quiet --offline --locked --workspace --all-targets "${manifest[@]}" -- -D warnings
+  RUSTDOCFLAGS="-D warnings" cargo doc --quiet --offline --no-deps -p pdplug -p pdplug-sys "${manifest[@]}"
+  unformatted=$(gofmt -d examples/go_host)
+  [ -z "$unformatted" ] || die "$unformatted"
+  # It needs the headers but no library, so pkg-config has nothing to say.
+  GOCACHE=$root/.dev/go PKG_CONFIG=true CGO_CPPFLAGS=-I$root/capi/include go vet examples/go_host/main.go
+}
+
 lint() {
   local code
   mapfile -t code < <(sources '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh')
@@ -58,6 +74,7 @@ lint() {
   ruff check
   ruff format --check
   mypy
+  lint_rust_and_go "$@"
   # Files that need nvcc are left to clang-format and to it.
   # Compiler warnings are the build's to judge: Clang raises some inside GCC 12's own headers.
   # It reads the sources merged, as the build does, so that each header is parsed only a few times.

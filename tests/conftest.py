@@ -100,7 +100,10 @@ def code_blocks():
 
 @pytest.fixture(scope="session")
 def rust(tool, sdk, tmp_path_factory):
-    """The Cargo workspace, built once against `sdk`. `cargo` runs another command in it."""
+    """The Cargo workspace, built once against `sdk`.
+
+    `cargo` runs another command in it, and `rustc` builds one file against its crates.
+    """
     target = tmp_path_factory.mktemp("rust")
     environment = {name: value for name, value in os.environ.items() if "PDPLUG_" not in name} | {
         "PDPLUG_PREFIX": str(sdk),
@@ -117,6 +120,16 @@ def rust(tool, sdk, tmp_path_factory):
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
+    def rustc(source, output, *flags):
+        crates = [
+            f"--extern={path.name[3:].split('-')[0]}={path}"
+            for path in folder.glob("deps/libpdplug*.rlib")
+        ]
+        command = [tool("rustc"), "--edition=2024", f"-L{folder}/deps", *crates, *flags]
+        subprocess.run([*command, source, "-o", output], check=True)
+        return output
+
     cargo("build", "--workspace")
     folder = target / "debug"
-    return SimpleNamespace(cargo=cargo, folder=folder, plugin=folder / "libpdplug_rusty.so")
+    plugin = folder / "libpdplug_rusty.so"
+    return SimpleNamespace(cargo=cargo, rustc=rustc, folder=folder, plugin=plugin)

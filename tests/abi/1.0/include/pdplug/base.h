@@ -2,16 +2,17 @@
  *
  * Origin.    A function marked "Since" is pdplug's addition. The others are PaddlePaddle's C API,
  *            with its names, signatures and values.
- * Failure.   See error.h. A function that fails returns zero or NULL and changes nothing.
+ * Failure.   See error.h. A function that fails returns zero or NULL and changes nothing, except
+ *            that a tensor that was to be written in place may hold some of the result.
  * Ownership. Pointer arguments are borrowed until the function returns. What a PD_New* function
  *            returns is the caller's, to be passed to the matching PD_Delete*, which accepts NULL.
  *            Other results are borrowed. A declaration says so where it departs from this.
  * Threads.   Any thread may call any function. Many threads may read one handle at once; a thread
  *            that changes it (or passes it as an output) must be its only user meanwhile.
  * Names.     Those that start with PD_DETAIL_ or pd_detail_ serve these headers, and may change.
- * Growth.    A struct that starts with `size` only ever grows at its end. Whoever fills it sets
- *            `size` to its own sizeof; a reader takes missing fields as zero and ignores extra
- *            ones.
+ * Growth.    A struct that starts with its own `size` only ever grows at its end. Whoever fills it
+ *            sets `size` to its own sizeof; a reader takes missing fields as zero and ignores extra
+ *            ones. Other structs, such as PD_List and PD_Attr, never change.
  */
 #ifndef PDPLUG_BASE_H
 #define PDPLUG_BASE_H

@@ -64,8 +64,8 @@ typedef struct PD_OpInfo {
 
 /* Loads a plugin, wholly or not at all; loading it again returns the same. `plugin` is a path if it
  * has a '/' or ends in ".so". Otherwise it is a NAME, and libpdplug_NAME.so is looked for in the
- * folders of PDPLUG_PLUGIN_PATH, among the bundled plugins, and then in added folders. Since 1.0.
- */
+ * folders of PDPLUG_PLUGIN_PATH, among the bundled plugins, and then in added folders. A refused
+ * load may be tried again, and then runs the plugin's init function again. Since 1.0. */
 const PD_PluginInfo* PD_LoadPlugin(const char* plugin, PD_Status* status);
 
 /* Makes `folder`, which must exist, the last in which plugins are looked for by name. It loads

@@ -19,7 +19,13 @@ using DataLayout = PD_DataLayout;
 // also chooses the code that the caller sees.
 class Error : public std::runtime_error {
  public:
-  Error(PD_ErrorCode code, const std::string& message) : runtime_error(message), code_(code) {}
+  // Never empty and never moved from: in a process that also has libc++, its destructor would free
+  // libstdc++'s static empty string.
+  Error(PD_ErrorCode code, const std::string& message)
+      : runtime_error(message.empty() ? "no reason was given" : message), code_(code) {}
+  Error(const Error&) = default;
+  Error& operator=(const Error&) = default;
+
   PD_ErrorCode code() const noexcept { return code_; }
 
  private:

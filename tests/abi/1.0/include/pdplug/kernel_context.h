@@ -10,7 +10,8 @@ PD_DETAIL_BEGIN_C
 
 /* Valid, with all that it gives out, on the kernel's thread until the kernel returns. Inputs,
  * attributes and outputs are each counted from 0. An index out of range, or a getter of the wrong
- * kind, fails the call. */
+ * kind, fails the call. So does a lack of memory for a list that is the kernel's to free. Such a
+ * list has NULL `data` only after a failure, and the kernel should then return. */
 typedef struct PD_KernelContext PD_KernelContext;
 
 PD_DeviceContext* PD_KernelContextGetDeviceContext(PD_KernelContext* context);

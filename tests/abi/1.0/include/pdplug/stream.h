@@ -14,8 +14,8 @@
 
 PD_DETAIL_BEGIN_C
 
-/* Deleting a stream waits for its work. A thread whose current stream it was goes back to the
- * default. Since 1.0. */
+/* Deleting a stream waits for its work, and deletes it even if that or the driver fails. A thread
+ * whose current stream it was goes back to the default. Since 1.0. */
 PD_Stream PD_NewStream(PD_Place* place, PD_Status* status);
 void PD_DeleteStream(PD_Place* place, PD_Stream stream, PD_Status* status);
 

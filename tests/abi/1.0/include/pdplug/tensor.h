@@ -83,7 +83,7 @@ typedef struct PD_TensorView {
   int64_t offset;
   int64_t numel;
   PD_DataType dtype;
-  uint32_t flags; /* PD_TENSOR_* bits */
+  uint32_t flags; /* PD_TENSOR_* bits; later releases may add more, but never the highest */
 } PD_TensorView;
 
 /* The view lives as long as the handle and follows every change to it. Reading it waits for

@@ -47,13 +47,22 @@ pub(super) unsafe fn behind<'a, T, Handle>(handle: *mut Handle) -> Result<&'a T>
     }
 }
 
+/// After a failure to let go of something, the host may use it again. After a panic it may be gone,
+/// so that is only left as the thread's last error.
+fn letting_go(body: impl FnOnce() -> Result<()>) -> Result<()> {
+    guard(ErrorKind::Device, sys::PD_SetError, || Ok(body())).unwrap_or(Ok(()))
+}
+
 /// # Safety
 ///
 /// The handle is from `into_handle::<T>`, and is not used again.
 unsafe fn destroy<T, Handle>(handle: *mut Handle) -> Result<()> {
     // SAFETY: the caller's promise.
-    drop(unsafe { Box::from_raw(handle.cast::<Boxed<T>>()) });
-    Ok(())
+    let boxed = unsafe { Box::from_raw(handle.cast::<Boxed<T>>()) };
+    letting_go(|| {
+        drop(boxed);
+        Ok(())
+    })
 }
 
 /// A body that gives false has found no room, or is a query whose answer is "not yet".
@@ -170,7 +179,7 @@ macro_rules! memory {
                 allocate(result, bytes, |bytes| object::<D>(id)?.$allocate(bytes))
             }),
             callback!($bound, |id, block: *mut c_void, bytes: usize| {
-                object::<D>(id)?.$deallocate(block.cast(), bytes.max(1))
+                letting_go(|| object::<D>(id)?.$deallocate(block.cast(), bytes.max(1)))
             }),
         )
     };

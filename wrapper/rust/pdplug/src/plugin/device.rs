@@ -45,7 +45,7 @@ pub unsafe trait Device: Sized + Send + Sync + 'static {
     /// A block that is aligned to at least 16 bytes; null if there is no room.
     fn allocate(&self, bytes: NonZeroUsize) -> Result<*mut u8>;
 
-    /// Frees a block.
+    /// Frees a block. After an error it must still be usable; after a panic it counts as freed.
     ///
     /// # Safety
     ///
@@ -180,7 +180,7 @@ pub unsafe trait PinnedMemory: Device {
     /// As [`Device::allocate`].
     fn allocate_pinned(&self, bytes: NonZeroUsize) -> Result<*mut u8>;
 
-    /// Frees a block.
+    /// Frees a block. After an error it must still be usable; after a panic it counts as freed.
     ///
     /// # Safety
     ///

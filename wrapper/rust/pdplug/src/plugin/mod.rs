@@ -28,6 +28,7 @@
 //! ```
 //!
 //! An error or a panic in any function of a plugin fails the call that it served, with its message.
+//! A panic while a block, a stream or an event is freed only becomes the thread's last error in C.
 
 mod attributes;
 mod callbacks;

@@ -44,7 +44,10 @@ struct Arg : Declares<Role::unsupported, PD_ARG_TYPE_CONTEXT> {
 template <class T>
 class OwnedList {
  public:
-  explicit OwnedList(PD_List list) : list_(list) {}
+  // A getter that found no memory has no status to say so, and its list must not pass for empty.
+  explicit OwnedList(PD_List list) : list_(list) {
+    if (!list.data && PD_GetLastErrorCode() == PD_ERROR_OUT_OF_MEMORY) throw std::bad_alloc();
+  }
   OwnedList(const OwnedList&) = delete;
   OwnedList& operator=(const OwnedList&) = delete;
   ~OwnedList() {

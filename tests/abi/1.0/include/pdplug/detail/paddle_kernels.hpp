@@ -88,13 +88,13 @@ inline std::string objection(const char* op, const char* backend, PD_DataType dt
   if (!has_eager_entry) return "it needs an eager entry";
   const ArgsDef* theirs = registrations().checks_signatures ? paddles_arguments(op) : nullptr;
   if (theirs && signature_of(*theirs) != signature)
-    return "it would call " + signature + " as " + signature_of(*theirs);
-  if (dtype > PD_DTYPE_COMPLEX128) return "its C API has no float8";
+    return "the plugin's take " + signature + ", but Paddle's " + signature_of(*theirs);
+  if (dtype > PD_DTYPE_COMPLEX128) return "for float8 alone, which its C API lacks";
   if (dtype >= PD_DTYPE_UINT16 && dtype <= PD_DTYPE_UINT64 && !registrations().takes_wide_unsigned)
-    return "it has no uint16, uint32 or uint64";
+    return "for uint16, uint32 and uint64 alone, which it lacks";
   if ((dtype == PD_DTYPE_COMPLEX64 || dtype == PD_DTYPE_COMPLEX128) &&
       signature.find("Scalar") != std::string::npos)
-    return "its C API cannot read a complex Scalar";
+    return "for complex dtypes alone, as its C API cannot read a complex Scalar";
   return "";
 }
 
