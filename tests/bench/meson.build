@@ -1,7 +1,7 @@
 # cpu.py compiles the sources that need TVM-FFI, so that building pdplug does not.
 shared_module('pdplug_probe', 'probe_plugin.cpp', dependencies: sdk_dep, kwargs: plugin_kwargs)
 bench_programs = [
-  shared_module('pdplug_many', 'many_kernels.c', dependencies: sdk_dep, kwargs: plugin_kwargs, build_by_default: false),
+  shared_module('pdplug_many', 'many_kernels.c', dependencies: sdk_dep, kwargs: plugin_kwargs),
   executable('scale_probe', 'scale_probe.cpp', dependencies: [pdplug_dep, threads_dep], build_by_default: false),
 ]
 alias_target('bench_programs', bench_programs)

@@ -63,6 +63,7 @@ KERNEL_FAULTS = {
     "forgets_an_output": ("multiples", "left thrice unwritten"),
     "infers_nothing": ("multiples", "inference does not set an output"),
     "infers_nothing_for_rank_0": ("multiples", "inference does not set an output"),
+    "cpu_kernel_does_not_allocate": ("relu", "^does not work with outputs that it must allocate"),
     "cpu_op_is_wrong": ("multiples", "gives wrong values"),
     "needs_optional_output": ("multiples", "crashed with SIGSEGV"),
     "unreferenced_op_overruns": ("multiples", "wrote 1 element past the end of twice"),

@@ -31,6 +31,7 @@ def shell(sdk, tmp_path):
     ("page", "language", "compiler", "headers"),
     [
         ("docs/calling.md", "c", "cc -std=c11", ["pdplug/pdplug.h"]),
+        ("docs/errors.md", "c", "cc -std=c11", ["pdplug/pdplug.h", "string.h"]),
         ("docs/cpp.md", "cpp", "c++ -std=c++17", ["pdplug/pdplug.hpp", "algorithm"]),
     ],
 )

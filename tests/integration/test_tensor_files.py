@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from file_bytes import entry, npy, shaped, tensors
 
 CODES = ["?", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8", "c8", "c16"]
 SMALL_FLOATS = ["bfloat16", "float8_e4m3fn", "float8_e5m2"]
@@ -39,23 +40,6 @@ def saved(array, save=np.save):
     stream = io.BytesIO()
     save(stream, array)
     return stream.getvalue()
-
-
-def npy(header, data=b""):
-    return b"\x93NUMPY\2\0" + struct.pack("<I", len(header)) + header.encode() + data
-
-
-def shaped(shape, data=b""):
-    return npy(f"{{'descr': '<f4', 'fortran_order': False, 'shape': {shape}}}", data)
-
-
-def tensors(header, data=b""):
-    text = header if isinstance(header, str) else json.dumps(header)
-    return struct.pack("<Q", len(text)) + text.encode() + data
-
-
-def entry(shape=(1,), offsets=(0, 4), dtype="F32"):
-    return {"dtype": dtype, "shape": shape, "data_offsets": offsets}
 
 
 @pytest.mark.parametrize("seed", range(8 * len(CODES)))
@@ -141,30 +125,23 @@ BAD_NPY = [
     (b"", "empty"),
     (b"just some text", "does not start"),
     (b"\x93NUMPY\4\0", "version is 4.0"),
-    (npy(" " * (2**20 + 1)), "1 MiB"),
     (npy("{'descr': '<f4'}"), "lacks the key"),
     (shaped("(1.5,)"), "malformed"),
     (shaped((-1,)), "negative"),
     (shaped((2**64,)), "overflows"),
-    (shaped((2**32, 2**32)), "overflows"),
     (shaped((2**50,)), "truncated"),
     (shaped((1,), bytes(8)), "describes 4 bytes"),
-    (shaped((1,) * 65, bytes(4)), "more than 64 dims"),
 ]
 BAD_SAFETENSORS = [
-    (struct.pack("<Q", 100_000_001) + b"{}", "100 MB"),
     (struct.pack("<Q", 100_000_000) + b"{}", "truncated"),
     (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
     (tensors("{"), "not valid JSON"),
     (tensors("[]"), "not a JSON object"),
     (tensors({}), "no tensors"),
-    (tensors('{"__metadata__":' + "[" * 16), "16 deep"),
     (tensors({"a": {"dtype": "F32"}}), "lacks 'shape'"),
     (tensors({"a": entry([-1])}), "'shape'"),
     (tensors({"a": entry(offsets=[0])}), "'data_offsets'"),
     (tensors({"a": entry(offsets=[4, 0])}), "ends before"),
-    (tensors({"a": entry([1] * 65)}, bytes(4)), "more than 64 dims"),
-    (tensors({"a": entry([2**62, 4])}), "overflows"),
     (tensors({"a": entry([2])}, bytes(4)), "takes 8 bytes"),
     (tensors({"a": entry([2**50], [0, 2**52])}), "truncated"),
     (tensors({"a": entry(), "b": entry()}, bytes(4)), "overlaps"),

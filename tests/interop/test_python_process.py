@@ -117,6 +117,31 @@ def test_forked_child_is_refused_the_device_and_keeps_the_cpu(run_script):
     assert run_script(script, PDPLUG_SIM_DELAY_US="20000").split() == ["True"] * 9
 
 
+def test_fork_and_exit_while_other_threads_call_and_queue_work(run_script):
+    run_script("""
+        import os, signal, sys, threading, warnings, numpy, pdplug
+        from pdplug import ops
+        warnings.simplefilter("ignore", DeprecationWarning)
+        devices = ["cpu", "sim:0", "sim:1"]
+        ones = ops.full([1 << 16], 1, device="sim")
+        pinned = {device: ones.to("cpu", pin_memory=True) for device in devices}
+        def use(device):  # large enough for each call to let go of the GIL
+            x = pinned[device].to(device, non_blocking=True)
+            total = ops.sum(ops.add(x, ops.uniform([1 << 16], min=1, max=2, device=device)))
+            assert 2 << 16 <= total.numpy() <= 3 << 16
+        def work(device):
+            while True:
+                use(device)
+        for device in ["cpu", *devices]:
+            threading.Thread(target=work, args=[device], daemon=True).start()
+        for _ in range(10):
+            if os.fork() == 0:
+                signal.alarm(60)
+                sys.exit(use("cpu"))
+            assert os.wait()[1] == 0
+    """)
+
+
 def test_a_million_round_trips_leave_memory_flat(run_script):
     run_script("""
         import contextlib, resource, sys

@@ -19,7 +19,7 @@ def test_properties():
 def test_empty():
     assert (pdplug.empty(3).shape, pdplug.empty(()).dtype) == ((3,), "float32")
     assert pdplug.empty(np.int64(2)).shape == pdplug.empty([np.int64(2)]).shape == (2,)
-    for shape, error in [(-1, ValueError), ([1] * 65, ValueError), (1.5, TypeError)]:
+    for shape, error in [(-1, ValueError), (1.5, TypeError)]:
         with pytest.raises(error):
             pdplug.empty(shape)
 

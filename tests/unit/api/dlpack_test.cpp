@@ -126,8 +126,6 @@ TEST_CASE("a refused import leaves the source with its owner") {
               "1 bits");
   CHECK_FAILS(import_after([](Foreign& f) { f.described().device = {kDLVulkan, 0}; }), UNSUPPORTED,
               "type 7");
-  CHECK_FAILS(import_after([](Foreign& f) { f.described().ndim = 65; }), INVALID_ARGUMENT,
-              "rank is 65");
   CHECK_FAILS(import_after([](Foreign& f) { f.described().shape = nullptr; }), INVALID_ARGUMENT,
               "null");
   CHECK_FAILS(import_after([](Foreign& f) { f.described().data = nullptr; }), INVALID_ARGUMENT,

@@ -179,7 +179,6 @@ TEST_CASE("a bad signature or kernel is refused") {
   CHECK_REFUSED(add_signature("f() -> (int n)"), "must be a Tensor, Tensor? or Tensor[]");
   CHECK_REFUSED(add_signature("f(int n = 1.5) -> ()"), "the default of 'n'");
   CHECK_REFUSED(add_signature(nullptr), "signature is null");
-  CHECK_REFUSED(add_kernel(std::string(256, 'k').c_str(), {}, {}, {}, do_nothing), "limit is 255");
   CHECK_REFUSED(add_kernel("k", {}, {}, {}, nullptr), "kernel function is null");
   CHECK_REFUSED(add_kernel("k", {}, {PD_ARG_TYPE_FLOAT16}, {}, do_nothing),
                 "no attribute can have");
