@@ -11,6 +11,7 @@ import sys
 
 import numpy as np
 import pytest
+from processes import run
 from safetensors.torch import load_file
 
 
@@ -41,6 +42,18 @@ def test_a_page_s_statements_hold(code_blocks, shell, tmp_path, page, language, 
     (tmp_path / f"main.{language}").write_text(f"{includes}int main(void) {{\n{body}}}\n")
     shell(f"{compiler} -Wall -Werror main.{language} $(pkg-config --cflags --libs pdplug)")
     assert "assert(" in body and shell("./a.out") == ""
+
+
+def test_the_readme_s_first_plugin(code_blocks, tmp_path):
+    _, steps, _ = code_blocks("README.md", "sh")
+    result = run("sh", "-ec", steps, cwd=tmp_path, PDPLUG_FALLBACK="error")
+    assert result.stdout.splitlines()[-1] == steps.rsplit("# ", 1)[1].strip()
+
+
+def test_the_readme_s_excerpt_is_the_example_s(root, code_blocks):
+    source = (root / "examples/cpp_plugin/plugin.cpp").read_text()
+    (excerpt,) = code_blocks("README.md", "cpp")
+    assert [line for line in excerpt.splitlines() if line.rstrip(";") not in source] == []
 
 
 def test_the_plugin_page_s_kernel_builds_by_its_command(code_blocks, shell, run_script, tmp_path):
