@@ -1,5 +1,6 @@
 #include "loader/elf_file.hpp"
 
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -10,6 +11,25 @@
 #include "core/error.hpp"
 
 namespace pdplug {
+namespace {
+
+std::string machine_name(unsigned machine) {
+  if (machine == EM_X86_64) return "x86-64";
+  return machine == EM_AARCH64 ? "aarch64" : concat("ELF machine ", machine);
+}
+
+// dlopen would say of another machine's file that there is no such file.
+void check_machine(unsigned machine) {
+  Dl_info library{};
+  if (dladdr(reinterpret_cast<void*>(&check_machine), &library) == 0) return;
+  const unsigned ours = static_cast<const ElfW(Ehdr)*>(library.dli_fbase)->e_machine;
+  if (machine != ours) {
+    fail(PD_ERROR_PLUGIN, "it was built for ", machine_name(machine), ", and this process is ",
+         machine_name(ours));
+  }
+}
+
+}  // namespace
 
 template <class Row>
 ElfFile::Table<Row> ElfFile::read(uint64_t offset, uint64_t count) const {
@@ -43,6 +63,7 @@ ElfFile::ElfFile(const std::string& path) {
   const auto& header = headers[0];
   if (header.e_ident[EI_CLASS] != ELFCLASS64)
     fail(PD_ERROR_PLUGIN, "it is not a 64-bit shared object");
+  check_machine(header.e_machine);
   const auto segments = read<ElfW(Phdr)>(header.e_phoff, header.e_phnum).rows;
   need(segments.size() == header.e_phnum);
   for (const auto& segment : segments) {

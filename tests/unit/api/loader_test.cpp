@@ -1,3 +1,5 @@
+#include <elf.h>
+
 #include <filesystem>
 #include <fstream>
 
@@ -66,6 +68,16 @@ TEST_CASE("a file that is no sound plugin is refused with the cause") {
               "function_that_nobody_defines");
   CHECK_FAILS(pd::load_plugin(fixture("no_entry")), PLUGIN, "pdplug_plugin_descriptor",
               "InitPlugin");
+}
+
+TEST_CASE("a plugin for another machine is refused with both machines") {
+  const std::string path = new_folder() + "/foreign.so";
+  fs::copy_file(fixture("blank"), path);
+  std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
+  constexpr int machine_at = offsetof(Elf64_Ehdr, e_machine);
+  const int other = file.seekg(machine_at).get() == EM_X86_64 ? EM_AARCH64 : EM_X86_64;
+  file.seekp(machine_at).put(static_cast<char>(other)).flush();
+  CHECK_FAILS(pd::load_plugin(path), PLUGIN, "built for", "aarch64", "x86-64");
 }
 
 TEST_CASE("a plugin that needs another ABI is refused with both versions") {
