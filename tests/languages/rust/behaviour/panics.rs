@@ -33,6 +33,7 @@ fn each_device_method_fails_its_caller() -> Result<()> {
     each_failure("allocate", Device, &|| x.to(device).map(drop));
     each_failure("allocate_pinned", Device, &|| x.to(pinned).map(drop));
     let (there, stream, event) = (x.to(device)?, Stream::new(device)?, Event::new(device)?);
+    each_failure("current", Device, &|| device.synchronize());
     each_failure("set_current", Device, &|| device.synchronize());
     each_failure("copy_to_device", Device, &|| x.to(device).map(drop));
     each_failure("copy_to_host", Device, &|| there.to_vec::<i32>().map(drop));

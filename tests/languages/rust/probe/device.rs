@@ -33,6 +33,9 @@ unsafe impl Device for Probe {
     fn set_current(_: usize) -> Result<()> {
         reach("set_current")
     }
+    fn current() -> Result<usize> {
+        reach("current").map(|()| 0)
+    }
     fn open(id: usize) -> Result<Self> {
         reach("open").map(|()| Self(id))
     }

@@ -10,7 +10,8 @@
 //! ```
 //!
 //! A program links to libpdplug at its first use of it, as [`sys::link`] describes. This crate is
-//! sound as long as the plugins that are loaded keep the C API's rules.
+//! sound as long as the plugins that are loaded keep the C API's rules. Once queued work has
+//! failed, the tensors that it was to write hold whatever the device left in them.
 #![warn(missing_docs, missing_debug_implementations)]
 
 mod dtype;
