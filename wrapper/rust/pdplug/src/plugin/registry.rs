@@ -7,7 +7,12 @@ use super::{Device, InferenceFn, Kernel, PinnedMemory, Streams, callbacks};
 use crate::error::fail;
 use crate::ffi::{c_string, guard};
 use crate::{ErrorKind, Result, sys};
+use std::ffi::CString;
 use std::marker::PhantomData;
+use std::sync::{Mutex, PoisonError};
+
+/// A device's name must be static text. Kept here, it is no leak to a checker.
+static NAMES: Mutex<Vec<CString>> = Mutex::new(Vec::new());
 
 type Inference = unsafe extern "C" fn(*mut sys::PD_InferMetaContext);
 
@@ -79,7 +84,8 @@ impl Plugin {
         if let Some(device) = self.devices.first() {
             let name = c_string(&device.name)?;
             // SAFETY: the parameters are still valid, and the name is never freed.
-            unsafe { (*self.params).device_type = name.into_raw() };
+            unsafe { (*self.params).device_type = name.as_ptr() };
+            NAMES.lock().unwrap_or_else(PoisonError::into_inner).push(name);
         }
         for (signature, inference, flags) in self.ops {
             // SAFETY: the host copies the text. If this fails, it refuses the plugin.
