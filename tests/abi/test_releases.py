@@ -54,8 +54,9 @@ def test_old_binaries_run(old_binaries):
         run(host, plugins)
 
 
-def test_an_old_script_runs(release, old_binaries):
-    run(sys.executable, release / "host.py", old_binaries[0])
+def test_old_scripts_run(release, old_binaries):
+    for script in release.glob("*.py"):
+        run(sys.executable, script, old_binaries[0])
 
 
 def test_old_sources_build_with_todays_headers_and_mix_with_old_binaries(
