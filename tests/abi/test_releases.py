@@ -2,10 +2,10 @@
 
 import os
 import shutil
-import subprocess
 import sys
 
 import pytest
+from processes import run
 
 import freeze
 import gate
@@ -31,14 +31,13 @@ def build_programs(release, includes, build, folder):
         else:
             hosts.append(folder / source.stem)
             link = [f"-L{build}/capi", f"-Wl,-rpath,{build}/capi", "-lpdplug", "-o", hosts[-1]]
-        subprocess.run([*compiler, *flags, source, *link], check=True)
+        run(*compiler, *flags, source, *link)
     return hosts
 
 
-def run(*command):
-    environment = os.environ | {"PDPLUG_FALLBACK": "allow"}
-    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
-    assert (result.returncode, result.stdout, result.stderr) == (0, "ok\n", "")
+def expect_ok(*command):
+    result = run(*command, PDPLUG_FALLBACK="allow")
+    assert (result.stdout, result.stderr) == ("ok\n", "")
 
 
 @pytest.fixture(scope="module")
@@ -51,12 +50,12 @@ def test_old_binaries_run(old_binaries):
     plugins, hosts = old_binaries
     assert hosts
     for host in hosts:
-        run(host, plugins)
+        expect_ok(host, plugins)
 
 
 def test_old_scripts_run(release, old_binaries):
     for script in release.glob("*.py"):
-        run(sys.executable, script, old_binaries[0])
+        expect_ok(sys.executable, script, old_binaries[0])
 
 
 def test_old_sources_build_with_todays_headers_and_mix_with_old_binaries(
@@ -65,10 +64,10 @@ def test_old_sources_build_with_todays_headers_and_mix_with_old_binaries(
     old_plugins, old_hosts = old_binaries
     includes = [root / "capi/include", root / "wrapper/include"]
     for host in build_programs(release, includes, build, tmp_path):
-        run(host, tmp_path)
-        run(host, old_plugins)
+        expect_ok(host, tmp_path)
+        expect_ok(host, old_plugins)
     for host in old_hosts:
-        run(host, tmp_path)
+        expect_ok(host, tmp_path)
 
 
 def test_nothing_frozen_has_changed(release, root):
@@ -90,7 +89,5 @@ def test_a_release_is_not_frozen_twice(release, root, tmp_path):
     """The copy has no build folder, so only a refusal can give this message."""
     capi = shutil.copytree(root / "capi", tmp_path / "capi")
     shutil.copytree(release / "include", capi / "include", dirs_exist_ok=True)
-    command = [sys.executable, capi / "abi/freeze.py", tmp_path / "build"]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert result.returncode == 1
+    result = run(sys.executable, capi / "abi/freeze.py", tmp_path / "build", status=1)
     assert f"{release.name} is frozen" in result.stderr
