@@ -44,3 +44,8 @@ def test_only_the_c_and_cpp_runtimes_are_needed(build, library):
 def test_a_plugin_exports_its_entry_points_and_imports_nothing_of_ours(build, plugin):
     assert symbols(build / plugin, "--defined-only") == {"InitPlugin", "pdplug_plugin_descriptor"}
     assert [name for name in symbols(build / plugin, "--undefined-only") if "PD_" in name] == []
+
+
+@pytest.mark.parametrize("library", ["capi/libpdplug.so", *PLUGINS])
+def test_no_exception_is_captured_which_libcxx_in_the_host_would_corrupt(build, library):
+    assert "_ZSt17current_exceptionv" not in symbols(build / library, "--undefined-only")

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
-#include <exception>
 #include <memory>
+#include <stdexcept>
 
 #include "common/host/gemm_loops.hpp"
 #include "common/host/onednn/onednn.hpp"
@@ -23,19 +24,24 @@ int threads_worth(double cost, int limit) {
   return static_cast<int>(std::clamp<double>(cost / min_cost_per_thread, 1, limit));
 }
 
-// parallel_for by index, for a body that may throw.
+// parallel_for by index, for a body that may throw. It keeps no exception_ptr, which would corrupt
+// the heap in a host that uses libc++.
 void run_tasks(int64_t count, int threads, const std::function<void(int64_t)>& body) {
+  std::atomic<bool> out_of_memory{false};
   std::atomic<bool> failed{false};
-  std::exception_ptr failure;
+  char reason[256] = {};
   // A higher limit lets the pool cut finer pieces; it never gives more than thread_count().
   parallel_for(count, threads == thread_count() ? count : threads, [&](int64_t begin, int64_t end) {
     try {
       for (int64_t i = begin; i < end; ++i) body(i);
-    } catch (...) {
-      if (!failed.exchange(true)) failure = std::current_exception();
+    } catch (const std::bad_alloc&) {
+      out_of_memory = true;
+    } catch (const std::exception& error) {
+      if (!failed.exchange(true)) std::snprintf(reason, sizeof reason, "%s", error.what());
     }
   });
-  if (failure) std::rethrow_exception(failure);
+  if (out_of_memory) throw std::bad_alloc();
+  if (failed) throw std::runtime_error(reason);
 }
 
 template <class T>
