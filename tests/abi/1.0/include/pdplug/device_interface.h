@@ -61,8 +61,8 @@ typedef struct C_DeviceInterface {
 
   /* Device addresses are flat: the host adds byte offsets to them, but never reads through them.
    * Blocks are aligned to at least 16 bytes. An allocation that finds no room returns C_FAILED. The
-   * host caches blocks, and frees one only when no stream uses it. `host_memory_*` is pinned
-   * memory. */
+   * host caches blocks, and frees one only when no stream uses it. It keeps one whose freeing
+   * fails, which must then still be usable. `host_memory_*` is pinned memory. */
   C_Status (*device_memory_allocate)(const C_Device device, void** ptr, size_t size);
   C_Status (*device_memory_deallocate)(const C_Device device, void* ptr, size_t size);
   C_Status (*device_memory_set)(const C_Device device, void* ptr, unsigned char value, size_t size);
