@@ -8,7 +8,10 @@ namespace pdplug::detail {
 namespace {
 
 // AddressSanitizer must see every free, to catch a later use.
-#if defined(__SANITIZE_ADDRESS__)
+#ifndef __has_feature             // how Clang tells of it
+#define __has_feature(feature) 0  // NOLINT(bugprone-reserved-identifier)
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 constexpr size_t kMostKept = 0;
 #else
 constexpr size_t kMostKept = 32;

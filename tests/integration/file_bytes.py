@@ -14,8 +14,8 @@ def shaped(shape, data=b"", descr="<f4", length=0):
 
 
 def tensors(header, data=b""):
-    text = header if isinstance(header, str) else json.dumps(header)
-    return struct.pack("<Q", len(text)) + text.encode() + data
+    text = (header if isinstance(header, str) else json.dumps(header)).encode()
+    return struct.pack("<Q", len(text)) + text + data
 
 
 def entry(shape=(1,), offsets=(0, 4), dtype="F32"):

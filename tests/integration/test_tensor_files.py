@@ -136,6 +136,8 @@ BAD_SAFETENSORS = [
     (struct.pack("<Q", 100_000_000) + b"{}", "truncated"),
     (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
     (tensors("{"), "not valid JSON"),
+    (tensors("{}\0hidden"), "not valid JSON, at byte 3"),
+    (tensors("\ufeff{}"), "not valid JSON, at byte 1"),
     (tensors("[]"), "not a JSON object"),
     (tensors({}), "no tensors"),
     (tensors({"a": {"dtype": "F32"}}), "lacks 'shape'"),

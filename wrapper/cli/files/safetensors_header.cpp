@@ -10,6 +10,11 @@
 namespace cli {
 namespace {
 
+// `position` counts from 1.
+[[noreturn]] void refuse_json(size_t position) {
+  pd::fail(PD_ERROR_INVALID_ARGUMENT, "its header is not valid JSON, at byte ", position);
+}
+
 // Takes the parser's events one by one, because a tree of a large header would need gigabytes.
 // Metadata and unknown fields are passed over.
 class EntryCollector final : public nlohmann::json::json_sax_t {
@@ -79,7 +84,7 @@ class EntryCollector final : public nlohmann::json::json_sax_t {
 
   // The library's own message repeats the last token, which may be most of the header.
   bool parse_error(size_t position, const std::string&, const nlohmann::json::exception&) override {
-    pd::fail(PD_ERROR_INVALID_ARGUMENT, "its header is not valid JSON, at byte ", position);
+    refuse_json(position);
   }
 
  private:
@@ -125,7 +130,11 @@ std::vector<SafetensorsEntry> parse_safetensors_header(std::string_view json) {
   EntryCollector collector;
   // The parser would keep a copy of the padding.
   json = json.substr(0, json.find_last_not_of(' ') + 1);
+  // It would also pass over a byte order mark, and over a NUL and all that follows it. The format's
+  // own reader refuses both, and a file should not hide from one reader what it shows another.
+  if (starts_with(json, "\xef")) refuse_json(1);
   nlohmann::json::sax_parse(json.begin(), json.end(), &collector);
+  if (const size_t nul = json.find('\0'); nul != std::string_view::npos) refuse_json(nul + 1);
   return std::move(collector.entries);
 }
 
