@@ -104,6 +104,9 @@ if get_option('tests').allowed() and not meson.is_subproject()
   subdir('examples')
   subdir('tests')
 endif
+if get_option('fuzz') or (get_option('tests').allowed() and command.allowed() and not meson.is_subproject())
+  subdir('tests/fuzz')
+endif
 
 summary(
   {

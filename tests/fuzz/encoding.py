@@ -1,0 +1,76 @@
+"""The bytes that make choices.cpp choose a given value."""
+
+import struct
+from collections.abc import Sequence
+
+type Value = bool | int | float | str | list[int] | list[float] | list[str]
+
+DTYPES = [
+    *["undefined", "bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32"],
+    *["int64", "float16", "float32", "float64", "bfloat16", "complex64", "complex128"],
+    *["float8_e4m3fn", "float8_e5m2"],
+]
+NO = b"\0"
+YES = b"\1"
+RARE = b"\xff"
+
+
+class Text(str):
+    """A value as a person would type it."""
+
+
+def byte(*values: int) -> bytes:
+    return bytes(values)
+
+
+def integer(value: int) -> bytes:
+    if -4 <= value < 8:
+        return byte(value if value >= 0 else 159 - value)
+    return byte(176, value) if 0 <= value < 256 else RARE + struct.pack("<q", value)
+
+
+def real(value: float) -> bytes:
+    return byte(round(value * 8) + 96)
+
+
+def text(value: str) -> bytes:
+    return value.encode() + b"\0"
+
+
+def dtype(name: str) -> bytes:
+    return byte(DTYPES.index(name))
+
+
+def length(count: int) -> bytes:
+    return byte(count if count < 6 else count + 226)
+
+
+def dims(values: Sequence[int]) -> bytes:
+    return length(len(values)) + b"".join(map(integer, values))
+
+
+def geometry(shape: Sequence[int], strides: Sequence[int] | None = None) -> bytes:
+    return dims(shape) + (NO if strides is None else YES + b"".join(map(integer, strides)))
+
+
+def contents(below: int = 4, first: int = 1) -> bytes:
+    return byte(below - 1) + integer(first)
+
+
+def value(given: Value) -> bytes:
+    """A PD_ValueKind, and what it takes."""
+    match given:
+        case bool():
+            return byte(0) + integer(given)
+        case int():
+            return byte(1) + integer(given)
+        case float():
+            return byte(3) + real(given)
+        case str():
+            return byte(9 if isinstance(given, Text) else 4) + text(given)
+    kind = {int: 6, float: 7, str: 8}[type(given[0]) if given else int]
+    return byte(kind) + length(len(given)) + b"".join(value(item)[1:] for item in given) + NO
+
+
+def attributes(by_position: dict[int, Value]) -> bytes:
+    return byte(len(by_position)) + b"".join(byte(i) + value(v) for i, v in by_position.items())

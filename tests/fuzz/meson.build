@@ -1,0 +1,46 @@
+fuzz_sources = files(
+  'attributes.cpp',
+  'calls.cpp',
+  'choices.cpp',
+  'dlpack.cpp',
+  'files.cpp',
+  'main.cpp',
+  'op_calls.cpp',
+  'stream_calls.cpp',
+  'tensors.cpp',
+)
+# Signatures are parsed only as a plugin loads, so the attributes target calls the runtime directly.
+fuzz_kwargs = {
+  'dependencies': [sdk_dep, headers_dep, threads_dep],
+  'include_directories': [runtime_include, include_directories('../../wrapper/cli')],
+  'override_options': merged,
+}
+
+if get_option('fuzz')
+  # The least that libFuzzer needs, and the same on every run. Long runs add more, everywhere.
+  counters = '-fsanitize-coverage=inline-8bit-counters,pc-table'
+  fuzz_readers = static_library(
+    'fuzz_readers',
+    '../../wrapper/cli/files/input_file.cpp',
+    '../../wrapper/cli/files/npy.cpp',
+    '../../wrapper/cli/files/safetensors.cpp',
+    '../../wrapper/cli/files/safetensors_header.cpp',
+    '../../wrapper/cli/files/stored_tensor.cpp',
+    '../../wrapper/cli/json.cpp',
+    '../../wrapper/cli/text.cpp',
+    cpp_args: counters,
+    kwargs: fuzz_kwargs,
+  )
+  executable(
+    'pdplug_fuzz',
+    fuzz_sources,
+    cpp_args: counters,
+    link_args: '-fsanitize=fuzzer',
+    link_with: fuzz_readers,
+    objects: libpdplug.extract_all_objects(recursive: true),
+    kwargs: fuzz_kwargs,
+  )
+else
+  # This target only shows them to clang-tidy.
+  static_library('fuzz_sources', fuzz_sources, build_by_default: false, kwargs: fuzz_kwargs)
+endif
