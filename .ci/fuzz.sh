@@ -39,14 +39,14 @@ run_fuzzer() {
     -timeout=120 -print_funcs=0 -print_final_stats=1 "-artifact_prefix=$folder/")
   # Leaks are looked for once, at the end: the runtime's caches would set off a search per input.
   options+=(-detect_leaks=0)
-  # With this many edges, libFuzzer's entropic schedule takes as long as the target does.
-  options+=(-entropic=0)
   if $short; then
     # By name, because a folder is read in no fixed order.
     options+=(-seed=1 "-runs=${fuzz_runs[$target]}" -use_cmp=0
       "-seed_inputs=$(printf '%s\n' "$folder"/seeds/* | paste -sd,)")
   else
     mkdir -p "$folder/corpus"
+    # With the kernels' edges to count, libFuzzer's usual schedule takes as long as the target does.
+    [[ $target != @(calls|dlpack) ]] || options+=(-entropic=0)
     options+=("--cpu-seconds=$seconds" "$folder/corpus" "$folder/seeds")
   fi
   PDPLUG_PLUGIN_PATH=$plugins PDPLUG_FALLBACK=allow "$program" "${options[@]}" >"$folder/log" 2>&1 || status=$?

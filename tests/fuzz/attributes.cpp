@@ -132,8 +132,9 @@ void check_words(const PD_Attr& given, const Attr& got) {
   if (given.kind == PD_VALUE_DATA_TYPE) {
     FUZZ_CHECK(got.kind == PD_ARG_TYPE_DATA_TYPE && got.dtype() == given.value.i);
   } else if (got.kind == PD_ARG_TYPE_PLACE) {
-    // A device's number may be left out.
-    FUZZ_CHECK(std::string_view(given.value.s).find(words[0].substr(0, 3)) <= 1);
+    std::string name = given.value.s;
+    if (given.kind == PD_VALUE_TEXT && name[0] == '"') name = name.substr(1, name.size() - 2);
+    FUZZ_CHECK(got.place == PD_GetPlace(name.c_str(), nullptr));
   } else if (given.kind == PD_VALUE_STRING) {
     FUZZ_CHECK(words == std::vector<std::string>{given.value.s});
   } else if (given.kind != PD_VALUE_TEXT) {

@@ -115,6 +115,9 @@ def op_programs(
         return text(op) + byte(place) + attributes(attrs)
 
     yield tensors(CPU) + (byte(CALL) + request(CPU) + NO + slots) * 2
+    if inputs:
+        in_place = slots[: len(inputs)] + byte(0) + slots[len(inputs) + 1 :]
+        yield tensors(CPU) + byte(CALL) + request(CPU) + NO + in_place
     kinds = [given[0] for given in typed if given]
     key = floats if floats in kinds and op != "sgd" else kinds[0] if kinds else "undefined"
     bind = byte(BIND) + request(SIM) + dtype(key)
@@ -151,6 +154,8 @@ def tensor_programs(place: int) -> Iterator[bytes]:
         + view(0, [70, 40], [1, 70], 0, 1)
         + to(1, 0, "undefined", 1, 0, 2)
     )
+    shifted = view(0, [99], [1], 0, 1) + view(0, [99], [1], 4, 2)
+    yield make(0, place, "int32", [100]) + shifted + add(1, 1, 2) + copy(2, 1)
     overlapping = view(0, M, [-1, 3], 40, 1) + view(0, M, [5, 1], 4, 2)
     yield image + overlapping + copy(2, 1) + add(1, 2, 2) + byte(DLPACK, 1, 3, CLEAR, 0)
     yield image + byte(CALL) + text("concat") + NO + attributes({0: 1}) + NO + byte(243, 0, 0, 0, 1)

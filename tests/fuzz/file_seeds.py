@@ -8,6 +8,7 @@ import numpy as np
 import safetensors.numpy
 
 SHAPES = [(), (3,), (2, 3), (2, 0, 3), (2, 1, 3, 2), (1,) * 64]
+NEAR_THE_LIMIT = np.empty((2**31, 0, 2**31 - 1), "i2")
 CODES = ["?", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8", "c8"]
 
 
@@ -29,6 +30,7 @@ def npy() -> Iterator[bytes]:
         yield npy_file(counting((2,), code))
     yield npy_file(counting((2,), ml_dtypes.bfloat16))
     yield npy_file(counting((2,), "f4")) * 2
+    yield npy_file(NEAR_THE_LIMIT)
 
 
 def with_room(file: bytes) -> bytes:
@@ -43,4 +45,5 @@ def safetensors_files() -> Iterator[bytes]:
         yield with_room(save({"x": counting(SHAPES[i % len(SHAPES)], code)}))
     yield with_room(save({"a": counting((2,), "f4"), "b": counting((0,), "u1")}, {"format": "np"}))
     yield save({f"layer.{i}:wéight\n": counting((i % 3,), "i2") for i in range(12)})
+    yield with_room(save({"x": NEAR_THE_LIMIT}))
     yield save({})

@@ -19,7 +19,8 @@ const PD_OpInfo* choose_op(Choices& choices) {
     return all;
   }();
   const std::string name = choices.text();
-  const auto named = std::find_if(ops.begin(), ops.end(), [&](auto op) { return name == op->name; });
+  const auto named =
+      std::find_if(ops.begin(), ops.end(), [&](auto op) { return name == op->name; });
   if (named != ops.end()) return *named;
   return name.empty() ? nullptr : ops[std::hash<std::string>()(name) % ops.size()];
 }
