@@ -9,16 +9,18 @@ build_for_fuzzing() {
     -Db_sanitize=address,undefined -Db_lundef=false "-Dcpp_args=-fno-sanitize-recover=all $2" "${@:3}"
 }
 
-# Sets `program` and `plugins`. In a short run only the targets and the readers guide libFuzzer:
-# the runtime's paths depend on how far a stream has got, so they would make no two runs alike.
+# Sets `program` and `plugins`.
 build_fuzzer() {
-  local folder=fuzz-short
+  local folder=fuzz-short guided
   if $short; then
-    build_for_fuzzing $folder '' -Dfuzz=true -Dhost_plugins=disabled -Doptimization=0
+    # The vptr check has a cache, whose hits depend on addresses and so differ from run to run.
+    guided="-fno-sanitize=vptr -fsanitize-coverage=inline-8bit-counters,pc-table"
+    guided+=" '-fsanitize-coverage-allowlist=$root/tests/fuzz/repeatable_code.txt'"
+    build_for_fuzzing $folder "$guided" -Dfuzz=true -Dhost_plugins=disabled -Doptimization=0
     build pdplug_cpu pdplug_sim
     plugins=$work/build/plugins
   else
-    local guided='-fsanitize=fuzzer-no-link -gline-tables-only'
+    guided='-fsanitize=fuzzer-no-link -gline-tables-only'
     folder=fuzz
     build_for_fuzzing $folder "$guided" -Dfuzz=true -Dhost_plugins=disabled -Doptimization=1
     # Unoptimised, or the kernels would take longer to build than to fuzz.
@@ -71,7 +73,7 @@ fuzz() {
       shift
       [[ ${1:-} =~ ^[1-9][0-9]*$ ]] || { usage >&2; exit 2; }
       seconds=$1
-    elif [[ $1 && -v fuzz_runs[$1] ]]; then
+    elif [[ $1 && ${fuzz_runs[$1]:-} ]]; then
       targets+=("$1")
     else
       echo "dev: there is no fuzz target '$1'; there are ${!fuzz_runs[*]}" >&2

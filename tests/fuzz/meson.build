@@ -17,8 +17,6 @@ fuzz_kwargs = {
 }
 
 if get_option('fuzz')
-  # The least that libFuzzer needs, and the same on every run. Long runs add more, everywhere.
-  counters = '-fsanitize-coverage=inline-8bit-counters,pc-table'
   fuzz_readers = static_library(
     'fuzz_readers',
     '../../wrapper/cli/files/input_file.cpp',
@@ -28,13 +26,11 @@ if get_option('fuzz')
     '../../wrapper/cli/files/stored_tensor.cpp',
     '../../wrapper/cli/json.cpp',
     '../../wrapper/cli/text.cpp',
-    cpp_args: counters,
     kwargs: fuzz_kwargs,
   )
   executable(
     'pdplug_fuzz',
     fuzz_sources,
-    cpp_args: counters,
     link_args: '-fsanitize=fuzzer',
     link_with: fuzz_readers,
     objects: libpdplug.extract_all_objects(recursive: true),
