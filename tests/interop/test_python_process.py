@@ -132,6 +132,7 @@ def test_fork_and_exit_while_other_threads_call_and_queue_work(run_script):
         def work(device):
             while True:
                 use(device)
+        use("cpu")  # CPython cannot fork in the middle of an import, which numpy() first does
         for device in ["cpu", *devices]:
             threading.Thread(target=work, args=[device], daemon=True).start()
         for _ in range(10):

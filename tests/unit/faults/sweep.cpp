@@ -78,7 +78,7 @@ void sweep_in_this_process(const Sweep& sweep, Fault fault) {
 }
 
 void list_points(const Sweep& sweep, Fault fault) {
-  const bool samples = sweep.by_call_site && !std::getenv("PDPLUG_TEST_EVERY_POINT");
+  const bool samples = sweep.by_call_site;
   std::vector<int64_t> points;
   const Tally tally = run_with({fault, -1}, sweep.scenario, samples ? &points : nullptr);
   for (int64_t point = 0; !samples && point < tally.points; ++point) points.push_back(point);

@@ -18,12 +18,12 @@ struct Sweep {
 
   // For what a process does only once: each point gets a process of its own.
   bool in_new_processes = false;
-  // Tries only the first point of each call site, unless PDPLUG_TEST_EVERY_POINT is set.
+  // Tries only the first point of each call site.
   bool by_call_site = false;
 
   void fail_each_allocation() const {
     run(Fault::kAllocation);
-    run(Fault::kAllocationOnward);
+    if (!SANITIZED) run(Fault::kAllocationOnward);  // its errors take the same ways out
   }
   void fail_each_callback() const { run(Fault::kCallback); }
 

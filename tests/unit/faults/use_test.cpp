@@ -225,6 +225,7 @@ TEST_CASE("faults while a mistake is being reported") {
   sweep_of(scenario, "cpu", "cpu").fail_each_allocation();
 }
 
+#if !SANITIZED  // unoptimised, the products take too long
 TEST_CASE("allocations that fail on the CPU plugin's own threads") {
   const Scenario scenario = [](Session& s, const Places& at) {
     constexpr int64_t kSide = 128;
@@ -236,8 +237,9 @@ TEST_CASE("allocations that fail on the CPU plugin's own threads") {
   const support::ScopedEnv threads("PDPLUG_NUM_THREADS", "4");
   Sweep sweep = sweep_of(scenario, "cpu", "cpu");
   sweep.on_every_thread = true;
-  if (!SANITIZED) sweep.fail_each_allocation();  // unoptimised, the products take too long
+  sweep.fail_each_allocation();
 }
+#endif
 
 // The trace gains a track for each thread, which would pass for a leak.
 TEST_CASE("faults while tracing", "[.traced]") {
