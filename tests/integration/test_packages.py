@@ -101,6 +101,15 @@ def test_a_build_system_takes_a_tree_whose_path_has_a_space(
     assert "libpdplug.so" not in shell("readelf --dynamic build/libpdplug_cdev.so", project)
 
 
+def test_meson_finds_the_runtime_through_cmake_when_the_command_is_on_path(
+    project, code_blocks, sdk, tool
+):
+    tool("cmake")
+    (project / "meson.build").write_text("project('host', 'c')\n" + code_blocks(PAGE, "meson")[1])
+    script = "meson setup build; meson compile -C build; build/main sim:0"
+    assert "10 20 30 40 50 60" in shell(script, project, PATH=f"{sdk}/bin:{os.environ['PATH']}")
+
+
 def test_cmake_takes_only_a_version_that_serves(sdk, tool, tmp_path):
     this = pdplug.__version__
     serves = {
