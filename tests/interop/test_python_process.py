@@ -84,6 +84,27 @@ def test_exit_with_stalled_work_and_busy_daemon_threads(run_script):
     """)
 
 
+def test_exit_while_daemon_threads_are_in_python_code_that_pdplug_called(run_script):
+    run_script("""
+        import threading, time, pdplug
+        inside = threading.Semaphore(0)
+        class Endless:
+            def __dlpack_device__(self):
+                return 1, 0
+            def __dlpack__(self, **request):
+                inside.release()
+                while True:
+                    time.sleep(0.001)
+        for call in [pdplug.from_dlpack, pdplug.ops.relu]:
+            threading.Thread(target=call, args=[Endless()], daemon=True).start()
+            inside.acquire()
+        class SlowToGo:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.1)
+        time.last = SlowToGo()
+    """)
+
+
 def test_forked_child_is_refused_the_device_and_keeps_the_cpu(run_script):
     script = """
         import os, signal, warnings, pdplug

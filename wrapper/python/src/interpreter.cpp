@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <exception>
 
 namespace pdplug::python {
 namespace {
@@ -26,14 +27,13 @@ PyObject* exception_type(PD_ErrorCode code) {
   }
 }
 
-// CPython ends a thread that asks for the GIL during shutdown by unwinding it, which aborts the
-// process at the first noexcept frame. Such a thread sleeps until the process ends instead.
 template <class Acquire>
 auto acquire_or_sleep(Acquire acquire) noexcept {
   try {
     return acquire();
   } catch (...) {
-    for (;;) pause();
+    sleep_if_thread_is_being_ended();
+    std::terminate();
   }
 }
 
@@ -57,7 +57,12 @@ void set_python_error(const pd::Error& error) {
   PyErr_Format(exception_type(error.code()), "%s", error.what());
 }
 
+void sleep_if_thread_is_being_ended() noexcept {
+  while (!std::current_exception()) pause();  // the unwinding is no C++ exception
+}
+
 void set_python_error_from_exception() noexcept {
+  sleep_if_thread_is_being_ended();
   try {
     throw;
   } catch (nb::python_error& error) {

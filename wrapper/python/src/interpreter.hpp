@@ -33,6 +33,10 @@ nb::object python_function(const char* module, const char* name);
 
 void set_python_error(const pd::Error& error);
 
+// For a catch block. CPython ends a thread that asks for the GIL during shutdown by unwinding it,
+// which C++ code cannot survive. If that is what was caught, this sleeps until the process ends.
+void sleep_if_thread_is_being_ended() noexcept;
+
 // For a catch block in a function that CPython or another library calls directly.
 void set_python_error_from_exception() noexcept;
 

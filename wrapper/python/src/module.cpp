@@ -9,6 +9,7 @@ namespace pdplug::python {
 namespace {
 
 void translate_error(const std::exception_ptr& exception, void*) {
+  sleep_if_thread_is_being_ended();
   try {
     std::rethrow_exception(exception);
   } catch (const pd::Error& error) {
