@@ -101,6 +101,7 @@ REFUSED = {
     "device type": ({"device": (dl.METAL, 0)}, "device"),
     "device id": ({"device": (dl.EXTENSION, 900)}, "device"),
     "negative dim": ({"shape": (-3,)}, "-3"),
+    "rank": ({"shape": (1,) * 65}, "65"),
     "element count": ({"shape": (2**40, 2**40)}, "."),
     "null data": ({"memory": None}, "null"),
     "offset": ({"byte_offset": 2**64 - 1}, "offset"),
