@@ -45,16 +45,16 @@ inline std::vector<Real> boundaries() {
 }
 
 // Every value of an 8- or 16-bit type. For a wider one, each boundary in both signs with its two
-// neighbours, and some random bits.
-inline Bytes hard_inputs(const DType& type) {
+// neighbours, and some random bits. A `step` above 1 takes only a sample.
+inline Bytes hard_inputs(const DType& type, size_t step) {
   const int size = type.part_size();
   std::vector<uint64_t> parts;
   if (size <= 2) {
-    for (uint64_t bits = 0; bits >> (8U * size) == 0; ++bits) parts.push_back(bits);
+    for (uint64_t bits = 0; bits >> (8U * size) == 0; bits += step) parts.push_back(bits);
   } else {
     static const std::vector<Real> points = boundaries();
-    for (const Real point : points) {
-      for (const Real value : {point, -point}) {
+    for (size_t i = 0; i < points.size(); i += step) {
+      for (const Real value : {points[i], -points[i]}) {
         unsigned char bytes[16];
         encode(type, {value}, false, bytes);
         const uint64_t bits = read_bits(bytes, size);
@@ -64,7 +64,7 @@ inline Bytes hard_inputs(const DType& type) {
     std::sort(parts.begin(), parts.end());
     parts.erase(std::unique(parts.begin(), parts.end()), parts.end());
     std::mt19937_64 random(type.id);
-    for (int i = 0; i < 5000; ++i) parts.push_back(random());
+    for (size_t i = 0; i < 5000; i += step) parts.push_back(random());
   }
   Bytes bytes(parts.size() * type.size);
   for (size_t i = 0; i < parts.size(); ++i) {
@@ -92,17 +92,9 @@ inline void check_row(const Caster& caster, const DType& to, const Bytes& expect
                          << ", expected " << read_bits(&expected[i * to.size], to.part_size()));
 }
 
-inline Bytes sample(const Bytes& all, size_t size, size_t step) {
-  Bytes some;
-  for (size_t at = 0; at < all.size(); at += step * size)
-    some.insert(some.end(), all.data() + at, all.data() + at + size);
-  return some;
-}
-
-// With a `step`, only every such input of the types that are wider than a byte.
 inline void check_all_pairs(const std::vector<Caster>& casters, size_t step = 1) {
   for (const DType& from : dtypes) {
-    Bytes in = sample(hard_inputs(from), from.size, from.size == 1 ? 1 : step);
+    Bytes in = hard_inputs(from, from.size == 1 ? 1 : step);
     std::vector<Value> values(in.size() / from.size);
     for (size_t i = 0; i < values.size(); ++i) values[i] = decode(from, &in[i * from.size]);
     for (const DType& to : dtypes) {
