@@ -1,6 +1,7 @@
-"""Calls kernels from Python with ctypes alone:  python main.py LIBPDPLUG [DEVICE [PLUGIN]]
+"""Calls kernels from Python with ctypes alone:  python main.py LIBRARY [DEVICE [PLUGIN]]
 
-The pdplug package is the usual way. This shows what any language with a C interface has to do.
+LIBRARY is "$(pdplug --prefix)/lib/libpdplug.so.1". The pdplug package is the usual way: this shows
+what any language with a C interface has to do.
 """
 
 import ctypes
@@ -14,7 +15,7 @@ C_SUCCESS = 0
 PD_DTYPE_UNDEFINED, PD_DTYPE_FLOAT32 = 0, 11
 PD_FORMAT_PRESERVE = 0
 PD_TO_COPY = 2
-PD_VALUE_FLOAT = 3
+PD_VALUE_FLOAT = 4
 
 # Each function's result and parameters. Without them, ctypes would cut pointers down to an int.
 POINTER, ENUM, FLAGS, STATUS = c_void_p, c_uint32, c_uint32, ctypes.POINTER(c_uint32)

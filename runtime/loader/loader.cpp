@@ -176,7 +176,8 @@ Device& find_or_load_device(std::string_view name) {
     std::sort(types.begin(), types.end());
     types.erase(std::unique(types.begin(), types.end()), types.end());
     fail(PD_ERROR_NOT_FOUND, "there is no device ", quote(name),
-         " (the device types and plugins are ", join(types), ")", suggestion(type, types));
+         " (the device types and plugins are ", join(types), "; a plugin is found as ",
+         "libpdplug_NAME.so in ", join(plugin_folders()), ")", suggestion(type, types));
   }
   return find_device(name);
 }

@@ -45,8 +45,8 @@ const char* value_kind_name(PD_ValueKind kind) {
   constexpr const char* kNames[] = {
       "a bool",  "an integer",         "an integer",       "a float",           "a string",
       "a dtype", "a list of integers", "a list of floats", "a list of strings", "text"};
-  return static_cast<size_t>(kind) < std::size(kNames) ? kNames[kind]
-                                                       : "a value of an unknown kind";
+  const size_t index = static_cast<size_t>(kind) - PD_VALUE_BOOL;
+  return index < std::size(kNames) ? kNames[index] : "a value whose kind is unset or unknown";
 }
 
 [[noreturn]] void wrong_kind(const char* expected, const PD_Attr& given) {

@@ -87,7 +87,8 @@ GivenAttrs::GivenAttrs(Choices& choices, const std::vector<const char*>& names)
     } else if (!names.empty()) {
       attr.name = names[name % names.size()];
     }
-    attr.kind = static_cast<PD_ValueKind>(choices.below(PD_VALUE_TEXT + 2));
+    constexpr size_t kKinds = PD_VALUE_TEXT + 2;  // the last two drawn are no kind
+    attr.kind = static_cast<PD_ValueKind>((PD_VALUE_BOOL + choices.below(kKinds)) % kKinds);
     choose_value(choices, attr);
   }
 }

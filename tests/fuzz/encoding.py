@@ -58,7 +58,7 @@ def contents(below: int = 4, first: int = 1) -> bytes:
 
 
 def value(given: Value) -> bytes:
-    """A PD_ValueKind, and what it takes."""
+    """The position of a PD_ValueKind, and what it takes."""
     match given:
         case bool():
             return byte(0) + integer(given)

@@ -63,6 +63,7 @@ def test_paddles_own_ops_are_not_taken_for_typos(check, plugin):
         ("declines_empty", "relu float32", "unsupported", "nothing to do"),
         ("falls_back", "relu float32", "unsupported", "PDPLUG_FALLBACK=error"),
         ("unreferenced_op", "multiples float32", "unchecked", 'add a kernel .on("cpu")'),
+        ("unreferenced_op_needs_a_matrix", "multiples float32", "unchecked", "no reference"),
         ("needs_odd_tiles", "multiples float32", "unchecked", "rows must be whole tiles"),
         ("paddle_names", "add_raw float32", "unchecked", "gives it no shape inference"),
     ],

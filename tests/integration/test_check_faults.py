@@ -66,6 +66,7 @@ KERNEL_FAULTS = {
     "cpu_kernel_does_not_allocate": ("relu", "^does not work with outputs that it must allocate"),
     "cpu_op_is_wrong": ("multiples", "gives wrong values"),
     "needs_optional_output": ("multiples", "crashed with SIGSEGV"),
+    "unreferenced_op_always_fails": ("multiples", "fails with an error"),
     "unreferenced_op_overruns": ("multiples", "wrote 1 element past the end of twice"),
 }
 BINARY_FAULTS = {

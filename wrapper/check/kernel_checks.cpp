@@ -94,8 +94,18 @@ class KernelCheck {
   void excuse(const Finding& finding) {
     declined_ += finding.kind == kDeclined;
     if (finding.kind == kDeclined) throw NoVerdict(Status::kUnsupported, finding.detail);
-    if (finding.kind == kRefused && !subject_.has_reference())
+    if (finding.kind == kRefused && !subject_.has_reference() && ever_runs())
       throw NoVerdict(Status::kUnchecked, no_reference());
+  }
+
+  // A kernel that fails every case has no domain to be outside of.
+  bool ever_runs() {
+    const auto runs = [&](const Case& test) {
+      const Trial trial = subject_.prepare_unjudged(test);
+      return !trial.run(trial.dense(), subject_.station).error;
+    };
+    if (!ever_runs_) ever_runs_ = std::any_of(subject_.cases.begin(), subject_.cases.end(), runs);
+    return *ever_runs_;
   }
 
   // After an error some drivers refuse every call.
@@ -180,6 +190,7 @@ class KernelCheck {
   std::vector<Case> value_faults_;
   Evidence evidence_;
   std::optional<Finding> first_wrong_values_;
+  std::optional<bool> ever_runs_;
   size_t harmless_failures_ = 0;
   size_t errors_in_a_row_ = 0;
   size_t declined_ = 0;

@@ -7,17 +7,18 @@
 
 PD_DETAIL_BEGIN_C
 
+/* No kind is 0, so one that was left unset is refused. */
 typedef enum PD_ValueKind {
-  PD_VALUE_BOOL = 0,      /* value.i */
-  PD_VALUE_INT = 1,       /* value.i */
-  PD_VALUE_UINT = 2,      /* value.u */
-  PD_VALUE_FLOAT = 3,     /* value.f */
-  PD_VALUE_STRING = 4,    /* value.s; also names a dtype, a layout or a place */
-  PD_VALUE_DATA_TYPE = 5, /* value.i */
-  PD_VALUE_INTS = 6,      /* `count` of value.ints */
-  PD_VALUE_FLOATS = 7,    /* `count` of value.floats */
-  PD_VALUE_STRINGS = 8,   /* `count` of value.strings */
-  PD_VALUE_TEXT = 9,      /* value.s, as a person would type it: "true", "2.5", "1,0", "[1, 0]" */
+  PD_VALUE_BOOL = 1,      /* value.i */
+  PD_VALUE_INT = 2,       /* value.i */
+  PD_VALUE_UINT = 3,      /* value.u */
+  PD_VALUE_FLOAT = 4,     /* value.f */
+  PD_VALUE_STRING = 5,    /* value.s; also names a dtype, a layout or a place */
+  PD_VALUE_DATA_TYPE = 6, /* value.i */
+  PD_VALUE_INTS = 7,      /* `count` of value.ints */
+  PD_VALUE_FLOATS = 8,    /* `count` of value.floats */
+  PD_VALUE_STRINGS = 9,   /* `count` of value.strings */
+  PD_VALUE_TEXT = 10,     /* value.s, as a person would type it: "true", "2.5", "1,0", "[1, 0]" */
   PD_VALUE_FORCE_32_BITS = PD_DETAIL_32_BITS
 } PD_ValueKind;
 

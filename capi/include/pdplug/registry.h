@@ -77,8 +77,8 @@ enum {
 void PD_RegisterOp(const char* signature, void (*infer)(PD_InferMetaContext* context),
                    uint32_t flags);
 
-/* Adds an op whose arguments are named by position: x0, attr0, out0 and so on. Paddle gets neither
- * the op nor its kernels. */
+/* For plugins that were written for Paddle; prefer PD_RegisterOp. Adds an op whose arguments are
+ * named by position: x0, attr0, out0 and so on. Paddle gets neither the op nor its kernels. */
 void PD_RegisterOperator(const char* op, size_t input_count, PD_KernelArgumentType* input_kinds,
                          size_t attr_count, PD_KernelArgumentType* attr_kinds, size_t output_count,
                          PD_KernelArgumentType* output_kinds,

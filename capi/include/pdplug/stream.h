@@ -20,7 +20,8 @@ PD_Stream PD_NewStream(PD_Place* place, PD_Status* status);
 void PD_DeleteStream(PD_Place* place, PD_Stream stream, PD_Status* status);
 
 /* `stream` may come from another library. It must then stay alive while it is current; pdplug does
- * not touch it afterwards. Since 1.0. */
+ * not touch it afterwards. The getter gives the driver's handle, also for the default stream.
+ * Since 1.0. */
 PD_Stream PD_PlaceGetCurrentStream(PD_Place* place, PD_Status* status);
 void PD_PlaceSetCurrentStream(PD_Place* place, PD_Stream stream, PD_Status* status);
 
@@ -33,7 +34,8 @@ void PD_StreamSynchronize(PD_Place* place, PD_Stream stream, PD_Status* status);
 bool PD_StreamIsDone(PD_Place* place, PD_Stream stream, PD_Status* status);
 
 /* An event marks a point in a stream. Later work on a stream that waits for the event runs after
- * that point. Since 1.0. */
+ * that point. It is used only with the place that made it, and is recorded before it is waited for.
+ * Recording it again, or deleting it, does not disturb a wait that is already queued. Since 1.0. */
 PD_Event PD_NewEvent(PD_Place* place, PD_Status* status);
 void PD_DeleteEvent(PD_Place* place, PD_Event event, PD_Status* status);
 void PD_EventRecord(PD_Place* place, PD_Event event, PD_Stream stream, PD_Status* status);

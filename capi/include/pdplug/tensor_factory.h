@@ -12,8 +12,8 @@ PD_Tensor* PD_NewTensorOn(PD_Place* place, PD_DataType dtype, int64_t rank, cons
                           const int64_t* strides, PD_Status* status);
 
 /* The same in host memory that the plugin of `place` has pinned, so that copies to and from its
- * devices can run in the background. Fails with PD_ERROR_UNSUPPORTED if it cannot pin. Since 1.0.
- */
+ * devices can run in the background. `place` cannot be NULL, and one that cannot pin gives
+ * PD_ERROR_UNSUPPORTED. Since 1.0. */
 PD_Tensor* PD_NewTensorPinned(PD_Place* place, PD_DataType dtype, int64_t rank, const int64_t* dims,
                               const int64_t* strides, PD_Status* status);
 

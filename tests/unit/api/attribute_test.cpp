@@ -186,6 +186,13 @@ TEST_CASE("a bound op keeps its own copy of the attributes") {
   CHECK(contains(received.back(), "[8, 9]"));
 }
 
+TEST_CASE("an attribute whose kind was left unset is refused") {
+  PD_Attr attr{};
+  attr.value.f = 3;
+  CHECK_FAILS(checked(PD_NewBoundOp, "scale", nullptr, PD_DTYPE_FLOAT32, &attr, size_t{1}),
+              WRONG_TYPE, "'scale'", "kind is unset");
+}
+
 TEST_CASE("the catalog gives an op's signature, arguments and defaults") {
   const PD_OpInfo& op = *checked(PD_GetOp, "fill");
   CHECK(std::string(op.signature) == "fill(Tensor x, Scalar value = 0) -> (Tensor out)");

@@ -253,7 +253,7 @@ TEST_CASE("the catalog describes a plugin and its kernels") {
 
 TEST_CASE("an unknown name gets the nearest as a suggestion") {
   CHECK_FAILS(pd::call("trnspose", {}), NOT_FOUND, "'trnspose'", "did you mean 'transpose'");
-  CHECK_FAILS(pd::Place("sin:0"), NOT_FOUND, "did you mean 'sim'");
+  CHECK_FAILS(pd::Place("sin:0"), NOT_FOUND, "did you mean 'sim'", "as libpdplug_NAME.so in /");
   CHECK_FAILS(pd::Place("sim:2"), NOT_FOUND, "sim:0, sim:1");
   for (const char* name : {"", "sim:", "sim:-1", "sim:0x", "sim:4294967296"})
     CHECK_FAILS(pd::Place(name), NOT_FOUND, "there is no device");

@@ -12,25 +12,25 @@ pub const PD_MAX_NAME_BYTES: u32 = 255;
 /// See `<pdplug/call.h>`.
 pub type PD_ValueKind = u32;
 /// See `<pdplug/call.h>`.
-pub const PD_VALUE_BOOL: PD_ValueKind = 0;
+pub const PD_VALUE_BOOL: PD_ValueKind = 1;
 /// See `<pdplug/call.h>`.
-pub const PD_VALUE_INT: PD_ValueKind = 1;
+pub const PD_VALUE_INT: PD_ValueKind = 2;
 /// See `<pdplug/call.h>`.
-pub const PD_VALUE_UINT: PD_ValueKind = 2;
+pub const PD_VALUE_UINT: PD_ValueKind = 3;
 /// See `<pdplug/call.h>`.
-pub const PD_VALUE_FLOAT: PD_ValueKind = 3;
+pub const PD_VALUE_FLOAT: PD_ValueKind = 4;
 /// See `<pdplug/call.h>`.
-pub const PD_VALUE_STRING: PD_ValueKind = 4;
+pub const PD_VALUE_STRING: PD_ValueKind = 5;
 /// See `<pdplug/call.h>`.
-pub const PD_VALUE_DATA_TYPE: PD_ValueKind = 5;
+pub const PD_VALUE_DATA_TYPE: PD_ValueKind = 6;
 /// See `<pdplug/call.h>`.
-pub const PD_VALUE_INTS: PD_ValueKind = 6;
+pub const PD_VALUE_INTS: PD_ValueKind = 7;
 /// See `<pdplug/call.h>`.
-pub const PD_VALUE_FLOATS: PD_ValueKind = 7;
+pub const PD_VALUE_FLOATS: PD_ValueKind = 8;
 /// See `<pdplug/call.h>`.
-pub const PD_VALUE_STRINGS: PD_ValueKind = 8;
+pub const PD_VALUE_STRINGS: PD_ValueKind = 9;
 /// See `<pdplug/call.h>`.
-pub const PD_VALUE_TEXT: PD_ValueKind = 9;
+pub const PD_VALUE_TEXT: PD_ValueKind = 10;
 /// See `<pdplug/call.h>`.
 #[repr(C)]
 #[derive(Clone, Copy)]

@@ -1,8 +1,8 @@
 /* DLPack: sharing tensors with other libraries, without a copy.
  *
- * To read the structs, include <dlpack/dlpack.h> (1.0 or later) as well. Nothing here waits for a
- * device: order the two sides' streams with PD_TensorUseOnStream or an event. Host memory is
- * exported only once pending copies have finished.
+ * To read the structs, also include <dlpack/dlpack.h> from the DLPack project, 1.0 or later; the
+ * SDK has no copy. Nothing here waits for a device: order the two sides' streams with
+ * PD_TensorUseOnStream or an event. Host memory is exported only once pending copies have finished.
  */
 #ifndef PDPLUG_DLPACK_H
 #define PDPLUG_DLPACK_H
@@ -14,8 +14,9 @@ PD_DETAIL_BEGIN_C
 struct DLManagedTensor;
 struct DLManagedTensorVersioned;
 
-/* The result keeps the storage alive until its deleter is called, once, on any thread. A read-only
- * tensor is flagged as such, and the legacy form, which has no flags, refuses it. Since 1.0. */
+/* The result keeps the storage alive until its deleter is called, once, on any thread; `tensor`
+ * may be deleted at once. It always has strides. A read-only tensor is flagged as such, and the
+ * legacy form, which has no flags, refuses it. Since 1.0. */
 struct DLManagedTensorVersioned* PD_TensorToDLPack(const PD_Tensor* tensor, PD_Status* status);
 struct DLManagedTensor* PD_TensorToDLPackLegacy(const PD_Tensor* tensor, PD_Status* status);
 

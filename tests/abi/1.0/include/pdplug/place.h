@@ -6,7 +6,8 @@
 
 PD_DETAIL_BEGIN_C
 
-/* Never freed. In pdplug there is one handle per device, so handles compare with ==. */
+/* Never freed. In pdplug there is one handle per device, so handles compare with ==. NULL stands
+ * for the host only where a declaration says so; elsewhere it is refused. */
 typedef struct PD_Place PD_Place;
 
 bool PD_PlaceIsHost(PD_Place* place);

@@ -121,6 +121,9 @@ impl<'a> Context<'a> {
     /// The stream on which to queue the work. Fails as [`device`](Self::device) does.
     pub fn stream<D: Streams>(self) -> Result<&'a D::Stream> {
         self.device::<D>()?;
+        if self.0.args.stream.is_null() {
+            fail!(Kernel, "the device has no streams: register it with `.streams()`");
+        }
         // SAFETY: the streams of a device of type D are of this type, and the host holds this one.
         unsafe { callbacks::behind(self.0.args.stream) }
     }
