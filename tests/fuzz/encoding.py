@@ -1,4 +1,4 @@
-"""The bytes that make choices.cpp choose a given value."""
+"""The bytes that make the targets choose a given value: the inverse of choices.cpp."""
 
 import struct
 from collections.abc import Sequence
@@ -30,7 +30,8 @@ def integer(value: int) -> bytes:
 
 
 def real(value: float) -> bytes:
-    return byte(round(value * 8) + 96)
+    eighths = value * 8
+    return byte(int(eighths) + 96) if eighths in range(-96, 96) else RARE + struct.pack("<d", value)
 
 
 def text(value: str) -> bytes:
@@ -74,3 +75,19 @@ def value(given: Value) -> bytes:
 
 def attributes(by_position: dict[int, Value]) -> bytes:
     return byte(len(by_position)) + b"".join(byte(i) + value(v) for i, v in by_position.items())
+
+
+# The steps of the calls target, and some of their operands.
+MAKE, LEND, VIEW, CHANGE, TO, COPY, DLPACK, CLEAR, CALL, BIND, CALL_BOUND, INFER, STREAMS = range(
+    13
+)
+UNCHECKED = 195  # added to a step, leaves its work queued
+CPU, SIM, OTHER_SIM = 1, 2, 3
+NULL = byte(224)
+
+
+def make(
+    slot: int, place: int, kind: str, shape: list[int], pinned: bool = False, first: int = 1
+) -> bytes:
+    start = byte(MAKE, place, 3 * pinned) + dtype(kind)
+    return start + geometry(shape) + contents(3, first) + byte(slot)

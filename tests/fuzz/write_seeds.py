@@ -23,7 +23,7 @@ def main(root: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         for number, seed in enumerate(seeds()):
-            (folder / f"{number:03}").write_bytes(seed)
+            (folder / f"{number:04}").write_bytes(seed)
 
 
 if __name__ == "__main__":
