@@ -49,6 +49,8 @@ run_fuzzer() {
     mkdir -p "$folder/corpus"
     # With the kernels' edges to count, libFuzzer's usual schedule takes as long as the target does.
     [[ $target != @(calls|dlpack) ]] || options+=(-entropic=0)
+    # Coverage grows for too long there for libFuzzer ever to try inputs longer than the seeds.
+    [ "$target" != calls ] || options+=(-len_control=0 -max_len=512)
     options+=("--cpu-seconds=$seconds" "$folder/corpus" "$folder/seeds")
   fi
   PDPLUG_PLUGIN_PATH=$plugins PDPLUG_FALLBACK=allow "$program" "${options[@]}" >"$folder/log" 2>&1 || status=$?

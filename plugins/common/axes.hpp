@@ -25,6 +25,9 @@ struct AxisSplit {
   int64_t outer = 1;
   int64_t length = 1;
   int64_t inner = 1;
+
+  // If so, the other two may be too large to loop over, or to multiply by an element's size.
+  bool empty() const { return outer == 0 || length == 0 || inner == 0; }
 };
 
 // The dims from `begin` up to `end` make the length.

@@ -47,6 +47,7 @@ api_test = executable(
   'api/refusal_test.cpp',
   'api/repeated_call_test.cpp',
   'api/tensor_test.cpp',
+  'api/vast_empty_test.cpp',
   dependencies: support_dep,
   override_options: quick,
 )

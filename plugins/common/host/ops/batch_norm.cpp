@@ -15,7 +15,9 @@ using PerChannel = std::vector<double>;
 // A tensor as [outer, channels, inner].
 struct ChannelSplit : AxisSplit {
   ChannelSplit(Shape shape, std::string_view data_format)
-      : AxisSplit(split_at(shape, is_channels_last(data_format) ? -1 : 1)), channels(length) {}
+      : AxisSplit(split_at(shape, is_channels_last(data_format) ? -1 : 1)), channels(length) {
+    if (empty()) outer = inner = 0;
+  }
   double per_channel() const { return static_cast<double>(outer * inner); }
 
   // For each channel, the sum of term(index, channel) over its elements.

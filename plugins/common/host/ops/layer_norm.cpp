@@ -187,7 +187,7 @@ void layer_norm_grad(Context context, TensorRef x, std::optional<TensorRef> scal
                                       In(means), In(variances), In(dy)};
       // In this order, because Paddle may give x_grad the memory of out_grad.
       if (dscale || dbias) gradient.write_parameter_grads(dscale, dbias);
-      if (dx) gradient.write_x_grad(dx);
+      if (dx && !split.empty()) gradient.write_x_grad(dx);
     });
   };
   launch(context,

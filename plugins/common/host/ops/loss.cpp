@@ -47,6 +47,7 @@ class Labels {
 // Calls visit(sample, index) for every element. A sample's elements stay on one thread.
 template <class Visit>
 void for_each_score(AxisSplit split, Visit visit) {
+  if (split.empty()) return;
   parallel_items(split.outer, 16 * split.length * split.inner, [&](int64_t begin, int64_t end) {
     for (int64_t o = begin; o < end; ++o) {
       if (split.inner == 1) {
