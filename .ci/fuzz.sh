@@ -1,7 +1,7 @@
 # The fuzz command of ./dev, which sources this.
 
 # Each target, and its number of runs in CI.
-declare -A fuzz_runs=([npy]=10000 [safetensors]=3000 [dlpack]=3000 [attributes]=5000 [calls]=2000)
+declare -A fuzz_runs=([npy]=10000 [safetensors]=3000 [dlpack]=3000 [attributes]=5000 [calls]=3000)
 
 # build_for_fuzzing FOLDER COMPILER_FLAGS OPTION...
 build_for_fuzzing() {
