@@ -53,7 +53,8 @@ inline void note_access(Storage& storage, Access access, Stream& stream, uint64_
 // Runs `enqueue()`, which queues work on `stream` or, on a device without streams, does it at once.
 // `for_each_access(visit)` calls `visit(storage, access)` for all that the work touches.
 template <class ForEachAccess, class Enqueue>
-[[gnu::always_inline]] inline void queue_in_order(Stream& stream, ForEachAccess&& for_each_access, Enqueue&& enqueue) {
+[[gnu::always_inline]] inline void queue_in_order(Stream& stream, ForEachAccess&& for_each_access,
+                                                  Enqueue&& enqueue) {
   const bool queued = stream.device().type().has_streams();
   for_each_access([&](Storage& storage, Access access) {
     order_before(storage, access, queued ? &stream : nullptr);
