@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import pytest
@@ -8,6 +9,17 @@ from processes import run
 @pytest.fixture(scope="session")
 def command(build):
     return build.resolve() / "wrapper/cli/pdplug"
+
+
+@pytest.fixture(scope="session")
+def shell(sdk):
+    """Runs a script in a folder, with the installed SDK on each search path. Gives its output."""
+    paths = {
+        "PATH": f"{sdk / 'bin'}:{os.environ['PATH']}",
+        "PKG_CONFIG_PATH": sdk / "lib/pkgconfig",
+        "LD_LIBRARY_PATH": sdk / "lib",
+    }
+    return lambda script, folder: run("sh", "-ec", script, cwd=folder, **paths).stdout
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 The pages on Python, PyTorch, Rust and installing, and the tutorial, are run beside those subjects.
 """
 
-import os
 import re
 import shutil
 import subprocess
@@ -13,19 +12,6 @@ import numpy as np
 import pytest
 from processes import run
 from safetensors.torch import load_file
-
-
-@pytest.fixture
-def shell(sdk, tmp_path):
-    """Runs a page's commands in an empty folder, with the installed SDK."""
-    environment = os.environ | {
-        "PATH": f"{sdk / 'bin'}:{os.environ['PATH']}",
-        "PKG_CONFIG_PATH": str(sdk / "lib/pkgconfig"),
-        "LD_LIBRARY_PATH": str(sdk / "lib"),
-    }
-    return lambda script: subprocess.check_output(
-        ["sh", "-ec", script], cwd=tmp_path, env=environment, text=True
-    )
 
 
 @pytest.mark.parametrize(
@@ -40,8 +26,10 @@ def test_a_page_s_statements_hold(code_blocks, shell, tmp_path, page, language, 
     includes = "".join(f"#include <{header}>\n" for header in ["assert.h", *headers])
     body = "".join(code_blocks(page, language))
     (tmp_path / f"main.{language}").write_text(f"{includes}int main(void) {{\n{body}}}\n")
-    shell(f"{compiler} -Wall -Werror main.{language} $(pkg-config --cflags --libs pdplug)")
-    assert "assert(" in body and shell("./a.out") == ""
+    shell(
+        f"{compiler} -Wall -Werror main.{language} $(pkg-config --cflags --libs pdplug)", tmp_path
+    )
+    assert "assert(" in body and shell("./a.out", tmp_path) == ""
 
 
 def test_the_readme_s_first_plugin(code_blocks, tmp_path):
@@ -60,7 +48,7 @@ def test_the_plugin_page_s_kernel(code_blocks, shell, run_script, tmp_path):
     (source,) = code_blocks("docs/plugins.md", "cpp")
     (tmp_path / "plugin.cpp").write_text("#include <pdplug/pdplug.hpp>\n" + source)
     flags = "$(pkg-config --cflags --libs pdplug-plugin)"
-    shell(f"c++ -std=c++17 -shared -fPIC plugin.cpp {flags} -o libpdplug_scaling.so")
+    shell(f"c++ -std=c++17 -shared -fPIC plugin.cpp {flags} -o libpdplug_scaling.so", tmp_path)
     printed = run_script(f"""
         import numpy, pdplug
         pdplug.load_plugin("{tmp_path}/libpdplug_scaling.so")
@@ -73,19 +61,19 @@ def test_the_paddle_page_s_commands(root, sdk, code_blocks, shell, tmp_path):
     in_paddle, build_c_plugin = code_blocks("docs/paddle.md", "sh")
     (tmp_path / "folder").mkdir()
     (tmp_path / "folder/sim.so").symlink_to(sdk / "lib/pdplug/plugins/libpdplug_sim.so")
-    assert re.search(r"Place\(sim:0\).*\[3\., 3\.\]", shell(in_paddle), re.DOTALL)
+    assert re.search(r"Place\(sim:0\).*\[3\., 3\.\]", shell(in_paddle, tmp_path), re.DOTALL)
     shutil.copy(root / "examples/c_plugin/plugin.c", tmp_path)
-    assert " T InitPlugin" in shell(build_c_plugin + "nm -D libpdplug_cdev.so")
+    assert " T InitPlugin" in shell(build_c_plugin + "nm -D libpdplug_cdev.so", tmp_path)
 
 
 def test_the_command_page_s_jobs(code_blocks, shell, tmp_path):
-    shell(*code_blocks("docs/command.md", "sh"))
+    shell(*code_blocks("docs/command.md", "sh"), tmp_path)
     assert np.load(tmp_path / "x.npy").tolist() == [[1.5] * 3] * 2
     assert load_file(tmp_path / "y.safetensors")["out"].tolist() == [[1.5] * 2] * 3
 
 
-def test_the_check_page_s_timing(code_blocks, shell):
-    assert re.search(r"matmul +float32", shell(code_blocks("docs/check.md", "sh")[-1]))
+def test_the_check_page_s_timing(code_blocks, shell, tmp_path):
+    assert re.search(r"matmul +float32", shell(code_blocks("docs/check.md", "sh")[-1], tmp_path))
 
 
 def test_the_profiling_page_s_report(build, code_blocks, run_script):

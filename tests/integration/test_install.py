@@ -1,25 +1,10 @@
 """An install that has been moved builds the examples as their own comments say, and runs them."""
 
-import os
 import re
 import shutil
-import subprocess
 
 import numpy as np
 import pytest
-
-
-@pytest.fixture(scope="module")
-def shell(sdk):
-    environment = os.environ | {
-        "PKG_CONFIG_PATH": str(sdk / "lib/pkgconfig"),
-        "LD_LIBRARY_PATH": str(sdk / "lib"),
-    }
-
-    def run(command, folder):
-        return subprocess.check_output(command, shell=True, cwd=folder, env=environment, text=True)
-
-    return run
 
 
 @pytest.fixture(scope="module")

@@ -38,10 +38,11 @@ def test_behaviour(behaviour, rust, run, case):
         ("init:error", "error at init"),
         ("two_devices:error", "a plugin has only one device type"),
         ("no_such_input:error", "'relu': the kernel has no input 1"),
+        ("forgets_streams:error", "the device has no streams: register it with `.streams()`"),
         ("count:panic", "there is no device 'probe': panicked: at count"),
     ],
 )
-def test_a_failure_at_load_is_the_host_s_error(rust, run, plan, message):
+def test_a_mistake_in_init_is_the_host_s_error(rust, run, plan, message):
     host = rust.folder / "rust_host"
     result = run(host, "probe", PDPLUG_PLUGIN_PATH=rust.folder, PROBE_PLAN=plan)
     assert result.returncode == 1

@@ -45,6 +45,15 @@ fn device_id(context: Context, _: In, mut out: Out) -> Result<()> {
     Ok(())
 }
 
+pub fn asks_for_its_stream(
+    context: Context,
+    _: TensorRef,
+    _: TensorRef,
+    _: TensorMut,
+) -> Result<()> {
+    context.stream::<Probe>().map(drop)
+}
+
 pub fn declare(plugin: &mut Plugin) {
     let int = DType::INT32;
     plugin.op("plan(str plan) -> ()", |_: &str| Ok(()));

@@ -35,8 +35,15 @@ fn init(plugin: &mut Plugin) -> Result<()> {
     std::panic::set_hook(Box::new(|_| {}));
     *PLAN.lock().unwrap() = std::env::var("PROBE_PLAN").ok();
     reach("init")?;
-    plugin.device::<device::Probe>("probe").streams().pinned_memory();
+    let device = plugin.device::<device::Probe>("probe");
+    let forgets_streams = reach("forgets_streams").is_err();
+    if !forgets_streams {
+        device.streams().pinned_memory();
+    }
     kernels::declare(plugin);
+    if forgets_streams {
+        plugin.kernels("add", [Kernel::new(DType::FLOAT32, kernels::asks_for_its_stream)]);
+    }
     if reach("two_devices").is_err() {
         plugin.device::<device::Probe>("other");
     }
