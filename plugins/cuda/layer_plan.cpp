@@ -63,6 +63,12 @@ std::vector<ReducePass> plan_reduction(Shape shape, Shape axes) {
   const auto reduced = [mask](size_t d) { return (mask >> d & 1U) != 0; };
   std::vector<ReducePass> passes;
   std::vector<int64_t> dims = shape.to_vector();
+  // The other reduced dims of an empty tensor may be vast, and must not size a pass of their own.
+  if (std::find(dims.begin(), dims.end(), 0) != dims.end()) {
+    int64_t results = 1;
+    for (size_t d = 0; d < dims.size(); ++d) results *= reduced(d) ? 1 : dims[d];
+    return {plan_pass({1, 0, results}, false)};
+  }
   // Each run of neighbouring axes is one reduction, the innermost first. Dims of 1 do not end a
   // run.
   for (size_t end = dims.size(); end > 0; --end) {
@@ -71,7 +77,6 @@ std::vector<ReducePass> plan_reduction(Shape shape, Shape axes) {
     while (first > 0 && (reduced(first - 1) || dims[first - 1] == 1)) --first;
     const Split split = plugins::split_dims(dims, first, end);
     std::fill(dims.begin() + first, dims.begin() + end, 1);
-    if (split.outer * split.inner == 0) continue;  // an empty axis further out makes this one moot
     const int64_t parts = passes.emplace_back(plan_pass(split, true)).parts;
     if (parts > 1) passes.push_back(plan_pass({split.outer, parts, split.inner}, false));
   }

@@ -33,7 +33,7 @@ struct ReducePass {
   int64_t blocks;
 };
 
-// At least one pass. No axes means all of them.
+// At least one pass. No axes means all of them. The input may be empty, but not the result.
 std::vector<ReducePass> plan_reduction(Shape shape, Shape axes);
 
 // A running sum, whose parts each give a thread kScanRun neighbours. The shape is not empty.

@@ -66,6 +66,18 @@ TEST_CASE("a reduction's passes, carried out, sum the right elements") {
   }
 }
 
+TEST_CASE("reducing an empty tensor reads nothing, and writes only the result") {
+  constexpr int64_t kVast = int64_t{1} << 60;
+  const std::vector<int64_t> shapes[] = {{kVast, 3, 0}, {0, 3, kVast}, {0, 3, 0}, {5, 3, 0}};
+  for (const auto& dims : shapes) {
+    CAPTURE(dims);
+    const auto passes = pd::cuda::plan_reduction(dims, {0, 2});
+    REQUIRE(passes.size() == 1);
+    CHECK(passes[0].shape.length == 0);
+    CHECK(passes[0].shape.outer * passes[0].parts * passes[0].shape.inner == 3);
+  }
+}
+
 TEST_CASE("a matmul against one matrix is one product, and crossed broadcasts stay apart") {
   const auto folded = pd::cuda::plan_matmul({8, 5, 7, 9}, {3, 9}, false, true);
   CHECK(std::vector{folded.m, folded.n, folded.k, folded.batch.numel()} ==
