@@ -41,10 +41,8 @@ void embedding(Context context, TensorRef x, TensorRef weight, int64_t padding_i
   void* result = context.allocate(out, weight.dtype());
   if (x.size() == 0) return;
   const size_t row_bytes = static_cast<size_t>(weight.shape()[1]) * size_of(weight.dtype());
-  const uintptr_t alignment = row_bytes | reinterpret_cast<uintptr_t>(weight.raw_data()) |
-                              reinterpret_cast<uintptr_t>(result);
   visit_among(TypeList<int32_t, int64_t>{}, x.dtype(), [&](auto index_type) {
-    const auto queue = [&](auto unit) {
+    visit_unit(row_bytes, weight.raw_data(), result, [&](auto unit) {
       using Unit = decltype(unit);
       const Lookup lookup{x.size(), weight.shape()[0], padding_idx,
                           static_cast<int64_t>(row_bytes / sizeof(Unit)), value_fault()};
@@ -52,10 +50,7 @@ void embedding(Context context, TensorRef x, TensorRef weight, int64_t padding_i
           x.data<typename decltype(index_type)::type>(),
           static_cast<const Unit*>(weight.raw_data()), static_cast<Unit*>(result), lookup);
       check_launch();
-    };
-    if (alignment % 16 == 0) return queue(Chunk<16>{});
-    if (alignment % 4 == 0) return queue(uint32_t{});
-    queue(uint8_t{});
+    });
   });
 }
 

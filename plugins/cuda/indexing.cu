@@ -115,7 +115,7 @@ void queue_tril(void* out, Operand x, AxisSplit shape, int32_t diagonal, cudaStr
 
 void queue_gather(void* out, const void* x, Shape dims, int64_t slice_bytes, Operand index,
                   int64_t tuples, cudaStream_t stream) {
-  const auto queue = [&](auto unit) {
+  visit_unit(static_cast<size_t>(slice_bytes), x, out, [&](auto unit) {
     using Unit = decltype(unit);
     GatherItem<Unit> item{static_cast<Unit*>(out),
                           static_cast<const Unit*>(x),
@@ -126,12 +126,7 @@ void queue_gather(void* out, const void* x, Shape dims, int64_t slice_bytes, Ope
                           {}};
     std::copy(dims.begin(), dims.end(), item.dims);
     queue_items(item, tuples * std::max<int64_t>(item.units, 1), stream);
-  };
-  const uintptr_t alignment = static_cast<uintptr_t>(slice_bytes) | reinterpret_cast<uintptr_t>(x) |
-                              reinterpret_cast<uintptr_t>(out);
-  if (alignment % 16 == 0) return queue(Chunk<16>{});
-  if (alignment % 4 == 0) return queue(uint32_t{});
-  queue(uint8_t{});
+  });
 }
 
 }  // namespace pd::cuda

@@ -32,6 +32,16 @@ struct alignas(Bytes) Chunk {
 template <int Bytes>
 using Access = std::conditional_t<(Bytes > 4), Chunk<(Bytes > 4 ? Bytes : 8)>, Word<Bytes>>;
 
+// Calls `visit` with the widest unit in which pieces of `bytes` can be moved between two arrays.
+template <class Visit>
+void visit_unit(size_t bytes, const void* source, const void* target, const Visit& visit) {
+  const uintptr_t alignment =
+      bytes | reinterpret_cast<uintptr_t>(source) | reinterpret_cast<uintptr_t>(target);
+  if (alignment % 16 == 0) return visit(Chunk<16>{});
+  if (alignment % 4 == 0) return visit(uint32_t{});
+  visit(uint8_t{});
+}
+
 // One access for `Count` neighbours. `source` is aligned to their total size.
 template <int Count, class T>
 PD_HOST_DEVICE inline void load_vector(T* values, const T* source) {
