@@ -34,12 +34,11 @@ def sdk(build, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def opencl_environment(tmp_path_factory):
+def opencl_environment(need, tmp_path_factory):
     """The variables with which to build and run examples/opencl on PoCL, whose cache is empty."""
     prefix = ROOT / ".dev" / "opencl"
     driver = (prefix if prefix.exists() else Path("/")) / "etc/OpenCL/vendors/pocl.icd"
-    if not driver.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PoCL is not installed")
+    need("PoCL", driver.exists())
     return {
         "OCL_ICD_VENDORS": str(driver.parent),
         "PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig"),
@@ -74,15 +73,21 @@ def run_script():
 
 
 @pytest.fixture(scope="session")
-def tool():
-    """Finds a program. Without it a test is skipped, except in CI, where it fails."""
+def need():
+    """Gives what was found. Without it a test is skipped, except in CI, where it fails."""
 
-    def tool(name):
-        if not (path := shutil.which(name)):
+    def need(name, found):
+        if not found:
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-        return path
+        return found
 
-    return tool
+    return need
+
+
+@pytest.fixture(scope="session")
+def tool(need):
+    """Finds a program that a test needs."""
+    return lambda name: need(name, shutil.which(name))
 
 
 @pytest.fixture(scope="session")

@@ -7,11 +7,12 @@ import sys
 
 def run(*command, status=0, cwd=None, timeout=600, **environment):
     """Gives the finished process, with its output as text. It must exit with `status`, unless that
-    is None. The keywords are added to its environment."""
+    is None. The keywords are added to its environment, or if None taken out of it."""
+    environment = os.environ | environment
     result = subprocess.run(
         list(map(str, command)),
         cwd=cwd,
-        env=os.environ | {name: str(value) for name, value in environment.items()},
+        env={name: str(value) for name, value in environment.items() if value is not None},
         capture_output=True,
         timeout=timeout,
     )

@@ -9,11 +9,11 @@ STRICT = ["-pedantic-errors", "-Wall", "-Wextra", "-Werror"]
 
 
 @pytest.fixture
-def check_syntax(root):
+def check_syntax(root, tool):
     def run(compiler, source, *flags):
         language = ["-xc++", "-std=c++17"] if compiler.endswith("++") else ["-xc", "-std=c11"]
         includes = [f"-I{root}/capi/include", f"-I{root}/wrapper/include"]
-        command = [compiler, *language, *includes, *flags, "-fsyntax-only", "-"]
+        command = [tool(compiler), *language, *includes, *flags, "-fsyntax-only", "-"]
         return subprocess.run(command, input=source, text=True, capture_output=True)
 
     return run
@@ -47,12 +47,12 @@ def test_each_wrapper_header_compiles_alone(check_syntax, root):
     assert failures_alone(check_syntax, "g++", root / "wrapper/include", "*.hpp") == []
 
 
-def test_the_cpp_example_builds_with_clang_and_runs(root, build, tmp_path):
+def test_the_cpp_example_builds_with_clang_and_runs(root, build, tool, tmp_path):
     plugin = tmp_path / "libpdplug_demo.so"
     includes = [f"-I{root}/capi/include", f"-I{root}/wrapper/include"]
     source = root / "examples/cpp_plugin/plugin.cpp"
     flags = ["-std=c++17", "-shared", "-fPIC", *STRICT, *includes]
-    subprocess.run(["clang++", *flags, source, "-o", plugin], check=True)
+    subprocess.run([tool("clang++"), *flags, source, "-o", plugin], check=True)
     subprocess.run([build / "examples/example_cpp_host", plugin], check=True)
 
 

@@ -21,8 +21,12 @@ SOUND = ["rusty", "sim"]  # examples/rust_plugin, and one with threads of its ow
 
 
 @pytest.fixture(scope="module")
-def compile_with(root, tool, tmp_path_factory):
+def compile_with(root, need, tool, tmp_path_factory):
     """Compiles toolchains/STEM.c or .cpp, whichever the toolchain is for."""
+    # Clang gives back the bare name of a library that it cannot find.
+    for library in ("libc++.a", "libc++abi.a"):
+        path = run(tool("clang++"), f"-print-file-name={library}").stdout.strip()
+        need(library, Path(path).is_absolute())
 
     def compile_with(toolchain, stem, *flags):
         compiler, *options = toolchain.split()

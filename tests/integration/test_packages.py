@@ -3,10 +3,10 @@
 import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
+from processes import run
 
 import pdplug
 
@@ -47,15 +47,8 @@ def commands(code_blocks):
 
 def shell(script, folder, succeeds=True, **settings):
     ambient = ("CONDA_PREFIX", "PKG_CONFIG_PATH", "LD_LIBRARY_PATH", "PDPLUG_PLUGIN_PATH")
-    environment = {name: value for name, value in os.environ.items() if name not in ambient}
-    result = subprocess.run(
-        ["sh", "-ec", script],
-        cwd=folder,
-        env=environment | settings,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
+    environment = dict.fromkeys(ambient) | settings
+    result = run("sh", "-ec", f"exec 2>&1\n{script}", status=None, cwd=folder, **environment)
     assert (result.returncode == 0) == succeeds, result.stdout
     return result.stdout
 
