@@ -7,7 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from processes import python_path, run_python
+from processes import python_path, run, run_python, without_pdplug_variables
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -110,7 +110,7 @@ def rust(tool, sdk, tmp_path_factory):
     `cargo` runs another command in it, and `rustc` builds one file against its crates.
     """
     target = tmp_path_factory.mktemp("rust")
-    environment = {name: value for name, value in os.environ.items() if "PDPLUG_" not in name} | {
+    environment = without_pdplug_variables() | {
         "PDPLUG_PREFIX": str(sdk),
         "CARGO_TARGET_DIR": str(target),
         "CARGO_INCREMENTAL": "0",
@@ -119,11 +119,7 @@ def rust(tool, sdk, tmp_path_factory):
 
     def cargo(*arguments):
         command = [tool("cargo"), "--offline", "--locked", *arguments]
-        result = subprocess.run(
-            command, cwd=ROOT / "wrapper/rust", env=environment, capture_output=True, text=True
-        )
-        assert result.returncode == 0, result.stdout + result.stderr
-        return result.stdout
+        return run(*command, cwd=ROOT / "wrapper/rust", **environment).stdout
 
     def rustc(source, output, *flags):
         crates = [

@@ -28,6 +28,11 @@ def run_python(*arguments, **options):
     return run(sys.executable, *arguments, **options)
 
 
+def without_pdplug_variables():
+    """The keywords with which `run` takes all of pdplug's variables out of the environment."""
+    return dict.fromkeys(name for name in os.environ if "PDPLUG_" in name)
+
+
 def python_path(*folders):
     """A PYTHONPATH that has these folders before the present ones."""
     return os.pathsep.join(map(str, filter(None, [*folders, os.environ.get("PYTHONPATH")])))

@@ -1,5 +1,4 @@
 import functools
-import os
 
 import processes
 import pytest
@@ -8,5 +7,5 @@ import pytest
 @pytest.fixture(scope="session")
 def run():
     """Runs a program with none of pdplug's variables but those given. Any exit status will do."""
-    unset = dict.fromkeys(name for name in os.environ if "PDPLUG_" in name)
-    return functools.partial(processes.run, status=None, **unset)
+    unset = processes.without_pdplug_variables()
+    return functools.partial(processes.run, status=None, timeout=300, **unset)
