@@ -83,13 +83,13 @@ setup_build() {
 pip_install() { python -m pip install --quiet --root-user-action=ignore "$@"; }
 
 install_peers() {
-  echo "dev: installing PyTorch, Paddle, JAX and the other test dependencies"
-  if [ -n "$deps_prefix" ]; then
-    "$conda" install --quiet --yes --prefix "$work/env" --override-channels -c conda-forge pytorch-cpu
-  else
-    pip_install torch
-  fi
-  pip_install -r "$root/tests/requirements.txt"
+  local requirements=$root/tests/requirements.txt
+  echo "dev: installing PyTorch, JAX and the other test dependencies"
+  # conda-forge's PyTorch is for the CPU alone, and a tenth of the size of pip's.
+  [ -z "$deps_prefix" ] ||
+    "$conda" install --quiet --yes --prefix "$work/env" --override-channels -c conda-forge \
+      "pytorch-cpu=$(sed -n 's/^torch==//p' "$requirements")" "$(grep '^numpy==' "$requirements")"
+  pip_install -r "$requirements"
 }
 
 # Installs packages in a prefix of their own, where their libraries cannot clash with PyTorch's:
@@ -98,6 +98,18 @@ install_apart() {
   echo "dev: installing $2 into .dev/$1"
   rm -rf "${work:?}/$1"
   "$conda" create --quiet --yes --prefix "$work/$1" --override-channels -c conda-forge "${@:2}"
+}
+
+paddle_pip_install() { PATH=$work/paddle/bin:$PATH pip_install "$@"; }
+
+# A virtual environment would not do under conda: its Python finds libraries in the parent's prefix.
+install_paddle() {
+  if [ -n "$deps_prefix" ]; then
+    install_apart paddle python=3.12 pip
+  else
+    python3.12 -m venv --clear "$work/paddle"
+  fi
+  paddle_pip_install -r "$root/tests/requirements-paddle.txt"
 }
 
 # With neither the system's PoCL nor a conda client, the tests that need OpenCL are skipped.
@@ -123,6 +135,7 @@ setup_languages() {
 setup_tests() {
   setup_build
   once tests "$root/tests/requirements.txt" install_peers
+  once paddle "$root/tests/requirements-paddle.txt" install_paddle
   setup_opencl
   setup_languages
 }

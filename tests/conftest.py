@@ -7,7 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from processes import python_path, run, run_python, without_pdplug_variables
+from processes import LONG_TIMEOUT, python_path, run, run_python, without_pdplug_variables
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -119,7 +119,7 @@ def rust(tool, sdk, tmp_path_factory):
 
     def cargo(*arguments):
         command = [tool("cargo"), "--offline", "--locked", *arguments]
-        return run(*command, cwd=ROOT / "wrapper/rust", **environment).stdout
+        return run(*command, cwd=ROOT / "wrapper/rust", timeout=LONG_TIMEOUT, **environment).stdout
 
     def rustc(source, output, *flags):
         crates = [

@@ -3,9 +3,17 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
+
+# The environment that ./dev makes for Paddle. It has NumPy and pdplug too, and no other framework.
+PADDLE_PREFIX = Path(__file__).resolve().parents[1] / ".dev/paddle"
+PADDLE_PACKAGE = PADDLE_PREFIX / "lib/python3.12/site-packages/paddle"
+
+# For a child that compiles or loads a model. Any other is taken for hung after a minute.
+LONG_TIMEOUT = 600
 
 
-def run(*command, status=0, cwd=None, timeout=600, **environment):
+def run(*command, status=0, cwd=None, timeout=60, **environment):
     """Gives the finished process, with its output as text. It must exit with `status`, unless that
     is None. The keywords are added to its environment, or if None taken out of it."""
     environment = os.environ | environment
@@ -26,6 +34,10 @@ def run(*command, status=0, cwd=None, timeout=600, **environment):
 
 def run_python(*arguments, **options):
     return run(sys.executable, *arguments, **options)
+
+
+def run_paddle_python(*arguments, **options):
+    return run(PADDLE_PREFIX / "bin/python", *arguments, **options)
 
 
 def without_pdplug_variables():

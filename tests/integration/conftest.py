@@ -3,7 +3,7 @@ import os
 import shutil
 
 import pytest
-from processes import run
+from processes import LONG_TIMEOUT, run
 
 
 @pytest.fixture(scope="session")
@@ -19,7 +19,11 @@ def shell(sdk):
         "PKG_CONFIG_PATH": sdk / "lib/pkgconfig",
         "LD_LIBRARY_PATH": sdk / "lib",
     }
-    return lambda script, folder: run("sh", "-ec", script, cwd=folder, **paths).stdout
+
+    def shell(script, folder, timeout=LONG_TIMEOUT):
+        return run("sh", "-ec", script, cwd=folder, timeout=timeout, **paths).stdout
+
+    return shell
 
 
 @pytest.fixture

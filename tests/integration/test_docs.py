@@ -10,7 +10,7 @@ import sys
 
 import numpy as np
 import pytest
-from processes import run
+from processes import PADDLE_PREFIX, run
 from safetensors.torch import load_file
 
 
@@ -61,7 +61,8 @@ def test_the_paddle_page_s_commands(root, sdk, code_blocks, shell, tmp_path):
     in_paddle, build_c_plugin = code_blocks("docs/paddle.md", "sh")
     (tmp_path / "folder").mkdir()
     (tmp_path / "folder/sim.so").symlink_to(sdk / "lib/pdplug/plugins/libpdplug_sim.so")
-    assert re.search(r"Place\(sim:0\).*\[3\., 3\.\]", shell(in_paddle, tmp_path), re.DOTALL)
+    printed = shell(f'PATH="{PADDLE_PREFIX}/bin:$PATH"; {in_paddle}', tmp_path, timeout=60)
+    assert re.search(r"Place\(sim:0\).*\[3\., 3\.\]", printed, re.DOTALL)
     shutil.copy(root / "examples/c_plugin/plugin.c", tmp_path)
     assert " T InitPlugin" in shell(build_c_plugin + "nm -D libpdplug_cdev.so", tmp_path)
 

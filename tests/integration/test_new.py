@@ -3,9 +3,9 @@
 import os
 import resource
 import subprocess
-import sys
 
 import pytest
+from processes import run_paddle_python
 
 NAMES = {"c": "acme_c", "cpp": "acme2"}
 
@@ -62,8 +62,7 @@ def test_both_projects_run_in_paddle(projects, tmp_path):
             y = paddle.nn.functional.relu(x)
             assert (y.tolist(), name in str(y.place)) == ([[3, 7], [0, 1]], True), y
     """
-    environment = os.environ | {"CUSTOM_DEVICE_ROOT": str(tmp_path)}
-    subprocess.run([sys.executable, "-c", script, *NAMES.values()], env=environment, check=True)
+    run_paddle_python("-c", script, *NAMES.values(), CUSTOM_DEVICE_ROOT=tmp_path)
 
 
 def test_only_a_file_that_git_ignores_names_this_machine(new, sdk, tmp_path):

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from processes import run
+from processes import LONG_TIMEOUT, run
 
 import pdplug
 
@@ -48,7 +48,8 @@ def commands(code_blocks):
 def shell(script, folder, succeeds=True, **settings):
     ambient = ("CONDA_PREFIX", "PKG_CONFIG_PATH", "LD_LIBRARY_PATH", "PDPLUG_PLUGIN_PATH")
     environment = dict.fromkeys(ambient) | settings
-    result = run("sh", "-ec", f"exec 2>&1\n{script}", status=None, cwd=folder, **environment)
+    command = ["sh", "-ec", f"exec 2>&1\n{script}"]
+    result = run(*command, status=None, cwd=folder, timeout=LONG_TIMEOUT, **environment)
     assert (result.returncode == 0) == succeeds, result.stdout
     return result.stdout
 

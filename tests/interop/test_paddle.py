@@ -8,7 +8,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from processes import run_python
+from processes import run_paddle_python
 
 A = np.arange(24, dtype="float32").reshape(2, 3, 4)
 PLUGINS = {
@@ -27,7 +27,7 @@ def run_paddle(root, build, tmp_path_factory):
         folder = tmp_path_factory.mktemp(device)
         (folder / f"{device}.so").symlink_to((build / PLUGINS[device]).resolve())
         script = root / "tests/fixtures/in_paddle.py"
-        result = run_python(script, device, *cases, CUSTOM_DEVICE_ROOT=folder, **environment)
+        result = run_paddle_python(script, device, *cases, CUSTOM_DEVICE_ROOT=folder, **environment)
         return json.loads(result.stdout.splitlines()[-1])
 
     return run

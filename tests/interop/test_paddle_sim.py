@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pytest
 from paddle_tools import ROOT
-from processes import run_python
+from processes import run_paddle_python, run_python
 
 EVERY_STEP = "add matmul relu cross_entropy_with_softmax"
 LAYERS = {"mlp": f"{EVERY_STEP} layer_norm gelu", "cnn": f"{EVERY_STEP} conv2d batch_norm pool2d"}
@@ -28,7 +28,7 @@ def sim_file(build):
 def result(sim_file, tmp_path_factory):
     folder = tmp_path_factory.mktemp("sim")
     (folder / "sim.so").symlink_to(sim_file)
-    return run_python(
+    return run_paddle_python(
         ROOT / "tests/fixtures/sim_in_paddle",
         CUSTOM_DEVICE_ROOT=folder,
         PDPLUG_PADDLE_LOG=1,

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from paddle_tools import INCLUDES, ROOT, WHEEL
-from processes import run_python
+from processes import run_paddle_python, run_python
 
 SOURCES = ROOT / "tests/fixtures/paddle_style"
 BUILDS = ["ours", "wheel"]
@@ -88,7 +88,7 @@ def test_both_builds_run_from_c(plugins, build, tmp_path):
 @pytest.mark.parametrize("headers", BUILDS)
 def test_it_runs_in_paddle_and_then_in_pdplug_beside_it(plugins, headers):
     folder = plugins[headers].parent
-    result = run_python(SOURCES / "in_paddle.py", headers, CUSTOM_DEVICE_ROOT=folder)
+    result = run_paddle_python(SOURCES / "in_paddle.py", headers, CUSTOM_DEVICE_ROOT=folder)
     eager = [*ECHOES, *OPTIONAL_LISTS[headers]]
     beyond = ("pad3d", "roll", "clip") if headers == "wheel" else ()
     static = [line for line in eager if not line.startswith(beyond)]
@@ -117,7 +117,7 @@ for name, ours in zip(["styled", "sim"], held):
     assert (theirs * theirs).tolist() == [4, 9] and name in str(theirs.place)
     assert pdplug.ops.multiply(ours, ours).to("cpu").numpy().tolist() == [4, 9]
 """
-    run_python("-c", script, CUSTOM_DEVICE_ROOT=tmp_path, FLAGS_enable_api_kernel_fallback=0)
+    run_paddle_python("-c", script, CUSTOM_DEVICE_ROOT=tmp_path, FLAGS_enable_api_kernel_fallback=0)
 
 
 def test_our_build_needs_nothing_of_any_host(plugins):

@@ -4,12 +4,11 @@ import re
 import shutil
 import subprocess
 import textwrap
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
-from processes import run_python
+from processes import PADDLE_PACKAGE, run_paddle_python, run_python
 
 import pdplug
 
@@ -40,9 +39,9 @@ def mapped(pattern):
 """
 
 
-def run(code, **environment):
+def run(code, python=run_python, **environment):
     environment = {"PDPLUG_NUM_THREADS": "3"} | environment
-    return run_python("-c", PRELUDE + textwrap.dedent(code), timeout=120, **environment)
+    return python("-c", PRELUDE + textwrap.dedent(code), **environment)
 
 
 def runtimes(log):
@@ -169,11 +168,9 @@ def test_paddle_keeps_its_own_onednn_and_runs_a_lone_copy_of_sim(tmp_path, first
         assert (conv2d(paddle.to_tensor(x), paddle.to_tensor(w)).numpy() == convolved).all()
         print("end of Paddle", flush=True)
         ours()
-        # Even without pdplug, Paddle hangs at exit if it has run its oneDNN beside conda's OpenMP.
-        os._exit(0)
     """
     settings = {"CUSTOM_DEVICE_ROOT": str(tmp_path), "PDPLUG_ONEDNN": setting}
-    result = run(code, **settings, ONEDNN_VERBOSE="1")
+    result = run(code, run_paddle_python, **settings, ONEDNN_VERBOSE="1")
     log = result.stdout.partition("end of Paddle")[0]
     assert runtimes(log) == {"OpenMP", "threadpool"}
     assert log.count(",exec,cpu,convolution,") == (2 if setting else 3)
@@ -181,7 +178,7 @@ def test_paddle_keeps_its_own_onednn_and_runs_a_lone_copy_of_sim(tmp_path, first
 
 
 def test_another_onednn_with_global_symbols_does_not_capture_ours():
-    libraries = Path(find_spec("paddle").origin).with_name("libs")
+    libraries = PADDLE_PACKAGE / "libs"
     code = "import ctypes; ctypes.CDLL('libdnnl.so.3', ctypes.RTLD_GLOBAL); ours()"
     result = run(code, LD_LIBRARY_PATH=str(libraries), ONEDNN_VERBOSE="1")
     assert (runtimes(result.stdout), result.stderr) == ({"threadpool"}, "")
