@@ -93,11 +93,11 @@ void check_accepted(std::string_view file, const Name& name, const cli::StoredTe
   // Any other file needs its ending to be recognised, and this one has no name.
   if (cli::has_npy_magic(FileInMemory(file)) || cli::looks_like_safetensors(FileInMemory(file)))
     check_loads_as(file, name, stored, values);
+  const cli::NamedTensor tensor{name.value_or("x"), stored.dtype, stored.shape, values};
   if (cli::npy_holds(stored.dtype))
-    check_loads_as(cli::npy_header(stored.dtype, stored.shape) + values, {}, stored, values);
+    check_loads_as(cli::npy_contents(tensor, nullptr).header + values, {}, stored, values);
   if (cli::safetensors_holds(stored.dtype)) {
-    const std::string header =
-        cli::safetensors_header({{name.value_or("x"), stored.dtype, stored.shape}});
+    const std::string header = cli::safetensors_contents({tensor}, nullptr).header;
     check_loads_as(header + values, name, stored, values);
   }
 }

@@ -24,7 +24,6 @@ if get_option('fuzz')
     '../../wrapper/cli/files/safetensors.cpp',
     '../../wrapper/cli/files/safetensors_header.cpp',
     '../../wrapper/cli/files/stored_tensor.cpp',
-    '../../wrapper/cli/json.cpp',
     '../../wrapper/cli/text.cpp',
     kwargs: fuzz_kwargs,
   )

@@ -100,7 +100,7 @@ void check_plugin(const CheckOptions& options) {
 
   print(options.json ? check::report_json(report) : check::report_text(report));
   with_junit_file(options.junit,
-                  [&] { write_atomically(options.junit, {check::report_junit(report)}); });
+                  [&] { write_atomically(options.junit, {Piece(check::report_junit(report))}); });
   if (report.verdict() != check::Status::kPassed) throw ReportedFailure();
 }
 

@@ -28,6 +28,7 @@ pdplug_command = executable(
   'files/input_file.cpp',
   'files/npy.cpp',
   'files/output_file.cpp',
+  'files/ownership.cpp',
   'files/safetensors.cpp',
   'files/safetensors_header.cpp',
   'files/stored_tensor.cpp',

@@ -1,49 +1,14 @@
 #include "files/input_file.hpp"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
-#include <cerrno>
-#include <cstring>
-
-#include "files/descriptor.hpp"
+#include "files/file_source.hpp"
 #include "files/npy.hpp"
 #include "files/safetensors.hpp"
 #include "text.hpp"
 
 namespace cli {
 namespace {
-
-// Reads rather than maps, so that a file that shrinks gives an error and not a signal.
-class FileSource final : public ByteSource {
- public:
-  // Without O_NONBLOCK, opening a pipe would wait for a writer.
-  explicit FileSource(const std::string& path)
-      : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-    struct stat status{};
-    if (!file_.is_open() || fstat(file_.get(), &status) != 0)
-      pd::fail(PD_ERROR_NOT_FOUND, std::strerror(errno));
-    pd::require(S_ISREG(status.st_mode),
-                S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file");
-    size_ = status.st_size;
-  }
-
-  uint64_t size() const override { return size_; }
-
-  void read(uint64_t offset, void* into, size_t count) const override {
-    for (size_t done = 0; done < count;) {
-      const ssize_t got = pread(file_.get(), static_cast<char*>(into) + done, count - done,
-                                static_cast<off_t>(offset + done));
-      if (got < 0 && errno != EINTR) pd::fail(PD_ERROR_INVALID_ARGUMENT, std::strerror(errno));
-      pd::require(got != 0, "it was truncated while being read");
-      if (got > 0) done += got;
-    }
-  }
-
- private:
-  Descriptor file_;
-  uint64_t size_ = 0;
-};
 
 bool is_file(const std::string& path) {
   struct stat status{};
@@ -67,7 +32,7 @@ StoredTensor parse_any(const ByteSource& source, std::string_view path,
   pd::require(source.size() > 0, "it is empty");
   if (!has_npy_magic(source)) {
     if (looks_like_safetensors(source)) return parse_safetensors(source, name);
-    pd::require(source.peek(0, 4) != "PK\3\4",
+    pd::require(!is_zip_archive(source),
                 "it is a zip archive, as .npz files and PyTorch checkpoints are; save the tensor "
                 "as .npy or .safetensors");
     pd::require(source.peek(0, 23) != "version https://git-lfs",

@@ -148,6 +148,25 @@ class NpyHeaderParser {
   std::string_view rest_;
 };
 
+// Everything that comes before the row-major data.
+std::string npy_header(PD_DataType dtype, const std::vector<int64_t>& shape) {
+  std::vector<std::string> dims;
+  dims.reserve(shape.size());
+  for (const int64_t dim : shape) dims.push_back(std::to_string(dim));
+  std::string text = PD_DataTypeGetSize(dtype) == 1 ? "{'descr': '|" : "{'descr': '<";
+  text += npy_code(dtype);
+  text += "', 'fortran_order': False, 'shape': (" + join(dims) + (dims.size() == 1 ? "," : "");
+  text += "), }";
+
+  // The longest shape still fits version 1.0, which every reader knows.
+  const std::string start = std::string(kNpyMagic) + '\1' + '\0';
+  constexpr size_t kAlignment = 64;
+  constexpr size_t kLengthBytes = 2;
+  text.append(kAlignment - 1 - (start.size() + kLengthBytes + text.size()) % kAlignment, ' ');
+  text += '\n';
+  return start + little_endian_bytes(text.size(), kLengthBytes) + text;
+}
+
 }  // namespace
 
 bool has_npy_magic(const ByteSource& source, uint64_t offset) {
@@ -180,22 +199,14 @@ StoredTensor parse_npy(const ByteSource& source) {
 
 bool npy_holds(PD_DataType dtype) { return !npy_code(dtype).empty(); }
 
-std::string npy_header(PD_DataType dtype, const std::vector<int64_t>& shape) {
-  std::vector<std::string> dims;
-  dims.reserve(shape.size());
-  for (const int64_t dim : shape) dims.push_back(std::to_string(dim));
-  std::string text = PD_DataTypeGetSize(dtype) == 1 ? "{'descr': '|" : "{'descr': '<";
-  text += npy_code(dtype);
-  text += "', 'fortran_order': False, 'shape': (" + join(dims) + (dims.size() == 1 ? "," : "");
-  text += "), }";
-
-  // The longest shape still fits version 1.0, which every reader knows.
-  const std::string start = std::string(kNpyMagic) + '\1' + '\0';
-  constexpr size_t kAlignment = 64;
-  constexpr size_t kLengthBytes = 2;
-  text.append(kAlignment - 1 - (start.size() + kLengthBytes + text.size()) % kAlignment, ' ');
-  text += '\n';
-  return start + little_endian_bytes(text.size(), kLengthBytes) + text;
+FileContents npy_contents(const NamedTensor& tensor, const ByteSource* old) {
+  FileContents contents{npy_header(tensor.dtype, tensor.shape), {tensor.data}};
+  if (old) {
+    const StoredTensor first = parse_npy(*old);
+    const uint64_t end = first.offset + byte_count(first.dtype, first.shape);
+    contents.data.emplace_back(*old, end, old->size());
+  }
+  return contents;
 }
 
 }  // namespace cli

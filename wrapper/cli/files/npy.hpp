@@ -10,7 +10,8 @@ StoredTensor parse_npy(const ByteSource& source);
 
 bool npy_holds(PD_DataType dtype);
 
-// Everything that comes before the row-major data.
-std::string npy_header(PD_DataType dtype, const std::vector<int64_t>& shape);
+// The file that has `tensor`, and then any arrays that follow the first in `old`, which may be
+// null.
+FileContents npy_contents(const NamedTensor& tensor, const ByteSource* old);
 
 }  // namespace cli

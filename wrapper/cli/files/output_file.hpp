@@ -17,7 +17,8 @@ class OutputFile {
   // Fails if the format cannot hold `dtype`.
   void check_dtype(PD_DataType dtype) const;
 
-  // Writes one row-major host tensor for each name, wholly or not at all.
+  // Writes one row-major host tensor for each name, wholly or not at all. The other tensors of a
+  // file that is there already are kept.
   void write(const std::vector<std::string>& names, const std::vector<pd::Tensor>& tensors) const;
 
  private:

@@ -4,10 +4,10 @@
 #include <pdplug/span.hpp>
 
 #include <algorithm>
+#include <numeric>
 #include <tuple>
 
 #include "files/safetensors_header.hpp"
-#include "json.hpp"
 #include "text.hpp"
 
 namespace cli {
@@ -117,47 +117,92 @@ const SafetensorsEntry& choose(const Entries& entries, const std::optional<std::
            near ? "; did you mean " + quote(*near) + "?" : "; it holds " + list_some(names));
 }
 
+struct Header {
+  std::string json = "{}";
+  Entries entries;  // in the order of their data
+  uint64_t data_offset = 0;
+};
+
+Header read_header(const ByteSource& source) {
+  const uint64_t length = source.little_endian(0, kSafetensorsLengthBytes, "the header's length");
+  pd::require(length <= kMaxSafetensorsHeaderBytes,
+              looks_like_safetensors(source) ? "" : "it does not look like a safetensors file: ",
+              "its header has ", length, " bytes, and the limit is 100 MB");
+  Header header;
+  header.json = source.bytes(kSafetensorsLengthBytes, length, "the header");
+  header.entries = parse_safetensors_header(header.json);
+  header.data_offset = kSafetensorsLengthBytes + length;
+  check_layout(header.entries, source, header.data_offset);
+  return header;
+}
+
+// A tensor of the file that is being written. Its entry's offsets are set last.
+struct TensorToWrite {
+  SafetensorsEntry entry;
+  Piece data;
+
+  // For a dtype that pdplug lacks, the most that it can be.
+  uint64_t element_bytes() const {
+    const PD_DataType dtype = dtype_of_entry(entry);
+    return dtype == PD_DTYPE_UNDEFINED ? std::gcd(data.size, 8) : PD_DataTypeGetSize(dtype);
+  }
+};
+
 }  // namespace
 
 bool looks_like_safetensors(const ByteSource& source) {
   return source.peek(kSafetensorsLengthBytes, 1) == "{";
 }
 
-StoredTensor parse_safetensors(const ByteSource& source, const std::optional<std::string>& name) {
-  const uint64_t length = source.little_endian(0, kSafetensorsLengthBytes, "the header's length");
-  pd::require(length <= kMaxSafetensorsHeaderBytes,
-              looks_like_safetensors(source) ? "" : "it does not look like a safetensors file: ",
-              "its header has ", length, " bytes, and the limit is 100 MB");
-  Entries entries =
-      parse_safetensors_header(source.bytes(kSafetensorsLengthBytes, length, "the header"));
-  const uint64_t data_offset = kSafetensorsLengthBytes + length;
-  check_layout(entries, source, data_offset);
+void check_safetensors(const ByteSource& source) {
+  sorted_unique_names(read_header(source).entries);
+}
 
-  const SafetensorsEntry& entry = choose(entries, name);
+StoredTensor parse_safetensors(const ByteSource& source, const std::optional<std::string>& name) {
+  const Header header = read_header(source);
+  const SafetensorsEntry& entry = choose(header.entries, name);
   const PD_DataType dtype = dtype_of_entry(entry);
   pd::require(dtype != PD_DTYPE_UNDEFINED, "the tensor ", quote(entry.name), " has the dtype ",
               quote(entry.dtype), ", which is not supported");
-  return {dtype, entry.shape, data_offset + entry.begin};
+  return {dtype, entry.shape, header.data_offset + entry.begin};
 }
 
 bool safetensors_holds(PD_DataType dtype) { return safetensors_code(dtype) != nullptr; }
 
-std::string safetensors_header(const std::vector<NamedShape>& tensors) {
-  Json::Members members;
-  uint64_t begin = 0;
-  for (const auto& [name, dtype, shape] : tensors) {
-    pd::require(name != kMetadataKey, "safetensors reserves the name ", quote(name));
-    const uint64_t end = begin + byte_count(dtype, shape);
-    members.emplace_back(
-        name, Json::object({{"dtype", safetensors_code(dtype)},
-                            {"shape", Json::array(std::vector<Json>(shape.begin(), shape.end()))},
-                            {"data_offsets", Json::array({begin, end})}}));
-    begin = end;
+FileContents safetensors_contents(const std::vector<NamedTensor>& tensors, const ByteSource* old) {
+  const Header header = old ? read_header(*old) : Header();
+  std::vector<TensorToWrite> all;
+  for (const SafetensorsEntry& entry : header.entries) {
+    const auto replaces = [&](const NamedTensor& tensor) { return tensor.name == entry.name; };
+    if (std::any_of(tensors.begin(), tensors.end(), replaces)) continue;
+    all.push_back(
+        {entry, {*old, header.data_offset + entry.begin, header.data_offset + entry.end}});
   }
-  std::string text = Json::object(members).text();
+  for (const auto& [name, dtype, shape, data] : tensors) {
+    pd::require(name != kMetadataKey, "safetensors reserves the name ", quote(name));
+    all.push_back({{name, safetensors_code(dtype), shape}, data});
+  }
+  // With the widest elements first, every tensor is aligned without padding.
+  std::stable_sort(all.begin(), all.end(), [](const auto& a, const auto& b) {
+    return a.element_bytes() > b.element_bytes();
+  });
+
+  FileContents contents;
+  Entries entries;
+  uint64_t size = 0;
+  for (auto& [entry, data] : all) {
+    entry.begin = size;
+    entry.end = size += data.size;
+    entries.push_back(std::move(entry));
+    contents.data.push_back(data);
+  }
+  std::string text = update_safetensors_header(header.json, entries);
   // Readers that map the file want the data aligned.
   while (text.size() % 8 != 0) text += ' ';
-  return little_endian_bytes(text.size(), kSafetensorsLengthBytes) + text;
+  pd::require(text.size() <= kMaxSafetensorsHeaderBytes, "its header would have ", text.size(),
+              " bytes, and the limit is 100 MB");
+  contents.header = little_endian_bytes(text.size(), kSafetensorsLengthBytes) + text;
+  return contents;
 }
 
 }  // namespace cli

@@ -138,4 +138,16 @@ std::vector<SafetensorsEntry> parse_safetensors_header(std::string_view json) {
   return std::move(collector.entries);
 }
 
+std::string update_safetensors_header(std::string_view json,
+                                      const std::vector<SafetensorsEntry>& entries) {
+  nlohmann::json header = nlohmann::json::parse(json.begin(), json.end());
+  for (const SafetensorsEntry& entry : entries) {
+    nlohmann::json& fields = header[entry.name];
+    fields["dtype"] = entry.dtype;
+    fields["shape"] = entry.shape;
+    fields["data_offsets"] = nlohmann::json::array({entry.begin, entry.end});
+  }
+  return header.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 }  // namespace cli

@@ -22,4 +22,9 @@ struct SafetensorsEntry {
 // Checks the form of each entry, but not whether its numbers agree with each other or the file.
 std::vector<SafetensorsEntry> parse_safetensors_header(std::string_view json);
 
+// The header `json`, which is valid, with these entries added or updated. Whatever else it has,
+// such as metadata, is kept.
+std::string update_safetensors_header(std::string_view json,
+                                      const std::vector<SafetensorsEntry>& entries);
+
 }  // namespace cli

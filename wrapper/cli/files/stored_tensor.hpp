@@ -4,6 +4,7 @@
 #include <pdplug/data_type.h>
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace cli {
@@ -24,6 +25,33 @@ class ByteSource {
 
   // At most `count` bytes.
   std::string peek(uint64_t offset, size_t count) const;
+};
+
+// As .npz files and PyTorch's checkpoints are.
+inline bool is_zip_archive(const ByteSource& source) { return source.peek(0, 4) == "PK\3\4"; }
+
+struct NamedTensor {
+  std::string name;
+  PD_DataType dtype;
+  std::vector<int64_t> shape;
+  std::string_view data;  // row-major
+};
+
+// Some bytes of a file that is being written: in memory, or else a range of a source.
+struct Piece {
+  Piece(std::string_view bytes) : data(bytes.data()), size(bytes.size()) {}
+  Piece(const ByteSource& from, uint64_t begin, uint64_t end)
+      : source(&from), offset(begin), size(end - begin) {}
+
+  const char* data = nullptr;
+  const ByteSource* source = nullptr;
+  uint64_t offset = 0;
+  uint64_t size;
+};
+
+struct FileContents {
+  std::string header;
+  std::vector<Piece> data;
 };
 
 // Where and how a tensor lies in a source. A parser returns one only if the source holds all of it.
