@@ -39,8 +39,16 @@ bool apply_policy(std::string_view op, const Device& device, PD_DataType dtype,
 
 const Kernel& fallback_kernel(const Op& op, const Device& device, PD_DataType dtype,
                               PD_DataLayout layout) {
-  const Kernel* kernel = op.find_kernel(host_device().type(), dtype, layout);
-  if (!kernel) op.fail_without_kernel(device, dtype);
+  const DeviceType& host = host_device().type();
+  const Kernel* kernel = op.find_kernel(host, dtype, layout, op.definition_on(device.type()));
+  if (!kernel) {
+    const Kernel* namesake = op.find_kernel(host, dtype, layout);
+    op.fail_without_kernel(device, dtype,
+                           namesake
+                               ? concat(" (the CPU's kernel in plugin ", quote(namesake->plugin),
+                                        " is for another op of that name)")
+                               : "");
+  }
   if (!apply_policy(op.schema.name, device, dtype))
     op.fail_without_kernel(device, dtype, kForbidden);
   return *kernel;
@@ -49,11 +57,9 @@ const Kernel& fallback_kernel(const Op& op, const Device& device, PD_DataType dt
 const Kernel* kernel_after_refusal(const Kernel& refuser, const Device& device, PD_DataType dtype,
                                    std::string_view reason) {
   const Schema& schema = *refuser.schema;
-  const Kernel* kernel =
-      find_op(schema.name.c_str()).find_kernel(host_device().type(), dtype, PD_LAYOUT_NCHW);
-  return kernel && kernel->schema == &schema && apply_policy(schema.name, device, dtype, reason)
-             ? kernel
-             : nullptr;
+  const Kernel* kernel = find_op(schema.name.c_str())
+                             .find_kernel(host_device().type(), dtype, PD_LAYOUT_NCHW, &schema);
+  return kernel && apply_policy(schema.name, device, dtype, reason) ? kernel : nullptr;
 }
 
 void permit_fallback(std::string_view op, const Device& device, PD_DataType dtype) {

@@ -7,6 +7,7 @@
 namespace pdplug {
 
 // The host's kernel, to stand in for the one that `device` lacks. Warns once per op, or fails.
+// A kernel for another plugin's op of the same name never stands in.
 const Kernel& fallback_kernel(const Op& op, const Device& device, PD_DataType dtype,
                               PD_DataLayout layout);
 

@@ -23,19 +23,28 @@ int preference(PD_DataLayout kernel, PD_DataLayout tensor) {
 
 }  // namespace
 
-const Kernel* Op::find_kernel(const DeviceType& backend, PD_DataType dtype,
-                              PD_DataLayout layout) const {
+const Kernel* Op::find_kernel(const DeviceType& backend, PD_DataType dtype, PD_DataLayout layout,
+                              const Schema* definition) const {
   const std::vector<Entry>& entries = kernels_.get().entries;
   const Entry wanted{key_of(backend.index, dtype), nullptr};
   const Kernel* best = nullptr;
   for (auto entry = std::lower_bound(entries.begin(), entries.end(), wanted);
        entry != entries.end() && entry->key == wanted.key; ++entry) {
+    if (definition && entry->kernel->schema != definition) continue;
     if (!best ||
         preference(entry->kernel->key.layout, layout) > preference(best->key.layout, layout))
       best = entry->kernel;
   }
-  return best || dtype == PD_DTYPE_UNDEFINED ? best
-                                             : find_kernel(backend, PD_DTYPE_UNDEFINED, layout);
+  return best || dtype == PD_DTYPE_UNDEFINED
+             ? best
+             : find_kernel(backend, PD_DTYPE_UNDEFINED, layout, definition);
+}
+
+const Schema* Op::definition_on(const DeviceType& backend) const {
+  for (const Entry& entry : kernels_.get().entries) {
+    if (entry.kernel->backend == backend.index) return entry.kernel->schema;
+  }
+  return nullptr;
 }
 
 void Op::fail_without_kernel(const Device& device, PD_DataType dtype,

@@ -19,8 +19,12 @@ class Op {
   const Schema& schema;
 
   // Prefers a kernel for `layout` itself, then a strided one, one for any layout, and any other.
-  const Kernel* find_kernel(const DeviceType& backend, PD_DataType dtype,
-                            PD_DataLayout layout) const;
+  // With a `definition`, kernels for any other definition of the name are passed over.
+  const Kernel* find_kernel(const DeviceType& backend, PD_DataType dtype, PD_DataLayout layout,
+                            const Schema* definition = nullptr) const;
+
+  // What the name means on `backend`: the definition of its kernels. Null if it has none.
+  const Schema* definition_on(const DeviceType& backend) const;
 
   // Fails, listing the dtypes that have kernels.
   [[noreturn]] void fail_without_kernel(const Device& device, PD_DataType dtype,

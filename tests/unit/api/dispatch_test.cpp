@@ -78,6 +78,13 @@ void one_of(pd::Context context, pd::DataType, pd::TensorMut out) {
 }
 void infer_one_of(pd::DataType dtype, pd::MetaMut out) { out.set(dtype, {}); }
 
+struct HeapDevice {
+  void* allocate(size_t bytes) { return std::malloc(bytes); }
+  void deallocate(void* data, size_t) { std::free(data); }
+  void copy_to_device(void* dst, const void* src, size_t bytes) { std::memcpy(dst, src, bytes); }
+  void copy_to_host(void* dst, const void* src, size_t bytes) { std::memcpy(dst, src, bytes); }
+};
+
 void load_dispatch_ops() {
   [[maybe_unused]] static const PD_PluginInfo& info = load_cpp_plugin([](pd::Plugin& plugin) {
     for (const std::string name : {"reverse", "alias", "reallocate", "channels_last"})
@@ -343,4 +350,40 @@ TEST_CASE("an optional list may be given, empty or left out") {
   CHECK(values(pd::call("last_of", {one, pd::TensorList({one, three})})) == Floats{0, 1, 2});
   CHECK(values(pd::call("last_of", {one, pd::TensorList(pd::Span<pd::TensorRef>())})) == Floats{0});
   CHECK(values(pd::call("last_of", {one, nullptr})) == Floats{0});
+}
+
+TEST_CASE("a device's own op never falls back to another plugin's op of that name") {
+  load_cpp_plugin([](pd::Plugin& plugin) {
+    plugin.op<same_as_input>("shuffle(Tensor x) -> (Tensor out)");
+    plugin.kernel<reverse, float>("shuffle");
+  });
+  load_cpp_plugin([](pd::Plugin& plugin) {
+    plugin.device<HeapDevice>("shuffler");
+    plugin.op<same_as_input>("shuffle(Tensor x) -> (Tensor out)");
+    plugin.kernel<alias, double>("shuffle");
+    plugin.op<same_as_input>("tanh(Tensor x) -> (Tensor out)");
+    plugin.kernel<alias, int8_t>("tanh");
+  });
+  const ScopedEnv quiet("PDPLUG_FALLBACK", "allow");
+  const Tensor x = counting({3}, "shuffler");
+  CHECK_FAILS(pd::call("shuffle", {x}), UNSUPPORTED, "no float32 kernel on shuffler", "another op");
+  CHECK_FAILS(pd::BoundOp("shuffle", x.place(), PD_DTYPE_FLOAT32), UNSUPPORTED, "another op");
+  CHECK_FAILS(pd::call("tanh", {x}), UNSUPPORTED, "no float32 kernel on shuffler", "another op");
+  // On a device with no op of that name, the name means the CPU's.
+  CHECK(values(pd::call("shuffle", {counting({3}, device("bare"))})) == Floats{2, 1, 0});
+}
+
+TEST_CASE("a device's own op falls back to its own CPU kernel, past another op's closer match") {
+  load_cpp_plugin([](pd::Plugin& plugin) {
+    plugin.op<same_as_input>("mingle(Tensor x) -> (Tensor out)");
+    plugin.kernel<reverse, float>("mingle");
+  });
+  load_cpp_plugin([](pd::Plugin& plugin) {
+    plugin.device<HeapDevice>("mingler");
+    plugin.op<same_as_input>("mingle(Tensor x) -> (Tensor out)");
+    plugin.kernel<alias, double>("mingle");
+    plugin.kernel<copy_dense>("mingle", pd::KernelOptions().on("cpu"));
+  });
+  const ScopedEnv quiet("PDPLUG_FALLBACK", "allow");
+  CHECK(values(pd::call("mingle", {counting({3}, "mingler")})) == Floats{0, 1, 2});
 }
