@@ -32,10 +32,11 @@ struct FamilyOperation {
       first[i] = decode<T>(in[0][i], dtype);
       last[i] = decode<T>(in[kInputs - 1][i], dtype);
     }
-    std::conditional_t<kCompares, bool, T> results[Count];
+    std::conditional_t<kCompares, bool, T> results[Count] = {};
     family.template choose<T>([&](auto function) {
       PD_UNROLL
       for (int i = 0; i < Count; ++i) results[i] = call(function, first[i], last[i]);
+      return true;
     });
     PD_UNROLL
     for (int i = 0; i < Count; ++i) out[i] = encode<Out>(results[i], dtype);
@@ -81,11 +82,23 @@ void queue_map(const Operation& operation, const Loop<N>& loop, cudaStream_t str
   for_each_piece(loop, [&](const Loop<N>& piece) { run_map(operation, piece, LaunchOn{stream}); });
 }
 
+template <int Size, class Family>
+PD_HOST_DEVICE bool has_branch(const Family& family, PD_DataType dtype) {
+  bool found = false;
+  visit_computed<Size>(dtype, [&](auto type) {
+    found = family.template choose<typename decltype(type)::type>([](auto) { return true; });
+  });
+  return found;
+}
+
 template <class Family, int N>
 void queue_family(const Family& family, const Loop<N>& loop, cudaStream_t stream) {
   const PD_DataType dtype = loop.operands[1].dtype;
   const auto queue = [&](auto size) {
-    queue_map(FamilyOperation<decltype(size)::value, Family>{dtype, family}, loop, stream);
+    constexpr int kSize = decltype(size)::value;
+    if (!has_branch<kSize>(family, dtype))
+      fail(PD_ERROR_UNSUPPORTED, "the CUDA kernel has no branch for this op in ", dtype);
+    queue_map(FamilyOperation<kSize, Family>{dtype, family}, loop, stream);
   };
   visit_size(dtype, queue, OrderedSizes{});
 }

@@ -1,8 +1,9 @@
 // The elementwise ops in families, each of which is one kernel for a word size. For host and
 // device.
 //
-// `choose<T>(apply)` calls `apply` with the functor that the op means for T. Every thread takes the
-// same branch, and registration rules out the pairs of op and type that have none.
+// `choose<T>(apply)` calls `apply` with the functor that the op means for T, and returns the true
+// that `apply` does. Every thread takes the same branch. If there is none it returns false, which
+// the host checks before it launches anything.
 #pragma once
 
 #include "common/arithmetic.hpp"
@@ -37,18 +38,18 @@ struct Unary {
   plugins::Power real_power = {};
 
   template <class T, class Apply>
-  PD_HOST_DEVICE void choose(const Apply& apply) const {
+  PD_HOST_DEVICE bool choose(const Apply& apply) const {
     using namespace plugins;
     if constexpr (!std::is_same_v<T, bool>) {
       if (op == kAbs) return apply(Abs{});
       if (op == kRelu) return apply(Relu{});
     }
     if constexpr (std::is_same_v<T, bool>) {
-      apply(BitwiseNot{});
+      return op == kBitwiseNot && apply(BitwiseNot{});
     } else if constexpr (std::is_integral_v<T>) {
       if (op == kScale) return apply(integer_scale);
       if (op == kPow) return apply(integer_power);
-      apply(BitwiseNot{});
+      return op == kBitwiseNot && apply(BitwiseNot{});
     } else {
       if (op == kPow) return apply(real_power);
       if (op == kSquare) return apply(FixedPower<2>{});
@@ -60,9 +61,9 @@ struct Unary {
       if (op == kGelu) return apply(Gelu<NormalGate>{});
       if (op == kTanhGelu) return apply(Gelu<TanhGate>{});
       if constexpr (std::is_same_v<T, float>) {
-        apply(float_scale);
+        return op == kScale && apply(float_scale);
       } else {
-        apply(double_scale);
+        return op == kScale && apply(double_scale);
       }
     }
   }
@@ -86,7 +87,7 @@ struct Binary {
   };
 
   template <class T, class Apply>
-  PD_HOST_DEVICE void choose(const Apply& apply) const {
+  PD_HOST_DEVICE bool choose(const Apply& apply) const {
     using namespace plugins;
     if constexpr (!std::is_same_v<T, bool>) {
       if (op == kSubtract) return apply(Subtract{});
@@ -94,7 +95,7 @@ struct Binary {
         bool met_zero = false;
         apply(WatchedDivide{&met_zero});
         if (met_zero) fault->raise(ValueFault::kZeroDivisor);
-        return;
+        return true;
       }
     }
     if constexpr (std::is_integral_v<T>) {
@@ -102,7 +103,7 @@ struct Binary {
       if (op == kBitwiseOr) return apply(BitwiseOr{});
     }
     if (op == kMaximum) return apply(Maximum{});
-    apply(Minimum{});
+    return op == kMinimum && apply(Minimum{});
   }
 };
 
@@ -113,11 +114,11 @@ struct Comparison {
   Op op;
 
   template <class T, class Apply>
-  PD_HOST_DEVICE void choose(const Apply& apply) const {
+  PD_HOST_DEVICE bool choose(const Apply& apply) const {
     if (op == kEqual) return apply(plugins::Equal{});
     if (op == kNotEqual) return apply(plugins::NotEqual{});
     if (op == kLessThan) return apply(plugins::LessThan{});
-    apply(plugins::LessEqual{});
+    return op == kLessEqual && apply(plugins::LessEqual{});
   }
 };
 

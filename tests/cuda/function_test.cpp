@@ -130,4 +130,32 @@ TEST_CASE("an integer division faults, once, if and only if a divisor is 0") {
   CHECK(log.paths == both_kernels);
 }
 
+TEST_CASE("an op with no branch for a dtype is refused, and never runs as another") {
+  Random random(14);
+  const emulation::Log& log = emulation::fresh_log();
+  const auto refuses = [&](auto function, PD_DataType dtype) {
+    constexpr int kOperands = decltype(function)::kInputs + 1;
+    const Array array = random_array(random, exact::dtype(dtype), {8}, false);
+    Loop<kOperands> loop;
+    loop.rank = 1;
+    loop.dims[0] = 8;
+    for (int k = 0; k < kOperands; ++k) {
+      loop.operands[k] = {array.data, dtype};
+      loop.strides[k][0] = 1;
+    }
+    CAPTURE(function.op, dtype);
+    CHECK_THROWS_WITH(queue_function(function, loop, nullptr),
+                      Catch::Matchers::ContainsSubstring("has no branch"));
+  };
+  constexpr uint8_t kNewOp = 99;
+  refuses(Unary{Unary::Op{kNewOp}}, PD_DTYPE_FLOAT32);
+  refuses(Unary{Unary::kBitwiseNot}, PD_DTYPE_FLOAT16);
+  refuses(Unary{Unary::kSqrt}, PD_DTYPE_INT32);
+  refuses(Unary{Unary::kAbs}, PD_DTYPE_BOOL);
+  refuses(Binary{Binary::kBitwiseOr}, PD_DTYPE_FLOAT64);
+  refuses(Binary{Binary::kSubtract}, PD_DTYPE_BOOL);
+  refuses(Comparison{Comparison::Op{kNewOp}}, PD_DTYPE_INT8);
+  CHECK(log.paths.empty());
+}
+
 }  // namespace function_test
