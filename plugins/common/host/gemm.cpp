@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "common/host/gemm_loops.hpp"
+#include "common/host/long_sum.hpp"
 #include "common/host/onednn/onednn.hpp"
 #include "common/host/thread_pool.hpp"
 
@@ -162,6 +163,24 @@ void multiply_by_panels(const Product& p, int threads) {
   });
 }
 
+void multiply_long_floats(const Product& whole, int threads) {
+  // A product of two matrices already sums its depth in blocks, so it can take more.
+  const int64_t max_depth = (whole.m == 1 || whole.n == 1 ? 1 : 16) * max_float_terms;
+  const auto multiply = [&](Matrix out, Interval depth) {
+    const Product p{whole.dtype,
+                    whole.m,
+                    whole.n,
+                    depth.size(),
+                    out,
+                    whole.a.from<float>(0, depth.begin),
+                    whole.b.from<float>(depth.begin, 0),
+                    whole.accumulate && depth.begin == 0};
+    const int used = threads_worth(p.cost(), threads);
+    needs_panels(p, used) ? multiply_by_panels(p, used) : multiply_floats(p, used);
+  };
+  sum_in_halves(whole.out, whole.m, whole.n, {0, whole.k}, max_depth, multiply);
+}
+
 }  // namespace
 
 void gemm(const Product& product, int threads) {
@@ -170,8 +189,7 @@ void gemm(const Product& product, int threads) {
   threads = threads_worth(p.cost(), threads);
   switch (p.dtype) {
     case PD_DTYPE_FLOAT32:
-      return needs_panels(p, threads) ? multiply_by_panels(p, threads)
-                                      : multiply_floats(p, threads);
+      return multiply_long_floats(p, threads);
     case PD_DTYPE_FLOAT64:
       return PortableProduct<double>(p).run(threads);
     case PD_DTYPE_INT32:

@@ -56,6 +56,10 @@ struct Convolution {
   WindowAxis height, width;
   bool channels_last;
 
+  int64_t filter_size() const {
+    return out_channels * (in_channels / groups) * height.kernel * width.kernel;
+  }
+
   // Whether it is a plain matrix product for each image and group.
   bool is_pointwise() const {
     const auto plain = [](const WindowAxis& axis) {

@@ -1,8 +1,10 @@
 // conv2d and its gradient: by oneDNN's primitives, or as matrix products of unfolded windows.
 #include <algorithm>
 #include <cstring>
+#include <vector>
 
 #include "common/host/gemm.hpp"
+#include "common/host/long_sum.hpp"
 #include "common/host/onednn/onednn.hpp"
 #include "common/host/ops/image.hpp"
 #include "common/host/ops/launch.hpp"
@@ -112,6 +114,85 @@ bool is_best_as_product(const Convolution& s) {
   return s.is_pointwise() && s.groups == 1 && (s.batch == 1 || s.height.in * s.width.in >= 128);
 }
 
+// oneDNN's convolutions sum in one float32 accumulator. They get more terms than a product does,
+// because each part of a sum costs them its own reorders.
+constexpr int64_t max_convolution_terms = 4 * max_float_terms;
+
+// Whether an element of the output, or of the input's gradient, has too many terms for that.
+bool has_long_windows(const Convolution& s) {
+  const int64_t channels = std::max(s.in_channels, s.out_channels) / s.groups;
+  return channels * s.height.kernel * s.width.kernel > max_convolution_terms;
+}
+
+template <class T>
+void convolve(const Convolution& s, ConvolutionResult result, T* input, T* filter, T* output) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (!is_best_as_product(s) && !has_long_windows(s) &&
+        onednn::convolve(s, result, input, filter, output))
+      return;
+  }
+  if (result == ConvolutionResult::input)
+    std::fill_n(input, s.batch * s.in_channels * s.height.in * s.width.in, T{0});
+  if (result == ConvolutionResult::filter) std::fill_n(filter, s.filter_size(), T{0});
+  UnfoldedConvolution<T>(s, input, filter, output).run(result);
+}
+
+// Some rows of one image, as a dense image of their own.
+std::vector<float> copy_rows(const float* image, int64_t channels, int64_t height, int64_t width,
+                             bool channels_last, Interval rows) {
+  const int64_t planes = channels_last ? 1 : channels;
+  const int64_t row_size = channels_last ? width * channels : width;
+  std::vector<float> copy;
+  copy.reserve(planes * rows.size() * row_size);
+  for (int64_t plane = 0; plane < planes; ++plane) {
+    const float* first = image + (plane * height + rows.begin) * row_size;
+    copy.insert(copy.end(), first, first + rows.size() * row_size);
+  }
+  return copy;
+}
+
+// The filter's gradient from some rows of the output's gradient, for a batch of one image.
+void filter_grad_of_rows(const Convolution& s, const float* input, float* filter,
+                         const float* output, Interval rows) {
+  const WindowAxis& h = s.height;
+  const Interval padded{h.position(rows.begin, 0), h.position(rows.end - 1, h.kernel - 1) + 1};
+  const Interval read{std::max<int64_t>(padded.begin, 0), std::min(padded.end, h.in)};
+  if (read.size() == 0) {
+    std::fill_n(filter, s.filter_size(), 0.0F);
+    return;
+  }
+  Convolution band = s;
+  band.height.in = read.size();
+  band.height.out = rows.size();
+  band.height.before = read.begin - padded.begin;
+  band.height.after = padded.end - read.end;
+  convolve(band, ConvolutionResult::filter,
+           copy_rows(input, s.in_channels, h.in, s.width.in, s.channels_last, read).data(), filter,
+           copy_rows(output, s.out_channels, h.out, s.width.out, s.channels_last, rows).data());
+}
+
+// Every output pixel of the batch adds a term to each element of the filter's gradient. So the sum
+// is made in parts: of a few images, or of a few rows of a large one.
+void filter_grad_in_parts(const Convolution& s, float* input, float* filter, float* output) {
+  const int64_t size = s.filter_size();
+  const int64_t pixels = s.height.out * s.width.out;
+  const auto sum_images = [&](Matrix sum, Interval images) {
+    Convolution part = s;
+    part.batch = images.size();
+    float* in = input + images.begin * s.in_channels * s.height.in * s.width.in;
+    float* out = output + images.begin * s.out_channels * pixels;
+    // A product divides its own long sum.
+    if (pixels <= max_convolution_terms || is_best_as_product(part))
+      return convolve(part, ConvolutionResult::filter, in, static_cast<float*>(sum.data), out);
+    sum_in_halves(sum, 1, size, {0, s.height.out}, max_convolution_terms / s.width.out,
+                  [&](Matrix to, Interval rows) {
+                    filter_grad_of_rows(part, in, static_cast<float*>(to.data), out, rows);
+                  });
+  };
+  sum_in_halves({filter, size, 1}, 1, size, {0, s.batch}, max_convolution_terms / pixels,
+                sum_images);
+}
+
 template <class T>
 void convolve_as(const Convolution& shape, ConvolutionResult result, const Buffer (&tensors)[3]) {
   const auto target = static_cast<size_t>(result);
@@ -122,13 +203,13 @@ void convolve_as(const Convolution& shape, ConvolutionResult result, const Buffe
   data[(target + 1) % 3] = const_cast<T*>(first.data());
   data[(target + 2) % 3] = const_cast<T*>(second.data());
 
-  bool done = false;
-  if constexpr (std::is_same_v<T, float>)
-    done = !is_best_as_product(shape) && onednn::convolve(shape, result, data[0], data[1], data[2]);
-  if (!done) {
-    if (result != ConvolutionResult::output) std::fill_n(data[target], tensors[target].size, T{0});
-    UnfoldedConvolution<T>(shape, data[0], data[1], data[2]).run(result);
+  if constexpr (std::is_same_v<T, float>) {
+    if (result == ConvolutionResult::filter) {
+      filter_grad_in_parts(shape, data[0], data[1], data[2]);
+      return written.finish();
+    }
   }
+  convolve(shape, result, data[0], data[1], data[2]);
   written.finish();
 }
 

@@ -2,8 +2,11 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
+#include <vector>
 
 #include "common/axes.hpp"
+#include "common/host/long_sum.hpp"
 #include "common/host/ops/launch.hpp"
 #include "common/host/ops/ops.hpp"
 
@@ -48,6 +51,29 @@ void embedding(Context context, TensorRef x, TensorRef weight, int64_t padding_i
          });
 }
 
+// float64 sums for the rows that have too many terms for float32. Every other row's is null.
+class LongRowSums {
+ public:
+  LongRowSums(Span<int64_t> ids, int64_t rows, int64_t width) {
+    if (ids.size() <= max_float_terms) return;
+    starts_.resize(rows);
+    for (const int64_t id : ids) ++starts_[id];
+    int64_t size = 0;
+    for (int64_t& start : starts_)
+      start = start > max_float_terms ? std::exchange(size, size + width) : kNone;
+    sums_.resize(size);
+  }
+
+  double* of(int64_t row) {
+    return sums_.empty() || starts_[row] == kNone ? nullptr : &sums_[starts_[row]];
+  }
+
+ private:
+  static constexpr int64_t kNone = -1;
+  std::vector<int64_t> starts_;  // in `sums_`, by row. At first it counts each row's terms.
+  std::vector<double> sums_;
+};
+
 void embedding_grad(Context context, TensorRef x, TensorRef weight, TensorRef out_grad,
                     int64_t padding_idx, TensorMut weight_grad) {
   const int64_t rows = weight.shape()[0];
@@ -58,13 +84,21 @@ void embedding_grad(Context context, TensorRef x, TensorRef weight, TensorRef ou
       using W = typename decltype(type)::type;
       const ReadAs<W> terms(from);
       const WriteAs<W> sums(to);
+      LongRowSums long_sums({ids.data(), static_cast<size_t>(indices.size)}, rows, width);
       // Each thread owns some rows of the result, so their terms are added in order.
       parallel_items(rows, width * sizeof(W), [&](int64_t begin, int64_t end) {
         std::fill(sums.data() + begin * width, sums.data() + end * width, W{0});
         for (int64_t i = 0; i < indices.size; ++i) {
           if (ids[i] < begin || ids[i] >= end || ids[i] == padding_idx) continue;
-          W* sum = sums.data() + ids[i] * width;
-          for (int64_t col = 0; col < width; ++col) sum[col] += terms[i * width + col];
+          const auto add_to = [&](auto* sum) {
+            for (int64_t col = 0; col < width; ++col) sum[col] += terms[i * width + col];
+          };
+          double* long_sum = long_sums.of(ids[i]);
+          long_sum ? add_to(long_sum) : add_to(sums.data() + ids[i] * width);
+        }
+        for (int64_t row = begin; row < end; ++row) {
+          if (const double* sum = long_sums.of(row))
+            std::copy_n(sum, width, sums.data() + row * width);
         }
       });
       sums.finish();

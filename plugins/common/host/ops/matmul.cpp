@@ -6,6 +6,7 @@
 
 #include "common/host/engine.hpp"
 #include "common/host/gemm.hpp"
+#include "common/host/long_sum.hpp"
 #include "common/host/ops/launch.hpp"
 #include "common/host/ops/ops.hpp"
 #include "common/tensor_loop.hpp"
@@ -161,9 +162,15 @@ void multiply_wide(const Stack& out, const Stack& a, const Stack& b) {
   }
   if (results == 1 && terms == 1) return gemm(first, thread_count());
   for_each_task(results, first.cost() * static_cast<double>(terms), [&](int64_t i, int threads) {
-    Product result = move_to(first, kept, i);
-    for (int64_t term = 0; term < terms; ++term, result.accumulate = true)
-      gemm(move_to(result, summed, term), threads);
+    const Product result = move_to(first, kept, i);
+    const auto add_products = [&](Matrix to, Interval part) {
+      Product sum = result;
+      sum.out = to;
+      for (int64_t term = part.begin; term < part.end; ++term, sum.accumulate = true)
+        gemm(move_to(sum, summed, term), threads);
+    };
+    const int64_t max_part = first.dtype == PD_DTYPE_FLOAT32 ? max_float_terms / first.k : terms;
+    sum_in_halves(result.out, first.m, first.n, {0, terms}, max_part, add_products);
   });
 }
 

@@ -1,6 +1,7 @@
 // Maximum and average pooling, and their gradients.
 #include <limits>
 
+#include "common/host/long_sum.hpp"
 #include "common/host/ops/image.hpp"
 #include "common/host/ops/launch.hpp"
 #include "common/host/ops/ops.hpp"
@@ -30,7 +31,8 @@ void pool_forward(const Pooling& p, bool is_max, Buffer x, Buffer out, Buffer ma
 // The maxima are given by `mask`, or else found in `x`. With neither, it is an average.
 void pool_backward(const Pooling& p, Buffer x, Buffer mask, Buffer out_grad, Buffer x_grad) {
   if (x_grad.size == 0) return;
-  visit_wide_float(x_grad.dtype, [&](auto type) {
+  const bool long_sums = p.most_covering(p.height) * p.most_covering(p.width) > max_float_terms;
+  visit_wide_float(long_sums ? PD_DTYPE_FLOAT64 : x_grad.dtype, [&](auto type) {
     using T = typename decltype(type)::type;
     const ReadAs<T> grad(out_grad);
     const WriteAs<T> result(x_grad);

@@ -27,6 +27,11 @@ struct Pooling {
     return {std::max<int64_t>(start, 0), std::min(start + axis.kernel, axis.in)};
   }
 
+  // At most how many outputs cover one input, in this direction.
+  int64_t most_covering(const WindowAxis& axis) const {
+    return std::min(axis.out, adaptive ? axis.out / axis.in + 2 : axis.kernel / axis.stride + 1);
+  }
+
   // This direction's factor of the count that an average divides by.
   double divisor(const WindowAxis& axis, int64_t index) const {
     const int64_t count =
