@@ -1,5 +1,7 @@
 #include "cuda/device.hpp"
 
+#include <algorithm>
+
 namespace pd::cuda {
 namespace {
 
@@ -12,33 +14,63 @@ bool is_done(cudaError_t status, const char* what) {
   return true;
 }
 
-}  // namespace
-
-int Device::count() {
-  int driver_version = 0;
-  PD_CUDA(cudaDriverGetVersion, &driver_version);
-  if (driver_version == 0) fail(PD_ERROR_DEVICE, "no CUDA driver is installed");
-  int count = 0;
-  PD_CUDA(cudaGetDeviceCount, &count);
-  return count;
+// Waits for a blocking operation, which was queued on the thread's own stream.
+void finish_blocking() {
+  const OutsideCapture outside;
+  PD_CUDA(cudaStreamSynchronize, cudaStreamPerThread);
 }
 
-std::string Device::describe(int id) {
-  cudaDeviceProp properties{};
-  PD_CUDA(cudaGetDeviceProperties, &properties, id);
-  std::ostringstream text;
-  text << properties.name << ", sm_" << properties.major << properties.minor << ", "
-       << (properties.totalGlobalMem >> 20U) << " MiB";
-  return text.str();
+bool can_reach(int from, int to) {
+  int can = 0;
+  if (from != to) PD_CUDA(cudaDeviceCanAccessPeer, &can, from, to);
+  return can != 0;
+}
+
+// cudaDeviceEnablePeerAccess does not cover a pool's memory. A library that has called it, as
+// PyTorch does, expects its kernels on one GPU to reach any tensor on the other. So tensors come
+// from a pool only where no other GPU could reach them anyway.
+bool suits_pool(int id) {
+  int count = 0;
+  PD_CUDA(cudaGetDeviceCount, &count);
+  for (int other = 0; other < count; ++other) {
+    if (can_reach(other, id)) return false;
+  }
+  return has_memory_pools(id);
+}
+
+}  // namespace
+
+void register_device(Plugin& plugin, const char* name) {
+  plugin.device<Device>(name);
+  plugin.device_table().get_device_list = [](size_t* ids) {
+    try {
+      std::copy(usable_gpus().begin(), usable_gpus().end(), ids);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the count was 0, and gave the reason
+    }
+    return C_SUCCESS;
+  };
+}
+
+Device::Device(int id) : id_(id) {
+  require_usable(id);
+  uses_pool_ = suits_pool(id);
+  start_using_device(id);
 }
 
 void* Device::allocate(size_t bytes) {
+  const OutsideCapture outside;
   void* data = nullptr;
   PD_CUDA(cudaMalloc, &data, bytes);
   return data;
 }
 
+void Device::deallocate(void* data, size_t) {
+  const OutsideCapture outside;
+  PD_CUDA(cudaFree, data);
+}
+
 void* Device::allocate_async(size_t bytes, cudaStream_t stream) {
+  if (!uses_pool_) return allocate(bytes);
   const OutsideCapture outside;
   void* data = nullptr;
   PD_CUDA(cudaMallocAsync, &data, bytes, stream);
@@ -53,6 +85,11 @@ void* Device::allocate_pinned(size_t bytes) {
   return data;
 }
 
+void Device::deallocate_pinned(void* data, size_t) {
+  const OutsideCapture outside;
+  PD_CUDA(cudaFreeHost, data);
+}
+
 MemoryInfo Device::memory_info() {
   MemoryInfo info{};
   PD_CUDA(cudaMemGetInfo, &info.free_bytes, &info.total_bytes);
@@ -63,17 +100,17 @@ MemoryInfo Device::memory_info() {
 // streams do not wait for the legacy one. So each blocking operation is a queued one and a wait.
 void Device::set_bytes(void* data, unsigned char value, size_t bytes) {
   PD_CUDA(cudaMemsetAsync, data, value, bytes, cudaStreamPerThread);
-  PD_CUDA(cudaStreamSynchronize, cudaStreamPerThread);
+  finish_blocking();
 }
 
 void Device::copy_and_wait(void* dst, const void* src, size_t bytes) {
   queue_copy(dst, src, bytes, cudaStreamPerThread);
-  PD_CUDA(cudaStreamSynchronize, cudaStreamPerThread);
+  finish_blocking();
 }
 
 void Device::copy_to_peer(int peer, void* dst, const void* src, size_t bytes) {
   copy_to_peer_async(peer, dst, src, bytes, cudaStreamPerThread);
-  PD_CUDA(cudaStreamSynchronize, cudaStreamPerThread);
+  finish_blocking();
 }
 
 // CUDA does not promise when it has finished with pageable memory. pdplug waits for the stream
@@ -82,8 +119,19 @@ void Device::queue_copy(void* dst, const void* src, size_t bytes, cudaStream_t s
   PD_CUDA(cudaMemcpyAsync, dst, src, bytes, cudaMemcpyDefault, stream);
 }
 
+// Without peer access a copy still works, through the host. So it is no failure if another library
+// has enabled it already, or if the GPU has as many peers as it may have.
+void Device::enable_peer_access(int peer) {
+  std::call_once(peer_enabled_[peer], [&] {
+    const OutsideCapture outside;
+    if (can_reach(id_, peer) && cudaDeviceEnablePeerAccess(peer, 0) != cudaSuccess)
+      cudaGetLastError();
+  });
+}
+
 void Device::copy_to_peer_async(int peer, void* dst, const void* src, size_t bytes,
                                 cudaStream_t stream) {
+  enable_peer_access(peer);
   PD_CUDA(cudaMemcpyPeerAsync, dst, peer, src, id_, bytes, stream);
 }
 
@@ -104,14 +152,8 @@ bool Device::stream_is_done(cudaStream_t stream) {
   return is_done(cudaStreamQuery(stream), "cudaStreamQuery");
 }
 
-bool Device::stream_is_capturing(cudaStream_t stream) {
-  if (!stream) return false;  // the legacy stream cannot be captured
-  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  PD_CUDA(cudaStreamIsCapturing, stream, &status);
-  return status != cudaStreamCaptureStatusNone;
-}
-
 void Device::synchronize() {
+  const OutsideCapture outside;
   check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
   report_value_fault();
 }

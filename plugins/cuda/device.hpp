@@ -4,6 +4,9 @@
 
 #include <pdplug/plugin.hpp>
 
+#include <mutex>
+
+#include "cuda/gpus.hpp"
 #include "cuda/resources.hpp"
 
 namespace pd::cuda {
@@ -14,25 +17,22 @@ class Device {
   // The legacy default stream is also PyTorch's and CuPy's default, so work is ordered with theirs.
   static constexpr bool has_null_stream = true;
 
-  static int count();
-  static std::string describe(int id);
+  static int count() { return static_cast<int>(usable_gpus().size()); }
+  static std::string describe(int id) { return describe_gpu(id); }
   static int current() { return current_device(); }
-  // CUDA binds a thread to its current device at first need, so only a change takes a call.
-  static void set_current(int id) {
-    if (id != current()) PD_CUDA(cudaSetDevice, id);
-  }
+  static void set_current(int id) { set_current_device(id); }
 
-  explicit Device(int id) : id_(id) {}
+  explicit Device(int id);
 
-  // Paddle allocates with the first pair. pdplug uses the second, which never waits for the device.
+  // Paddle allocates with the first pair. pdplug uses the second.
   void* allocate(size_t bytes);
-  void deallocate(void* data, size_t) { PD_CUDA(cudaFree, data); }
+  void deallocate(void* data, size_t);
   void* allocate_async(size_t bytes, cudaStream_t stream);
   void deallocate_async(void* data, size_t, cudaStream_t stream) {
-    PD_CUDA(cudaFreeAsync, data, stream);
+    free_after(stream, data, uses_pool_);
   }
   void* allocate_pinned(size_t bytes);
-  void deallocate_pinned(void* data, size_t) { PD_CUDA(cudaFreeHost, data); }
+  void deallocate_pinned(void* data, size_t);
   MemoryInfo memory_info();
   void set_bytes(void* data, unsigned char value, size_t bytes);
 
@@ -55,7 +55,7 @@ class Device {
   void destroy_stream(cudaStream_t stream) { PD_CUDA(cudaStreamDestroy, stream); }
   void synchronize_stream(cudaStream_t stream);
   bool stream_is_done(cudaStream_t stream);
-  bool stream_is_capturing(cudaStream_t stream);
+  bool stream_is_capturing(cudaStream_t stream) { return is_capturing(stream); }
   void synchronize();
 
   cudaEvent_t create_event();
@@ -72,8 +72,14 @@ class Device {
  private:
   static void queue_copy(void* dst, const void* src, size_t bytes, cudaStream_t stream);
   static void copy_and_wait(void* dst, const void* src, size_t bytes);
+  void enable_peer_access(int peer);
 
   int id_;
+  bool uses_pool_;  // for tensors
+  std::once_flag peer_enabled_[kMaxDevices];
 };
+
+// Declares the plugin's device type. Each GPU keeps CUDA's number, even if another is left out.
+void register_device(Plugin& plugin, const char* name);
 
 }  // namespace pd::cuda

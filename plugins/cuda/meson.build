@@ -29,10 +29,11 @@ if not nvcc.found()
 endif
 
 toolkit = fs.parent(fs.parent(run_command('realpath', nvcc.full_path(), check: true).stdout().strip()))
+cuda_headers_dep = declare_dependency(compile_args: ['-isystem', toolkit / 'include'])
 # The CUDA runtime is linked statically, so that the plugin loads on a machine with no CUDA at all.
 cudart_dep = declare_dependency(
-  compile_args: ['-isystem', toolkit / 'include'],
   dependencies: [
+    cuda_headers_dep,
     cpp.find_library('cudart_static', dirs: [toolkit / 'lib64', toolkit / 'lib']),
     cpp.find_library('rt', required: false),
     threads_dep,
@@ -88,15 +89,29 @@ foreach name, extra : {
   )
 endforeach
 
+# What calls NVIDIA's libraries from the host. The tests link it to a stand-in for them too.
+cuda_host = static_library(
+  'pdplug_cuda_host',
+  'blas.cpp',
+  'current_device.cpp',
+  'device.cpp',
+  'driver.cpp',
+  'gpus.cpp',
+  'matmul.cpp',
+  'nvml.cpp',
+  'resources.cpp',
+  cpp_args: '-DPDPLUG_GPU_ARCHITECTURES=' + ','.join(architectures),
+  dependencies: [plugin_common_dep, cuda_headers_dep, dl_dep],
+  gnu_symbol_visibility: 'inlineshidden',
+  override_options: merged,
+  pic: true,
+)
+
 bundled_plugins += shared_module(
   'pdplug_cuda',
-  'blas.cpp',
-  'device.cpp',
-  'matmul.cpp',
   'plugin.cpp',
-  'resources.cpp',
   cuda_objects,
-  link_with: [cuda_ops, cuda_plan],
+  link_with: [cuda_host, cuda_ops, cuda_plan],
   dependencies: [plugin_common_dep, cudart_dep],
   kwargs: bundled_kwargs,
 )

@@ -7,7 +7,7 @@ namespace pd::cuda {
 namespace {
 
 void init(Plugin& plugin) {
-  plugin.device<Device>("cuda");
+  register_device(plugin, "cuda");
   register_map_ops(plugin);
   register_grid_ops(plugin);
 

@@ -1,7 +1,12 @@
 #include "cuda/resources.hpp"
 
+#include <unistd.h>
+
 #include <atomic>
+#include <cstdio>
 #include <mutex>
+
+#include "cuda/driver.hpp"
 
 namespace pd::cuda {
 namespace {
@@ -14,16 +19,43 @@ struct Resources {
   std::atomic<ValueFault*> fault{nullptr};
 };
 
-Resources& resources() {
-  static Resources per_device[kMaxDevices];
-  return per_device[current_device()];
-}
+Resources per_device[kMaxDevices];
+
+Resources& resources() { return per_device[current_device()]; }
+
+// A program that reads its results through another library may never wait in pdplug, and so never
+// hear of a fault. This prints those that are left when it is destroyed, at exit.
+class UnreportedFaults {
+ public:
+  ~UnreportedFaults() {
+    if (getpid() != process_) return;
+    for (int id = 0; id < kMaxDevices; ++id) {
+      try {
+        if (ValueFault* fault = per_device[id].fault; fault && is_still_allocated(fault))
+          fault->report();
+      } catch (const std::exception& error) {
+        std::fprintf(stderr, "pdplug: error: cuda:%d: %s\n", id, error.what());
+      }
+    }
+  }
+
+ private:
+  // cudaDeviceReset frees all of a device's memory.
+  static bool is_still_allocated(const ValueFault* fault) {
+    unsigned type = 0;
+    return driver().get_pointer_attribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                          reinterpret_cast<CUdeviceptr>(fault)) == CUDA_SUCCESS;
+  }
+
+  pid_t process_ = getpid();
+};
 
 // A pool of our own, so that it can keep some memory between waits without changing how the default
-// pool, which other libraries share, behaves.
+// pool, which other libraries share, behaves. Null if the GPU has no pools.
 cudaMemPool_t scratch_pool() {
   Resources& own = resources();
   std::call_once(own.pool_made, [&] {
+    if (!has_memory_pools(current_device())) return;
     const OutsideCapture outside;
     cudaMemPoolProps properties{};
     properties.allocType = cudaMemAllocationTypePinned;
@@ -38,12 +70,44 @@ cudaMemPool_t scratch_pool() {
 
 }  // namespace
 
+bool has_memory_pools(int id) {
+  int supported = 0;
+  PD_CUDA(cudaDeviceGetAttribute, &supported, cudaDevAttrMemoryPoolsSupported, id);
+  return supported != 0;
+}
+
+void free_after(cudaStream_t stream, void* data, bool from_pool) {
+  const OutsideCapture outside;
+  if (from_pool) return PD_CUDA(cudaFreeAsync, data, stream);
+  PD_CUDA(cudaStreamSynchronize, stream);
+  PD_CUDA(cudaFree, data);
+}
+
 Scratch::Scratch(size_t bytes, cudaStream_t stream) : stream_(stream) {
-  if (bytes > 0) PD_CUDA(cudaMallocFromPoolAsync, &data_, bytes, scratch_pool(), stream);
+  if (bytes == 0) return;
+  const OutsideCapture outside;
+  if (cudaMemPool_t pool = scratch_pool()) {
+    PD_CUDA(cudaMallocFromPoolAsync, &data_, bytes, pool, stream);
+  } else if (is_capturing(stream)) {
+    fail(PD_ERROR_DEVICE,
+         "it needs temporary memory, which a graph can have only on a GPU with memory pools");
+  } else {
+    PD_CUDA(cudaMalloc, &data_, bytes);
+  }
 }
 
 Scratch::~Scratch() {
-  if (data_ && cudaFreeAsync(data_, stream_) != cudaSuccess) cudaGetLastError();
+  try {
+    if (data_) free_after(stream_, data_, scratch_pool() != nullptr);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a failed GPU fails the next wait too
+  }
+}
+
+bool is_capturing(cudaStream_t stream) {
+  if (!stream) return false;  // the legacy stream cannot be captured
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  PD_CUDA(cudaStreamIsCapturing, stream, &status);
+  return status != cudaStreamCaptureStatusNone;
 }
 
 volatile ValueFault* value_fault() {
@@ -54,6 +118,8 @@ volatile ValueFault* value_fault() {
     // Addressing is unified, so the device uses the host's own pointer.
     PD_CUDA(cudaHostAlloc, &memory, sizeof(ValueFault), cudaHostAllocMapped);
     own.fault = new (memory) ValueFault{};
+    // Made after CUDA has started, so it is destroyed before CUDA shuts down.
+    static const UnreportedFaults printed_at_exit;
   });
   return own.fault;
 }

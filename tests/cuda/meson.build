@@ -47,4 +47,7 @@ if get_option('command').allowed()
     override_options: ['optimization=0'],
     kwargs: plugin_kwargs,
   )
+  if nvcc.found()
+    subdir('stand_in')
+  endif
 endif
