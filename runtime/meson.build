@@ -53,4 +53,7 @@ runtime_sources = files(
   'ops/builtin/window.cpp',
   'ops/inference.cpp',
   'ops/schema.cpp',
+  'device/event.cpp',
+  'device/exit_report.cpp',
+  'device/failure_watch.cpp',
 )

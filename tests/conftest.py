@@ -60,6 +60,26 @@ def opencl_plugin(opencl_environment, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def compile_plugin(tmp_path_factory):
+    def compile_plugin(source, include):
+        library = tmp_path_factory.mktemp("plugin") / "plugin.so"
+        compiler = os.environ.get("CXX", "c++").split()
+        flags = ["-std=c++17", "-shared", "-fPIC", "-fvisibility=hidden", f"-I{include}"]
+        subprocess.run([*compiler, *flags, source, "-o", library], check=True)
+        return library
+
+    return compile_plugin
+
+
+@pytest.fixture(scope="session")
+def mock_plugin_file(compile_plugin):
+    """A device that poses as CUDA, and lists the calls to its driver."""
+    import pdplug
+
+    return compile_plugin(ROOT / "tests/interop/mock_plugin.cpp", pdplug.get_include())
+
+
+@pytest.fixture(scope="session")
 def run_script():
     """Runs Python code in a new process, which must end cleanly and silently. Gives its output."""
 

@@ -35,7 +35,11 @@ void PD_AddPluginFolder(const char* folder, PD_Status* status) {
 }
 
 void PD_LoadAllPlugins(PD_Status* status) {
-  PD_GUARD(status) { load_all_plugins(); };
+  PD_GUARD(status) { load_all_plugins(Simulator::kLast); };
+}
+
+void PD_LoadHardwarePlugins(PD_Status* status) {
+  PD_GUARD(status) { load_all_plugins(Simulator::kLeftOut); };
 }
 
 const PD_PluginInfo* PD_GetPluginAt(size_t index) {

@@ -1,23 +1,21 @@
 // Streams and events.
 #include "guard.hpp"
 
+#include "device/event.hpp"
 #include "device/tracked_storage.hpp"
 
 using namespace pdplug;
 
 namespace {
 
-// Runs `use(device)` where events exist. Elsewhere all work is finished, so there is nothing to do.
+// Runs `use(event, device)` where events exist. Elsewhere all work is finished, so there is nothing
+// to do.
 template <class Use>
 void with_event(const Entry& entry, PD_Place* place, PD_Event event, Use&& use) {
   Device& device = started(entry.need(place, "place"));
   if (!device.type().has_streams()) return;
   if (!event) fail(PD_ERROR_INVALID_ARGUMENT, entry.function, ": event is null");
-  use(device);
-}
-
-void wait_for(Device& device, PD_Event event) {
-  device.call("synchronize_event", device.table().synchronize_event, event);
+  use(*device.events().find(event), device);
 }
 
 // Memory that waited for streams is released after every wait, even one that reports a failure.
@@ -34,7 +32,7 @@ PD_Stream PD_NewStream(PD_Place* place, PD_Status* status) {
 void PD_DeleteStream(PD_Place* place, PD_Stream stream, PD_Status* status) {
   PD_GUARD(status) {
     const ReleaseAfterWait release;
-    device_of(PD_NEED(place)).streams().destroy(stream);
+    device_of(PD_NEED(place)).streams().destroy(stream, status != nullptr);
   };
 }
 
@@ -66,29 +64,30 @@ bool PD_StreamIsDone(PD_Place* place, PD_Stream stream, PD_Status* status) {
   PD_GUARD(status) { return device_of(PD_NEED(place)).streams().open(stream)->is_done(); };
 }
 
+bool PD_StreamIsCapturing(PD_Place* place, PD_Stream stream, PD_Status* status) {
+  PD_GUARD(status) { return device_of(PD_NEED(place)).streams().open(stream)->is_capturing(); };
+}
+
+void PD_SetInterruptCheck(bool (*check)(void)) { interrupt_check = check; }
+
 PD_Event PD_NewEvent(PD_Place* place, PD_Status* status) {
   PD_GUARD(status) {
     Device& device = started(PD_NEED(place));
-    PD_Event event = nullptr;
-    if (device.type().has_streams())
-      device.call("create_event", device.table().create_event, &event);
-    return event;
+    return device.type().has_streams() ? device.events().create() : nullptr;
   };
 }
 
 void PD_DeleteEvent(PD_Place* place, PD_Event event, PD_Status* status) {
   PD_GUARD(status) {
     Device& device = started(PD_NEED(place));
-    if (event && device.type().has_streams())
-      device.call("destroy_event", device.table().destroy_event, event);
+    if (event && device.type().has_streams()) device.events().destroy(event);
   };
 }
 
 void PD_EventRecord(PD_Place* place, PD_Event event, PD_Stream stream, PD_Status* status) {
   PD_GUARD(status) {
-    with_event(entry, place, event, [&](Device& device) {
-      device.call("record_event", device.table().record_event,
-                  device.streams().open(stream)->native(), event);
+    with_event(entry, place, event, [&](Event& found, Device& device) {
+      found.record(*device.streams().open(stream).get());
     });
   };
 }
@@ -96,11 +95,7 @@ void PD_EventRecord(PD_Place* place, PD_Event event, PD_Stream stream, PD_Status
 bool PD_EventIsDone(PD_Place* place, PD_Event event, PD_Status* status) {
   PD_GUARD(status) {
     bool done = true;
-    with_event(entry, place, event, [&](Device& device) {
-      if (!device.table().query_event)
-        fail(PD_ERROR_UNSUPPORTED, device.name, " cannot query an event");
-      done = device.query("query_event", device.table().query_event, event);
-    });
+    with_event(entry, place, event, [&](Event& found, Device&) { done = found.is_done(); });
     return done;
   };
 }
@@ -108,17 +103,14 @@ bool PD_EventIsDone(PD_Place* place, PD_Event event, PD_Status* status) {
 void PD_EventSynchronize(PD_Place* place, PD_Event event, PD_Status* status) {
   PD_GUARD(status) {
     const ReleaseAfterWait release;
-    with_event(entry, place, event, [&](Device& device) { wait_for(device, event); });
+    with_event(entry, place, event, [](Event& found, Device&) { found.synchronize(); });
   };
 }
 
 void PD_StreamWaitEvent(PD_Place* place, PD_Stream stream, PD_Event event, PD_Status* status) {
   PD_GUARD(status) {
-    with_event(entry, place, event, [&](Device& device) {
-      if (!device.table().stream_wait_event) return wait_for(device, event);
-      const OpenStream waiter = device.streams().open(stream);
-      device.call("stream_wait_event", device.table().stream_wait_event, waiter->native(), event);
-      waiter->stamp();  // the stream is not done until this is
+    with_event(entry, place, event, [&](Event& found, Device& device) {
+      found.order_before(*device.streams().open(stream).get());
     });
   };
 }

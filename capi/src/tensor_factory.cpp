@@ -2,6 +2,7 @@
 #include "guard.hpp"
 
 #include "device/allocate.hpp"
+#include "device/memory_pool.hpp"
 #include "dispatch/copy.hpp"
 #include "loader/loader.hpp"
 
@@ -80,6 +81,16 @@ void PD_TensorSetMemory(PD_Tensor* tensor, PD_Place* place, PD_DataType dtype, i
       !tensor->try_move(dtype, {dims, static_cast<size_t>(rank)}, strides, data, flags))
     return set_any_memory(tensor, place, dtype, rank, dims, strides, data, flags, status);
   if (status) *status = C_SUCCESS;
+}
+
+PD_Tensor* PD_NewTensorOnStorageAt(PD_Place* place, const void* address, PD_Status* status) {
+  PD_GUARD(status)->PD_Tensor* {
+    if (!place || place->is_host()) return nullptr;
+    StorageRef storage = started(*place).memory().find(address);
+    if (!storage.get()) return nullptr;
+    const int64_t bytes = storage.get()->bytes;
+    return new Tensor(PD_DTYPE_UINT8, {&bytes, 1}, nullptr, bytes, std::move(storage), 0);
+  };
 }
 
 PD_Tensor* PD_NewTensorAsStrided(const PD_Tensor* base, int64_t rank, const int64_t* dims,

@@ -116,7 +116,8 @@ void Device::destroy_stream(Stream* stream) {
 
 void Device::synchronize_stream(Stream* stream) {
   maybe_fail("synchronize");
-  live(stream)->synchronize();
+  live(stream)->wait_until_idle();
+  report_stream_failure(stream);
 }
 
 void Device::synchronize() {
@@ -128,8 +129,8 @@ void Device::synchronize() {
       if (&stream->memory() == &memory_) own.push_back(stream);
     }
   }
-  for (const auto& stream : own) stream->mark().wait();
-  for (const auto& stream : own) stream->synchronize();
+  for (const auto& stream : own) stream->wait_until_idle();
+  for (const auto& stream : own) stream->report_failure();
 }
 
 Event* Device::create_event() {

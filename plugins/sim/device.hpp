@@ -38,6 +38,7 @@ class Device {
   Stream* create_stream();
   void destroy_stream(Stream* stream);
   void synchronize_stream(Stream* stream);
+  void report_stream_failure(Stream* stream) { live(stream)->report_failure(); }
   void synchronize();
 
   Event* create_event();

@@ -22,6 +22,7 @@ Stream::~Stream() {
 Point Stream::push(Task task) {
   const std::lock_guard lock(mutex_);
   Task& pushed = tasks_.emplace_back(std::move(task));
+  ++unfinished_;
   if (asleep_ || !pushed.delay || pushed.finished) changed_.notify_one();
   // Only now: dropping a promise that has a future takes memory, and ends the process without it.
   return pushed.finished ? pushed.finished->get_future().share() : Point();
@@ -44,6 +45,7 @@ void Stream::serve() {
     lock.unlock();
     for (; !taken_.empty(); taken_.pop_front()) {
       run(taken_.front());
+      --unfinished_;
       if (auto& finished = taken_.front().finished) finished->set_value();
     }
   }
@@ -78,8 +80,11 @@ void Stream::wait_for(const Point& point) {
   if (point.valid()) push({[point] { point.wait(); }, {}});
 }
 
-void Stream::synchronize() {
-  mark().wait();
+void Stream::wait_until_idle() {
+  if (unfinished_ > 0) mark().wait();
+}
+
+void Stream::report_failure() {
   const std::lock_guard lock(mutex_);
   if (!failure_.empty())
     pd::fail(PD_ERROR_DEVICE, "queued work failed: ", std::exchange(failure_, {}));

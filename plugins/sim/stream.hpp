@@ -1,6 +1,7 @@
 // Simulated streams and events. Each stream is a thread that runs its work in order, later.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -26,14 +27,16 @@ class Stream {
 
   Memory& memory() const { return memory_; }
 
-  // The work runs after the configured delay. If it throws, the next synchronize() reports that.
+  // The work runs after the configured delay. If it throws, report_failure() says so.
   void launch(std::function<void()> work);
   // Returns once the work has run. If this throws, the work was never queued.
   void launch_and_wait(std::function<void()> work);
 
   Point mark();
   void wait_for(const Point& point);
-  void synchronize();
+  void wait_until_idle();
+  // Throws the first failure since the last report, if there is one.
+  void report_failure();
 
  private:
   struct Task {
@@ -51,6 +54,7 @@ class Stream {
   std::condition_variable changed_;
   std::deque<Task> tasks_;
   std::deque<Task> taken_;  // the thread's alone; made here, where a lack of memory can be reported
+  std::atomic<size_t> unfinished_{0};
   bool asleep_ = false;
   bool stopping_ = false;
   std::string failure_;

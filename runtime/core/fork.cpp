@@ -17,9 +17,11 @@ void take_all() {
   loading.lock();
   waiting_storage.lock();
   for (OwnCacheLine& lock : storage_locks) lock.mutex.lock();
+  queued_failures.lock();
 }
 
 void release_all_but_loading() {
+  queued_failures.unlock();
   for (OwnCacheLine& lock : storage_locks) lock.mutex.unlock();
   waiting_storage.unlock();
 }

@@ -19,6 +19,7 @@ namespace fork_locks {
 inline std::recursive_mutex loading;  // recursive, because a plugin may need another
 inline std::mutex waiting_storage;
 std::mutex& for_storage(const void* storage);  // one of a few; hold only one at a time
+inline std::mutex queued_failures;
 }  // namespace fork_locks
 
 // A value behind a lock, of which each process has its own: a child starts with a new one. It is

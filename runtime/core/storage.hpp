@@ -53,6 +53,12 @@ class StorageRef {
       storage_->release();
   }
 
+  // Another reference to a storage that someone else is holding.
+  static StorageRef share(Storage& held) {
+    held.references_.fetch_add(1, std::memory_order_relaxed);
+    return StorageRef(&held);
+  }
+
   Storage* get() const { return storage_; }
 
   // The storage, if it may be made to stand for other memory because nothing else can see it.

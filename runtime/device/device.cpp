@@ -3,8 +3,9 @@
 #include <charconv>
 
 #include "core/fork.hpp"
+#include "device/event.hpp"
+#include "device/exit_report.hpp"
 #include "device/memory_pool.hpp"
-#include "device/stream.hpp"
 
 namespace pdplug {
 
@@ -12,6 +13,7 @@ Device::Device(DeviceType& type, int id, uint32_t serial)
     : Place{serial == 0 ? type.name : concat(type.name, ":", id), id, serial},
       type_(type),
       streams_(std::make_unique<StreamSet>(*this)),
+      events_(std::make_unique<EventSet>(*this)),
       memory_(std::make_unique<MemoryPool>(*this, MemoryPool::Kind::kDevice)),
       pinned_memory_(std::make_unique<MemoryPool>(*this, MemoryPool::Kind::kPinned)) {}
 
@@ -38,6 +40,7 @@ void Device::start() {
   }
   initialised_ = true;
   streams_->create_default();
+  if (type_.has_streams()) report_failures_at_exit();
   started_.store(true, std::memory_order_release);
 }
 

@@ -15,8 +15,11 @@
 namespace pdplug {
 
 class Device;
+class EventSet;
 class MemoryPool;
 class StreamSet;
+
+enum class Blocking : bool { kNo, kYes };
 
 struct DeviceType {
   std::string name;
@@ -44,8 +47,10 @@ class Device : public Place {
   // Initialises the device at its first use. Fails in a process that was forked after that.
   void start();
   bool lost_to_fork() const;
+  bool is_usable() const { return started_ && !lost_to_fork(); }  // it has started in this process
 
   StreamSet& streams() { return *streams_; }
+  EventSet& events() { return *events_; }
   MemoryPool& memory() { return *memory_; }
   MemoryPool& pinned_memory() { return *pinned_memory_; }
   const std::string& description();
@@ -125,6 +130,7 @@ class Device : public Place {
   std::atomic<uint64_t> seed_{0};
   std::atomic<uint64_t> generator_{0};
   std::unique_ptr<StreamSet> streams_;
+  std::unique_ptr<EventSet> events_;
   std::unique_ptr<MemoryPool> memory_;
   std::unique_ptr<MemoryPool> pinned_memory_;
 };

@@ -1,7 +1,5 @@
 #include "device/dlpack.hpp"
 
-#include <cstring>
-
 #include "device/allocate.hpp"
 #include "device/tracked_storage.hpp"
 
@@ -74,10 +72,10 @@ std::unique_ptr<Tensor> reclaim(Managed& source, bool read_only, PD_DataType dty
   if (source.deleter != Export<Managed>::destroy) return nullptr;
   const Tensor& original = static_cast<Export<Managed>*>(source.manager_ctx)->tensor;
   const DLTensor& described = source.dl_tensor;
-  const DLDevice device = to_dlpack(device_of(*original.place()));
+  const Device* device =
+      find_dlpack_device(described.device.device_type, described.device.device_id);
   if (described.data != exported_data(original) || described.byte_offset != 0 ||
-      std::memcmp(&described.device, &device, sizeof device) != 0 ||
-      read_only != original.storage()->read_only)
+      device != original.place() || read_only != original.storage()->read_only)
     return nullptr;
   auto tensor = std::make_unique<Tensor>(dtype, dims, described.strides,
                                          checked_numel(dims, dtype_size(dtype)),
@@ -123,7 +121,10 @@ DLDevice to_dlpack(const Device& device) {
 Device* find_dlpack_device(int32_t type, int32_t id) {
   if (type == kDLCPU || type == kDLCUDAHost || type == kDLROCMHost) return &host_device();
   if (type == kDLCUDAManaged) type = kDLCUDA;
+  int32_t position = 0;
   return find_plugin_device([&](const Device&, DLDevice name) {
+    // PyTorch calls every plugin's device kDLExtDev, even one that has a type of its own.
+    if (type == kDLExtDev) return position++ == id;
     return name.device_type == type && name.device_id == id;
   });
 }

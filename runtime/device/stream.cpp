@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "device/event.hpp"
+
 namespace pdplug {
 
 void Stream::destroy_markers() noexcept {
@@ -68,47 +70,91 @@ void Stream::order_before(uint64_t ticket, Stream* consumer) {
   if (consumer && &consumer->device() == &device() && wait_event && !consumer->is_capturing()) {
     if (reached(ticket)) return;
     const std::lock_guard lock(mutex_);
-    if (marker_covers(ticket))
-      return device().call("stream_wait_event", wait_event, consumer->native(), newest_.event);
+    if (marker_covers(ticket)) {
+      device().call("stream_wait_event", wait_event, consumer->native(), newest_.event);
+      consumer->stamp();  // it is not done until this is
+      return;
+    }
   }
   wait(ticket);
 }
 
+OpenStream Stream::hold_open() {
+  const std::lock_guard lock(mutex_);
+  if (open_count_ == 0) return {};
+  ++open_count_;
+  return OpenStream(shared_from_this());
+}
+
 void Stream::wait(uint64_t ticket) {
+  if (const OpenStream held = hold_open(); held.get()) return synchronize();
   std::unique_lock lock(mutex_);
-  if (open_count_ > 0) {
-    ++open_count_;
-    const OpenStream held(shared_from_this());
-    lock.unlock();
-    return synchronize();
-  }
   const Marker marker = newest_;
   lock.unlock();
   if (known_reached(ticket)) return;
-  if (marker.ticket < ticket) return device().streams().synchronize_device();
+  if (marker.ticket < ticket) {
+    device().streams().wait_for_device();
+    return advance(ticket);
+  }
   device().call("synchronize_event", device().table().synchronize_event, marker.event);
   advance(marker.ticket);
 }
 
-void Stream::synchronize() {
-  if (!device().type().has_streams()) return;
+void Stream::wait_interruptibly() {
   const uint64_t covered = submitted_;
-  device().call("synchronize_stream", device().table().synchronize_stream, native_);
+  if (!interrupt_check || known_reached(covered) || is_capturing()) return;
+  const auto end = std::make_shared<Event>(device());
+  end->record(*this);
+  end->wait(hold_open());
   advance(covered);
 }
 
-void Stream::finish() try { synchronize(); } catch (...) {
-  quietly([&] { synchronize(); });
-  throw;
+// A wait that fails may not have waited, so there is a second.
+void Stream::drain() noexcept {
+  const uint64_t covered = submitted_;
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    const auto failure = quietly(
+        [&] { device().call("synchronize_stream", device().table().synchronize_stream, native_); });
+    if (!failure) {
+      advance(covered);
+      failures_.note_asked(covered);
+      return;
+    }
+    failures_.keep(*failure);
+  }
+}
+
+void Stream::synchronize() {
+  if (!device().type().has_streams()) return;
+  wait_interruptibly();
+  finish();
+}
+
+void Stream::finish() {
+  const uint64_t covered = stamp();  // so that it covers work which others have queued here
+  drain();
+  failures_.check(covered);
+}
+
+bool Stream::check_downloads(uint64_t ticket, Blocking blocking) {
+  return !failures_.has_unchecked_download() || failures_.check(ticket, blocking);
+}
+
+bool Stream::is_idle() {
+  const auto query = device().table().query_stream;
+  if (!query) return has_caught_up();
+  const uint64_t covered = submitted_;
+  if (!device().query("query_stream", query, native_)) return false;
+  advance(covered);
+  return true;
 }
 
 bool Stream::is_done() {
   if (!device().type().has_streams()) return true;
-  if (const auto query = device().table().query_stream)
-    return device().query("query_stream", query, native_);
-  if (!device().table().query_event)
+  if (!device().table().query_stream && !device().table().query_event)
     fail(PD_ERROR_UNSUPPORTED, device().name, " can query neither a stream nor an event");
-  return reached(submitted_);
+  const uint64_t covered = submitted_;
+  return is_idle() && check_downloads(covered, Blocking::kNo);
 }
 
 // False for a stream of ours that has been destroyed.
@@ -120,21 +166,21 @@ bool Stream::open() {
 }
 
 // The caller holds the lock.
-std::optional<Error> Stream::destroy() noexcept {
-  const auto waiting = quietly([&] { finish(); });
+void Stream::destroy() noexcept {
+  drain();
   destroy_markers();
-  const auto destroying =
-      device().destroy("destroy_stream", device().table().destroy_stream, native_);
+  if (const auto failure =
+          device().destroy("destroy_stream", device().table().destroy_stream, native_))
+    failures_.keep(*failure);
   advance(UINT64_MAX);
-  return waiting ? waiting : destroying;
+  failures_.note_asked(UINT64_MAX);
 }
 
-std::optional<Error> Stream::close() noexcept {
-  if (!device().type().has_streams() || device().lost_to_fork()) return std::nullopt;
+void Stream::close() noexcept {
+  if (!device().type().has_streams() || device().lost_to_fork()) return;
   const std::lock_guard lock(mutex_);
-  std::optional<Error> failure;
   if (open_count_ == 1 && owner_ == Owner::kRuntime) {
-    failure = destroy();
+    destroy();
   } else if (open_count_ == 1) {
     // Its owner may destroy it from now on, so this is the last chance to mark its progress. The
     // set and the closer hold two references; any more come from memory that waits for it.
@@ -142,7 +188,6 @@ std::optional<Error> Stream::close() noexcept {
       quietly([&] { marker_covers(submitted_); });
   }
   --open_count_;
-  return failure;
 }
 
 }  // namespace pdplug

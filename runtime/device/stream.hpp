@@ -8,7 +8,7 @@
 
 #include <pdplug/device_context.h>
 
-#include "device/device.hpp"
+#include "device/failure_watch.hpp"
 
 namespace pdplug {
 class Stream;
@@ -21,6 +21,8 @@ struct PD_DeviceContext {
 
 namespace pdplug {
 
+class OpenStream;
+
 class Stream : public std::enable_shared_from_this<Stream> {
  public:
   enum class Owner : uint8_t { kRuntime, kOtherLibrary };
@@ -31,12 +33,15 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Device& device() const { return context_.device; }
   C_Stream native() const { return native_; }
   PD_DeviceContext* context() { return &context_; }
+  FailureWatch& failures() { return failures_; }
 
   // The ticket for all that has been queued so far. Take it after queueing.
   uint64_t stamp() { return ++submitted_; }
-  bool known_reached(uint64_t ticket) const {
-    return ticket <= completed_.load(std::memory_order_acquire);
-  }
+  uint64_t submitted() const { return submitted_; }
+  uint64_t completed() const { return completed_.load(std::memory_order_acquire); }
+  bool known_reached(uint64_t ticket) const { return ticket <= completed(); }
+  // For a ticket that has been seen to be reached.
+  void advance(uint64_t ticket);
 
   // Asks the device, without blocking.
   bool reached(uint64_t ticket) noexcept;
@@ -44,13 +49,28 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // Makes later work on `consumer` wait for the ticket; with null, blocks the caller instead.
   void order_before(uint64_t ticket, Stream* consumer);
 
+  bool has_caught_up() { return reached(submitted_); }
+
+  // For a ticket that has been reached. If the host could now read a download, throws any failure
+  // that it may have come from. False if that cannot be known without blocking.
+  bool check_downloads(uint64_t ticket, Blocking blocking);
+
+  // Empty if the native handle may no longer be used.
+  OpenStream hold_open();
+
   // These need the stream to be held open.
-  bool is_done();
-  void synchronize();
-  // The same, for work whose memory is about to be let go. A wait that fails may not have waited,
-  // so there is a second before the failure is thrown.
-  void finish();
   bool is_capturing();
+  bool is_idle();  // false if the driver cannot be asked
+  bool is_done();
+  // Waits, and throws a failure of the work or of its sources.
+  void synchronize();
+  // The same, for work whose memory is about to be let go, so it cannot be interrupted.
+  void finish();
+  // Waits, and keeps any failure for a later caller.
+  void drain() noexcept;
+  // Goes before a wait that cannot be interrupted, and leaves it nothing to wait for. It does
+  // nothing on a thread that has no interrupt check.
+  void wait_interruptibly();
 
  private:
   friend class OpenStream;
@@ -63,15 +83,14 @@ class Stream : public std::enable_shared_from_this<Stream> {
   };
 
   bool open();
-  std::optional<Error> close() noexcept;
-  std::optional<Error> destroy() noexcept;
+  void close() noexcept;
+  void destroy() noexcept;
   void destroy_markers() noexcept;
   // From its creation to its deletion, a stream of ours is held open without any OpenStream.
   bool is_held_by_set() const { return owner_ == Owner::kRuntime && !deleted_; }
   bool poll(const Marker& marker);
   bool marker_covers(uint64_t ticket);
   void wait(uint64_t ticket);
-  void advance(uint64_t ticket);
 
   PD_DeviceContext context_;
   C_Stream native_;
@@ -79,6 +98,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::atomic<uint64_t> submitted_{0};
   std::atomic<uint64_t> completed_{0};
   std::atomic<bool> deleted_{false};
+  FailureWatch failures_{*this};
 
   std::mutex mutex_;
   int open_count_ = 0;  // the native handle may be used only while this is above 0
@@ -120,7 +140,8 @@ class StreamSet {
   void create_default();
 
   C_Stream create();
-  void destroy(C_Stream native);
+  // With `report` false, a failure of its work is kept for a later caller.
+  void destroy(C_Stream native, bool report);
 
   // Null is the default stream. A handle that we did not create is taken as another library's.
   OpenStream open(C_Stream native);
@@ -130,12 +151,19 @@ class StreamSet {
   void set_current(C_Stream native);
   Stream& default_stream() { return *default_; }
 
+  // The first throws only what the driver reports. The second also throws a failure that was kept,
+  // or that a peer had in work whose results were used here.
+  void wait_for_device();
   void synchronize_device();
+
+  // Keeps the failures that the driver will give without a wait.
+  void poll_failures();
 
  private:
   template <class Keep>
   C_Stream create_native(Keep&& keep);
   std::shared_ptr<Stream> adopt(C_Stream native, Stream::Owner owner);
+  std::vector<std::shared_ptr<Stream>> all();
 
   Device& device_;
   std::shared_ptr<Stream> default_;  // never closed, so never destroyed

@@ -1,8 +1,9 @@
+#include <dlpack/dlpack.h>
 #include <pthread.h>
 
 #include <utility>
 
-#include "device/stream.hpp"
+#include "device/event.hpp"
 
 namespace pdplug {
 namespace {
@@ -26,6 +27,12 @@ OpenStream& current_slot(const Device& device) {
   }
   if (current_streams->size() <= device.serial) current_streams->resize(device.serial + 1);
   return (*current_streams)[device.serial];
+}
+
+// cudaStreamPerThread and hipStreamPerThread.
+bool is_per_thread_stream(const Device& device, C_Stream native) {
+  const int32_t type = device.extension().dlpack_device_type;
+  return reinterpret_cast<uintptr_t>(native) == 2 && (type == kDLCUDA || type == kDLROCM);
 }
 
 }  // namespace
@@ -80,7 +87,7 @@ C_Stream StreamSet::create() {
 }
 
 // The stream is deleted even if this reports that its work, or the driver, failed.
-void StreamSet::destroy(C_Stream native) {
+void StreamSet::destroy(C_Stream native, bool report) {
   if (!native) return;
   device_.start();
   std::shared_ptr<Stream> stream;
@@ -97,14 +104,20 @@ void StreamSet::destroy(C_Stream native) {
          ", or is already deleted");
   }
   current();  // lets go of it, if it was this thread's
-  const auto waiting = quietly([&] { stream->synchronize(); });
-  const auto closing = stream->close();
+  const auto waiting = quietly([&] { stream->wait_interruptibly(); });
+  // The thread that goes on waiting holds the stream open, and so is the one to destroy it.
+  const bool interrupted = waiting && waiting->code() == PD_ERROR_INTERRUPTED;
+  const uint64_t covered = stream->stamp();
+  if (waiting && !interrupted) stream->failures().keep(*waiting);
+  if (!interrupted) stream->drain();
+  stream->close();
   if (stream->known_reached(UINT64_MAX)) {  // else another thread still has it open
     const std::lock_guard lock(mutex_);
     const auto entry = known_.find(native);
     if (entry != known_.end() && entry->second == stream) known_.erase(entry);
   }
-  if (waiting || closing) throw Error(waiting ? *waiting : *closing);
+  if (interrupted) throw Error(*waiting);
+  if (report) stream->failures().check(covered);
 }
 
 OpenStream StreamSet::open(C_Stream native) {
@@ -112,6 +125,10 @@ OpenStream StreamSet::open(C_Stream native) {
   if (!device_.type().has_streams()) {
     if (native) fail(PD_ERROR_UNSUPPORTED, device_.name, " has no streams");
     return OpenStream(default_);  // with no lock, since the host goes on working after fork
+  }
+  if (is_per_thread_stream(device_, native)) {
+    fail(PD_ERROR_UNSUPPORTED, "the per-thread default stream (handle 2) cannot be used on ",
+         device_.name, ", because it is another stream on each thread; create a stream instead");
   }
   const std::lock_guard lock(mutex_);
   const auto entry = known_.find(native ? native : default_->native());
@@ -134,16 +151,42 @@ void StreamSet::set_current(C_Stream native) {
   current_slot(device_) = std::move(stream);
 }
 
-void StreamSet::synchronize_device() {
+std::vector<std::shared_ptr<Stream>> StreamSet::all() {
+  std::vector<std::shared_ptr<Stream>> streams;
+  const std::lock_guard lock(mutex_);
+  streams.reserve(known_.size());
+  for (const auto& [native, stream] : known_) streams.push_back(stream);
+  return streams;
+}
+
+void StreamSet::wait_for_device() {
   device_.start();
   if (!device_.table().synchronize_device) return;
   std::vector<std::pair<std::shared_ptr<Stream>, uint64_t>> progress;
-  {
-    const std::lock_guard lock(mutex_);
-    for (const auto& [native, stream] : known_) progress.emplace_back(stream, stream->submitted_);
+  for (const auto& stream : all()) progress.emplace_back(stream, stream->submitted());
+  for (const auto& [stream, ticket] : progress) {
+    if (!interrupt_check || stream->known_reached(ticket)) continue;
+    if (const OpenStream held = stream->hold_open(); held.get()) held->wait_interruptibly();
   }
   device_.call("synchronize_device", device_.table().synchronize_device);
-  for (const auto& [stream, ticket] : progress) stream->advance(ticket);
+  for (const auto& [stream, ticket] : progress) {
+    stream->advance(ticket);
+    stream->failures().note_asked(ticket);
+  }
+}
+
+void StreamSet::synchronize_device() {
+  wait_for_device();
+  if (!device_.type().has_streams()) return;
+  if (const auto failure = FailureWatch::take_kept(device_)) throw Error(*failure);
+  for (const auto& stream : all()) stream->failures().check(stream->completed(), Blocking::kNo);
+}
+
+void StreamSet::poll_failures() {
+  for (const auto& stream : all()) {
+    if (stream != default_ && !stream->is_held_by_set()) continue;
+    if (const OpenStream held = stream->hold_open(); held.get()) held->failures().poll();
+  }
 }
 
 }  // namespace pdplug

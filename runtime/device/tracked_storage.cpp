@@ -33,6 +33,20 @@ void TrackedStorage::order_before(Access access, Stream* stream) {
     producer->order_before(ticket, stream);
     lock.lock();
   }
+  if (last_writer_ == stream) return;
+  const auto write = std::find_if(uses_.begin(), uses_.end(),
+                                  [&](const StreamUse& use) { return may_hide_failure(use); });
+  if (write == uses_.end()) return;
+  const std::shared_ptr<Stream> writer = write->stream;
+  const uint64_t ticket = write->last_write;
+  lock.unlock();
+  if (stream) return stream->failures().depend_on(*writer, ticket);
+  writer->failures().check(ticket);
+}
+
+// Each write depends on the one before, so only the last need be followed.
+bool TrackedStorage::may_hide_failure(const StreamUse& use) const {
+  return use.stream.get() == last_writer_ && !use.stream->failures().is_clear(use.last_write);
 }
 
 StreamUse& TrackedStorage::use_on(Stream& stream) {
@@ -40,7 +54,9 @@ StreamUse& TrackedStorage::use_on(Stream& stream) {
   for (StreamUse& use : uses_) {
     if (use.stream.get() == &stream) return use;
     const bool open_ended = use.lent || use.expected;
-    if (use.stream->known_reached(open_ended ? UINT64_MAX : use.last_access)) spare = &use;
+    if (use.stream->known_reached(open_ended ? UINT64_MAX : use.last_access) &&
+        !may_hide_failure(use))
+      spare = &use;
   }
   StreamUse fresh{stream.shared_from_this()};
   return spare ? *spare = std::move(fresh) : uses_.emplace_back(std::move(fresh));
@@ -51,7 +67,10 @@ void TrackedStorage::note(Access access, Stream& stream, uint64_t ticket) {
   StreamUse& use = use_on(stream);
   use.expected = false;
   use.last_access = std::max(use.last_access, ticket);
-  if (access == Access::kWrite) use.last_write = std::max(use.last_write, ticket);
+  if (access == Access::kRead) return;
+  use.last_write = std::max(use.last_write, ticket);
+  last_writer_ = &stream;
+  if (place.is_host()) stream.failures().note_download(ticket);
 }
 
 void TrackedStorage::lend(Stream& stream) {

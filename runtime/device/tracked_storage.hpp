@@ -26,6 +26,8 @@ class TrackedStorage : public Storage {
   using Storage::Storage;
 
   // Before an access on `stream`, or on the host if that is null: orders it after conflicting ones.
+  // If the work that wrote the storage has failed, the host gets that failure, now or when it next
+  // waits for `stream`.
   void order_before(Access access, Stream* stream);
 
   // After an access has been queued.
@@ -39,7 +41,11 @@ class TrackedStorage : public Storage {
  private:
   StreamUse& use_on(Stream& stream);
 
-  StreamUses uses_;  // behind fork_locks::for_storage(this)
+  bool may_hide_failure(const StreamUse& use) const;
+
+  // Behind fork_locks::for_storage(this).
+  StreamUses uses_;
+  const Stream* last_writer_ = nullptr;  // it has an entry in uses_ until its write is clear
 };
 
 inline void order_before(Storage& storage, Access access, Stream* stream) {

@@ -43,8 +43,11 @@ void copy_with(Device& device, const char* name, bool can_queue, Queued queued, 
       visit(src.storage, Access::kRead);
       visit(dst.storage, Access::kWrite);
     };
-    queue_in_order(stream, for_each_access,
-                   [&] { device.call(name, queued, stream.native(), dst.data, src.data, bytes); });
+    queue_in_order(stream, for_each_access, [&] {
+      // Once the copy is queued, its memory is in the driver's hands and the wait has to go on.
+      if (blocking == Blocking::kYes) stream.wait_interruptibly();
+      device.call(name, queued, stream.native(), dst.data, src.data, bytes);
+    });
     if (blocking == Blocking::kYes) stream.finish();
   } else {
     device.streams().current().synchronize();

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "core/tensor.hpp"
+#include "device/device.hpp"
 
 namespace pdplug {
 
 // The most that a copy holds in one buffer on the way.
 constexpr size_t kStagingBytes = size_t{16} << 20;
-
-enum class Blocking : bool { kNo, kYes };
 
 // Copies the whole extent of `src` over that of `dst`. The two have equal dims, strides and element
 // sizes, and do not overlap.

@@ -131,10 +131,15 @@ const Plugin& load_plugin(std::string_view path_or_name) {
   }
 }
 
-void load_all_plugins() {
+void load_all_plugins(Simulator simulator) {
+  std::vector<std::string> names = findable_plugin_names();
+  if (const auto sim = std::find(names.begin(), names.end(), "sim"); sim != names.end()) {
+    std::rotate(sim, sim + 1, names.end());
+    if (simulator == Simulator::kLeftOut) names.pop_back();
+  }
   std::vector<std::string> failures;
   PD_ErrorCode code = PD_ERROR_PLUGIN;
-  for (const std::string& name : findable_plugin_names()) {
+  for (const std::string& name : names) {
     try {
       load_plugin(name);
     } catch (const Error& error) {
@@ -188,7 +193,7 @@ Device& find_or_load_dlpack_device(int32_t type, int32_t id) {
   try {
     // Extension devices are numbered by what is loaded, so loading more cannot give a number a
     // meaning.
-    if (type != kDLExtDev) load_all_plugins();
+    if (type != kDLExtDev) load_all_plugins(Simulator::kLeftOut);
   } catch (const Error& error) {
     if (is_lack_of_memory(error)) throw;
     remark = concat(" (", error.what(), ")");

@@ -10,7 +10,8 @@ namespace pdplug {
 PD_AnyFunction find_api_function(std::string_view name) noexcept;
 
 const Plugin& load_plugin(std::string_view path_or_name);
-void load_all_plugins();
+enum class Simulator : uint8_t { kLast, kLeftOut };
+void load_all_plugins(Simulator simulator);
 void add_plugin_folder(std::string_view folder);
 const std::vector<const Plugin*>& loaded_plugins();
 

@@ -1,12 +1,7 @@
 import ctypes
 import gc
-import os
-import subprocess
-from pathlib import Path
 
 import pytest
-
-HERE = Path(__file__).parent
 
 
 @pytest.fixture(params=["cpu", "sim:0"])
@@ -28,24 +23,11 @@ def sim():
 
 
 @pytest.fixture(scope="session")
-def compile_plugin(tmp_path_factory):
-    def compile_plugin(source, include):
-        library = tmp_path_factory.mktemp("plugin") / "plugin.so"
-        compiler = os.environ.get("CXX", "c++").split()
-        flags = ["-std=c++17", "-shared", "-fPIC", "-fvisibility=hidden", f"-I{include}"]
-        subprocess.run([*compiler, *flags, source, "-o", library], check=True)
-        return library
-
-    return compile_plugin
-
-
-@pytest.fixture(scope="session")
-def mock_plugin(compile_plugin):
+def mock_plugin(mock_plugin_file):
     import pdplug
 
-    library = compile_plugin(HERE / "mock_plugin.cpp", pdplug.get_include())
-    pdplug.load_plugin(library)
-    return library
+    pdplug.load_plugin(mock_plugin_file)
+    return mock_plugin_file
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ def on_gpu(kind, *values):
     return kind(np.float32(values), (len(values),), device=(dl.CUDA, 0))
 
 
-@pytest.mark.parametrize(("stream", "launched_on"), [(None, 0), (1, 0), (2, 2), (500, 500)])
+@pytest.mark.parametrize(("stream", "launched_on"), [(None, 0), (1, 0), (500, 500)])
 def test_call_on_a_producers_tensors_is_one_launch_on_its_stream(driver_calls, stream, launched_on):
     kind = dl.exchange_type(stream)
     x, y, out = on_gpu(kind, 1), on_gpu(kind, 2), on_gpu(kind, 0)
@@ -78,7 +78,7 @@ def test_import_orders_our_stream_after_the_producers(driver_calls):
 
 @pytest.mark.parametrize(
     ("stream", "waits"),
-    [(None, ["wait 0"]), (1, ["wait 0"]), (2, ["wait 2"]), (700, ["wait 700"]), (-1, [])],
+    [(None, ["wait 0"]), (1, ["wait 0"]), (700, ["wait 700"]), (-1, [])],
 )
 def test_export_makes_the_consumers_stream_wait(driver_calls, stream, waits):
     x = on_gpu(dl.exchange_type(505), 1)
@@ -87,6 +87,21 @@ def test_export_makes_the_consumers_stream_wait(driver_calls, stream, waits):
     capsule = result.__dlpack__(stream=stream)
     assert [call for call in driver_calls() if not call.startswith("record")] == waits
     del capsule
+
+
+def test_the_per_thread_stream_is_refused_wherever_it_is_given(driver_calls):
+    x = on_gpu(dl.exchange_type(2), 1)
+    for use in [
+        lambda: ops.add(x, x, out=x),
+        lambda: pdplug.from_dlpack(x),
+        lambda: pdplug.empty(1, device=DEVICE).__dlpack__(stream=2),
+        pdplug.Stream(DEVICE, 2).__enter__,
+    ]:
+        with pytest.raises(
+            (NotImplementedError, BufferError), match="another stream on each thread"
+        ):
+            use()
+    assert not [call for call in driver_calls() if call.endswith(" 2")]
 
 
 @pytest.mark.parametrize("stream", [0, -2])

@@ -125,6 +125,17 @@ def test_producers_later_work_runs_after_an_op_on_another_stream(sim):
         assert memory.numpy().tolist() == [2] * 4
 
 
+@pytest.mark.parametrize("entered", [False, True])
+def test_a_library_that_gives_no_stream_cannot_read_its_out_early(sim, entered):
+    memory, theirs = filled(1, sim), Stream(sim)
+    ours = Stream(sim) if entered else pdplug.current_stream(sim)
+    producer = dl.Producer.over(memory)
+    with ours:
+        ops.sim_stall(SLOW, device=sim)
+        ops.add(producer, producer, out=producer)
+    assert read_on(theirs, producer) == [2] * 4
+
+
 def test_two_producers_on_two_streams(sim):
     memories, streams = [filled(0, sim), filled(0, sim)], [Stream(sim), Stream(sim)]
     x, y = (dl.exchange_type(s.handle).over(m) for s, m in zip(streams, memories, strict=True))

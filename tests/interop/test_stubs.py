@@ -12,9 +12,7 @@ import pdplug
 from pdplug import ops
 
 # stubtest cannot see into nanobind's functions or the ops. The tests below compare their arguments.
-BLIND_SPOTS = (
-    r"is not a function|stub does not have \*args|Tensor is inconsistent, metaclass|\._dtypes\._"
-)
+BLIND_SPOTS = r"is not a function|stub does not have \*args|is inconsistent, metaclass|\._dtypes\._"
 
 
 def stub_functions(name):

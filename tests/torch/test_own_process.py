@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from processes import run_python
 
 
 def test_importing_pdplug_does_not_import_torch(run_script):
@@ -50,6 +51,17 @@ def test_an_untested_version_warns_and_a_failed_build_leaves_nothing(run_script,
     assert sorted(path.suffix for path in tmp_path.iterdir()) == ["", ".lock"]
 
 
+@pytest.mark.parametrize("damage", [lambda whole: whole[: len(whole) // 2], lambda whole: b""])
+def test_a_damaged_bridge_is_built_again(bridge, tmp_path, damage):
+    whole = bridge._build.bridge_library()
+    (tmp_path / whole.name).write_bytes(damage(whole.read_bytes()))
+    quick_compiler = f"sh -c 'for out; do :; done; cp \"$0\" \"$out\"' '{whole}'"
+    code = "import torch, pdplug.torch; print(torch.ops.pdplug.relu(torch.ones(1)).item())"
+    for builds in (True, False):
+        result = run_python("-c", code, PDPLUG_CACHE_DIR=tmp_path, CXX=quick_compiler)
+        assert (result.stdout, "compiling" in result.stderr) == ("1.0\n", builds)
+
+
 def test_the_headers_are_found_in_pip_s_layout(bridge, tmp_path, monkeypatch):
     monkeypatch.setattr(bridge._build, "TORCH", tmp_path)
     with pytest.raises(ImportError, match="headers"):
@@ -65,8 +77,7 @@ def test_a_late_import_fork_and_exit(run_script):
         atexit.register(lambda: print(x.sum().item()))  # runs after PyTorch's own handlers
         import pytest, torch
         torch.ones(1, requires_grad=True).sum().backward()
-        with pytest.warns(RuntimeWarning, match="after the first backward pass"):
-            import pdplug.torch
+        import pdplug.torch
         sim = pdplug.torch.device("sim:0")
         x = torch.ones(2, device=sim, requires_grad=True)
         (x * x).sum().backward()
@@ -88,6 +99,37 @@ def test_a_late_import_fork_and_exit(run_script):
             still_queued = (x * 2).to("cpu", non_blocking=True), torch.Event().record()
     """
     assert run_script(code) == "[3.0, 5.0]\n8.0\n"
+
+
+def test_a_backward_pass_that_fails_as_the_program_ends_leaves_a_clean_exit():
+    """Autograd's thread is made to want the GIL again only once Python has begun to shut down."""
+    code = """if True:
+        import time, torch, pdplug.torch
+        sim = pdplug.torch.device("sim:0")
+
+        class Lingers:
+            def __del__(self, sleep=time.sleep):
+                for _ in range(10_000):
+                    sleep(0.001)
+
+        def fail(gradient):
+            while not started:
+                time.sleep(0.001)
+            raise ValueError("no gradient today")
+
+        def linger(gradient):
+            started.append(True)
+            Lingers()
+
+        started = []
+        on_device = torch.ones(1, device=sim, requires_grad=True) * 2
+        on_cpu = torch.ones(1, requires_grad=True) * 2
+        on_device.register_hook(linger)
+        on_cpu.register_hook(fail)
+        torch.autograd.backward([on_device, on_cpu])
+    """
+    result = run_python("-c", code, status=1)
+    assert result.stderr.endswith("ValueError: no gradient today\n")
 
 
 def test_two_vendors_share_a_process(run_script, opencl_plugin, opencl_environment, sim, tmp_path):
@@ -127,16 +169,18 @@ def test_two_vendors_share_a_process(run_script, opencl_plugin, opencl_environme
 def test_a_late_plugin_with_four_callbacks_works_and_brings_its_op(run_script, build):
     code = f"""
         import pytest, torch, pdplug.torch
+        from concurrent.futures import ThreadPoolExecutor
         x = torch.arange(6.0).view(2, 3).requires_grad_()
         x.to(pdplug.torch.device("sim:0")).sum().backward()
-        with pytest.warns(RuntimeWarning, match="after the first backward pass"):
-            pdplug.torch.load_plugin("{build}/examples/libpdplug_demo.so")
+        pdplug.torch.load_plugin("{build}/examples/libpdplug_demo.so")
         moved = x.to(pdplug.torch.device("demo:0")).t()
         assert torch.ops.pdplug.axpy(moved, moved, a=2).tolist() == (3 * x.t()).tolist()
-        (moved * 2).sum().backward()
+        ThreadPoolExecutor().submit((moved * 2).sum().backward).result()
         assert x.grad.tolist() == [[3, 3, 3]] * 2
         assert {{"scale", "sum"}} <= {{each["op"] for each in pdplug.missed_kernels()}}
         assert pdplug.from_dlpack(moved.detach()).device == "demo:0"
+        with pytest.raises(NotImplementedError, match="demo:0 does not say how much memory"):
+            torch.accelerator.get_memory_info(moved.device)
     """
     run_script(code, PDPLUG_FALLBACK="allow")
 

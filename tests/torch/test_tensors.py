@@ -90,7 +90,9 @@ def test_save_and_load_keep_devices_and_sharing(bridge, late, as_zip):
     file = io.BytesIO()
     torch.save({"x": x, "tail": x[4:]}, file, _use_new_zipfile_serialization=as_zip)
     cases = {None: x.device, "cpu": torch.device("cpu"), late: late, "sim:0": late}
-    for where, device in cases.items():
+    names = [str(x.device), "sim:1", "pdplug/sim:1"]
+    by_dict = [({name: str(late)}, late) for name in names] + [({str(late): "cpu"}, x.device)]
+    for where, device in [*cases.items(), *by_dict]:
         loaded = torch.load(io.BytesIO(file.getvalue()), map_location=where)
         loaded["tail"].neg_()
         assert loaded["x"].device == device and loaded["x"].tolist() == [0, 1, 2, 3, -4, -5]

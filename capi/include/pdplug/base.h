@@ -31,7 +31,7 @@
 
 /* A runtime loads plugins of its own major version whose minor version is at most its own. */
 #define PD_ABI_MAJOR 1
-#define PD_ABI_MINOR 0
+#define PD_ABI_MINOR 1
 
 #define PD_MAX_RANK 64
 #define PD_MAX_NAME_BYTES 255

@@ -72,9 +72,12 @@ const PD_PluginInfo* PD_LoadPlugin(const char* plugin, PD_Status* status);
  * nothing, and adding a folder again changes nothing. Since 1.0. */
 void PD_AddPluginFolder(const char* folder, PD_Status* status);
 
-/* Loads every plugin that PD_LoadPlugin would find by name. If some are refused the rest are still
- * loaded, and the failure names each. Since 1.0. */
+/* Loads every plugin that PD_LoadPlugin would find by name, the simulator last. If some are refused
+ * the rest are still loaded, and the failure names each. Since 1.0. */
 void PD_LoadAllPlugins(PD_Status* status);
+
+/* The same without the simulator, for a host that picks a device by itself. Since 1.1. */
+void PD_LoadHardwarePlugins(PD_Status* status);
 
 /* In order of loading; NULL past the last. Since 1.0. */
 const PD_PluginInfo* PD_GetPluginAt(size_t index);

@@ -34,8 +34,8 @@ void PD_TensorFillDLTensor(const PD_Tensor* tensor, void* dl_tensor, PD_Status* 
 PD_DataType PD_DataTypeFromDLPack(uint8_t code, uint8_t bits, uint16_t lanes, PD_Status* status);
 
 /* The fields of a DLDevice. A device of type kDLExtDev has its index for PD_GetPlaceAt, less one,
- * as its id. For a type that no loaded plugin declares, the plugins that can be found are loaded.
- * Since 1.0. */
+ * as its id; PD_PlaceFromDLPack takes that form for any plugin's device. For a type that no loaded
+ * plugin declares, the plugins that can be found are loaded. Since 1.0. */
 void PD_PlaceToDLPack(PD_Place* place, int32_t* device_type, int32_t* device_id, PD_Status* status);
 PD_Place* PD_PlaceFromDLPack(int32_t device_type, int32_t device_id, PD_Status* status);
 

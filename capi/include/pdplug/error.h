@@ -35,6 +35,7 @@ typedef enum PD_ErrorCode {
   PD_ERROR_DEVICE = 9, /* a device callback or queued work failed */
   PD_ERROR_KERNEL = 10,
   PD_ERROR_INTERNAL = 11,
+  PD_ERROR_INTERRUPTED = 12, /* see PD_SetInterruptCheck. Since 1.1. */
   PD_ERROR_FORCE_32_BITS = PD_DETAIL_32_BITS
 } PD_ErrorCode;
 

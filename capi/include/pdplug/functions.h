@@ -14,6 +14,7 @@
   PD_VALUE(const PD_PluginInfo*, PD_LoadPlugin, (const char* plugin, PD_Status* status), (plugin, status)) \
   PD_VOID(void, PD_AddPluginFolder, (const char* folder, PD_Status* status), (folder, status)) \
   PD_VOID(void, PD_LoadAllPlugins, (PD_Status* status), (status)) \
+  PD_VOID(void, PD_LoadHardwarePlugins, (PD_Status* status), (status)) \
   PD_VALUE(const PD_PluginInfo*, PD_GetPluginAt, (size_t index), (index)) \
   PD_VALUE(const PD_OpInfo*, PD_GetOpAt, (size_t index), (index)) \
   PD_VALUE(const PD_OpInfo*, PD_GetOp, (const char* name, PD_Status* status), (name, status)) \
@@ -161,6 +162,8 @@
   PD_VOID(void, PD_PlaceSynchronize, (PD_Place* place, PD_Status* status), (place, status)) \
   PD_VOID(void, PD_StreamSynchronize, (PD_Place* place, PD_Stream stream, PD_Status* status), (place, stream, status)) \
   PD_VALUE(bool, PD_StreamIsDone, (PD_Place* place, PD_Stream stream, PD_Status* status), (place, stream, status)) \
+  PD_VALUE(bool, PD_StreamIsCapturing, (PD_Place* place, PD_Stream stream, PD_Status* status), (place, stream, status)) \
+  PD_VOID(void, PD_SetInterruptCheck, (bool (*check)(void)), (check)) \
   PD_VALUE(PD_Event, PD_NewEvent, (PD_Place* place, PD_Status* status), (place, status)) \
   PD_VOID(void, PD_DeleteEvent, (PD_Place* place, PD_Event event, PD_Status* status), (place, event, status)) \
   PD_VOID(void, PD_EventRecord, (PD_Place* place, PD_Event event, PD_Stream stream, PD_Status* status), (place, event, stream, status)) \
@@ -200,6 +203,7 @@
   PD_VALUE(PD_Tensor*, PD_NewTensorPinned, (PD_Place* place, PD_DataType dtype, int64_t rank, const int64_t* dims, const int64_t* strides, PD_Status* status), (place, dtype, rank, dims, strides, status)) \
   PD_VALUE(PD_Tensor*, PD_NewTensorFromMemory, (PD_Place* place, PD_DataType dtype, int64_t rank, const int64_t* dims, const int64_t* strides, void* data, uint32_t flags, void (*release)(void* owner), void* owner, PD_Status* status), (place, dtype, rank, dims, strides, data, flags, release, owner, status)) \
   PD_VOID(void, PD_TensorSetMemory, (PD_Tensor* tensor, PD_Place* place, PD_DataType dtype, int64_t rank, const int64_t* dims, const int64_t* strides, void* data, uint32_t flags, PD_Status* status), (tensor, place, dtype, rank, dims, strides, data, flags, status)) \
+  PD_VALUE(PD_Tensor*, PD_NewTensorOnStorageAt, (PD_Place* place, const void* address, PD_Status* status), (place, address, status)) \
   PD_VALUE(PD_Tensor*, PD_NewTensorAsStrided, (const PD_Tensor* base, int64_t rank, const int64_t* dims, const int64_t* strides, int64_t offset, PD_Status* status), (base, rank, dims, strides, offset, status)) \
   PD_VALUE(PD_Tensor*, PD_NewTensorList, (PD_Tensor* const* tensors, size_t count, PD_Status* status), (tensors, count, status))
 /* clang-format on */

@@ -35,6 +35,12 @@ void PD_TensorSetMemory(PD_Tensor* tensor, PD_Place* place, PD_DataType dtype, i
                         const int64_t* dims, const int64_t* strides, void* data, uint32_t flags,
                         PD_Status* status);
 
+/* For memory that comes back from another library as a bare address. If `address` is in device
+ * storage that pdplug allocated, the result is a uint8 tensor on all of that storage, so work on it
+ * is ordered with all other work on the storage. Otherwise the result is NULL, and the call
+ * succeeds. The memory must stay allocated until this returns. Since 1.1. */
+PD_Tensor* PD_NewTensorOnStorageAt(PD_Place* place, const void* address, PD_Status* status);
+
 /* Another tensor on the storage of `base`, `offset` bytes from the start of that storage. A view
  * that reaches outside the storage is refused. Since 1.0. */
 PD_Tensor* PD_NewTensorAsStrided(const PD_Tensor* base, int64_t rank, const int64_t* dims,

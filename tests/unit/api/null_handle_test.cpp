@@ -11,14 +11,24 @@ using Names = std::set<std::string_view>;
 
 // Those for which null and zero are sound arguments.
 bool accepts_nothing(std::string_view name) {
-  static const Names names{"PD_GetAbiVersion",     "PD_GetPluginAt",
-                           "PD_GetOpAt",           "PD_GetPlaceAt",
-                           "PD_DataTypeGetName",   "PD_DataTypeGetSize",
-                           "PD_NewTensor",         "PD_NewMetaTensor",
-                           "PD_NewTensorList",     "PD_DataLayoutGetName",
-                           "PD_LoadAllPlugins",    "PD_GetLastErrorMessage",
-                           "PD_GetLastErrorCode",  "PD_OptionalTensorGetPointer",
-                           "PD_ClearMissedKernels"};
+  static const Names names{"PD_GetAbiVersion",
+                           "PD_GetPluginAt",
+                           "PD_GetOpAt",
+                           "PD_GetPlaceAt",
+                           "PD_DataTypeGetName",
+                           "PD_DataTypeGetSize",
+                           "PD_NewTensor",
+                           "PD_NewMetaTensor",
+                           "PD_NewTensorList",
+                           "PD_DataLayoutGetName",
+                           "PD_LoadAllPlugins",
+                           "PD_GetLastErrorMessage",
+                           "PD_GetLastErrorCode",
+                           "PD_OptionalTensorGetPointer",
+                           "PD_ClearMissedKernels",
+                           "PD_LoadHardwarePlugins",
+                           "PD_SetInterruptCheck",
+                           "PD_NewTensorOnStorageAt"};
   const bool needs_place = name == "PD_DeleteStream" || name == "PD_DeleteEvent";
   return names.count(name) > 0 || (contains(name, "PD_Delete") && !needs_place);
 }

@@ -102,11 +102,12 @@ TEST_CASE("another library's stream is used while current, and never touched aft
   theirs.destroyed = true;
 
   const int waits = driver.waits;
-  CHECK(values(copy.copy_to(place)) == Floats{0, 1, 2});
+  const Tensor second = copy.copy_to(place);
   CHECK(driver.waits == waits + 1);
   imported = Tensor();
   copy = Tensor();
   CHECK(source.deletions == 0);
+  CHECK(values(second) == Floats{0, 1, 2});
   driver.events_done = true;
   place.empty_cache();
   CHECK(source.deletions == 1);

@@ -35,6 +35,11 @@ class PlaceHandle {
   Handle handle_;
 };
 
+// With no status to go to, a failure of the stream's work is kept for a later caller.
+inline void delete_stream(PD_Place* place, PD_Stream stream, PD_Status*) {
+  PD_DeleteStream(place, stream, nullptr);
+}
+
 }  // namespace detail
 
 class Event;
@@ -55,9 +60,9 @@ inline StreamRef current_stream(Place place) {
   return {place, checked(PD_PlaceGetCurrentStream, place.handle())};
 }
 
-// An owned stream. Its destructor waits for its work, but only synchronize() reports a failure of
-// it.
-class Stream : public detail::PlaceHandle<PD_Stream, PD_NewStream, PD_DeleteStream> {
+// An owned stream. Its destructor waits for its work, and leaves a failure of that work
+// to whatever next reads the results or waits for the device.
+class Stream : public detail::PlaceHandle<PD_Stream, PD_NewStream, detail::delete_stream> {
  public:
   using PlaceHandle::PlaceHandle;
   operator StreamRef() const { return {place(), handle()}; }

@@ -45,25 +45,27 @@ def load_plugin(plugin: str | os.PathLike[str]) -> None:
 
 def devices() -> list[str]:
     """Loads every plugin that can be found, and lists the devices. A refused plugin warns."""
+    _load_all_plugins(with_simulator=True)
+    return _core.loaded_devices()
+
+
+def _load_all_plugins(with_simulator: bool) -> None:
     try:
-        _core.load_all_plugins()
+        _core.load_all_plugins(with_simulator)
     except RuntimeError as error:
         import warnings
 
-        warnings.warn(str(error), RuntimeWarning, stacklevel=2)
-    return _core.loaded_devices()
+        warnings.warn(str(error), RuntimeWarning, stacklevel=3)
 
 
 def synchronize(device: _Device | None = None) -> None:
     """Waits for the work on one device, or on all. Raises if some of that work failed."""
-    for each in _core.loaded_devices() if device is None else [device]:
-        _core.synchronize(each)
+    _core.synchronize(device)
 
 
 def empty_cache(device: _Device | None = None) -> None:
     """Waits for one device, or for all, and gives back the memory that is cached for it."""
-    for each in _core.loaded_devices() if device is None else [device]:
-        _core.empty_cache(each)
+    _core.empty_cache(device)
 
 
 def get_include() -> str:

@@ -8,16 +8,17 @@ from pdplug import _core
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from pdplug._core import _Device
 
 
 class _Entered(_local):
-    """The streams whose `with` blocks this thread is in, by device, innermost last."""
+    """The streams whose `with` blocks this thread is in, by device, innermost last.
+
+    Each comes with the handle that was current before it, which may be one that PyTorch had set.
+    """
 
     def __init__(self) -> None:
-        self.streams: dict[str, list[Stream]] = {}
+        self.streams: dict[str, list[tuple[Stream, int]]] = {}
 
 
 _entered = _Entered()
@@ -36,8 +37,8 @@ class Stream:
         self._device = _core.device_name(device)
         self._owner = handle
         if handle is None:
-            self._handle = _core.new_stream(self._device)
-            _delete_with(self, _core.delete_stream)
+            self._owner = owned = _core.OwnedStream(self._device)
+            self._handle = owned.handle
         else:
             self._handle = _core.canonical_stream(self._device, _foreign_handle(handle))
 
@@ -68,15 +69,19 @@ class Stream:
         _core.wait_event(self._device, self._handle, event.handle)
 
     def __enter__(self) -> Stream:
+        before = _core.current_stream(self._device)
         _core.set_current_stream(self._device, self._handle, True)
-        _entered.streams.setdefault(self._device, []).append(self)
+        _entered.streams.setdefault(self._device, []).append((self, before))
         return self
 
     def __exit__(self, *exception: object) -> None:
-        # Generators may leave their blocks out of order.
         stack = _entered.streams[self._device]
-        del stack[max(i for i, stream in enumerate(stack) if stream is self)]
-        _core.set_current_stream(self._device, stack[-1].handle if stack else 0, bool(stack))
+        position = max(i for i, (stream, _) in enumerate(stack) if stream is self)
+        _, before = stack.pop(position)
+        if position < len(stack):  # a generator has left its block out of order
+            stack[position] = stack[position][0], before
+        else:
+            _core.set_current_stream(self._device, before, bool(stack))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Stream):
@@ -101,7 +106,7 @@ class Event:
     def __init__(self, device: _Device) -> None:
         self._device = _core.device_name(device)
         self._handle = _core.new_event(self._device)
-        _delete_with(self, _core.delete_event)
+        _delete_with(self)
 
     @property
     def device(self) -> str:
@@ -140,8 +145,11 @@ class Event:
 
 def current_stream(device: _Device) -> Stream:
     """The stream that this thread has entered on `device`, or else the device's default."""
-    stack = _entered.streams.get(_core.device_name(device))
-    return stack[-1] if stack else Stream(device, _core.current_stream(device))
+    handle = _core.current_stream(device)
+    entered = (
+        stream for stream, _ in reversed(_entered.streams.get(_core.device_name(device), []))
+    )
+    return next((each for each in entered if each.handle == handle), None) or Stream(device, handle)
 
 
 def _foreign_handle(stream: object) -> int:
@@ -164,13 +172,12 @@ def _check_same_device(first: Event | Stream, second: Event | Stream) -> None:
         raise ValueError(f"{first!r} and {second!r} are on different devices")
 
 
-def _delete_with(owner: Event | Stream, delete: Callable[[str, int], None]) -> None:
+def _delete_with(event: Event) -> None:
     import weakref
     from contextlib import suppress
 
     def finalize(device: str, handle: int) -> None:
         with suppress(RuntimeError):  # as in a forked child, and there is no caller to tell
-            delete(device, handle)
+            _core.delete_event(device, handle)
 
-    # Deleting a stream waits for it, which must not hold up the program's exit.
-    weakref.finalize(owner, finalize, owner.device, owner.handle).atexit = False
+    weakref.finalize(event, finalize, event.device, event.handle).atexit = False

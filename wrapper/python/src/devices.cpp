@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "names.hpp"
+#include "torch_adapter.hpp"
 
 namespace pdplug::python {
 namespace {
@@ -24,6 +25,14 @@ nb::dict memory_stats(nb::handle device) {
   result["device_total"] = stats.device_total;
   result["device_free"] = stats.device_free;
   return result;
+}
+
+// None stands for every loaded device, without naming any.
+void on_one_or_all(nb::handle device, void (pd::Place::*wait)() const) {
+  const std::vector<pd::Place> places =
+      device.is_none() ? pd::places() : std::vector{to_place(device)};
+  const WithoutGil unlocked;
+  for (const pd::Place& place : places) (place.*wait)();
 }
 
 nb::list missed_kernels() {
@@ -48,20 +57,20 @@ void bind_devices(nb::module_& module) {
   module.def("load_plugin", [](const nb::bytes& plugin) {
     const std::string path(plugin.c_str(), plugin.size());
     pd::require(path.find('\0') == std::string::npos, "the path holds a null character");
-    with_installed_plugins(PD_ERROR_NOT_FOUND, [&] {
+    note_loaded_plugin(*with_installed_plugins(PD_ERROR_NOT_FOUND, [&] {
       const WithoutGil unlocked;
-      pd::load_plugin(path);
-    });
+      return pd::checked(PD_LoadPlugin, path.c_str());
+    }));
   });
   module.def("add_plugin_folder", [](const nb::bytes& folder) {
     const char* path = folder.c_str();
     const WithoutGil unlocked;
     pd::checked(PD_AddPluginFolder, path);
   });
-  module.def("load_all_plugins", [] {
+  module.def("load_all_plugins", [](bool with_simulator) {
     python_function("pdplug._installed", "add_to_search")();
     const WithoutGil unlocked;
-    pd::checked(PD_LoadAllPlugins);
+    pd::checked(with_simulator ? PD_LoadAllPlugins : PD_LoadHardwarePlugins);
   });
   module.def("loaded_devices", [] {
     nb::list names;
@@ -69,16 +78,12 @@ void bind_devices(nb::module_& module) {
     return names;
   });
   module.def("device_name", [](nb::handle device) { return to_place(device).name(); });
-  module.def("synchronize", [](nb::handle device) {
-    const pd::Place place = to_place(device);
-    const WithoutGil unlocked;
-    place.synchronize();
-  });
-  module.def("empty_cache", [](nb::handle device) {
-    const pd::Place place = to_place(device);
-    const WithoutGil unlocked;
-    place.empty_cache();
-  });
+  module.def(
+      "synchronize", [](nb::handle device) { on_one_or_all(device, &pd::Place::synchronize); },
+      nb::arg().none());
+  module.def(
+      "empty_cache", [](nb::handle device) { on_one_or_all(device, &pd::Place::empty_cache); },
+      nb::arg().none());
   module.def("missed_kernels", missed_kernels);
   module.def("clear_missed_kernels", [] { pd::checked(PD_ClearMissedKernels); });
   module.def("memory_stats", memory_stats, "device"_a,

@@ -32,15 +32,16 @@ nb::object make_capsule(Managed* managed) {
 nb::object to_capsule(const TensorObject& self, nb::handle stream,
                       std::optional<std::pair<int64_t, int64_t>> max_version, nb::handle dl_device,
                       std::optional<bool> copy) {
-  const pd::Place target =
-      dl_device.is_none() ? self.place() : place_of(to_dlpack_device(dl_device));
+  const auto asked =
+      dl_device.is_none() ? std::nullopt : std::optional(to_dlpack_device(dl_device));
+  const pd::Place target = asked ? place_of(*asked) : self.place();
   const std::optional<PD_Stream> consumer = stream_from_dlpack(target, stream);
   const bool copying = copy == true || target != self.place();
   if (copying && copy == false) refuse_to_copy(self.place(), target);
 
   std::optional<TensorObject> copied;
   const auto export_as = [&](auto to_managed) {
-    return exchanging([&] {
+    auto* managed = exchanging([&] {
       const WithoutGil unlocked(target != host_place() ||
                                 (copying ? may_take_long(self) : may_wait(self)));
       const pd::Tensor& tensor = copying ? copied.emplace(self.copy_to(target)) : self;
@@ -48,6 +49,9 @@ nb::object to_capsule(const TensorObject& self, nb::handle stream,
         pd::checked(PD_TensorUseOnStream, tensor.handle(), *consumer);
       return (tensor.*to_managed)();
     });
+    // A device with a DLPack type of its own also answers to kDLExtDev, as in pdplug.torch.
+    if (asked && asked->device_type == kDLExtDev) managed->dl_tensor.device = *asked;
+    return managed;
   };
   if (!max_version || max_version->first < 1)
     return make_capsule(export_as(&pd::Tensor::to_dlpack_legacy));

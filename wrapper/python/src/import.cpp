@@ -8,6 +8,7 @@
 #include "names.hpp"
 #include "streams.hpp"
 #include "tensor.hpp"
+#include "torch_adapter.hpp"
 
 namespace pdplug::python {
 namespace {
@@ -75,6 +76,13 @@ pd::Tensor adopt(Managed* managed, Copy copy) {
     readable = managed->version.major == DLPACK_MAJOR_VERSION;
     if (readable && copy == Copy::kNever) refuse_if_copied(*managed);
   }
+  if (readable && is_torch_deleter(reinterpret_cast<const void*>(managed->deleter)) &&
+      managed->dl_tensor.device.device_type == kDLExtDev) {
+    if (std::optional<pd::Tensor> tensor = share_with_torch(managed->dl_tensor)) {
+      managed->deleter(managed);
+      return std::move(*tensor);
+    }
+  }
   return exchanging([&] {
     if (!readable || !managed->deleter) return pd::Tensor::from_dlpack(managed);
     if (is_our_export(*managed)) {
@@ -90,9 +98,29 @@ pd::Tensor adopt(Managed* managed, Copy copy) {
   });
 }
 
+// The legacy form cannot say whether its library allows writes.
+pd::Tensor adopt_as_read_only(DLManagedTensor* legacy, Copy copy) {
+  if (is_our_export(*legacy)) return adopt(legacy, copy);
+  const auto release = [](DLManagedTensorVersioned* self) {
+    auto* original = static_cast<DLManagedTensor*>(self->manager_ctx);
+    delete self;
+    if (original->deleter) original->deleter(original);
+  };
+  auto flagged = std::make_unique<DLManagedTensorVersioned>(
+      DLManagedTensorVersioned{{DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
+                               legacy,
+                               release,
+                               DLPACK_FLAG_BITMASK_READ_ONLY,
+                               legacy->dl_tensor});
+  pd::Tensor tensor = adopt(flagged.get(), copy);
+  std::ignore = flagged.release();
+  return tensor;
+}
+
 // A refused capsule keeps its name, so its own destructor releases the tensor.
 template <class Managed>
-std::optional<pd::Tensor> consume(PyObject* capsule, Copy copy) {
+std::optional<pd::Tensor> consume(PyObject* capsule, Copy copy,
+                                  pd::Tensor (*take)(Managed*, Copy) = adopt<Managed>) {
   using Names = CapsuleNames<Managed>;
   if (PyCapsule_IsValid(capsule, Names::kUsed))
     throw_python(PyExc_ValueError, "the DLPack capsule has been used; each can be imported once");
@@ -101,7 +129,7 @@ std::optional<pd::Tensor> consume(PyObject* capsule, Copy copy) {
   // Renamed first, so that no other thread can take it meanwhile.
   PyCapsule_SetName(capsule, Names::kUsed);
   try {
-    return adopt(managed, copy);
+    return take(managed, copy);
   } catch (...) {
     PyCapsule_SetName(capsule, Names::kFresh);
     throw;
@@ -142,6 +170,10 @@ pd::Tensor import_numpy(nb::handle array, Copy copy) {
 pd::Tensor import_by_exchange(const Producer& producer, nb::handle object, Copy copy) {
   ManagedPtr managed = producer.take(object);
   const DLDevice device = managed->dl_tensor.device;
+  if (producer.is_adapted(device)) {
+    std::optional<pd::Tensor> tensor = share_with_torch(managed->dl_tensor);
+    return tensor ? std::move(*tensor) : import_managed(std::move(managed), copy);
+  }
   pd::Tensor tensor = import_managed(std::move(managed), copy);
   if (const pd::Place place = tensor.place(); place != host_place())
     order_streams(place, producer.work_stream(device, place), tensor.stream());
@@ -177,7 +209,15 @@ TensorObject from_dlpack(nb::handle object, nb::handle device, std::optional<boo
                           ? import_host_copy(object)
                           : import_tensor(object, producer_copy);
   const pd::Place target = wanted.value_or(tensor.place());
-  if (target == tensor.place() && copy != true) return TensorObject(std::move(tensor));
+  if (target == tensor.place() && copy != true) {
+    TensorObject view(std::move(tensor));
+    if (const TensorObject* own = TensorObject::of(object)) {
+      view.torch_source = own->torch_source;
+    } else if (Producer::of(object).library == Producer::Library::kPyTorch) {
+      view.torch_source = nb::borrow(object);
+    }
+    return view;
+  }
   if (copy == false) refuse_to_copy(tensor.place(), target);
   const WithoutGil unlocked(target != host_place() || may_take_long(tensor));
   return TensorObject(tensor.copy_to(target));
@@ -230,7 +270,11 @@ pd::Tensor import_tensor(nb::handle object, Copy copy) {
   if (producer.library == Producer::Library::kNumPy) return import_numpy(object, copy);
   producer.check_plain(object);
   const nb::object stream = stream_to_dlpack(pd::current_stream(place_of_tensor(object)));
-  return import_capsule(ask_for_capsule(object, stream, copy), copy);
+  const nb::object capsule = ask_for_capsule(object, stream, copy);
+  if (producer.library != Producer::Library::kPyTorch) {
+    if (auto tensor = consume(capsule.ptr(), copy, adopt_as_read_only)) return std::move(*tensor);
+  }
+  return import_capsule(capsule, copy);
 }
 
 void bind_import(nb::module_& module) {

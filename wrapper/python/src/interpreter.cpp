@@ -5,6 +5,8 @@
 #include <cstring>
 #include <exception>
 
+#include "interrupts.hpp"
+
 namespace pdplug::python {
 namespace {
 
@@ -53,6 +55,7 @@ nb::object python_function(const char* module, const char* name) {
 }
 
 void set_python_error(const pd::Error& error) {
+  if (error.code() == PD_ERROR_INTERRUPTED) return set_interrupt_as_error();
   // Unlike PyErr_SetString, this copes with a plugin's message that is not UTF-8.
   PyErr_Format(exception_type(error.code()), "%s", error.what());
 }

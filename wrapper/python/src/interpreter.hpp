@@ -46,7 +46,9 @@ auto exchanging(Body&& body) {
   try {
     return body();
   } catch (const pd::Error& error) {
-    if (error.code() == PD_ERROR_OUT_OF_MEMORY || error.code() == PD_ERROR_DEVICE) throw;
+    for (const auto code : {PD_ERROR_OUT_OF_MEMORY, PD_ERROR_DEVICE, PD_ERROR_INTERRUPTED}) {
+      if (error.code() == code) throw;
+    }
     throw_python(PyExc_BufferError, error.what());
   }
 }

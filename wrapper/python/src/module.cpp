@@ -1,9 +1,11 @@
 // The extension module pdplug._core.
 #include "devices.hpp"
 #include "import.hpp"
+#include "interrupts.hpp"
 #include "op.hpp"
 #include "streams.hpp"
 #include "tensor.hpp"
+#include "torch_adapter.hpp"
 
 namespace pdplug::python {
 namespace {
@@ -31,4 +33,6 @@ NB_MODULE(_core, module) {
   bind_import(module);
   bind_streams(module);
   bind_ops(module);
+  bind_interrupts(module);
+  bind_torch_adapter(module);
 }

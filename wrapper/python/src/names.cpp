@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "torch_adapter.hpp"
+
 namespace pdplug::python {
 namespace {
 
@@ -16,7 +18,10 @@ nb::object foreign_dtype_name(nb::handle object) {
 }
 
 pd::Place place_named(const char* name) {
-  return with_installed_plugins(PD_ERROR_NOT_FOUND, [name] { return pd::Place(name); });
+  const pd::Place place =
+      with_installed_plugins(PD_ERROR_NOT_FOUND, [name] { return pd::Place(name); });
+  note_named_device(place);
+  return place;
 }
 
 // Under pdplug.torch, "pdplug:N" is the Nth device of all the plugins together.

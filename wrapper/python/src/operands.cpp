@@ -4,6 +4,7 @@
 #include "names.hpp"
 #include "numpy_array.hpp"
 #include "streams.hpp"
+#include "torch_adapter.hpp"
 
 namespace pdplug::python {
 
@@ -36,6 +37,13 @@ void Operands::acquire(const char* op) {
                    "' must be a tensor with __dlpack__, got ", class_name(operand.object));
     }
     use_import(operand);
+    const pd::Place place = pd::TensorRef(operand.handle).place();
+    if (operand.written && place != host_place()) place_to_wait_for_ = place.handle();
+  }
+  for (const Operand& operand : operands_) {
+    if (!operand.written) continue;
+    const TensorObject* own = TensorObject::of(operand.object);
+    own ? own->note_write() : Producer::of(operand.object).note_write(operand.object);
   }
 }
 
@@ -64,6 +72,14 @@ void Operands::use_exchange_api(Operand& operand, const Producer& producer) {
       operand.lender ? operand.lender->dl_tensor : producer.borrow(operand.object);
   const uint64_t flags = operand.lender ? operand.lender->flags : 0;
 
+  if (producer.is_adapted(view.device)) {
+    std::optional<pd::Tensor> tensor = share_with_torch(view);
+    if (!tensor) return use_import(operand);
+    operand.handle = tensor->release();
+    operand.hold = Hold::kBorrowed;
+    may_take_long_ = true;
+    return;
+  }
   const pd::Place place = place_of(view.device);
   if (place != host_place() && !launches_on_stream_of(producer, view.device, place))
     return use_import(operand);
@@ -112,6 +128,7 @@ bool Operands::is_borrowed_by(pd::TensorRef result) {
 void Operands::hand_back() {
   for (PD_Stream stream : other_streams_)
     order_streams(pd::Place(launch_place_), launch_stream_, stream);
+  if (place_to_wait_for_) wait_for_current_stream(pd::Place(place_to_wait_for_));
 }
 
 }  // namespace pdplug::python

@@ -2,7 +2,8 @@
 //
 // Another library's tensor is borrowed when nothing can free it too early: on the host, where the
 // call finishes its work, and on the producer's own stream, which orders its frees. Otherwise it is
-// imported, and the runtime holds it until the work is done.
+// imported, and the runtime holds it until the work is done. A tensor of pdplug.torch's is neither:
+// its storage is the runtime's own.
 #pragma once
 
 #include <pdplug/tensor.hpp>
@@ -36,7 +37,8 @@ class Operands {
   // Whether a kernel gave `result` the memory of a borrowed operand, which it must not keep.
   bool is_borrowed_by(pd::TensorRef result);
 
-  // Makes the producers that work on other streams wait for the launch.
+  // Makes the producers that work on other streams wait for the launch. For one that gives no
+  // stream and whose tensor was written, the host waits instead.
   void hand_back();
 
  private:
@@ -64,6 +66,7 @@ class Operands {
   PD_Stream previous_stream_ = nullptr;
   const DLPackExchangeAPI* api_on_launch_stream_ = nullptr;
   SmallVector<PD_Stream, 2> other_streams_;
+  PD_Place* place_to_wait_for_ = nullptr;
 };
 
 }  // namespace pdplug::python

@@ -29,7 +29,8 @@ struct StandIn {
 bool plain_call_is_running = false;
 StandIn stand_ins[4];
 
-[[gnu::noinline, gnu::flatten]] PD_Tensor* lend_foreign(PyObject* object, StandIn& stand_in) {
+[[gnu::noinline, gnu::flatten]] PD_Tensor* lend_foreign(PyObject* object, StandIn& stand_in,
+                                                        bool written) {
   const Producer producer = Producer::of(object);
   if (!producer.api) {
     ArrayMemory memory;
@@ -40,7 +41,10 @@ StandIn stand_ins[4];
       !producer.api->dltensor_from_py_object_no_sync)
     return nullptr;
   const DLTensor view = producer.borrow(object);
-  return view.device.device_type == kDLCPU ? stand_in.lend(memory_of(view, false)) : nullptr;
+  PD_Tensor* handle =
+      view.device.device_type == kDLCPU ? stand_in.lend(memory_of(view, false)) : nullptr;
+  if (handle && written) producer.note_write(object);
+  return handle;
 }
 
 [[gnu::cold, gnu::noinline]] PD_Tensor* make_writer(TensorObject& tensor) {
@@ -51,9 +55,10 @@ StandIn stand_ins[4];
 [[gnu::always_inline]] inline PD_Tensor* plain_handle(PyObject* object, StandIn& stand_in,
                                                       bool written) {
   TensorObject* own = TensorObject::of(object);
-  if (!own) return lend_foreign(object, stand_in);
+  if (!own) return lend_foreign(object, stand_in, written);
   if (!own->is_quick()) return nullptr;
   if (!written) return own->handle();
+  own->note_write();
   // A handle that is written may have no other user, and other threads can see the tensor's own.
   const std::optional<pd::Tensor>& writer = own->writer;
   return writer ? writer->handle() : make_writer(*own);
@@ -110,9 +115,9 @@ PyObject* try_plain_call(const PD_OpInfo& op, PyObject* const* inputs, PyObject*
 
 PyObject* try_plain_copy(PyObject* target, PyObject* source) noexcept {
   return exclusively([&] {
-    PD_Tensor* to = plain_handle(target, stand_ins[0], true);
-    const PD_Tensor* from = to ? plain_handle(source, stand_ins[1], false) : nullptr;
-    if (!from) return Py_NotImplemented;
+    const PD_Tensor* from = plain_handle(source, stand_ins[1], false);
+    PD_Tensor* to = from ? plain_handle(target, stand_ins[0], true) : nullptr;
+    if (!to) return Py_NotImplemented;
     pd::checked(PD_TensorCopy, to, from, 0U);
     return Py_NewRef(target);
   });

@@ -3,6 +3,7 @@
 #include "names.hpp"
 #include "numpy_array.hpp"
 #include "streams.hpp"
+#include "torch_adapter.hpp"
 #include "torch_tensor.hpp"
 
 namespace pdplug::python {
@@ -92,6 +93,10 @@ void Producer::check_plain(nb::handle tensor, uint8_t dtype_code) const {
   if (library == Library::kPyTorch) check_plain_torch(tensor, dtype_code, has_known_layout);
 }
 
+void Producer::note_write(nb::handle tensor) const {
+  if (library == Library::kPyTorch) bump_torch_version(tensor, has_known_layout);
+}
+
 DLTensor Producer::borrow(nb::handle tensor) const {
   DLTensor view{};
   if (library != Library::kPyTorch || !has_known_layout || !describe_torch(tensor, view))
@@ -114,6 +119,10 @@ ManagedPtr Producer::take(nb::handle tensor) const {
 }
 
 PD_Stream Producer::work_stream(DLDevice device, pd::Place place) const {
+  if (library == Library::kPyTorch) {
+    if (const auto displaced = displaced_torch_stream(device))
+      return canonical_stream(place, *displaced);
+  }
   void* stream = nullptr;
   check_exchange(api->current_work_stream(device.device_type, device.device_id, &stream),
                  "current_work_stream");

@@ -41,6 +41,14 @@ struct Producer {
   // that autograd follows. The dtype's code tells which of these are possible.
   void check_plain(nb::handle tensor, uint8_t dtype_code = kDLComplex) const;
 
+  // Before a write. Autograd then refuses to use a value that it had saved for a backward pass.
+  void note_write(nb::handle tensor) const;
+
+  // Whether the tensor is on a plugin's device in PyTorch.
+  bool is_adapted(DLDevice device) const {
+    return library == Library::kPyTorch && device.device_type == kDLExtDev;
+  }
+
   // These three need `api`, and wait for nothing.
   DLTensor borrow(nb::handle tensor) const;
   ManagedPtr take(nb::handle tensor) const;

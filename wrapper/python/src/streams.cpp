@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "interrupts.hpp"
 #include "names.hpp"
+#include "torch_adapter.hpp"
 
 namespace pdplug::python {
 namespace {
@@ -24,6 +26,31 @@ auto on_device(nb::handle device, Function function, Args... args) {
   const WithoutGil unlocked;
   return pd::checked(function, place.handle(), args...);
 }
+
+// A new stream, which is deleted with this object. That waits for its work, and leaves any failure
+// to whatever reads the results.
+class OwnedStream {
+ public:
+  explicit OwnedStream(nb::handle device)
+      : place_(to_place(device)), handle_(on_device(device, PD_NewStream)) {}
+  OwnedStream(const OwnedStream&) = delete;
+  OwnedStream& operator=(const OwnedStream&) = delete;
+  ~OwnedStream() {
+    if (!Py_IsInitialized()) return;  // the wait must not hold up the program's exit
+    note_stream_deletion(place_, handle_);
+    // Whoever has pressed Ctrl-C since it was made may have done so because it is stuck.
+    const WaitInDestructor wait(interrupt_count() != interrupts_at_birth_);
+    const WithoutGil unlocked;
+    PD_DeleteStream(place_.handle(), handle_, nullptr);
+  }
+
+  uintptr_t handle() const { return number_of(handle_); }
+
+ private:
+  pd::Place place_;
+  PD_Stream handle_;
+  uint64_t interrupts_at_birth_ = interrupt_count();
+};
 
 void set_current_stream(nb::handle device, uintptr_t stream, bool chosen) {
   on_device(device, PD_PlaceSetCurrentStream, as_stream(stream));
@@ -46,6 +73,12 @@ void order_streams(pd::Place place, PD_Stream earlier, PD_Stream later) {
   const pd::Event event(place);
   event.record({place, earlier});
   pd::StreamRef{place, later}.wait(event);
+}
+
+void wait_for_current_stream(pd::Place place) {
+  const WithoutGil unlocked;
+  const pd::StreamRef stream = pd::current_stream(place);
+  if (!pd::checked(PD_StreamIsCapturing, place.handle(), stream.handle)) stream.synchronize();
 }
 
 PD_Stream canonical_stream(pd::Place place, void* handle) {
@@ -85,11 +118,9 @@ std::optional<PD_Stream> stream_from_dlpack(pd::Place place, nb::handle number) 
 
 void bind_streams(nb::module_& module) {
   using nb::handle;
-  module.def("new_stream",
-             [](handle device) { return number_of(on_device(device, PD_NewStream)); });
-  module.def("delete_stream", [](handle device, uintptr_t stream) {
-    on_device(device, PD_DeleteStream, as_stream(stream));
-  });
+  nb::class_<OwnedStream>(module, "OwnedStream", nb::is_final())
+      .def(nb::init<handle>())
+      .def_prop_ro("handle", &OwnedStream::handle);
   module.def("canonical_stream", [](handle device, uintptr_t stream) {
     return number_of(canonical_stream(to_place(device), as_stream(stream)));
   });

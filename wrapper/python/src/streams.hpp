@@ -15,6 +15,9 @@ bool user_chose_stream(pd::Place place);
 // Makes later work on `later` wait for the work that is now queued on `earlier`.
 void order_streams(pd::Place place, PD_Stream earlier, PD_Stream later);
 
+// Does nothing while the stream is being captured, since its work then runs only at a replay.
+void wait_for_current_stream(pd::Place place);
+
 // CUDA has two handles for its default stream. This gives the one that the runtime uses.
 PD_Stream canonical_stream(pd::Place place, void* handle);
 

@@ -118,7 +118,9 @@ void bind_methods(nb::class_<TensorObject>& tensor_class) {
   tensor_class.def(
       "as_strided",
       [](Self self, nb::handle shape, nb::handle strides, std::optional<int64_t> offset) {
-        return to_python(self.as_strided(to_integers(shape), to_integers(strides), offset));
+        TensorObject view(self.as_strided(to_integers(shape), to_integers(strides), offset));
+        view.torch_source = self.torch_source;
+        return view;
       },
       "shape"_a, "strides"_a, "offset"_a = nb::none(),
       "A view of the same storage. Strides count elements, and the offset counts bytes.");

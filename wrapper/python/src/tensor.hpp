@@ -3,7 +3,7 @@
 
 #include <pdplug/tensor.hpp>
 
-#include "interpreter.hpp"
+#include "producer.hpp"
 
 namespace pdplug::python {
 
@@ -20,6 +20,14 @@ class TensorObject : public pd::Tensor {
     return object.type().is(python_class) ? nb::inst_ptr<TensorObject>(object) : nullptr;
   }
   static inline PyObject* python_class = nullptr;
+
+  // Before a write: see Producer::note_write.
+  void note_write() const {
+    if (torch_source.is_valid()) Producer::of(torch_source).note_write(torch_source);
+  }
+
+  // The PyTorch tensor whose memory this is, if it was imported from one.
+  nb::object torch_source;
 
   // A second handle, which plain_call.hpp keeps for writing.
   std::optional<pd::Tensor> writer;

@@ -21,6 +21,7 @@ struct TorchObject {
 struct TorchFunctions {
   void (*describe)(const void* const* tensor, DLTensor* view);
   bool (*requires_grad)(const void* impl);
+  void (*bump_version)(const void* const* tensor);
   bool (*is_conj)(const void* const* tensor);
   bool (*is_neg)(const void* const* tensor);
 } torch_functions;
@@ -61,6 +62,8 @@ bool learn_torch_functions(nb::handle tensor, const DLPackExchangeAPI& api) {
                        torch_functions.describe) &&
          find_function(library, "_ZNK3c1010TensorImpl13requires_gradEv",
                        torch_functions.requires_grad) &&
+         find_function(library, "_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE",
+                       torch_functions.bump_version) &&
          find_function(library, "_ZN2at6native7is_conjERKNS_6TensorE", torch_functions.is_conj) &&
          find_function(library, "_ZN2at6native6is_negERKNS_6TensorE", torch_functions.is_neg);
 }
@@ -70,6 +73,18 @@ bool describe_torch(nb::handle tensor, DLTensor& view) noexcept try {
   return true;
 } catch (const std::exception&) {
   return false;
+}
+
+void bump_torch_version(nb::handle tensor, bool by_functions) {
+  if (!by_functions) {
+    python_function("torch.autograd.graph", "increment_version")(tensor);
+    return;
+  }
+  try {
+    torch_functions.bump_version(&reinterpret_cast<const TorchObject*>(tensor.ptr())->impl);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // A tensor that was made in inference mode has no version, and autograd never saves one.
+  }
 }
 
 void check_plain_torch(nb::handle tensor, uint8_t dtype_code, bool by_functions) {

@@ -18,6 +18,9 @@ bool learn_torch_functions(nb::handle tensor, const DLPackExchangeAPI& api);
 // Only with those functions. False if PyTorch refuses: its exchange API will say why.
 bool describe_torch(nb::handle tensor, DLTensor& view) noexcept;
 
+// See Producer::note_write.
+void bump_torch_version(nb::handle tensor, bool by_functions);
+
 // See Producer::check_plain. `by_functions` only if those have been found.
 void check_plain_torch(nb::handle tensor, uint8_t dtype_code, bool by_functions);
 

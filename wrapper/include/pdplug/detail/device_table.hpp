@@ -195,6 +195,9 @@ class PD_DETAIL_HIDDEN DeviceTable {
     PD_DETAIL_SLOT_IF(stream_is_capturing, extension.stream_is_capturing,
                       (C_Device device, C_Stream stream, bool* capturing),
                       void(*capturing = at(device).stream_is_capturing(own(stream))));
+    PD_DETAIL_SLOT_IF(report_stream_failure, extension.report_stream_failure,
+                      (C_Device device, C_Stream stream),
+                      at(device).report_stream_failure(own(stream)));
     PD_DETAIL_SLOT_IF(create_event, table.create_event, (C_Device device, C_Event * event),
                       void(*event = reinterpret_cast<C_Event>(at(device).create_event())));
     PD_DETAIL_SLOT_IF(destroy_event, table.destroy_event, (C_Device device, C_Event event),

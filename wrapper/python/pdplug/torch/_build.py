@@ -29,19 +29,28 @@ def cache_folder() -> Path:
 def bridge_library() -> Path:
     """The compiled bridge, from the cache if it is there."""
     library = cache_folder() / f"torch-{torch.__version__}-{_fingerprint()}.so"
-    if library.exists():
+    if _is_whole(library):
         return library
     try:
         library.parent.mkdir(parents=True, exist_ok=True)
         with open(library.with_suffix(".lock"), "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # the ranks of a job all start at once
-            if not library.exists():
+            if not _is_whole(library):
                 _compile(library)
     except OSError as error:
         raise ImportError(
             f"pdplug.torch cannot write its bridge: {error}; set PDPLUG_CACHE_DIR to another folder"
         ) from None
     return library
+
+
+def _is_whole(library: Path) -> bool:
+    """A library ends with the digest of the rest, since loading a damaged one ends the process."""
+    try:
+        content = library.read_bytes()
+    except OSError:
+        return False
+    return hashlib.sha256(content[:-32]).digest() == content[-32:]
 
 
 def _fingerprint() -> str:
@@ -86,8 +95,8 @@ def _compile(library: Path) -> None:
                 f"pdplug.torch could not compile its bridge to PyTorch {torch.__version__}:\n"
                 f"{shlex.join(command)}\n{run.stderr[:4000]}"
             )
-        with open(partial, "rb") as written:
-            os.fsync(written.fileno())
+        with open(partial, "r+b") as written:
+            written.write(hashlib.sha256(written.read()).digest())
         partial.replace(library)
     except (FileNotFoundError, PermissionError) as error:
         raise ImportError(

@@ -23,8 +23,6 @@ from torch.accelerator import (
 )
 from torch.accelerator import set_device_index as set_device
 
-from pdplug import _core
-
 __all__ = [
     "Event",
     "Stream",
@@ -55,11 +53,12 @@ __all__ = [
 
 type _Device = torch.device | str | int | None
 _initialized = True  # torch.utils.checkpoint keeps a device's random state only if it finds this
-_seeded = 0
+_names: list[str] = []  # the devices that PyTorch sees, by index
+_seed_for_all: dict[int, int] = {}  # the latest of manual_seed_all, by the CPU's seed at the time
 
 
 def device_count() -> int:
-    return len(_names())
+    return len(_names)
 
 
 def is_available() -> bool:
@@ -87,13 +86,16 @@ def stream(stream: Stream | None) -> Any:
 
 
 def manual_seed(seed: int) -> None:
-    _generator(None).manual_seed(seed)
+    if _names:
+        _generator(None).manual_seed(seed)
+    else:
+        manual_seed_all(seed)
 
 
 def manual_seed_all(seed: int) -> None:
-    global _seeded
-    _seeded = device_count()
-    for index in range(_seeded):
+    global _seed_for_all
+    _seed_for_all = {torch.initial_seed(): seed}
+    for index in range(device_count()):
         _generator(index).manual_seed(seed)
 
 
@@ -113,23 +115,19 @@ def _is_in_bad_fork() -> bool:
     return False  # asked before seeding, which touches no device
 
 
-def _seed_new_devices() -> None:
-    """They get the CPU's seed, as if they had been there for `torch.manual_seed`."""
-    global _seeded
-    for index in range(_seeded, device_count()):
-        _generator(index).manual_seed(torch.initial_seed())
-        _seeded = index + 1
-
-
-def _names() -> list[str]:
-    return _core.loaded_devices()[1:]  # the host comes first
+def _show(names: list[str]) -> None:
+    """New devices get the seed that they would have had if they had always been there."""
+    seed = _seed_for_all.get(torch.initial_seed(), torch.initial_seed())
+    for name in names[len(_names) :]:
+        _generator(len(_names)).manual_seed(seed)
+        _names.append(name)
 
 
 def _name(chosen: _Device) -> str:
-    index, names = _index(chosen), _names()
-    if index >= len(names):
-        raise ValueError(f"there is no device pdplug:{index}; the loaded ones are {names}")
-    return names[index]
+    index = _index(chosen)
+    if index >= len(_names):
+        raise ValueError(f"there is no device pdplug:{index}; the loaded ones are {_names}")
+    return _names[index]
 
 
 def _index(chosen: _Device) -> int:

@@ -27,6 +27,11 @@ def lasting_library(namespace: str, kind: str, key: str = "") -> torch.library.L
 _private = lasting_library("_pdplug", "FRAGMENT")
 
 
+def define_private(schema: str, function: Callable[..., Any]) -> None:
+    """Makes a function one that the bridge can call, as an op of `_pdplug`."""
+    _private.impl(_private.define(schema), function, "CompositeExplicitAutograd")
+
+
 class Declined(Exception):
     """The call is left to the CPU."""
 

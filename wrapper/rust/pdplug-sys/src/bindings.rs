@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_int, c_void};
 /// See `<pdplug/base.h>`.
 pub const PD_ABI_MAJOR: u32 = 1;
 /// See `<pdplug/base.h>`.
-pub const PD_ABI_MINOR: u32 = 0;
+pub const PD_ABI_MINOR: u32 = 1;
 /// See `<pdplug/base.h>`.
 pub const PD_MAX_RANK: u32 = 64;
 /// See `<pdplug/base.h>`.
@@ -301,6 +301,7 @@ pub struct PD_DeviceExtension {
     pub stream_allocate: Option<unsafe extern "C" fn(device: C_Device, stream: C_Stream, ptr: *mut *mut c_void, size: usize) -> C_Status>,
     pub stream_deallocate: Option<unsafe extern "C" fn(device: C_Device, stream: C_Stream, ptr: *mut c_void, size: usize) -> C_Status>,
     pub stream_is_capturing: Option<unsafe extern "C" fn(device: C_Device, stream: C_Stream, capturing: *mut bool) -> C_Status>,
+    pub report_stream_failure: Option<unsafe extern "C" fn(device: C_Device, stream: C_Stream) -> C_Status>,
 }
 opaque! {
     /// See `<pdplug/dlpack.h>`.
@@ -350,6 +351,8 @@ pub const PD_ERROR_DEVICE: PD_ErrorCode = 9;
 pub const PD_ERROR_KERNEL: PD_ErrorCode = 10;
 /// See `<pdplug/error.h>`.
 pub const PD_ERROR_INTERNAL: PD_ErrorCode = 11;
+/// See `<pdplug/error.h>`.
+pub const PD_ERROR_INTERRUPTED: PD_ErrorCode = 12;
 /// See `<pdplug/fallback.h>`.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -571,6 +574,8 @@ functions! {
     fn PD_AddPluginFolder(folder: *const c_char, status: *mut PD_Status);
     /// See `<pdplug/catalog.h>`.
     fn PD_LoadAllPlugins(status: *mut PD_Status);
+    /// See `<pdplug/catalog.h>`.
+    fn PD_LoadHardwarePlugins(status: *mut PD_Status);
     /// See `<pdplug/catalog.h>`.
     fn PD_GetPluginAt(index: usize) -> *const PD_PluginInfo;
     /// See `<pdplug/catalog.h>`.
@@ -866,6 +871,10 @@ functions! {
     /// See `<pdplug/stream.h>`.
     fn PD_StreamIsDone(place: *mut PD_Place, stream: PD_Stream, status: *mut PD_Status) -> bool;
     /// See `<pdplug/stream.h>`.
+    fn PD_StreamIsCapturing(place: *mut PD_Place, stream: PD_Stream, status: *mut PD_Status) -> bool;
+    /// See `<pdplug/stream.h>`.
+    fn PD_SetInterruptCheck(check: Option<unsafe extern "C" fn() -> bool>);
+    /// See `<pdplug/stream.h>`.
     fn PD_NewEvent(place: *mut PD_Place, status: *mut PD_Status) -> PD_Event;
     /// See `<pdplug/stream.h>`.
     fn PD_DeleteEvent(place: *mut PD_Place, event: PD_Event, status: *mut PD_Status);
@@ -943,6 +952,8 @@ functions! {
     fn PD_NewTensorFromMemory(place: *mut PD_Place, dtype: PD_DataType, rank: i64, dims: *const i64, strides: *const i64, data: *mut c_void, flags: u32, release: Option<unsafe extern "C" fn(owner: *mut c_void)>, owner: *mut c_void, status: *mut PD_Status) -> *mut PD_Tensor;
     /// See `<pdplug/tensor_factory.h>`.
     fn PD_TensorSetMemory(tensor: *mut PD_Tensor, place: *mut PD_Place, dtype: PD_DataType, rank: i64, dims: *const i64, strides: *const i64, data: *mut c_void, flags: u32, status: *mut PD_Status);
+    /// See `<pdplug/tensor_factory.h>`.
+    fn PD_NewTensorOnStorageAt(place: *mut PD_Place, address: *const c_void, status: *mut PD_Status) -> *mut PD_Tensor;
     /// See `<pdplug/tensor_factory.h>`.
     fn PD_NewTensorAsStrided(base: *const PD_Tensor, rank: i64, dims: *const i64, strides: *const i64, offset: i64, status: *mut PD_Status) -> *mut PD_Tensor;
     /// See `<pdplug/tensor_factory.h>`.

@@ -48,6 +48,8 @@ kinds! {
     Kernel = PD_ERROR_KERNEL,
     /// Anything else.
     Internal = PD_ERROR_INTERNAL,
+    /// A wait that the thread's interrupt check cut short.
+    Interrupted = PD_ERROR_INTERRUPTED,
 }
 
 /// A failure, with a message that names its cause.

@@ -67,10 +67,19 @@ constexpr size_t kMaxDevices = 127;  // a c10::DeviceIndex is a signed byte
 // Guards the bridge's own small tables. A forked child finds it unlocked.
 std::mutex& table_mutex();
 
+// PyTorch sees the first `count` devices. A thread that has chosen none of them uses `first`.
+void show_devices(c10::DeviceIndex count, c10::DeviceIndex first);
 c10::DeviceIndex device_count() noexcept;
 c10::DeviceIndex checked_index(c10::DeviceIndex index);  // -1 gives the current device's
 PD_Place* place_of(c10::Device device);
+// For a stream that is about to be destroyed. Its id then stands for a live one.
+void forget_stream(c10::DeviceIndex index, PD_Stream native);
 void install_guard();
+
+// autograd.cpp
+
+void start_missing_autograd_threads();
+void let_autograd_threads_outlive_python();
 
 // memory.cpp. Each storage owns one pdplug tensor, a row of bytes.
 
@@ -80,7 +89,8 @@ Tensor new_tensor(c10::Device device, ScalarType type, IntArrayRef sizes, IntArr
 Tensor adopt(Handle row_major, c10::Device device);
 void resize_storage(const c10::Storage& storage, size_t bytes);
 c10::Allocator* device_allocator();
-void install_memory();
+// `displaced` is PyTorch's own accelerator, if the machine has one.
+void install_memory(std::optional<c10::DeviceType> displaced);
 
 // random.cpp
 

@@ -12,12 +12,17 @@ constexpr size_t kPoolSize = 32;
 struct Streams {
   std::vector<PD_Stream> by_id;  // the default stream first
   std::vector<c10::StreamId> pool;
+  std::vector<c10::StreamId> forgotten;  // each stands for the default stream until it is reused
   size_t given = 0;
 
   c10::StreamId id_of(PD_Stream native) {
     const auto id = std::find(by_id.begin(), by_id.end(), native) - by_id.begin();
-    if (id == std::ssize(by_id)) by_id.push_back(native);
-    return id;
+    if (id < std::ssize(by_id)) return id;
+    if (forgotten.empty()) return by_id.push_back(native), id;
+    const c10::StreamId reused = forgotten.back();
+    forgotten.pop_back();
+    by_id[reused] = native;
+    return reused;
   }
 };
 
@@ -26,19 +31,23 @@ struct Event {
   PD_Event handle;
 };
 
-thread_local c10::DeviceIndex current_index = 0;
 std::atomic<PD_Place*> places[kMaxDevices];
+std::atomic<c10::DeviceIndex> shown_count{0};
+std::atomic<c10::DeviceIndex> default_index{0};
+thread_local c10::DeviceIndex chosen_index = -1;
 
-PD_Place* find_place(c10::DeviceIndex index) {
-  if (index < 0 || size_t(index) >= kMaxDevices) return nullptr;
-  if (!places[index]) places[index] = PD_GetPlaceAt(index + 1);
-  return places[index];
-}
+c10::DeviceIndex current_index() { return chosen_index < 0 ? default_index.load() : chosen_index; }
+bool exists(c10::DeviceIndex index) { return index >= 0 && index < shown_count; }
 
 // The caller holds table_mutex().
-Streams& streams_of(c10::Device device) {
+Streams& known_streams(c10::DeviceIndex index) {
   static Streams* const all = new Streams[kMaxDevices];
-  Streams& streams = all[checked_index(device.index())];
+  return all[checked_index(index)];
+}
+
+// The same, with the default stream known.
+Streams& streams_of(c10::Device device) {
+  Streams& streams = known_streams(device.index());
   if (streams.by_id.empty()) {
     PD_Place* place = place_of(device);
     const PD_Stream current = checked(PD_PlaceGetCurrentStream, place);
@@ -64,13 +73,20 @@ c10::Stream stream_on(c10::Device device, c10::StreamId id) {
 class Guard final : public c10::impl::DeviceGuardImplInterface {
   c10::DeviceType type() const override { return kDeviceType; }
   c10::DeviceIndex deviceCount() const noexcept override { return device_count(); }
-  c10::Device getDevice() const override { return {kDeviceType, current_index}; }
-  void setDevice(c10::Device device) const override { exchangeDevice(device); }
+  c10::Device getDevice() const override { return {kDeviceType, current_index()}; }
+  void setDevice(c10::Device device) const override {
+    chosen_index = checked_index(device.index());
+  }
+  // A guard calls these two. Going back to the default device is no choice of it.
   c10::Device exchangeDevice(c10::Device device) const override {
-    return {kDeviceType, std::exchange(current_index, checked_index(device.index()))};
+    const c10::Device previous = getDevice();
+    uncheckedSetDevice({kDeviceType, checked_index(device.index())});
+    return previous;
   }
   void uncheckedSetDevice(c10::Device device) const noexcept override {
-    if (find_place(device.index())) current_index = device.index();
+    const c10::DeviceIndex index = device.index();
+    if (exists(index) && index != current_index())
+      chosen_index = index == default_index ? c10::DeviceIndex{-1} : index;
   }
   void synchronizeDevice(c10::DeviceIndex index) const override {
     checked(PD_PlaceSynchronize, place_of({kDeviceType, index}));
@@ -98,8 +114,13 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   }
   c10::Stream exchangeStream(c10::Stream stream) const override {
     const c10::Stream previous = getStream(stream.device());
-    if (stream != previous)
-      checked(PD_PlaceSetCurrentStream, place_of(stream.device()), native_of(stream));
+    if (stream == previous) return previous;
+    // Once it is current it cannot be destroyed, but until then another thread may forget it.
+    for (bool is_set = false; !is_set;) {
+      const PD_Stream native = native_of(stream);
+      checked(PD_PlaceSetCurrentStream, place_of(stream.device()), native);
+      is_set = native == native_of(stream);
+    }
     return previous;
   }
   void* getStreamNativeHandle(c10::Stream stream) const override { return native_of(stream); }
@@ -149,15 +170,17 @@ std::mutex& table_mutex() {
   return mutex;
 }
 
-c10::DeviceIndex device_count() noexcept {
-  c10::DeviceIndex count = 0;
-  while (find_place(count)) ++count;
-  return count;
+void show_devices(c10::DeviceIndex count, c10::DeviceIndex first) {
+  for (c10::DeviceIndex index = 0; index < count; ++index) places[index] = PD_GetPlaceAt(index + 1);
+  shown_count = count;
+  default_index = first;
 }
 
+c10::DeviceIndex device_count() noexcept { return shown_count; }
+
 c10::DeviceIndex checked_index(c10::DeviceIndex index) {
-  if (index < 0) index = current_index;
-  TORCH_CHECK(find_place(index), "there is no device pdplug:", int{index}, "; there are ",
+  if (index < 0) index = current_index();
+  TORCH_CHECK(exists(index), "there is no device pdplug:", int{index}, "; there are ",
               int{device_count()}, ", which pdplug.torch.devices() lists");
   return index;
 }
@@ -167,6 +190,16 @@ PD_Place* place_of(c10::Device device) {
   TORCH_CHECK(device.type() == kDeviceType, "pdplug cannot use a tensor on ", device,
               "; move it through the CPU");
   return places[checked_index(device.index())];
+}
+
+void forget_stream(c10::DeviceIndex index, PD_Stream native) {
+  const std::lock_guard lock(table_mutex());
+  Streams& streams = known_streams(index);
+  for (size_t id = 1; id < streams.by_id.size(); ++id) {
+    if (streams.by_id[id] != native) continue;
+    streams.by_id[id] = streams.by_id[0];
+    streams.forgotten.push_back(static_cast<c10::StreamId>(id));
+  }
 }
 
 void install_guard() { c10::impl::registerDeviceGuard(kDeviceType, new Guard()); }

@@ -30,13 +30,27 @@ PD_DataType carrier_of(ScalarType type) {
   return size == 1 ? PD_DTYPE_UINT8 : size == 2 ? PD_DTYPE_UINT16 : PD_DTYPE_UINT32;
 }
 
-Handle borrow(const c10::Storage& storage) {
+// A row of bytes that holds a storage which is not the bridge's own, and where in it that starts.
+std::pair<Handle, int64_t> borrow(const c10::Storage& storage) {
   PD_Place* place = place_of(storage.device());
-  // The runtime cannot know what is queued on memory that it meets as a bare address.
-  if (storage.device_type() == kDeviceType) checked(PD_PlaceSynchronize, place);
   const auto bytes = static_cast<int64_t>(storage.nbytes());
-  return Handle(checked(PD_NewTensorFromMemory, place, PD_DTYPE_UINT8, 1, &bytes, nullptr,
-                        storage.mutable_data(), 0, nullptr, nullptr));
+  auto* data = static_cast<char*>(storage.mutable_data());
+  const auto wrap = [&](void (*release)(void*), void* owner) {
+    return Handle(checked(PD_NewTensorFromMemory, place, PD_DTYPE_UINT8, 1, &bytes, nullptr, data,
+                          0, release, owner));
+  };
+  if (storage.device_type() != kDeviceType || bytes == 0) return {wrap(nullptr, nullptr), 0};
+  // As from torch.from_dlpack of a pdplug.Tensor.
+  if (Handle whole{checked(PD_NewTensorOnStorageAt, place, data)}) {
+    const int64_t start = data - static_cast<char*>(checked(PD_TensorGetView, whole.get())->data);
+    return {std::move(whole), start};
+  }
+  // The runtime cannot know what is queued on any other memory, and must keep it for its own work.
+  checked(PD_PlaceSynchronize, place);
+  auto held = std::make_unique<c10::Storage>(storage);
+  Handle row = wrap([](void* owner) { delete static_cast<c10::Storage*>(owner); }, held.get());
+  std::ignore = held.release();
+  return {std::move(row), 0};
 }
 
 bool may_stay_on_cpu(const c10::Argument& argument, const IValue& value, const Tensor& tensor) {
@@ -50,6 +64,12 @@ bool may_stay_on_cpu(const c10::Argument& argument, const IValue& value, const T
 void throw_last_error() {
   const PD_ErrorCode code = PD_GetLastErrorCode();
   const std::string message = PD_GetLastErrorMessage();
+  if (code == PD_ERROR_INTERRUPTED) {
+    Stack nothing;  // Python raises the signal handler's own exception
+    c10::Dispatcher::singleton()
+        .findSchemaOrThrow("_pdplug::raise_interrupt", "")
+        .callBoxed(nothing);
+  }
   if (code == PD_ERROR_OUT_OF_MEMORY) C10_THROW_ERROR(OutOfMemoryError, message);
   if (code == PD_ERROR_OUT_OF_RANGE) C10_THROW_ERROR(IndexError, message);
   if (code == PD_ERROR_UNSUPPORTED) C10_THROW_ERROR(NotImplementedError, message);
@@ -84,10 +104,10 @@ Handle handle_of(const Tensor& tensor) {
 Handle handle_of(const Tensor& tensor, IntArrayRef sizes, IntArrayRef strides) {
   const c10::Storage& storage = tensor.storage();
   const PD_Tensor* owner = owner_of(storage);
-  const Handle borrowed = owner ? nullptr : borrow(storage);
+  const auto [borrowed, start] = owner ? std::pair<Handle, int64_t>() : borrow(storage);
   Handle view(checked(PD_NewTensorAsStrided, owner ? owner : borrowed.get(),
                       static_cast<int64_t>(sizes.size()), sizes.data(), strides.data(),
-                      tensor.storage_offset() * tensor.element_size()));
+                      start + tensor.storage_offset() * tensor.element_size()));
   checked(PD_TensorSetDataType, view.get(), carrier_of(tensor.scalar_type()));
   return view;
 }

@@ -1,7 +1,6 @@
 // Python's way in: a few private ops. Loading this library changes nothing until `install` is
 // called, since an exception in a static constructor would end the process.
 #include <ATen/detail/PrivateUse1HooksInterface.h>
-#include <torch/csrc/autograd/engine.h>
 
 #include "bridge.hpp"
 
@@ -29,20 +28,16 @@ void can_replace_data(const c10::OperatorHandle&, Stack* stack) {
   stack->emplace_back(is_plain(self) && is_plain(from));
 }
 
-// Autograd makes its threads once, for the devices that exist at the first backward pass.
-struct AutogradEngine : torch::autograd::Engine {
-  static bool lacks_threads() {
-    const Engine& engine = get_default_engine();
-    return engine.*(&AutogradEngine::thread_pool_shared_) &&
-           std::ssize(engine.*(&AutogradEngine::device_ready_queues_)) < device_count();
-  }
-};
+void slot_is_taken(const c10::OperatorHandle&, Stack* stack) {
+  stack->emplace_back(at::isPrivateUse1HooksRegistered() ||
+                      c10::impl::hasDeviceGuardImpl(kDeviceType));
+}
 
-void install(const c10::OperatorHandle&, Stack*) {
-  TORCH_CHECK(!at::isPrivateUse1HooksRegistered() && !c10::impl::hasDeviceGuardImpl(kDeviceType),
-              "another package has taken PyTorch's one slot for an outside device (PrivateUse1)");
+void install(const c10::OperatorHandle&, Stack* stack) {
+  const IValue displaced = torch::jit::pop(stack);
   install_guard();
-  install_memory();
+  install_memory(displaced.isNone() ? std::nullopt : std::optional(displaced.toDevice().type()));
+  let_autograd_threads_outlive_python();
   install_tensor_ops(aten_library());
   new_library("_", kKey).fallback(torch::CppFunction::makeFromBoxedFunction<run_on_cpu>());
   new_library("_", c10::DispatchKey::AutocastPrivateUse1)
@@ -80,8 +75,20 @@ void map_to_python(const c10::OperatorHandle&, Stack* stack) {
 
 void define_ops(const c10::OperatorHandle&, Stack*) { define_new_ops(); }
 
-void autograd_lacks_threads(const c10::OperatorHandle&, Stack* stack) {
-  stack->emplace_back(AutogradEngine::lacks_threads());
+c10::DeviceIndex pop_index(Stack* stack) {
+  return static_cast<c10::DeviceIndex>(
+      std::min<int64_t>(torch::jit::pop(stack).toInt(), kMaxDevices));
+}
+
+void show(const c10::OperatorHandle&, Stack* stack) {
+  const c10::DeviceIndex first = pop_index(stack);
+  show_devices(pop_index(stack), first);
+  start_missing_autograd_threads();
+}
+
+void forget(const c10::OperatorHandle&, Stack* stack) {
+  const auto native = reinterpret_cast<PD_Stream>(torch::jit::pop(stack).toInt());
+  forget_stream(pop_index(stack), native);
 }
 
 void get_generator(const c10::OperatorHandle&, Stack* stack) {
@@ -97,14 +104,16 @@ void draw_seed(const c10::OperatorHandle&, Stack* stack) {
 
 TORCH_LIBRARY_FRAGMENT(_pdplug, library) {
   using Function = torch::CppFunction;
-  library.def("install() -> ()", Function::makeFromBoxedFunction<install>());
+  library.def("slot_is_taken() -> bool", Function::makeFromBoxedFunction<slot_is_taken>());
+  library.def("install(Device? displaced) -> ()", Function::makeFromBoxedFunction<install>());
   library.def("map_elementwise(str[] forms, str op, str kinds) -> ()",
               Function::makeFromBoxedFunction<map_elementwise>());
   library.def("map_to_python(str[] forms, str op) -> ()",
               Function::makeFromBoxedFunction<map_to_python>());
   library.def("define_ops() -> ()", Function::makeFromBoxedFunction<define_ops>());
-  library.def("autograd_lacks_threads() -> bool",
-              Function::makeFromBoxedFunction<autograd_lacks_threads>());
+  library.def("show_devices(int count, int first) -> ()", Function::makeFromBoxedFunction<show>());
+  library.def("forget_stream(int index, int handle) -> ()",
+              Function::makeFromBoxedFunction<forget>());
   library.def("default_generator(Device device) -> Generator",
               Function::makeFromBoxedFunction<get_generator>());
   library.def("next_seed(Generator? generator, Device device) -> int",

@@ -1,5 +1,6 @@
 // Storage. Each one owns a pdplug tensor, so the runtime caches the memory and orders its uses
 // across streams.
+#include <ATen/Context.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/core/CachingHostAllocator.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
@@ -15,6 +16,10 @@ namespace bridge {
 namespace {
 
 std::atomic<bool> has_memory[kMaxDevices];
+
+// PyTorch pins memory for its one accelerator, which is now pdplug. The copies of the one that it
+// had before are safe only in that one's own pinned memory, while ours are safe in any.
+std::optional<c10::DeviceType> displaced_accelerator;
 
 // Guarded by table_mutex(). It is never freed, since tensors may outlive static destructors.
 std::unordered_set<const void*>& pinned_addresses() {
@@ -94,12 +99,17 @@ class DeviceMemory final : public c10::DeviceAllocator {
   }
   std::pair<size_t, size_t> getMemoryInfo(c10::DeviceIndex index) override {
     const PD_MemoryStats stats = stats_of(index);
+    TORCH_CHECK_NOT_IMPLEMENTED(stats.device_total > 0, "the plugin of ",
+                                PD_PlaceGetName(place_of({kDeviceType, index})),
+                                " does not say how much memory the device has");
     return {stats.device_free, stats.device_total};
   }
 };
 
 class PinnedMemory final : public at::HostAllocator {
   c10::DataPtr allocate(size_t bytes) override {
+    if (displaced_accelerator)
+      return at::globalContext().getPinnedMemoryAllocator(displaced_accelerator)->allocate(bytes);
     const int64_t length = std::max<int64_t>(static_cast<int64_t>(bytes), 1);
     Handle memory(
         PD_NewTensorPinned(place_of(kDeviceType), PD_DTYPE_UINT8, 1, &length, nullptr, nullptr));
@@ -137,6 +147,8 @@ class Hooks final : public at::PrivateUse1HooksInterface {
     return new_generator(index);
   }
   bool isPinnedPtr(const void* address) const override {
+    if (displaced_accelerator)
+      return at::globalContext().isPinnedPtr(address, displaced_accelerator);
     const std::lock_guard lock(table_mutex());
     return pinned_addresses().contains(address);
   }
@@ -200,7 +212,8 @@ void resize_storage(const c10::Storage& storage, size_t bytes) {
   storage.set_nbytes(bytes);
 }
 
-void install_memory() {
+void install_memory(std::optional<c10::DeviceType> displaced) {
+  displaced_accelerator = displaced;
   at::RegisterPrivateUse1HooksInterface(new Hooks());
   c10::SetAllocator(kDeviceType, device_allocator());
   at::setHostAllocator(kDeviceType, new PinnedMemory());

@@ -142,8 +142,6 @@ void copy_tensor(const Tensor& to, const Tensor& from, bool non_blocking) {
   } else if (from.is_cpu() && !owner_of(from.storage())) {
     non_blocking |= to.nbytes() <= kSmallUpload;
   }
-  // Memory that is not ours may be gone as soon as this returns.
-  if (!to.is_cpu() && !owner_of(to.storage())) non_blocking = false;
   checked(PD_TensorCopy, handle_of(to).get(), handle_of(source).get(),
           non_blocking ? PD_TO_NON_BLOCKING : 0);
 }

@@ -118,8 +118,9 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
+        // With no status to go to, a failure of its work is kept for a later caller.
         // SAFETY: it is ours, or null.
-        unsafe { sys::PD_DeleteStream(self.place.0, self.handle, &mut 0) }
+        unsafe { sys::PD_DeleteStream(self.place.0, self.handle, std::ptr::null_mut()) }
     }
 }
 

@@ -1,0 +1,119 @@
+#include "device/event.hpp"
+
+#include <future>
+#include <thread>
+#include <utility>
+
+namespace pdplug {
+
+Event::Event(Device& device) : device_(device), owned_(true) {
+  device.call("create_event", device.table().create_event, &native_);
+}
+
+std::optional<Error> Event::destroy() noexcept {
+  if (!std::exchange(owned_, false) || device_.lost_to_fork()) return std::nullopt;
+  return device_.destroy("destroy_event", device_.table().destroy_event, native_);
+}
+
+Event::Mark Event::mark() {
+  const std::lock_guard lock(mutex_);
+  return mark_;
+}
+
+void Event::record(Stream& stream) {
+  const uint64_t ticket = stream.submitted();
+  const bool at_stake = !stream.failures().is_clear(ticket) && !stream.is_capturing();
+  Mark fresh = at_stake ? Mark{stream.shared_from_this(), ticket} : Mark();
+  const std::lock_guard lock(mutex_);
+  device_.call("record_event", device_.table().record_event, stream.native(), native_);
+  std::swap(mark_, fresh);
+}
+
+void Event::order_before(Stream& consumer) {
+  const Mark awaited = mark();
+  if (const auto wait_event = device_.table().stream_wait_event) {
+    device_.call("stream_wait_event", wait_event, consumer.native(), native_);
+  } else {
+    wait();
+  }
+  if (awaited.stream && !consumer.is_capturing())
+    consumer.failures().depend_on(*awaited.stream, awaited.ticket);
+  consumer.stamp();  // the stream is not done until this is
+}
+
+bool Event::check_downloads(const Mark& reached, Blocking blocking) {
+  if (!reached.stream) return true;
+  reached.stream->advance(reached.ticket);
+  return reached.stream->check_downloads(reached.ticket, blocking);
+}
+
+bool Event::is_done() {
+  const auto query = device_.table().query_event;
+  if (!query) fail(PD_ERROR_UNSUPPORTED, device_.name, " cannot query an event");
+  const Mark awaited = mark();
+  return device_.query("query_event", query, native_) && check_downloads(awaited, Blocking::kNo);
+}
+
+void Event::synchronize() {
+  const Mark awaited = mark();
+  wait();
+  check_downloads(awaited, Blocking::kYes);
+}
+
+void Event::block() {
+  device_.call("synchronize_event", device_.table().synchronize_event, native_);
+}
+
+// Asks for about as long as it takes to start a thread.
+bool Event::is_done_soon() {
+  const auto query = device_.table().query_event;
+  if (!query) return false;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+  while (!device_.query("query_event", query, native_)) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::yield();
+  }
+  return true;
+}
+
+// A driver's wait cannot be cut short, and some drivers start their work only when they are waited
+// for. So another thread does the waiting, and is left to it if this one is interrupted.
+void Event::wait(OpenStream held) {
+  if (!interrupt_check) return block();
+  if (is_done_soon()) return;
+  std::packaged_task<void()> task([this] { block(); });
+  std::future<void> finished = task.get_future();
+  std::thread waiter([task = std::move(task), event = shared_from_this(),
+                      held = std::move(held)]() mutable { task(); });
+  while (finished.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
+    if (!interrupt_check || !interrupt_check()) continue;
+    waiter.detach();
+    fail(PD_ERROR_INTERRUPTED, "the wait for ", device_.name, " was interrupted");
+  }
+  waiter.join();
+  finished.get();
+}
+
+C_Event EventSet::create() {
+  const auto event = std::make_shared<Event>(device_);
+  const std::lock_guard lock(mutex_);
+  known_[event->native()] = event;
+  return event->native();
+}
+
+void EventSet::destroy(C_Event native) {
+  std::unique_lock lock(mutex_);
+  const auto entry = known_.extract(native);
+  lock.unlock();
+  if (!entry) return device_.call("destroy_event", device_.table().destroy_event, native);
+  if (entry.mapped().use_count() > 1) return;  // an interrupted wait has it, and destroys it
+  if (const auto failure = entry.mapped()->destroy()) throw Error(*failure);
+}
+
+std::shared_ptr<Event> EventSet::find(C_Event native) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = known_.find(native);
+  return entry != known_.end() ? entry->second : std::make_shared<Event>(device_, native);
+}
+
+}  // namespace pdplug

@@ -1,0 +1,64 @@
+#include "interrupts.hpp"
+
+#include <pdplug/stream.h>
+
+#include <utility>
+
+namespace pdplug::python {
+namespace {
+
+// The GIL guards these two. Only the main thread runs signal handlers, so only it sets them.
+PyObject* unraised_interrupt = nullptr;
+uint64_t interrupts = 0;
+
+thread_local bool giving_up = false;
+
+bool is_interrupted() {
+  if (giving_up) return true;
+  if (!Py_IsInitialized()) return false;
+  const nb::gil_scoped_acquire locked;
+  const nb::error_scope pending;
+  if (PyErr_CheckSignals() == 0) return false;
+  Py_XSETREF(unraised_interrupt, PyErr_GetRaisedException());
+  ++interrupts;
+  return true;
+}
+
+int watch_this_thread(void*) {
+  PD_SetInterruptCheck(is_interrupted);
+  return 0;
+}
+
+int raise_late(void*) {
+  set_interrupt_as_error();
+  return -1;
+}
+
+}  // namespace
+
+void set_interrupt_as_error() {
+  if (!unraised_interrupt) return PyErr_SetNone(PyExc_KeyboardInterrupt);
+  PyErr_SetRaisedException(std::exchange(unraised_interrupt, nullptr));
+}
+
+uint64_t interrupt_count() { return interrupts; }
+
+WaitInDestructor::WaitInDestructor(bool give_up) : interrupts_before_(interrupts) {
+  giving_up = give_up;
+}
+
+WaitInDestructor::~WaitInDestructor() {
+  giving_up = false;
+  if (interrupts != interrupts_before_ && unraised_interrupt)
+    Py_AddPendingCall(raise_late, nullptr);
+}
+
+void bind_interrupts(nb::module_& module) {
+  Py_AddPendingCall(watch_this_thread, nullptr);  // such a call runs on the main thread
+  module.def("raise_interrupt", [] {
+    set_interrupt_as_error();
+    throw nb::python_error();
+  });
+}
+
+}  // namespace pdplug::python
