@@ -1,9 +1,6 @@
 #include "cuda/resources.hpp"
 
-#include <unistd.h>
-
 #include <atomic>
-#include <cstdio>
 #include <mutex>
 
 #include "cuda/driver.hpp"
@@ -23,32 +20,12 @@ Resources per_device[kMaxDevices];
 
 Resources& resources() { return per_device[current_device()]; }
 
-// A program that reads its results through another library may never wait in pdplug, and so never
-// hear of a fault. This prints those that are left when it is destroyed, at exit.
-class UnreportedFaults {
- public:
-  ~UnreportedFaults() {
-    if (getpid() != process_) return;
-    for (int id = 0; id < kMaxDevices; ++id) {
-      try {
-        if (ValueFault* fault = per_device[id].fault; fault && is_still_allocated(fault))
-          fault->report();
-      } catch (const std::exception& error) {
-        std::fprintf(stderr, "pdplug: error: cuda:%d: %s\n", id, error.what());
-      }
-    }
-  }
-
- private:
-  // cudaDeviceReset frees all of a device's memory.
-  static bool is_still_allocated(const ValueFault* fault) {
-    unsigned type = 0;
-    return driver().get_pointer_attribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                                          reinterpret_cast<CUdeviceptr>(fault)) == CUDA_SUCCESS;
-  }
-
-  pid_t process_ = getpid();
-};
+// cudaDeviceReset frees all of a device's memory, and the host still asks for faults at exit.
+bool is_still_allocated(const ValueFault* fault) {
+  unsigned type = 0;
+  return driver().get_pointer_attribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                        reinterpret_cast<CUdeviceptr>(fault)) == CUDA_SUCCESS;
+}
 
 // A pool of our own, so that it can keep some memory between waits without changing how the default
 // pool, which other libraries share, behaves. Null if the GPU has no pools.
@@ -118,14 +95,12 @@ volatile ValueFault* value_fault() {
     // Addressing is unified, so the device uses the host's own pointer.
     PD_CUDA(cudaHostAlloc, &memory, sizeof(ValueFault), cudaHostAllocMapped);
     own.fault = new (memory) ValueFault{};
-    // Made after CUDA has started, so it is destroyed before CUDA shuts down.
-    static const UnreportedFaults printed_at_exit;
   });
   return own.fault;
 }
 
 void report_value_fault() {
-  if (ValueFault* fault = resources().fault) fault->report();
+  if (ValueFault* fault = resources().fault; fault && is_still_allocated(fault)) fault->report();
 }
 
 }  // namespace pd::cuda

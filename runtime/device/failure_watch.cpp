@@ -60,10 +60,18 @@ bool FailureWatch::has_unchecked_download() {
   });
 }
 
-// The sources come first, since a failure there may be the cause of one here.
 bool FailureWatch::check(uint64_t ticket, Blocking blocking) {
-  if (is_clear(ticket)) return true;
+  const bool answered = is_clear(ticket) || check_with_driver(ticket, blocking);
+  // Any other driver may have given a failure of ours to whichever stream was waited for first.
+  if (!stream_.device().extension().report_stream_failure) {
+    if (const auto failure = take_kept(stream_.device())) throw Error(*failure);
+  }
+  return answered;
+}
+
+bool FailureWatch::check_with_driver(uint64_t ticket, Blocking blocking) {
   stream_.device().start();
+  throw_kept();
   bool answered = true;
   for (const Source& source : sources()) {
     const std::shared_ptr<Stream> stream = source.stream.lock();

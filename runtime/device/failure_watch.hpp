@@ -54,6 +54,7 @@ class FailureWatch {
     uint64_t since;  // each later ticket of ours comes after it
   };
 
+  bool check_with_driver(uint64_t ticket, Blocking blocking);
   bool ask(uint64_t ticket, Blocking blocking);
   void throw_kept();
   std::vector<Source> sources();

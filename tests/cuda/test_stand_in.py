@@ -278,7 +278,8 @@ def test_tensors_are_in_memory_that_a_peer_can_be_given_access_to(script):
 
 
 def test_a_bad_value_that_nobody_waited_for_is_printed_at_exit(script):
-    assert "cuda:1: divide: input 'y' holds 0" in script("ops.divide_by_zero(on(1))").log
+    (line,) = script("ops.divide_by_zero(on(1))").log.splitlines()
+    assert "standin:1" in line and "divide: input 'y' holds 0" in line
 
 
 @pytest.mark.parametrize(

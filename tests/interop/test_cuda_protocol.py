@@ -97,9 +97,7 @@ def test_the_per_thread_stream_is_refused_wherever_it_is_given(driver_calls):
         lambda: pdplug.empty(1, device=DEVICE).__dlpack__(stream=2),
         pdplug.Stream(DEVICE, 2).__enter__,
     ]:
-        with pytest.raises(
-            (NotImplementedError, BufferError), match="another stream on each thread"
-        ):
+        with pytest.raises((NotImplementedError, BufferError), match="on each thread"):
             use()
     assert not [call for call in driver_calls() if call.endswith(" 2")]
 

@@ -259,3 +259,16 @@ def test_libraries_mix_in_one_call():
     out = torch.zeros(2)
     assert ops.add(jnp.array([1.0, 2.0]), np.float32([10, 20]), out=out) is out
     assert out.tolist() == [11, 22]
+
+
+def test_a_library_that_cannot_say_whether_it_allows_writes_is_not_written(buffer):
+    producer = Producer(buffer, (12,), version=None)
+    assert not np.from_dlpack(producer).flags.writeable
+    for out in (producer, pdplug.from_dlpack(producer), jnp.zeros(12)):
+        with pytest.raises(ValueError, match="read-only"):
+            ops.add(buffer, buffer, out=out)
+    del out
+    assert buffer.tolist() == list(range(12)) and producer.releases == producer.exports
+    # Whoever takes the capsule themselves knows what it is.
+    ops.add(buffer, buffer, out=producer.__dlpack__())
+    assert buffer[1] == 2

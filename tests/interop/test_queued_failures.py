@@ -124,7 +124,7 @@ for wait in {WAITS!r}.strip().splitlines():
     ops.relu(x, out=x)
     try:
         signal.setitimer(signal.ITIMER_REAL, 0.1)
-        exec(wait + "\\nfor _ in range(1000): pass")
+        exec(compile(wait + "\\nfor _ in range(1000): pass", "wait", "exec"))
     except KeyboardInterrupt:
         print(wait)
     ops.sim_resume(device=sim)

@@ -35,7 +35,8 @@ def test_the_import_changes_nothing_for_a_program_on_the_cpu(run_script, tmp_pat
         model = peft.PeftModel.from_pretrained(transformers.GPT2LMHeadModel(config), "adapter")
         assert model.device == torch.device("cpu")
 
-        torch.distributed.init_process_group(store=torch.distributed.HashStore(), rank=0, world_size=1)
+        store = torch.distributed.HashStore()
+        torch.distributed.init_process_group(store=store, rank=0, world_size=1)
         torch.distributed.all_reduce(torch.ones(1))
         torch.distributed.destroy_process_group()
 

@@ -102,14 +102,14 @@ def test_a_late_import_fork_and_exit(run_script):
 
 
 def test_a_backward_pass_that_fails_as_the_program_ends_leaves_a_clean_exit():
-    """Autograd's thread is made to want the GIL again only once Python has begun to shut down."""
+    """Autograd's thread is still running Python code, for a second, when the pass returns."""
     code = """if True:
         import time, torch, pdplug.torch
         sim = pdplug.torch.device("sim:0")
 
         class Lingers:
             def __del__(self, sleep=time.sleep):
-                for _ in range(10_000):
+                for _ in range(1000):
                     sleep(0.001)
 
         def fail(gradient):

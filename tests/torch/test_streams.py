@@ -93,9 +93,11 @@ def test_imported_memory_is_kept_until_pytorch_s_work_is_done(sim, by_a_third_li
         source = pdplug.from_dlpack(dlpack_tools.Producer.over(source))
     t = torch.from_dlpack(source)
     with torch.Stream(sim):
-        ops.sim_stall(SLOW, device=SIM)
+        ops.sim_configure(delay_us=SLOW, device=SIM)
         result = t + 1
+        ops.sim_configure(delay_us=0, device=SIM)
     del t, source
+    gc.collect()
     others = [ops.full([2], 9, device=SIM) for _ in range(4)]
     assert result.tolist() == [2, 2] and others[0].numpy()[0] == 9
 
@@ -164,3 +166,11 @@ def test_ctrl_c_ends_pytorch_s_waits(run_script):
         print(x.item())
     """
     assert run_script(code, PDPLUG_FALLBACK="allow") == "1.0\n"
+
+
+def test_random_programs_agree_with_the_cpu(missed):
+    from stream_programs import run_program
+
+    for seed in range(60):
+        run_program(seed)
+    assert missed() == {"aten::sort"}

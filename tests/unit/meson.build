@@ -57,6 +57,7 @@ stream_test = executable(
   'stream_test',
   'streams/concurrency_test.cpp',
   'streams/driver_test.cpp',
+  'streams/failure_test.cpp',
   'streams/memory_test.cpp',
   'streams/ordering_test.cpp',
   dependencies: support_dep,

@@ -152,7 +152,8 @@ typedef struct PD_DeviceExtension {
   /* Whether `stream` is recording work into a graph instead of running it. */
   C_Status (*stream_is_capturing)(C_Device device, C_Stream stream, bool* capturing);
 
-  /* Returns, without waiting, any failure of the work that has finished on `stream`. It counts as
+  /* Returns, without waiting, any failure of the work that has finished on `stream`. Only
+   * for a driver that knows which stream each failure belongs to. It counts as
    * reported, so the next synchronize does not return it. Without this callback, the host learns
    * whether a value from another stream is sound by waiting for all of that stream. Since 1.1. */
   C_Status (*report_stream_failure)(C_Device device, C_Stream stream);

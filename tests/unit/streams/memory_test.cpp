@@ -162,3 +162,32 @@ TEST_CASE_METHOD(Sim, "memory is released while its stream goes on being busy") 
   CHECK(source.deletions == 1);
   resume();
 }
+
+TEST_CASE_METHOD(Sim, "the cache stays within twice the peak, and still serves a repeating job") {
+  first.empty_cache();
+  checked(PD_PlaceResetMemoryPeaks, first.handle());
+  const auto job = [&] {
+    for (int64_t size = 30; size > 0; --size) bytes_on(first, size * kMebibyte);
+  };
+  job();
+  const PD_MemoryStats after_one = first.memory_stats();
+  job();
+  CHECK(first.memory_stats().cache_misses <= after_one.cache_misses + 2);
+  CHECK(first.memory_stats().peak_reserved <= 2 * after_one.peak_allocated + 64 * kMebibyte);
+}
+
+TEST_CASE_METHOD(Sim, "an address leads to its storage only while that is in use") {
+  const auto storage_at = [&](const char* address) {
+    return checked(PD_NewTensorOnStorageAt, first.handle(), address);
+  };
+  Tensor row = bytes_on(first, 100);
+  const auto* start = static_cast<const char*>(row.view().data);
+  {
+    const Tensor found(storage_at(start + 99));
+    CHECK(checked(PD_TensorGetHolder, found.handle()) == checked(PD_TensorGetHolder, row.handle()));
+    CHECK(dims(found) == Longs{100});
+  }
+  CHECK(storage_at(start + 100) == nullptr);
+  row = Tensor();
+  CHECK(storage_at(start) == nullptr);
+}

@@ -15,12 +15,21 @@ _PREFIX = "Tensor("
 
 def describe(tensor: _core.Tensor) -> str:
     facts = f"shape={tensor.shape}, dtype={tensor.dtype!r}, device={tensor.device!r})"
-    try:
-        values = _values(tensor)
-    except (RuntimeError, MemoryError) as error:
-        values = f"<{error}>"
+    values = _values_or_obstacle(tensor)
     fits = "\n" not in values and len(_PREFIX + values + facts) + 2 <= _LINE_WIDTH
     return _PREFIX + values + (", " if fits else ",\n" + " " * len(_PREFIX)) + facts
+
+
+def _values_or_obstacle(tensor: _core.Tensor) -> str:
+    """A failure of the work that made the values is raised, since it is reported only once."""
+    try:
+        _core.current_stream(tensor.device)
+    except RuntimeError as error:  # the device is out of reach, as in a forked child
+        return f"<{error}>"
+    try:
+        return _values(tensor)
+    except MemoryError as error:
+        return f"<{error}>"
 
 
 def _values(tensor: _core.Tensor) -> str:

@@ -1,7 +1,7 @@
 """PyTorch's own accelerator, such as CUDA, once pdplug has taken its place.
 
 PyTorch has one accelerator at a time. Its code for streams, random state and autograd then passes
-over the other, mostly in silence. The bridge does the same for pinned memory as this does for those.
+over the other, mostly in silence. This makes up for that, as the bridge does for pinned memory.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from torch.utils.dlpack import DLDeviceType
 
 
 def own_accelerator() -> torch.device | None:
-    """Counts the devices, since asking whether CUDA is available would end it in forked children."""
+    """It counts devices, since asking if CUDA is available would end CUDA in forked children."""
     built_with = torch.accelerator.current_accelerator()
     return built_with if built_with and torch.accelerator.device_count() > 0 else None
 

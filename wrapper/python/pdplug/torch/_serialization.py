@@ -36,7 +36,8 @@ def _save_by_name(device_named: Callable[[str], torch.device]) -> None:
         if not _is_at_hand(name):
             raise RuntimeError(
                 f"a tensor was saved on {name!r}, but the loaded devices are "
-                f"{_core.loaded_devices()}; load its plugin first, or give torch.load a map_location"
+                f"{_core.loaded_devices()}; load its plugin first, "
+                "or give torch.load a map_location"
             )
         return storage.to(device=device_named(name))
 

@@ -1,12 +1,13 @@
 """Taking PyTorch's slot for an outside device, once there is a device to put in it.
 
-Whatever has the slot is PyTorch's accelerator, and libraries then behave as on a machine with a GPU.
+Whatever has the slot is PyTorch's accelerator, and libraries then act as on a machine with a GPU.
 So the slot is left alone while the only device is a simulator that nobody has named, and while
 PyTorch has an accelerator of its own, unless the program asks for one of pdplug's devices.
 """
 
 from __future__ import annotations
 
+import atexit
 import threading
 import warnings
 from collections.abc import Callable
@@ -98,7 +99,8 @@ def _take_slot(displaced: torch.device | None) -> None:
     # Importing these registers kernels, which need the bridge.
     from pdplug.torch import _autocast, _distributed, _ops, _registry  # noqa: F401
 
-    _registry.define_private("raise_interrupt() -> ()", _core.raise_interrupt)
+    _registry.define_private("raise_interrupt() -> ()", lambda: _core.raise_interrupt())
+    atexit.register(torch.ops._pdplug.wait_for_autograd)
     _autocast.install()
     _distributed.install()
     _print_from_the_cpu()

@@ -3,11 +3,10 @@
 #include <torch/csrc/autograd/engine.h>
 #include <unistd.h>
 
+#include <future>
 #include <thread>
 
 #include "bridge.hpp"
-
-extern "C" int Py_IsInitialized();  // NOLINT(readability-identifier-naming)
 
 namespace bridge {
 namespace {
@@ -28,12 +27,16 @@ void run_backward_on_this_thread() {
   c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
 }
 
-std::terminate_handler previous_terminate = nullptr;
+const pid_t kFirstProcess = getpid();
 
-void sleep_or_terminate() {
-  if (Py_IsInitialized() || gettid() == getpid()) return previous_terminate();
-  Engine::get_default_engine().release_workers();  // or it would wait for this thread
-  for (;;) pause();
+// A thread takes the newest work first, and a new thread's nodes count as the oldest. So this pass,
+// which computes nothing, returns once the device's thread has finished all else.
+void pass_through_each_queue() {
+  for (c10::DeviceIndex index = 0; index < device_count(); ++index) {
+    if (!has_memory_on(index)) continue;
+    const Tensor leaf = new_tensor({kDeviceType, index}, at::kFloat, {0}).requires_grad_();
+    leaf.view({0}).backward(leaf.detach());
+  }
 }
 
 }  // namespace
@@ -53,10 +56,16 @@ void start_missing_autograd_threads() {
   pthread_atfork(nullptr, nullptr, run_backward_on_this_thread);
 }
 
-// A backward pass that fails returns while its threads are still letting go of Python objects. If
-// Python shuts down first, it ends those threads by unwinding them, which terminates the process.
-void let_autograd_threads_outlive_python() {
-  previous_terminate = std::set_terminate(sleep_or_terminate);
+// A backward pass returns, above all one that fails, while these threads still have Python objects
+// to let go of. If Python shuts down first, a thread that asks for the GIL ends the process.
+void wait_for_autograd_threads() {
+  if (getpid() != kFirstProcess || !EngineAccess::has_started(Engine::get_default_engine())) return;
+  // Twice, since one device's last node may have given work to another.
+  std::packaged_task<void()> task([] { pass_through_each_queue(), pass_through_each_queue(); });
+  const std::future<void> finished = task.get_future();
+  std::thread waiter(std::move(task));
+  const bool is_stuck = finished.wait_for(std::chrono::seconds(10)) != std::future_status::ready;
+  is_stuck ? waiter.detach() : waiter.join();
 }
 
 }  // namespace bridge

@@ -79,7 +79,7 @@ void install_guard();
 // autograd.cpp
 
 void start_missing_autograd_threads();
-void let_autograd_threads_outlive_python();
+void wait_for_autograd_threads();
 
 // memory.cpp. Each storage owns one pdplug tensor, a row of bytes.
 
@@ -89,6 +89,7 @@ Tensor new_tensor(c10::Device device, ScalarType type, IntArrayRef sizes, IntArr
 Tensor adopt(Handle row_major, c10::Device device);
 void resize_storage(const c10::Storage& storage, size_t bytes);
 c10::Allocator* device_allocator();
+bool has_memory_on(c10::DeviceIndex index);  // whether the device has ever had a tensor
 // `displaced` is PyTorch's own accelerator, if the machine has one.
 void install_memory(std::optional<c10::DeviceType> displaced);
 

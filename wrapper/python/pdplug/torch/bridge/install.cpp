@@ -37,7 +37,6 @@ void install(const c10::OperatorHandle&, Stack* stack) {
   const IValue displaced = torch::jit::pop(stack);
   install_guard();
   install_memory(displaced.isNone() ? std::nullopt : std::optional(displaced.toDevice().type()));
-  let_autograd_threads_outlive_python();
   install_tensor_ops(aten_library());
   new_library("_", kKey).fallback(torch::CppFunction::makeFromBoxedFunction<run_on_cpu>());
   new_library("_", c10::DispatchKey::AutocastPrivateUse1)
@@ -86,6 +85,8 @@ void show(const c10::OperatorHandle&, Stack* stack) {
   start_missing_autograd_threads();
 }
 
+void wait_for_autograd(const c10::OperatorHandle&, Stack*) { wait_for_autograd_threads(); }
+
 void forget(const c10::OperatorHandle&, Stack* stack) {
   const auto native = reinterpret_cast<PD_Stream>(torch::jit::pop(stack).toInt());
   forget_stream(pop_index(stack), native);
@@ -112,6 +113,7 @@ TORCH_LIBRARY_FRAGMENT(_pdplug, library) {
               Function::makeFromBoxedFunction<map_to_python>());
   library.def("define_ops() -> ()", Function::makeFromBoxedFunction<define_ops>());
   library.def("show_devices(int count, int first) -> ()", Function::makeFromBoxedFunction<show>());
+  library.def("wait_for_autograd() -> ()", Function::makeFromBoxedFunction<wait_for_autograd>());
   library.def("forget_stream(int index, int handle) -> ()",
               Function::makeFromBoxedFunction<forget>());
   library.def("default_generator(Device device) -> Generator",

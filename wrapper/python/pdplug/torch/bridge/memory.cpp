@@ -167,6 +167,8 @@ c10::Allocator* device_allocator() {
   return allocator;
 }
 
+bool has_memory_on(c10::DeviceIndex index) { return has_memory[index]; }
+
 PD_Tensor* owner_of(const c10::Storage& storage) {
   const c10::DataPtr& data = storage.data_ptr();
   const bool ours = data.get_deleter() == release || data.get_deleter() == release_pinned;
