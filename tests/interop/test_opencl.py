@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from processes import run, run_python
+from processes import run, run_paddle_python, run_python
 
 
 @pytest.fixture
@@ -81,4 +81,4 @@ def test_the_same_file_runs_in_paddle(opencl_plugin, opencl_environment):
         np.testing.assert_allclose(y.numpy(), (e / e.sum(1, keepdims=True)).sum(0), rtol=1e-6)
         assert "opencl" in str(y.place)
     """
-    run_python("-c", code, **opencl_environment, CUSTOM_DEVICE_ROOT=opencl_plugin.parent)
+    run_paddle_python("-c", code, **opencl_environment, CUSTOM_DEVICE_ROOT=opencl_plugin.parent)
