@@ -21,12 +21,6 @@ namespace pd::plugins {
 template <class Backend>
 struct Kernels {
   static void cast(Context context, TensorRef x, DataType dtype, TensorMut out) {
-    // Paddle's in-place cast gives the output the input's memory, whatever the element sizes.
-    if (x.size() > 0 && out.view().data == x.view().data && dtype != x.dtype()) {
-      Tensor result = context.empty(dtype, x.shape());
-      cast(context, x, dtype, result);
-      return cast(context, result, dtype, out);
-    }
     Loop<2> loop;
     start_loop(loop, context, out, dtype);
     add_input(loop, 1, x);

@@ -17,6 +17,8 @@ PLUGINS = {
     "sim": "plugins/libpdplug_sim.so",
 }
 MODES = ["eager", "static"]
+FAULTS = ["queued fault", "fault before a free", "fault on another stream"]
+BAD_INDEX = r"plugin 'sim'.*'x'.*\b7\b"
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +29,7 @@ def run_paddle(root, build, tmp_path_factory):
         folder = tmp_path_factory.mktemp(device)
         (folder / f"{device}.so").symlink_to((build / PLUGINS[device]).resolve())
         script = root / "tests/fixtures/in_paddle.py"
-        result = run_paddle_python(script, device, *cases, CUSTOM_DEVICE_ROOT=folder, **environment)
-        return json.loads(result.stdout.splitlines()[-1])
+        return run_paddle_python(script, device, *cases, CUSTOM_DEVICE_ROOT=folder, **environment)
 
     return run
 
@@ -38,8 +39,9 @@ def report(run_paddle):
     @functools.cache
     def of(device):
         cases = [*MODES, *(f"{mode} broadcast" for mode in MODES)]
-        cases += [*SIM_RESULTS, "queued fault"] if device == "sim" else []
-        return run_paddle(device, cases, PDPLUG_SIM_DELAY_US="300", PDPLUG_NUM_THREADS="4")
+        cases += [*SIM_RESULTS, *FAULTS, "vast dim"] if device == "sim" else []
+        result = run_paddle(device, cases, PDPLUG_SIM_DELAY_US="2000", PDPLUG_NUM_THREADS="4")
+        return json.loads(result.stdout.splitlines()[-1])
 
     return of
 
@@ -75,8 +77,17 @@ def test_a_kernel_s_error_becomes_a_python_exception(report, device, message, mo
     assert message in report(device)[f"{mode} broadcast"]["error"]
 
 
-def test_a_fault_in_queued_work_is_raised_at_the_wait_with_its_reason(report):
-    assert re.search(r"plugin 'sim'.*'x'.*\b7\b", report("sim")["queued fault"]["error"])
+@pytest.mark.parametrize("case", FAULTS)
+def test_a_fault_in_queued_work_is_raised_at_the_read_with_its_reason(report, case):
+    assert re.search(BAD_INDEX, report("sim")[case].get("error", ""))
+
+
+def test_a_fault_that_nobody_reads_is_printed_at_exit(run_paddle):
+    assert re.search(BAD_INDEX, run_paddle("sim", ["unread fault"]).stderr)
+
+
+def test_a_dim_that_paddle_would_cut_to_32_bits_is_refused(report):
+    assert "a dim or a stride of 2^31 or more" in report("sim")["vast dim"].get("error", "")
 
 
 def edited(index, value):
@@ -102,10 +113,19 @@ SIM_RESULTS = {
     "empty": A[:0],
     "rank 0": A[1, 1, 1] * A[0, 0, 2],
     "second device": A,
+    "reshape a transpose": A.T.reshape(-1),
+    "reshape a slice": A[:, 1:].reshape(-1),
+    "flatten a slice": A[1:, :, 1:].flatten(),
+    "alignment": np.array(0),
+    "empty the cache": 2 * A,
+    "copy to a busy device": 2 * A,
+    "copy from a busy device": A + 1,
+    "uploads in a graph": 5 * A + 10,
+    "gradient that needs only a shape": np.full_like(A, 2),
 }
 
 
 @pytest.mark.parametrize("case", SIM_RESULTS)
 def test_the_simulator_s_kernels_and_views_agree_with_numpy(report, case):
     assert values(report("sim")[case]) == SIM_RESULTS[case].tolist()
-    assert case.endswith("CPU kernel") or "sim" in report("sim")[case]["place"]
+    assert case.endswith(("CPU kernel", "only a shape")) or "sim" in report("sim")[case]["place"]

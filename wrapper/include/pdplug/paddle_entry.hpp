@@ -53,9 +53,12 @@ inline void load_or_throw(const PD_PluginDescriptor& plugin, const char* path,
   CustomRuntimeParams params{};
   params.size = sizeof params;
   params.interface = &own_table;
+  registrations().params = &params;
   plugin.init(&params);
+  registrations().params = nullptr;
   if (last_code != PD_ERROR_NONE) throw std::runtime_error(last_message);
   if (!params.device_type) throw std::runtime_error("it has no device");
+  add_downloads(params.device_type);
   warn_of_kernels();
   log_calls_if_asked();
 

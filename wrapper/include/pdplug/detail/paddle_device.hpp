@@ -2,7 +2,7 @@
 #ifndef PDPLUG_DETAIL_PADDLE_DEVICE_HPP
 #define PDPLUG_DETAIL_PADDLE_DEVICE_HPP
 
-#include <pdplug/detail/paddle_functions.hpp>
+#include <pdplug/detail/paddle_ordering.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -14,7 +14,7 @@
 
 namespace pd::detail::paddle {
 
-inline C_DeviceInterface own_table{};
+inline C_DeviceInterface own_table{};  // as the plugin filled it
 inline thread_local int current_device = 0;
 
 template <class... Args>
@@ -75,18 +75,6 @@ inline C_Status copy_through_host(C_Device to, C_Device from, void* dst, const v
   return status == C_SUCCESS ? own_table.memory_copy_h2d(to, dst, buffer.data(), size) : status;
 }
 
-// Queued work fails at a wait. Paddle would throw there too, but without the plugin's reason.
-template <auto Slot, class... Args>
-void throw_reasons(C_Status (*&slot)(Args...)) {
-  if (!(own_table.*Slot)) return;
-  slot = [](Args... args) {
-    last_code = PD_ERROR_NONE;
-    const C_Status status = (own_table.*Slot)(args...);
-    if (status != C_SUCCESS && last_code != PD_ERROR_NONE) fail_kernel(last_code, last_message);
-    return status;
-  };
-}
-
 // Only the first slots are in the same place in every release. Of the later ones, the collectives
 // and the profiler's have kept their signatures, and are moved to where a known release has them.
 inline void copy_slots(const C_DeviceInterface& table, C_DeviceInterface& host) {
@@ -111,8 +99,15 @@ inline void copy_slots(const C_DeviceInterface& table, C_DeviceInterface& host) 
   }
 }
 
+// Paddle cuts tensors out of the device's blocks at multiples of this size, which by default is 1.
+inline C_Status min_chunk_size(C_Device, size_t* size) {
+  *size = 256;
+  return C_SUCCESS;
+}
+
 inline void give_table(C_DeviceInterface& host) {
-  C_DeviceInterface table = own_table;
+  C_DeviceInterface& table = complete_table;
+  table = own_table;
   add_identity(table);
   if (!table.create_stream) add_idle_streams(table);
   if (!table.memory_copy_p2p) table.memory_copy_p2p = copy_through_host;
@@ -121,11 +116,8 @@ inline void give_table(C_DeviceInterface& host) {
       return copy_through_host(device, device, dst, src, size);
     };
   }
-  throw_reasons<&C_DeviceInterface::synchronize_device>(table.synchronize_device);
-  throw_reasons<&C_DeviceInterface::synchronize_stream>(table.synchronize_stream);
-  throw_reasons<&C_DeviceInterface::synchronize_event>(table.synchronize_event);
-  throw_reasons<&C_DeviceInterface::memory_copy_d2h>(table.memory_copy_d2h);
-  copy_slots(table, host);
+  if (!table.device_min_chunk_size) table.device_min_chunk_size = min_chunk_size;
+  copy_slots(with_ordering(table), host);
 }
 
 }  // namespace pd::detail::paddle

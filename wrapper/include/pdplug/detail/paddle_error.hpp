@@ -1,11 +1,13 @@
-// Failing a kernel under Paddle, whose only channel is an exception of a type that it knows.
+// Reporting a failure under Paddle, whose only channel is an exception of a type that it knows.
 #ifndef PDPLUG_DETAIL_PADDLE_ERROR_HPP
 #define PDPLUG_DETAIL_PADDLE_ERROR_HPP
 
 #include <cxxabi.h>
 #include <dlfcn.h>
+#include <pdplug/error.h>
 #include <pdplug/kernel_context.h>
 
+#include <cstdio>
 #include <exception>
 #include <string>
 #include <typeinfo>
@@ -28,6 +30,21 @@ class PD_Exception : public std::exception {
 namespace pd::detail::paddle {
 
 inline void* library = nullptr;  // Paddle's libphi_core.so
+inline const char* plugin_name = "";
+
+inline thread_local PD_ErrorCode last_code = PD_ERROR_NONE;
+inline thread_local char last_message[1024] =
+    "Paddle refused a null handle or an index out of range";
+
+// Paddle reports only a callback's status, so the reason is printed. Running out of memory is
+// routine.
+inline void set_error(PD_ErrorCode code, const char* message) {
+  last_code = code == PD_ERROR_NONE ? PD_ERROR_DEVICE : code;
+  if (message && message != last_message)
+    std::snprintf(last_message, sizeof last_message, "%s", message);
+  if (code != PD_ERROR_OUT_OF_MEMORY)
+    std::fprintf(stderr, "pdplug: plugin '%s': %s\n", plugin_name, last_message);
+}
 
 // A kernel is known by its entry for static graphs.
 using KernelEntry = void (*)(PD_KernelContext*);
@@ -38,6 +55,13 @@ template <class Function>
 Function* paddles(const char* name) {
   return reinterpret_cast<Function*>(dlsym(library, name));
 }
+
+// Paddle's own function of the C API, where the plugin is bound to one of ours. Looked up once.
+#define PD_DETAIL_PADDLES(function)                                      \
+  [] {                                                                   \
+    static const auto pd_found = paddles<decltype(function)>(#function); \
+    return pd_found;                                                     \
+  }()
 
 // Throws Paddle's own EnforceNotMet, whose message reaches Python in both modes. That class has no
 // C interface, so it is built by Paddle's constructor, and only if Paddle's strings are like ours.

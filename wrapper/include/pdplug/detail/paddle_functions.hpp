@@ -9,7 +9,7 @@
 #include <pdplug/detail/paddle_kernels.hpp>
 #include <pdplug/numeric.hpp>
 
-#include <cstdio>
+#include <algorithm>
 #include <cstring>
 #include <string>
 
@@ -17,23 +17,9 @@
 
 namespace pd::detail::paddle {
 
-inline thread_local PD_ErrorCode last_code = PD_ERROR_NONE;
-inline thread_local char last_message[1024] =
-    "Paddle refused a null handle or an index out of range";
-
 inline bool find_library() {
   library = dlopen("libphi_core.so", RTLD_LAZY | RTLD_NOLOAD);
   return library != nullptr;
-}
-
-// Paddle reports only a callback's status, so the reason is printed. Running out of memory is
-// routine.
-inline void set_error(PD_ErrorCode code, const char* message) {
-  last_code = code == PD_ERROR_NONE ? PD_ERROR_DEVICE : code;
-  if (message && message != last_message)
-    std::snprintf(last_message, sizeof last_message, "%s", message);
-  if (code != PD_ERROR_OUT_OF_MEMORY)
-    std::fprintf(stderr, "pdplug: plugin '%s': %s\n", plugin_name, last_message);
 }
 
 inline const char* layout_name(PD_DataLayout layout) {
@@ -42,6 +28,41 @@ inline const char* layout_name(PD_DataLayout layout) {
   PD_DETAIL_FOR_EACH_LAYOUT(PD_DETAIL_ROW)
 #undef PD_DETAIL_ROW
   return "undefined";
+}
+
+// Paddle's setters cut each dim and stride to 32 bits.
+inline bool fit_32_bits(const int64_t* values, int64_t count) {
+  return std::all_of(values, values + count,
+                     [](int64_t n) { return n == static_cast<int32_t>(n); });
+}
+
+// Does nothing, since the tensor has those dims and strides already, or throws.
+inline void keep_large_geometry(const PD_Tensor* tensor, int64_t rank, const int64_t* dims,
+                                const int64_t* strides, PD_Status* status) {
+  bool is_same = PD_TensorGetNumDims(tensor, nullptr) == rank &&
+                 PD_TensorGetNumStrides(tensor, nullptr) == rank;
+  int64_t dense_stride = 1;
+  for (auto d = static_cast<size_t>(rank); is_same && d-- > 0;) {
+    const int64_t dim = PD_TensorGetDim(tensor, d, nullptr);
+    is_same = (!dims || dims[d] == dim) &&
+              PD_TensorGetStride(tensor, d, nullptr) == (strides ? strides[d] : dense_stride);
+    dense_stride *= dim;
+  }
+  if (!is_same) throw_to_paddle("Paddle's C API cannot set a dim or a stride of 2^31 or more");
+  if (status) *status = C_SUCCESS;
+}
+
+inline void set_dims(PD_Tensor* tensor, int64_t rank, const int64_t* dims, PD_Status* status) {
+  if (tensor && !fit_32_bits(dims, rank))
+    return keep_large_geometry(tensor, rank, dims, nullptr, status);
+  PD_DETAIL_PADDLES(PD_TensorSetDims)(tensor, rank, dims, status);
+}
+
+inline void set_strides(PD_Tensor* tensor, int64_t rank, const int64_t* strides,
+                        PD_Status* status) {
+  if (tensor && !fit_32_bits(strides, rank))
+    return keep_large_geometry(tensor, rank, nullptr, strides, status);
+  PD_DETAIL_PADDLES(PD_TensorSetStrides)(tensor, rank, strides, status);
 }
 
 inline PD_AnyFunction stand_in(const char* name) {
@@ -68,8 +89,20 @@ inline PD_AnyFunction stand_in(const char* name) {
                      });
   PD_DETAIL_STAND_IN(PD_KernelContextScalarAttrAt, scalar_attribute);
   PD_DETAIL_STAND_IN(PD_KernelContextIntArrayAttrAt, int_array_attribute);
+  PD_DETAIL_STAND_IN(PD_TensorSetDims, set_dims);
+  PD_DETAIL_STAND_IN(PD_TensorSetStrides, set_strides);
   PD_DETAIL_STAND_IN(PD_RegisterPhiKernel, register_kernel);
-  PD_DETAIL_STAND_IN(PD_TensorArgDefSetDataLayout, set_arg_layout);
+  PD_DETAIL_STAND_IN(PD_KernelKeyGetDataType, ArgDefs::key_dtype);
+  PD_DETAIL_STAND_IN(PD_KernelKeyGetLayout, ArgDefs::key_layout);
+  PD_DETAIL_STAND_IN(PD_KernelGetArgsDef, ArgDefs::of_kernel);
+  PD_DETAIL_STAND_IN(PD_KernelArgsDefGetInputArgDefs, ArgDefs::list_inputs);
+  PD_DETAIL_STAND_IN(PD_KernelArgsDefGetOutputArgDefs, ArgDefs::list_outputs);
+  PD_DETAIL_STAND_IN(PD_TensorArgDefSetDataType, ArgDefs::set_dtype);
+  PD_DETAIL_STAND_IN(PD_TensorArgDefSetDataLayout, ArgDefs::set_layout);
+  PD_DETAIL_STAND_IN(PD_KernelContextInputAt, InputCopies::input_at);
+  PD_DETAIL_STAND_IN(PD_KernelContextMultiInputAt, InputCopies::inputs_at);
+  PD_DETAIL_STAND_IN(PD_OptionalTensorGetPointer, InputCopies::inside_optional);
+  PD_DETAIL_STAND_IN(PD_TensorVectorToList, InputCopies::inside_list);
   PD_DETAIL_STAND_IN(PD_RegisterOp, [](const char* signature, auto...) { note_own_op(signature); });
   PD_DETAIL_STAND_IN(PD_RegisterOperator, [](const char* op, auto...) { note_own_op(op); });
   PD_DETAIL_STAND_IN(PD_RegisterDeviceExtension, [](const PD_DeviceExtension*) {});

@@ -2,7 +2,10 @@
 #ifndef PDPLUG_DETAIL_PADDLE_KERNELS_HPP
 #define PDPLUG_DETAIL_PADDLE_KERNELS_HPP
 
+#include <pdplug/detail/paddle_arg_defs.hpp>
+#include <pdplug/detail/paddle_download.hpp>
 #include <pdplug/detail/paddle_signature.hpp>
+#include <pdplug/detail/paddle_wrapped_kernels.hpp>
 
 #include <cstdio>
 #include <cstdlib>
@@ -14,13 +17,12 @@
 
 namespace pd::detail::paddle {
 
-inline const char* plugin_name = "";
-
 struct Registrations {
   using Names = std::set<std::string>;
 
   bool checks_signatures = can_read_signatures();
   bool takes_wide_unsigned = checks_signatures && has_wide_unsigned();
+  const CustomRuntimeParams* params = nullptr;  // which the init function is filling
   Names own_ops;
   std::set<std::pair<std::string, PD_DataType>> exact_keys;
   std::map<KernelEntry, Names> ops_of_kernel;
@@ -60,16 +62,6 @@ inline void log_calls_if_asked() {
   };
 }
 
-// Paddle's C API rejects STRIDED. Its kernels for any layout get dense tensors, which suit as well.
-inline PD_DataLayout known_layout(PD_DataLayout layout) {
-  return layout == PD_LAYOUT_STRIDED ? PD_LAYOUT_ANY : layout;
-}
-
-inline void set_arg_layout(PD_TensorArgDef* arg, PD_DataLayout layout, PD_Status* status) {
-  paddles<decltype(PD_TensorArgDefSetDataLayout)>("PD_TensorArgDefSetDataLayout")(
-      arg, known_layout(layout), status);
-}
-
 inline void note_own_op(const char* signature) {
   signature += std::strspn(signature, " \t\r\n");
   registrations().own_ops.emplace(signature, std::strcspn(signature, "( \t\r\n"));
@@ -79,47 +71,96 @@ inline bool has_exact(const char* op, PD_DataType dtype) {
   return registrations().exact_keys.count({op, dtype}) > 0;
 }
 
+// Such a plugin counts on Paddle's ways with a kernel, and not on pdplug's promises.
+inline bool is_written_for_paddle() { return registrations().params->version.minor != 0; }
+
+inline bool paddle_has(PD_DataType dtype) {
+  return dtype < PD_DTYPE_UINT16 || dtype > PD_DTYPE_UINT64 || registrations().takes_wide_unsigned;
+}
+
 // Why Paddle must not get a kernel, or "".
-inline std::string objection(const char* op, const char* backend, PD_DataType dtype,
-                             const std::string& signature, bool has_eager_entry) {
+[[gnu::cold]] inline std::string objection(const char* op, const char* backend, PD_DataType dtype,
+                                           const std::string& signature, bool has_eager_entry) {
   // Paddle may have an op of the same name that means something else.
   if (registrations().own_ops.count(op) > 0) return "it cannot call a plugin's own ops";
   if (std::strcmp(backend, "cpu") == 0) return "it keeps its own kernels for the CPU";
+  const char* own_device = registrations().params->device_type;
+  if (!is_written_for_paddle() && own_device && std::strcmp(backend, own_device) != 0)
+    return std::string("they are for '") + backend + "', which is not the plugin's device";
   if (!has_eager_entry) return "it needs an eager entry";
   const ArgsDef* theirs = registrations().checks_signatures ? paddles_arguments(op) : nullptr;
   if (theirs && signature_of(*theirs) != signature)
     return "the plugin's take " + signature + ", but Paddle's " + signature_of(*theirs);
   if (dtype > PD_DTYPE_COMPLEX128) return "for float8 alone, which its C API lacks";
-  if (dtype >= PD_DTYPE_UINT16 && dtype <= PD_DTYPE_UINT64 && !registrations().takes_wide_unsigned)
-    return "for uint16, uint32 and uint64 alone, which it lacks";
+  if (!paddle_has(dtype)) return "for uint16, uint32 and uint64 alone, which it lacks";
   if ((dtype == PD_DTYPE_COMPLEX64 || dtype == PD_DTYPE_COMPLEX128) &&
       signature.find("Scalar") != std::string::npos)
     return "for complex dtypes alone, as its C API cannot read a complex Scalar";
   return "";
 }
 
-inline void register_kernel(const char* op, const char* backend, PD_DataType dtype,
-                            PD_DataLayout layout, size_t input_count,
-                            PD_KernelArgumentType* input_kinds, size_t attr_count,
-                            PD_KernelArgumentType* attr_kinds, size_t output_count,
-                            PD_KernelArgumentType* output_kinds,
-                            void (*define_args)(const PD_KernelKey*, PD_Kernel*),
-                            void (*kernel)(PD_KernelContext*), void* eager_entry) {
+using Kinds = std::vector<PD_KernelArgumentType>;
+
+// Puts entries in the place of a kernel's own, if it needs them to get the inputs that pdplug
+// promises. Gives the reason why that cannot be done, or "".
+[[gnu::cold]] inline std::string wrap_if_needed(std::string_view op, PD_DataType dtype,
+                                                const Kinds& inputs, const Kinds& attributes,
+                                                const ArgDefs& defs, Entries& entries) {
+  if (is_written_for_paddle()) return "";
+  if (defs.wants_channels_last()) return "it cannot put an input's channels last";
+  if (op == "cast") cast_entries[dtype] = reinterpret_cast<CastEntry*>(entries.eager);
+  if (op == "contiguous") {
+    contiguous_entries[dtype] = reinterpret_cast<ContiguousEntry*>(entries.eager);
+    entries.eager = PD_EAGER_ENTRY(contiguous_into_dense);
+  }
+
+  const InPlaceOp* in_place = find_in_place_op(op);
+  const bool takes_any_dtype = op == "cast" || op == "contiguous" || op == "strided_copy";
+  WrappedKernel kernel{entries, {}, 1 + inputs.size(), defs.output_count()};
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const PD_DataType wanted = takes_any_dtype ? PD_DTYPE_UNDEFINED : defs.input_dtype(i);
+    if (in_place || wanted != PD_DTYPE_UNDEFINED) kernel.rules.push_back({i, inputs[i], wanted});
+  }
+  if (kernel.rules.empty()) return "";
+  if (1 + inputs.size() + attributes.size() + defs.output_count() > kMaxWords)
+    return "they cast an input, and have too many parameters for that";
+  for (const PD_KernelArgumentType kind : attributes)
+    kernel.first_output_word += kind != PD_ARG_TYPE_FLOAT32 && kind != PD_ARG_TYPE_FLOAT64;
+  const std::optional<Entries> wrapped = wrap(kernel, dtype, in_place);
+  if (!wrapped) return "too many kernels cast an input";
+  entries = *wrapped;
+  return "";
+}
+
+[[gnu::cold]] inline void register_kernel(const char* op, const char* backend, PD_DataType dtype,
+                                          PD_DataLayout layout, size_t input_count,
+                                          PD_KernelArgumentType* input_kinds, size_t attr_count,
+                                          PD_KernelArgumentType* attr_kinds, size_t output_count,
+                                          PD_KernelArgumentType* output_kinds,
+                                          void (*define_args)(const PD_KernelKey*, PD_Kernel*),
+                                          void (*kernel)(PD_KernelContext*), void* eager_entry) {
   SignatureText signature;
   for (size_t i = 0; i < input_count; ++i) signature.add(input_kinds[i], false);
   for (size_t i = 0; i < attr_count; ++i) signature.add(attr_kinds[i], false);
   for (size_t i = 0; i < output_count; ++i) signature.add(output_kinds[i], true);
   const auto add = [&](PD_DataType key) {
-    const std::string reason = objection(op, backend, key, signature.text(), eager_entry);
+    ArgDefs defs(key, layout, input_count, output_count);
+    Entries entries{kernel, eager_entry};
+    std::string reason = objection(op, backend, key, signature.text(), eager_entry);
+    if (reason.empty()) {
+      defs.record(define_args);
+      reason = wrap_if_needed(op, key, {input_kinds, input_kinds + input_count},
+                              {attr_kinds, attr_kinds + attr_count}, defs, entries);
+    }
     if (!reason.empty()) return void(registrations().left_out[reason].insert(op));
     registrations().ops_of_kernel[kernel].insert(op);
-    const auto no_definitions = [](const PD_KernelKey*, PD_Kernel*) {};
     const auto give = [&](const char* name, PD_KernelArgumentType* inputs, void* eager) {
-      paddles<decltype(PD_RegisterPhiKernel)>("PD_RegisterPhiKernel")(
-          name, backend, key, known_layout(layout), input_count, inputs, attr_count, attr_kinds,
-          output_count, output_kinds, define_args ? define_args : +no_definitions, kernel, eager);
+      ArgDefs::replayed = &defs;
+      PD_DETAIL_PADDLES(PD_RegisterPhiKernel)(name, backend, key, known_layout(layout), input_count,
+                                              inputs, attr_count, attr_kinds, output_count,
+                                              output_kinds, ArgDefs::replay, entries.graph, eager);
     };
-    give(op, input_kinds, eager_entry);
+    give(op, input_kinds, entries.eager);
     // Only graphs call `assign` by this other name, and Paddle's fallback for it fails.
     if (std::strcmp(op, "assign") == 0 && input_count == 1 && !has_exact("assign_raw", key)) {
       PD_KernelArgumentType optional = PD_ARG_TYPE_OPTIONAL_TENSOR;
@@ -128,16 +169,24 @@ inline void register_kernel(const char* op, const char* backend, PD_DataType dty
     }
   };
   // Paddle has no key that stands for every dtype. A kernel for just one comes first.
-  if (dtype != PD_DTYPE_UNDEFINED) {
-    registrations().exact_keys.emplace(op, dtype);
-    return add(dtype);
-  }
+  registrations().exact_keys.emplace(op, dtype);
+  if (dtype != PD_DTYPE_UNDEFINED) return add(dtype);
   for (int number = PD_DTYPE_BOOL; number <= PD_DTYPE_COMPLEX128; ++number) {
     if (const auto key = static_cast<PD_DataType>(number); !has_exact(op, key)) add(key);
   }
 }
 
-inline void warn_of_kernels() {
+// For each dtype for which the plugin has no `memcpy_d2h` of its own.
+[[gnu::cold]] inline void add_downloads(const char* device_type) {
+  constexpr const char* kOp = "memcpy_d2h";
+  if (!registrations().checks_signatures || has_exact(kOp, PD_DTYPE_UNDEFINED)) return;
+  for (int number = PD_DTYPE_BOOL; number <= PD_DTYPE_COMPLEX128; ++number) {
+    const auto dtype = static_cast<PD_DataType>(number);
+    if (!has_exact(kOp, dtype) && paddle_has(dtype)) register_download(device_type, dtype);
+  }
+}
+
+[[gnu::cold]] inline void warn_of_kernels() {
   if (!registrations().checks_signatures) {
     std::fprintf(stderr,
                  "pdplug: warning: plugin '%s': this Paddle's kernel signatures cannot be read, so "

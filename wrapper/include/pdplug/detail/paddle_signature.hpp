@@ -37,6 +37,8 @@ class SignatureText {
   std::string outputs_;
 };
 
+constexpr uint8_t kCpuBackend = 1;
+
 struct KernelKey {
   uint8_t backend;
   int32_t layout;
@@ -76,10 +78,9 @@ inline const ArgsDef* paddles_arguments(const char* op, int32_t dtype) {
       "RKNS_9KernelKeyE");
   static const auto arguments_of = paddles<decltype(PD_KernelGetArgsDef)>("PD_KernelGetArgsDef");
   if (!factory || !select || !arguments_of) return nullptr;
-  constexpr uint8_t kCpu = 1;
   const String name{op, std::strlen(op), {std::strlen(op), 0}};
   const auto* arguments = reinterpret_cast<const ArgsDef*>(
-      arguments_of(select(factory(), name, {kCpu, 0, dtype}), nullptr));
+      arguments_of(select(factory(), name, {kCpuBackend, 0, dtype}), nullptr));
   return arguments->inputs.size > 0 || arguments->outputs.size > 0 ? arguments : nullptr;
 }
 
