@@ -24,10 +24,15 @@ CASES = [
 
 
 @pytest.fixture(scope="module")
-def result(tmp_path_factory):
+def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("promises")
     flags = ["-std=c++17", "-shared", "-fPIC", *INCLUDES["ours"]]
     run("c++", *flags, SOURCES / "plugin.cpp", "-o", folder / "promises.so", timeout=LONG_TIMEOUT)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def result(folder):
     return run_paddle_python(
         SOURCES / "in_paddle.py", CUSTOM_DEVICE_ROOT=folder, PDPLUG_PADDLE_LOG=1
     )
@@ -49,3 +54,10 @@ def test_those_kernels_were_the_ones_that_ran(result):
 def test_a_kernel_that_paddle_cannot_serve_is_named_at_import(result):
     assert "relu are kept from Paddle: it cannot put an input's channels last" in result.stderr
     assert "tanh are kept from Paddle: they are for 'promsies'" in result.stderr
+
+
+def test_a_device_without_a_needed_callback_is_refused(folder):
+    script = "import paddle; print(paddle.device.get_available_custom_device())"
+    result = run_paddle_python("-c", script, CUSTOM_DEVICE_ROOT=folder, PROMISES_WITHOUT_D2H=1)
+    assert "is not loaded: its device lacks memory_copy_d2h" in result.stderr
+    assert "promises" not in result.stdout

@@ -58,11 +58,11 @@ inline void load_or_throw(const PD_PluginDescriptor& plugin, const char* path,
   registrations().params = nullptr;
   if (last_code != PD_ERROR_NONE) throw std::runtime_error(last_message);
   if (!params.device_type) throw std::runtime_error("it has no device");
-  add_downloads(params.device_type);
   warn_of_kernels();
   log_calls_if_asked();
 
   give_table(*host.interface);
+  add_downloads(params.device_type);
   host.version = {0, 1, 1};
   host.device_type = params.device_type;
   host.sub_device_type = params.sub_device_type ? params.sub_device_type : plugin.version;

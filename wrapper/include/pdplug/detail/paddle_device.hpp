@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstring>
 #include <numeric>
+#include <stdexcept>
 #include <vector>
 
 #pragma GCC visibility push(hidden)
@@ -55,8 +56,6 @@ inline void add_idle_streams(C_DeviceInterface& table) {
     *stream = nullptr;
     return C_SUCCESS;
   };
-  succeed_if_missing(table.destroy_stream);
-  succeed_if_missing(table.synchronize_stream);
   succeed_if_missing(table.query_stream);
   succeed_if_missing(table.create_event);
   succeed_if_missing(table.record_event);
@@ -105,11 +104,30 @@ inline C_Status min_chunk_size(C_Device, size_t* size) {
   return C_SUCCESS;
 }
 
+// Paddle cannot see that these are missing, since it gets callbacks of ours that call them.
+inline void require_callbacks(const C_DeviceInterface& table) {
+#define PD_DETAIL_REQUIRE(slot) \
+  if (!table.slot) throw std::runtime_error("its device lacks " #slot)
+  PD_DETAIL_REQUIRE(device_memory_deallocate);
+  PD_DETAIL_REQUIRE(memory_copy_h2d);
+  PD_DETAIL_REQUIRE(memory_copy_d2h);
+  PD_DETAIL_REQUIRE(synchronize_device);
+  PD_DETAIL_REQUIRE(synchronize_event);
+#undef PD_DETAIL_REQUIRE
+}
+
 inline void give_table(C_DeviceInterface& host) {
   C_DeviceInterface& table = complete_table;
   table = own_table;
   add_identity(table);
   if (!table.create_stream) add_idle_streams(table);
+  require_callbacks(table);
+  succeed_if_missing(table.destroy_stream);
+  if (!table.synchronize_stream) {
+    table.synchronize_stream = [](C_Device device, C_Stream) {
+      return complete_table.synchronize_device(device);
+    };
+  }
   if (!table.memory_copy_p2p) table.memory_copy_p2p = copy_through_host;
   if (!table.memory_copy_d2d) {
     table.memory_copy_d2d = [](C_Device device, void* dst, const void* src, size_t size) {
