@@ -1,4 +1,4 @@
-"""Real models with their real weights, against PyTorch on the CPU."""
+"""Real models, most with their real weights, against PyTorch on the CPU."""
 
 import pytest
 import torch
@@ -71,3 +71,25 @@ def test_flan_t5_generates_the_same_tokens(transformers, sim, missed):
 def test_vit_gives_the_same_logits(transformers, sim, missed):
     model = transformers.ViTForImageClassification.from_pretrained("google/vit-base-patch16-224")
     assert relative_error(*on_both(model, image(), sim, lambda model, x: model(**x).logits)) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("family", "experts"),
+    [("Mixtral", {"num_local_experts": 4}), ("Qwen3Moe", {"num_experts": 4})],
+)
+def test_a_mixture_of_experts_gives_the_same_logits_and_gradients(
+    transformers, sim, missed, family, experts
+):
+    sizes = {"vocab_size": 64, "hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2}
+    heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "num_experts_per_tok": 2}
+    torch.manual_seed(0)
+    config = getattr(transformers, f"{family}Config")(**sizes, **heads, **experts)
+    model, tokens = transformers.AutoModelForCausalLM.from_config(config), torch.randint(64, (2, 9))
+
+    def run(device):
+        output = model.to(device)(tokens.to(device), labels=tokens.to(device))
+        return output.logits, *torch.autograd.grad(output.loss, list(model.parameters()))
+
+    for expected, got in zip(run("cpu"), run(sim), strict=True):
+        assert relative_error(got.cpu(), expected) < 1e-4
+    assert "aten::histc" in missed()

@@ -10,7 +10,7 @@ import re
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import torch
 
@@ -67,7 +67,20 @@ def map_elementwise(name: str, op: str, kinds: str) -> None:
     torch.ops._pdplug.map_elementwise(_forms(name, True), op, kinds)
 
 
-def maps[F: Callable[..., Any]](*names: str, with_out: bool = True) -> Callable[[F], F]:
+# The strides that the bridge gives a mapping's results: row-major, those of an elementwise op on
+# the mapping's tensors, or whichever they have. PyTorch's meta functions say which are right.
+type Layout = Literal["row_major", "elementwise", "as_returned"]
+
+
+def _usual_layout(op: Any) -> Layout:
+    if op._schema.is_mutable:
+        return "as_returned"
+    return "elementwise" if torch.Tag.pointwise in op.tags else "row_major"
+
+
+def maps[F: Callable[..., Any]](
+    *names: str, with_out: bool = True, layout: Layout | None = None
+) -> Callable[[F], F]:
     """Makes a function the device's kernel for ATen ops such as 'sum.dim_IntList'."""
 
     def register(function: F) -> F:
@@ -76,7 +89,9 @@ def maps[F: Callable[..., Any]](*names: str, with_out: bool = True) -> Callable[
             _private.define(f"{twin}({_bare_arguments(aten_op(name))}) -> Tensor?[]?")
             KERNELS[name] = Kernel(function)
             _private.impl(twin, KERNELS[name].run, "PrivateUse1")
-            torch.ops._pdplug.map_to_python(_forms(name, with_out), f"_pdplug::{twin}")
+            torch.ops._pdplug.map_to_python(
+                _forms(name, with_out), f"_pdplug::{twin}", layout or _usual_layout(aten_op(name))
+            )
         return function
 
     return register

@@ -10,6 +10,7 @@ from pdplug.torch._ops import (
     products,
     random,
     reductions,
+    spectral,
 )
 
 __all__ = [
@@ -22,4 +23,5 @@ __all__ = [
     "products",
     "random",
     "reductions",
+    "spectral",
 ]

@@ -34,3 +34,24 @@ def axis_of(x: Tensor, dim: int) -> int:
     """A tensor with no dims is left to the CPU."""
     require(-x.ndim <= dim < x.ndim)
     return int(dim % x.ndim)
+
+
+def arrange_like(result: Tensor, *operands: Tensor) -> Tensor:
+    """`result` with the strides that an elementwise op on `operands` would give."""
+    if all(map(Tensor.is_contiguous, operands)):
+        return result.contiguous()
+    return torch.ops._pdplug.arrange_like(result, operands)
+
+
+def is_channels_last(x: Tensor) -> bool:
+    # The first two tests spare most tensors the slower call.
+    return (
+        x.ndim in (4, 5) and x.stride(1) <= x.stride(-1) and torch.ops._pdplug.is_channels_last(x)
+    )
+
+
+def in_format(result: Tensor, channels_last: bool) -> Tensor:
+    if not channels_last:
+        return result.contiguous()
+    layout = torch.channels_last if result.ndim == 4 else torch.channels_last_3d
+    return result.contiguous(memory_format=layout)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from torch import Tensor
 
-from pdplug.torch._ops.common import pd, require_floats
+from pdplug.torch._ops.common import in_format, is_channels_last, pd, require_floats, widen
 from pdplug.torch._registry import maps, require
 
 type Ints = list[int]
@@ -51,22 +52,24 @@ def convolution(x: Tensor, weight: Tensor, bias: Tensor | None, *options: Any) -
     channels = weight.shape[1] * groups if transposed else weight.shape[0]
     require(bias is None or bias.shape == (channels,))
     image, kernel = _plane(x), _plane(weight)
+    if bias is not None:  # which is added before the result is rounded
+        image, kernel = widen(image), widen(kernel)
     if transposed:  # the gradient of a convolution's input
         stride, padding, _, dilation, _ = attributes
         extra = [0, *output_padding] if x.ndim == 3 else _pair(output_padding)
         spans = [dilation[i] * (kernel.shape[2 + i] - 1) + 1 + extra[i] for i in (0, 1)]
         sizes = [(image.shape[2 + i] - 1) * stride[i] - 2 * padding[i] + spans[i] for i in (0, 1)]
         require(min(sizes) > 0)
-        like = x.new_empty(len(x), channels, *sizes)
+        like = image.new_empty(len(x), channels, *sizes)
         result = pd.conv2d_grad(like, kernel, image, *attributes, output_mask=[True, False])[0]
     else:
         result = pd.conv2d(image, kernel, *attributes)
     if bias is not None:
-        result.add_(bias[:, None, None])
+        result = result.add_(bias[:, None, None]).to(x.dtype)
     return result.squeeze(2) if x.ndim == 3 else result
 
 
-@maps("convolution_backward")
+@maps("convolution_backward", layout="as_returned")
 def convolution_backward(
     grad: Tensor, x: Tensor, weight: Tensor, bias_sizes: Ints | None, *options: Any
 ) -> tuple[Tensor | None, ...]:
@@ -84,9 +87,10 @@ def convolution_backward(
     elif for_x or for_weight:
         mask = [for_x, for_weight]
         x_grad, weight_grad = pd.conv2d_grad(image, kernel, grad, *attributes, output_mask=mask)
+    channels_last = is_channels_last(x) or is_channels_last(weight)
     return (
-        None if x_grad is None else x_grad.view(x.shape),
-        None if weight_grad is None else weight_grad.view(weight.shape),
+        None if x_grad is None else in_format(x_grad.view(x.shape), channels_last),
+        None if weight_grad is None else in_format(weight_grad.view(weight.shape), channels_last),
         pd.sum(grad, [0, 2, 3]) if for_bias else None,
     )
 
@@ -97,7 +101,7 @@ def _batch(x: Tensor) -> Tensor:
 
 
 def _like(x: Tensor, result: Tensor) -> Tensor:
-    return result.squeeze(0) if x.ndim == 3 else result
+    return result.squeeze(0) if x.ndim == 3 else in_format(result, is_channels_last(x))
 
 
 def _windows(x: Tensor, size: Ints, stride: Ints, padding: Ints, ceil_mode: bool) -> dict[str, Any]:
@@ -157,19 +161,22 @@ def _adaptive(sizes: Ints) -> dict[str, Any]:
     return {"kernel_size": sizes, "adaptive": True}
 
 
-maps("max_pool2d_with_indices")(lambda x, *options: _max_pool(x, _max_windows(x, *options)))
-maps("max_pool2d_with_indices_backward")(
+# A pool's results have the memory format of its input.
+maps_pool = functools.partial(maps, layout="as_returned")
+
+maps_pool("max_pool2d_with_indices")(lambda x, *options: _max_pool(x, _max_windows(x, *options)))
+maps_pool("max_pool2d_with_indices_backward")(
     lambda grad, x, *rest: _max_pool_grad(grad, x, rest[-1], _max_windows(x, *rest[:-1]))
 )
-maps("adaptive_max_pool2d")(lambda x, sizes: _max_pool(x, _adaptive(sizes)))
-maps("adaptive_max_pool2d_backward")(
+maps_pool("adaptive_max_pool2d")(lambda x, sizes: _max_pool(x, _adaptive(sizes)))
+maps_pool("adaptive_max_pool2d_backward")(
     lambda grad, x, positions: _max_pool_grad(grad, x, positions, _adaptive(grad.shape[-2:]))
 )
-maps("avg_pool2d")(lambda x, *options: _average(x, _average_windows(x, *options)))
-maps("avg_pool2d_backward")(
+maps_pool("avg_pool2d")(lambda x, *options: _average(x, _average_windows(x, *options)))
+maps_pool("avg_pool2d_backward")(
     lambda grad, x, *options: _average_grad(grad, x, _average_windows(x, *options))
 )
-maps("_adaptive_avg_pool2d")(lambda x, sizes: _average(x, _adaptive(sizes)))
-maps("_adaptive_avg_pool2d_backward")(
+maps_pool("_adaptive_avg_pool2d")(lambda x, sizes: _average(x, _adaptive(sizes)))
+maps_pool("_adaptive_avg_pool2d_backward")(
     lambda grad, x: _average_grad(grad, x, _adaptive(grad.shape[-2:]))
 )

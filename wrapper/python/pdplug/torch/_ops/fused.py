@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pdplug.torch._ops.common import widen
 from pdplug.torch._registry import lasting_library
 
 _library = lasting_library("aten", "IMPL")
@@ -38,7 +39,7 @@ def equal(x: Tensor, y: Tensor) -> bool:
 
 
 def _biased(gates: Tensor, bias: Tensor | None) -> Tensor:
-    return gates if bias is None else gates + bias
+    return widen(gates) if bias is None else widen(gates) + bias
 
 
 # The last result of each cell is a workspace for a fused gradient, which these do not need.
@@ -52,8 +53,8 @@ def lstm_cell(
 ) -> tuple[Tensor, Tensor, Tensor]:
     gates = _biased(from_input, input_bias) + _biased(from_hidden, hidden_bias)
     admit, keep, candidate, emit = gates.chunk(4, 1)
-    cell = keep.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
-    return emit.sigmoid() * cell.tanh(), cell, gates
+    new_cell = keep.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
+    return (emit.sigmoid() * new_cell.tanh()).to(cell.dtype), new_cell.to(cell.dtype), gates
 
 
 @composed("_thnn_fused_gru_cell")
@@ -69,7 +70,7 @@ def gru_cell(
     gates = (new[:, : 2 * width] + old[:, : 2 * width]).sigmoid()
     reset, keep = gates.chunk(2, 1)
     candidate = (new[:, 2 * width :] + reset * old[:, 2 * width :]).tanh()
-    return candidate + keep * (hidden - candidate), gates
+    return (candidate + keep * (hidden - candidate)).to(hidden.dtype), gates
 
 
 @composed("_nested_tensor_from_mask_left_aligned")
@@ -96,15 +97,16 @@ def attention(
 ) -> tuple[Tensor, Tensor | None]:
     parts = zip((query, key, value), in_weight.chunk(3), in_bias.chunk(3), strict=True)
     q, k, v = (functional.linear(*part).unflatten(2, (heads, -1)).transpose(1, 2) for part in parts)
-    scores = (q / math.sqrt(width // heads)) @ k.mT
+    scores = (widen(q) / math.sqrt(width // heads)) @ widen(k).mT
     if mask is not None:
         pads_keys = mask_type == 1 and mask.ndim == 2
         scores = scores.masked_fill((mask[:, None, None] if pads_keys else mask).bool(), -math.inf)
     weights = scores.softmax(-1)
-    result = functional.linear((weights @ v).transpose(1, 2).flatten(2), out_weight, out_bias)
+    attended = (weights @ widen(v)).to(v.dtype)
+    result = functional.linear(attended.transpose(1, 2).flatten(2), out_weight, out_bias)
     if not need_weights:
         return result, None
-    return result, weights.mean(1) if average_weights else weights
+    return result, (weights.mean(1) if average_weights else weights).to(v.dtype)
 
 
 @composed("_transformer_encoder_layer_fwd")

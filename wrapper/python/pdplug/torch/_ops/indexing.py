@@ -8,7 +8,16 @@ import math
 import torch
 from torch import Tensor
 
-from pdplug.torch._ops.common import Number, axis_of, pd, require_floats
+from pdplug.torch._ops.common import (
+    Number,
+    arrange_like,
+    axis_of,
+    in_format,
+    is_channels_last,
+    pd,
+    require_floats,
+    widen,
+)
 from pdplug.torch._ops.pointwise import masked_fill
 from pdplug.torch._registry import maps, require
 
@@ -16,13 +25,15 @@ INDEX_DTYPES = (torch.int32, torch.int64)
 MOST_PAIRS = 1 << 22  # that `isin` compares at once
 
 
-@maps("cat")
+@maps("cat", layout="as_returned")
 def cat(tensors: list[Tensor], dim: int) -> Tensor:
     require(all(tensor.ndim > 0 for tensor in tensors))
     dtype = functools.reduce(torch.promote_types, (tensor.dtype for tensor in tensors))
     # An empty vector may stand beside tensors of any shape.
     parts = [tensor.to(dtype) for tensor in tensors if tensor.shape != (0,)]
-    return pd.concat(parts, dim) if parts else tensors[0].to(dtype)
+    if not parts:
+        return tensors[0].to(dtype)
+    return in_format(pd.concat(parts, dim), all(map(is_channels_last, tensors)))
 
 
 @maps("tril")
@@ -86,12 +97,20 @@ def index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
     return picked.view(index.numel(), *rows.shape[1:]).movedim(0, dim)
 
 
-@maps("flip")
+@maps("flip", layout="elementwise")
 def flip(x: Tensor, dims: list[int]) -> Tensor:
     require(len({axis_of(x, dim) for dim in dims}) == len(dims))
     for dim in dims if x.numel() > 0 else ():
         x = index_select(x, dim, pd.arange(x.shape[dim] - 1, -1, -1, on=x.device))
     return x
+
+
+@maps("pixel_unshuffle", layout="as_returned")
+def pixel_unshuffle(x: Tensor, factor: int) -> Tensor:
+    require(x.ndim >= 3 and x.numel() > 0 and factor > 0)
+    require(x.shape[-2] % factor == x.shape[-1] % factor == 0)
+    blocks = x.unflatten(-1, (-1, factor)).unflatten(-3, (-1, factor))
+    return in_format(blocks.movedim((-3, -1), (-4, -3)).flatten(-5, -3), is_channels_last(x))
 
 
 @maps("gather")
@@ -114,28 +133,40 @@ def _pick(x: Tensor, coordinates: list[Tensor]) -> Tensor:
     return pd.gather_nd(x, pd.concat([column.unsqueeze(-1) for column in columns], -1))
 
 
-@maps("index.Tensor")
+@maps("index.Tensor", layout="as_returned")
 def index(x: Tensor, indices: list[Tensor | None]) -> Tensor:
     given = {dim: each for dim, each in enumerate(indices) if each is not None}
     require(given and len(indices) <= x.ndim and x.numel() > 0 and not x.is_cpu)
     require(all(each.dtype in INDEX_DTYPES for each in given.values()))  # masks change the shape
     dims = list(given)
     result = _pick(x.movedim(dims, list(range(len(dims)))), list(given.values()))
-    if dims[-1] - dims[0] >= len(dims):
-        return result
-    # The indices are neighbours, so their dims take their place.
-    made = range(result.ndim - (x.ndim - len(dims)))
-    return result.movedim(list(made), [dims[0] + i for i in made])
+    strides = [stride for dim, stride in enumerate(x.stride()) if dim not in given]
+    made = range(result.ndim - len(strides))
+    # The dims that the indices make come first, unless the indices are neighbours.
+    start = dims[0] if dims[-1] - dims[0] < len(dims) else 0
+    if start > 0:
+        result = result.movedim(list(made), [start + i for i in made])
+    if x.is_contiguous():
+        return result.contiguous()
+    # The other dims keep the order that they have in `x`.
+    strides[start:start] = [0] * len(made)
+    return arrange_like(result, x.as_strided(result.shape, strides))
 
 
 def _positions(x: Tensor) -> Tensor:
     return pd.arange(0, x.numel(), 1, on=x.device).view(x.shape)
 
 
+def _add_to_rows(rows: Tensor, index: Tensor, added: Tensor, alpha: Number = 1) -> Tensor:
+    """A sum into scattered rows is the gradient of an embedding."""
+    wide_rows = widen(rows)
+    # A row that no index names has a sum of 0. Adding that would change a -0, so this subtracts.
+    negated_sums = pd.embedding_grad(index, wide_rows, widen(added) * -float(alpha))
+    return (wide_rows - negated_sums).to(rows.dtype)
+
+
 def _add_at(x: Tensor, positions: Tensor, values: Tensor) -> Tensor:
-    """A sum into scattered places is the gradient of an embedding with one column."""
-    sums = pd.embedding_grad(positions.flatten(), x.reshape(-1, 1), values.reshape(-1, 1))
-    return x + sums.view(x.shape)
+    return _add_to_rows(x.reshape(-1, 1), positions.flatten(), values.reshape(-1, 1)).view(x.shape)
 
 
 @maps("scatter_add")
@@ -151,8 +182,8 @@ def index_add(x: Tensor, dim: int, index: Tensor, source: Tensor, alpha: Number)
     require(index.ndim == 1 and index.dtype in INDEX_DTYPES and source.ndim == x.ndim)
     rows, added = (each.movedim(axis_of(x, dim), 0) for each in (x, source))
     require(added.shape == (len(index), *rows.shape[1:]) and source.numel() > 0 and len(rows) > 0)
-    sums = pd.embedding_grad(index, rows.reshape(len(rows), -1), added.reshape(len(added), -1))
-    return x.add(sums.view(rows.shape).movedim(0, dim), alpha=alpha)
+    sums = _add_to_rows(rows.reshape(len(rows), -1), index, added.reshape(len(added), -1), alpha)
+    return sums.view(rows.shape).movedim(0, dim)
 
 
 @maps("_index_put_impl_")

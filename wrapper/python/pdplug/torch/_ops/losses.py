@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -54,7 +56,7 @@ def nll_loss_backward(
     return result.view(x.shape).to(x.dtype)
 
 
-@maps("mse_loss")
+@maps("mse_loss", layout="elementwise")
 def mse_loss(x: Tensor, target: Tensor, reduction: int) -> Tensor:
     require_floats(x, target)
     errors = widen(x) - widen(target)
@@ -70,3 +72,22 @@ def mse_loss_backward(grad: Tensor, x: Tensor, target: Tensor, reduction: int) -
     require(x.shape == target.shape)
     factor = 2 / max(x.numel(), 1) if reduction == MEAN else 2
     return ((widen(x) - widen(target)) * factor * widen(grad)).to(x.dtype)
+
+
+def _widen_chunked_cross_entropy() -> None:
+    """A chunked `linear_cross_entropy` computes 16-bit inputs in float32 only on the devices that
+    PyTorch knows by name. It is given the CPU's defaults here."""
+    options = getattr(torch.nn, "LinearCrossEntropyOptions", None)
+    choose_defaults: Any = getattr(options, "_adjust", None)
+    if options is None or choose_defaults is None:  # in another version of PyTorch
+        return
+
+    def choose_as_for_cpu(*arguments: Any, **keywords: Any) -> Any:
+        if getattr(keywords.get("device"), "type", None) == "pdplug":
+            keywords["device"] = torch.device("cpu")
+        return choose_defaults(*arguments, **keywords)
+
+    options._adjust = choose_as_for_cpu
+
+
+_widen_chunked_cross_entropy()

@@ -1,12 +1,16 @@
-"""Layer and batch normalisation. As on CUDA, a 16-bit input's saved statistics are float32."""
+"""Layer, group and batch normalisation.
+
+As on CUDA, the statistics that a layer or batch norm saves for a 16-bit input are float32.
+"""
 
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from torch import Tensor
 
-from pdplug.torch._ops.common import pd, wide, widen
+from pdplug.torch._ops.common import in_format, is_channels_last, pd, wide, widen
 from pdplug.torch._registry import maps, require
 
 type Grads = tuple[Tensor | None, ...]
@@ -61,6 +65,34 @@ def layer_norm_backward(
     return tuple(g if g is None else g.view(s) for g, s in zip(grads, shapes, strict=True))
 
 
+@maps("native_group_norm", layout="as_returned")
+def group_norm(
+    x: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    batch: int,
+    channels: int,
+    area: int,
+    groups: int,
+    epsilon: float,
+) -> tuple[Tensor, Tensor, Tensor]:
+    _require_parameters(x, [channels], weight, bias)
+    require(x.shape[:2] == (batch, channels) and x.numel() == batch * channels * area)
+    require(groups > 0 and channels % groups == 0 and epsilon >= 0)
+    rows = widen(x).reshape(batch * groups, -1)
+    result, mean, variance = pd.layer_norm(rows, None, None, epsilon, 1)
+    result = result.view(batch, channels, area)
+    if weight is not None:
+        result.mul_(weight[:, None])
+    if bias is not None:
+        result.add_(bias[:, None])
+    # The gradient runs on the CPU, which wants the statistics in the parameters' dtype.
+    dtype = next(each.dtype for each in (weight, bias, x) if each is not None)
+    statistics = (mean, pd.pow(variance + epsilon, -0.5))
+    mean, inverse_deviation = (each.view(batch, groups).to(dtype) for each in statistics)
+    return in_format(result.view(x.shape).to(x.dtype), is_channels_last(x)), mean, inverse_deviation
+
+
 def _per_channel(x: Tensor, *parameters: Tensor | None) -> list[Tensor | None]:
     require(2 <= x.ndim <= 5)
     _require_parameters(x, [x.shape[1]], *parameters)
@@ -68,7 +100,7 @@ def _per_channel(x: Tensor, *parameters: Tensor | None) -> list[Tensor | None]:
 
 
 # The running statistics change, so a call must not be declined late, as one with out= may be.
-@maps("native_batch_norm", "_native_batch_norm_legit", with_out=False)
+@maps("native_batch_norm", "_native_batch_norm_legit", with_out=False, layout="as_returned")
 def batch_norm(
     x: Tensor,
     weight: Tensor | None,
@@ -85,6 +117,7 @@ def batch_norm(
         require(running_mean is not None)
         mask = [True] + [False] * 5
         result = pd.batch_norm(x, *running, scale, shift, True, None, epsilon, output_mask=mask)[0]
+        result = in_format(result, is_channels_last(x))
         return result, *(x.new_empty(0, dtype=wide(x.dtype)) for _ in running)
 
     # pdplug's running variance is the biased one. With no momentum, it gives the batch's own.
@@ -99,17 +132,26 @@ def batch_norm(
             (running_variance, variance * (count / (count - 1))),
         ):
             old.copy_(widen(old) * (1 - momentum) + new * momentum)
-    return result, mean, inverse_deviation
+    return in_format(result, is_channels_last(x)), mean, inverse_deviation
 
 
-@maps("_native_batch_norm_legit.no_stats")
+@maps("_native_batch_norm_legit.no_stats", layout="as_returned")
 def batch_norm_without_history(
     x: Tensor, weight: Tensor, bias: Tensor, training: bool, momentum: float, epsilon: float
 ) -> tuple[Tensor, Tensor, Tensor]:
     return batch_norm(x, weight, bias, None, None, training, momentum, epsilon)
 
 
-@maps("native_batch_norm_backward")
+@maps("native_batch_norm.out", "_native_batch_norm_legit.out")
+def batch_norm_into(x: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
+    outs = arguments[-3:]
+    require([out.dtype for out in outs] == [x.dtype, wide(x.dtype), wide(x.dtype)])
+    for out, result in zip(outs, batch_norm(x, *arguments[:-3]), strict=True):
+        out.resize_(result.shape).copy_(result)
+    return outs
+
+
+@maps("native_batch_norm_backward", layout="as_returned")
 def batch_norm_backward(
     grad: Tensor,
     x: Tensor,
@@ -130,5 +172,7 @@ def batch_norm_backward(
     x_grad, *others = pd.batch_norm_grad(
         *inputs, epsilon=epsilon, use_global_stats=not training, output_mask=wanted
     )
+    if x_grad is not None:
+        x_grad = in_format(x_grad, is_channels_last(x))
     dtype = (x if weight is None else weight).dtype
     return x_grad, *(each if each is None else each.to(dtype) for each in others)

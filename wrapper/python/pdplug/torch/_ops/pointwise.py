@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pdplug.torch._ops.common import Number, pd, require_floats, widen
+from pdplug.torch._ops.common import Number, arrange_like, pd, require_floats, widen
 from pdplug.torch._registry import map_elementwise, maps, require
 
 DIRECT = {
@@ -67,11 +67,6 @@ def _lerp(start: Tensor, end: Tensor, weight: Tensor | float) -> Tensor:
     return start + span * weight if abs(weight) < 0.5 else end - span * (1 - weight)
 
 
-def _leaky_relu_backward(grad: Tensor, x: Tensor, slope: float, x_is_result: bool) -> Tensor:
-    require(slope >= 0 or not x_is_result)
-    return torch.where(x > 0, grad, grad * slope)
-
-
 formula("reciprocal", lambda x: torch.div(1, x), takes_integers=True)
 formula("rsqrt", lambda x: torch.div(1, x.sqrt()), takes_integers=True)
 formula("sigmoid", lambda x: torch.div(1, 1 + (x * -1).exp()), takes_integers=True)
@@ -84,7 +79,6 @@ formula("addcdiv", lambda x, a, b, value: x + a * value / b)
 formula("sigmoid_backward", lambda grad, y: grad * (1 - y) * y)
 formula("tanh_backward", lambda grad, y: grad * (1 - y * y))
 formula("silu_backward", _silu_backward)
-formula("leaky_relu_backward", _leaky_relu_backward)
 formula("hardtanh_backward", lambda g, x, low, high: torch.where((x <= low) | (x >= high), 0, g))
 
 
@@ -122,12 +116,20 @@ def gelu_backward(grad: Tensor, x: Tensor, approximate: str) -> Tensor:
     return pd.gelu_grad(x, grad, approximate == "tanh")
 
 
-@maps("threshold_backward")
+# For the strides of these two gradients, `x` counts as the first operand.
+@maps("leaky_relu_backward", layout="as_returned")
+def leaky_relu_backward(grad: Tensor, x: Tensor, slope: float, x_is_result: bool) -> Tensor:
+    require_floats(grad, x)
+    require(slope >= 0 or not x_is_result)
+    return arrange_like(torch.where(x > 0, grad, grad * slope), x, grad)
+
+
+@maps("threshold_backward", layout="as_returned")
 def threshold_backward(grad: Tensor, x: Tensor, threshold: Number) -> Tensor:
     require_floats(grad, x)
     if threshold == 0 and grad.shape == x.shape:
-        return pd.relu_grad(x, grad)
-    return torch.where(widen(x) <= threshold, 0, grad)
+        return arrange_like(pd.relu_grad(x, grad), x, grad)
+    return arrange_like(torch.where(widen(x) <= threshold, 0, grad), x, grad)
 
 
 @maps("clamp", "clamp.Tensor")
@@ -172,7 +174,7 @@ def where(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
     return pd.where(condition.to(device), x.to(device, dtype), y.to(device, dtype))
 
 
-@maps("masked_fill.Scalar", "masked_fill.Tensor")
+@maps("masked_fill.Scalar", "masked_fill.Tensor", layout="row_major")
 def masked_fill(x: Tensor, mask: Tensor, value: Tensor | Number) -> Tensor:
     require(mask.dtype == torch.bool and not x.is_cpu)
     require(not isinstance(value, Tensor) or value.ndim == 0)
@@ -207,7 +209,7 @@ def _integers(x: Tensor | Number, y: Tensor | Number) -> tuple[Tensor, Tensor]:
     return x, torch.as_tensor(y, dtype=dtype, device=x.device)
 
 
-@maps("floor_divide")
+@maps("floor_divide", layout="elementwise")
 def floor_divide(x: Tensor, y: Tensor) -> Tensor:
     x, y = _integers(x, y)
     quotient = pd.divide(x, y)

@@ -42,7 +42,7 @@ def bernoulli(x: Tensor, chance: float, generator: Generator | None) -> Tensor:
     return x.copy_(_chances(x, generator) < chance)
 
 
-@maps("native_dropout")
+@maps("native_dropout", layout="elementwise")
 def dropout(x: Tensor, chance: float, train: bool | None) -> tuple[Tensor, Tensor]:
     require_floats(x)
     require(0 <= chance <= 1)
@@ -52,7 +52,7 @@ def dropout(x: Tensor, chance: float, train: bool | None) -> tuple[Tensor, Tenso
     return dropout_backward(x, kept, 1 / (1 - chance) if chance < 1 else 0), kept
 
 
-@maps("native_dropout_backward")
+@maps("native_dropout_backward", layout="elementwise")
 def dropout_backward(grad: Tensor, kept: Tensor, scale: float) -> Tensor:
     require_floats(grad)
     require(kept.dtype == torch.bool)

@@ -106,17 +106,38 @@ def all_of(x: Tensor, dims: Dims | int = None, keepdim: bool = False) -> Tensor:
     return _any_or_all(x, dims, keepdim, every=True)
 
 
+# For each float, the integer of its size and the bits of its exponent.
+EXPONENT_BITS = {
+    torch.float32: (torch.int32, 0xFF << 23),
+    torch.float64: (torch.int64, 0x7FF << 52),
+}
+
+
+def _unit(x: Tensor, dims: Dims) -> Tensor:
+    """A power of two near the greatest magnitude. Dividing by it is exact, and leaves values whose
+    sums and squares stay in range."""
+    integer, exponent = EXPONENT_BITS[x.dtype]
+    limits = torch.finfo(x.dtype)
+    greatest = pd.max(x.abs(), dims, True).clamp_(limits.tiny, limits.max)
+    return (greatest.view(integer) & exponent).view(x.dtype)
+
+
 def _moments(
     root: bool, x: Tensor, dims: Dims, correction: Number | None, keepdim: bool
 ) -> tuple[Tensor, Tensor]:
     require(x.is_floating_point() and x.numel() > 0)
     values = widen(x)
-    center = pd.mean(values, dims, True)
-    freedom = x.numel() // center.numel() - (1 if correction is None else correction)
+    unit = _unit(values, dims)
+    freedom = x.numel() // unit.numel() - (1 if correction is None else correction)
     require(freedom > 0)
-    deviations = values - center
-    spread = pd.sum(deviations * deviations, dims, None, keepdim) / freedom
-    return (spread.sqrt() if root else spread).to(x.dtype), center.view(spread.shape).to(x.dtype)
+    deviations = values / unit
+    center = pd.mean(deviations, dims, True)
+    deviations -= center
+    deviations -= pd.mean(deviations, dims, True)  # what the center lost when it was rounded
+    spread = pd.sum(deviations.mul_(deviations), dims, None, keepdim) / freedom
+    unit, center = unit.view(spread.shape), center.view(spread.shape)
+    spread = spread.sqrt() if root else spread * unit
+    return (spread * unit).to(x.dtype), (center * unit).to(x.dtype)
 
 
 maps("var_mean.correction")(lambda *arguments: _moments(False, *arguments))
@@ -129,14 +150,18 @@ maps("std.correction")(lambda *arguments: _moments(True, *arguments)[0])
 def vector_norm(
     x: Tensor, order: Number, dims: Dims, keepdim: bool, dtype: torch.dtype | None
 ) -> Tensor:
-    require(x.is_floating_point() and x.numel() > 0 and dtype in (None, x.dtype))
+    require(x.is_floating_point() and x.numel() > 0 and dtype in (None, x.dtype, wide(x.dtype)))
     require(order in (1, 2, math.inf))
+    x = x.to(dtype or x.dtype)
     if order == math.inf:
         return pd.max(x.abs(), dims, keepdim)
     if order == 1:
         return pd.sum(x.abs(), dims, None, keepdim)
     values = widen(x)
-    return pd.sum(values * values, dims, None, keepdim).sqrt().to(x.dtype)
+    squares = pd.sum(values * values, dims, None, keepdim)
+    if squares.numel() == x.numel():  # each norm is of one element, whose square may overflow
+        return x.abs().reshape(squares.shape)
+    return squares.sqrt().to(x.dtype)
 
 
 @maps("_softmax")

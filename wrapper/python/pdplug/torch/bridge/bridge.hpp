@@ -109,6 +109,27 @@ void install_tensor_ops(torch::Library& aten);
 // fallback.cpp
 
 void run_on_cpu(const c10::OperatorHandle& op, Stack* stack);
+bool is_written(const c10::Argument& argument);
+// `value` with each defined tensor replaced.
+IValue replace_tensors(const IValue& value, c10::function_ref<Tensor(const Tensor&)> replace);
+
+// widening.cpp
+
+// Calls an op on CPU tensors, in a wider dtype if the CPU has no kernel for theirs. `stack` holds
+// the arguments and nothing else.
+void call_widening_if_needed(const c10::OperatorHandle& op, Stack& stack);
+
+// layout.cpp
+
+// The strides that PyTorch gives the result of an elementwise op on these operands.
+at::DimVector elementwise_strides(c10::ArrayRef<Tensor> operands);
+// `result`, or else a copy, with those strides. With no operands, it is row-major.
+Tensor arrange_like(const Tensor& result, c10::ArrayRef<Tensor> operands);
+
+// autocast.cpp
+
+void register_autocast(torch::Library& aten, const std::vector<std::string>& ops,
+                       const std::string& policy);
 
 // mapping.cpp and elementwise.cpp
 
@@ -126,7 +147,7 @@ class Mapping {
 
 std::shared_ptr<Mapping> elementwise_mapping(const std::string& aten_op, const std::string& op,
                                              const std::string& kinds);
-std::shared_ptr<Mapping> python_mapping(const std::string& op);
+std::shared_ptr<Mapping> python_mapping(const std::string& op, const std::string& layout);
 void register_mapping(torch::Library& aten, const std::vector<std::string>& forms,
                       const std::shared_ptr<Mapping>& mapping);
 

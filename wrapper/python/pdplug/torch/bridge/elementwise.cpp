@@ -44,17 +44,19 @@ at::Scalar cast(const at::Scalar& number, ScalarType type) {
   }
 }
 
-// A new tensor whose dims lie in the order of the first operand that has them all.
+// A new tensor whose dims lie in the order of the operands' dims.
 Tensor new_result(c10::Device device, ScalarType type, IntArrayRef sizes,
                   const Operands& operands) {
+  const auto is_row_major = [](const Operand& operand) {
+    return operand.is_number() || operand.tensor.is_contiguous();
+  };
+  if (std::all_of(operands.begin(), operands.end(), is_row_major))
+    return new_tensor(device, type, sizes);
+  c10::SmallVector<Tensor, 2> tensors;
   for (const Operand& operand : operands) {
-    if (operand.is_number() || operand.tensor.sizes() != sizes) continue;
-    if (operand.tensor.is_contiguous()) break;
-    const IntArrayRef strides = operand.tensor.strides();
-    if (std::count(strides.begin(), strides.end(), 0) > 0) continue;
-    return new_tensor(device, type, sizes, at::infer_dense_strides(sizes, strides));
+    if (!operand.is_number()) tensors.push_back(operand.tensor);
   }
-  return new_tensor(device, type, sizes);
+  return new_tensor(device, type, sizes, elementwise_strides(tensors));
 }
 
 void launch(const char* op, c10::ArrayRef<const Tensor*> inputs, c10::ArrayRef<PD_Attr> attrs,

@@ -1,6 +1,7 @@
 // Running an op on the CPU, on copies of its tensors.
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/EmptyTensor.h>
+#include <ATen/ExpandUtils.h>
 
 #include <chrono>
 
@@ -9,29 +10,14 @@
 namespace bridge {
 namespace {
 
-bool is_written(const c10::Argument& argument) {
-  // The schemas of the batch norms do not say that they update these two.
-  return (argument.alias_info() && argument.alias_info()->isWrite()) ||
-         argument.name() == "running_mean" || argument.name() == "running_var";
-}
-
-// `value` with each defined tensor replaced.
-IValue transform(const IValue& value, c10::function_ref<Tensor(const Tensor&)> replace) {
-  if (value.isTensor() && value.toTensor().defined()) return replace(value.toTensor());
-  if (!value.isList()) return value;
-  c10::impl::GenericList list(value.toList().elementType());
-  for (const IValue& item : value.toListRef()) list.push_back(transform(item, replace));
-  return list;
-}
-
-// A tensor with gaps must still have some: an op and its gradient, such as det's, may each choose
-// their method by is_contiguous(), and must agree.
+// The dims keep their order in memory, which decides that of the results. A tensor with gaps must
+// still have some: an op and its gradient, such as det's, may each choose their method by
+// is_contiguous(), and must agree.
 Tensor empty_mirror(const Tensor& tensor) {
   if (tensor.is_non_overlapping_and_dense())
     return at::detail::empty_strided_cpu(tensor.sizes(), tensor.strides(), tensor.scalar_type());
-  at::DimVector strides(tensor.sizes().size());
-  int64_t stride = 2;
-  for (size_t i = strides.size(); i-- > 0; stride *= tensor.sizes()[i]) strides[i] = stride;
+  std::vector<int64_t> strides = at::infer_dense_strides(tensor.sizes(), tensor.strides());
+  for (int64_t& stride : strides) stride *= 2;
   return at::detail::empty_strided_cpu(tensor.sizes(), strides, tensor.scalar_type());
 }
 
@@ -55,8 +41,8 @@ class Mirrors {
     for (const auto& [original, copy, written] : mirrors_) {
       if (!written) continue;
       if (original.sizes() != copy.sizes()) {
-        original.resize_(copy.sizes());
-        if (copy.is_non_overlapping_and_dense()) original.as_strided_(copy.sizes(), copy.strides());
+        const size_t extent = at::detail::computeStorageNbytes(copy.sizes(), copy.strides(), 1);
+        original.resize_({static_cast<int64_t>(extent)}).as_strided_(copy.sizes(), copy.strides());
       }
       copy_tensor(original, copy);
     }
@@ -87,6 +73,20 @@ class Mirrors {
 
 }  // namespace
 
+bool is_written(const c10::Argument& argument) {
+  // The schemas of the batch norms do not say that they update these two.
+  return (argument.alias_info() && argument.alias_info()->isWrite()) ||
+         argument.name() == "running_mean" || argument.name() == "running_var";
+}
+
+IValue replace_tensors(const IValue& value, c10::function_ref<Tensor(const Tensor&)> replace) {
+  if (value.isTensor() && value.toTensor().defined()) return replace(value.toTensor());
+  if (!value.isList()) return value;
+  c10::impl::GenericList list(value.toList().elementType());
+  for (const IValue& item : value.toListRef()) list.push_back(replace_tensors(item, replace));
+  return list;
+}
+
 void run_on_cpu(const c10::OperatorHandle& op, Stack* stack) {
   const auto start = std::chrono::steady_clock::now();
   const c10::FunctionSchema& schema = op.schema();
@@ -110,13 +110,13 @@ void run_on_cpu(const c10::OperatorHandle& op, Stack* stack) {
       call.emplace_back(at::detail::createCPUGenerator(
           next_seed(arguments[i].toOptional<at::Generator>(), device)));
     } else {
-      call.push_back(transform(
+      call.push_back(replace_tensors(
           arguments[i], [&](const Tensor& tensor) { return mirrors.download(tensor, argument); }));
     }
   }
   {
     const c10::impl::ExcludeDispatchKeyGuard plain(c10::autocast_dispatch_keyset);
-    op.callBoxed(call);
+    call_widening_if_needed(op, call);
   }
   // The policy comes second, so that a call that is wrong gets PyTorch's error, not a warning.
   PD_Place* place = place_of(device);
@@ -125,8 +125,8 @@ void run_on_cpu(const c10::OperatorHandle& op, Stack* stack) {
   mirrors.write_back();
   torch::jit::drop(stack, count);
   for (const IValue& result : call) {
-    stack->push_back(
-        transform(result, [&](const Tensor& tensor) { return mirrors.upload(tensor, device); }));
+    stack->push_back(replace_tensors(
+        result, [&](const Tensor& tensor) { return mirrors.upload(tensor, device); }));
   }
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
   checked(PD_EndFallback, schema.name().c_str(), place, mirrors.first_dtype(), spent.count());

@@ -68,8 +68,15 @@ void map_elementwise(const c10::OperatorHandle&, Stack* stack) {
 }
 
 void map_to_python(const c10::OperatorHandle&, Stack* stack) {
+  const std::string layout = pop_text(stack);
   const std::string op = pop_text(stack);
-  register_mapping(aten_library(), pop_names(stack), python_mapping(op));
+  register_mapping(aten_library(), pop_names(stack), python_mapping(op, layout));
+}
+
+void set_autocast(const c10::OperatorHandle&, Stack* stack) {
+  const std::string policy = pop_text(stack);
+  register_autocast(new_library("aten", c10::DispatchKey::AutocastPrivateUse1), pop_names(stack),
+                    policy);
 }
 
 void define_ops(const c10::OperatorHandle&, Stack*) { define_new_ops(); }
@@ -109,8 +116,10 @@ TORCH_LIBRARY_FRAGMENT(_pdplug, library) {
   library.def("install(Device? displaced) -> ()", Function::makeFromBoxedFunction<install>());
   library.def("map_elementwise(str[] forms, str op, str kinds) -> ()",
               Function::makeFromBoxedFunction<map_elementwise>());
-  library.def("map_to_python(str[] forms, str op) -> ()",
+  library.def("map_to_python(str[] forms, str op, str layout) -> ()",
               Function::makeFromBoxedFunction<map_to_python>());
+  library.def("set_autocast(str[] ops, str policy) -> ()",
+              Function::makeFromBoxedFunction<set_autocast>());
   library.def("define_ops() -> ()", Function::makeFromBoxedFunction<define_ops>());
   library.def("show_devices(int count, int first) -> ()", Function::makeFromBoxedFunction<show>());
   library.def("wait_for_autograd() -> ()", Function::makeFromBoxedFunction<wait_for_autograd>());

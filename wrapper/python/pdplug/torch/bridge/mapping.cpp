@@ -49,7 +49,10 @@ class MappedKernel final : public c10::OperatorKernel {
     for (size_t i = 0; i < outputs.size(); ++i) {
       const Tensor& output = outputs[i].toTensor();
       if (results[i].is_same(output)) continue;
-      at::native::resize_output(output, results[i].sizes());
+      if (at::native::resize_output(output, results[i].sizes()) &&
+          results[i].is_non_overlapping_and_dense()) {
+        output.as_strided_(results[i].sizes(), results[i].strides());
+      }
       copy_tensor(output, results[i]);
       results[i] = output;
     }
@@ -96,9 +99,7 @@ class MappedKernel final : public c10::OperatorKernel {
   }
 
   // A decomposition may end in a view, even of its input, but the op promises a new tensor.
-  void make_own(Tensor& result, Values inputs) const {
-    if (!(pointwise_ ? result.is_non_overlapping_and_dense() : result.is_contiguous()))
-      result = result.contiguous();
+  static void make_own(Tensor& result, Values inputs) {
     for (const IValue& input : inputs) {
       for_each_tensor(input, [&](const Tensor& tensor) {
         if (result.storage().unsafeGetStorageImpl() == tensor.storage().unsafeGetStorageImpl())
@@ -119,9 +120,13 @@ class MappedKernel final : public c10::OperatorKernel {
 // The Python function is the kernel of a private op, which returns a list, or None to decline.
 class PythonMapping final : public Mapping {
  public:
-  explicit PythonMapping(const std::string& op) : op_(find_operator(op)) {}
+  // `Layout` in _registry.py explains `layout`.
+  PythonMapping(const std::string& op, const std::string& layout)
+      : op_(find_operator(op)),
+        arranges_(layout != "as_returned"),
+        elementwise_(layout == "elementwise") {}
 
-  bool run(Values arguments, c10::Device, const Tensor*, Results& results) override {
+  bool run(Values arguments, c10::Device, const Tensor* out, Results& results) override {
     const c10::impl::ExcludeDispatchKeyGuard plain(
         c10::autograd_dispatch_keyset_with_ADInplaceOrView | c10::autocast_dispatch_keyset);
     Stack stack(arguments.begin(), arguments.end());
@@ -129,17 +134,30 @@ class PythonMapping final : public Mapping {
     if (stack[0].isNone()) return false;
     for (const IValue& result : stack[0].toListRef())
       results.push_back(result.isNone() ? Tensor() : result.toTensor());
+    // An `out` of the right shape keeps its own strides.
+    if (arranges_ && !(out && out->sizes() == results[0].sizes())) arrange(results, arguments);
     return true;
   }
 
  private:
+  void arrange(Results& results, Values arguments) const {
+    c10::SmallVector<Tensor, 3> operands;
+    for (const IValue& value : elementwise_ ? arguments : Values())
+      for_each_tensor(value, [&](const Tensor& tensor) { operands.push_back(tensor); });
+    for (Tensor& result : results) {
+      if (result.defined()) result = arrange_like(result, operands);
+    }
+  }
+
   c10::OperatorHandle op_;
+  bool arranges_;
+  bool elementwise_;
 };
 
 }  // namespace
 
-std::shared_ptr<Mapping> python_mapping(const std::string& op) {
-  return std::make_shared<PythonMapping>(op);
+std::shared_ptr<Mapping> python_mapping(const std::string& op, const std::string& layout) {
+  return std::make_shared<PythonMapping>(op, layout);
 }
 
 // The plain form comes first.
