@@ -1,11 +1,7 @@
-"""Promotion, the forms of an op, the fallback, and a share of PyTorch's OpInfo samples."""
+"""Promotion, the forms of an op, and the fallback."""
 
 import itertools
 import operator
-import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 import torch
@@ -14,18 +10,6 @@ from torch.testing import assert_close
 import pdplug
 
 DTYPES = [torch.bool, torch.uint8, torch.int32, torch.int64, torch.float16, torch.float64]
-OPINFOS = """add div sub eq clamp where masked_fill pow lerp sum var max argmin any cumsum softmax
-addmm baddbmm cat triu gather index_select __getitem__ index_add arange native_layer_norm
-native_batch_norm nn.functional.conv2d nn.functional.conv_transpose2d nn.functional.max_pool2d
-nn.functional.avg_pool2d nn.functional.cross_entropy nn.functional.embedding
-nn.functional.scaled_dot_product_attention sort index_put linalg.det"""
-
-
-def test_a_seeded_share_of_the_opinfo_samples():
-    command = [sys.executable, Path(__file__).with_name("opinfo.py"), "--samples=3"]
-    run = subprocess.run(command + OPINFOS.split(), capture_output=True, text=True)
-    assert run.returncode == 0, run.stdout + run.stderr
-    assert int(re.search(r"(\d+) passed(,|$)", run.stdout)[1]) > 2000
 
 
 @pytest.mark.parametrize("op", [operator.add, operator.mul, operator.truediv, operator.lt])

@@ -1,0 +1,74 @@
+"""The check of the results' strides, which decide whether a later `view` works."""
+
+import torch
+import torch._dynamo  # The meta functions import it, and would in each forked child.
+from opinfo_run import CPU, Run, in_place, with_tensors
+
+META = torch.device("meta")
+
+
+def strides_of(x):
+    """Without those that no element's address depends on."""
+    if not isinstance(x, torch.Tensor) or x.numel() == 0:
+        return None
+    return [step if size > 1 else None for size, step in zip(x.shape, x.stride(), strict=True)]
+
+
+def laid_out(x, order, gaps):
+    """The same values, with the dims in this order in memory, outermost first."""
+    sizes = [x.shape[dim] for dim in order]
+    memory = x.new_empty(*sizes, 2)[..., 0] if gaps else x.new_empty(sizes)
+    return memory.permute([order.index(dim) for dim in range(x.ndim)]).copy_(x)
+
+
+class Strides(Run):
+    """Every op runs on tensors whose dims lie in other orders. Each result must have the strides
+    that the op's meta function gives, or else the CPU's, since those two do not always agree."""
+
+    def shuffled(self, x):
+        return self.random.sample(range(x.ndim), x.ndim)
+
+    def variants(self, sample):
+        def channels_last(x):
+            return laid_out(x, [0, *range(2, x.ndim), 1], False) if x.ndim > 1 else x
+
+        def each_its_own(x):
+            return laid_out(x, self.shuffled(x), self.random.random() < 0.3)
+
+        orders = {}
+
+        def all_alike(x):
+            return laid_out(x, orders.setdefault(x.ndim, self.shuffled(x)), False)
+
+        return [
+            sample,
+            *(with_tensors(sample, f) for f in (channels_last, each_its_own, all_alike)),
+        ]
+
+    def check_strides(self, way, sample, dtype):
+        if (on_cpu := self.answer(CPU, way, sample)) is None:
+            return
+
+        def judge(results):
+            ours, theirs = (list(map(strides_of, each)) for each in (results, on_cpu))
+            if ours == theirs:
+                return
+            promised = list(map(strides_of, self.answer(META, way, sample) or on_cpu))
+            for strides, *right in zip(ours, promised, theirs, strict=True):
+                assert strides in right, f"{ours} is not meta's {promised} or the CPU's {theirs}"
+
+        self.check(way, sample, dtype, judge)
+
+    def check_all(self):
+        for dtype in (torch.float32, torch.bfloat16, torch.int64):
+            # The other dtypes matter only where the device does the work.
+            if not self.op.supports_dtype(dtype, "cpu") or (
+                self.counts and not self.counts["passed"]
+            ):
+                continue
+            grads = dtype == torch.float32 and self.op.supports_autograd
+            for sample in self.samples(dtype, grads):
+                for variant in self.variants(sample):
+                    for way in self.ways(grads):
+                        if way is not in_place:
+                            self.check_strides(way, variant, dtype)

@@ -1,0 +1,236 @@
+"""The checks of values. A result must be the CPU's, or about as near to the float64 one."""
+
+import functools
+
+import torch
+from opinfo_run import CPU, Run, arguments_on, backward, forward, into_out, tensors_in, with_tensors
+
+FLOATS = [torch.float32, torch.float64, torch.bfloat16, torch.float16]
+OTHERS = [torch.int64, torch.int32, torch.uint8, torch.bool]
+# As on CUDA, these save float32 statistics for a 16-bit input. The CPU's are 16-bit.
+WIDE_STATISTICS = ("native_layer_norm", "native_batch_norm", "_native_batch_norm_legit")
+# PyTorch does not define these casts for a float that the integer cannot hold.
+INTEGER_CASTS = ("byte", "char", "short", "int", "long")
+HEADROOM = 16
+
+
+def widest(x):
+    return x.to(torch.complex128 if x.is_complex() else torch.float64)
+
+
+def with_floats(sample, change):
+    return with_tensors(sample, lambda x: change(x) if x.is_floating_point() else x)
+
+
+def in_float64(sample):
+    wide = with_floats(sample, widest)
+    if wide.kwargs.get("dtype") in FLOATS:
+        wide.kwargs["dtype"] = torch.float64
+    return wide
+
+
+def largest(x):
+    return widest(x).abs().nan_to_num(0, 0, 0).max().item()
+
+
+def excess(x, reference, relative):
+    """How much further each element is from the reference than `relative` allows."""
+    same = (x == reference) | (x.isnan() & reference.isnan())
+    x, reference = widest(x), widest(reference)
+    distance = ((x - reference).abs() - relative * reference.abs()).clamp(min=0)
+    return distance.nan_to_num(torch.inf, torch.inf).masked_fill(same, 0)
+
+
+class Values(Run):
+    """Every op runs in float32 and int64. Those that need no fallback for some sample also run in
+    the other dtypes, and their error samples must raise. A sample is tried as it is and with gaps
+    between its elements, and then in place, with out= and backward, where the op has those."""
+
+    def tolerance(self, expected):
+        """Relative to the element, and absolute."""
+        relative, of_largest = {
+            torch.float64: (1e-6, 1e-7),
+            torch.float32: (1e-4, 1e-5),
+            torch.complex64: (1e-4, 1e-5),
+            torch.float16: (4e-3, 2e-3),
+            torch.complex32: (4e-3, 2e-3),
+            torch.bfloat16: (3e-2, 1.6e-2),
+        }.get(expected.dtype, (0, 0))
+        return relative, of_largest * max(1, largest(expected))
+
+    def differences(self, x, reference):
+        relative, absolute = self.tolerance(reference)
+        return excess(x, reference, relative) > absolute if relative else x != reference
+
+    def cpu_noise(self, on_cpu, sample, relative):
+        """The CPU's worst error on this sample and on some like it. Where terms cancel, it is
+        chance which element of which sample has a large one. Half of the samples are in float32,
+        in which the device computes, so that they show the errors of that too."""
+
+        def nudge(x):
+            return x * self.random.uniform(0.9, 1)
+
+        in_float32 = with_floats(sample, lambda x: x.float() if x.itemsize == 2 else x)
+        worst = 0
+        for similar in [sample, *(with_floats(each, nudge) for each in [sample, in_float32] * 12)]:
+            theirs, exact = on_cpu(similar), on_cpu(in_float64(similar))
+            if theirs is not None and exact is not None:
+                worst = max(worst, largest(excess(theirs, exact.to(theirs.dtype), relative)))
+        return worst
+
+    def as_exact_as_cpu(self, ours, theirs, exact, on_cpu, sample):
+        relative, absolute = self.tolerance(exact)
+        right = ~self.differences(ours, exact)
+        if not relative or right.all():
+            return right
+        ours_off, theirs_off = excess(ours, exact, relative), excess(theirs, exact, relative)
+        cpu_fails = theirs_off > widest(exact).abs().nan_to_num(0, 0) / 2 + absolute
+        return cpu_fails | (ours_off <= absolute + 4 * self.cpu_noise(on_cpu, sample, relative))
+
+    def compare(self, ours, theirs, on_cpu, sample):
+        """`on_cpu` gives the CPU's counterpart of `ours` for any sample, or None."""
+        wrong = self.differences(ours, theirs)
+        exact = on_cpu(in_float64(sample)) if wrong.any() else None
+        if exact is not None:
+            wrong &= ~self.as_exact_as_cpu(ours, theirs, exact.to(theirs.dtype), on_cpu, sample)
+        if wrong.any() and theirs.dtype in (torch.bfloat16, torch.float32):
+            # Close to float32's limit, the order of a sum decides whether it overflows.
+            larger = on_cpu(with_floats(sample, lambda x: x * HEADROOM))
+            wrong &= ours.isfinite() | (theirs.isfinite() & (larger is None or larger.isfinite()))
+        if wrong.any():
+            at = tuple(wrong.nonzero()[0].tolist())
+            raise AssertionError(
+                f"{wrong.sum()} of {wrong.numel()} differ. At {at} the device has {ours[at]}, the "
+                f"CPU {theirs[at]} and float64 {None if exact is None else exact[at]}"
+            )
+
+    def judge(self, results, expected, way, sample):
+        def on_cpu(i, other_sample):
+            others = self.answer(CPU, way, other_sample)
+            return others[i].detach() if others and others[i].shape == expected[i].shape else None
+
+        for i, (ours, theirs) in enumerate(zip(results, expected, strict=True)):
+            if not isinstance(theirs, torch.Tensor):
+                assert ours == theirs or ours != ours, f"{ours} is not {theirs}"
+                continue
+            ours, theirs = ours.detach().cpu(), theirs.detach()
+            if i > 0 and self.op.name in WIDE_STATISTICS and ours.dtype == torch.float32:
+                ours = ours.to(theirs.dtype)
+            assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype), (
+                f"{ours.dtype} {ours.shape} is not {theirs.dtype} {theirs.shape}"
+            )
+            if theirs.numel() > 0 and self.has_fixed_values(sample):
+                self.compare(ours, theirs, functools.partial(on_cpu, i), sample)
+
+    def check_values(self, way, sample, dtype):
+        if (expected := self.answer(CPU, way, sample)) is not None:
+            self.check(way, sample, dtype, lambda ours: self.judge(ours, expected, way, sample))
+
+    def check_dtype(self, dtype):
+        grads = dtype == torch.float32 and self.op.supports_autograd
+        for sample in self.samples(dtype, grads):
+            spread = sample.noncontiguous()
+            for way in self.ways(grads):
+                self.check_values(way, sample, dtype)
+                if way is not into_out:
+                    self.check_values(way, spread, dtype)
+
+    def check_errors(self):
+        for wrong in self.choose(self.op.error_inputs_func(self.op, "cpu")):
+            outcomes = []
+            for device in (CPU, self.device):
+                try:
+                    forward(self.op, *arguments_on(device, self.op, wrong.sample_input))
+                    torch.accelerator.synchronize(self.device)
+                except Exception:
+                    outcomes.append(device)
+            if outcomes == [CPU]:
+                self.fail("errors", wrong.sample_input, f"did not raise {wrong.error_regex!r}")
+            elif len(outcomes) == 2:
+                self.counts["refused"] += 1
+
+    def check_all(self):
+        dtypes = [dtype for dtype in FLOATS + OTHERS if self.op.supports_dtype(dtype, "cpu")]
+        for position, dtype in enumerate(dtypes):
+            # Integer division is mapped, though that of floats is not.
+            if position == 0 or self.counts["passed"] or dtype == torch.int64:
+                self.check_dtype(dtype)
+        if self.counts["passed"] and self.op.error_inputs_func:
+            self.check_errors()
+
+
+class Ranges(Values):
+    """Every op runs in float16, bfloat16 and float32, with values so large or small that they, or
+    their products, are near the ends of the dtype's range. The tolerance is too tight for a second
+    rounding to 16 bits."""
+
+    def tolerance(self, expected):
+        if not (expected.is_floating_point() or expected.is_complex()):
+            return 0, 0
+        limits = torch.finfo(expected.dtype)
+        return max(2 * limits.eps, 1e-4), 1e-5 * largest(expected) + 2 * limits.tiny * limits.eps
+
+    def stretched(self, sample, dtype):
+        limits = torch.finfo(dtype)
+        highest = limits.max / (4 if dtype == torch.float16 else 4 * HEADROOM)
+        peaks = [highest, limits.max**0.5, limits.tiny * 4, limits.tiny**0.5, 256]
+        shared = self.random.choice(peaks)
+        is_mixed = self.random.random() < 0.5
+
+        def stretch(x):
+            if x.dtype != dtype or x.numel() == 0 or largest(x) == 0:
+                return x
+            if is_mixed and self.random.random() < 0.5:
+                return x
+            peak = shared * 4 ** self.random.uniform(-1, 1)
+            return (x.double() * (peak / largest(x))).to(dtype)
+
+        return with_tensors(sample, stretch)
+
+    def overflows_on_cpu(self, sample):
+        """Whether a result is NaN though it should be a number, so that it has no gradient."""
+        results, exact = (self.answer(CPU, forward, each) for each in (sample, in_float64(sample)))
+        pairs = zip(tensors_in(results), tensors_in(exact), strict=False)
+        return any(x.isnan().sum() > y.isnan().sum() for x, y in pairs)
+
+    def check_all(self):
+        # The CPU takes as many steps for a polynomial as its degree, which is a float here.
+        if self.op.name in INTEGER_CASTS or "polynomial" in self.op.name:
+            return
+        for dtype in (torch.float16, torch.bfloat16, torch.float32):
+            if not self.op.supports_dtype(dtype, "cpu"):
+                continue
+            grads = self.op.supports_autograd and dtype in self.op.supported_backward_dtypes("cpu")
+            for sample in self.samples(dtype, grads):
+                for way in self.ways(grads):
+                    stretched = self.stretched(sample, dtype)
+                    if way is not backward or not self.overflows_on_cpu(stretched):
+                        self.check_values(way, stretched, dtype)
+
+
+class CudaDtypes(Values):
+    """Every op runs in the dtypes that OpInfo lists for CUDA and not for the CPU. The CPU gives the
+    expected values in the widest dtype. Gradients are left out, since autograd's formulas overflow
+    in 16 bits on any device; test_dtypes.py has those that are single ops."""
+
+    def check_all(self):
+        on_cpu, on_cuda = map(self.op.supported_dtypes, ("cpu", "cuda"))
+        for dtype in sorted(on_cuda - on_cpu, key=str) if on_cpu else ():
+            for sample in self.samples(dtype):
+                self.check_widened(sample, dtype)
+
+    def check_widened(self, sample, dtype):
+        wide = with_tensors(sample, lambda x: widest(x) if x.dtype == dtype else x)
+        if (expected := self.answer(CPU, forward, wide)) is None:
+            return
+
+        def judge(results):
+            for ours, exact in zip(results, expected, strict=True):
+                assert ours.shape == exact.shape, f"{ours.shape} is not {exact.shape}"
+                assert dtype == torch.bool or ours.dtype.to_real() == dtype.to_real(), ours.dtype
+                if ours.numel() > 0 and self.has_fixed_values(sample):
+                    pair = ours.cpu(), exact.to(ours.dtype).resolve_conj()
+                    parts = map(torch.view_as_real, pair) if ours.is_complex() else pair
+                    self.compare(*parts, lambda _: None, sample)
+
+        self.check(forward, sample, dtype, judge)
