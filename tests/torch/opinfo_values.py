@@ -3,7 +3,17 @@
 import functools
 
 import torch
-from opinfo_run import CPU, Run, arguments_on, backward, forward, into_out, tensors_in, with_tensors
+from opinfo_run import (
+    CPU,
+    Run,
+    arguments_on,
+    backward,
+    forward,
+    into_out,
+    parts_of,
+    tensors_in,
+    with_tensors,
+)
 
 FLOATS = [torch.float32, torch.float64, torch.bfloat16, torch.float16]
 OTHERS = [torch.int64, torch.int32, torch.uint8, torch.bool]
@@ -87,16 +97,27 @@ class Values(Run):
         cpu_fails = theirs_off > widest(exact).abs().nan_to_num(0, 0) / 2 + absolute
         return cpu_fails | (ours_off <= absolute + 4 * self.cpu_noise(on_cpu, sample, relative))
 
-    def compare(self, ours, theirs, on_cpu, sample):
+    def gradient_noise(self, sample, i):
+        """The terms of a gradient are of about the results' size divided by its input's. Where
+        they cancel, as in a norm of two elements, float32 leaves this much of them."""
+        x = [each for each in tensors_in(parts_of(sample)) if each.requires_grad][i]
+        results = [
+            y for y in tensors_in(self.answer(CPU, forward, in_float64(sample))) if y.numel()
+        ]
+        return 1e-6 * largest(results[0]) / largest(x) if results and largest(x) else 0
+
+    def compare(self, ours, theirs, on_cpu, sample, noise=0):
         """`on_cpu` gives the CPU's counterpart of `ours` for any sample, or None."""
         wrong = self.differences(ours, theirs)
         exact = on_cpu(in_float64(sample)) if wrong.any() else None
         if exact is not None:
+            wrong &= excess(ours, exact, 0) > noise
             wrong &= ~self.as_exact_as_cpu(ours, theirs, exact.to(theirs.dtype), on_cpu, sample)
         if wrong.any() and theirs.dtype in (torch.bfloat16, torch.float32):
             # Close to float32's limit, the order of a sum decides whether it overflows.
-            larger = on_cpu(with_floats(sample, lambda x: x * HEADROOM))
-            wrong &= ours.isfinite() | (theirs.isfinite() & (larger is None or larger.isfinite()))
+            for factor in (1, HEADROOM, 1 / HEADROOM):
+                scaled = on_cpu(with_floats(sample, functools.partial(torch.mul, other=factor)))
+                wrong &= ours.isfinite() | (scaled is None or scaled.isfinite())
         if wrong.any():
             at = tuple(wrong.nonzero()[0].tolist())
             raise AssertionError(
@@ -119,8 +140,9 @@ class Values(Run):
             assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype), (
                 f"{ours.dtype} {ours.shape} is not {theirs.dtype} {theirs.shape}"
             )
-            if theirs.numel() > 0 and self.has_fixed_values(sample):
-                self.compare(ours, theirs, functools.partial(on_cpu, i), sample)
+            if theirs.numel() > 0 and self.has_fixed_values(sample) and not ours.equal(theirs):
+                noise = self.gradient_noise(sample, i) if way is backward else 0
+                self.compare(ours, theirs, functools.partial(on_cpu, i), sample, noise)
 
     def check_values(self, way, sample, dtype):
         if (expected := self.answer(CPU, way, sample)) is not None:
@@ -202,7 +224,7 @@ class Ranges(Values):
                 continue
             grads = self.op.supports_autograd and dtype in self.op.supported_backward_dtypes("cpu")
             for sample in self.samples(dtype, grads):
-                for way in self.ways(grads):
+                for way in self.ways(grads) if self.has_fixed_values(sample) else ():
                     stretched = self.stretched(sample, dtype)
                     if way is not backward or not self.overflows_on_cpu(stretched):
                         self.check_values(way, stretched, dtype)

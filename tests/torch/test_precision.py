@@ -91,6 +91,18 @@ def test_group_norm_has_float32_statistics(sim):
     assert functional.group_norm(constant, 1, eps=1e-12).tolist() == [[0] * 4]
 
 
+def test_the_gradient_of_mish_is_rounded_once(sim, missed):
+    x = torch.cat([torch.arange(-30, 30, 1 / 16), torch.tensor([-1e38, 1e38])]).to(BFLOAT)
+    exact = torch.ops.aten.mish_backward(torch.ones_like(x).double(), x.double())
+    got = torch.ops.aten.mish_backward(torch.ones_like(x).to(sim), x.to(sim))
+    assert_close(got.cpu().double(), exact, rtol=2**-8, atol=0)
+
+
+def test_a_sum_of_powers_is_rounded_once(sim):
+    (x,) = tensors(sim, HALF, [2**-13] * 64)  # each square is too small for float16
+    assert torch.ops.aten.linalg__powsum(x, 2).item() == 2**-20
+
+
 @pytest.mark.parametrize("cell", [torch.nn.LSTMCell, torch.nn.GRUCell])
 def test_a_recurrent_cell_adds_its_biases_before_it_rounds(sim, cell):
     layer = cell(1, 1, dtype=BFLOAT).requires_grad_(False)

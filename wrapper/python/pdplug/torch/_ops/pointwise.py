@@ -59,6 +59,13 @@ def _silu_backward(grad: Tensor, x: Tensor) -> Tensor:
     return grad * gate * (1 + x * (1 - gate))
 
 
+def _mish_backward(grad: Tensor, x: Tensor) -> Tensor:
+    x = x.clamp(max=20)  # beyond which the slope is 1
+    e = x.exp()
+    n = e * (e + 2)  # so that tanh(softplus(x)) is n / (n + 2)
+    return grad * ((n + x * e * 4 * (e + 1) / (n + 2)) / (n + 2))
+
+
 def _lerp(start: Tensor, end: Tensor, weight: Tensor | float) -> Tensor:
     """From the nearer end, so that both ends are exact."""
     span = end - start
@@ -79,6 +86,7 @@ formula("addcdiv", lambda x, a, b, value: x + a * value / b)
 formula("sigmoid_backward", lambda grad, y: grad * (1 - y) * y)
 formula("tanh_backward", lambda grad, y: grad * (1 - y * y))
 formula("silu_backward", _silu_backward)
+formula("mish_backward", _mish_backward)
 formula("hardtanh_backward", lambda g, x, low, high: torch.where((x <= low) | (x >= high), 0, g))
 
 

@@ -164,6 +164,14 @@ def vector_norm(
     return squares.sqrt().to(x.dtype)
 
 
+@maps("linalg__powsum")
+def sum_of_powers(
+    x: Tensor, order: Number, dims: Dims, keepdim: bool, dtype: torch.dtype | None
+) -> Tensor:
+    require(x.is_floating_point() and dtype in (None, x.dtype, wide(x.dtype)))
+    return pd.sum(widen(x).abs() ** order, dims, None, keepdim).to(dtype or x.dtype)
+
+
 @maps("_softmax")
 def softmax(x: Tensor, dim: int, half_to_float: bool) -> Tensor:
     require(x.is_floating_point() and not half_to_float)
