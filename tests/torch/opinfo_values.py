@@ -243,11 +243,11 @@ class CudaDtypes(Values):
 
     def check_widened(self, sample, dtype):
         wide = with_tensors(sample, lambda x: widest(x) if x.dtype == dtype else x)
-        if (expected := self.answer(CPU, forward, wide)) is None:
-            return
+        expected = self.answer(CPU, forward, wide)
 
         def judge(results):
-            for ours, exact in zip(results, expected, strict=True):
+            # If the CPU has no answer in any dtype, it is enough that the device has one.
+            for ours, exact in zip(results, expected, strict=True) if expected else ():
                 assert ours.shape == exact.shape, f"{ours.shape} is not {exact.shape}"
                 assert dtype == torch.bool or ours.dtype.to_real() == dtype.to_real(), ours.dtype
                 if ours.numel() > 0 and self.has_fixed_values(sample):

@@ -48,6 +48,11 @@ def test_a_float16_fourier_transform_is_complex32(sim, missed):
     assert_close(torch.fft.irfft(spectrum), x)
 
 
+def test_nansum_and_nanmean_take_complex_numbers(sim, missed):
+    x = torch.tensor([1j, complex(2, torch.nan), 3 + 1j], device=sim)
+    assert (x.nansum().item(), x.nanmean().item()) == (3 + 2j, 1.5 + 1j)
+
+
 def test_a_product_may_be_wider_than_its_operands(sim):
     x = torch.full((1, 64), 40, dtype=torch.float16, device=sim)
     one = torch.ones(1, device=sim)

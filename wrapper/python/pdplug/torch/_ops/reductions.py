@@ -9,7 +9,7 @@ from torch import Tensor
 
 from pdplug.torch._ops.common import Dims, Number, pd, require_floats, wide, widen
 from pdplug.torch._ops.pointwise import truth
-from pdplug.torch._registry import maps, require
+from pdplug.torch._registry import lasting_library, maps, require
 
 
 def _sum_dtype(x: Tensor, dtype: torch.dtype | None) -> torch.dtype:
@@ -19,6 +19,18 @@ def _sum_dtype(x: Tensor, dtype: torch.dtype | None) -> torch.dtype:
 @maps("sum.dim_IntList")
 def total(x: Tensor, dims: Dims, keepdim: bool, dtype: torch.dtype | None) -> Tensor:
     return pd.sum(x, dims, _sum_dtype(x, dtype), keepdim)
+
+
+def nansum(
+    x: Tensor, dims: Dims = None, keepdim: bool = False, dtype: torch.dtype | None = None
+) -> Tensor:
+    dtype = dtype or (x.dtype if x.is_complex() else _sum_dtype(x, None))
+    return torch.where(x.isnan(), x.new_zeros(()), x).sum(dims, keepdim, dtype=dtype)
+
+
+# A mapping would leave complex numbers to the CPU, whose nansum refuses them, unlike CUDA's.
+_library = lasting_library("aten", "IMPL", "PrivateUse1")
+_library.impl("nansum", nansum)
 
 
 @maps("mean.dim")
