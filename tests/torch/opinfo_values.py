@@ -140,7 +140,7 @@ class Values(Run):
             assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype), (
                 f"{ours.dtype} {ours.shape} is not {theirs.dtype} {theirs.shape}"
             )
-            if theirs.numel() > 0 and self.has_fixed_values(sample) and not ours.equal(theirs):
+            if self.has_fixed_values(sample) and not (ours == theirs).all():
                 noise = self.gradient_noise(sample, i) if way is backward else 0
                 self.compare(ours, theirs, functools.partial(on_cpu, i), sample, noise)
 
