@@ -53,7 +53,7 @@ def test_the_cpp_example_builds_with_clang_and_runs(root, build, tool, tmp_path)
     source = root / "examples/cpp_plugin/plugin.cpp"
     flags = ["-std=c++17", "-shared", "-fPIC", *STRICT, *includes]
     subprocess.run([tool("clang++"), *flags, source, "-o", plugin], check=True)
-    subprocess.run([build / "examples/example_cpp_host", plugin], check=True)
+    subprocess.run([build / "examples/example_cpp_host", plugin], check=True, timeout=60)
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def load_with(edited_capi, build, tmp_path):
         subprocess.run([*gcc, "-shared", "-fPIC", PLUGIN, "-o", plugin], check=True)
         link = [f"-L{build}/capi", f"-Wl,-rpath,{build}/capi", "-lpdplug", "-o", host]
         subprocess.run([*gcc, "-xc", "-", *link], input=HOST, text=True, check=True)
-        return subprocess.check_output([host, plugin], text=True)
+        return subprocess.check_output([host, plugin], text=True, timeout=60)
 
     return load_with
 

@@ -185,6 +185,6 @@ except RuntimeError as error:
     print(error)
 """
     result = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True, timeout=60
     )
     assert "cudaErrorIllegalAddress" in result.stdout

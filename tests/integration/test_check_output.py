@@ -63,7 +63,7 @@ def test_junit_holds_any_text(check, plugin, tmp_path):
 def test_progress_is_shown_on_a_terminal(command, plugin):
     reader, terminal = pty.openpty()
     line = [command, "check", plugin("sound"), "--op", "add"]
-    subprocess.run(line, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
+    subprocess.run(line, stdout=subprocess.DEVNULL, stderr=terminal, check=True, timeout=60)
     shown = os.read(reader, 4096)
     os.close(reader), os.close(terminal)
     assert b"[0/2] add float32" in shown

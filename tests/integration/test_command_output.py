@@ -30,7 +30,9 @@ def shim(tmp_path_factory):
 
 def run_over_old_file(words, folder, **options):
     (folder / "y.npy").write_text("old")
-    result = subprocess.run(words, cwd=folder, capture_output=True, text=True, **options)
+    result = subprocess.run(
+        words, cwd=folder, capture_output=True, text=True, timeout=60, **options
+    )
     assert os.listdir(folder) == ["y.npy"]
     assert (folder / "y.npy").read_bytes() == b"old"
     return result
@@ -57,7 +59,7 @@ def test_a_write_that_stops_halfway_leaves_the_old_file(command, tmp_path):
 
 
 def test_permissions_follow_the_umask(command, tmp_path):
-    subprocess.run([command, *FULL.split()], cwd=tmp_path, umask=0o027, check=True)
+    subprocess.run([command, *FULL.split()], cwd=tmp_path, umask=0o027, check=True, timeout=60)
     assert (tmp_path / "y.npy").stat().st_mode & 0o777 == 0o640
 
 

@@ -14,7 +14,9 @@ NAMES = {"c": "acme_c", "cpp": "acme2"}
 def new(sdk):
     def run(folder, *arguments, **options):
         command = [sdk / "bin/pdplug", "new", *arguments]
-        return subprocess.run(command, cwd=folder, capture_output=True, text=True, **options)
+        return subprocess.run(
+            command, cwd=folder, capture_output=True, text=True, timeout=60, **options
+        )
 
     return run
 

@@ -48,7 +48,9 @@ def test_the_check_passes_every_kernel_and_catches_the_planted_fault(followed):
 
 def test_python_calls_the_installed_plugin(code_blocks, followed):
     (code,) = code_blocks(PAGE, "python")
-    printed = subprocess.check_output([sys.executable, "-c", code], env=followed[1], text=True)
+    printed = subprocess.check_output(
+        [sys.executable, "-c", code], env=followed[1], text=True, timeout=60
+    )
     assert "tanh" in printed and "matmul" not in printed
 
 

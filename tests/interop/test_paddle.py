@@ -60,6 +60,7 @@ def test_one_binary_adds_in_paddle_and_in_our_runtime(report, build, device):
         [build / "examples/example_c_host", device, build / PLUGINS[device]],
         env=os.environ | {"PDPLUG_FALLBACK": "error"},
         text=True,
+        timeout=60,
     )
     assert ours.endswith(": 10 20 30 40 50 60\n")
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from paddle_tools import INCLUDES, ROOT, WHEEL
-from processes import run_paddle_python, run_python
+from processes import run, run_paddle_python, run_python
 
 SOURCES = ROOT / "tests/fixtures/paddle_style"
 BUILDS = ["ours", "wheel"]
@@ -78,7 +78,7 @@ def test_both_builds_run_from_c(plugins, build, tmp_path):
     flags = [*INCLUDES["ours"], f"-L{runtime}", f"-Wl,-rpath,{runtime}", "-lpdplug"]
     subprocess.run(["cc", "-std=c11", SOURCES / "host.c", *flags, "-o", host], check=True)
     for plugin in plugins.values():
-        assert subprocess.check_output([host, plugin], text=True).splitlines() == [
+        assert run(host, plugin).stdout.splitlines() == [
             "reshape rank 2 shared: 5 1 7 3",
             "above rank 1: 5 7",
             "gather rank 1: 7 5 7",

@@ -16,7 +16,9 @@ SYSTEM_LIBRARIES = r"(libc|libm|libdl|libpthread|librt|libstdc\+\+|libgcc_s|ld-l
 
 
 def run(*command, cwd="/"):
-    result = subprocess.run(command, cwd=cwd, env=CLEAN_ENVIRONMENT, capture_output=True, text=True)
+    result = subprocess.run(
+        command, cwd=cwd, env=CLEAN_ENVIRONMENT, capture_output=True, text=True, timeout=60
+    )
     assert result.returncode == 0, result.stderr
     return result.stdout
 

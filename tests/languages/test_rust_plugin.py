@@ -2,12 +2,11 @@
 
 import subprocess
 
+from processes import run
+
 
 def test_it_passes_the_conformance_kit(rust, sdk):
-    command = [sdk / "bin/pdplug", "check", "--strict", rust.plugin]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert "scaled_add" in result.stdout
+    assert "scaled_add" in run(sdk / "bin/pdplug", "check", "--strict", rust.plugin).stdout
 
 
 def test_it_links_to_no_host_and_exports_only_its_entry_point(rust):

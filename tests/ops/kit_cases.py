@@ -85,7 +85,7 @@ def parsed(text):
 
 def run_dump(build, *arguments, stdin=b""):
     command = [build / "tests/ops/dump_cases", *arguments]
-    return subprocess.run(command, input=stdin, stdout=subprocess.PIPE, check=True).stdout
+    return subprocess.check_output(command, input=stdin, timeout=60)
 
 
 @functools.cache

@@ -79,6 +79,7 @@ def test_the_wheel_runs_it_with_the_systems_libraries_alone(tmp_path):
         cwd=tmp_path,
         stderr=subprocess.STDOUT,
         text=True,
+        timeout=60,
     )
     assert ",gemm_api," in log
     assert np.load(tmp_path / "y.npy").tolist() == [[7, 10], [15, 22]]

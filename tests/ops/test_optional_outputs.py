@@ -1,8 +1,7 @@
 """Outputs that a caller may leave out, or that only some arguments give."""
 
-import subprocess
-
 import numpy as np
+import processes
 import pytest
 from safetensors.numpy import load_file
 
@@ -33,8 +32,8 @@ def test_arange_takes_the_dtype_of_its_output_or_else_its_attributes():
 
 def test_the_command_leaves_out_inputs_and_outputs(build, tmp_path):
     def run(*words):
-        command = [build / "wrapper/cli/pdplug", "run", *words]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
+        command = build / "wrapper/cli/pdplug"
+        return processes.run(command, "run", *words, cwd=tmp_path, status=None).stderr
 
     np.save(tmp_path / "x.npy", np.array([[1, 3]], np.float32))
     np.save(tmp_path / "p.npy", PARAM)

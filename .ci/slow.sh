@@ -1,0 +1,32 @@
+# The suites that take too long for CI. Sourced by ./dev.
+
+# Each of these compares seeded programs with the framework's CPU until its time is up.
+slow_suite() {
+  local name=$1 options=(--seed "$seed" --seconds "$seconds")
+  case $name in
+    paddle-*) "$work/paddle/bin/python" tests/fixtures/paddle_programs "${name#paddle-}" "${options[@]}" ;;
+    opinfo-*) python tests/torch/opinfo.py --check "${name#opinfo-}" "${options[@]}" ;;
+    streams) PDPLUG_FALLBACK=allow python tests/torch/stream_programs.py "${options[@]}" ;;
+    *) die "there is no slow suite '$name'; they are ${slow_suites[*]}" ;;
+  esac
+}
+slow_suites=(paddle-{chains,layers,transformers} opinfo-{values,ranges,strides,autocast,cuda-dtypes} streams)
+
+# slow [--seconds N] [--seed N] [SUITE...]
+slow() {
+  local seconds=600 seed=1000 name failed=()
+  while [[ ${1:-} =~ ^--(seconds|seed)$ ]]; do
+    local "${1#--}=${2:?needs a number}"
+    shift 2
+  done
+  [ $# -gt 0 ] || set -- "${slow_suites[@]}"
+  build
+  install_wheel
+  mkdir -p "$work/slow"
+  for name in "$@"; do
+    echo "== $name"
+    (slow_suite "$name") >"$work/slow/$name.log" 2>&1 || failed+=("$name")
+    tail -n 1 "$work/slow/$name.log"
+  done
+  [ ${#failed[@]} = 0 ] || die "${failed[*]} failed; the logs are in .dev/slow"
+}
