@@ -94,11 +94,12 @@ if not with_runtime
 endif
 subdir('plugins')
 if command.allowed()
-  subdir('wrapper/check')
-  subdir('wrapper/cli')
+  subdir('wrapper/tools/check')
+  subdir('wrapper/tools/cli')
 endif
 if in_python_package
   subdir('wrapper/python')
+  subdir('wrapper/hosts/pytorch')
 endif
 if get_option('tests').allowed() and not meson.is_subproject()
   subdir('examples')

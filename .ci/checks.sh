@@ -82,7 +82,7 @@ lint() {
   ninja -C "$work/lint" --quiet build.ninja
   python .ci/units_to_lint.py "$work/lint" | tidy -p "$work/lint" {}
   # Meson does not build these: a test, a benchmark or the first import of pdplug.torch does.
-  sources 'wrapper/python/pdplug/torch/bridge/*.cpp' | sed 's/.*/#include "&"/' >"$work/lint/bridge.cpp"
+  sources 'wrapper/hosts/pytorch/bridge/*.cpp' | sed 's/.*/#include "&"/' >"$work/lint/bridge.cpp"
   { echo "$work/lint/bridge.cpp"; sources 'tests/bench/peer_*.cpp' 'tests/fixtures/paddle_style/*.cpp' 'tests/interop/*.cpp'; } |
     tidy {} -- "-I$root" -Iwrapper/include/pdplug/compat $(python tests/bench/cpu.py --flags) -w
   echo "lint passed"

@@ -8,6 +8,7 @@ bundled_kwargs = plugin_kwargs + {
 bundled_plugins = []
 
 if host_plugins.allowed()
+  subdir('cpu')
   host_kwargs = bundled_kwargs + {'dependencies': host_ops_dep}
   if onednn.allowed()
     onednn_copy = custom_target(

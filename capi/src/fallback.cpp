@@ -2,7 +2,7 @@
 #include "guard.hpp"
 
 #include "dispatch/fallback.hpp"
-#include "dispatch/missed_kernels.hpp"
+#include "trace/missed_kernels.hpp"
 
 using namespace pdplug;
 

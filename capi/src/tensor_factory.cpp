@@ -1,9 +1,9 @@
 // Making, copying and deleting tensors.
 #include "guard.hpp"
 
+#include "copy/copy.hpp"
 #include "device/allocate.hpp"
 #include "device/memory_pool.hpp"
-#include "dispatch/copy.hpp"
 #include "loader/loader.hpp"
 
 using namespace pdplug;

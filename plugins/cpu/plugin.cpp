@@ -1,8 +1,8 @@
 // The host's kernels. The host's memory belongs to the runtime, so this plugin has no device.
-#include "common/host/engine.hpp"
-#include "common/host/ops/launch.hpp"
-#include "common/host/ops/ops.hpp"
 #include "common/kernels.hpp"
+#include "cpu/engine.hpp"
+#include "cpu/ops/launch.hpp"
+#include "cpu/ops/ops.hpp"
 
 namespace {
 

@@ -1,8 +1,8 @@
 // A simulated accelerator that is as unforgiving as a real one. docs/sim.md says how to drive it.
-#include "common/host/engine.hpp"
-#include "common/host/ops/launch.hpp"
-#include "common/host/ops/ops.hpp"
 #include "common/kernels.hpp"
+#include "cpu/engine.hpp"
+#include "cpu/ops/launch.hpp"
+#include "cpu/ops/ops.hpp"
 #include "sim/controls.hpp"
 #include "sim/device.hpp"
 

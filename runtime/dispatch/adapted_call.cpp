@@ -2,10 +2,10 @@
 // order. Falling back to the host is one more conversion of each tensor.
 #include <forward_list>
 
+#include "copy/copy.hpp"
 #include "device/allocate.hpp"
 #include "device/tracked_storage.hpp"
 #include "dispatch/call.hpp"
-#include "dispatch/copy.hpp"
 #include "dispatch/fallback.hpp"
 
 namespace pdplug {

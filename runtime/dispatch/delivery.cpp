@@ -1,6 +1,6 @@
 #include "dispatch/delivery.hpp"
 
-#include "dispatch/copy.hpp"
+#include "copy/copy.hpp"
 
 namespace pdplug {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "core/fork.hpp"
-#include "dispatch/missed_kernels.hpp"
+#include "trace/missed_kernels.hpp"
 
 namespace pdplug {
 namespace {

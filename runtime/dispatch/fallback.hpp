@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dispatch/registry.hpp"
-#include "dispatch/trace.hpp"
+#include "trace/trace.hpp"
 
 namespace pdplug {
 

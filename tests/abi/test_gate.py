@@ -17,7 +17,7 @@ NEXT_MINOR = ("base.h", f"PD_ABI_MINOR {MINOR}", f"PD_ABI_MINOR {MINOR + 1}")
 
 def test_the_real_library_passes(root, build, tool):
     tool("abidiff")
-    subprocess.run([sys.executable, root / "capi/abi/gate.py", build], check=True)
+    subprocess.run([sys.executable, root / "tests/abi/gate/gate.py", build], check=True)
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)

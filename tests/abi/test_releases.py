@@ -89,5 +89,6 @@ def test_a_release_is_not_frozen_twice(release, root, tmp_path):
     """The copy has no build folder, so only a refusal can give this message."""
     capi = shutil.copytree(root / "capi", tmp_path / "capi")
     shutil.copytree(release / "include", capi / "include", dirs_exist_ok=True)
-    result = run(sys.executable, capi / "abi/freeze.py", tmp_path / "build", status=1)
+    scripts = shutil.copytree(root / "tests/abi/gate", tmp_path / "tests/abi/gate")
+    result = run(sys.executable, scripts / "freeze.py", tmp_path / "build", status=1)
     assert f"{release.name} is frozen" in result.stderr

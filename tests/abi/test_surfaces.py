@@ -38,7 +38,9 @@ def test_the_runs_reach_every_exit_code_and_the_rarer_json(today):
 @pytest.fixture
 def python_after(root, tmp_path):
     def python_after(file, old, new):
-        path = shutil.copytree(root / "wrapper/python/pdplug", tmp_path / "pdplug") / file
+        for part in ("python", "hosts"):
+            shutil.copytree(root / "wrapper" / part, tmp_path / part)
+        (path,) = tmp_path.glob(f"**/pdplug/{file}")
         assert old in path.read_text()
         path.write_text(path.read_text().replace(old, new, 1))
         return surfaces.lost(FIRST, "python", python_surface.surface(tmp_path))

@@ -64,7 +64,13 @@ def conversion_rows(folder: Path) -> Rows:
 def command_row(scratch: Path) -> list[str]:
     source, result = scratch / "x.npy", scratch / "y.npy"
     np.lib.format.open_memmap(source, "w+", np.float32, (500_000_000,))[-1] = 3
-    command = [build_folder() / "wrapper/cli/pdplug", "run", "cast", source, "--attr=dtype=float16"]
+    command = [
+        build_folder() / "wrapper/tools/cli/pdplug",
+        "run",
+        "cast",
+        source,
+        "--attr=dtype=float16",
+    ]
     process = subprocess.Popen([*command, "-o", result], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status != 0 or np.load(result, mmap_mode="r")[-1] != 3:

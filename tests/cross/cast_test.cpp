@@ -1,6 +1,6 @@
 // The hard casts, through the runtime and the cpu plugin.
 #include "cast_cases.hpp"
-#include "common/host/highway_config.hpp"
+#include "cpu/highway_config.hpp"
 #include "support/support.hpp"
 
 #ifdef __aarch64__

@@ -6,7 +6,7 @@ cross_kwargs = {
     '-DBUILD_FOLDER="@0@"'.format(meson.project_build_root()),
     '-DSANITIZED=false',
   ],
-  'include_directories': include_directories('.', '../unit', '../../wrapper/check'),
+  'include_directories': include_directories('.', '../unit', '../../wrapper/tools/check'),
 }
 cross_test = executable(
   'cross_test',

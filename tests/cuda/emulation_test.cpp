@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "common/host/engine.hpp"
+#include "cpu/engine.hpp"
 #include "cuda/loops.hpp"
 #include "cuda/plan.hpp"
 #include "host/emulation.hpp"

@@ -37,7 +37,7 @@ def emulated(build):
 
 
 def test_the_emulated_kernels_pass_the_check(build, emulated):
-    command = [build / "wrapper/cli/pdplug", "check", emulated / "libpdplug_emulated.so"]
+    command = [build / "wrapper/tools/cli/pdplug", "check", emulated / "libpdplug_emulated.so"]
     report = json.loads(run(*command, "--part", "kernels", "--json").stdout)
     assert [check for check in report["checks"] if check["status"] != "passed"] == []
     # These run only on a GPU.

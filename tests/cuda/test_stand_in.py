@@ -57,7 +57,7 @@ def inspect(build, plugin):
     """The devices' ids and descriptions, the reason for none, and whether CUDA was initialised."""
 
     def inspect(**settings):
-        command = [build / "wrapper/cli/pdplug", "inspect", plugin, "--json"]
+        command = [build / "wrapper/tools/cli/pdplug", "inspect", plugin, "--json"]
         done = run(*command, **UNSET | settings)
         report = json.loads(done.stdout)
         return SimpleNamespace(
@@ -306,7 +306,11 @@ int cuPointerGetAttribute(void) { return 3; }
 def test_the_real_plugin_lists_gpus_without_starting_nvidias_runtime(build, plugin, tmp_path):
     compile_c_library(tmp_path / "libcuda.so.1", WATCHING_DRIVER)
     (tmp_path / "libnvidia-ml.so.1").symlink_to(plugin.with_name("libcuda_stand_in.so"))
-    command = [build / "wrapper/cli/pdplug", "inspect", build / "plugins/cuda/libpdplug_cuda.so"]
+    command = [
+        build / "wrapper/tools/cli/pdplug",
+        "inspect",
+        build / "plugins/cuda/libpdplug_cuda.so",
+    ]
     done = run(*command, LD_LIBRARY_PATH=tmp_path, STAND_IN_GPUS="90", **UNSET)
     assert "[initialise]" not in done.stderr
     assert card(90) in done.stdout

@@ -12,19 +12,19 @@ fuzz_sources = files(
 # Signatures are parsed only as a plugin loads, so the attributes target calls the runtime directly.
 fuzz_kwargs = {
   'dependencies': [sdk_dep, headers_dep, threads_dep],
-  'include_directories': [runtime_include, include_directories('../../wrapper/cli')],
+  'include_directories': [runtime_include, include_directories('../../wrapper/tools/cli')],
   'override_options': merged,
 }
 
 if get_option('fuzz')
   fuzz_readers = static_library(
     'fuzz_readers',
-    '../../wrapper/cli/files/input_file.cpp',
-    '../../wrapper/cli/files/npy.cpp',
-    '../../wrapper/cli/files/safetensors.cpp',
-    '../../wrapper/cli/files/safetensors_header.cpp',
-    '../../wrapper/cli/files/stored_tensor.cpp',
-    '../../wrapper/cli/text.cpp',
+    '../../wrapper/tools/cli/files/input_file.cpp',
+    '../../wrapper/tools/cli/files/npy.cpp',
+    '../../wrapper/tools/cli/files/safetensors.cpp',
+    '../../wrapper/tools/cli/files/safetensors_header.cpp',
+    '../../wrapper/tools/cli/files/stored_tensor.cpp',
+    '../../wrapper/tools/cli/text.cpp',
     kwargs: fuzz_kwargs,
   )
   executable(

@@ -8,7 +8,7 @@ from processes import LONG_TIMEOUT, run
 
 @pytest.fixture(scope="session")
 def command(build):
-    return build.resolve() / "wrapper/cli/pdplug"
+    return build.resolve() / "wrapper/tools/cli/pdplug"
 
 
 @pytest.fixture(scope="session")

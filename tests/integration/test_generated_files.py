@@ -10,19 +10,23 @@ import pytest
 
 @pytest.fixture(scope="module")
 def generate(root, build):
-    listing = subprocess.check_output([build / "wrapper/cli/pdplug", "ops", "--json"], text=True)
+    listing = subprocess.check_output(
+        [build / "wrapper/tools/cli/pdplug", "ops", "--json"], text=True
+    )
     return lambda script: subprocess.check_output(
         [sys.executable, root / script], input=listing, text=True
     )
 
 
 def test_the_op_reference_is_current(root, generate):
-    assert (root / "docs/op-reference.md").read_text() == generate("docs/write_op_reference.py")
+    assert (root / "docs/op-reference.md").read_text() == generate(
+        "wrapper/tools/generate/write_op_reference.py"
+    )
 
 
 def test_the_c_reference_is_current_and_declares_every_export(root, build, generate):
     reference = (root / "docs/c-reference.md").read_text()
-    assert reference == generate("docs/write_c_reference.py")
+    assert reference == generate("wrapper/tools/generate/write_c_reference.py")
     table = subprocess.check_output(["nm", "-D", build / "capi/libpdplug.so"], text=True)
     exported = re.findall(r" T (PD_\w+)", table)
     assert len(exported) > 190
@@ -31,13 +35,17 @@ def test_the_c_reference_is_current_and_declares_every_export(root, build, gener
 
 def test_the_op_stubs_are_current(root, generate):
     committed = ast.parse((root / "wrapper/python/pdplug/ops.pyi").read_text())
-    assert ast.dump(committed) == ast.dump(ast.parse(generate("wrapper/python/write_op_stubs.py")))
+    assert ast.dump(committed) == ast.dump(
+        ast.parse(generate("wrapper/tools/generate/write_op_stubs.py"))
+    )
 
 
 def test_the_speed_chart_is_current(root, generate):
-    assert (root / "docs/speed.svg").read_text() == generate("docs/write_speed_chart.py")
+    assert (root / "docs/speed.svg").read_text() == generate(
+        "wrapper/tools/generate/write_speed_chart.py"
+    )
 
 
 def test_the_rust_bindings_are_current(root, generate):
     committed = (root / "wrapper/rust/pdplug-sys/src/bindings.rs").read_text()
-    assert committed == generate("wrapper/rust/write_bindings.py")
+    assert committed == generate("wrapper/tools/generate/write_rust_bindings.py")

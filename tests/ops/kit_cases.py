@@ -37,7 +37,7 @@ class Expected:
     tolerance: np.ndarray | None
 
     def wrong(self, actual):
-        """Which elements of `actual` break the rule in wrapper/check/cases.hpp."""
+        """Which elements of `actual` break the rule in wrapper/tools/check/cases.hpp."""
         assert (actual.shape, actual.dtype) == (self.array.shape, self.array.dtype)
         actual, expected = widened(actual), widened(self.array)
         if not is_inexact(expected.dtype):

@@ -32,7 +32,7 @@ def test_arange_takes_the_dtype_of_its_output_or_else_its_attributes():
 
 def test_the_command_leaves_out_inputs_and_outputs(build, tmp_path):
     def run(*words):
-        command = build / "wrapper/cli/pdplug"
+        command = build / "wrapper/tools/cli/pdplug"
         return processes.run(command, "run", *words, cwd=tmp_path, status=None).stderr
 
     np.save(tmp_path / "x.npy", np.array([[1, 3]], np.float32))

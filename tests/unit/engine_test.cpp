@@ -1,4 +1,4 @@
-#include "common/host/engine.hpp"
+#include "cpu/engine.hpp"
 
 #include <sys/wait.h>
 #include <catch2/catch_test_macros.hpp>
@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "cast_cases.hpp"
-#include "common/host/thread_pool.hpp"
-#include "common/host/tiling.hpp"
+#include "cpu/thread_pool.hpp"
+#include "cpu/tiling.hpp"
 #include "strided_case.hpp"
 
 namespace {

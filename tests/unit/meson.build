@@ -2,7 +2,7 @@
 quick = merged + ['optimization=0']
 sanitized = get_option('b_sanitize') != 'none'
 common_args = ['-DSANITIZED=@0@'.format(sanitized)]
-exact_cast_include = include_directories('../../wrapper/check')
+exact_cast_include = include_directories('../../wrapper/tools/check')
 
 support_dep = declare_dependency(
   compile_args: common_args,

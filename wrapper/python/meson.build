@@ -51,7 +51,7 @@ python.extension_module(
   'src/torch_tensor.cpp',
   cpp_args: ['-DPDPLUG_VERSION="@0@"'.format(meson.project_version()), '-fno-plt'],
   dependencies: [installed_pdplug_dep, headers_dep, nanobind_dep, dl_dep],
-  include_directories: include_directories('..'),
+  include_directories: include_directories('../tools'),
   # An RPATH, because a RUNPATH would hide the interpreter's own search path: conda's Python would
   # get the system's older libstdc++, and a later `import torch` would fail.
   link_args: ['-Wl,--disable-new-dtags', '-Wl,--gc-sections'],
@@ -78,12 +78,4 @@ python.install_sources(
   'pdplug/ops.pyi',
   'pdplug/py.typed',
   subdir: 'pdplug',
-)
-
-# With the bridge's C++ sources, which are compiled where PyTorch is.
-install_subdir(
-  'pdplug/torch',
-  exclude_directories: ['__pycache__', '_ops/__pycache__'],
-  install_dir: python.get_install_dir() / 'pdplug',
-  install_tag: 'python-runtime',
 )

@@ -1,4 +1,4 @@
-/* Every function of the ABI. Written by capi/abi/list_functions.py; do not edit.
+/* Every function of the ABI. Written by tests/abi/gate/list_functions.py; do not edit.
  * Each row is (result, name, parameters, arguments); PD_VOID takes the rows without a result. */
 #ifndef PDPLUG_FUNCTIONS_H
 #define PDPLUG_FUNCTIONS_H

@@ -1,4 +1,4 @@
-// Written by wrapper/rust/write_bindings.py from the C headers; do not edit.
+// Written by wrapper/tools/generate/write_rust_bindings.py from the C headers; do not edit.
 use std::ffi::{c_char, c_int, c_void};
 
 /// See `<pdplug/base.h>`.

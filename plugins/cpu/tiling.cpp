@@ -1,0 +1,169 @@
+#include "cpu/tiling.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace pd::plugins::host {
+namespace {
+
+// A tile of fewer elements costs more to set up than to run.
+constexpr int64_t min_tile_elements = 64;
+
+// A loop that touches more than this is assumed to wait on memory.
+constexpr int64_t max_cached_bytes = 8 * 1024 * 1024;
+
+// The hardware does not start to prefetch a run that is no longer than this.
+constexpr int64_t max_unforeseen_run_bytes = 16 * cache_line;
+
+// How much of a transposed input to read in one place. From further off, runs shorter than four
+// lines are slow; nearby, one line keeps the fewest output rows open.
+constexpr int64_t far_run_bytes = 4 * cache_line;
+constexpr int64_t near_run_bytes = cache_line;
+
+int64_t divide_up(int64_t a, int64_t b) { return a <= b ? 1 : (a + b - 1) / b; }
+
+// As much of `extent` as `room` allows, in whole vectors where it must be cut.
+int64_t fit(int64_t extent, int64_t room) {
+  if (extent <= room) return extent;
+  return room >= 64 ? room / 64 * 64 : room >= 16 ? room / 16 * 16 : room;
+}
+
+}  // namespace
+
+template <int N>
+Tiling<N>::Tiling(const Loop<N>& loop)
+    : loop_(loop), col_dim_(loop.rank - 1), row_dim_(loop.rank - 2) {
+  const int64_t numel = loop.numel();
+  for (int k = 0; k < N; ++k) {
+    sizes_[k] = element_bytes(loop.operands[k].dtype);
+    bytes_touched_ += numel * sizes_[k];
+  }
+  choose_row_dim();
+  choose_shape();
+  streams_ = worth_streaming();
+  const int64_t run = loop.dims[col_dim_] * std::abs(loop.strides[1][col_dim_]);
+  const bool jumps = row_dim_ >= 0 && run * sizes_[1] <= max_unforeseen_run_bytes &&
+                     run * sizes_[1] >= 2 * cache_line &&
+                     std::abs(loop.strides[1][row_dim_]) >= 2 * run;
+  prefetches_ = streams_ || ((transposes_ || jumps) && bytes_touched_ > max_cached_bytes);
+  if (prefetches_) {
+    col_shift_ = shift_for(0, col_dim_, tile_cols_);
+    for (int k = 1; k < N && transposes_; ++k) {
+      row_shift_ = std::max(row_shift_, shift_for(k, row_dim_, tile_rows_));
+    }
+  }
+  for (int d = 0; d < loop.rank; ++d) {
+    counts_[d] = d == col_dim_   ? divide_up(loop.dims[d] + col_shift_, tile_cols_)
+                 : d == row_dim_ ? divide_up(loop.dims[d] + row_shift_, tile_rows_)
+                                 : loop.dims[d];
+    tile_count_ *= counts_[d];
+  }
+}
+
+template <int N>
+void Tiling<N>::choose_row_dim() {
+  if (row_dim_ < 0) return;
+  for (int k = 1; k < N && !transposes_; ++k) {
+    int64_t densest = std::abs(loop_.strides[k][col_dim_]);
+    for (int d = 0; d < col_dim_; ++d) {
+      const int64_t stride = std::abs(loop_.strides[k][d]);
+      if (stride == 0 || stride >= densest) continue;
+      densest = stride;
+      row_dim_ = d;
+      transposes_ = true;
+    }
+  }
+  for (int d = col_dim_ - 1; d >= 0; --d) {
+    if (loop_.dims[row_dim_] * loop_.dims[col_dim_] >= min_tile_elements) break;
+    if (loop_.dims[d] > loop_.dims[row_dim_]) row_dim_ = d;
+  }
+}
+
+template <int N>
+int64_t Tiling<N>::tile_bytes() const {
+  if (transposes_) return bytes_touched_ > max_near_bytes ? max_tile_bytes : max_tile_bytes / 2;
+  // From memory, a tile is also how far ahead the input is prefetched.
+  const bool from_memory = bytes_touched_ > max_cached_bytes;
+  bool buffered = loop_.dims[col_dim_] < min_cols_per_call;
+  for (int k = 0; k < N; ++k) buffered = buffered || loop_.strides[k][col_dim_] != 1;
+  const bool only_moves = N == 2 && loop_.operands[0].dtype == loop_.operands[1].dtype;
+  if (from_memory) return buffered && only_moves ? max_tile_bytes / 8 : max_tile_bytes / 2;
+  // Buffers must stay in the first-level cache while the operands pass through it.
+  return buffered && !only_moves ? max_tile_bytes / 4 : max_tile_bytes;
+}
+
+template <int N>
+void Tiling<N>::choose_shape() {
+  const int64_t rows = row_dim_ < 0 ? 1 : loop_.dims[row_dim_];
+  const int64_t room = tile_bytes() / *std::max_element(sizes_, sizes_ + N);
+  const int64_t run_bytes = bytes_touched_ > max_near_bytes ? far_run_bytes : near_run_bytes;
+  // A transposed tile stays wide enough that the output gets runs too.
+  const int64_t min_rows = transposes_ ? std::min({rows, run_bytes / sizes_[1], room / 64}) : 1;
+  tile_cols_ = fit(loop_.dims[col_dim_], room / min_rows);
+  tile_rows_ = fit(rows, room / tile_cols_);
+}
+
+template <int N>
+int64_t Tiling<N>::shift_for(int operand, int dim, int64_t extent) const {
+  if (loop_.strides[operand][dim] != 1 || loop_.dims[dim] < 4 * extent) return 0;
+  const auto address = reinterpret_cast<uintptr_t>(loop_.operands[operand].data);
+  return static_cast<int64_t>(address % cache_line) / sizes_[operand] % extent;
+}
+
+template <int N>
+bool Tiling<N>::worth_streaming() const {
+  if (!may_stream(loop_)) return false;
+  const bool rows_adjoin = row_dim_ >= 0 && loop_.strides[0][row_dim_] == tile_cols_;
+  return tile_cols_ * (rows_adjoin ? tile_rows_ : 1) * sizes_[0] >= 4 * cache_line;
+}
+
+template <int N>
+Tiling<N>::Cursor::Cursor(const Tiling& tiling, int64_t tile) : tiling_(tiling) {
+  for (int d = tiling.col_dim_; d >= 0; --d) {
+    index_[d] = 0;
+    if (tile == 0) continue;
+    step(d, tile % tiling.counts_[d]);
+    tile /= tiling.counts_[d];
+  }
+}
+
+template <int N>
+void Tiling<N>::Cursor::step(int dim, int64_t by) {
+  index_[dim] += by;
+  if (dim == tiling_.row_dim_ || dim == tiling_.col_dim_) return;
+  for (int k = 0; k < N; ++k) offsets_[k] += by * tiling_.loop_.strides[k][dim];
+}
+
+template <int N>
+TileSet<N> Tiling<N>::Cursor::next() {
+  const Loop<N>& loop = tiling_.loop_;
+  const int row_dim = tiling_.row_dim_;
+  const int col_dim = tiling_.col_dim_;
+  const int64_t col_end = (index_[col_dim] + 1) * tiling_.tile_cols_ - tiling_.col_shift_;
+  const int64_t col = std::max<int64_t>(col_end - tiling_.tile_cols_, 0);
+  const int64_t row_end =
+      row_dim < 0 ? 1 : (index_[row_dim] + 1) * tiling_.tile_rows_ - tiling_.row_shift_;
+  const int64_t row = std::max<int64_t>(row_end - tiling_.tile_rows_, 0);
+
+  TileSet<N> tiles;
+  tiles.rows = row_dim < 0 ? 1 : std::min(row_end, loop.dims[row_dim]) - row;
+  tiles.cols = std::min(col_end, loop.dims[col_dim]) - col;
+  for (int k = 0; k < N; ++k) {
+    Tile& tile = tiles.operands[k];
+    tile.row_stride = row_dim < 0 ? 0 : loop.strides[k][row_dim];
+    tile.col_stride = loop.strides[k][col_dim];
+    const int64_t offset = offsets_[k] + row * tile.row_stride + col * tile.col_stride;
+    tile.data = static_cast<char*>(loop.operands[k].data) + offset * tiling_.sizes_[k];
+  }
+
+  int d = col_dim;
+  for (; d >= 0 && index_[d] + 1 == tiling_.counts_[d]; --d) step(d, -index_[d]);
+  if (d >= 0) step(d, 1);
+  return tiles;
+}
+
+template class Tiling<2>;
+template class Tiling<3>;
+template class Tiling<4>;
+
+}  // namespace pd::plugins::host

@@ -1,0 +1,21 @@
+// PDPLUG_TRACE: the calls, copies and fallbacks of each host thread and each stream.
+#pragma once
+
+#include "device/stream.hpp"
+#include "ops/schema.hpp"
+#include "trace/trace_file.hpp"
+
+namespace pdplug::trace {
+
+// Call the functions below only if this holds.
+inline bool is_on() { return kPath != nullptr; }
+
+// Each is for work that this thread began at `begin`, and has just done or queued. If tracing
+// fails, the trace lacks a slice and the work is none the worse.
+void add_call(const Schema& op, Device& device, Tensors inputs, Tensors outputs,
+              Time begin) noexcept;
+void add_copy(const Tensor& dst, const Tensor& src, Time begin) noexcept;
+
+void add_fallback(std::string_view op, Device& device, PD_DataType dtype, double seconds);
+
+}  // namespace pdplug::trace

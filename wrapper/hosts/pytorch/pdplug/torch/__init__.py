@@ -1,0 +1,42 @@
+"""Makes each plugin's devices PyTorch devices: `model.to(pdplug.torch.device("sim:0"))`.
+
+The first import for a PyTorch version compiles a small bridge, and keeps it in the user's cache.
+"""
+
+from __future__ import annotations
+
+import os
+
+import pdplug
+import torch
+from pdplug import _core
+from pdplug.torch import _setup
+
+__all__ = ["device", "devices", "load_plugin"]
+
+
+def devices() -> list[str]:
+    """The devices' names, such as 'sim:0'. A name's position is its index in PyTorch.
+
+    The simulator is among them once the program has named it.
+    """
+    _setup.catch_up()
+    return _setup.device_names()
+
+
+def device(name: str) -> torch.device:
+    """PyTorch's name for a pdplug device such as 'sim:0', whose plugin is loaded if need be."""
+    name = _core.device_name(name)
+    if name == "cpu":
+        return torch.device("cpu")
+    _setup.catch_up(requested=True)
+    return torch.device("pdplug", _setup.device_names().index(name))
+
+
+def load_plugin(plugin: str | os.PathLike[str]) -> None:
+    """Does `pdplug.load_plugin`, and makes the plugin's devices PyTorch's as `device` does."""
+    pdplug.load_plugin(plugin)
+    _setup.catch_up(requested=True)
+
+
+_setup.prepare(device)
