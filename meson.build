@@ -94,6 +94,7 @@ if not with_runtime
 endif
 subdir('plugins')
 if command.allowed()
+  subdir('wrapper/tools/common')
   subdir('wrapper/tools/check')
   subdir('wrapper/tools/cli')
 endif

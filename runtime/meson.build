@@ -1,5 +1,7 @@
 # The runtime is compiled into libpdplug. Only the C API layer sees its headers.
 runtime_include = include_directories('.')
+# Header-only code that needs nothing else of pdplug. The tools use it too, through this path.
+runtime_support_include = include_directories('support')
 # Sources are merged ten at a time, after capi's eleven. Tensors are made quicker with the first nine together.
 runtime_sources = files(
   'core/dtype.cpp',

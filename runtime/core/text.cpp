@@ -1,32 +1,15 @@
 #include "core/text.hpp"
 
+#include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <cstdio>
-#include <numeric>
 
 #include "core/dtype.hpp"
 #include "core/error.hpp"
+#include "support/edit_distance.hpp"
 
 namespace pdplug {
-namespace {
-
-size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const unsigned char letter : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 0; j < b.size(); ++j) {
-      const bool same = std::tolower(letter) == std::tolower(static_cast<unsigned char>(b[j]));
-      const size_t best = std::min({row[j] + 1, row[j + 1] + 1, diagonal + (same ? 0 : 1)});
-      diagonal = row[j + 1];
-      row[j + 1] = best;
-    }
-  }
-  return row.back();
-}
-
-}  // namespace
 
 void append(std::string& text, std::string_view part) { text += part; }
 void append(std::string& text, PD_DataType dtype) { text += dtype_name(dtype); }
@@ -54,7 +37,7 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& ca
   const std::string* nearest = nullptr;
   size_t limit = std::max<size_t>(3, name.size() / 2 + 1);
   for (const std::string& candidate : candidates) {
-    size_t distance = edit_distance(name, candidate);
+    size_t distance = support::edit_distance(name, candidate, support::LetterCase::kIgnored);
     const bool abbreviates = name.size() >= 3 && starts_with(candidate, name);
     if (abbreviates) distance = std::min<size_t>(distance, 2);
     if (distance < limit) {

@@ -1,47 +1,22 @@
-// Reading a shared object's dynamic tables from its file, and loading a copy with them changed.
+// A plugin's file, before it is loaded: checking that dlopen can safely be given it, and making a
+// copy whose dynamic tables have been changed.
 #pragma once
 
 #include <link.h>
 
-#include <cstdio>
-#include <memory>
 #include <string>
-#include <vector>
+
+#include "support/elf_reader.hpp"
 
 namespace pdplug {
 
-class ElfFile {
+class ElfFile : public support::ElfReader {
  public:
-  template <class Row>
-  struct Table {
-    uint64_t offset = 0;
-    std::vector<Row> rows;
-  };
-
-  // Fails unless `path` is a whole 64-bit ELF file. Without section headers its tables are empty.
+  // Fails unless `path` is a whole 64-bit ELF file for this machine.
   explicit ElfFile(const std::string& path);
-
-  // "" if `offset` is outside the table of names.
-  const char* name_at(uint64_t offset) const;
 
   // Copies the file into memory, with the two tables as they are now, and returns a descriptor.
   int copy_to_memory() const;
-
-  Table<ElfW(Dyn)> dynamic;
-  Table<ElfW(Sym)> symbols;
-
- private:
-  struct Close {
-    void operator()(std::FILE* file) const { std::fclose(file); }
-  };
-
-  // No rows unless the file holds them all.
-  template <class Row>
-  Table<Row> read(uint64_t offset, uint64_t count) const;
-
-  std::unique_ptr<std::FILE, Close> file_;
-  uint64_t size_ = 0;
-  std::vector<char> names_;
 };
 
 }  // namespace pdplug

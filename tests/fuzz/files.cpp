@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "files/descriptor.hpp"
+#include "common/descriptor.hpp"
 #include "files/input_file.hpp"
 #include "files/npy.hpp"
 #include "files/safetensors.hpp"
@@ -73,7 +73,7 @@ std::string promised_values(std::string_view file, const cli::StoredTensor& stor
 // Reads the file as the command does, from a descriptor.
 void check_loads_as(std::string_view file, const Name& name, const cli::StoredTensor& expected,
                     const std::string& values) {
-  const cli::Descriptor memory(memfd_create("fuzz", 0));
+  const common::Descriptor memory(memfd_create("fuzz", 0));
   FUZZ_CHECK(write(memory.get(), file.data(), file.size()) == static_cast<ssize_t>(file.size()));
   const std::string path = "/proc/self/fd/" + std::to_string(memory.get());
   const pd::Tensor tensor = cli::InputFile(name ? path + ":" + *name : path).load();

@@ -12,7 +12,11 @@ fuzz_sources = files(
 # Signatures are parsed only as a plugin loads, so the attributes target calls the runtime directly.
 fuzz_kwargs = {
   'dependencies': [sdk_dep, headers_dep, threads_dep],
-  'include_directories': [runtime_include, include_directories('../../wrapper/tools/cli')],
+  'include_directories': [
+    runtime_include,
+    runtime_support_include,
+    include_directories('../../wrapper/tools', '../../wrapper/tools/cli'),
+  ],
   'override_options': merged,
 }
 
@@ -24,7 +28,7 @@ if get_option('fuzz')
     '../../wrapper/tools/cli/files/safetensors.cpp',
     '../../wrapper/tools/cli/files/safetensors_header.cpp',
     '../../wrapper/tools/cli/files/stored_tensor.cpp',
-    '../../wrapper/tools/cli/text.cpp',
+    '../../wrapper/tools/common/text.cpp',
     kwargs: fuzz_kwargs,
   )
   executable(

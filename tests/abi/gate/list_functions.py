@@ -41,9 +41,7 @@ def function_list(declared: list[Function]) -> str:
 
 
 def version_script(declared: list[Function]) -> str:
-    text = (
-        "/* The exports. Written by tests/abi/gate/list_functions.py; do not edit. */\n"
-    )
+    text = "/* The exports. Written by tests/abi/gate/list_functions.py; do not edit. */\n"
     parent = ""
     for major, minor in sorted({function.since for function in declared}):
         node = f"PDPLUG_{major}.{minor}"

@@ -4,7 +4,7 @@
 
 #include "check/linkage.hpp"
 #include "check/misspelling.hpp"
-#include "cli/text.hpp"
+#include "common/text.hpp"
 
 namespace check {
 namespace {
@@ -14,7 +14,7 @@ using Names = std::vector<std::string>;
 Names starting_with(const Names& names, std::initializer_list<const char*> prefixes) {
   Names found;
   for (const std::string& name : names) {
-    const auto begins_it = [&](const char* prefix) { return cli::starts_with(name, prefix); };
+    const auto begins_it = [&](const char* prefix) { return common::starts_with(name, prefix); };
     if (std::any_of(prefixes.begin(), prefixes.end(), begins_it)) found.push_back(name);
   }
   return found;
@@ -25,7 +25,7 @@ std::string some_of(Names names) {
   std::sort(names.begin(), names.end());
   const size_t count = names.size();
   names.resize(std::min(count, kShown));
-  return cli::join(names) +
+  return common::join(names) +
          (count > kShown ? " and " + std::to_string(count - kShown) + " more" : "");
 }
 
@@ -54,7 +54,7 @@ Result check_exports(const Linkage& linkage) {
   return result_of(
       "exports",
       {as_warning({"exports",
-                   "exports " + cli::counted(extra.size(), "symbol") +
+                   "exports " + common::counted(extra.size(), "symbol") +
                        " besides its entry points: " + some_of(extra),
                    "Another plugin may then share its statics. Link with the SDK's plugin.map."})});
 }
@@ -112,14 +112,14 @@ Result check_op_names(const Survey& survey, const std::string& op) {
     if (!meant) continue;
     findings.push_back(
         as_warning({"op name",
-                    "has kernels for " + cli::quote(name) +
-                        ", which is not an op; is it a typo for " + cli::quote(*meant) + "?",
+                    "has kernels for " + common::quote(name) +
+                        ", which is not an op; is it a typo for " + common::quote(*meant) + "?",
                     "If it is an op of your own, register its schema and shape inference."}));
   }
   for (const std::string& name : survey.ops_without_kernels) {
     if (op.empty() || name == op)
       findings.push_back(as_warning(
-          {"no kernel", "defines the op " + cli::quote(name) + ", but has no kernel for it"}));
+          {"no kernel", "defines the op " + common::quote(name) + ", but has no kernel for it"}));
   }
   return result_of("op names", std::move(findings));
 }

@@ -6,7 +6,7 @@
 
 #include "check/leaks.hpp"
 #include "check/threads.hpp"
-#include "cli/text.hpp"
+#include "common/text.hpp"
 
 namespace check {
 namespace {
@@ -15,7 +15,7 @@ void check_allocation(Worker& worker, const Driver& driver) {
   std::deque<Block> blocks;
   std::map<uintptr_t, size_t> sizes;
   for (const size_t size : {1, 7, 16, 100, 512, 512, 4097, 65536, (1 << 20) + 3, 512, 100, 1}) {
-    worker.doing("allocating " + cli::counted(size, "byte"));
+    worker.doing("allocating " + common::counted(size, "byte"));
     const auto start =
         reinterpret_cast<uintptr_t>(blocks.emplace_back(driver, Block::kDevice, size).data());
     if (start == 0) throw DeviceFault("reports success, but gives a null pointer");
@@ -34,7 +34,7 @@ void check_allocation(Worker& worker, const Driver& driver) {
 void check_huge_allocation(Worker& worker, const Driver& driver) {
   // The second is what a size that is cut to 32 bits would take for a small one.
   for (const size_t size : {size_t{1} << 62, (size_t{1} << 62) + 4096}) {
-    worker.doing("allocating " + cli::counted(size, "byte"));
+    worker.doing("allocating " + common::counted(size, "byte"));
     void* data = nullptr;
     const C_Status status = driver.attempt(driver.table().device_memory_allocate, &data, size);
     if (status == C_FAILED) continue;
@@ -82,7 +82,7 @@ void check_setting_bytes(Worker& worker, const Driver& driver) {
   need(driver.table().device_memory_set, "device_memory_set/set_bytes");
   const Block block(driver, Block::kDevice, 8192);
   for (const size_t size : {1, 3, 64, 4099}) {
-    worker.doing("setting " + cli::counted(size, "byte") + " at offset 67");
+    worker.doing("setting " + common::counted(size, "byte") + " at offset 67");
     std::string bytes = pattern(8192, size);
     block.write(bytes);
     driver.call("device_memory_set", driver.table().device_memory_set, block.data() + 67, 0xe7,
@@ -202,7 +202,7 @@ void check_copy(Worker& worker, const char* name, const Driver& target, Block::S
     src.write(sent);
     for (const auto& [to_offset, from_offset] :
          {std::pair(kGuard, kGuard), {kGuard + 1, kGuard + 6}}) {
-      worker.doing(name + (" of " + cli::counted(size, "byte")) + " from offset " +
+      worker.doing(name + (" of " + common::counted(size, "byte")) + " from offset " +
                    std::to_string(from_offset) + " to offset " + std::to_string(to_offset));
       dst.write(before);
       copy(dst.data() + to_offset, src.data() + from_offset, size);
@@ -216,11 +216,11 @@ void check_copy(Worker& worker, const char* name, const Driver& target, Block::S
       const bool only_outside = after.compare(to_offset, size, right, to_offset, size) == 0;
       const bool stops_short =
           first >= to_offset && after.compare(first, room, before, first, room) == 0;
-      throw DeviceFault((only_outside ? std::string("writes outside its range")
-                         : stops_short
-                             ? "leaves the last " + cli::counted(end - first, "byte") + " uncopied"
-                             : "copies the wrong bytes") +
-                        " in " + name);
+      throw DeviceFault(
+          (only_outside  ? std::string("writes outside its range")
+           : stops_short ? "leaves the last " + common::counted(end - first, "byte") + " uncopied"
+                         : "copies the wrong bytes") +
+          " in " + name);
     }
     if (src.read() != sent) throw DeviceFault(std::string("changes the source in ") + name);
   }

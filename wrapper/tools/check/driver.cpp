@@ -2,13 +2,13 @@
 
 #include <exception>
 
-#include "cli/catalog.hpp"
+#include "common/loaded_plugins.hpp"
 
 namespace check {
 
 Driver::Driver(pd::Place place) : place_(place) {
-  for (const PD_PluginInfo* plugin : cli::loaded_plugins()) {
-    if (plugin->device_type == cli::device_type_of(place)) plugin_ = plugin;
+  for (const PD_PluginInfo* plugin : common::loaded_plugins()) {
+    if (plugin->device_type == common::device_type_of(place)) plugin_ = plugin;
   }
   place.memory_stats();  // the first use, at which the host initialises the device
 }
@@ -89,7 +89,7 @@ void Marker::synchronize() const {
 std::vector<pd::Place> places_of(pd::Place place) {
   std::vector<pd::Place> found;
   for (const pd::Place other : pd::places()) {
-    if (cli::device_type_of(other) == cli::device_type_of(place)) found.push_back(other);
+    if (common::device_type_of(other) == common::device_type_of(place)) found.push_back(other);
   }
   return found;
 }

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "check/value_text.hpp"
-#include "cli/text.hpp"
+#include "common/text.hpp"
 
 namespace check {
 namespace {
@@ -37,7 +37,7 @@ std::string strides_text(const Trial& trial, const Arrangement& arrangement) {
   items.reserve(trial.operands().size());
   for (size_t i = 0; i < trial.operands().size(); ++i)
     items.push_back(trial.operands()[i].name + " " + dims_text(arrangement.placements[i].strides));
-  return "strides: " + cli::join(items);
+  return "strides: " + common::join(items);
 }
 
 }  // namespace
@@ -122,7 +122,7 @@ std::string Examiner::cured_by(const Arrangement& arrangement, const Change& cha
     changed[i] = !cures(changed);
     if (changed[i]) names.push_back(trial_.operands()[i].name);
   }
-  return cli::join(names, " and ");
+  return common::join(names, " and ");
 }
 
 std::optional<Finding> Examiner::examine_dense() {

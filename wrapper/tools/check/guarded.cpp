@@ -5,7 +5,7 @@
 
 #include "check/value_text.hpp"
 #include "check/values.hpp"
-#include "cli/text.hpp"
+#include "common/text.hpp"
 
 namespace check {
 namespace {
@@ -106,7 +106,8 @@ std::optional<Finding> Guarded::broken_guards() const {
   const auto [begin, end] =
       positions_.empty() ? std::pair(offset_, offset_) : extent_of(positions_, element_size_);
   const auto wrote = [&](int64_t bytes, bool maybe_more, const char* where) {
-    const std::string count = cli::counted((bytes + element_size_ - 1) / element_size_, "element");
+    const std::string count =
+        common::counted((bytes + element_size_ - 1) / element_size_, "element");
     return Finding("bounds",
                    "wrote " + count + (maybe_more ? " or more" : "") + where + operand_.name);
   };

@@ -4,8 +4,8 @@
 
 #include "check/examiner.hpp"
 #include "check/subject.hpp"
-#include "cli/catalog.hpp"
-#include "cli/text.hpp"
+#include "common/loaded_plugins.hpp"
+#include "common/text.hpp"
 
 namespace check {
 namespace {
@@ -51,7 +51,7 @@ class KernelCheck {
     if (!has_inference(subject_.op.name))
       return "it is not one of pdplug's ops, and the plugin gives it no shape inference";
     return "its shape inference refused every generic case: " +
-           cli::join(refusals_of(subject_.op, subject_.dtype), "; ");
+           common::join(refusals_of(subject_.op, subject_.dtype), "; ");
   }
 
   std::string no_reference() const {
@@ -67,7 +67,7 @@ class KernelCheck {
         plugin.kernels, plugin.kernels + plugin.kernel_count, [&](const auto* other) {
           return other != &subject_.kernel && other->definition == &subject_.op &&
                  other->dtype == subject_.kernel.dtype &&
-                 cli::device_type_of(*other) == cli::device_type_of(subject_.kernel) &&
+                 common::device_type_of(*other) == common::device_type_of(subject_.kernel) &&
                  (other->layout == PD_LAYOUT_NCHW || other->layout == PD_LAYOUT_STRIDED);
         });
   }

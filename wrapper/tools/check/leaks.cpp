@@ -6,7 +6,7 @@
 #include <chrono>
 #include <thread>
 
-#include "cli/text.hpp"
+#include "common/text.hpp"
 
 namespace check {
 namespace {
@@ -70,7 +70,7 @@ std::optional<Finding> find_leak(pd::Place place, const std::function<void()>& a
     if (stops && rate[i] >= kLeastPerCall && rate[i] < 2 * earlier_rate[i] &&
         earlier_rate[i] < 2 * rate[i]) {
       return Finding("leak", std::string("leaks ") + kMeters[i],
-                     "It keeps about " + cli::counted(rate[i], "byte") + " each time.");
+                     "It keeps about " + common::counted(rate[i], "byte") + " each time.");
     }
   }
   return std::nullopt;

@@ -1,6 +1,6 @@
 subdir('ops')
 
-# The kit is a part of the command, and uses its helpers.
+# The conformance kit, which `pdplug check` and `pdplug bench` run. It includes nothing of ../cli.
 check_kit = static_library(
   'check_kit',
   'arguments.cpp',
@@ -29,12 +29,11 @@ check_kit = static_library(
   'value_text.cpp',
   'values.cpp',
   'worker.cpp',
-  dependencies: sdk_dep,
-  include_directories: include_directories('..'),
+  dependencies: [sdk_dep, tools_common_dep],
+  include_directories: runtime_support_include,
   override_options: merged + ['optimization=1', 'unity_size=13'],
 )
 check_dep = declare_dependency(
-  include_directories: include_directories('..'),
   link_with: check_kit,
-  dependencies: [check_ops_dep, threads_dep],
+  dependencies: [check_ops_dep, tools_common_dep, threads_dep],
 )

@@ -2,7 +2,7 @@
 
 #include <cctype>
 
-#include "cli/text.hpp"
+#include "common/text.hpp"
 
 namespace check {
 namespace {
@@ -10,19 +10,19 @@ namespace {
 // Paddle has many kernels named X_raw and X_grad, and it is their X that would be misspelt.
 bool is_likely_typo(std::string_view name, std::string_view meant) {
   constexpr std::string_view kGrad = "_grad";
-  if (meant.size() > name.size() + 2 || cli::ends_with(name, "_raw")) return false;
-  if (!cli::ends_with(name, kGrad) || !cli::ends_with(meant, kGrad)) return true;
+  if (meant.size() > name.size() + 2 || common::ends_with(name, "_raw")) return false;
+  if (!common::ends_with(name, kGrad) || !common::ends_with(meant, kGrad)) return true;
   name.remove_suffix(kGrad.size());
   meant.remove_suffix(kGrad.size());
-  return cli::nearest(name, {meant}) != nullptr;
+  return common::nearest(name, {meant}) != nullptr;
 }
 
 // What is left of a name without the ways in which frameworks differ: LayerNorm, reduce_sum.
 std::string stem_of(std::string_view name) {
   for (const std::string_view prefix : {"reduce_", "elementwise_"}) {
-    if (cli::starts_with(name, prefix)) name.remove_prefix(prefix.size());
+    if (common::starts_with(name, prefix)) name.remove_prefix(prefix.size());
   }
-  if (cli::ends_with(name, "_v2")) name.remove_suffix(3);
+  if (common::ends_with(name, "_v2")) name.remove_suffix(3);
   std::string stem;
   for (const unsigned char letter : name) {
     if (letter != '_') stem += static_cast<char>(std::tolower(letter));
@@ -37,7 +37,7 @@ const std::string_view* op_meant_by(std::string_view name,
   for (const std::string_view& candidate : known) {
     if (stem_of(candidate) == stem_of(name)) return &candidate;
   }
-  const std::string_view* meant = cli::nearest(name, known);
+  const std::string_view* meant = common::nearest(name, known);
   return meant && is_likely_typo(name, *meant) ? meant : nullptr;
 }
 

@@ -4,31 +4,28 @@
 
 #include <algorithm>
 
-#include "cli/text.hpp"
+#include "common/text.hpp"
 
 namespace check {
 
-std::vector<KernelEntry> chosen_kernels(const Survey& survey, const cli::KernelChoice& choice) {
+std::vector<KernelEntry> chosen_kernels(const Survey& survey, const std::string& op,
+                                        const std::string& dtype) {
   std::vector<KernelEntry> chosen;
   std::vector<std::string_view> ops;
   for (const KernelEntry& kernel : survey.kernels) {
     ops.emplace_back(kernel.op);
-    if ((choice.op.empty() || kernel.op == choice.op) &&
-        (choice.dtype.empty() || choice.dtype == PD_DataTypeGetName(kernel.dtype)))
+    if ((op.empty() || kernel.op == op) &&
+        (dtype.empty() || dtype == PD_DataTypeGetName(kernel.dtype)))
       chosen.push_back(kernel);
   }
-  const auto is_chosen = [&](const std::string& signature) {
-    return op_in(signature) == choice.op;
-  };
-  if (!chosen.empty() || (choice.op.empty() && choice.dtype.empty()) ||
+  const auto is_chosen = [&](const std::string& signature) { return op_in(signature) == op; };
+  if (!chosen.empty() || (op.empty() && dtype.empty()) ||
       std::any_of(survey.set_aside.begin(), survey.set_aside.end(), is_chosen))
     return chosen;
-  const std::string_view* meant =
-      survey.built_in.count(choice.op) ? nullptr : cli::nearest(choice.op, ops);
-  pd::fail(PD_ERROR_NOT_FOUND, "the plugin ", cli::quote(survey.name), " has no ", choice.dtype,
-           choice.dtype.empty() ? "" : " ", "kernel",
-           choice.op.empty() ? "" : " for " + cli::quote(choice.op),
-           meant && *meant != choice.op ? "; did you mean " + cli::quote(*meant) + "?" : "");
+  const std::string_view* meant = survey.built_in.count(op) ? nullptr : common::nearest(op, ops);
+  pd::fail(PD_ERROR_NOT_FOUND, "the plugin ", common::quote(survey.name), " has no ", dtype,
+           dtype.empty() ? "" : " ", "kernel", op.empty() ? "" : " for " + common::quote(op),
+           meant && *meant != op ? "; did you mean " + common::quote(*meant) + "?" : "");
 }
 
 std::string lack_of_device(const Survey& survey) {

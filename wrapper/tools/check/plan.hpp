@@ -3,12 +3,12 @@
 
 #include "check/supervisor.hpp"
 #include "check/survey.hpp"
-#include "cli/commands.hpp"
 
 namespace check {
 
 // Fails if the options name an op or a dtype that the plugin has no kernel for.
-std::vector<KernelEntry> chosen_kernels(const Survey& survey, const cli::KernelChoice& choice);
+std::vector<KernelEntry> chosen_kernels(const Survey& survey, const std::string& op,
+                                        const std::string& dtype);
 
 // Each op has a process of its own, so that what one kernel breaks is not blamed on another op's.
 // With an `obstacle`, or without their device, the kernels are unchecked.

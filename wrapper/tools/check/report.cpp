@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "cli/text.hpp"
+#include "common/text.hpp"
 
 namespace check {
 namespace {
@@ -13,7 +13,7 @@ std::string shell_word(const std::string& word) {
   constexpr const char* kPlain =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@";
   if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) return word;
-  const bool has_controls = cli::printable(word) != word;
+  const bool has_controls = common::printable(word) != word;
   std::string quoted;
   for (const char letter : word) {
     if (letter == '\'') {
@@ -22,7 +22,7 @@ std::string shell_word(const std::string& word) {
       quoted.append(letter == '\\' && has_controls ? 2 : 1, letter);
     }
   }
-  return has_controls ? "$'" + cli::printable(quoted) + "'" : "'" + quoted + "'";
+  return has_controls ? "$'" + common::printable(quoted) + "'" : "'" + quoted + "'";
 }
 
 }  // namespace
@@ -83,7 +83,7 @@ std::string Report::replay(const Result& result, const Finding& finding) const {
     words.insert(words.end(), {"--part", result.part});
   }
   for (std::string& word : words) word = shell_word(word);
-  return cli::join(words, " ");
+  return common::join(words, " ");
 }
 
 size_t Report::absent_count() const {
@@ -108,7 +108,7 @@ std::map<uint32_t, std::vector<std::string>> Report::missing_by_tier() const {
   std::map<uint32_t, std::vector<std::string>> missing;
   for (const auto& [name, op] : survey.built_in) {
     std::vector<std::string>& names = missing[op.tier];
-    if (!passing.count({name, cli::starts_with(name, "bitwise_") ? "bool" : "float32"}))
+    if (!passing.count({name, common::starts_with(name, "bitwise_") ? "bool" : "float32"}))
       names.push_back(name);
   }
   return missing;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "check/survey.hpp"
-#include "cli/json.hpp"
+#include "common/json.hpp"
 
 namespace check {
 
@@ -41,6 +41,6 @@ std::string report_text(const Report& report);
 std::string report_json(const Report& report);
 std::string report_junit(const Report& report);
 
-cli::Json plugin_json(const Survey& survey);
+common::Json plugin_json(const Survey& survey);
 
 }  // namespace check

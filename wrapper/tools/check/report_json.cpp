@@ -4,7 +4,7 @@
 namespace check {
 namespace {
 
-using cli::Json;
+using common::Json;
 
 Json counts_json(const Counts& counts) {
   Json::Members members;

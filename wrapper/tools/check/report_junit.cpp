@@ -1,6 +1,6 @@
 // A report, as JUnit's XML.
 #include "check/report.hpp"
-#include "cli/text.hpp"
+#include "common/text.hpp"
 
 namespace check {
 namespace {
@@ -8,14 +8,15 @@ namespace {
 // XML cannot hold control characters, U+FFFE, U+FFFF, or bytes that are not UTF-8.
 std::string xml_text(const std::string& text) {
   std::vector<std::string> lines;
-  for (const std::string_view line : cli::split_lines(text)) lines.push_back(cli::printable(line));
-  const std::string valid = cli::valid_utf8(cli::join(lines, "\n"));
+  for (const std::string_view line : common::split_lines(text))
+    lines.push_back(common::printable(line));
+  const std::string valid = common::valid_utf8(common::join(lines, "\n"));
   std::string result;
   for (const char letter : valid) {
     if (std::string_view("<>&\"").find(letter) != std::string_view::npos) {
       result += "&#" + std::to_string(letter) + ";";
     } else {
-      const bool no_character = cli::ends_with(result, "\xef\xbf") && letter >= '\xbe';
+      const bool no_character = common::ends_with(result, "\xef\xbf") && letter >= '\xbe';
       result += no_character ? '\xbd' : letter;
     }
   }

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "check/report.hpp"
-#include "cli/text.hpp"
+#include "common/text.hpp"
 
 namespace check {
 namespace {
@@ -30,8 +30,8 @@ std::string wrapped(const std::string& lead, const std::vector<std::string>& ite
   std::string text = lead;
   size_t column = lead.size();
   for (size_t i = 0; i < items.size(); ++i) {
-    const std::string item = " " + cli::printable(items[i]) + (i + 1 < items.size() ? "," : "");
-    if (column + item.size() > cli::kPageWidth) text += "\n   ", column = 3;
+    const std::string item = " " + common::printable(items[i]) + (i + 1 < items.size() ? "," : "");
+    if (column + item.size() > common::kPageWidth) text += "\n   ", column = 3;
     text += item;
     column += item.size();
   }
@@ -75,7 +75,7 @@ std::string matrix_text(const Report& report) {
                       : absent ? "."
                                : "");
     }
-    text += matrix_row("  " + cli::printable(kernel.op), cells);
+    text += matrix_row("  " + common::printable(kernel.op), cells);
   }
   if (text.empty()) return text;
   return "\n" + text +
@@ -111,7 +111,7 @@ std::string reasons_text(const Report& report) {
   }
   std::string text = optional.empty() ? "" : wrapped("Optional, and unsupported:", optional);
   for (const auto& [reason, names] : names_by_reason)
-    text += cli::printable(reason) + "\n" + wrapped("   ", names);
+    text += common::printable(reason) + "\n" + wrapped("   ", names);
   return text.empty() ? text : "\n" + text;
 }
 
@@ -138,8 +138,8 @@ std::string findings_text(const Report& report) {
   std::string text;
   for (const auto& [result, finding, other_dtypes] : groups) {
     text += (finding->is_warning ? "\nWARNING " : "\nFAILED ") +
-            cli::printable((result->op.empty() ? result->part + ", " : "") + result->name + ": " +
-                           finding->fault) +
+            common::printable((result->op.empty() ? result->part + ", " : "") + result->name +
+                              ": " + finding->fault) +
             "\n" + finding_text(report, *result, *finding);
     if (!other_dtypes.empty()) text += wrapped("  also in  ", other_dtypes);
   }
@@ -158,21 +158,21 @@ std::string gaps_text(const Report& report) {
   }
   std::vector<std::string> gaps;
   const auto add = [&](size_t count, const char* noun, const char* predicate) {
-    if (count > 0) gaps.push_back(cli::counted(count, noun) + predicate);
+    if (count > 0) gaps.push_back(common::counted(count, noun) + predicate);
   };
   add(unchecked, "kernel", unchecked == 1 ? " was unchecked" : " were unchecked");
   add(refusing, "kernel", " refused every case");
   add(choosy, "kernel", " refused some cases");
   add(without_outputs, "kernel", " had no outputs to check");
   add(others, "check", " of the file or device did not run");
-  return cli::join(gaps);
+  return common::join(gaps);
 }
 
 std::string verdict_text(const Report& report) {
   const Status verdict = report.verdict();
   const std::string gaps = gaps_text(report);
   const size_t warnings = report.warning_count();
-  const std::string with = warnings == 0 ? "" : ", with " + cli::counted(warnings, "warning");
+  const std::string with = warnings == 0 ? "" : ", with " + common::counted(warnings, "warning");
   if (verdict == Status::kUnchecked)
     return "NOT CHECKED" + with + ": " + (gaps.empty() ? "there was nothing to try" : gaps);
   if (verdict == Status::kFailed) return "FAILED" + with + (gaps.empty() ? "" : ", and " + gaps);
@@ -188,9 +188,9 @@ std::string summary_text(const Report& report) {
     rows.push_back({part});
     for (const Status status : kEveryStatus) rows.back().push_back(std::to_string(counts[status]));
   }
-  std::string text = "\n" + cli::table(rows);
+  std::string text = "\n" + common::table(rows);
   if (const size_t absent = report.absent_count(); absent > 0)
-    text += "Not counted: " + cli::counted(absent, "kernel") +
+    text += "Not counted: " + common::counted(absent, "kernel") +
             " that it lacks, whose calls fall back to the CPU.\n";
   return text + "\n" + verdict_text(report) + "\n";
 }
@@ -200,8 +200,8 @@ std::string summary_text(const Report& report) {
 std::string finding_text(const Report& report, const Result& result, const Finding& finding) {
   std::string text;
   const auto add = [&](std::string label, const std::string& lines) {
-    for (const std::string_view line : cli::split_lines(lines))
-      text += "  " + padded(std::exchange(label, ""), 10) + cli::printable(line) + "\n";
+    for (const std::string_view line : common::split_lines(lines))
+      text += "  " + padded(std::exchange(label, ""), 10) + common::printable(line) + "\n";
   };
   add("case", finding.where);
   add("input", finding.input);
@@ -214,11 +214,11 @@ std::string finding_text(const Report& report, const Result& result, const Findi
 
 std::string report_text(const Report& report) {
   const Survey& survey = report.survey;
-  std::string text = cli::printable(report.plugin) + "\n";
+  std::string text = common::printable(report.plugin) + "\n";
   if (survey.refusal.empty()) {
-    text = cli::printable(survey.name + " " + survey.version + " (ABI " + survey.abi.text() +
-                          "), " + survey.path) +
-           "\n" + (survey.devices.empty() ? "" : "devices " + cli::join(survey.devices) + "; ") +
+    text = common::printable(survey.name + " " + survey.version + " (ABI " + survey.abi.text() +
+                             "), " + survey.path) +
+           "\n" + (survey.devices.empty() ? "" : "devices " + common::join(survey.devices) + "; ") +
            "seed " + std::to_string(report.seed) + "\n";
   }
   return text + matrix_text(report) + reasons_text(report) + tiers_text(report) +

@@ -11,9 +11,9 @@
 #include <system_error>
 
 #include "check/slate.hpp"
-#include "cli/child_process.hpp"
-#include "cli/console.hpp"
-#include "cli/text.hpp"
+#include "common/child_process.hpp"
+#include "common/descriptor.hpp"
+#include "common/text.hpp"
 
 namespace check {
 namespace {
@@ -83,7 +83,7 @@ class RunningTask {
     received_.clear();
     silence_ = 0;
     restarting_ = false;
-    child_ = std::make_unique<cli::Child>(
+    child_ = std::make_unique<common::Child>(
         [&](int pipe) { work_on(task_, cursor_, supervision_.plugin, pipe, *slate_); });
   }
 
@@ -132,14 +132,14 @@ class RunningTask {
     next_check();
     if (slate_->loading) give_up("the plugin did not start");
     if (task_hangs_ >= kMostHangsPerTask)
-      give_up("not run after " + cli::counted(task_hangs_, "hang"));
+      give_up("not run after " + common::counted(task_hangs_, "hang"));
   }
 
   Task& task_;
   const Supervision& supervision_;
   Cursor cursor_;
   std::unique_ptr<Slate, Unmap> slate_;
-  std::unique_ptr<cli::Child> child_;
+  std::unique_ptr<common::Child> child_;
   std::string received_;
   bool restarting_ = false;
   uint64_t beats_ = 0;
@@ -155,13 +155,13 @@ class ProgressLine {
 
   void show(const std::string& text, double seconds_passed) {
     constexpr double kSecondsBetweenLogLines = 30;
-    const std::string line = cli::printable(text).substr(0, 79);
+    const std::string line = common::printable(text).substr(0, 79);
     quiet_for_ += seconds_passed;
     if (on_terminal_) {
-      if (std::exchange(shown_, line) != line) cli::write_all(STDERR_FILENO, "\r\x1b[K" + line);
+      if (std::exchange(shown_, line) != line) common::write_all(STDERR_FILENO, "\r\x1b[K" + line);
     } else if (quiet_for_ > kSecondsBetweenLogLines) {
       quiet_for_ = 0;
-      cli::write_all(STDERR_FILENO, line + "\n");
+      common::write_all(STDERR_FILENO, line + "\n");
     }
   }
 

@@ -6,8 +6,8 @@
 
 #include "check/record.hpp"
 #include "check/supervisor.hpp"
-#include "cli/catalog.hpp"
-#include "cli/child_process.hpp"
+#include "common/child_process.hpp"
+#include "common/loaded_plugins.hpp"
 
 namespace check {
 namespace {
@@ -23,7 +23,7 @@ pd::Span<const PD_KernelInfo*> kernels_of(const PD_PluginInfo& plugin) {
 
 // A kernel for any dtype is tried with those of the op that the plugin has no other kernel for.
 std::set<PD_DataType> dtypes_to_try(const PD_PluginInfo& plugin, const PD_KernelInfo& kernel,
-                                    const cli::OpSummaries& ops) {
+                                    const common::OpSummaries& ops) {
   if (kernel.dtype != PD_DTYPE_UNDEFINED) return {kernel.dtype};
   const auto& by_type = ops.at(kernel.op).dtypes;
   std::set<PD_DataType> dtypes;
@@ -42,7 +42,7 @@ bool device_is_present(const PD_KernelInfo& kernel) {
   return is_for_host(kernel) || PD_GetPlace(kernel.device_type, &status) != nullptr;
 }
 
-std::string describe_kernels(const PD_PluginInfo& plugin, const cli::OpSummaries& ops) {
+std::string describe_kernels(const PD_PluginInfo& plugin, const common::OpSummaries& ops) {
   std::vector<const PD_KernelInfo*> of_own_ops;
   for (const PD_KernelInfo* kernel : kernels_of(plugin)) {
     if (kernel->definition->tier == 0) of_own_ops.push_back(kernel);
@@ -90,11 +90,12 @@ std::string load_and_survey(const std::string& path_or_name) {
   bytes += packed({"abi", std::to_string(plugin.abi_major), std::to_string(plugin.abi_minor)});
   bytes += describe_own_ops(plugin, earlier_ops);
   for (const pd::Place place : pd::places()) {
-    if (cli::device_type_of(place) == plugin.device_type) bytes += packed({"device", place.name()});
+    if (common::device_type_of(place) == plugin.device_type)
+      bytes += packed({"device", place.name()});
   }
   for (size_t i = 0; i < plugin.set_aside_count; ++i)
     bytes += packed({"set aside", plugin.set_aside[i]});
-  const cli::OpSummaries ops = cli::summarise_ops(cli::loaded_plugins());
+  const common::OpSummaries ops = common::summarise_ops(common::loaded_plugins());
   for (const auto& [name, op] : ops) {
     if (op.info->tier == 0) continue;
     Record record{"op", name, std::to_string(op.info->tier), op.info->signature};
@@ -134,7 +135,7 @@ void take_in(Survey& survey, const Record& record) {
 
 }  // namespace
 
-bool is_for_host(const PD_KernelInfo& kernel) { return cli::device_type_of(kernel) == "cpu"; }
+bool is_for_host(const PD_KernelInfo& kernel) { return common::device_type_of(kernel) == "cpu"; }
 
 // Asked for results from nothing, an op without inference says so before anything else.
 bool has_inference(const char* op) {
@@ -157,9 +158,9 @@ Survey survey_plugin(const std::string& plugin, double timeout) {
   Survey survey;
   std::string answer;
   try {
-    answer = cli::run_in_child([&] { return load_and_survey(plugin); },
-                               std::chrono::duration<double>(time_to_load(timeout)));
-  } catch (const cli::ChildLost& lost) {
+    answer = common::run_in_child([&] { return load_and_survey(plugin); },
+                                  std::chrono::duration<double>(time_to_load(timeout)));
+  } catch (const common::ChildLost& lost) {
     survey.refusal = "cannot load the plugin " + plugin + ": " + lost.what();
   } catch (const std::runtime_error& error) {
     survey.refusal = error.what();

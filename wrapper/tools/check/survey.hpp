@@ -6,7 +6,7 @@
 #include <set>
 
 #include "check/result.hpp"
-#include "cli/abi_version.hpp"
+#include "common/abi_version.hpp"
 
 namespace check {
 
@@ -31,7 +31,7 @@ struct Survey {
   std::string name;
   std::string version;
   std::string path;
-  cli::AbiVersion abi;
+  common::AbiVersion abi;
   std::string device_type;
   std::vector<std::string> devices;
   std::string no_device_reason;

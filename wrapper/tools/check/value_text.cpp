@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "check/ops/numbers.hpp"
-#include "cli/text.hpp"
+#include "common/text.hpp"
 
 namespace check {
 namespace {
@@ -32,7 +32,7 @@ std::string values_text(const std::vector<Value>& values, PD_DataType dtype, siz
   if (first > 0) items.emplace_back("...");
   for (size_t i = first; i < end; ++i) items.push_back(value_text(values[i], dtype));
   if (end < values.size()) items.emplace_back("...");
-  return "[" + cli::join(items) + "]";
+  return "[" + common::join(items) + "]";
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ std::string element_name(const Operand& operand, size_t index) {
 std::string dims_text(const Dims& dims) {
   std::vector<std::string> items;
   for (const int64_t dim : dims) items.push_back(std::to_string(dim));
-  return "[" + cli::join(items) + "]";
+  return "[" + common::join(items) + "]";
 }
 
 std::string type_text(PD_DataType dtype, const Dims& shape) {
@@ -76,8 +76,8 @@ std::string call_text(const PD_OpInfo& op, const Case& test) {
   std::vector<std::string> attrs;
   attrs.reserve(test.attrs.size());
   for (const Attribute& attr : test.attrs) attrs.push_back(attr.name + "=" + attr.text);
-  if (!attrs.empty()) lines.push_back(cli::join(attrs, " "));
-  return cli::join(lines, "\n");
+  if (!attrs.empty()) lines.push_back(common::join(attrs, " "));
+  return common::join(lines, "\n");
 }
 
 }  // namespace check

@@ -6,7 +6,7 @@
 
 #include "check/ops/numbers.hpp"
 #include "check/value_text.hpp"
-#include "cli/text.hpp"
+#include "common/text.hpp"
 
 namespace check {
 namespace {
@@ -61,7 +61,7 @@ void note_patterns(Evidence& evidence, long double expected, long double actual,
 }
 
 std::string unwritten_text(const Operand& output, const std::vector<size_t>& wrong, size_t count) {
-  const std::string elements = cli::counted(wrong.size(), "element");
+  const std::string elements = common::counted(wrong.size(), "element");
   if (wrong.size() == count) return "left " + output.name + " unwritten";
   const bool tail = wrong.front() + wrong.size() == count;
   const bool head = wrong.back() + 1 == wrong.size();
@@ -82,7 +82,7 @@ std::string inputs_at(const Trial& trial, const Operand& output, size_t index) {
     const Value value = decode(&input.bytes[index * PD_DataTypeGetSize(input.dtype)], input.dtype);
     items.push_back(input.name + " = " + value_text(value, input.dtype));
   }
-  return items.empty() ? "" : ", where " + cli::join(items, " and ");
+  return items.empty() ? "" : ", where " + common::join(items, " and ");
 }
 
 }  // namespace
@@ -115,7 +115,7 @@ std::string poison_for(const Array& expected) {
 std::string Evidence::fault() const {
   for (const auto& [pattern, count] : fitting) {
     if (count == wrong &&
-        (distinct.size() >= kLeastForAHabit || !cli::starts_with(pattern, "rounds")))
+        (distinct.size() >= kLeastForAHabit || !common::starts_with(pattern, "rounds")))
       return std::string(pattern);
   }
   return "gives wrong values";
@@ -161,10 +161,10 @@ std::optional<Finding> compare(const Trial& trial, const Operand& output, const 
   }
   finding.kind = kWrongValues;
   finding.fault = evidence.fault();
-  finding.detail = std::to_string(wrong.size()) + " of " + cli::counted(actual.size(), "element") +
-                   (wrong.size() == 1 ? " is" : " are") + " wrong: " + element_name(output, first) +
-                   " is " + value_text(actual[first], output.dtype) + ", not " +
-                   value_text(right[first], output.dtype);
+  finding.detail =
+      std::to_string(wrong.size()) + " of " + common::counted(actual.size(), "element") +
+      (wrong.size() == 1 ? " is" : " are") + " wrong: " + element_name(output, first) + " is " +
+      value_text(actual[first], output.dtype) + ", not " + value_text(right[first], output.dtype);
   if (tolerance(first) && *tolerance(first) > 0) {
     char text[32];
     std::snprintf(text, sizeof text, " +- %.2Lg", *tolerance(first));

@@ -6,8 +6,7 @@
 #include <cstdlib>
 
 #include "check/slate.hpp"
-#include "cli/console.hpp"
-#include "cli/files/descriptor.hpp"
+#include "common/descriptor.hpp"
 
 namespace check {
 namespace {
@@ -15,14 +14,14 @@ namespace {
 // The supervisor may end this process at any message, so what the plugin has printed goes first.
 void send(int pipe, const Record& record) {
   std::fflush(stdout);
-  if (!cli::write_all(pipe, packed(record))) _exit(1);
+  if (!common::write_all(pipe, packed(record))) _exit(1);
 }
 
 // Whatever loading prints was shown when the plugin was surveyed.
 const PD_PluginInfo& load_quietly(const std::string& plugin) {
-  const cli::Descriptor console(dup(STDERR_FILENO));
-  const cli::Descriptor nowhere(open("/dev/null", O_WRONLY));
-  const auto print_to = [](const cli::Descriptor& target) {
+  const common::Descriptor console(dup(STDERR_FILENO));
+  const common::Descriptor nowhere(open("/dev/null", O_WRONLY));
+  const auto print_to = [](const common::Descriptor& target) {
     std::fflush(stdout);
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(target.get(), stream);
   };

@@ -7,13 +7,15 @@
 #include "check/kernel_checks.hpp"
 #include "check/plan.hpp"
 #include "check/report.hpp"
+#include "commands.hpp"
+#include "common/text.hpp"
 #include "console.hpp"
-#include "text.hpp"
 
 namespace cli {
 namespace {
 
 using check::Result;
+using common::Json;
 
 std::optional<double> figure(const Result& result, const char* name) {
   const auto found = result.figures.find(name);
@@ -55,13 +57,13 @@ std::string why_not_timed(const Result& result) {
 std::string table_within_page(std::vector<std::vector<std::string>> rows) {
   std::vector<std::string> ops;
   ops.reserve(rows.size());
-  for (auto& row : rows) ops.push_back(printable(std::exchange(row[0], "")));
-  const std::string rest = table(rows);
-  const std::vector<std::string_view> lines = split_lines(rest);
+  for (auto& row : rows) ops.push_back(common::printable(std::exchange(row[0], "")));
+  const std::string rest = common::table(rows);
+  const std::vector<std::string_view> lines = common::split_lines(rest);
   size_t rest_width = 0, op_width = 0;
   for (const std::string_view line : lines) rest_width = std::max(rest_width, line.size());
   for (const std::string& op : ops) {
-    if (op.size() + rest_width <= kPageWidth) op_width = std::max(op_width, op.size());
+    if (op.size() + rest_width <= common::kPageWidth) op_width = std::max(op_width, op.size());
   }
   std::string text;
   for (size_t i = 0; i < ops.size(); ++i) {
@@ -79,7 +81,7 @@ std::string bench_text(const check::Survey& survey, const std::vector<Result>& r
   std::string notes;
   for (const Result& result : results) {
     if (result.status() != check::Status::kPassed) {
-      notes += printable(result.name + " was not timed: " + why_not_timed(result)) + "\n";
+      notes += common::printable(result.name + " was not timed: " + why_not_timed(result)) + "\n";
       continue;
     }
     std::vector<std::string>& row = rows.emplace_back();
@@ -131,10 +133,10 @@ void bench_plugin(const BenchOptions& options) {
     throw std::runtime_error(lack);
   // One process at a time, or they would time each other.
   const std::vector<Result> results =
-      check::run_on_kernels(check::chosen_kernels(survey, choice), survey,
+      check::run_on_kernels(check::chosen_kernels(survey, choice.op, choice.dtype), survey,
                             {survey.path, choice.timeout, 1}, "", check::time_kernel);
   if (results.empty())
-    throw std::runtime_error("the plugin " + quote(survey.name) + " has no kernels");
+    throw std::runtime_error("the plugin " + common::quote(survey.name) + " has no kernels");
   print(options.json ? bench_json(survey, results) : bench_text(survey, results));
   for (const Result& result : results) {
     if (result.status() == check::Status::kFailed) throw ReportedFailure();

@@ -1,10 +1,12 @@
 #include "catalog.hpp"
 
+#include "common/text.hpp"
 #include "console.hpp"
-#include "text.hpp"
 
 namespace cli {
 namespace {
+
+using common::Json;
 
 std::vector<std::string> dtype_names(const std::set<PD_DataType>& dtypes) {
   if (dtypes.count(PD_DTYPE_UNDEFINED)) return {"any"};
@@ -25,7 +27,7 @@ std::string description_of(pd::Place place) {
 }
 
 std::string plugin_of(const std::string& device_type) {
-  for (const PD_PluginInfo* plugin : loaded_plugins()) {
+  for (const PD_PluginInfo* plugin : common::loaded_plugins()) {
     // The host belongs to the runtime, so the CPU plugin is known by its name alone.
     if (device_type == (device_type == "cpu" ? plugin->name : plugin->device_type))
       return plugin->name;
@@ -43,30 +45,14 @@ void load_findable_plugins() {
   try {
     pd::checked(PD_LoadAllPlugins);
   } catch (const pd::Error& error) {
-    for (const std::string_view refusal : split_lines(error.what())) print_warning(refusal);
+    for (const std::string_view refusal : common::split_lines(error.what())) print_warning(refusal);
   }
-}
-
-Plugins loaded_plugins() {
-  Plugins plugins;
-  while (const PD_PluginInfo* plugin = PD_GetPluginAt(plugins.size())) plugins.push_back(plugin);
-  return plugins;
-}
-
-std::string device_type_of(pd::Place place) {
-  const std::string name = place.name();
-  return name.substr(0, name.find(':'));
-}
-
-// The runtime also takes Paddle's spelling of the host.
-std::string device_type_of(const PD_KernelInfo& kernel) {
-  return std::string_view(kernel.device_type) == "CPU" ? "cpu" : kernel.device_type;
 }
 
 std::vector<DeviceSummary> loaded_devices() {
   std::vector<DeviceSummary> devices;
   for (const pd::Place place : pd::places()) {
-    const std::string type = device_type_of(place);
+    const std::string type = common::device_type_of(place);
     devices.push_back({place.name(), type, plugin_of(type), description_of(place)});
   }
   return devices;
@@ -84,19 +70,7 @@ Json devices_json(const std::vector<DeviceSummary>& devices) {
   return Json::array(items);
 }
 
-OpSummaries summarise_ops(const Plugins& plugins) {
-  OpSummaries ops;
-  for (size_t i = 0; const PD_OpInfo* op = PD_GetOpAt(i); ++i) ops[op->name].info = op;
-  for (const PD_PluginInfo* plugin : plugins) {
-    for (size_t i = 0; i < plugin->kernel_count; ++i) {
-      const PD_KernelInfo& kernel = *plugin->kernels[i];
-      ops.at(kernel.op).dtypes[device_type_of(kernel)].insert(kernel.dtype);
-    }
-  }
-  return ops;
-}
-
-Json ops_json(const OpSummaries& ops) {
+Json ops_json(const common::OpSummaries& ops) {
   std::vector<Json> items;
   for (const auto& [name, op] : ops) {
     Json::Members by_type;
@@ -111,14 +85,15 @@ Json ops_json(const OpSummaries& ops) {
   return Json::array(items);
 }
 
-std::string ops_text(const OpSummaries& ops) {
+std::string ops_text(const common::OpSummaries& ops) {
   std::string text;
   for (const auto& [name, op] : ops) {
     std::vector<std::vector<std::string>> rows;
     rows.reserve(op.dtypes.size());
-    for (const auto& [type, dtypes] : op.dtypes) rows.push_back({type, join(dtype_names(dtypes))});
+    for (const auto& [type, dtypes] : op.dtypes)
+      rows.push_back({type, common::join(dtype_names(dtypes))});
     if (rows.empty()) rows.push_back({"no kernels"});
-    text += printable(op.info->signature) + "\n" + table(rows, "  ");
+    text += common::printable(op.info->signature) + "\n" + common::table(rows, "  ");
   }
   return text;
 }

@@ -9,9 +9,10 @@
 #include "check/kernel_checks.hpp"
 #include "check/plan.hpp"
 #include "check/report.hpp"
+#include "commands.hpp"
+#include "common/text.hpp"
 #include "console.hpp"
 #include "files/atomic_file.hpp"
-#include "text.hpp"
 
 namespace cli {
 namespace {
@@ -67,7 +68,8 @@ void run_checks(const CheckOptions& options, check::Report& report) {
     append(report, check::check_binary(choice.plugin, survey, choice.op));
   if (!survey.refusal.empty() || options.part == check::kBinaryPart) return;
 
-  const std::vector<check::KernelEntry> kernels = check::chosen_kernels(survey, choice);
+  const std::vector<check::KernelEntry> kernels =
+      check::chosen_kernels(survey, choice.op, choice.dtype);
   const check::Supervision supervision{survey.path, choice.timeout, worker_count()};
   const bool in_full = options.part == check::kDevicePart || (options.part.empty() && !narrowed);
   const std::string obstacle =
@@ -91,9 +93,10 @@ void check_plugin(const CheckOptions& options) {
   report.survey = check::survey_plugin(choice.plugin, choice.timeout);
   // A path that starts with '-' would be taken for an option.
   report.command = {program_invocation_name, "check",
-                    (starts_with(choice.plugin, "-") ? "./" : "") + choice.plugin};
+                    (common::starts_with(choice.plugin, "-") ? "./" : "") + choice.plugin};
   if (choice.timeout != KernelChoice().timeout)
-    report.command.insert(report.command.end(), {"--timeout", Json::number(choice.timeout).text()});
+    report.command.insert(report.command.end(),
+                          {"--timeout", common::Json::number(choice.timeout).text()});
   if (options.strict) report.command.emplace_back("--strict");
   run_checks(options, report);
   if (options.strict) report.make_strict();

@@ -5,15 +5,15 @@
 #include <charconv>
 #include <cmath>
 
-#include "abi_version.hpp"
 #include "commands.hpp"
+#include "common/abi_version.hpp"
 #include "console.hpp"
 
 namespace cli {
 namespace {
 
 std::string version_text() {
-  AbiVersion abi;
+  common::AbiVersion abi;
   PD_GetAbiVersion(&abi.major, &abi.minor);
   return "pdplug " PDPLUG_VERSION " (ABI " + abi.text() + ")";
 }

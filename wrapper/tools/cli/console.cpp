@@ -7,7 +7,8 @@
 #include <string>
 #include <system_error>
 
-#include "text.hpp"
+#include "common/descriptor.hpp"
+#include "common/text.hpp"
 
 namespace cli {
 namespace {
@@ -15,8 +16,9 @@ namespace {
 int real_stdout = STDOUT_FILENO;
 
 void print_message(std::string text, std::string_view message) {
-  for (const std::string_view line : split_lines(message)) text += printable(line) + "\n";
-  write_all(STDERR_FILENO, text);
+  for (const std::string_view line : common::split_lines(message))
+    text += common::printable(line) + "\n";
+  common::write_all(STDERR_FILENO, text);
 }
 
 }  // namespace
@@ -33,20 +35,11 @@ void reserve_stdout() {
 }
 
 void print(std::string_view text) {
-  if (!write_all(real_stdout, text))
+  if (!common::write_all(real_stdout, text))
     throw std::system_error(errno, std::generic_category(), "cannot write to stdout");
 }
 
 void print_warning(std::string_view message) { print_message("pdplug: warning: ", message); }
 void print_error(std::string_view message) { print_message("pdplug: error: ", message); }
-
-bool write_all(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) return false;
-    if (count > 0) bytes.remove_prefix(count);
-  }
-  return true;
-}
 
 }  // namespace cli

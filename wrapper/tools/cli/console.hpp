@@ -15,7 +15,4 @@ void print(std::string_view text);
 void print_warning(std::string_view message);
 void print_error(std::string_view message);
 
-// Returns false, with errno set, if not all of `bytes` could be written.
-bool write_all(int descriptor, std::string_view bytes);
-
 }  // namespace cli

@@ -1,15 +1,17 @@
 // pdplug devices
 #include "catalog.hpp"
 #include "commands.hpp"
+#include "common/text.hpp"
 #include "console.hpp"
-#include "text.hpp"
 
 namespace cli {
 namespace {
 
-Plugins plugins_without_devices() {
-  Plugins plugins;
-  for (const PD_PluginInfo* plugin : loaded_plugins()) {
+using common::Json;
+
+common::Plugins plugins_without_devices() {
+  common::Plugins plugins;
+  for (const PD_PluginInfo* plugin : common::loaded_plugins()) {
     if (*plugin->device_type && plugin->device_count == 0) plugins.push_back(plugin);
   }
   return plugins;
@@ -35,7 +37,7 @@ std::string device_list_text() {
     const std::string reason = plugin->no_device_reason;
     rows.push_back({plugin->device_type, reason.empty() ? "no devices" : "no devices: " + reason});
   }
-  return table(rows);
+  return common::table(rows);
 }
 
 }  // namespace

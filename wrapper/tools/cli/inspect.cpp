@@ -1,29 +1,31 @@
 // pdplug inspect
-#include "abi_version.hpp"
 #include "catalog.hpp"
-#include "child_process.hpp"
 #include "commands.hpp"
+#include "common/abi_version.hpp"
+#include "common/child_process.hpp"
+#include "common/text.hpp"
 #include "console.hpp"
-#include "text.hpp"
 
 namespace cli {
 namespace {
 
+using common::Json;
+
 struct PluginReport {
   const PD_PluginInfo& info;
   std::vector<DeviceSummary> devices;
-  OpSummaries ops;
+  common::OpSummaries ops;
 };
 
 PluginReport load_and_describe(const std::string& path_or_name) {
-  const OpSummaries built_in = summarise_ops({});
+  const common::OpSummaries built_in = common::summarise_ops({});
   PluginReport report{pd::load_plugin(path_or_name), {}, {}};
   for (const DeviceSummary& device : loaded_devices()) {
     if (device.plugin == report.info.name) report.devices.push_back(device);
   }
   // A new op with no kernels at all is taken to be this plugin's, not that of one it depends on.
-  const OpSummaries all = summarise_ops(loaded_plugins());
-  for (const auto& [name, op] : summarise_ops({&report.info})) {
+  const common::OpSummaries all = common::summarise_ops(common::loaded_plugins());
+  for (const auto& [name, op] : common::summarise_ops({&report.info})) {
     if (!op.dtypes.empty() || (!built_in.count(name) && all.at(name).dtypes.empty()))
       report.ops.emplace(name, op);
   }
@@ -81,17 +83,18 @@ std::vector<std::string> set_aside(const PD_PluginInfo& info) {
 
 std::string plugin_json(const PluginReport& report) {
   const PD_PluginInfo& info = report.info;
-  const Json json = Json::object({{"name", info.name},
-                                  {"version", info.version},
-                                  {"path", info.path},
-                                  {"abi", AbiVersion{info.abi_major, info.abi_minor}.json()},
-                                  {"device_type", info.device_type},
-                                  {"devices", devices_json(report.devices)},
-                                  {"no_device_reason", info.no_device_reason},
-                                  {"capabilities", Json::array(capabilities(info, true))},
-                                  {"kernel_count", info.kernel_count},
-                                  {"set_aside", Json::array(set_aside(info))},
-                                  {"ops", ops_json(report.ops)}});
+  const Json json =
+      Json::object({{"name", info.name},
+                    {"version", info.version},
+                    {"path", info.path},
+                    {"abi", common::AbiVersion{info.abi_major, info.abi_minor}.json()},
+                    {"device_type", info.device_type},
+                    {"devices", devices_json(report.devices)},
+                    {"no_device_reason", info.no_device_reason},
+                    {"capabilities", Json::array(capabilities(info, true))},
+                    {"kernel_count", info.kernel_count},
+                    {"set_aside", Json::array(set_aside(info))},
+                    {"ops", ops_json(report.ops)}});
   return json.text() + "\n";
 }
 
@@ -101,7 +104,7 @@ std::string plugin_text(const PluginReport& report) {
   rows.push_back({"name", info.name});
   rows.push_back({"version", info.version});
   rows.push_back({"path", info.path});
-  rows.push_back({"ABI", AbiVersion{info.abi_major, info.abi_minor}.text()});
+  rows.push_back({"ABI", common::AbiVersion{info.abi_major, info.abi_minor}.text()});
   for (const DeviceSummary& device : report.devices)
     rows.push_back({"device", device.name + "  " + device.description});
   if (report.devices.empty()) {
@@ -112,7 +115,7 @@ std::string plugin_text(const PluginReport& report) {
   add_capability_rows(rows, "lacks", capabilities(info, false));
   rows.push_back({"kernels", std::to_string(info.kernel_count)});
   for (const std::string& signature : set_aside(info)) rows.push_back({"set aside", signature});
-  return table(rows) + (report.ops.empty() ? "" : "\n") + ops_text(report.ops);
+  return common::table(rows) + (report.ops.empty() ? "" : "\n") + ops_text(report.ops);
 }
 
 }  // namespace
@@ -123,8 +126,8 @@ void inspect_plugin(const InspectOptions& options) {
     return options.json ? plugin_json(report) : plugin_text(report);
   };
   try {
-    print(run_in_child(describe, std::chrono::duration<double>(options.timeout)));
-  } catch (const ChildLost& lost) {
+    print(common::run_in_child(describe, std::chrono::duration<double>(options.timeout)));
+  } catch (const common::ChildLost& lost) {
     pd::fail(PD_ERROR_PLUGIN, "cannot load the plugin ", options.plugin, ": ", lost.what());
   }
 }

@@ -4,10 +4,10 @@
 #include <sstream>
 
 #include "commands.hpp"
+#include "common/text.hpp"
 #include "console.hpp"
 #include "files/atomic_file.hpp"
 #include "prefix.hpp"
-#include "text.hpp"
 
 namespace cli {
 namespace {
@@ -35,7 +35,7 @@ constexpr std::string_view kKeywords =
 
 void check_project_name(const std::string& name) {
   const auto refuse = [&](const std::string& reason) {
-    throw UsageError("a device cannot be named " + quote(name) + ": " + reason);
+    throw UsageError("a device cannot be named " + common::quote(name) + ": " + reason);
   };
   // Wheels ignore case, and their names must end in a letter or a digit.
   if (name.empty() || name.front() < 'a' || name.front() > 'z' || name.back() == '_' ||
@@ -43,7 +43,7 @@ void check_project_name(const std::string& name) {
     refuse("use lowercase letters, digits and '_', with a letter first and no '_' last");
   }
   if (name.size() > kMaxProjectName)
-    refuse("it is longer than " + counted(kMaxProjectName, "character"));
+    refuse("it is longer than " + common::counted(kMaxProjectName, "character"));
   const std::string word = " " + name + " ";
   if (kTakenNames.find(word) != std::string_view::npos)
     refuse("pdplug or Paddle has a device of that name");
@@ -59,12 +59,13 @@ std::string with_name(std::string text, const std::string& name) {
 void add_templates(FolderContents& files, const std::string& part, const std::string& name) {
   const auto folder = command_folder().parent_path() / "share/pdplug/templates" / part;
   if (!std::filesystem::is_directory(folder))
-    throw std::runtime_error("this install has no templates in " + printable(folder.string()));
+    throw std::runtime_error("this install has no templates in " +
+                             common::printable(folder.string()));
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
     if (entry.is_directory()) continue;
     std::ostringstream text;
     if (!(text << std::ifstream(entry.path()).rdbuf()))
-      throw std::runtime_error("cannot read " + printable(entry.path().string()));
+      throw std::runtime_error("cannot read " + common::printable(entry.path().string()));
     files[entry.path().lexically_relative(folder)] = with_name(text.str(), name);
   }
 }

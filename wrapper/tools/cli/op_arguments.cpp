@@ -4,7 +4,7 @@
 
 #include "commands.hpp"
 #include "common/op_info.hpp"
-#include "text.hpp"
+#include "common/text.hpp"
 
 namespace cli {
 namespace {
@@ -15,13 +15,14 @@ using op_info::is_optional;
 std::vector<size_t> share_by_position(const PD_OpInfo& op, const std::vector<std::string>& words) {
   if (words.size() != op.input_count) {
     pd::fail(PD_ERROR_WRONG_TYPE, "with '", kNoInput, "', give all ",
-             counted(op.input_count, "input"), " of ", op.signature);
+             common::counted(op.input_count, "input"), " of ", op.signature);
   }
   std::vector<size_t> shares;
   for (size_t i = 0; i < words.size(); ++i) {
     shares.push_back(words[i] == kNoInput ? 0 : 1);
-    pd::require(shares[i] == 1 || is_optional(*op.args[i]), "the input ", quote(op.args[i]->name),
-                " of op ", quote(op.name), " cannot be left out");
+    pd::require(shares[i] == 1 || is_optional(*op.args[i]), "the input ",
+                common::quote(op.args[i]->name), " of op ", common::quote(op.name),
+                " cannot be left out");
   }
   return shares;
 }
@@ -32,7 +33,7 @@ TextAttrs::TextAttrs(const std::vector<std::string>& assignments) {
   for (const std::string& assignment : assignments) {
     const size_t equals = assignment.find('=');
     if (equals == 0 || equals == std::string::npos)
-      throw UsageError("--attr takes NAME=VALUE, not " + quote(assignment));
+      throw UsageError("--attr takes NAME=VALUE, not " + common::quote(assignment));
     pairs_.emplace_back(assignment.substr(0, equals), assignment.substr(equals + 1));
   }
 }
@@ -62,9 +63,9 @@ std::vector<size_t> share_inputs(const PD_OpInfo& op, const std::vector<std::str
   }
   const size_t most = least + optionals.size();
   if (given < least || (lists.empty() && given > most)) {
-    std::string expected = counted(least, "input");
-    if (most > least) expected = std::to_string(least) + " to " + counted(most, "input");
-    if (!lists.empty()) expected = "at least " + counted(least, "input");
+    std::string expected = common::counted(least, "input");
+    if (most > least) expected = std::to_string(least) + " to " + common::counted(most, "input");
+    if (!lists.empty()) expected = "at least " + common::counted(least, "input");
     pd::fail(PD_ERROR_WRONG_TYPE, "expected ", expected, ", got ", given, "; the op is ",
              op.signature);
   }
@@ -74,8 +75,9 @@ std::vector<size_t> share_inputs(const PD_OpInfo& op, const std::vector<std::str
   } else if (lists.size() == 1 && optionals.empty()) {
     shares[lists[0]] += given - least;
   } else {
-    pd::fail(PD_ERROR_WRONG_TYPE, "there is more than one way to give ", counted(given, "input"),
-             " to ", op.signature, "; write '", kNoInput, "' for each that is left out");
+    pd::fail(PD_ERROR_WRONG_TYPE, "there is more than one way to give ",
+             common::counted(given, "input"), " to ", op.signature, "; write '", kNoInput,
+             "' for each that is left out");
   }
   return shares;
 }
@@ -85,13 +87,13 @@ std::vector<std::string> output_names(const PD_OpInfo& op, bool one_if_possible)
   size_t required = 0;
   for (size_t i = 0; i < op.output_count; ++i) {
     const PD_ArgInfo& output = op_info::output(op, i);
-    pd::require(!is_list(output), "the output ", quote(output.name), " of op ", quote(op.name),
-                " is a list, whose length this command cannot know");
+    pd::require(!is_list(output), "the output ", common::quote(output.name), " of op ",
+                common::quote(op.name), " is a list, whose length this command cannot know");
     names.emplace_back(output.name);
     required += !is_optional(output);
   }
   if (one_if_possible && required == 1 && !is_optional(op_info::output(op, 0))) names.resize(1);
-  pd::require(!names.empty(), "op ", quote(op.name), " has no outputs to write");
+  pd::require(!names.empty(), "op ", common::quote(op.name), " has no outputs to write");
   return names;
 }
 

@@ -8,8 +8,9 @@ namespace cli {
 void list_ops(const ListOptions& options) {
   load_named_plugins(options.plugins);
   load_findable_plugins();
-  const OpSummaries ops = summarise_ops(loaded_plugins());
-  print(options.json ? Json::object({{"ops", ops_json(ops)}}).text() + "\n" : ops_text(ops));
+  const common::OpSummaries ops = common::summarise_ops(common::loaded_plugins());
+  print(options.json ? common::Json::object({{"ops", ops_json(ops)}}).text() + "\n"
+                     : ops_text(ops));
 }
 
 }  // namespace cli

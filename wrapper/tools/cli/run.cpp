@@ -8,11 +8,11 @@
 #include "commands.hpp"
 #include "common/inference.hpp"
 #include "common/op_info.hpp"
+#include "common/text.hpp"
 #include "console.hpp"
 #include "files/input_file.hpp"
 #include "files/output_file.hpp"
 #include "op_arguments.hpp"
-#include "text.hpp"
 
 namespace cli {
 namespace {
@@ -30,8 +30,8 @@ bool has_kernel(const RunOptions& options, PD_DataType dtype) {
   PD_Status status = C_SUCCESS;
   PD_Place* place = PD_GetPlace(options.device.c_str(), &status);
   if (!place || !PD_GetOp(options.op.c_str(), &status)) return false;
-  OpSummaries ops = summarise_ops(loaded_plugins());
-  const auto& dtypes = ops[options.op].dtypes[device_type_of(pd::Place(place))];
+  common::OpSummaries ops = common::summarise_ops(common::loaded_plugins());
+  const auto& dtypes = ops[options.op].dtypes[common::device_type_of(pd::Place(place))];
   if (dtype == PD_DTYPE_UNDEFINED) return !dtypes.empty();
   return dtypes.count(dtype) || dtypes.count(PD_DTYPE_UNDEFINED);
 }
@@ -96,7 +96,7 @@ std::vector<pd::Tensor> compute(const Job& job, size_t wanted) {
 void report_written(const std::string& path, const std::vector<std::string>& names,
                     const std::vector<pd::Tensor>& results) {
   std::ostringstream line;
-  line << "wrote " << printable(path) << ":";
+  line << "wrote " << common::printable(path) << ":";
   for (size_t i = 0; i < results.size(); ++i) {
     line << (i > 0 ? ", " : " ") << names[i] << " " << PD_DataTypeGetName(results[i].dtype()) << " "
          << results[i].shape();
@@ -116,7 +116,8 @@ void run_op(const RunOptions& options) {
   const TextAttrs attrs(options.attrs);
   const std::optional<FileFormat> format = format_by_ending(options.output);
   if (!format)
-    throw UsageError("the output " + quote(options.output) + " must end in .npy or .safetensors");
+    throw UsageError("the output " + common::quote(options.output) +
+                     " must end in .npy or .safetensors");
 
   const Job job = prepare_job(options, attrs);
   const std::vector<std::string> names = output_names(job.op, *format == FileFormat::kNpy);
@@ -136,7 +137,8 @@ void run_op(const RunOptions& options) {
         result.to(pd::Place::host(), result.dtype(), false, false, PD_FORMAT_CONTIGUOUS));
     made_names.push_back(names[i]);
   }
-  pd::require(!made.empty(), "op ", quote(job.op.name), " gave no output for these arguments");
+  pd::require(!made.empty(), "op ", common::quote(job.op.name),
+              " gave no output for these arguments");
   output.write(made_names, made);
   report_written(options.output, made_names, made);
 }

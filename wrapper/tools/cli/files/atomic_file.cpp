@@ -11,10 +11,10 @@
 #include <filesystem>
 #include <system_error>
 
-#include "console.hpp"
+#include "common/descriptor.hpp"
+#include "common/text.hpp"
 #include "files/file_source.hpp"
 #include "files/ownership.hpp"
-#include "text.hpp"
 
 namespace cli {
 namespace {
@@ -42,20 +42,21 @@ std::string follow_links(const std::string& path) {
 
 // Calls `after_chunk` often enough that a signal is answered promptly.
 template <class AfterChunk>
-void write_piece(const Descriptor& file, const Piece& piece, const AfterChunk& after_chunk) {
+void write_piece(const common::Descriptor& file, const Piece& piece,
+                 const AfterChunk& after_chunk) {
   constexpr uint64_t kChunkBytes = uint64_t{8} * 1024 * 1024;
   std::string buffer(piece.source ? std::min(piece.size, kChunkBytes) : 0, '\0');
   for (uint64_t done = 0; done < piece.size; done += kChunkBytes) {
     const size_t count = std::min(kChunkBytes, piece.size - done);
     if (piece.source) piece.source->read(piece.offset + done, buffer.data(), count);
-    if (!write_all(file.get(), {piece.source ? buffer.data() : piece.data + done, count}))
+    if (!common::write_all(file.get(), {piece.source ? buffer.data() : piece.data + done, count}))
       throw_errno();
     after_chunk();
   }
 }
 
 // EINVAL comes from file systems that have no fsync.
-void sync_and_close(Descriptor& file) {
+void sync_and_close(common::Descriptor& file) {
   if ((fsync(file.get()) != 0 && errno != EINVAL) || !file.close()) throw_errno();
 }
 
@@ -105,7 +106,8 @@ class TemporaryFile {
   explicit TemporaryFile(const std::string& folder, mode_t mode = 0666) {
     for (int attempt = 0; !file_.is_open(); ++attempt) {
       path_ = folder + temporary_name(attempt);
-      file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+      file_ =
+          common::Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
       if (!file_.is_open() && errno != EEXIST) throw_errno();
     }
   }
@@ -115,7 +117,7 @@ class TemporaryFile {
     if (!path_.empty()) unlink(path_.c_str());
   }
 
-  Descriptor& descriptor() { return file_; }
+  common::Descriptor& descriptor() { return file_; }
 
   void rename_to(const std::string& path) {
     if (std::rename(path_.c_str(), path.c_str()) != 0) throw_errno();
@@ -125,7 +127,7 @@ class TemporaryFile {
   void copy_into(const std::string& path) {
     const FileSource contents(path_);
     const auto size = static_cast<off_t>(contents.size());
-    Descriptor target(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    common::Descriptor target(open(path.c_str(), O_WRONLY | O_CLOEXEC));
     if (!target.is_open()) throw_errno();
     // Where the file system can set the room aside, a full disk shows before anything is changed.
     if (fallocate(target.get(), FALLOC_FL_KEEP_SIZE, 0, size) != 0 &&
@@ -138,13 +140,13 @@ class TemporaryFile {
     } catch (const std::exception& error) {
       throw std::runtime_error(std::string(error.what()) +
                                "; it may be damaged, and all that it should hold is in " +
-                               printable(std::exchange(path_, {})));
+                               common::printable(std::exchange(path_, {})));
     }
   }
 
  private:
   std::string path_;
-  Descriptor file_;
+  common::Descriptor file_;
 };
 
 }  // namespace
@@ -181,7 +183,8 @@ void write_atomically(const std::string& path, const std::vector<Piece>& pieces,
   if (!renames) return file.copy_into(target);
   file.rename_to(target);
   // This makes the new name last through a power cut. It is too late to fail if it cannot be done.
-  const Descriptor folder(open(folder_of(target).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const common::Descriptor folder(
+      open(folder_of(target).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (folder.is_open()) fsync(folder.get());
 }
 

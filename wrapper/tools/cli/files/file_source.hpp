@@ -10,7 +10,7 @@
 #include <cstring>
 #include <tuple>
 
-#include "files/descriptor.hpp"
+#include "common/descriptor.hpp"
 #include "files/stored_tensor.hpp"
 
 namespace cli {
@@ -50,7 +50,7 @@ class FileSource final : public ByteSource {
   }
 
  private:
-  Descriptor file_;
+  common::Descriptor file_;
   struct stat status_{};
 };
 

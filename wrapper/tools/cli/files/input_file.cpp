@@ -2,10 +2,10 @@
 
 #include <sys/stat.h>
 
+#include "common/text.hpp"
 #include "files/file_source.hpp"
 #include "files/npy.hpp"
 #include "files/safetensors.hpp"
-#include "text.hpp"
 
 namespace cli {
 namespace {
@@ -37,8 +37,8 @@ StoredTensor parse_any(const ByteSource& source, std::string_view path,
                 "as .npy or .safetensors");
     pd::require(source.peek(0, 23) != "version https://git-lfs",
                 "it is a Git LFS pointer; fetch the real file with 'git lfs pull'");
-    if (ends_with(path, ".safetensors")) return parse_safetensors(source, name);
-    pd::require(ends_with(path, ".npy"), "it is neither an .npy nor a safetensors file");
+    if (common::ends_with(path, ".safetensors")) return parse_safetensors(source, name);
+    pd::require(common::ends_with(path, ".npy"), "it is neither an .npy nor a safetensors file");
   }
   pd::require(!name, "an .npy file holds one tensor with no name, so leave out :NAME");
   return parse_npy(source);
@@ -74,7 +74,7 @@ void swap_byte_order(void* data, size_t bytes, PD_DataType dtype) {
 }
 
 [[noreturn]] void fail_to_read(const std::string& path, const pd::Error& cause) {
-  pd::fail(cause.code(), "cannot read ", printable(path), ": ", cause.what());
+  pd::fail(cause.code(), "cannot read ", common::printable(path), ": ", cause.what());
 }
 
 }  // namespace

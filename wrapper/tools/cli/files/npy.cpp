@@ -5,7 +5,7 @@
 #include <charconv>
 #include <set>
 
-#include "text.hpp"
+#include "common/text.hpp"
 
 namespace cli {
 namespace {
@@ -52,7 +52,7 @@ PD_DataType dtype_of_descr(std::string_view descr) {
   for (const auto& [known, dtype] : kNpyTypes) {
     if (known == code) return dtype;
   }
-  pd::fail(PD_ERROR_UNSUPPORTED, "its dtype ", quote(descr), " ", why_unreadable(code));
+  pd::fail(PD_ERROR_UNSUPPORTED, "its dtype ", common::quote(descr), " ", why_unreadable(code));
 }
 
 // Reads a Python literal such as {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }.
@@ -66,14 +66,14 @@ class NpyHeaderParser {
     expect("{");
     items_until("}", [&] {
       const std::string_view key = string();
-      pd::require(keys.insert(key).second, "its header has the key ", quote(key), " twice");
+      pd::require(keys.insert(key).second, "its header has the key ", common::quote(key), " twice");
       expect(":");
       value(key, tensor);
     });
     skip_space();
     if (!rest_.empty()) malformed("nothing more");
     for (const char* key : {"descr", "fortran_order", "shape"})
-      pd::require(keys.count(key) > 0, "its header lacks the key ", quote(key));
+      pd::require(keys.count(key) > 0, "its header lacks the key ", common::quote(key));
     return tensor;
   }
 
@@ -92,7 +92,7 @@ class NpyHeaderParser {
       expect("(");
       items_until(")", [&] { append_dim(tensor.shape, dim()); });
     } else {
-      pd::fail(PD_ERROR_INVALID_ARGUMENT, "its header has the unknown key ", quote(key));
+      pd::fail(PD_ERROR_INVALID_ARGUMENT, "its header has the unknown key ", common::quote(key));
     }
   }
 
@@ -131,18 +131,18 @@ class NpyHeaderParser {
 
   bool take(std::string_view token) {
     skip_space();
-    if (!starts_with(rest_, token)) return false;
+    if (!common::starts_with(rest_, token)) return false;
     rest_.remove_prefix(token.size());
     return true;
   }
 
   void expect(std::string_view token) {
-    if (!take(token)) malformed(quote(token));
+    if (!take(token)) malformed(common::quote(token));
   }
 
   [[noreturn]] void malformed(std::string_view expected) const {
     pd::fail(PD_ERROR_INVALID_ARGUMENT, "its header is malformed: expected ", expected, " at ",
-             rest_.empty() ? "the end" : quote(rest_.substr(0, 20)));
+             rest_.empty() ? "the end" : common::quote(rest_.substr(0, 20)));
   }
 
   std::string_view rest_;
@@ -155,7 +155,8 @@ std::string npy_header(PD_DataType dtype, const std::vector<int64_t>& shape) {
   for (const int64_t dim : shape) dims.push_back(std::to_string(dim));
   std::string text = PD_DataTypeGetSize(dtype) == 1 ? "{'descr': '|" : "{'descr': '<";
   text += npy_code(dtype);
-  text += "', 'fortran_order': False, 'shape': (" + join(dims) + (dims.size() == 1 ? "," : "");
+  text +=
+      "', 'fortran_order': False, 'shape': (" + common::join(dims) + (dims.size() == 1 ? "," : "");
   text += "), }";
 
   // The longest shape still fits version 1.0, which every reader knows.

@@ -2,11 +2,11 @@
 
 #include <memory>
 
+#include "common/text.hpp"
 #include "files/atomic_file.hpp"
 #include "files/file_source.hpp"
 #include "files/npy.hpp"
 #include "files/safetensors.hpp"
-#include "text.hpp"
 
 namespace cli {
 namespace {
@@ -32,15 +32,15 @@ std::unique_ptr<FileSource> open_old_tensors(const std::string& path, FileFormat
 }  // namespace
 
 std::optional<FileFormat> format_by_ending(std::string_view path) {
-  if (ends_with(path, ".npy")) return FileFormat::kNpy;
-  if (ends_with(path, ".safetensors")) return FileFormat::kSafetensors;
+  if (common::ends_with(path, ".npy")) return FileFormat::kNpy;
+  if (common::ends_with(path, ".safetensors")) return FileFormat::kSafetensors;
   return std::nullopt;
 }
 
 OutputFile::OutputFile(std::string path, FileFormat format, const std::vector<std::string>& names)
     : path_(std::move(path)), format_(format) {
   if (format_ == FileFormat::kNpy && names.size() > 1) {
-    refuse("an .npy file holds one tensor, but the op gives " + join(names) +
+    refuse("an .npy file holds one tensor, but the op gives " + common::join(names) +
            "; write a .safetensors file");
   }
   try {
@@ -83,7 +83,7 @@ void OutputFile::write(const std::vector<std::string>& names,
 }
 
 void OutputFile::refuse(const std::string& cause) const {
-  pd::fail(PD_ERROR_INVALID_ARGUMENT, "cannot write ", printable(path_), ": ", cause);
+  pd::fail(PD_ERROR_INVALID_ARGUMENT, "cannot write ", common::printable(path_), ": ", cause);
 }
 
 }  // namespace cli

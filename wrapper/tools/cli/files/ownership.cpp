@@ -10,7 +10,7 @@
 namespace cli {
 namespace {
 
-bool copy_extended_attributes(const std::string& path, const Descriptor& file) {
+bool copy_extended_attributes(const std::string& path, const common::Descriptor& file) {
   std::string names(XATTR_LIST_MAX, '\0');
   const ssize_t length = listxattr(path.c_str(), names.data(), names.size());
   if (length < 0) return errno == ENOTSUP;
@@ -30,7 +30,7 @@ bool copy_extended_attributes(const std::string& path, const Descriptor& file) {
 }  // namespace
 
 // The mode comes last, because a change of owner clears some of its bits.
-bool copy_ownership(const std::string& path, const Descriptor& file) {
+bool copy_ownership(const std::string& path, const common::Descriptor& file) {
   struct stat old{};
   return stat(path.c_str(), &old) == 0 && fchown(file.get(), old.st_uid, old.st_gid) == 0 &&
          copy_extended_attributes(path, file) && fchmod(file.get(), old.st_mode & ALLPERMS) == 0;

@@ -3,12 +3,12 @@
 
 #include <string>
 
-#include "files/descriptor.hpp"
+#include "common/descriptor.hpp"
 
 namespace cli {
 
 // Gives `file` the owner, group, permissions and extended attributes of the file at `path`. Access
 // control lists are among those attributes. False if any of it cannot be done.
-bool copy_ownership(const std::string& path, const Descriptor& file);
+bool copy_ownership(const std::string& path, const common::Descriptor& file);
 
 }  // namespace cli

@@ -7,8 +7,8 @@
 #include <numeric>
 #include <tuple>
 
+#include "common/text.hpp"
 #include "files/safetensors_header.hpp"
-#include "text.hpp"
 
 namespace cli {
 namespace {
@@ -54,13 +54,14 @@ PD_DataType dtype_of_entry(const SafetensorsEntry& entry) {
 // A tensor of a dtype that pdplug lacks does not stop the others from being read.
 void check_size(const SafetensorsEntry& entry) {
   if (entry.begin > entry.end) {
-    pd::fail(PD_ERROR_INVALID_ARGUMENT, "the tensor ", quote(entry.name), " ends before it begins");
+    pd::fail(PD_ERROR_INVALID_ARGUMENT, "the tensor ", common::quote(entry.name),
+             " ends before it begins");
   }
   const PD_DataType dtype = dtype_of_entry(entry);
   if (dtype == PD_DTYPE_UNDEFINED) return;
   const uint64_t bytes = byte_count(dtype, entry.shape);
   if (bytes == entry.end - entry.begin) return;
-  pd::fail(PD_ERROR_INVALID_ARGUMENT, "the tensor ", quote(entry.name), " is ", dtype, " ",
+  pd::fail(PD_ERROR_INVALID_ARGUMENT, "the tensor ", common::quote(entry.name), " is ", dtype, " ",
            pd::Shape(entry.shape), ", which takes ", bytes, " bytes, but its offsets span ",
            entry.end - entry.begin);
 }
@@ -74,7 +75,7 @@ void check_layout(Entries& entries, const ByteSource& source, uint64_t data_offs
   for (const SafetensorsEntry& entry : entries) {
     check_size(entry);
     if (entry.begin != covered) {
-      pd::fail(PD_ERROR_INVALID_ARGUMENT, "the tensor ", quote(entry.name),
+      pd::fail(PD_ERROR_INVALID_ARGUMENT, "the tensor ", common::quote(entry.name),
                entry.begin < covered ? " overlaps another" : " has a gap before it");
     }
     covered = entry.end;
@@ -90,15 +91,15 @@ std::vector<std::string_view> sorted_unique_names(const Entries& entries) {
   for (const SafetensorsEntry& entry : entries) names.emplace_back(entry.name);
   std::sort(names.begin(), names.end());
   if (const auto twice = std::adjacent_find(names.begin(), names.end()); twice != names.end())
-    pd::fail(PD_ERROR_INVALID_ARGUMENT, "it has the tensor ", quote(*twice), " twice");
+    pd::fail(PD_ERROR_INVALID_ARGUMENT, "it has the tensor ", common::quote(*twice), " twice");
   return names;
 }
 
 std::string list_some(const std::vector<std::string_view>& names) {
   std::vector<std::string> shown(std::min<size_t>(names.size(), 10));
-  for (size_t i = 0; i < shown.size(); ++i) shown[i] = quote(names[i]);
+  for (size_t i = 0; i < shown.size(); ++i) shown[i] = common::quote(names[i]);
   const size_t more = names.size() - shown.size();
-  return join(shown) + (more > 0 ? " and " + std::to_string(more) + " more" : "");
+  return common::join(shown) + (more > 0 ? " and " + std::to_string(more) + " more" : "");
 }
 
 const SafetensorsEntry& choose(const Entries& entries, const std::optional<std::string>& name) {
@@ -112,9 +113,10 @@ const SafetensorsEntry& choose(const Entries& entries, const std::optional<std::
   for (const SafetensorsEntry& entry : entries) {
     if (entry.name == *name) return entry;
   }
-  const std::string_view* near = nearest(*name, names);
-  pd::fail(PD_ERROR_NOT_FOUND, "it has no tensor ", quote(*name),
-           near ? "; did you mean " + quote(*near) + "?" : "; it holds " + list_some(names));
+  const std::string_view* near = common::nearest(*name, names);
+  pd::fail(
+      PD_ERROR_NOT_FOUND, "it has no tensor ", common::quote(*name),
+      near ? "; did you mean " + common::quote(*near) + "?" : "; it holds " + list_some(names));
 }
 
 struct Header {
@@ -162,8 +164,8 @@ StoredTensor parse_safetensors(const ByteSource& source, const std::optional<std
   const Header header = read_header(source);
   const SafetensorsEntry& entry = choose(header.entries, name);
   const PD_DataType dtype = dtype_of_entry(entry);
-  pd::require(dtype != PD_DTYPE_UNDEFINED, "the tensor ", quote(entry.name), " has the dtype ",
-              quote(entry.dtype), ", which is not supported");
+  pd::require(dtype != PD_DTYPE_UNDEFINED, "the tensor ", common::quote(entry.name),
+              " has the dtype ", common::quote(entry.dtype), ", which is not supported");
   return {dtype, entry.shape, header.data_offset + entry.begin};
 }
 
@@ -179,7 +181,7 @@ FileContents safetensors_contents(const std::vector<NamedTensor>& tensors, const
         {entry, {*old, header.data_offset + entry.begin, header.data_offset + entry.end}});
   }
   for (const auto& [name, dtype, shape, data] : tensors) {
-    pd::require(name != kMetadataKey, "safetensors reserves the name ", quote(name));
+    pd::require(name != kMetadataKey, "safetensors reserves the name ", common::quote(name));
     all.push_back({{name, safetensors_code(dtype), shape}, data});
   }
   // With the widest elements first, every tensor is aligned without padding.

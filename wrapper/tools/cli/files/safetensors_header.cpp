@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "common/text.hpp"
 #include "files/stored_tensor.hpp"
-#include "text.hpp"
 
 namespace cli {
 namespace {
@@ -53,7 +53,7 @@ class EntryCollector final : public nlohmann::json::json_sax_t {
     } else if (depth_ == kInEntry && !in_metadata_) {
       field_ = std::find(kFields.begin(), kFields.end(), text) - kFields.begin();
       if (field_ != kUnknown && std::exchange(seen_[field_], true))
-        refuse("has " + quote(text) + " twice");
+        refuse("has " + common::quote(text) + " twice");
     }
     return true;
   }
@@ -66,7 +66,7 @@ class EntryCollector final : public nlohmann::json::json_sax_t {
   bool end_object() override {
     if (depth_-- != kInEntry || in_metadata_) return true;
     for (size_t field = 0; field < kFields.size(); ++field) {
-      if (!seen_[field]) refuse("lacks " + quote(kFields[field]));
+      if (!seen_[field]) refuse("lacks " + common::quote(kFields[field]));
     }
     return true;
   }
@@ -114,7 +114,8 @@ class EntryCollector final : public nlohmann::json::json_sax_t {
   }
 
   [[noreturn]] void refuse(const std::string& fault) const {
-    pd::fail(PD_ERROR_INVALID_ARGUMENT, "the tensor ", quote(entries.back().name), " ", fault);
+    pd::fail(PD_ERROR_INVALID_ARGUMENT, "the tensor ", common::quote(entries.back().name), " ",
+             fault);
   }
 
   int depth_ = kOutside;
@@ -132,7 +133,7 @@ std::vector<SafetensorsEntry> parse_safetensors_header(std::string_view json) {
   json = json.substr(0, json.find_last_not_of(' ') + 1);
   // It would also pass over a byte order mark, and over a NUL and all that follows it. The format's
   // own reader refuses both, and a file should not hide from one reader what it shows another.
-  if (starts_with(json, "\xef")) refuse_json(1);
+  if (common::starts_with(json, "\xef")) refuse_json(1);
   nlohmann::json::sax_parse(json.begin(), json.end(), &collector);
   if (const size_t nul = json.find('\0'); nul != std::string_view::npos) refuse_json(nul + 1);
   return std::move(collector.entries);

@@ -1,9 +1,9 @@
 // The version of the ABI, as every subcommand writes it.
 #pragma once
 
-#include "json.hpp"
+#include "common/json.hpp"
 
-namespace cli {
+namespace common {
 
 struct AbiVersion {
   uint32_t major = 0;
@@ -13,4 +13,4 @@ struct AbiVersion {
   Json json() const { return Json::object({{"major", major}, {"minor", minor}}); }
 };
 
-}  // namespace cli
+}  // namespace common

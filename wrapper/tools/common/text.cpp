@@ -1,28 +1,12 @@
-#include "text.hpp"
+#include "common/text.hpp"
 
 #include <pdplug/base.h>
 
 #include <algorithm>
-#include <numeric>
 
-namespace cli {
-namespace {
+#include "edit_distance.hpp"
 
-size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    size_t diagonal = row[0]++;
-    for (size_t i = 1; i < row.size(); ++i) {
-      const size_t replaced = diagonal + (letter != to[i - 1]);
-      diagonal = row[i];
-      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
-    }
-  }
-  return row.back();
-}
-
-}  // namespace
+namespace common {
 
 bool starts_with(std::string_view text, std::string_view prefix) {
   return text.substr(0, prefix.size()) == prefix;
@@ -101,7 +85,9 @@ const std::string_view* nearest(std::string_view name,
       continue;
     steps_left -= static_cast<int64_t>(name.size() * candidate.size());
     if (steps_left < 0) return best;
-    if (const size_t distance = edit_distance(name, candidate); distance < best_distance) {
+    const size_t distance =
+        pdplug::support::edit_distance(name, candidate, pdplug::support::LetterCase::kMatters);
+    if (distance < best_distance) {
       best = &candidate;
       best_distance = distance;
     }
@@ -114,4 +100,4 @@ const std::string_view* nearest(std::string_view name,
   return nullptr;
 }
 
-}  // namespace cli
+}  // namespace common

@@ -1,4 +1,4 @@
-#include "child_process.hpp"
+#include "common/child_process.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -13,9 +13,7 @@
 #include <sstream>
 #include <system_error>
 
-#include "console.hpp"
-
-namespace cli {
+namespace common {
 namespace {
 
 // An answer is its text and then one of these, so that half of one is never taken for the whole.
@@ -123,4 +121,4 @@ std::string run_in_child(const std::function<std::string()>& job,
   return answer;
 }
 
-}  // namespace cli
+}  // namespace common

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace cli {
+namespace common {
 
 inline constexpr size_t kPageWidth = 100;
 
@@ -30,4 +30,4 @@ std::string table(const std::vector<std::vector<std::string>>& rows, std::string
 const std::string_view* nearest(std::string_view name,
                                 const std::vector<std::string_view>& candidates);
 
-}  // namespace cli
+}  // namespace common

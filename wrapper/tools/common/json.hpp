@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-namespace cli {
+namespace common {
 
 // The text of one valid JSON value, on one line.
 class Json {
@@ -38,4 +38,4 @@ class Json {
 // With U+FFFD for the bytes that are not UTF-8.
 std::string valid_utf8(const std::string& text);
 
-}  // namespace cli
+}  // namespace common

@@ -1,10 +1,10 @@
-#include "json.hpp"
+#include "common/json.hpp"
 
 #include <nlohmann/json.hpp>
 
-#include "text.hpp"
+#include "common/text.hpp"
 
-namespace cli {
+namespace common {
 
 Json::Json(const std::string& text)
     : text_(nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)) {}
@@ -37,4 +37,4 @@ std::string valid_utf8(const std::string& text) {
   return nlohmann::json::parse(Json(text).text()).get<std::string>();
 }
 
-}  // namespace cli
+}  // namespace common

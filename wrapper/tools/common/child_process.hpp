@@ -8,9 +8,9 @@
 #include <stdexcept>
 #include <string>
 
-#include "files/descriptor.hpp"
+#include "common/descriptor.hpp"
 
-namespace cli {
+namespace common {
 
 // A forked process that writes to a pipe. Start one only before any plugin is loaded, while this
 // process has one thread. The destructor kills it if it is still running.
@@ -45,4 +45,4 @@ struct ChildLost : std::runtime_error {
 std::string run_in_child(const std::function<std::string()>& job,
                          std::chrono::duration<double> time_limit);
 
-}  // namespace cli
+}  // namespace common

@@ -1,0 +1,33 @@
+#include "common/loaded_plugins.hpp"
+
+namespace common {
+
+Plugins loaded_plugins() {
+  Plugins plugins;
+  while (const PD_PluginInfo* plugin = PD_GetPluginAt(plugins.size())) plugins.push_back(plugin);
+  return plugins;
+}
+
+std::string device_type_of(pd::Place place) {
+  const std::string name = place.name();
+  return name.substr(0, name.find(':'));
+}
+
+// The runtime also takes Paddle's spelling of the host.
+std::string device_type_of(const PD_KernelInfo& kernel) {
+  return std::string_view(kernel.device_type) == "CPU" ? "cpu" : kernel.device_type;
+}
+
+OpSummaries summarise_ops(const Plugins& plugins) {
+  OpSummaries ops;
+  for (size_t i = 0; const PD_OpInfo* op = PD_GetOpAt(i); ++i) ops[op->name].info = op;
+  for (const PD_PluginInfo* plugin : plugins) {
+    for (size_t i = 0; i < plugin->kernel_count; ++i) {
+      const PD_KernelInfo& kernel = *plugin->kernels[i];
+      ops.at(kernel.op).dtypes[device_type_of(kernel)].insert(kernel.dtype);
+    }
+  }
+  return ops;
+}
+
+}  // namespace common
