@@ -7,15 +7,16 @@
 namespace check {
 namespace {
 
-// `variant` makes the gaps differ between operands, so that one's strides cannot serve another.
-Dims strides_for(const Dims& shape, Striding striding, int64_t variant) {
+// `variant` makes the gaps differ between operands. This exposes a kernel that uses one operand's
+// strides for another.
+Dims strides_for(const Dims& shape, StridePattern pattern, int64_t variant) {
   Dims strides = dense_strides(shape);
-  if (striding == Striding::kReversed) {
+  if (pattern == StridePattern::kReversed) {
     for (int64_t& stride : strides) stride = -stride;
-  } else if (striding == Striding::kPermuted) {
+  } else if (pattern == StridePattern::kPermuted) {
     strides = dense_strides({shape.rbegin(), shape.rend()});
     std::reverse(strides.begin(), strides.end());
-  } else if (striding == Striding::kGapped) {
+  } else if (pattern == StridePattern::kGapped) {
     int64_t stride = 2 + variant % 2;
     for (size_t axis = shape.size(); axis-- > 0;) {
       strides[axis] = stride;
@@ -33,62 +34,65 @@ void repeat_along(Array& array, size_t axis) {
 
 }  // namespace
 
-Arrangement strided(const Trial& trial, std::optional<Striding> striding, size_t turn) {
+Arrangement strided(const PreparedCase& prepared, std::optional<StridePattern> pattern,
+                    size_t case_index) {
   constexpr const char* kLabels[] = {"", "strides with gaps", "permuted strides",
                                      "negative strides"};
-  Arrangement arrangement = trial.dense();
-  arrangement.label = striding ? kLabels[static_cast<int>(*striding)] : "mixed strides";
-  for (size_t i = 0; i < trial.operands().size(); ++i) {
-    const Operand& operand = trial.operands()[i];
+  Arrangement arrangement = prepared.dense();
+  arrangement.label = pattern ? kLabels[static_cast<int>(*pattern)] : "mixed strides";
+  for (size_t i = 0; i < prepared.operands().size(); ++i) {
+    const Operand& operand = prepared.operands()[i];
     if (!operand.takes_strides) continue;
-    const Striding own = striding.value_or(static_cast<Striding>((turn + i) % std::size(kLabels)));
+    const StridePattern own =
+        pattern.value_or(static_cast<StridePattern>((case_index + i) % std::size(kLabels)));
     arrangement.placements[i].strides = strides_for(operand.shape, own, static_cast<int64_t>(i));
   }
   return arrangement;
 }
 
-Arrangement made_by_kernel(const Trial& trial) {
-  Arrangement arrangement = trial.dense();
+Arrangement with_outputs_allocated_by_kernel(const PreparedCase& prepared) {
+  Arrangement arrangement = prepared.dense();
   arrangement.label = "outputs that the kernel allocates";
-  for (size_t i = 0; i < trial.operands().size(); ++i) {
-    // Aligned inputs are the ones that take a kernel's vectorised path.
-    arrangement.placements[i].lead = Placement::kAlignedLead;
-    if (trial.operands()[i].is_output) arrangement.placements[i].kind = Placement::kMadeByKernel;
+  for (size_t i = 0; i < prepared.operands().size(); ++i) {
+    // The inputs are aligned in this run, so that a kernel's vectorised path is tested too.
+    arrangement.placements[i].leading_guard = Placement::kAlignedGuard;
+    if (prepared.operands()[i].is_output)
+      arrangement.placements[i].kind = Placement::kAllocatedByKernel;
   }
   return arrangement;
 }
 
-std::vector<Arrangement> in_place(const Trial& trial) {
-  if (!(trial.op().flags & PD_OP_ELEMENTWISE)) return {};
-  const std::vector<Operand>& operands = trial.operands();
+std::vector<Arrangement> in_place(const PreparedCase& prepared) {
+  if (!(prepared.op().flags & PD_OP_ELEMENTWISE)) return {};
+  const std::vector<Operand>& operands = prepared.operands();
   // An optimizer's "param_out" replaces "param", and so on for all of its outputs at once.
-  const bool by_name = trial.op().output_count > 1;
+  const bool by_name = prepared.op().output_count > 1;
   std::vector<Arrangement> all;
   for (size_t out = 0; out < operands.size(); ++out) {
     for (size_t in = 0; operands[out].is_output && !operands[in].is_output; ++in) {
       if (operands[in].dtype != operands[out].dtype || operands[in].shape != operands[out].shape ||
           (by_name && operands[in].name + "_out" != operands[out].name))
         continue;
-      if (!by_name || all.empty()) all.push_back(trial.dense());
+      if (!by_name || all.empty()) all.push_back(prepared.dense());
       all.back().label =
           by_name ? "in place" : operands[out].name + " in place of " + operands[in].name;
       all.back().placements[out].kind = Placement::kInPlace;
-      all.back().placements[out].shares = in;
+      all.back().placements[out].aliased_input = in;
     }
   }
   return all;
 }
 
-std::vector<Arrangement> with_outputs_left_out(const Trial& trial) {
+std::vector<Arrangement> with_outputs_left_out(const PreparedCase& prepared) {
   std::vector<Arrangement> all;
-  Arrangement without_any = trial.dense();
+  Arrangement without_any = prepared.dense();
   without_any.label = "every optional output left out";
-  for (size_t i = 0; i < trial.operands().size(); ++i) {
-    const Operand& operand = trial.operands()[i];
+  for (size_t i = 0; i < prepared.operands().size(); ++i) {
+    const Operand& operand = prepared.operands()[i];
     if (!operand.is_output ||
-        op_info::tensor(trial.op(), operand.arg).kind != PD_ARG_TYPE_OPTIONAL_TENSOR)
+        op_info::tensor(prepared.op(), operand.arg).kind != PD_ARG_TYPE_OPTIONAL_TENSOR)
       continue;
-    all.push_back(trial.dense());
+    all.push_back(prepared.dense());
     all.back().label = operand.name + " left out";
     all.back().placements[i].kind = without_any.placements[i].kind = Placement::kLeftOut;
   }
@@ -96,31 +100,33 @@ std::vector<Arrangement> with_outputs_left_out(const Trial& trial) {
   return all;
 }
 
-// The inputs of an op that is not elementwise may depend on each other, as a pooling's result does
-// on its source. They stay consistent if all repeat their first item.
-std::optional<Broadcast> broadcast_of(const Trial& trial, size_t turn) {
-  const bool independent = (trial.op().flags & PD_OP_ELEMENTWISE) || trial.op().input_count == 1;
-  Broadcast broadcast{trial.test(), {}};
+// The inputs of an op that is not elementwise may depend on each other: the gradient of a pooling
+// takes both the pooling's input and its result. Such inputs stay consistent if they all repeat
+// along axis 0.
+std::optional<Broadcast> broadcast_of(const PreparedCase& prepared, size_t case_index) {
+  const bool independent =
+      (prepared.op().flags & PD_OP_ELEMENTWISE) || prepared.op().input_count == 1;
+  Broadcast broadcast{prepared.test(), {}};
   size_t index = 0;
   for (Argument& argument : broadcast.test.inputs) {
     for (Array& array : argument) {
       const size_t operand = index++;
       if (array.shape.empty() || array.values.empty()) continue;
-      const size_t axis = independent ? (turn + operand) % array.shape.size() : 0;
+      const size_t axis = independent ? (case_index + operand) % array.shape.size() : 0;
       if (array.shape[axis] == 1) continue;
       repeat_along(array, axis);
-      if (trial.operands()[operand].takes_strides) broadcast.axes[operand] = axis;
+      if (prepared.operands()[operand].takes_strides) broadcast.axes[operand] = axis;
     }
   }
   if (broadcast.axes.empty()) return std::nullopt;
   return broadcast;
 }
 
-Arrangement Broadcast::arrangement(const Trial& trial) const {
-  Arrangement arrangement = trial.dense();
+Arrangement Broadcast::arrangement(const PreparedCase& prepared) const {
+  Arrangement arrangement = prepared.dense();
   arrangement.label = "zero strides";
   for (const auto& [operand, axis] : axes) {
-    Dims stored = trial.operands()[operand].shape;
+    Dims stored = prepared.operands()[operand].shape;
     stored[axis] = 1;
     arrangement.placements[operand].strides = dense_strides(stored);
     arrangement.placements[operand].strides[axis] = 0;

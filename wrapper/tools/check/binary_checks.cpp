@@ -20,6 +20,7 @@ Names starting_with(const Names& names, std::initializer_list<const char*> prefi
   return found;
 }
 
+// Lists the first few names, and says how many more there are.
 std::string some_of(Names names) {
   constexpr size_t kShown = 4;
   std::sort(names.begin(), names.end());
@@ -59,7 +60,8 @@ Result check_exports(const Linkage& linkage) {
                    "Another plugin may then share its statics. Link with the SDK's plugin.map."})});
 }
 
-// A plugin that was built with Paddle's own headers has no other way to reach the PD_ functions.
+// Checks that the plugin needs no host's library. Undefined PD_ functions are only a warning in a
+// plugin built with Paddle's own headers, which has no other way to reach them.
 Result check_independence(const Linkage& linkage) {
   const Names ours = starting_with(linkage.libraries, {"libpdplug.so"});
   const Names frameworks =
@@ -88,26 +90,26 @@ Result check_independence(const Linkage& linkage) {
   return result_of("linkage", std::move(findings));
 }
 
-Result check_signatures(const Survey& survey, const std::string& op) {
+Result check_signatures(const PluginSummary& summary, const std::string& op) {
   std::vector<Finding> findings;
-  for (const std::string& signature : survey.set_aside) {
-    const std::string name = op_in(signature);
+  for (const std::string& signature : summary.set_aside) {
+    const std::string name = op_name_in(signature);
     if (!op.empty() && name != op) continue;
     Finding& finding = findings.emplace_back(
         "signature", "its kernel for " + name + " has the wrong signature, and is never used");
-    const auto known = survey.built_in.find(name);
-    if (known != survey.built_in.end()) finding.expected = known->second.signature;
+    const auto known = summary.built_in.find(name);
+    if (known != summary.built_in.end()) finding.expected = known->second.signature;
     finding.actual = signature;
   }
   return result_of("signatures", std::move(findings));
 }
 
-// Only a warning: Paddle has many real ops whose names are near ours.
-Result check_op_names(const Survey& survey, const std::string& op) {
-  std::vector<std::string_view> known(survey.own_ops.begin(), survey.own_ops.end());
-  for (const auto& entry : survey.built_in) known.emplace_back(entry.first);
+// A likely typo is only a warning, because Paddle has many real ops whose names are near ours.
+Result check_op_names(const PluginSummary& summary, const std::string& op) {
+  std::vector<std::string_view> known(summary.own_ops.begin(), summary.own_ops.end());
+  for (const auto& entry : summary.built_in) known.emplace_back(entry.first);
   std::vector<Finding> findings;
-  for (const std::string& name : survey.ops_without_schema) {
+  for (const std::string& name : summary.ops_without_schema) {
     const std::string_view* meant = op.empty() || name == op ? op_meant_by(name, known) : nullptr;
     if (!meant) continue;
     findings.push_back(
@@ -116,7 +118,7 @@ Result check_op_names(const Survey& survey, const std::string& op) {
                         ", which is not an op; is it a typo for " + common::quote(*meant) + "?",
                     "If it is an op of your own, register its schema and shape inference."}));
   }
-  for (const std::string& name : survey.ops_without_kernels) {
+  for (const std::string& name : summary.ops_without_kernels) {
     if (op.empty() || name == op)
       findings.push_back(as_warning(
           {"no kernel", "defines the op " + common::quote(name) + ", but has no kernel for it"}));
@@ -126,18 +128,18 @@ Result check_op_names(const Survey& survey, const std::string& op) {
 
 }  // namespace
 
-std::vector<Result> check_binary(const std::string& plugin, const Survey& survey,
+std::vector<Result> check_binary(const std::string& plugin, const PluginSummary& summary,
                                  const std::string& op) {
-  const bool loads = survey.refusal.empty();
+  const bool loads = summary.load_error.empty();
   std::vector<Finding> refusals;
-  if (!loads) refusals.emplace_back("load", survey.refusal);
+  if (!loads) refusals.emplace_back("load", summary.load_error);
   std::vector<Result> results{result_of("loading", refusals)};
   if (loads) {
-    results.push_back(check_signatures(survey, op));
-    results.push_back(check_op_names(survey, op));
+    results.push_back(check_signatures(summary, op));
+    results.push_back(check_op_names(summary, op));
   }
   if (!op.empty()) return results;
-  if (const auto linkage = linkage_of(loads ? survey.path : plugin)) {
+  if (const auto linkage = linkage_of(loads ? summary.path : plugin)) {
     results.push_back(check_exports(*linkage));
     results.push_back(check_independence(*linkage));
   } else if (loads) {

@@ -1,12 +1,13 @@
-// The checks that need no device: what the file exports and needs, and what it registers.
+// The checks of a plugin's file, which need no device: whether it loads, what it registers, and
+// which symbols and libraries it exports and needs.
 #pragma once
 
-#include "check/survey.hpp"
+#include "check/plugin_summary.hpp"
 
 namespace check {
 
-// With an `op`, only loading and what concerns that op.
-std::vector<Result> check_binary(const std::string& plugin, const Survey& survey,
+// If `op` is not empty, this checks only that the plugin loads, and that op's name and signatures.
+std::vector<Result> check_binary(const std::string& plugin, const PluginSummary& summary,
                                  const std::string& op);
 
 }  // namespace check

@@ -1,4 +1,8 @@
-// Test cases and their right results. Nothing here touches a device. For one thread at a time.
+// The test cases for each op, and their right results. The folder ops/ implements this header.
+//
+// A case is one set of inputs and attributes. A reference is a plain implementation of an op, which
+// gives the right result for a case. Nothing here touches a device, and only one thread at a time
+// may call these functions.
 #pragma once
 
 #include <pdplug/catalog.h>
@@ -10,7 +14,7 @@
 
 namespace check {
 
-// One element of any dtype, exactly: a long double holds every 64-bit integer.
+// One element of any dtype. It is exact, because a long double holds every 64-bit integer.
 struct Value {
   long double real = 0;
   long double imag = 0;
@@ -24,7 +28,8 @@ struct Array {
   std::vector<Value> values;
 };
 
-// One argument: no array for an optional one left out, and any number for a list.
+// The tensors of one argument: usually one, none if an optional argument is left out, and any
+// number for a list.
 using Argument = std::vector<Array>;
 
 struct Attribute {
@@ -32,11 +37,11 @@ struct Attribute {
   std::string text;  // as PD_VALUE_TEXT
 };
 
-// The numbers in a text such as "[6, -1]".
+// Returns the numbers in a text such as "[6, -1]".
 std::vector<int64_t> integers_in(std::string text);
 
-// How far the inputs of a plugin's own op are from everyday values. The op's domain is unknown, so
-// at extreme ones a sound kernel may differ from its reference.
+// How large the input values are in a case for a plugin's own op. The kit does not know such an
+// op's domain, so with extreme values a correct kernel may differ from its reference.
 enum class Range { kEveryday, kLarge, kExtreme };
 
 struct Case {
@@ -45,7 +50,7 @@ struct Case {
   std::vector<Attribute> attrs;  // those left out have their defaults
   Range range = Range::kEveryday;
 
-  // The elements of all the inputs together.
+  // Returns the number of elements in all the inputs together.
   size_t input_size() const {
     size_t elements = 0;
     for (const Argument& argument : inputs) {
@@ -55,6 +60,7 @@ struct Case {
   }
 };
 
+// The right result for one output.
 struct Expected {
   Array array;  // of dtype UNDEFINED for an optional output that this case does not make
   // How far each element may be off. Empty means that all must match exactly, the sign of a zero
@@ -64,18 +70,21 @@ struct Expected {
   std::vector<long double> tolerance;
 };
 
-// The cases for the kernel of `op` whose key is `dtype`, smallest first; the same for the same
-// seed; none if the op is not defined for `dtype`. A plugin's own op gets those of some generic
-// shapes that its inference accepts.
+// Returns the cases for the kernel of `op` whose key is `dtype`, smallest first. The same seed
+// gives the same cases. There are none if the op is not defined for `dtype`. A plugin's own op gets
+// cases of the generic shapes that its inference accepts.
 std::vector<Case> cases_for(const PD_OpInfo& op, PD_DataType dtype, uint64_t seed);
 
-// For a plugin's own op that has no cases: the first few reasons that its inference gave.
+// Explains why a plugin's own op has no cases: returns the first few errors that its inference
+// gave.
 std::vector<std::string> refusals_of(const PD_OpInfo& op, PD_DataType dtype);
 
-// Whether a failed inference refused nothing, but returned without describing an output.
+// Whether this error message means that an inference function accepted its arguments, but returned
+// without describing an output.
 bool forgot_an_output(std::string_view message);
 
-// Cases with a bad value, such as an index out of range. They have no right result.
+// Returns the "value faults": cases with a bad value, such as an index out of range. They have no
+// right result.
 std::vector<Case> value_faults_for(const PD_OpInfo& op, PD_DataType dtype);
 
 // A case big enough to time, and the floating-point operations in it (0 if memory bounds it).
@@ -88,19 +97,22 @@ struct TimedCase {
 };
 std::optional<TimedCase> timed_case_for(const PD_OpInfo& op, PD_DataType dtype);
 
-// One entry for each output, or nothing if the op is not one of pdplug's. For strided_copy, the
-// result is that of the view. For the random ops the values are unspecified: see judge_random.
+// Runs the reference. Returns one entry for each output, or nothing if the op is not one of
+// pdplug's. For strided_copy, the result holds the elements of the view that is written. For the
+// random ops the values are unspecified: see judge_random.
 std::optional<std::vector<Expected>> reference(const PD_OpInfo& op, PD_DataType dtype,
                                                const Case& c);
 
-// Tolerances for a result that a plugin's own reference kernel gave in `c`.
+// Adds tolerances to a result that a plugin's own reference kernel gave for the case `c`.
 Expected expected_from(Array result, const Case& c);
 
-// For uniform and gaussian: what is wrong with the range or the distribution, or "" if nothing is.
+// The random ops are uniform and gaussian. judge_random returns what is wrong with the range or the
+// distribution of a result, or "" if nothing is.
 bool is_random(const PD_OpInfo& op);
 std::string judge_random(const PD_OpInfo& op, const Case& c, const Array& result);
 
-// One element to and from its bytes, and the nearest value of a dtype by the rule for casts.
+// The first two convert one element to and from its bytes. The third returns the nearest value that
+// `dtype` can hold, by the rule for casts.
 void encode(Value value, PD_DataType dtype, void* bytes);
 Value decode(const void* bytes, PD_DataType dtype);
 Value rounded(Value value, PD_DataType dtype);

@@ -12,12 +12,12 @@ namespace check {
 namespace {
 
 void check_allocation(Worker& worker, const Driver& driver) {
-  std::deque<Block> blocks;
+  std::deque<RawBuffer> blocks;
   std::map<uintptr_t, size_t> sizes;
   for (const size_t size : {1, 7, 16, 100, 512, 512, 4097, 65536, (1 << 20) + 3, 512, 100, 1}) {
-    worker.doing("allocating " + common::counted(size, "byte"));
+    worker.set_activity("allocating " + common::counted(size, "byte"));
     const auto start =
-        reinterpret_cast<uintptr_t>(blocks.emplace_back(driver, Block::kDevice, size).data());
+        reinterpret_cast<uintptr_t>(blocks.emplace_back(driver, RawBuffer::kDevice, size).data());
     if (start == 0) throw DeviceFault("reports success, but gives a null pointer");
     if (start % 16 != 0) throw DeviceFault("gives a block that is not aligned to 16 bytes");
     for (const auto& [other, length] : sizes) {
@@ -32,11 +32,11 @@ void check_allocation(Worker& worker, const Driver& driver) {
 }
 
 void check_huge_allocation(Worker& worker, const Driver& driver) {
-  // The second is what a size that is cut to 32 bits would take for a small one.
+  // A driver that cuts sizes to 32 bits would take the second size for 4096 bytes.
   for (const size_t size : {size_t{1} << 62, (size_t{1} << 62) + 4096}) {
-    worker.doing("allocating " + common::counted(size, "byte"));
+    worker.set_activity("allocating " + common::counted(size, "byte"));
     void* data = nullptr;
-    const C_Status status = driver.attempt(driver.table().device_memory_allocate, &data, size);
+    const C_Status status = driver.try_call(driver.table().device_memory_allocate, &data, size);
     if (status == C_FAILED) continue;
     throw DeviceFault(
         status == C_SUCCESS || status == C_WARNING
@@ -44,46 +44,47 @@ void check_huge_allocation(Worker& worker, const Driver& driver) {
             : "treats a lack of memory as an error",
         "It must return C_FAILED (null in C++), so that the host frees its cache and retries.");
   }
-  worker.doing("allocating after a refusal");
-  const Block after(driver, Block::kDevice, 4096);
+  worker.set_activity("allocating after a refusal");
+  const RawBuffer after(driver, RawBuffer::kDevice, 4096);
 }
 
 void round_trip(const Driver& driver, size_t size, size_t salt, const char* fault) {
-  const Block block(driver, Block::kDevice, size);
-  const std::string bytes = pattern(size, salt);
+  const RawBuffer block(driver, RawBuffer::kDevice, size);
+  const std::string bytes = byte_pattern(size, salt);
   block.write(bytes);
   if (block.read() != bytes) throw DeviceFault(fault);
 }
 
 void check_host_copies(Worker& worker, const Driver& driver) {
-  worker.doing("a whole block of 4096 bytes");
+  worker.set_activity("a whole block of 4096 bytes");
   round_trip(driver, 4096, 1, "does not give back the bytes that were copied to it");
-  const auto with = [&](const char* name, auto callback, Block::Space to, Block::Space from) {
+  const auto with = [&](const char* name, auto callback, RawBuffer::Space to,
+                        RawBuffer::Space from) {
     check_copy(worker, name, driver, to, driver, from,
                [&](char* dst, const char* src, size_t size) {
                  driver.call(name, callback, dst, src, size);
                });
   };
-  for (const Block::Space host : {Block::kHost, Block::kPinned}) {
-    with("memory_copy_h2d", driver.table().memory_copy_h2d, Block::kDevice, host);
-    with("memory_copy_d2h", driver.table().memory_copy_d2h, host, Block::kDevice);
+  for (const RawBuffer::Space host : {RawBuffer::kHost, RawBuffer::kPinned}) {
+    with("memory_copy_h2d", driver.table().memory_copy_h2d, RawBuffer::kDevice, host);
+    with("memory_copy_d2h", driver.table().memory_copy_d2h, host, RawBuffer::kDevice);
   }
 }
 
 void check_copies_within(Worker& worker, const Driver& driver) {
-  need(driver.table().memory_copy_d2d, "memory_copy_d2d/copy_within");
-  check_copy(worker, "memory_copy_d2d", driver, Block::kDevice, driver, Block::kDevice,
+  require_callback(driver.table().memory_copy_d2d, "memory_copy_d2d/copy_within");
+  check_copy(worker, "memory_copy_d2d", driver, RawBuffer::kDevice, driver, RawBuffer::kDevice,
              [&](char* to, const char* from, size_t size) {
                driver.call("memory_copy_d2d", driver.table().memory_copy_d2d, to, from, size);
              });
 }
 
 void check_setting_bytes(Worker& worker, const Driver& driver) {
-  need(driver.table().device_memory_set, "device_memory_set/set_bytes");
-  const Block block(driver, Block::kDevice, 8192);
+  require_callback(driver.table().device_memory_set, "device_memory_set/set_bytes");
+  const RawBuffer block(driver, RawBuffer::kDevice, 8192);
   for (const size_t size : {1, 3, 64, 4099}) {
-    worker.doing("setting " + common::counted(size, "byte") + " at offset 67");
-    std::string bytes = pattern(8192, size);
+    worker.set_activity("setting " + common::counted(size, "byte") + " at offset 67");
+    std::string bytes = byte_pattern(8192, size);
     block.write(bytes);
     driver.call("device_memory_set", driver.table().device_memory_set, block.data() + 67, 0xe7,
                 size);
@@ -95,9 +96,9 @@ void check_setting_bytes(Worker& worker, const Driver& driver) {
 void check_several_devices(Worker& worker, const Driver& first) {
   const C_DeviceInterface& table = first.table();
   const std::vector<pd::Place> places = places_of(first.place());
-  if (places.size() < 2) throw NoVerdict(Status::kUnsupported, "it has one device");
+  if (places.size() < 2) throw SkipCase(Status::kUnsupported, "it has one device");
   for (size_t i = 1; i < places.size(); ++i) {
-    worker.doing(std::string("on ") + places[i].name());
+    worker.set_activity(std::string("on ") + places[i].name());
     const Driver other(places[i]);
     round_trip(other, 4099, i, "does not give back the bytes that were copied to another device");
     C_Device_st current{-1};
@@ -107,7 +108,7 @@ void check_several_devices(Worker& worker, const Driver& first) {
     }
     C_Device_st target{places[i].id()};
     const auto with = [&](const char* name, const auto& callback) {
-      check_copy(worker, name, other, Block::kDevice, first, Block::kDevice, callback);
+      check_copy(worker, name, other, RawBuffer::kDevice, first, RawBuffer::kDevice, callback);
     };
     if (table.memory_copy_p2p) {
       with("memory_copy_p2p", [&](char* to, const char* from, size_t size) {
@@ -117,12 +118,12 @@ void check_several_devices(Worker& worker, const Driver& first) {
       });
     }
     if (table.async_memory_copy_p2p && table.create_stream) {
-      const Queue queue(first);
+      const RawStream stream(first);
       with("async_memory_copy_p2p", [&](char* to, const char* from, size_t size) {
         first.call("async_memory_copy_p2p", [&](C_Device source) {
-          return table.async_memory_copy_p2p(&target, source, queue.get(), to, from, size);
+          return table.async_memory_copy_p2p(&target, source, stream.get(), to, from, size);
         });
-        queue.synchronize();
+        stream.synchronize();
       });
     }
   }
@@ -130,58 +131,60 @@ void check_several_devices(Worker& worker, const Driver& first) {
 
 void use_stream_and_event(const Driver& driver) {
   if (!driver.table().create_stream) return;
-  const Queue queue(driver);
-  const Marker marker(driver);
-  marker.record(queue);
-  marker.synchronize();
+  const RawStream stream(driver);
+  const RawEvent event(driver);
+  event.record(stream);
+  event.synchronize();
 }
 
 void check_threads(Worker& worker, const Driver& driver) {
-  worker.doing("allocating, copying and freeing on 4 threads");
+  worker.set_activity("allocating, copying and freeing on 4 threads");
   on_threads(4, [&](size_t thread) {
     for (size_t round = 0; round < 64; ++round) {
       round_trip(driver, 1000 + 4099 * (round % 16), 64 * round + thread,
                  "mixes up the data of several threads");
       if (round % 8 == 0) use_stream_and_event(driver);
-      worker.beat();
+      worker.heartbeat();
     }
   });
 }
 
 void check_leaks(Worker& worker, const Driver& driver) {
   const auto with = [&](const char* activity, const std::function<void()>& action) {
-    worker.doing(activity);
-    if (std::optional<Finding> leak = find_leak(driver.place(), action, [&] { worker.beat(); }))
+    worker.set_activity(activity);
+    if (std::optional<Finding> leak =
+            find_leak(driver.place(), action, [&] { worker.heartbeat(); }))
       throw DeviceFault(leak->fault, leak->detail);
   };
   with("allocating and freeing 16384 bytes",
-       [&] { const Block block(driver, Block::kDevice, 16384); });
+       [&] { const RawBuffer block(driver, RawBuffer::kDevice, 16384); });
   with("allocating and freeing pinned memory",
-       [&] { const Block block(driver, Block::kPinned, 16384); });
-  const Block block(driver, Block::kDevice, 256);
+       [&] { const RawBuffer block(driver, RawBuffer::kPinned, 16384); });
+  const RawBuffer block(driver, RawBuffer::kDevice, 256);
   with("copying to and from the device", [&] { block.write(block.read()); });
   with("making, using and destroying a stream and an event", [&] { use_stream_and_event(driver); });
 }
 
 Check device_check(const char* name, void (*body)(Worker&, const Driver&)) {
   return {Result(kDevicePart, name), [body](Worker& worker) {
-            worker.begin(0, 1, "");
+            worker.begin_case(0, 1, "");
             try {
               body(worker, Driver(pd::Place(worker.plugin().device_type)));
-              worker.end(Status::kPassed);
-            } catch (const NoVerdict& skipped) {
-              worker.end(skipped.status, skipped.what());
+              worker.end_case(Status::kPassed);
+            } catch (const SkipCase& skipped) {
+              worker.end_case(skipped.status, skipped.what());
             } catch (const DeviceFault& fault) {
-              worker.report(worker.located(fault.finding));
-              worker.end(Status::kFailed);
+              worker.report(worker.with_location(fault.finding));
+              worker.end_case(Status::kFailed);
             }
           }};
 }
 
 }  // namespace
 
-std::string pattern(size_t size, size_t salt) {
-  // The period is a prime, so no offset that a driver would drop is a multiple of it.
+std::string byte_pattern(size_t size, size_t salt) {
+  // The data repeats with a prime period, so a driver that ignores an offset never gets the right
+  // bytes by chance.
   std::string bytes(std::min<size_t>(size, 4099), '\0');
   for (size_t i = 0; i < bytes.size(); ++i)
     bytes[i] = static_cast<char>(i * 7 + i / 251 + salt * 101);
@@ -189,21 +192,22 @@ std::string pattern(size_t size, size_t salt) {
   return bytes;
 }
 
-void check_copy(Worker& worker, const char* name, const Driver& target, Block::Space to,
-                const Driver& source, Block::Space from, const Copy& copy) {
+void check_copy(Worker& worker, const char* name, const Driver& target, RawBuffer::Space to,
+                const Driver& source, RawBuffer::Space from, const Copy& copy) {
   constexpr size_t kGuard = 256;
   for (const size_t size : {1, 3, 16, 17, 255, 4099, 65541, (1 << 20) + 1}) {
-    // The blocks are of a round size, so that setting them up is not what fails.
-    const size_t room = (size / 4096 + 2) * 4096;
-    const Block dst(target, to, room);
-    const Block src(source, from, room);
-    const std::string sent = pattern(room, 1);
-    const std::string before = pattern(room, 2);
+    // The buffers have a round size, so that a driver that mishandles odd sizes fails in the copy
+    // under test, and not while the buffers are filled.
+    const size_t buffer_size = (size / 4096 + 2) * 4096;
+    const RawBuffer dst(target, to, buffer_size);
+    const RawBuffer src(source, from, buffer_size);
+    const std::string sent = byte_pattern(buffer_size, 1);
+    const std::string before = byte_pattern(buffer_size, 2);
     src.write(sent);
     for (const auto& [to_offset, from_offset] :
          {std::pair(kGuard, kGuard), {kGuard + 1, kGuard + 6}}) {
-      worker.doing(name + (" of " + common::counted(size, "byte")) + " from offset " +
-                   std::to_string(from_offset) + " to offset " + std::to_string(to_offset));
+      worker.set_activity(name + (" of " + common::counted(size, "byte")) + " from offset " +
+                          std::to_string(from_offset) + " to offset " + std::to_string(to_offset));
       dst.write(before);
       copy(dst.data() + to_offset, src.data() + from_offset, size);
       const std::string after = dst.read();
@@ -215,7 +219,7 @@ void check_copy(Worker& worker, const char* name, const Driver& target, Block::S
       const size_t end = to_offset + size;
       const bool only_outside = after.compare(to_offset, size, right, to_offset, size) == 0;
       const bool stops_short =
-          first >= to_offset && after.compare(first, room, before, first, room) == 0;
+          first >= to_offset && after.compare(first, buffer_size, before, first, buffer_size) == 0;
       throw DeviceFault(
           (only_outside  ? std::string("writes outside its range")
            : stops_short ? "leaves the last " + common::counted(end - first, "byte") + " uncopied"
@@ -227,7 +231,7 @@ void check_copy(Worker& worker, const char* name, const Driver& target, Block::S
 }
 
 std::vector<Task> device_tasks() {
-  const Task foundation{
+  const Task prerequisites{
       {device_check("allocation", check_allocation), device_check("host copies", check_host_copies),
        device_check("stream order", check_stream_order),
        device_check("queued copies", check_queued_copies)},
@@ -241,7 +245,7 @@ std::vector<Task> device_tasks() {
                    device_check("event waits", check_event_waits),
                    device_check("several devices", check_several_devices),
                    device_check("threads", check_threads), device_check("leaks", check_leaks)}};
-  return {foundation, rest};
+  return {prerequisites, rest};
 }
 
 }  // namespace check

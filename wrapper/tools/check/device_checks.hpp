@@ -1,4 +1,5 @@
-// The checks of a device's callbacks.
+// The checks of a device's callbacks: memory and copies in device_checks.cpp, and streams and
+// events in stream_checks.cpp.
 #pragma once
 
 #include "check/driver.hpp"
@@ -6,28 +7,33 @@
 
 namespace check {
 
-// The first task has the checks that every other relies on, the kernels' too.
+// Returns all the device's checks. The first task holds those that every other check relies on, the
+// kernels' checks included.
 std::vector<Task> device_tasks();
 
-// The rest is for the two files that hold the checks, which throw this or NoVerdict.
+// The rest of this header is shared by the two files of checks.
+//
+// A check throws this to fail, or SkipCase if it cannot run.
 struct DeviceFault : std::exception {
   explicit DeviceFault(std::string fault, std::string detail = "")
       : finding("device", std::move(fault), std::move(detail)) {}
   Finding finding;
 };
 
+// Skips the check as unsupported if the device lacks an optional callback.
 template <class Callback>
-void need(Callback callback, const char* name) {
-  if (!callback) throw NoVerdict(Status::kUnsupported, std::string("it has no ") + name);
+void require_callback(Callback callback, const char* name) {
+  if (!callback) throw SkipCase(Status::kUnsupported, std::string("it has no ") + name);
 }
 
-// Bytes that differ with `salt` at every position.
-std::string pattern(size_t size, size_t salt);
+// Returns test data. Two salts that are not equal modulo 256 give data that differs in every byte.
+std::string byte_pattern(size_t size, size_t salt);
 
-// Tries a copy with odd sizes and offsets. It has finished when `copy` returns.
+// Tests one copy callback with odd sizes and offsets. `copy` calls it, and must not return until
+// the copy has finished.
 using Copy = std::function<void(char* to, const char* from, size_t size)>;
-void check_copy(Worker& worker, const char* name, const Driver& target, Block::Space to,
-                const Driver& source, Block::Space from, const Copy& copy);
+void check_copy(Worker& worker, const char* name, const Driver& target, RawBuffer::Space to,
+                const Driver& source, RawBuffer::Space from, const Copy& copy);
 
 void check_stream_order(Worker& worker, const Driver& driver);
 void check_stream_queries(Worker& worker, const Driver& driver);

@@ -10,7 +10,7 @@ Driver::Driver(pd::Place place) : place_(place) {
   for (const PD_PluginInfo* plugin : common::loaded_plugins()) {
     if (plugin->device_type == common::device_type_of(place)) plugin_ = plugin;
   }
-  place.memory_stats();  // the first use, at which the host initialises the device
+  place.memory_stats();  // makes the runtime initialise the device, if this is its first use
 }
 
 void Driver::fail(const char* name, C_Status status) const {
@@ -28,14 +28,15 @@ void Driver::write(void* device, std::string_view bytes) const {
 std::string Driver::read(const void* device, size_t size) const {
   if (size == 0) return "";
   if (!plugin_) return {static_cast<const char*>(device), size};
-  // The spare bytes are for a copy that overruns, which the device's checks report.
+  // The spare bytes keep a copy that overruns from damaging the heap. The device's checks report
+  // such a copy.
   std::string bytes(size + 256, '\0');
   call("memory_copy_d2h", table().memory_copy_d2h, bytes.data(), device, size);
   bytes.resize(size);
   return bytes;
 }
 
-Block::Block(const Driver& driver, Space space, size_t size)
+RawBuffer::RawBuffer(const Driver& driver, Space space, size_t size)
     : driver_(driver),
       space_(space == kPinned && !driver.table().host_memory_allocate ? kHost : space),
       size_(size) {
@@ -46,43 +47,44 @@ Block::Block(const Driver& driver, Space space, size_t size)
   if (space_ == kHost) data_ = host_.assign(size, '\0').data();
 }
 
-// After a fault the block is abandoned: freeing it might crash, and hide the finding.
-Block::~Block() {
+// While a fault is being thrown the buffer is leaked, because freeing it might crash and hide the
+// finding.
+RawBuffer::~RawBuffer() {
   if (std::uncaught_exceptions() > 0) return;
-  if (space_ == kDevice) driver_.attempt(driver_.table().device_memory_deallocate, data_, size_);
-  if (space_ == kPinned) driver_.attempt(driver_.table().host_memory_deallocate, data_, size_);
+  if (space_ == kDevice) driver_.try_call(driver_.table().device_memory_deallocate, data_, size_);
+  if (space_ == kPinned) driver_.try_call(driver_.table().host_memory_deallocate, data_, size_);
 }
 
-void Block::write(std::string_view bytes) const {
+void RawBuffer::write(std::string_view bytes) const {
   space_ == kDevice ? driver_.write(data_, bytes) : void(bytes.copy(data(), size_));
 }
 
-std::string Block::read() const {
+std::string RawBuffer::read() const {
   return space_ == kDevice ? driver_.read(data_, size_) : std::string(data(), size_);
 }
 
-Queue::Queue(const Driver& driver) : driver_(driver) {
+RawStream::RawStream(const Driver& driver) : driver_(driver) {
   driver.call("create_stream", driver.table().create_stream, &stream_);
 }
 
-Queue::~Queue() {
-  driver_.attempt(driver_.table().synchronize_stream, stream_);
-  driver_.attempt(driver_.table().destroy_stream, stream_);
+RawStream::~RawStream() {
+  driver_.try_call(driver_.table().synchronize_stream, stream_);
+  driver_.try_call(driver_.table().destroy_stream, stream_);
 }
 
-void Queue::synchronize() const {
+void RawStream::synchronize() const {
   driver_.call("synchronize_stream", driver_.table().synchronize_stream, stream_);
 }
 
-Marker::Marker(const Driver& driver) : driver_(driver) {
+RawEvent::RawEvent(const Driver& driver) : driver_(driver) {
   driver.call("create_event", driver.table().create_event, &event_);
 }
 
-void Marker::record(const Queue& queue) const {
-  driver_.call("record_event", driver_.table().record_event, queue.get(), event_);
+void RawEvent::record(const RawStream& stream) const {
+  driver_.call("record_event", driver_.table().record_event, stream.get(), event_);
 }
 
-void Marker::synchronize() const {
+void RawEvent::synchronize() const {
   driver_.call("synchronize_event", driver_.table().synchronize_event, event_);
 }
 

@@ -1,4 +1,6 @@
-// A device's own callbacks, without the host's cache and ordering, which could hide their faults.
+// Calling a device's callbacks directly. The kit calls this set of callbacks the device's driver.
+// Going through the runtime would add its memory cache and its ordering of streams, which could
+// hide the driver's faults. The Raw classes own what the driver creates, unknown to the runtime.
 #pragma once
 
 #include <pdplug/place.hpp>
@@ -12,7 +14,7 @@ namespace check {
 
 class Driver {
  public:
-  // `place` may be the host, which has only write() and read().
+  // `place` may be the host, for which only write() and read() work.
   explicit Driver(pd::Place place);
 
   pd::Place place() const { return place_; }
@@ -23,22 +25,22 @@ class Driver {
   }
   bool allocates_on_streams() const { return plugin_ && extension().stream_allocate; }
 
-  // Makes the device current, and calls a callback that takes it first.
+  // Makes the device current, calls `callback` with the device and `args`, and returns its status.
   template <class Callback, class... Args>
-  C_Status attempt(Callback callback, Args... args) const {
+  C_Status try_call(Callback callback, Args... args) const {
     C_Device_st device{place_.id()};
     if (table().set_device) table().set_device(&device);
     return callback(&device, args...);
   }
 
-  // Throws if it fails.
+  // Like try_call(), but throws if the callback fails. `name` is for the message.
   template <class Callback, class... Args>
   void call(const char* name, Callback callback, Args... args) const {
-    const C_Status status = attempt(callback, args...);
+    const C_Status status = try_call(callback, args...);
     if (status != C_SUCCESS && status != C_WARNING) fail(name, status);
   }
 
-  // Plain byte copies, which have finished when they return.
+  // These copy bytes to and from the device, and have finished when they return.
   void write(void* device, std::string_view bytes) const;
   std::string read(const void* device, size_t size) const;
 
@@ -49,15 +51,15 @@ class Driver {
   const PD_PluginInfo* plugin_ = nullptr;
 };
 
-// Memory straight from the driver.
-class Block {
+// Memory that the driver allocates, or ordinary host memory to copy it to and from.
+class RawBuffer {
  public:
-  enum Space { kDevice, kHost, kPinned };  // pinned if the device has any, else the host's
+  enum Space { kDevice, kHost, kPinned };  // kPinned means kHost if the driver cannot pin
 
-  Block(const Driver& driver, Space space, size_t size);
-  Block(const Block&) = delete;
-  Block& operator=(const Block&) = delete;
-  ~Block();
+  RawBuffer(const Driver& driver, Space space, size_t size);
+  RawBuffer(const RawBuffer&) = delete;
+  RawBuffer& operator=(const RawBuffer&) = delete;
+  ~RawBuffer();
 
   char* data() const { return static_cast<char*>(data_); }
   void write(std::string_view bytes) const;
@@ -71,13 +73,13 @@ class Block {
   std::string host_;
 };
 
-// A stream, on a device that has them.
-class Queue {
+// The device must have streams. The destructor waits for the stream's work.
+class RawStream {
  public:
-  explicit Queue(const Driver& driver);
-  Queue(const Queue&) = delete;
-  Queue& operator=(const Queue&) = delete;
-  ~Queue();
+  explicit RawStream(const Driver& driver);
+  RawStream(const RawStream&) = delete;
+  RawStream& operator=(const RawStream&) = delete;
+  ~RawStream();
 
   C_Stream get() const { return stream_; }
   void synchronize() const;
@@ -87,16 +89,15 @@ class Queue {
   C_Stream stream_ = nullptr;
 };
 
-// An event.
-class Marker {
+class RawEvent {
  public:
-  explicit Marker(const Driver& driver);
-  Marker(const Marker&) = delete;
-  Marker& operator=(const Marker&) = delete;
-  ~Marker() { driver_.attempt(driver_.table().destroy_event, event_); }
+  explicit RawEvent(const Driver& driver);
+  RawEvent(const RawEvent&) = delete;
+  RawEvent& operator=(const RawEvent&) = delete;
+  ~RawEvent() { driver_.try_call(driver_.table().destroy_event, event_); }
 
   C_Event get() const { return event_; }
-  void record(const Queue& queue) const;
+  void record(const RawStream& stream) const;
   void synchronize() const;
 
  private:
@@ -104,7 +105,7 @@ class Marker {
   C_Event event_ = nullptr;
 };
 
-// Every place of a device type.
+// Returns every device that has the same device type as `place`.
 std::vector<pd::Place> places_of(pd::Place place);
 
 }  // namespace check

@@ -2,198 +2,210 @@
 
 #include <algorithm>
 
-#include "check/examiner.hpp"
-#include "check/subject.hpp"
+#include "check/case_checker.hpp"
+#include "check/kernel_under_test.hpp"
 #include "common/loaded_plugins.hpp"
 #include "common/text.hpp"
 
 namespace check {
 namespace {
 
-// Of those that cost a new process. More would only say the same again.
+// A check stops after this many failures that needed a new process, such as crashes, or after this
+// many errors in a row. More would only repeat the same finding.
 constexpr size_t kMostFailedCases = 8;
 constexpr size_t kMostErrorsInARow = 4;
 
-// The cases are those of cases_for(); then those that rerun some of them in other conditions; then
-// the value faults, which may leave a driver unusable.
+// The check of one kernel. Its cases are numbered in this order: those of cases_for(), then
+// kReruns, and then the value faults. Those come last because they may leave a driver unusable.
 class KernelCheck {
  public:
   KernelCheck(Worker& worker, const KernelEntry& entry, uint64_t seed)
       : worker_(worker),
-        subject_(worker, entry, seed),
-        value_faults_(value_faults_for(subject_.op, subject_.dtype)) {}
+        tested_(worker, entry, seed),
+        value_faults_(value_faults_for(tested_.op, tested_.dtype)) {}
 
   void run(std::optional<size_t> only) {
-    if (is_overshadowed())
-      return worker_.end(Status::kUnchecked, "the host prefers another of the op's kernels");
-    if (subject_.cases.empty()) return worker_.end(Status::kUnchecked, why_no_cases());
-    const size_t count = subject_.cases.size() + kReruns.size() + value_faults_.size();
+    if (is_never_chosen())
+      return worker_.end_case(Status::kUnchecked, "the host prefers another of the op's kernels");
+    if (tested_.cases.empty()) return worker_.end_case(Status::kUnchecked, why_no_cases());
+    const size_t count = tested_.cases.size() + kReruns.size() + value_faults_.size();
     if (only && *only >= count)
-      return worker_.end(Status::kUnchecked, "its last case is " + std::to_string(count - 1));
-    for (size_t step = worker_.first_step(); step < count; ++step) {
-      if (only && step != *only) continue;
+      return worker_.end_case(Status::kUnchecked, "its last case is " + std::to_string(count - 1));
+    for (size_t case_index = worker_.first_case(); case_index < count; ++case_index) {
+      if (only && case_index != *only) continue;
       try {
-        worker_.begin(step, count, label_of(step));
-        if (worker_.failures() - harmless_failures_ >= kMostFailedCases ||
+        worker_.begin_case(case_index, count, label_of(case_index));
+        if (worker_.failures() - failures_without_restart_ >= kMostFailedCases ||
             errors_in_a_row_ >= kMostErrorsInARow)
-          throw NoVerdict(Status::kUnchecked, "");
-        conclude(run_step(step));
-      } catch (const NoVerdict& skipped) {
-        worker_.end(skipped.status, skipped.what());
+          throw SkipCase(Status::kUnchecked, "");
+        finish_case(run_case(case_index));
+      } catch (const SkipCase& skipped) {
+        worker_.end_case(skipped.status, skipped.what());
       }
     }
   }
 
  private:
   std::string why_no_cases() const {
-    if (subject_.op.tier != 0) return "the op is not defined for this dtype";
-    if (subject_.op.output_count == 0) return kNoOutputs;
-    if (!has_inference(subject_.op.name))
+    if (tested_.op.tier != 0) return "the op is not defined for this dtype";
+    if (tested_.op.output_count == 0) return kNoOutputs;
+    if (!has_inference(tested_.op.name))
       return "it is not one of pdplug's ops, and the plugin gives it no shape inference";
     return "its shape inference refused every generic case: " +
-           common::join(refusals_of(subject_.op, subject_.dtype), "; ");
+           common::join(refusals_of(tested_.op, tested_.dtype), "; ");
   }
 
-  std::string no_reference() const {
+  std::string no_reference_reason() const {
     return std::string("it has no reference, so only its safety was checked; add ") +
-           (is_for_host(subject_.kernel) ? "the op NAME_reference" : "a kernel .on(\"cpu\")");
+           (is_for_host(tested_.kernel) ? "the op NAME_reference" : "a kernel .on(\"cpu\")");
   }
 
-  // By one for the same dtype in a layout that suits an ordinary tensor better.
-  bool is_overshadowed() const {
-    if (names_layout(subject_.kernel.layout)) return false;
+  // Whether the runtime would always choose another of the plugin's kernels over this one: one for
+  // the same op and dtype, whose layout suits an ordinary tensor better.
+  bool is_never_chosen() const {
+    if (is_dim_order(tested_.kernel.layout)) return false;
     const PD_PluginInfo& plugin = worker_.plugin();
     return std::any_of(
         plugin.kernels, plugin.kernels + plugin.kernel_count, [&](const auto* other) {
-          return other != &subject_.kernel && other->definition == &subject_.op &&
-                 other->dtype == subject_.kernel.dtype &&
-                 common::device_type_of(*other) == common::device_type_of(subject_.kernel) &&
+          return other != &tested_.kernel && other->definition == &tested_.op &&
+                 other->dtype == tested_.kernel.dtype &&
+                 common::device_type_of(*other) == common::device_type_of(tested_.kernel) &&
                  (other->layout == PD_LAYOUT_NCHW || other->layout == PD_LAYOUT_STRIDED);
         });
   }
 
-  std::string_view label_of(size_t step) const {
-    if (step < subject_.cases.size()) return subject_.cases[step].label;
-    step -= subject_.cases.size();
-    if (step < kReruns.size()) return kReruns[step].label;
-    return value_faults_[step - kReruns.size()].label;
+  std::string_view label_of(size_t case_index) const {
+    if (case_index < tested_.cases.size()) return tested_.cases[case_index].label;
+    case_index -= tested_.cases.size();
+    if (case_index < kReruns.size()) return kReruns[case_index].label;
+    return value_faults_[case_index - kReruns.size()].label;
   }
 
-  std::optional<Finding> run_step(size_t step) {
-    if (step < subject_.cases.size()) return examine(subject_.cases[step], step);
-    // What follows would pass for want of anything to run.
-    if (declined_ == subject_.cases.size()) throw NoVerdict(Status::kUnsupported, "");
-    step -= subject_.cases.size();
-    if (step >= kReruns.size()) return survive(value_faults_[step - kReruns.size()]);
-    if (worker_.failures() > 0) throw NoVerdict(Status::kUnchecked, "");
-    const std::optional<Finding> finding = kReruns[step].run(subject_);
-    return finding ? std::optional(worker_.located(*finding)) : finding;
+  std::optional<Finding> run_case(size_t case_index) {
+    if (case_index < tested_.cases.size()) return check_case(tested_.cases[case_index], case_index);
+    // If the kernel supports none of the ordinary cases, the later ones would pass without testing
+    // anything.
+    if (unsupported_cases_ == tested_.cases.size()) throw SkipCase(Status::kUnsupported, "");
+    case_index -= tested_.cases.size();
+    if (case_index >= kReruns.size())
+      return check_safety(value_faults_[case_index - kReruns.size()]);
+    if (worker_.failures() > 0) throw SkipCase(Status::kUnchecked, "");
+    const std::optional<Finding> finding = kReruns[case_index].run(tested_);
+    return finding ? std::optional(worker_.with_location(*finding)) : finding;
   }
 
-  // A generic case may well be outside the domain of an op that has no reference to say otherwise.
-  void excuse(const Finding& finding) {
-    declined_ += finding.kind == kDeclined;
-    if (finding.kind == kDeclined) throw NoVerdict(Status::kUnsupported, finding.detail);
-    if (finding.kind == kRefused && !subject_.has_reference() && ever_runs())
-      throw NoVerdict(Status::kUnchecked, no_reference());
+  // Skips the case if the kernel does not support it. An error is also no fault if the op has no
+  // reference, because the kit's generic case may be outside the op's domain.
+  void skip_if_not_a_fault(const Finding& finding) {
+    unsupported_cases_ += finding.kind == kUnsupportedError;
+    if (finding.kind == kUnsupportedError) throw SkipCase(Status::kUnsupported, finding.detail);
+    if (finding.kind == kCallError && !tested_.has_reference() && ever_runs())
+      throw SkipCase(Status::kUnchecked, no_reference_reason());
   }
 
-  // A kernel that fails every case has no domain to be outside of.
+  // Whether any case runs without an error. If none does, the op's domain is no excuse.
   bool ever_runs() {
     const auto runs = [&](const Case& test) {
-      const Trial trial = subject_.prepare_unjudged(test);
-      return !trial.run(trial.dense(), subject_.station).error;
+      const PreparedCase prepared = tested_.prepare_without_reference(test);
+      return !prepared.run(prepared.dense(), tested_.device).error;
     };
-    if (!ever_runs_) ever_runs_ = std::any_of(subject_.cases.begin(), subject_.cases.end(), runs);
+    if (!ever_runs_) ever_runs_ = std::any_of(tested_.cases.begin(), tested_.cases.end(), runs);
     return *ever_runs_;
   }
 
-  // After an error some drivers refuse every call.
-  void test_driver() try { subject_.station.stream.synchronize(); } catch (const pd::Error&) {
+  // After an error some drivers refuse every call. This notes whether that has happened, so that
+  // the check can go on in a new process.
+  void probe_driver() try { tested_.device.stream.synchronize(); } catch (const pd::Error&) {
     driver_is_lost_ = true;
   }
 
-  void conclude(std::optional<Finding> finding) {
-    if (finding) excuse(*finding);
-    // The first wrong values stand for all, under the name that all of them bear out.
+  void finish_case(std::optional<Finding> finding) {
+    if (finding) skip_if_not_a_fault(*finding);
+    // Only the first case with wrong values is shown. Its fault is updated each time, to describe
+    // the wrong values of all the cases so far.
     if (finding && finding->kind == kWrongValues) {
       if (!first_wrong_values_) first_wrong_values_ = finding;
       finding = first_wrong_values_;
-      finding->fault = evidence_.fault();
-      finding->sums_up_cases = true;
+      finding->fault = mismatches_.fault();
+      finding->needs_all_cases = true;
     }
-    const bool is_error = finding && finding->kind == kRefused;
+    const bool is_error = finding && finding->kind == kCallError;
     errors_in_a_row_ = is_error ? errors_in_a_row_ + 1 : 0;
-    if (is_error) test_driver();
+    if (is_error) probe_driver();
     if (finding) worker_.report(*finding);
     if (finding && !finding->is_warning) {
-      worker_.end(Status::kFailed);
+      worker_.end_case(Status::kFailed);
       if (finding->kind != kWrongValues && finding->kind != kUnwritten && !is_error)
         worker_.restart();
-      ++harmless_failures_;
+      ++failures_without_restart_;
     } else {
-      worker_.end(subject_.has_reference() ? Status::kPassed : Status::kUnchecked,
-                  subject_.has_reference() ? "" : no_reference());
+      worker_.end_case(tested_.has_reference() ? Status::kPassed : Status::kUnchecked,
+                       tested_.has_reference() ? "" : no_reference_reason());
     }
     if (driver_is_lost_) worker_.restart();
   }
 
-  std::optional<Finding> examine(const Case& test, size_t turn) {
-    if (auto finding = subject_.fault_in_inference(test)) return finding;
-    if (test.range == Range::kEveryday) return compare_runs(test, turn, evidence_);
+  std::optional<Finding> check_case(const Case& test, size_t case_index) {
+    if (auto finding = tested_.fault_in_inference(test)) return finding;
+    if (test.range == Range::kEveryday) return compare_runs(test, case_index, mismatches_);
     try {
-      return test.range == Range::kLarge ? compare_runs(test, turn, evidence_)
-                                         : examine_extreme(test, turn);
-    } catch (const NoVerdict&) {
+      return test.range == Range::kLarge ? compare_runs(test, case_index, mismatches_)
+                                         : check_extreme_case(test, case_index);
+    } catch (const SkipCase&) {
       // The reference refused the values, so the kernel need only be safe with them.
-      std::optional<Finding> finding = survive(test);
+      std::optional<Finding> finding = check_safety(test);
       return finding && finding->is_warning ? std::nullopt : finding;
     }
   }
 
-  std::optional<Finding> examine_extreme(const Case& test, size_t turn) {
-    Evidence apart;
-    std::optional<Finding> finding = compare_runs(test, turn, apart);
-    if (!finding || !subject_.has_reference() ||
-        (finding->kind != kWrongValues && finding->kind != kRefused))
+  // Extreme values may be outside the op's domain, so a wrong result or an error is only a warning.
+  std::optional<Finding> check_extreme_case(const Case& test, size_t case_index) {
+    MismatchStats separate;
+    std::optional<Finding> finding = compare_runs(test, case_index, separate);
+    if (!finding || !tested_.has_reference() ||
+        (finding->kind != kWrongValues && finding->kind != kCallError))
       return finding;
-    if (finding->kind == kRefused) test_driver();
+    if (finding->kind == kCallError) probe_driver();
     finding->kind = "extreme";
     finding->fault = "differs from its reference with " + test.label;
     finding->is_warning = true;
     return finding;
   }
 
-  std::optional<Finding> compare_runs(const Case& test, size_t turn, Evidence& evidence) {
-    const Trial trial = subject_.prepare(test);
-    if (auto finding = Examiner(trial, subject_.station, worker_, evidence).examine(turn))
+  std::optional<Finding> compare_runs(const Case& test, size_t case_index,
+                                      MismatchStats& mismatches) {
+    const PreparedCase prepared = tested_.prepare(test);
+    if (auto finding =
+            CaseChecker(prepared, tested_.device, worker_, mismatches).check_all(case_index))
       return finding;
-    const std::optional<Broadcast> broadcast = broadcast_of(trial, turn);
+    const std::optional<Broadcast> broadcast = broadcast_of(prepared, case_index);
     if (!broadcast) return std::nullopt;
-    const Trial repeated = subject_.prepare(broadcast->test);
-    return Examiner(repeated, subject_.station, worker_, evidence).examine_broadcast(*broadcast);
+    const PreparedCase repeated = tested_.prepare(broadcast->test);
+    return CaseChecker(repeated, tested_.device, worker_, mismatches).check_broadcast(*broadcast);
   }
 
-  std::optional<Finding> survive(const Case& given) {
-    const Trial trial = subject_.prepare_unjudged(given);
-    const Outcome outcome = trial.run(trial.dense(), subject_.station);
-    if (outcome.trespass) return worker_.located(*outcome.trespass);
-    test_driver();
+  // Runs a case that has no right result. The kernel must not write out of bounds, and gets a
+  // warning unless it returns an error.
+  std::optional<Finding> check_safety(const Case& given) {
+    const PreparedCase prepared = tested_.prepare_without_reference(given);
+    const Outcome outcome = prepared.run(prepared.dense(), tested_.device);
+    if (outcome.violation) return worker_.with_location(*outcome.violation);
+    probe_driver();
     if (outcome.error) return std::nullopt;
     Finding finding("value fault", "accepts a bad value without an error");
     finding.is_warning = true;
-    return worker_.located(finding);
+    return worker_.with_location(finding);
   }
 
   Worker& worker_;
-  Subject subject_;
+  KernelUnderTest tested_;
   std::vector<Case> value_faults_;
-  Evidence evidence_;
+  MismatchStats mismatches_;
   std::optional<Finding> first_wrong_values_;
   std::optional<bool> ever_runs_;
-  size_t harmless_failures_ = 0;
+  size_t failures_without_restart_ = 0;
   size_t errors_in_a_row_ = 0;
-  size_t declined_ = 0;
+  size_t unsupported_cases_ = 0;
   bool driver_is_lost_ = false;
 };
 
@@ -201,7 +213,7 @@ class KernelCheck {
 
 void check_kernel(Worker& worker, const KernelEntry& entry, uint64_t seed,
                   std::optional<size_t> only) {
-  worker.doing("making its cases");
+  worker.set_activity("making its cases");
   KernelCheck(worker, entry, seed).run(only);
 }
 

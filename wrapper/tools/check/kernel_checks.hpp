@@ -1,18 +1,20 @@
-// Checking and timing one kernel, in a worker.
+// Checking or timing one kernel for one dtype. Both run in a worker process, and report through the
+// Worker: see supervisor.hpp.
 #pragma once
 
 #include <optional>
 
+#include "check/plugin_summary.hpp"
 #include "check/supervisor.hpp"
-#include "check/survey.hpp"
 
 namespace check {
 
-// With `only`, just the case of that number.
+// Runs all of the kernel's cases, or just the case with the number `only`.
 void check_kernel(Worker& worker, const KernelEntry& entry, uint64_t seed,
                   std::optional<size_t> only);
 
-// Gives the figures below. The last is missing if the CPU has no kernel for the job.
+// Reports the measurements that are named below, each for one call. kCpuSeconds is missing if the
+// CPU has no kernel to compare with.
 void time_kernel(Worker& worker, const KernelEntry& entry);
 constexpr const char* kSeconds = "seconds";
 constexpr const char* kBytes = "bytes";

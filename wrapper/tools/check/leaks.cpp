@@ -11,9 +11,9 @@
 namespace check {
 namespace {
 
-constexpr const char* kMeters[] = {"device memory, in tensors that it never deletes",
-                                   "device memory", "host memory"};
-using Usage = std::array<int64_t, std::size(kMeters)>;
+constexpr const char* kMemoryKinds[] = {"device memory, in tensors that it never deletes",
+                                        "device memory", "host memory"};
+using Usage = std::array<int64_t, std::size(kMemoryKinds)>;
 
 Usage usage_of(pd::Place place) {
 #if __GLIBC_PREREQ(2, 33)
@@ -29,17 +29,17 @@ Usage usage_of(pd::Place place) {
 
 }  // namespace
 
-// Caches and pools stop growing, and other users of a device do not keep step with our calls. So a
-// leak is growth in each of several ever longer rounds, at a steady rate in the last two, which
-// stops when the calls do.
+// A cache or a pool stops growing in the end, and another program's use of the device does not
+// follow our calls. So growth counts as a leak only if it happens in each of several ever longer
+// rounds, has about the same rate per call in the last two, and stops when the calls stop.
 std::optional<Finding> find_leak(pd::Place place, const std::function<void()>& action,
-                                 const std::function<void()>& settle) {
+                                 const std::function<void()>& wait) {
   constexpr int64_t kBatch = 8;
   constexpr int64_t kLeastPerCall = 8;
   const auto repeat = [&](int64_t calls) {
     for (int64_t i = 1; i <= calls; ++i) {
       action();
-      if (i % kBatch == 0) settle();
+      if (i % kBatch == 0) wait();
     }
     return usage_of(place);
   };
@@ -69,7 +69,7 @@ std::optional<Finding> find_leak(pd::Place place, const std::function<void()>& a
     const bool stops = at_rest[i] - before[i] < rate[i] * kLastRound / 8;
     if (stops && rate[i] >= kLeastPerCall && rate[i] < 2 * earlier_rate[i] &&
         earlier_rate[i] < 2 * rate[i]) {
-      return Finding("leak", std::string("leaks ") + kMeters[i],
+      return Finding("leak", std::string("leaks ") + kMemoryKinds[i],
                      "It keeps about " + common::counted(rate[i], "byte") + " each time.");
     }
   }

@@ -1,4 +1,4 @@
-// Telling a leak from a cache.
+// Finding a leak of device or host memory, without mistaking a growing cache for one.
 #pragma once
 
 #include <pdplug/place.hpp>
@@ -10,8 +10,9 @@
 
 namespace check {
 
-// Whether memory keeps growing as `action` is repeated. `settle` waits for its queued work.
+// Repeats `action`, and returns a finding if the memory in use keeps growing. `wait` must wait for
+// the work that `action` has queued.
 std::optional<Finding> find_leak(pd::Place place, const std::function<void()>& action,
-                                 const std::function<void()>& settle);
+                                 const std::function<void()>& wait);
 
 }  // namespace check

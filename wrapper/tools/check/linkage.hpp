@@ -1,4 +1,5 @@
-// What a shared object exports and needs, read from its file.
+// A shared object's linkage: the symbols that it exports, and the symbols and libraries that it
+// needs. It is read from the file, so it is known even for a plugin that cannot be loaded.
 #pragma once
 
 #include <optional>
@@ -13,7 +14,8 @@ struct Linkage {
   std::vector<std::string> libraries;
 };
 
-// Nothing unless it is a 64-bit ELF file whose section headers show its dynamic symbols.
+// Returns nothing unless `path` is a 64-bit ELF file whose section headers show its dynamic
+// symbols.
 std::optional<Linkage> linkage_of(const std::string& path);
 
 }  // namespace check

@@ -7,7 +7,8 @@
 namespace check {
 namespace {
 
-// Paddle has many kernels named X_raw and X_grad, and it is their X that would be misspelt.
+// Paddle has many real kernels named X_raw and X_grad. The first kind is never taken for a typo.
+// The second is compared without "_grad", which would make any two such names look alike.
 bool is_likely_typo(std::string_view name, std::string_view meant) {
   constexpr std::string_view kGrad = "_grad";
   if (meant.size() > name.size() + 2 || common::ends_with(name, "_raw")) return false;
@@ -17,7 +18,8 @@ bool is_likely_typo(std::string_view name, std::string_view meant) {
   return common::nearest(name, {meant}) != nullptr;
 }
 
-// What is left of a name without the ways in which frameworks differ: LayerNorm, reduce_sum.
+// Removes the case, underscores, prefixes and suffix in which frameworks' names differ. For
+// example, LayerNorm gives "layernorm", and reduce_sum gives "sum".
 std::string stem_of(std::string_view name) {
   for (const std::string_view prefix : {"reduce_", "elementwise_"}) {
     if (common::starts_with(name, prefix)) name.remove_prefix(prefix.size());

@@ -1,4 +1,4 @@
-// Telling a misspelt op from a new one.
+// Guessing whether an unknown op name is a misspelling of a known one, or a new op.
 #pragma once
 
 #include <string_view>
@@ -6,7 +6,7 @@
 
 namespace check {
 
-// The item of `known` that `name` was likely meant to be, or null.
+// Returns the item of `known` that `name` was probably meant to be, or null.
 const std::string_view* op_meant_by(std::string_view name,
                                     const std::vector<std::string_view>& known);
 

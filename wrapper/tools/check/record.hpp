@@ -1,4 +1,5 @@
-// Lists of strings as bytes, for a child process to send to its parent.
+// How a child process sends data to its parent. A record is a list of strings. As bytes, it is the
+// number of strings, and then each one's length and contents.
 #pragma once
 
 #include <cstring>
@@ -22,7 +23,7 @@ inline std::string packed(const Record& record) {
   return bytes;
 }
 
-// Takes the first record off `bytes`, if all of it is there.
+// Removes the first record from `bytes` and returns it. Returns nothing if it has not all arrived.
 inline std::optional<Record> take_record(std::string_view& bytes) {
   std::string_view rest = bytes;
   const auto take = [&](size_t& size) {

@@ -8,7 +8,8 @@
 namespace check {
 namespace {
 
-// Printed commands have their control characters escaped, which only $'...' undoes.
+// Quotes a word for the shell. A report prints control characters as \xNN, and only the shell's
+// $'...' quoting turns those back.
 std::string shell_word(const std::string& word) {
   constexpr const char* kPlain =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@";
@@ -77,8 +78,8 @@ std::string Report::replay(const Result& result, const Finding& finding) const {
   if (result.part == kKernelsPart) {
     words.insert(words.end(),
                  {"--op", result.op, "--dtype", result.dtype, "--seed", std::to_string(seed)});
-    if (finding.step >= 0 && !finding.sums_up_cases)
-      words.insert(words.end(), {"--case", std::to_string(finding.step)});
+    if (finding.case_index >= 0 && !finding.needs_all_cases)
+      words.insert(words.end(), {"--case", std::to_string(finding.case_index)});
   } else {
     words.insert(words.end(), {"--part", result.part});
   }
@@ -87,9 +88,9 @@ std::string Report::replay(const Result& result, const Finding& finding) const {
 }
 
 size_t Report::absent_count() const {
-  if (!covers_all_kernels || survey.device_type.empty()) return 0;
-  std::map<std::string, BuiltInOp> absent = survey.built_in;
-  for (const KernelEntry& kernel : survey.kernels) {
+  if (!covers_all_kernels || summary.device_type.empty()) return 0;
+  std::map<std::string, BuiltInOp> absent = summary.built_in;
+  for (const KernelEntry& kernel : summary.kernels) {
     if (kernel.tier != 0) absent.at(kernel.op).dtypes.erase(kernel.dtype);
   }
   size_t count = 0;
@@ -102,11 +103,11 @@ std::map<uint32_t, std::vector<std::string>> Report::missing_by_tier() const {
   for (const Result& result : results) {
     if (result.status() == Status::kPassed) passing.emplace(result.op, result.dtype);
   }
-  for (const KernelEntry& kernel : survey.kernels) {
+  for (const KernelEntry& kernel : summary.kernels) {
     if (kernel.tier == 0) passing.erase({kernel.op, PD_DataTypeGetName(kernel.dtype)});
   }
   std::map<uint32_t, std::vector<std::string>> missing;
-  for (const auto& [name, op] : survey.built_in) {
+  for (const auto& [name, op] : summary.built_in) {
     std::vector<std::string>& names = missing[op.tier];
     if (!passing.count({name, common::starts_with(name, "bitwise_") ? "bool" : "float32"}))
       names.push_back(name);

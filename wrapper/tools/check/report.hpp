@@ -1,27 +1,31 @@
-// A whole run of `pdplug check`, and the ways to write it down.
+// The results of a whole run of `pdplug check`, and writing them as text, JSON or JUnit XML.
+//
+// A replay is a command that shows one finding again. A tier is a group of built-in ops; a vendor
+// implements the tiers in order.
 #pragma once
 
-#include "check/survey.hpp"
+#include "check/plugin_summary.hpp"
 #include "common/json.hpp"
 
 namespace check {
 
 struct Report {
-  Survey survey;
+  PluginSummary summary;
   std::string plugin;  // as the user named it
   uint64_t seed = 0;
-  bool covers_all_kernels = true;
+  bool covers_all_kernels = true;    // false if only some were chosen, or the plugin did not load
   std::vector<std::string> command;  // the words with which every replay starts
   std::vector<Result> results;
 
-  // Of one part's checks, or with "" of all.
+  // Counts the checks of one part by status, or with "" those of all parts.
   Counts counts(std::string_view part = "") const;
   size_t warning_count() const;
 
   // For --strict: fails the checks that have warnings, and the kernels that were not verified.
   void make_strict();
 
-  // Unchecked if nothing failed, but no case of the device or of a kernel passed.
+  // The status of the whole run. It is kUnchecked if nothing failed, but no case of the device or
+  // of a kernel passed either.
   Status verdict() const;
 
   // A shell command that shows the finding again.
@@ -30,17 +34,18 @@ struct Report {
   // How many of the CPU plugin's kernels this one lacks, so that calls fall back.
   size_t absent_count() const;
 
-  // For each tier, the ops that have no passing kernel for the dtype that they are most used with.
+  // Returns, for each tier, the ops that have no passing float32 kernel. The bitwise ops need a
+  // bool kernel instead.
   std::map<uint32_t, std::vector<std::string>> missing_by_tier() const;
 };
 
-// All that is known of a finding but its fault, a line for each fact.
+// Formats the lines that go under a finding's heading: its case, input, values, note and replay.
 std::string finding_text(const Report& report, const Result& result, const Finding& finding);
 
 std::string report_text(const Report& report);
 std::string report_json(const Report& report);
 std::string report_junit(const Report& report);
 
-common::Json plugin_json(const Survey& survey);
+common::Json plugin_json(const PluginSummary& summary);
 
 }  // namespace check

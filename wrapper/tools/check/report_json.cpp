@@ -1,4 +1,4 @@
-// A report, as JSON.
+// Writing a report as JSON.
 #include "check/report.hpp"
 
 namespace check {
@@ -38,12 +38,12 @@ Json result_json(const Report& report, const Result& result) {
 
 }  // namespace
 
-Json plugin_json(const Survey& survey) {
-  return Json::object({{"name", survey.name},
-                       {"version", survey.version},
-                       {"path", survey.path},
-                       {"abi", survey.abi.json()},
-                       {"devices", Json::array(survey.devices)}});
+Json plugin_json(const PluginSummary& summary) {
+  return Json::object({{"name", summary.name},
+                       {"version", summary.version},
+                       {"path", summary.path},
+                       {"abi", summary.abi.json()},
+                       {"devices", Json::array(summary.devices)}});
 }
 
 std::string report_json(const Report& report) {
@@ -55,7 +55,7 @@ std::string report_json(const Report& report) {
     if (report.covers_all_kernels)
       tiers.push_back(Json::object({{"tier", tier}, {"missing", Json::array(missing)}}));
   }
-  const Json json = Json::object({{"plugin", plugin_json(report.survey)},
+  const Json json = Json::object({{"plugin", plugin_json(report.summary)},
                                   {"seed", report.seed},
                                   {"verdict", status_name(report.verdict())},
                                   {"counts", counts_json(report.counts())},

@@ -1,4 +1,4 @@
-// A report, as JUnit's XML.
+// Writing a report as JUnit XML.
 #include "check/report.hpp"
 #include "common/text.hpp"
 

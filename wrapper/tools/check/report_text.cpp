@@ -1,4 +1,4 @@
-// A report, for a person.
+// Writing a report as text, for a person to read.
 #include <algorithm>
 #include <optional>
 
@@ -25,7 +25,7 @@ std::string padded(std::string text, size_t width) {
   return text;
 }
 
-// `lead`, and then the items, on as many lines as they need.
+// Returns `lead` followed by the items, wrapped to the width of the page.
 std::string wrapped(const std::string& lead, const std::vector<std::string>& items) {
   std::string text = lead;
   size_t column = lead.size();
@@ -39,7 +39,7 @@ std::string wrapped(const std::string& lead, const std::vector<std::string>& ite
 }
 
 std::string matrix_row(const std::string& title, const std::vector<std::string_view>& cells) {
-  constexpr size_t kTitleWidth = 33;  // that of the longest built-in op
+  constexpr size_t kTitleWidth = 33;  // fits the longest name of a built-in op
   std::string row = title.size() > kTitleWidth ? title + "\n" + padded("", kTitleWidth)
                                                : padded(title, kTitleWidth);
   for (size_t i = 0; i < cells.size(); ++i)
@@ -47,6 +47,7 @@ std::string matrix_row(const std::string& title, const std::vector<std::string_v
   return row.erase(row.find_last_not_of(' ') + 1) + "\n";
 }
 
+// The matrix has a row for each op and a column for each dtype.
 std::string matrix_text(const Report& report) {
   std::map<std::string, std::map<std::string, Status>> by_op;
   for (const Result& result : report.results) {
@@ -58,7 +59,7 @@ std::string matrix_text(const Report& report) {
   for (const Column& column : kColumns) headings.push_back(column.heading);
   std::string text;
   std::optional<uint32_t> tier;
-  for (const KernelEntry& kernel : report.survey.kernels) {
+  for (const KernelEntry& kernel : report.summary.kernels) {
     const auto row = by_op.extract(kernel.op);
     if (!row) continue;
     if (std::exchange(tier, kernel.tier) != kernel.tier)
@@ -69,7 +70,7 @@ std::string matrix_text(const Report& report) {
       constexpr std::string_view kMarks = "+~?X";
       const auto found = row.mapped().find(PD_DataTypeGetName(column.dtype));
       const bool absent = kernel.tier != 0 && report.covers_all_kernels &&
-                          report.survey.built_in.at(kernel.op).dtypes.count(column.dtype);
+                          report.summary.built_in.at(kernel.op).dtypes.count(column.dtype);
       cells.push_back(found != row.mapped().end()
                           ? kMarks.substr(static_cast<size_t>(found->second), 1)
                       : absent ? "."
@@ -85,8 +86,8 @@ std::string matrix_text(const Report& report) {
 
 std::string tiers_text(const Report& report) {
   if (!report.covers_all_kernels || report.verdict() == Status::kUnchecked) return "";
-  // A plugin that adds ops to another's device is not trying for a tier.
-  if (report.survey.device_type.empty() && report.survey.name != "cpu") return "";
+  // Tiers do not apply to a plugin that only adds ops to another plugin's device.
+  if (report.summary.device_type.empty() && report.summary.name != "cpu") return "";
   for (const auto& [tier, missing] : report.missing_by_tier()) {
     if (!missing.empty())
       return "\n" +
@@ -95,7 +96,8 @@ std::string tiers_text(const Report& report) {
   return "\nEvery tier is complete.\n";
 }
 
-// The checks that were not passed for each reason. A kernel's dtypes are in the matrix.
+// Lists the unsupported and unchecked checks, grouped by reason. A kernel is listed by its op
+// alone, because the matrix shows the dtypes.
 std::string reasons_text(const Report& report) {
   std::map<std::string, std::vector<std::string>> names_by_reason;
   std::vector<std::string> optional;
@@ -146,40 +148,43 @@ std::string findings_text(const Report& report) {
   return text;
 }
 
-// What neither passed nor failed, but for the device's optional callbacks.
-std::string gaps_text(const Report& report) {
-  size_t unchecked = 0, refusing = 0, choosy = 0, without_outputs = 0, others = 0;
+// Sums up the checks that neither passed nor failed. It leaves out the optional callbacks that the
+// device lacks.
+std::string unverified_text(const Report& report) {
+  size_t unchecked = 0, refusing_all = 0, refusing_some = 0, without_outputs = 0, others = 0;
   for (const Result& result : report.results) {
     const bool is_kernel = result.part == kKernelsPart;
     if (result.status() == Status::kUnchecked)
       ++(!is_kernel ? others : result.reason == kNoOutputs ? without_outputs : unchecked);
     if (result.status() == Status::kUnsupported && is_kernel)
-      ++(result.refused_every_case() ? refusing : choosy);
+      ++(result.refused_every_case() ? refusing_all : refusing_some);
   }
-  std::vector<std::string> gaps;
+  std::vector<std::string> unverified;
   const auto add = [&](size_t count, const char* noun, const char* predicate) {
-    if (count > 0) gaps.push_back(common::counted(count, noun) + predicate);
+    if (count > 0) unverified.push_back(common::counted(count, noun) + predicate);
   };
   add(unchecked, "kernel", unchecked == 1 ? " was unchecked" : " were unchecked");
-  add(refusing, "kernel", " refused every case");
-  add(choosy, "kernel", " refused some cases");
+  add(refusing_all, "kernel", " refused every case");
+  add(refusing_some, "kernel", " refused some cases");
   add(without_outputs, "kernel", " had no outputs to check");
   add(others, "check", " of the file or device did not run");
-  return common::join(gaps);
+  return common::join(unverified);
 }
 
 std::string verdict_text(const Report& report) {
   const Status verdict = report.verdict();
-  const std::string gaps = gaps_text(report);
+  const std::string unverified = unverified_text(report);
   const size_t warnings = report.warning_count();
   const std::string with = warnings == 0 ? "" : ", with " + common::counted(warnings, "warning");
   if (verdict == Status::kUnchecked)
-    return "NOT CHECKED" + with + ": " + (gaps.empty() ? "there was nothing to try" : gaps);
-  if (verdict == Status::kFailed) return "FAILED" + with + (gaps.empty() ? "" : ", and " + gaps);
-  return "PASSED" + with + (gaps.empty() ? "" : ", but " + gaps);
+    return "NOT CHECKED" + with + ": " +
+           (unverified.empty() ? "there was nothing to try" : unverified);
+  if (verdict == Status::kFailed)
+    return "FAILED" + with + (unverified.empty() ? "" : ", and " + unverified);
+  return "PASSED" + with + (unverified.empty() ? "" : ", but " + unverified);
 }
 
-std::string summary_text(const Report& report) {
+std::string totals_text(const Report& report) {
   std::vector<std::vector<std::string>> rows{{""}};
   for (const Status status : kEveryStatus) rows[0].emplace_back(status_name(status));
   for (const char* part : kEveryPart) {
@@ -213,16 +218,17 @@ std::string finding_text(const Report& report, const Result& result, const Findi
 }
 
 std::string report_text(const Report& report) {
-  const Survey& survey = report.survey;
+  const PluginSummary& summary = report.summary;
   std::string text = common::printable(report.plugin) + "\n";
-  if (survey.refusal.empty()) {
-    text = common::printable(survey.name + " " + survey.version + " (ABI " + survey.abi.text() +
-                             "), " + survey.path) +
-           "\n" + (survey.devices.empty() ? "" : "devices " + common::join(survey.devices) + "; ") +
+  if (summary.load_error.empty()) {
+    text = common::printable(summary.name + " " + summary.version + " (ABI " + summary.abi.text() +
+                             "), " + summary.path) +
+           "\n" +
+           (summary.devices.empty() ? "" : "devices " + common::join(summary.devices) + "; ") +
            "seed " + std::to_string(report.seed) + "\n";
   }
   return text + matrix_text(report) + reasons_text(report) + tiers_text(report) +
-         findings_text(report) + summary_text(report);
+         findings_text(report) + totals_text(report);
 }
 
 }  // namespace check

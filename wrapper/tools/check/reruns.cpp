@@ -1,89 +1,92 @@
-// A kernel that is right on its own may still be wrong among other work, devices or threads.
-#include "check/examiner.hpp"
+// The reruns of kernel_under_test.hpp. A kernel that is right when it runs alone may still be wrong
+// behind other work, on another device or on several threads, and it may leak.
+#include "check/case_checker.hpp"
+#include "check/kernel_under_test.hpp"
 #include "check/leaks.hpp"
-#include "check/subject.hpp"
 #include "check/threads.hpp"
 #include "check/value_text.hpp"
 
 namespace check {
 namespace {
 
-std::optional<Finding> fault_of(const Subject& subject, const Trial& trial,
+std::optional<Finding> fault_of(const KernelUnderTest& tested, const PreparedCase& prepared,
                                 const Outcome& outcome) {
-  Evidence ignored;
-  return Examiner(trial, subject.station, subject.worker, ignored).fault_in(outcome);
+  MismatchStats ignored;
+  return CaseChecker(prepared, tested.device, tested.worker, ignored).fault_in(outcome);
 }
 
-// Up to `count` cases that pass when they are run plainly: the largest up to a size. The last of
-// them is the one that a finding shows.
-std::vector<Trial> passing_trials(const Subject& subject, size_t count, size_t most_elements) {
-  std::vector<Trial> trials;
-  for (size_t i = subject.cases.size(); i-- > 0 && trials.size() < count;) {
-    if (subject.cases[i].range != Range::kEveryday) continue;
-    if (subject.cases[i].input_size() > most_elements && (i > 0 || !trials.empty())) continue;
-    Trial trial = subject.prepare(subject.cases[i]);
-    if (!fault_of(subject, trial, trial.run(trial.dense(), subject.station)))
-      trials.push_back(std::move(trial));
+// Returns up to `count` cases that pass in the dense arrangement, preferring the largest that have
+// at most `most_elements` input elements. A finding will show the input of the last one.
+std::vector<PreparedCase> passing_cases(const KernelUnderTest& tested, size_t count,
+                                        size_t most_elements) {
+  std::vector<PreparedCase> cases;
+  for (size_t i = tested.cases.size(); i-- > 0 && cases.size() < count;) {
+    if (tested.cases[i].range != Range::kEveryday) continue;
+    if (tested.cases[i].input_size() > most_elements && (i > 0 || !cases.empty())) continue;
+    PreparedCase prepared = tested.prepare(tested.cases[i]);
+    if (!fault_of(tested, prepared, prepared.run(prepared.dense(), tested.device)))
+      cases.push_back(std::move(prepared));
   }
-  if (trials.empty())
-    throw NoVerdict(subject.has_reference() ? Status::kUnsupported : Status::kUnchecked, "");
-  subject.worker.describe_input(call_text(subject.op, trials.back().test()));
-  return trials;
+  if (cases.empty())
+    throw SkipCase(tested.has_reference() ? Status::kUnsupported : Status::kUnchecked, "");
+  tested.worker.set_input(call_text(tested.op, cases.back().test()));
+  return cases;
 }
 
-std::optional<Finding> behind_queued_work(const Subject& subject) {
-  if (!subject.station.driver.queues_uploads()) return std::nullopt;
-  const std::vector<Trial> trials = passing_trials(subject, 1, 200);
-  Arrangement queued = trials[0].dense();
+std::optional<Finding> behind_queued_work(const KernelUnderTest& tested) {
+  if (!tested.device.driver.queues_uploads()) return std::nullopt;
+  const std::vector<PreparedCase> cases = passing_cases(tested, 1, 200);
+  Arrangement queued = cases[0].dense();
   queued.queues_uploads = true;
   for (int round = 0; round < 3; ++round) {
-    if (const auto finding = fault_of(subject, trials[0], trials[0].run(queued, subject.station)))
-      return explained(*finding, "race", "does not wait for the earlier work on its stream");
+    if (const auto finding = fault_of(tested, cases[0], cases[0].run(queued, tested.device)))
+      return with_cause(*finding, "race", "does not wait for the earlier work on its stream");
   }
   return std::nullopt;
 }
 
-std::optional<Finding> on_last_device(const Subject& subject) {
-  const pd::Place last = places_of(subject.station.driver.place()).back();
-  if (last == subject.station.driver.place()) return std::nullopt;
-  const std::vector<Trial> trials = passing_trials(subject, 1, 200);
+std::optional<Finding> on_last_device(const KernelUnderTest& tested) {
+  const pd::Place last = places_of(tested.device.driver.place()).back();
+  if (last == tested.device.driver.place()) return std::nullopt;
+  const std::vector<PreparedCase> cases = passing_cases(tested, 1, 200);
   const auto finding =
-      fault_of(subject, trials[0], trials[0].run(trials[0].dense(), Station(last)));
+      fault_of(tested, cases[0], cases[0].run(cases[0].dense(), DeviceAndStream(last)));
   if (!finding) return std::nullopt;
-  return explained(*finding, "device", std::string("does not work on ") + last.name());
+  return with_cause(*finding, "device", std::string("does not work on ") + last.name());
 }
 
-// Each thread has other values, or scratch memory that they share would do no harm.
-std::optional<Finding> on_several_threads(const Subject& subject) {
-  const std::vector<Trial> trials = passing_trials(subject, 3, 5000);
+// The threads run different cases. With equal values, a race on shared scratch memory would still
+// give the right results.
+std::optional<Finding> on_several_threads(const KernelUnderTest& tested) {
+  const std::vector<PreparedCase> cases = passing_cases(tested, 3, 5000);
   std::array<std::array<Outcome, 3>, 3> outcomes;
   on_threads(outcomes.size(), [&](size_t thread) {
-    const Trial& trial = trials[thread % trials.size()];
-    const Station station(subject.station.driver.place());
-    for (Outcome& outcome : outcomes[thread]) outcome = trial.run(trial.dense(), station);
+    const PreparedCase& prepared = cases[thread % cases.size()];
+    const DeviceAndStream device(tested.device.driver.place());
+    for (Outcome& outcome : outcomes[thread]) outcome = prepared.run(prepared.dense(), device);
   });
   for (size_t thread = 0; thread < outcomes.size(); ++thread) {
     for (const Outcome& outcome : outcomes[thread]) {
-      const Trial& trial = trials[thread % trials.size()];
-      if (const auto finding = fault_of(subject, trial, outcome)) {
-        subject.worker.describe_input(call_text(subject.op, trial.test()));
-        return explained(*finding, "threads", "does not work on several threads at once");
+      const PreparedCase& prepared = cases[thread % cases.size()];
+      if (const auto finding = fault_of(tested, prepared, outcome)) {
+        tested.worker.set_input(call_text(tested.op, prepared.test()));
+        return with_cause(*finding, "threads", "does not work on several threads at once");
       }
     }
   }
   return std::nullopt;
 }
 
-std::optional<Finding> for_leaks(const Subject& subject) {
-  const pd::Place place = subject.station.driver.place();
-  const Case test = passing_trials(subject, 1, 200)[0].test();
-  const pd::StreamScope scope(subject.station.stream);
-  ResidentCall call(subject.kernel, subject.dtype, test.inputs, test.attrs, place);
-  const auto settle = [&] {
-    subject.station.stream.synchronize();
-    subject.worker.beat();
+std::optional<Finding> many_times_for_leaks(const KernelUnderTest& tested) {
+  const pd::Place place = tested.device.driver.place();
+  const Case test = passing_cases(tested, 1, 200)[0].test();
+  const pd::StreamScope scope(tested.device.stream);
+  RepeatedCall call(tested.kernel, tested.dtype, test.inputs, test.attrs, place);
+  const auto wait = [&] {
+    tested.device.stream.synchronize();
+    tested.worker.heartbeat();
   };
-  return find_leak(place, [&] { call.into_new_outputs(); }, settle);
+  return find_leak(place, [&] { call.run_with_new_outputs(); }, wait);
 }
 
 }  // namespace
@@ -91,6 +94,6 @@ std::optional<Finding> for_leaks(const Subject& subject) {
 const std::array<Rerun, 4> kReruns{{{"behind queued uploads", behind_queued_work},
                                     {"on the last device", on_last_device},
                                     {"on several threads", on_several_threads},
-                                    {"many calls", for_leaks}}};
+                                    {"many calls", many_times_for_leaks}}};
 
 }  // namespace check

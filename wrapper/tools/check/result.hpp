@@ -1,4 +1,9 @@
-// What a check finds.
+// What the conformance kit reports, and the terms that all of its files use.
+//
+// A check tests one thing: a property of the plugin's file or device, or one kernel for one dtype.
+// It runs one or more numbered cases, and ends with a Result. A fault is something that the plugin
+// does wrong, and a Finding describes one. The three parts of a run are the checks of the file, of
+// the device and of the kernels.
 #pragma once
 
 #include <array>
@@ -9,10 +14,10 @@
 
 namespace check {
 
-// From best to worst.
+// The order is from best to worst. docs/check.md says what each means.
 enum class Status { kPassed, kUnsupported, kUnchecked, kFailed };
 
-// In the order of a report.
+// The statuses in the order in which a report lists them.
 constexpr Status kEveryStatus[] = {Status::kPassed, Status::kFailed, Status::kUnsupported,
                                    Status::kUnchecked};
 
@@ -21,6 +26,7 @@ inline const char* status_name(Status status) {
   return kNames[static_cast<int>(status)];
 }
 
+// How many cases, or checks, have each status.
 struct Counts {
   std::array<size_t, 4> by_status{};
 
@@ -33,17 +39,19 @@ struct Finding {
   Finding(std::string kind, std::string fault, std::string detail = "")
       : kind(std::move(kind)), fault(std::move(fault)), detail(std::move(detail)) {}
 
-  std::string kind;   // a check keeps its first finding of each kind
+  std::string kind;   // a short tag; a check reports only one finding of each kind
   std::string fault;  // what the plugin did: "ignores the strides of x"
   std::string detail;
   std::string where;  // the case, and how its tensors were laid out
   std::string input;  // a line for each argument
   std::string expected;
   std::string actual;
-  int64_t step = -1;  // the number of the case, if it was in one
+  int64_t case_index = -1;  // -1 if the fault did not happen in a case
   bool is_warning = false;
-  bool is_vague = false;       // a later one of its kind may tell more, and then replaces it
-  bool sums_up_cases = false;  // its fault was named from all of the cases
+  // The finding says little, so a later and more exact one of the same kind replaces it.
+  bool is_provisional = false;
+  // The fault was worked out from all of the cases, so a replay must run them all.
+  bool needs_all_cases = false;
 };
 
 // The values of Result::part.
@@ -52,10 +60,10 @@ constexpr const char* kDevicePart = "device";
 constexpr const char* kKernelsPart = "kernels";
 constexpr const char* kEveryPart[] = {kBinaryPart, kDevicePart, kKernelsPart};
 
-// The reason for the one kind of unchecked kernel that its author can do nothing about.
+// A Result::reason. The kernel's author can do nothing about this one, so --strict allows it.
 constexpr const char* kNoOutputs = "the op has no outputs";
 
-// One check: a property of the file or of the device, or one kernel for one dtype.
+// The result of one check.
 struct Result {
   Result(std::string part, std::string name) : part(std::move(part)), name(std::move(name)) {}
 
@@ -66,15 +74,16 @@ struct Result {
   Counts cases;
   std::string reason;  // why some cases are unsupported or unchecked
   std::vector<Finding> findings;
-  std::map<std::string, double> figures;
-  bool fails_strictly = false;  // though none of its cases failed
+  std::map<std::string, double> measurements;  // from `pdplug bench`, by name
+  bool fails_strictly = false;  // --strict fails the check, though none of its cases failed
 
+  // Counts one more case. Only the first reason is kept.
   void count(Status outcome, const std::string& why = "") {
     ++cases[outcome];
     if (reason.empty()) reason = why;
   }
 
-  // That of its worst case.
+  // A check has the status of its worst case.
   Status status() const {
     if (fails_strictly) return Status::kFailed;
     for (const Status worst :

@@ -10,7 +10,7 @@
 #include <sstream>
 #include <system_error>
 
-#include "check/slate.hpp"
+#include "check/worker_protocol.hpp"
 #include "common/child_process.hpp"
 #include "common/descriptor.hpp"
 #include "common/text.hpp"
@@ -18,73 +18,79 @@
 namespace check {
 namespace {
 
-// Each hang costs the whole time limit.
+// Each hang takes the whole time limit, so a check or a task is abandoned after a few.
 constexpr size_t kMostHangsPerCheck = 2;
 constexpr size_t kMostHangsPerTask = 3;
 
 struct Unmap {
-  void operator()(Slate* slate) const { munmap(slate, sizeof(Slate)); }
+  void operator()(WorkerProgress* progress) const { munmap(progress, sizeof(WorkerProgress)); }
 };
 
-std::unique_ptr<Slate, Unmap> shared_slate() {
-  void* memory =
-      mmap(nullptr, sizeof(Slate), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+std::unique_ptr<WorkerProgress, Unmap> map_shared_progress() {
+  void* memory = mmap(nullptr, sizeof(WorkerProgress), PROT_READ | PROT_WRITE,
+                      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED)
     throw std::system_error(errno, std::generic_category(), "cannot share memory");
-  return std::unique_ptr<Slate, Unmap>(new (memory) Slate());
+  return std::unique_ptr<WorkerProgress, Unmap>(new (memory) WorkerProgress());
 }
 
-void keep(Result& result, Finding finding) {
+// A result keeps the first finding of each kind, unless a later one is from the same case or the
+// first was provisional.
+void add_finding(Result& result, Finding finding) {
   for (Finding& earlier : result.findings) {
     if (earlier.kind != finding.kind) continue;
-    if (earlier.step == finding.step || (earlier.is_vague && !finding.is_vague))
+    if (earlier.case_index == finding.case_index ||
+        (earlier.is_provisional && !finding.is_provisional))
       earlier = std::move(finding);
     return;
   }
   result.findings.push_back(std::move(finding));
 }
 
-// One task, through as many processes as it takes.
+// Runs one task, and starts a new worker for it whenever one is lost or asks for a restart.
 class RunningTask {
  public:
-  RunningTask(Task& task, const Supervision& supervision)
-      : task_(task), supervision_(supervision) {}
+  RunningTask(Task& task, const WorkerOptions& worker_options)
+      : task_(task), worker_options_(worker_options) {}
 
-  size_t checks_left() const { return task_.checks.size() - cursor_.check; }
-  Result& current() const { return task_.checks.at(cursor_.check).result; }
+  size_t checks_left() const { return task_.checks.size() - resume_.check; }
+  Result& current() const { return task_.checks.at(resume_.check).result; }
 
-  // `seconds` have passed since the last time. False once the task is over.
+  // Polls the worker. `seconds` is the time since the last poll. Returns false once the task is
+  // over.
   bool advance(double seconds) {
     if (checks_left() == 0) return false;
     if (!child_) start();
     const bool alive = child_->poll(received_);
     read_records();
-    const uint64_t beats = slate_->beats;
-    silence_ = std::exchange(beats_, beats) == beats ? silence_ + seconds : 0;
+    const uint64_t heartbeats = progress_->heartbeats;
+    seconds_since_heartbeat_ = std::exchange(heartbeats_, heartbeats) == heartbeats
+                                   ? seconds_since_heartbeat_ + seconds
+                                   : 0;
     const double limit =
-        slate_->loading ? time_to_load(supervision_.timeout) : supervision_.timeout;
+        progress_->loading ? time_to_load(worker_options_.timeout) : worker_options_.timeout;
     if (checks_left() == 0) return false;
     if (restarting_) {
       child_.reset();
     } else if (!alive) {
-      lose({"crash", child_->ending()});
-    } else if (silence_ > limit) {
+      handle_lost_worker({"crash", child_->how_it_ended()});
+    } else if (seconds_since_heartbeat_ > limit) {
       std::ostringstream fault;
       fault << "hangs: it did not finish within " << limit << " s";
       ++check_hangs_, ++task_hangs_;
-      lose({"hang", fault.str(), "If it is only slow, raise --timeout."});
+      handle_lost_worker({"hang", fault.str(), "If it is only slow, raise --timeout."});
     }
     return checks_left() > 0;
   }
 
  private:
   void start() {
-    slate_ = shared_slate();
+    progress_ = map_shared_progress();
     received_.clear();
-    silence_ = 0;
+    seconds_since_heartbeat_ = 0;
     restarting_ = false;
-    child_ = std::make_unique<common::Child>(
-        [&](int pipe) { work_on(task_, cursor_, supervision_.plugin, pipe, *slate_); });
+    child_ = std::make_unique<common::ChildProcess>(
+        [&](int pipe) { run_worker(task_, resume_, worker_options_.plugin, pipe, *progress_); });
   }
 
   void read_records() {
@@ -98,12 +104,13 @@ class RunningTask {
   }
 
   void apply(const Record& record) {
-    if (record[0] == message::kFinding) keep(current(), finding_from(record));
-    if (record[0] == message::kFigure)
-      record.at(2).copy(reinterpret_cast<char*>(&current().figures[record.at(1)]), sizeof(double));
+    if (record[0] == message::kFinding) add_finding(current(), decode_finding(record));
+    if (record[0] == message::kMeasurement)
+      record.at(2).copy(reinterpret_cast<char*>(&current().measurements[record.at(1)]),
+                        sizeof(double));
     if (record[0] == message::kCaseEnded) {
       current().count(static_cast<Status>(std::stoi(record.at(1))), record.at(2));
-      cursor_.step = std::stoul(record.at(3));
+      resume_.case_index = std::stoul(record.at(3));
     }
     if (record[0] == message::kCheckEnded) next_check();
     if (record[0] == message::kRestart) restarting_ = true;
@@ -111,44 +118,45 @@ class RunningTask {
 
   void next_check() {
     const Result& ended = current();
-    cursor_ = {cursor_.check + 1, 0};
+    resume_ = {resume_.check + 1, 0};
     check_hangs_ = 0;
     if (task_.stops_at_failure && ended.status() == Status::kFailed)
-      give_up("the check of " + ended.name + " failed");
+      skip_remaining_checks("the check of " + ended.name + " failed");
   }
 
-  void give_up(const std::string& reason) {
-    for (; checks_left() > 0; ++cursor_.check) current().count(Status::kUnchecked, reason);
+  void skip_remaining_checks(const std::string& reason) {
+    for (; checks_left() > 0; ++resume_.check) current().count(Status::kUnchecked, reason);
   }
 
-  void lose(Finding finding) {
+  void handle_lost_worker(Finding finding) {
     child_.reset();
-    keep(current(), slate_->located(std::move(finding)));
+    add_finding(current(), progress_->with_location(std::move(finding)));
     current().count(Status::kFailed);
-    cursor_.step = slate_->step + 1;
-    const bool in_case = slate_->step >= 0 && cursor_.step < slate_->step_count;
+    resume_.case_index = progress_->case_index + 1;
+    const bool in_case = progress_->case_index >= 0 && resume_.case_index < progress_->case_count;
     if (in_case && check_hangs_ < kMostHangsPerCheck && task_hangs_ < kMostHangsPerTask) return;
-    if (in_case) current().cases[Status::kUnchecked] += slate_->step_count - cursor_.step;
+    if (in_case) current().cases[Status::kUnchecked] += progress_->case_count - resume_.case_index;
     next_check();
-    if (slate_->loading) give_up("the plugin did not start");
+    if (progress_->loading) skip_remaining_checks("the plugin did not start");
     if (task_hangs_ >= kMostHangsPerTask)
-      give_up("not run after " + common::counted(task_hangs_, "hang"));
+      skip_remaining_checks("not run after " + common::counted(task_hangs_, "hang"));
   }
 
   Task& task_;
-  const Supervision& supervision_;
-  Cursor cursor_;
-  std::unique_ptr<Slate, Unmap> slate_;
-  std::unique_ptr<common::Child> child_;
+  const WorkerOptions& worker_options_;
+  ResumePoint resume_;
+  std::unique_ptr<WorkerProgress, Unmap> progress_;
+  std::unique_ptr<common::ChildProcess> child_;
   std::string received_;
   bool restarting_ = false;
-  uint64_t beats_ = 0;
-  double silence_ = 0;
+  uint64_t heartbeats_ = 0;
+  double seconds_since_heartbeat_ = 0;
   size_t check_hangs_ = 0;
   size_t task_hangs_ = 0;
 };
 
-// On a terminal, one line that is gone at the end. In a log, a line now and then in a long run.
+// Shows progress. A terminal gets one line that is rewritten, and erased at the end. A log gets a
+// new line every 30 seconds.
 class ProgressLine {
  public:
   ~ProgressLine() { show("", 0); }
@@ -173,20 +181,21 @@ class ProgressLine {
 
 }  // namespace
 
-void run_tasks(std::vector<Task>& tasks, const Supervision& supervision) {
+void run_tasks(std::vector<Task>& tasks, const WorkerOptions& worker_options) {
   size_t total = 0;
   for (const Task& task : tasks) total += task.checks.size();
   size_t waiting = total;
   auto next = tasks.begin();
   std::list<RunningTask> running;
-  ProgressLine progress;
+  ProgressLine progress_line;
   auto last = std::chrono::steady_clock::now();
   while (next != tasks.end() || !running.empty()) {
-    for (; next != tasks.end() && running.size() < supervision.processes; ++next) {
+    for (; next != tasks.end() && running.size() < worker_options.processes; ++next) {
       waiting -= next->checks.size();
-      running.emplace_back(*next, supervision);
+      running.emplace_back(*next, worker_options);
     }
-    // Time in which this process was stopped or starved is not held against a worker either.
+    // The time between two polls is capped below. If this process was suspended or starved of CPU,
+    // the workers probably were too, and that must not count as a hang.
     const auto now = std::chrono::steady_clock::now();
     const double seconds = std::chrono::duration<double>(now - std::exchange(last, now)).count();
     running.remove_if([&](RunningTask& task) { return !task.advance(std::min(seconds, 0.05)); });
@@ -194,9 +203,9 @@ void run_tasks(std::vector<Task>& tasks, const Supervision& supervision) {
 
     size_t done = total - waiting;
     for (const RunningTask& task : running) done -= task.checks_left();
-    progress.show("[" + std::to_string(done) + "/" + std::to_string(total) + "] " +
-                      running.front().current().name,
-                  seconds);
+    progress_line.show("[" + std::to_string(done) + "/" + std::to_string(total) + "] " +
+                           running.front().current().name,
+                       seconds);
     poll(nullptr, 0, 4);
   }
 }

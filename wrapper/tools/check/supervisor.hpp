@@ -1,4 +1,9 @@
-// Running checks in child processes, so that a crash or a hang costs one case.
+// Running checks in child processes, so that a crash or a hang in a plugin costs only one case.
+//
+// A worker is a child process that loads the plugin and runs checks. The supervisor is the parent,
+// which never loads the plugin: it starts workers and collects their results. A worker is lost if
+// it crashes, exits, or sends no heartbeat within the time limit. The supervisor then fails the
+// current case, and starts a new worker at the next one.
 #pragma once
 
 #include <pdplug/catalog.h>
@@ -11,46 +16,54 @@
 
 namespace check {
 
-struct Slate;
+struct WorkerProgress;
 
-// A check's line to the parent. A check is a series of numbered cases; after one is lost, a new
-// process runs the check again from first_step().
+// What a check uses, inside a worker, to report to the supervisor. A check is a series of numbered
+// cases. It must start at first_case(), since an earlier worker may have run those before it.
 class Worker {
  public:
-  Worker(const PD_PluginInfo& plugin, int pipe, Slate& slate, size_t first_step, size_t failures)
-      : plugin_(plugin), pipe_(pipe), slate_(slate), first_step_(first_step), failures_(failures) {}
+  Worker(const PD_PluginInfo& plugin, int pipe, WorkerProgress& progress, size_t first_case,
+         size_t failures)
+      : plugin_(plugin),
+        pipe_(pipe),
+        progress_(progress),
+        first_case_(first_case),
+        failures_(failures) {}
 
   const PD_PluginInfo& plugin() const { return plugin_; }
-  size_t first_step() const { return first_step_; }
-  // The check's failed cases so far, in this process or an earlier one.
+  size_t first_case() const { return first_case_; }
+  // The number of the check's cases that have failed so far, in this process or an earlier one.
   size_t failures() const { return failures_; }
 
-  // These say what to blame if the process is lost. Each also restarts the time limit.
-  void begin(size_t step, size_t step_count, std::string_view label);
-  void describe_input(std::string_view input);
-  void doing(std::string_view activity);
-  void beat();
+  // These record what the worker is doing, for the report of a fault or of a lost worker. All but
+  // set_input() also send a heartbeat, which restarts the time limit.
+  void begin_case(size_t case_index, size_t case_count, std::string_view label);
+  void set_input(std::string_view input);
+  void set_activity(std::string_view activity);
+  void heartbeat();
 
-  // Adds where it happened. A finding replaces one of the same kind from the same case.
-  Finding located(Finding finding) const;
+  // Fills in the current case, activity and input.
+  Finding with_location(Finding finding) const;
+  // A finding replaces an earlier one of the same kind from the same case.
   void report(const Finding& finding) const;
-  void measured(const std::string& figure, double value) const;
-  void end(Status status, const std::string& reason = "");
+  void report_measurement(const std::string& measurement, double value) const;
+  void end_case(Status status, const std::string& reason = "");
 
-  // After end(): goes on in a new process, because this one may have been damaged.
+  // Exits, and has the supervisor go on in a new worker, because the plugin may have damaged this
+  // process. Call end_case() first.
   [[noreturn]] void restart() const;
 
  private:
   const PD_PluginInfo& plugin_;
   int pipe_;
-  Slate& slate_;
-  size_t first_step_;
+  WorkerProgress& progress_;
+  size_t first_case_;
   size_t failures_;
 };
 
-// Thrown to end a case that cannot be judged. The message is the reason.
-struct NoVerdict : std::runtime_error {
-  NoVerdict(Status status, const std::string& reason) : runtime_error(reason), status(status) {}
+// Thrown to end a case as unsupported or unchecked. The message is the reason.
+struct SkipCase : std::runtime_error {
+  SkipCase(Status status, const std::string& reason) : runtime_error(reason), status(status) {}
   Status status;
 };
 
@@ -62,19 +75,19 @@ struct Check {
 // Checks that run one after another in one process.
 struct Task {
   std::vector<Check> checks;
-  bool stops_at_failure = false;  // each check relies on those before it
+  bool stops_at_failure = false;  // after a failed check, the rest are unchecked
 };
 
-struct Supervision {
+struct WorkerOptions {
   std::string plugin;
-  double timeout = 0;  // seconds, for one call into the plugin
-  size_t processes = 1;
+  double timeout = 0;    // seconds, for one call into the plugin
+  size_t processes = 1;  // the most workers that run at once
 };
 
-// Fills in the results, and shows progress on stderr.
-void run_tasks(std::vector<Task>& tasks, const Supervision& supervision);
+// Runs the tasks in workers, fills in each check's result, and shows progress on stderr.
+void run_tasks(std::vector<Task>& tasks, const WorkerOptions& worker_options);
 
-// Starting a driver takes longer than anything that it does later.
+// Loading gets a longer time limit, because starting a driver is slower than any later call.
 inline double time_to_load(double timeout) { return 3 * timeout; }
 
 }  // namespace check

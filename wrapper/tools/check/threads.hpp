@@ -1,4 +1,4 @@
-// Provoking races.
+// Starting a job on several threads at the same moment, to provoke races.
 #pragma once
 
 #include <atomic>
@@ -9,7 +9,8 @@
 
 namespace check {
 
-// Runs `job` on several threads at once, and passes on the first thing that one of them throws.
+// Runs `job` on `count` threads, giving each its index, and waits for them. If any of them throws,
+// one of the exceptions is rethrown.
 inline void on_threads(size_t count, const std::function<void(size_t)>& job) {
   std::atomic<size_t> started{0};
   std::vector<std::exception_ptr> errors(count);

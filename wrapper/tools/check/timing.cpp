@@ -1,14 +1,15 @@
-// Timing one kernel, and the CPU's for the same job.
+// Timing one kernel for `pdplug bench`, and the CPU's kernel on the same case.
 #include <algorithm>
 #include <chrono>
 
-#include "check/arguments.hpp"
+#include "check/kernel_call.hpp"
 #include "check/kernel_checks.hpp"
 
 namespace check {
 namespace {
 
-// An op reads of these inputs nothing, or only as much as it writes.
+// An input that its op does not read in full, which matters for the rate in GB/s. The op reads
+// either none of its elements, or only as many bytes as it writes.
 struct PartlyRead {
   std::string_view op;
   size_t input;
@@ -28,7 +29,7 @@ constexpr PartlyRead kPartlyRead[] = {{"embedding", 1, true},
                                       {"nll_loss_grad", 0},
                                       {"max_pool2d_with_index_grad", 0}};
 
-double bytes_moved(const PD_OpInfo& op, const TimedCase& test, const ResidentCall& call) {
+double bytes_moved(const PD_OpInfo& op, const TimedCase& test, const RepeatedCall& call) {
   double written = 0;
   for (const pd::Tensor& output : call.outputs())
     written += static_cast<double>(output.size() * PD_DataTypeGetSize(output.dtype()));
@@ -46,20 +47,21 @@ double bytes_moved(const PD_OpInfo& op, const TimedCase& test, const ResidentCal
   return read + written;
 }
 
-// The best of several batches, each long enough to hide the wait at its end.
-double seconds_per_call(Worker& worker, ResidentCall& call, pd::Place place) {
+// Times several batches of calls, and uses the fastest. A batch is made long enough that the wait
+// for the device at its end hardly counts.
+double seconds_per_call(Worker& worker, RepeatedCall& call, pd::Place place) {
   constexpr double kBatchSeconds = 0.003;
   constexpr double kMostSeconds = 0.05;
   constexpr int kBatches = 3;
   const auto time = [&](int64_t calls) {
-    worker.beat();
+    worker.heartbeat();
     const auto start = std::chrono::steady_clock::now();
-    for (int64_t i = 0; i < calls; ++i) call.into_same_outputs();
+    for (int64_t i = 0; i < calls; ++i) call.run_with_same_outputs();
     place.synchronize();
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
   // The first call allocates the outputs, and may compile the kernel.
-  call.into_new_outputs();
+  call.run_with_new_outputs();
   place.synchronize();
   int64_t calls = 1;
   double best = time(calls);
@@ -74,36 +76,36 @@ double seconds_per_call(Worker& worker, ResidentCall& call, pd::Place place) {
 void time_kernel(Worker& worker, const KernelEntry& entry) {
   const PD_KernelInfo& kernel = *worker.plugin().kernels[entry.index];
   const std::optional<TimedCase> test = timed_case_for(*kernel.definition, entry.dtype);
-  if (!test) return worker.end(Status::kUnchecked, "there is no case to time");
-  worker.begin(0, 1, test->label);
+  if (!test) return worker.end_case(Status::kUnchecked, "there is no case to time");
+  worker.begin_case(0, 1, test->label);
   const pd::Place place(kernel.device_type);
   double seconds = 0;
   try {
-    ResidentCall call(kernel, entry.dtype, test->inputs, test->attrs, place);
+    RepeatedCall call(kernel, entry.dtype, test->inputs, test->attrs, place);
     seconds = seconds_per_call(worker, call, place);
-    worker.measured(kSeconds, seconds);
-    worker.measured(kBytes, bytes_moved(*kernel.definition, *test, call));
-    worker.measured(kFlops, test->flops);
+    worker.report_measurement(kSeconds, seconds);
+    worker.report_measurement(kBytes, bytes_moved(*kernel.definition, *test, call));
+    worker.report_measurement(kFlops, test->flops);
   } catch (const pd::Error& error) {
     if (error.code() != PD_ERROR_UNSUPPORTED) throw;
-    return worker.end(Status::kUnsupported, error.what());
+    return worker.end_case(Status::kUnsupported, error.what());
   }
   const PD_KernelInfo* reference = reference_kernel(worker.plugin(), kernel, entry.dtype);
   if (entry.tier != 0 && place.is_host()) {
-    worker.measured(kCpuSeconds, seconds);
+    worker.report_measurement(kCpuSeconds, seconds);
   } else if (entry.tier != 0 || reference) {
-    worker.doing("on the CPU");
+    worker.set_activity("on the CPU");
     try {
       const pd::Place host = pd::Place::host();
-      ResidentCall call(reference ? *reference : kernel, entry.dtype, test->inputs, test->attrs,
+      RepeatedCall call(reference ? *reference : kernel, entry.dtype, test->inputs, test->attrs,
                         host);
-      worker.measured(kCpuSeconds, seconds_per_call(worker, call, host));
+      worker.report_measurement(kCpuSeconds, seconds_per_call(worker, call, host));
     } catch (const pd::Error& error) {
       if (error.code() != PD_ERROR_UNSUPPORTED) throw;
     }
   }
-  // Its note is the size that was timed.
-  worker.end(Status::kPassed, test->label);
+  // The result's `reason` carries the shape that was timed.
+  worker.end_case(Status::kPassed, test->label);
 }
 
 }  // namespace check

@@ -11,7 +11,7 @@
 namespace check {
 namespace {
 
-constexpr size_t kLeastForAHabit = 4;
+constexpr size_t kLeastDistinctValues = 4;
 
 // Without a tolerance, the sign of a zero counts too.
 bool number_matches(long double expected, long double actual, const long double* tolerance) {
@@ -27,8 +27,9 @@ bool value_matches(Value expected, Value actual, PD_DataType dtype, const long d
          (!ops::is_complex(dtype) || number_matches(expected.imag, actual.imag, tolerance));
 }
 
-// Floats of one sign are in the order of their bits.
-int64_t steps_from_zero(long double number, PD_DataType dtype) {
+// Returns how many floats of `dtype` lie between 0 and `number`. That is just the bits of its
+// magnitude, read as an integer.
+int64_t ulps_from_zero(long double number, PD_DataType dtype) {
   if (dtype == PD_DTYPE_COMPLEX64) dtype = PD_DTYPE_FLOAT32;
   if (dtype == PD_DTYPE_COMPLEX128) dtype = PD_DTYPE_FLOAT64;
   int64_t bits = 0;
@@ -36,11 +37,14 @@ int64_t steps_from_zero(long double number, PD_DataType dtype) {
   return bits;
 }
 
-// An element may fit several patterns: the least number, flushed, is also rounded toward zero.
-void note_patterns(Evidence& evidence, long double expected, long double actual,
+// An element may fit several patterns. For example, flushing the smallest subnormal number to zero
+// also rounds it toward zero.
+void note_patterns(MismatchStats& mismatches, long double expected, long double actual,
                    PD_DataType dtype) {
-  const auto note = [&](bool fits, const char* pattern) { evidence.fitting[pattern] += fits; };
-  ++evidence.wrong;
+  const auto note = [&](bool fits, const char* pattern) {
+    mismatches.count_by_pattern[pattern] += fits;
+  };
+  ++mismatches.wrong;
   if (!ops::is_inexact(dtype)) return;
   note(std::isnan(expected), "gives numbers where the result is NaN");
   note(std::isnan(actual), "gives NaN where the result is a number");
@@ -49,14 +53,15 @@ void note_patterns(Evidence& evidence, long double expected, long double actual,
   note(std::isinf(expected) && std::isfinite(actual),
        "gives finite numbers where the result is infinite");
   if (!std::isfinite(expected) || !std::isfinite(actual)) return;
-  if (evidence.distinct.size() < kLeastForAHabit) evidence.distinct.insert(expected);
-  const int64_t right = steps_from_zero(expected, dtype);
-  const int64_t steps = steps_from_zero(actual, dtype) - right;
+  if (mismatches.expected_values.size() < kLeastDistinctValues)
+    mismatches.expected_values.insert(expected);
+  const int64_t right = ulps_from_zero(expected, dtype);
+  const int64_t ulps = ulps_from_zero(actual, dtype) - right;
   const bool same_sign = std::signbit(expected) == std::signbit(actual);
-  note(same_sign && steps == -1, "rounds toward zero");
-  note(same_sign && steps == 1, "rounds away from zero");
-  // Only among the subnormal numbers does twice the value take twice the steps.
-  note(actual == 0 && right > 0 && steps_from_zero(expected * 2, dtype) - right == right,
+  note(same_sign && ulps == -1, "rounds toward zero");
+  note(same_sign && ulps == 1, "rounds away from zero");
+  // A number is subnormal if doubling it also doubles its count of ulps from zero.
+  note(actual == 0 && right > 0 && ulps_from_zero(expected * 2, dtype) - right == right,
        "flushes subnormal numbers to zero");
 }
 
@@ -72,12 +77,12 @@ std::string unwritten_text(const Operand& output, const std::vector<size_t>& wro
          elements + " of " + output.name + " unwritten";
 }
 
-// For an elementwise op, the inputs at one index are all that it takes to see the fault.
-std::string inputs_at(const Trial& trial, const Operand& output, size_t index) {
-  if (!(trial.op().flags & PD_OP_ELEMENTWISE) && std::string_view(trial.op().name) != "cast")
+// For an elementwise op, formats the input elements that gave the output element at `index`.
+std::string inputs_at(const PreparedCase& prepared, const Operand& output, size_t index) {
+  if (!(prepared.op().flags & PD_OP_ELEMENTWISE) && std::string_view(prepared.op().name) != "cast")
     return "";
   std::vector<std::string> items;
-  for (const Operand& input : trial.operands()) {
+  for (const Operand& input : prepared.operands()) {
     if (input.is_output || input.shape != output.shape) continue;
     const Value value = decode(&input.bytes[index * PD_DataTypeGetSize(input.dtype)], input.dtype);
     items.push_back(input.name + " = " + value_text(value, input.dtype));
@@ -112,22 +117,22 @@ std::string poison_for(const Array& expected) {
   return bytes;
 }
 
-std::string Evidence::fault() const {
-  for (const auto& [pattern, count] : fitting) {
+std::string MismatchStats::fault() const {
+  for (const auto& [pattern, count] : count_by_pattern) {
     if (count == wrong &&
-        (distinct.size() >= kLeastForAHabit || !common::starts_with(pattern, "rounds")))
+        (expected_values.size() >= kLeastDistinctValues || !common::starts_with(pattern, "rounds")))
       return std::string(pattern);
   }
   return "gives wrong values";
 }
 
-std::optional<Finding> compare(const Trial& trial, const Operand& output, const std::string& bytes,
-                               Evidence& evidence) {
-  const Expected& expected = trial.expected(output);
+std::optional<Finding> compare(const PreparedCase& prepared, const Operand& output,
+                               const std::string& bytes, MismatchStats& mismatches) {
+  const Expected& expected = prepared.expected(output);
   const std::vector<Value>& right = expected.array.values;
   const std::vector<Value> actual = decoded(bytes, output.dtype);
   const size_t size = PD_DataTypeGetSize(output.dtype);
-  const bool known = trial.has_reference() && !is_random(trial.op());
+  const bool known = prepared.has_reference() && !is_random(prepared.op());
   const auto tolerance = [&](size_t i) {
     return expected.tolerance.empty() ? nullptr : &expected.tolerance[i];
   };
@@ -150,17 +155,17 @@ std::optional<Finding> compare(const Trial& trial, const Operand& output, const 
   if (known) finding.expected = excerpt(output, right, first);
   finding.actual = excerpt(output, actual, first);
   if (poisoned == wrong.size()) {
-    finding.is_vague = wrong.size() == actual.size();
+    finding.is_provisional = wrong.size() == actual.size();
     return finding;
   }
 
   for (const size_t i : wrong) {
     const bool real = !number_matches(right[i].real, actual[i].real, tolerance(i));
-    note_patterns(evidence, real ? right[i].real : right[i].imag,
+    note_patterns(mismatches, real ? right[i].real : right[i].imag,
                   real ? actual[i].real : actual[i].imag, output.dtype);
   }
   finding.kind = kWrongValues;
-  finding.fault = evidence.fault();
+  finding.fault = mismatches.fault();
   finding.detail =
       std::to_string(wrong.size()) + " of " + common::counted(actual.size(), "element") +
       (wrong.size() == 1 ? " is" : " are") + " wrong: " + element_name(output, first) + " is " +
@@ -170,7 +175,7 @@ std::optional<Finding> compare(const Trial& trial, const Operand& output, const 
     std::snprintf(text, sizeof text, " +- %.2Lg", *tolerance(first));
     finding.detail += text;
   }
-  finding.detail += inputs_at(trial, output, first) + ".";
+  finding.detail += inputs_at(prepared, output, first) + ".";
   return finding;
 }
 

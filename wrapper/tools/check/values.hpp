@@ -1,33 +1,41 @@
-// Comparing results with what is expected.
+// Comparing a kernel's output with the expected values, and describing how they differ.
+//
+// Poison is what an output is filled with before the call, so that unwritten elements show. A
+// pattern is a way of being wrong that points to a cause, such as "rounds toward zero".
 #pragma once
 
 #include <set>
 
-#include "check/trial.hpp"
+#include "check/prepared_case.hpp"
 
 namespace check {
 
+// Converts the bytes of a dense tensor to values.
 std::vector<Value> decoded(const std::string& bytes, PD_DataType dtype);
 
-// What an output holds before the kernel runs: NaN if it can, and never the right result.
+// Returns the poison for an output. It is NaN if the dtype has one, and never the right result.
 std::string poison_for(const Array& expected);
 
-// How wrong elements are wrong. One case seldom has enough of them to tell a habit from chance.
-struct Evidence {
+// Counts the wrong elements that fit each pattern, over all of a kernel's cases. One case seldom
+// has enough of them to tell a pattern from chance.
+struct MismatchStats {
   size_t wrong = 0;
-  std::map<std::string_view, size_t> fitting;  // how many of them fit each pattern
-  std::set<long double> distinct;  // a few of the right values: one that repeats is no habit
+  std::map<std::string_view, size_t> count_by_pattern;
+  // A few distinct right values of the wrong elements. A pattern of rounding is believed only if
+  // there are several, because one value that is off by an ulp many times proves little.
+  std::set<long double> expected_values;
 
-  // "rounds toward zero" if every one of them says so, and otherwise "gives wrong values".
+  // Returns a pattern that every wrong element fits, or else "gives wrong values".
   std::string fault() const;
 };
 
-// The kinds of finding that compare() gives.
+// The values of Finding::kind that compare() gives.
 constexpr const char* kUnwritten = "unwritten";
 constexpr const char* kWrongValues = "values";
 
-// What is wrong with `bytes` as the output's elements.
-std::optional<Finding> compare(const Trial& trial, const Operand& output, const std::string& bytes,
-                               Evidence& evidence);
+// Compares the downloaded `bytes` of an output with what is expected, and adds the wrong elements
+// to `mismatches`. Without a reference, it looks only for unwritten elements.
+std::optional<Finding> compare(const PreparedCase& prepared, const Operand& output,
+                               const std::string& bytes, MismatchStats& mismatches);
 
 }  // namespace check

@@ -1,23 +1,25 @@
-// The child's side of supervisor.hpp.
+// The code that runs in a worker process. supervisor.cpp is the other end of its pipe.
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <pdplug/place.hpp>
 
 #include <cstdlib>
 
-#include "check/slate.hpp"
+#include "check/worker_protocol.hpp"
 #include "common/descriptor.hpp"
 
 namespace check {
 namespace {
 
-// The supervisor may end this process at any message, so what the plugin has printed goes first.
+// The supervisor may kill this process after any message, so the plugin's own output is flushed
+// first.
 void send(int pipe, const Record& record) {
   std::fflush(stdout);
   if (!common::write_all(pipe, packed(record))) _exit(1);
 }
 
-// Whatever loading prints was shown when the plugin was surveyed.
+// Hides what the plugin prints as it loads. The user has already seen that once, from
+// summarise_plugin().
 const PD_PluginInfo& load_quietly(const std::string& plugin) {
   const common::Descriptor console(dup(STDERR_FILENO));
   const common::Descriptor nowhere(open("/dev/null", O_WRONLY));
@@ -33,57 +35,61 @@ const PD_PluginInfo& load_quietly(const std::string& plugin) {
 
 }  // namespace
 
-void Worker::begin(size_t step, size_t step_count, std::string_view label) {
-  slate_.step = static_cast<int64_t>(step);
-  slate_.step_count = step_count;
-  slate_.label.set(label);
-  describe_input("");
-  doing("");
+void Worker::begin_case(size_t case_index, size_t case_count, std::string_view label) {
+  progress_.case_index = static_cast<int64_t>(case_index);
+  progress_.case_count = case_count;
+  progress_.label.set(label);
+  set_input("");
+  set_activity("");
 }
 
-void Worker::describe_input(std::string_view input) { slate_.input.set(input); }
+void Worker::set_input(std::string_view input) { progress_.input.set(input); }
 
-void Worker::doing(std::string_view activity) {
-  slate_.activity.set(activity);
-  beat();
+void Worker::set_activity(std::string_view activity) {
+  progress_.activity.set(activity);
+  heartbeat();
 }
 
-void Worker::beat() { ++slate_.beats; }
+void Worker::heartbeat() { ++progress_.heartbeats; }
 
-Finding Worker::located(Finding finding) const { return slate_.located(std::move(finding)); }
+Finding Worker::with_location(Finding finding) const {
+  return progress_.with_location(std::move(finding));
+}
 
 void Worker::report(const Finding& finding) const {
   const auto flag = [](bool set) { return set ? "yes" : ""; };
-  send(pipe_, {message::kFinding, finding.kind, finding.fault, finding.detail, finding.where,
-               finding.input, finding.expected, finding.actual, std::to_string(finding.step),
-               flag(finding.is_warning), flag(finding.is_vague), flag(finding.sums_up_cases)});
+  send(pipe_,
+       {message::kFinding, finding.kind, finding.fault, finding.detail, finding.where,
+        finding.input, finding.expected, finding.actual, std::to_string(finding.case_index),
+        flag(finding.is_warning), flag(finding.is_provisional), flag(finding.needs_all_cases)});
 }
 
-Finding finding_from(const Record& record) {
+Finding decode_finding(const Record& record) {
   Finding finding(record.at(1), record.at(2), record.at(3));
   finding.where = record.at(4);
   finding.input = record.at(5);
   finding.expected = record.at(6);
   finding.actual = record.at(7);
-  finding.step = std::stoll(record.at(8));
+  finding.case_index = std::stoll(record.at(8));
   finding.is_warning = !record.at(9).empty();
-  finding.is_vague = !record.at(10).empty();
-  finding.sums_up_cases = !record.at(11).empty();
+  finding.is_provisional = !record.at(10).empty();
+  finding.needs_all_cases = !record.at(11).empty();
   return finding;
 }
 
-void Worker::measured(const std::string& figure, double value) const {
-  send(pipe_, {message::kFigure, figure, {reinterpret_cast<char*>(&value), sizeof value}});
+void Worker::report_measurement(const std::string& measurement, double value) const {
+  send(pipe_,
+       {message::kMeasurement, measurement, {reinterpret_cast<char*>(&value), sizeof value}});
 }
 
-void Worker::end(Status status, const std::string& reason) {
+void Worker::end_case(Status status, const std::string& reason) {
   failures_ += status == Status::kFailed;
   send(pipe_, {message::kCaseEnded, std::to_string(static_cast<int>(status)), reason,
-               std::to_string(slate_.step + 1)});
-  slate_.step = -1;
-  slate_.label.set("");
-  describe_input("");
-  doing("");
+               std::to_string(progress_.case_index + 1)});
+  progress_.case_index = -1;
+  progress_.label.set("");
+  set_input("");
+  set_activity("");
 }
 
 void Worker::restart() const {
@@ -91,15 +97,16 @@ void Worker::restart() const {
   _exit(0);
 }
 
-void work_on(const Task& task, Cursor cursor, const std::string& plugin, int pipe, Slate& slate) {
-  // A kernel that crashes in every case would fill the disk.
+void run_worker(const Task& task, ResumePoint resume, const std::string& plugin, int pipe,
+                WorkerProgress& progress) {
+  // Core dumps are turned off, or a kernel that crashes in every case would fill the disk.
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   setenv("PDPLUG_FALLBACK", "error", 1);
 
   const PD_PluginInfo* info = nullptr;
-  for (; cursor.check < task.checks.size(); cursor = {cursor.check + 1, 0}) {
-    const Check& check = task.checks[cursor.check];
+  for (; resume.check < task.checks.size(); resume = {resume.check + 1, 0}) {
+    const Check& check = task.checks[resume.check];
     try {
       if (!info) info = &load_quietly(plugin);
     } catch (const std::exception& error) {
@@ -108,19 +115,20 @@ void work_on(const Task& task, Cursor cursor, const std::string& plugin, int pip
       send(pipe, {message::kCheckEnded});
       return send(pipe, {message::kRestart});
     }
-    Worker worker(*info, pipe, slate, cursor.step, check.result.cases[Status::kFailed]);
+    Worker worker(*info, pipe, progress, resume.case_index, check.result.cases[Status::kFailed]);
     try {
-      worker.doing("starting the device");
+      worker.set_activity("starting the device");
       if (info->device_count > 0) pd::Place(info->device_type).memory_stats();
-      slate.loading = false;
-      worker.doing("");
+      progress.loading = false;
+      worker.set_activity("");
       check.run(worker);
     } catch (const std::exception& error) {
-      worker.report(worker.located({"error", std::string("failed: ") + error.what()}));
-      worker.end(Status::kFailed);
+      worker.report(worker.with_location({"error", std::string("failed: ") + error.what()}));
+      worker.end_case(Status::kFailed);
     }
     send(pipe, {message::kCheckEnded});
-    // What one check broke must not be blamed on the next.
+    // After a failure the next check gets a new process, so that it is not blamed for damage done
+    // here.
     if (worker.failures() > 0) worker.restart();
   }
 }

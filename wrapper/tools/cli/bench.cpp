@@ -5,7 +5,7 @@
 
 #include "check/cases.hpp"
 #include "check/kernel_checks.hpp"
-#include "check/plan.hpp"
+#include "check/kernel_tasks.hpp"
 #include "check/report.hpp"
 #include "commands.hpp"
 #include "common/text.hpp"
@@ -17,15 +17,15 @@ namespace {
 using check::Result;
 using common::Json;
 
-std::optional<double> figure(const Result& result, const char* name) {
-  const auto found = result.figures.find(name);
-  return found == result.figures.end() ? std::nullopt : std::optional(found->second);
+std::optional<double> measurement(const Result& result, const char* name) {
+  const auto found = result.measurements.find(name);
+  return found == result.measurements.end() ? std::nullopt : std::optional(found->second);
 }
 
-// In thousands of millions a second.
+// Returns the measurement `amount` per second, in units of 10^9.
 std::optional<double> rate(const Result& result, const char* amount, const char* seconds) {
-  const double count = figure(result, amount).value_or(0);
-  const double time = figure(result, seconds).value_or(0);
+  const double count = measurement(result, amount).value_or(0);
+  const double time = measurement(result, seconds).value_or(0);
   return count > 0 && time > 0 ? std::optional(count / time / 1e9) : std::nullopt;
 }
 
@@ -40,7 +40,7 @@ std::string fixed(double number, const char* unit) {
 }
 
 std::vector<std::string> time_and_rate(const Result& result, const char* seconds) {
-  const std::optional<double> time = figure(result, seconds);
+  const std::optional<double> time = measurement(result, seconds);
   if (!time) return {"", ""};
   const std::optional<double> flops = rate(result, check::kFlops, seconds);
   return {*time < 1e-3 ? fixed(*time * 1e6, " us") : fixed(*time * 1e3, " ms"),
@@ -74,8 +74,8 @@ std::string table_within_page(std::vector<std::vector<std::string>> rows) {
   return text;
 }
 
-std::string bench_text(const check::Survey& survey, const std::vector<Result>& results) {
-  const bool is_cpu = survey.name == "cpu";
+std::string bench_text(const check::PluginSummary& summary, const std::vector<Result>& results) {
+  const bool is_cpu = summary.name == "cpu";
   std::vector<std::vector<std::string>> rows{{"op", "dtype", "shape", "time", "rate"}};
   if (!is_cpu) rows[0].insert(rows[0].end(), {"cpu time", "speed-up"});
   std::string notes;
@@ -87,10 +87,10 @@ std::string bench_text(const check::Survey& survey, const std::vector<Result>& r
     std::vector<std::string>& row = rows.emplace_back();
     row = {result.op, result.dtype, result.reason};
     for (std::string& cell : time_and_rate(result, check::kSeconds)) row.push_back(std::move(cell));
-    const std::optional<double> on_cpu = figure(result, check::kCpuSeconds);
+    const std::optional<double> on_cpu = measurement(result, check::kCpuSeconds);
     if (is_cpu || !on_cpu) continue;
     row.push_back(time_and_rate(result, check::kCpuSeconds)[0]);
-    row.push_back(fixed(*on_cpu / result.figures.at(check::kSeconds), "x"));
+    row.push_back(fixed(*on_cpu / result.measurements.at(check::kSeconds), "x"));
   }
   return (rows.size() > 1 ? table_within_page(rows) + (notes.empty() ? "" : "\n") : "") + notes;
 }
@@ -99,13 +99,13 @@ Json timing_json(const Result& result, const char* seconds) {
   const auto number = [](std::optional<double> value) {
     return value ? Json::number(*value) : Json();
   };
-  if (!figure(result, seconds)) return {};
-  return Json::object({{"seconds", number(figure(result, seconds))},
+  if (!measurement(result, seconds)) return {};
+  return Json::object({{"seconds", number(measurement(result, seconds))},
                        {"gb_per_s", number(rate(result, check::kBytes, seconds))},
                        {"gflop_per_s", number(rate(result, check::kFlops, seconds))}});
 }
 
-std::string bench_json(const check::Survey& survey, const std::vector<Result>& results) {
+std::string bench_json(const check::PluginSummary& summary, const std::vector<Result>& results) {
   std::vector<Json> kernels;
   kernels.reserve(results.size());
   for (const Result& result : results) {
@@ -118,7 +118,7 @@ std::string bench_json(const check::Survey& survey, const std::vector<Result>& r
                       {"cpu", timing_json(result, check::kCpuSeconds)},
                       {"reason", why_not_timed(result)}}));
   }
-  return Json::object({{"plugin", check::plugin_json(survey)}, {"kernels", Json::array(kernels)}})
+  return Json::object({{"plugin", check::plugin_json(summary)}, {"kernels", Json::array(kernels)}})
              .text() +
          "\n";
 }
@@ -127,17 +127,17 @@ std::string bench_json(const check::Survey& survey, const std::vector<Result>& r
 
 void bench_plugin(const BenchOptions& options) {
   const KernelChoice& choice = options.kernels;
-  const check::Survey survey = check::survey_plugin(choice.plugin, choice.timeout);
-  if (!survey.refusal.empty()) throw std::runtime_error(survey.refusal);
-  if (const std::string lack = check::lack_of_device(survey); !lack.empty())
+  const check::PluginSummary summary = check::summarise_plugin(choice.plugin, choice.timeout);
+  if (!summary.load_error.empty()) throw std::runtime_error(summary.load_error);
+  if (const std::string lack = check::missing_device_reason(summary); !lack.empty())
     throw std::runtime_error(lack);
-  // One process at a time, or they would time each other.
+  // Only one worker runs at a time, so that the timings do not disturb each other.
   const std::vector<Result> results =
-      check::run_on_kernels(check::chosen_kernels(survey, choice.op, choice.dtype), survey,
-                            {survey.path, choice.timeout, 1}, "", check::time_kernel);
+      check::run_on_kernels(check::chosen_kernels(summary, choice.op, choice.dtype), summary,
+                            {summary.path, choice.timeout, 1}, "", check::time_kernel);
   if (results.empty())
-    throw std::runtime_error("the plugin " + common::quote(survey.name) + " has no kernels");
-  print(options.json ? bench_json(survey, results) : bench_text(survey, results));
+    throw std::runtime_error("the plugin " + common::quote(summary.name) + " has no kernels");
+  print(options.json ? bench_json(summary, results) : bench_text(summary, results));
   for (const Result& result : results) {
     if (result.status() == check::Status::kFailed) throw ReportedFailure();
   }

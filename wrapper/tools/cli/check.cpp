@@ -7,7 +7,7 @@
 #include "check/binary_checks.hpp"
 #include "check/device_checks.hpp"
 #include "check/kernel_checks.hpp"
-#include "check/plan.hpp"
+#include "check/kernel_tasks.hpp"
 #include "check/report.hpp"
 #include "commands.hpp"
 #include "common/text.hpp"
@@ -17,7 +17,8 @@
 namespace cli {
 namespace {
 
-// Each process takes a share of the device's memory, so a large machine does not get one per core.
+// There is a worker for each core, but at most four, because each takes some of the device's
+// memory.
 size_t worker_count() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::clamp(CPU_COUNT(&cores), 1, 4) : 1;
@@ -35,48 +36,48 @@ void append(check::Report& report, const std::vector<check::Result>& results) {
 
 // Returns why the device cannot be trusted to run kernels, or "". Unless `in_full`, only the checks
 // that kernels rely on are run, and they are reported only if they fail.
-std::string check_device(check::Report& report, const check::Supervision& supervision,
+std::string check_device(check::Report& report, const check::WorkerOptions& worker_options,
                          bool in_full) {
-  std::string obstacle = check::lack_of_device(report.survey);
+  std::string skip_reason = check::missing_device_reason(report.summary);
   std::vector<check::Task> all = check::device_tasks();
   if (!in_full) all.resize(1);
   for (check::Task& task : all) {
     std::vector<check::Task> one{std::move(task)};
-    if (obstacle.empty()) {
-      check::run_tasks(one, supervision);
+    if (skip_reason.empty()) {
+      check::run_tasks(one, worker_options);
     } else {
       for (check::Check& check : one[0].checks)
-        check.result.count(check::Status::kUnchecked, obstacle);
+        check.result.count(check::Status::kUnchecked, skip_reason);
     }
     for (const check::Check& check : one[0].checks) {
       const bool failed = check.result.status() == check::Status::kFailed;
       if (failed && one[0].stops_at_failure)
-        obstacle = "the check of " + check.result.name + " failed";
+        skip_reason = "the check of " + check.result.name + " failed";
       if (failed || in_full) report.results.push_back(check.result);
     }
   }
-  return obstacle;
+  return skip_reason;
 }
 
 void run_checks(const CheckOptions& options, check::Report& report) {
   const KernelChoice& choice = options.kernels;
-  const check::Survey& survey = report.survey;
+  const check::PluginSummary& summary = report.summary;
   const bool narrowed = !choice.op.empty() || !choice.dtype.empty();
   const auto wants = [&](const char* part) { return options.part.empty() || options.part == part; };
-  report.covers_all_kernels = survey.refusal.empty() && !narrowed && wants(check::kKernelsPart);
-  if (wants(check::kBinaryPart) || !survey.refusal.empty())
-    append(report, check::check_binary(choice.plugin, survey, choice.op));
-  if (!survey.refusal.empty() || options.part == check::kBinaryPart) return;
+  report.covers_all_kernels = summary.load_error.empty() && !narrowed && wants(check::kKernelsPart);
+  if (wants(check::kBinaryPart) || !summary.load_error.empty())
+    append(report, check::check_binary(choice.plugin, summary, choice.op));
+  if (!summary.load_error.empty() || options.part == check::kBinaryPart) return;
 
   const std::vector<check::KernelEntry> kernels =
-      check::chosen_kernels(survey, choice.op, choice.dtype);
-  const check::Supervision supervision{survey.path, choice.timeout, worker_count()};
+      check::chosen_kernels(summary, choice.op, choice.dtype);
+  const check::WorkerOptions worker_options{summary.path, choice.timeout, worker_count()};
   const bool in_full = options.part == check::kDevicePart || (options.part.empty() && !narrowed);
-  const std::string obstacle =
-      survey.device_type.empty() ? "" : check_device(report, supervision, in_full);
+  const std::string skip_reason =
+      summary.device_type.empty() ? "" : check_device(report, worker_options, in_full);
   if (!wants(check::kKernelsPart)) return;
   append(report, check::run_on_kernels(
-                     kernels, survey, supervision, obstacle,
+                     kernels, summary, worker_options, skip_reason,
                      [&](check::Worker& worker, const check::KernelEntry& kernel) {
                        check::check_kernel(worker, kernel, options.seed, options.only_case);
                      }));
@@ -90,7 +91,7 @@ void check_plugin(const CheckOptions& options) {
   check::Report report;
   report.plugin = choice.plugin;
   report.seed = options.seed;
-  report.survey = check::survey_plugin(choice.plugin, choice.timeout);
+  report.summary = check::summarise_plugin(choice.plugin, choice.timeout);
   // A path that starts with '-' would be taken for an option.
   report.command = {program_invocation_name, "check",
                     (common::starts_with(choice.plugin, "-") ? "./" : "") + choice.plugin};

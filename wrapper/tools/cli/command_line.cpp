@@ -130,7 +130,8 @@ void define_new(CLI::App& command, NewOptions& options) {
   command.callback([&options] { create_project(options); });
 }
 
-// CLI11 gives an option the next word, whatever it is.
+// CLI11 takes the word after an option as its value even if that word is another option. This makes
+// it an error.
 void refuse_flags_as_values(CLI::App& command) {
   for (CLI::Option* option : command.get_options()) {
     if (!option->nonpositional() || option->get_items_expected_max() == 0) continue;

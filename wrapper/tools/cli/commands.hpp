@@ -15,7 +15,7 @@ struct UsageError : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
-// Exit code 1 with no message, because the report has said what failed.
+// Gives exit code 1 with no message, because the report has already said what failed.
 struct ReportedFailure : std::exception {};
 
 struct ListOptions {
@@ -73,7 +73,7 @@ struct NewOptions {
 };
 void create_project(const NewOptions& options);
 
-// The folder that holds this command's bin/, include/, lib/ and share/.
+// Prints the folder that holds this command's bin/, include/, lib/ and share/.
 void print_prefix();
 
 // Parses the command line, and runs the subcommand that it names.

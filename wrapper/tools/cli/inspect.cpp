@@ -32,8 +32,8 @@ PluginReport load_and_describe(const std::string& path_or_name) {
   return report;
 }
 
-// The optional members that a device has, or lacks, by their names in a C++ device class. A
-// misspelt member shows here as lacking.
+// Returns the optional members that a device has, or with `present` false those that it lacks. They
+// are named as in a C++ device class, so a misspelt member shows as lacking.
 std::vector<std::string> capabilities(const PD_PluginInfo& info, bool present) {
   if (!info.device_table) return {};
   const C_DeviceInterface& table = *info.device_table;

@@ -21,7 +21,8 @@ constexpr size_t kMaxProjectName = 64;
 // pdplug's own plugins, and the names that Paddle reads as its own devices.
 constexpr std::string_view kTakenNames = " cpu cuda sim dcu gpu gpu_pinned ipu xpu xpu_pinned ";
 
-// Of C, C++ and Python, where a vendor will want the name for a namespace or a module.
+// The keywords of C, C++ and Python. A vendor will want the device's name for a namespace or a
+// module.
 constexpr std::string_view kKeywords =
     " alignas alignof and and_eq as asm assert async auto await bitand bitor bool break case catch "
     "char char16_t char32_t char8_t class co_await co_return co_yield compl concept const "

@@ -12,19 +12,19 @@ namespace {
 using op_info::is_list;
 using op_info::is_optional;
 
-std::vector<size_t> share_by_position(const PD_OpInfo& op, const std::vector<std::string>& words) {
+std::vector<size_t> count_by_position(const PD_OpInfo& op, const std::vector<std::string>& words) {
   if (words.size() != op.input_count) {
     pd::fail(PD_ERROR_WRONG_TYPE, "with '", kNoInput, "', give all ",
              common::counted(op.input_count, "input"), " of ", op.signature);
   }
-  std::vector<size_t> shares;
+  std::vector<size_t> file_counts;
   for (size_t i = 0; i < words.size(); ++i) {
-    shares.push_back(words[i] == kNoInput ? 0 : 1);
-    pd::require(shares[i] == 1 || is_optional(*op.args[i]), "the input ",
+    file_counts.push_back(words[i] == kNoInput ? 0 : 1);
+    pd::require(file_counts[i] == 1 || is_optional(*op.args[i]), "the input ",
                 common::quote(op.args[i]->name), " of op ", common::quote(op.name),
                 " cannot be left out");
   }
-  return shares;
+  return file_counts;
 }
 
 }  // namespace
@@ -46,15 +46,16 @@ std::vector<pd::Attr> TextAttrs::attrs() const {
   return result;
 }
 
-std::vector<size_t> share_inputs(const PD_OpInfo& op, const std::vector<std::string>& words) {
+std::vector<size_t> count_files_per_input(const PD_OpInfo& op,
+                                          const std::vector<std::string>& words) {
   const size_t given = words.size();
-  if (std::count(words.begin(), words.end(), kNoInput)) return share_by_position(op, words);
-  std::vector<size_t> shares;
+  if (std::count(words.begin(), words.end(), kNoInput)) return count_by_position(op, words);
+  std::vector<size_t> file_counts;
   std::vector<size_t> lists;
   std::vector<size_t> optionals;
   size_t least = 0;
   for (size_t i = 0; i < op.input_count; ++i) {
-    least += shares.emplace_back(is_optional(*op.args[i]) ? 0 : 1);
+    least += file_counts.emplace_back(is_optional(*op.args[i]) ? 0 : 1);
     if (is_list(*op.args[i])) {
       lists.push_back(i);
     } else if (is_optional(*op.args[i])) {
@@ -69,17 +70,17 @@ std::vector<size_t> share_inputs(const PD_OpInfo& op, const std::vector<std::str
     pd::fail(PD_ERROR_WRONG_TYPE, "expected ", expected, ", got ", given, "; the op is ",
              op.signature);
   }
-  if (given == least) return shares;
+  if (given == least) return file_counts;
   if (lists.empty() && given == most) {
-    for (const size_t index : optionals) shares[index] = 1;
+    for (const size_t index : optionals) file_counts[index] = 1;
   } else if (lists.size() == 1 && optionals.empty()) {
-    shares[lists[0]] += given - least;
+    file_counts[lists[0]] += given - least;
   } else {
     pd::fail(PD_ERROR_WRONG_TYPE, "there is more than one way to give ",
              common::counted(given, "input"), " to ", op.signature, "; write '", kNoInput,
              "' for each that is left out");
   }
-  return shares;
+  return file_counts;
 }
 
 std::vector<std::string> output_names(const PD_OpInfo& op, bool one_if_possible) {

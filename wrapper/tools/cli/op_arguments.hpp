@@ -17,15 +17,16 @@ class TextAttrs {
   std::vector<std::pair<std::string, std::string>> pairs_;
 };
 
-// Stands in place of a file for an optional input that is left out.
+// The word that the user writes in place of a file, to leave an optional input out.
 inline constexpr const char* kNoInput = "none";
 
-// How many of the files in `words`, taken in order, each input of `op` gets. A list gets at least
-// one unless it is optional. Fails unless there is exactly one way to share them out.
-std::vector<size_t> share_inputs(const PD_OpInfo& op, const std::vector<std::string>& words);
+// Returns how many of the files in `words`, taken in order, each input of `op` gets. A list gets at
+// least one unless it is optional. Fails unless there is exactly one way to divide them.
+std::vector<size_t> count_files_per_input(const PD_OpInfo& op,
+                                          const std::vector<std::string>& words);
 
-// Fails for a list of outputs, whose length an op does not declare. `one_if_possible` keeps only
-// the first when all the others are optional.
+// Returns the names of the op's outputs. With `one_if_possible`, it returns only the first if all
+// the others are optional. Fails for a list of outputs, whose length an op does not declare.
 std::vector<std::string> output_names(const PD_OpInfo& op, bool one_if_possible);
 
 }  // namespace cli

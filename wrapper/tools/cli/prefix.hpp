@@ -1,11 +1,12 @@
-// Where this install is.
+// Finding the folder that pdplug is installed in.
 #pragma once
 
 #include <filesystem>
 
 namespace cli {
 
-// Its bin/, found from the running program so that the install can be moved.
+// Returns the install's bin/. It is found from the running program, so that the install can be
+// moved.
 std::filesystem::path command_folder();
 
 }  // namespace cli

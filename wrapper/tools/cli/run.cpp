@@ -22,7 +22,7 @@ struct Job {
   pd::Place place;
   std::vector<pd::Attr> attrs;
   std::vector<InputFile> inputs;
-  std::vector<size_t> shares;  // how many of `inputs` each of the op's inputs takes
+  std::vector<size_t> file_counts;  // how many of `inputs` each of the op's inputs takes
 };
 
 // Whether the plugins loaded so far, and the one named after the device, have the job's kernel.
@@ -47,16 +47,17 @@ Job prepare_job(const RunOptions& options, const TextAttrs& attrs) {
     load_findable_plugins();
   const PD_OpInfo& op = *pd::checked(PD_GetOp, options.op.c_str());
   return {op, pd::Place(options.device), attrs.attrs(), std::move(inputs),
-          share_inputs(op, options.inputs)};
+          count_files_per_input(op, options.inputs)};
 }
 
-// None if inference cannot tell. Any mistake in the arguments is left for the call to report,
-// because a kernel may ask for conversions that inference alone does not make.
+// Returns the outputs' dtypes and shapes, or nothing if inference cannot tell. Any mistake in the
+// arguments is left for the call to report, because a kernel may ask for conversions that inference
+// alone does not make.
 std::vector<op_info::TensorType> predict_outputs(const Job& job) {
   std::vector<op_info::TensorType> inputs(job.op.input_count);
   auto next = job.inputs.begin();
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (job.shares[i] == 0) continue;
+    if (job.file_counts[i] == 0) continue;
     if (op_info::is_list(*job.op.args[i])) return {};
     const StoredTensor& stored = next++->stored();
     inputs[i] = {stored.dtype, stored.shape};
@@ -75,14 +76,14 @@ std::vector<pd::Tensor> compute(const Job& job, size_t wanted) {
   std::vector<pd::Input> inputs;
   auto next = tensors.begin();
   for (size_t i = 0; i < job.op.input_count; ++i) {
-    const std::vector<pd::TensorRef> share(next, next + job.shares[i]);
-    next += job.shares[i];
-    if (share.empty()) {
+    const std::vector<pd::TensorRef> items(next, next + job.file_counts[i]);
+    next += job.file_counts[i];
+    if (items.empty()) {
       inputs.emplace_back(nullptr);
     } else if (op_info::is_list(*job.op.args[i])) {
-      inputs.emplace_back(lists.emplace_back(share));
+      inputs.emplace_back(lists.emplace_back(items));
     } else {
-      inputs.emplace_back(share[0]);
+      inputs.emplace_back(items[0]);
     }
   }
   std::vector<pd::Tensor> results(wanted);
@@ -101,7 +102,7 @@ void report_written(const std::string& path, const std::vector<std::string>& nam
     line << (i > 0 ? ", " : " ") << names[i] << " " << PD_DataTypeGetName(results[i].dtype()) << " "
          << results[i].shape();
   }
-  // The file is in place by now, so the job has succeeded even if nobody hears of it.
+  // The file is in place by now, so a failure to print this line is only a warning.
   std::signal(SIGPIPE, SIG_IGN);
   try {
     print(line.str() + "\n");

@@ -16,7 +16,7 @@
 namespace common {
 namespace {
 
-// An answer is its text and then one of these, so that half of one is never taken for the whole.
+// The child ends its answer with one of these bytes, so that a partial answer can be recognised.
 constexpr char kReturned = '\0';
 constexpr char kThrew = '\1';
 
@@ -48,7 +48,7 @@ std::string signal_name(int number) {
 
 }  // namespace
 
-Child::Child(const std::function<void(int)>& job) {
+ChildProcess::ChildProcess(const std::function<void(int)>& job) {
   // If our parent left this signal ignored, the child's status would be thrown away.
   std::signal(SIGCHLD, SIG_DFL);
   int ends[2];
@@ -69,16 +69,16 @@ Child::Child(const std::function<void(int)>& job) {
 }
 
 // A child stuck inside a driver may never die, so it is waited for only briefly.
-Child::~Child() {
+ChildProcess::~ChildProcess() {
   if (id_ <= 0) return;
   kill(id_, SIGKILL);
   for (int waited = 0; waited < 1000 && waitpid(id_, nullptr, WNOHANG) == 0; ++waited)
     ::poll(nullptr, 0, 1);
 }
 
-// The end of the pipe would not do as a sign that the child is done: a process that it started may
-// hold the pipe open.
-bool Child::poll(std::string& received) {
+// This asks waitpid whether the child has ended. The pipe cannot tell, because a process that the
+// child started may hold it open.
+bool ChildProcess::poll(std::string& received) {
   if (id_ > 0 && waitpid(id_, &status_, WNOHANG) == id_) id_ = -1;
   char buffer[65536];
   while (pipe_.is_open()) {
@@ -90,7 +90,7 @@ bool Child::poll(std::string& received) {
   return id_ > 0;
 }
 
-std::string Child::ending() const {
+std::string ChildProcess::how_it_ended() const {
   if (!WIFSIGNALED(status_)) return "exited with status " + std::to_string(WEXITSTATUS(status_));
   const int number = WTERMSIG(status_);
   return "crashed with " + signal_name(number) + " (signal " + std::to_string(number) + ")";
@@ -98,7 +98,7 @@ std::string Child::ending() const {
 
 std::string run_in_child(const std::function<std::string()>& job,
                          std::chrono::duration<double> time_limit) {
-  Child child([&](int pipe) {
+  ChildProcess child([&](int pipe) {
     const std::string answer = answer_of(job);
     write_all(pipe, answer);
   });
@@ -114,7 +114,7 @@ std::string run_in_child(const std::function<std::string()>& job,
     ::poll(&request, 1, child.pipe() < 0 ? 1 : 10);
   }
   if (answer.empty() || (answer.back() != kReturned && answer.back() != kThrew))
-    throw ChildLost("it " + child.ending());
+    throw ChildLost("it " + child.how_it_ended());
   const bool threw = answer.back() == kThrew;
   answer.pop_back();
   if (threw) throw std::runtime_error(answer);

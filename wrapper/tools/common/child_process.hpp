@@ -1,4 +1,4 @@
-// Running code that may crash, exit or hang.
+// Running code that may crash, exit or hang, such as a plugin's, in a child process.
 #pragma once
 
 #include <sys/types.h>
@@ -14,21 +14,23 @@ namespace common {
 
 // A forked process that writes to a pipe. Start one only before any plugin is loaded, while this
 // process has one thread. The destructor kills it if it is still running.
-class Child {
+class ChildProcess {
  public:
-  explicit Child(const std::function<void(int pipe)>& job);
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child();
+  explicit ChildProcess(const std::function<void(int pipe)>& job);
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  ~ChildProcess();
 
-  // Appends to `received` what the child has written. Never blocks; false once it has ended.
+  // Appends to `received` what the child has written, without blocking. Returns false once the
+  // child has ended.
   bool poll(std::string& received);
 
-  // For poll(2), which ignores it once it is -1.
+  // The pipe's descriptor, to wait on with poll(2). It is -1 once the pipe has closed.
   int pipe() const { return pipe_.get(); }
 
-  // After it has ended: "crashed with SIGSEGV (signal 11)" or "exited with status 3".
-  std::string ending() const;
+  // Once the child has ended, returns a text such as "crashed with SIGSEGV (signal 11)" or "exited
+  // with status 3".
+  std::string how_it_ended() const;
 
  private:
   pid_t id_ = -1;
@@ -36,12 +38,14 @@ class Child {
   Descriptor pipe_;
 };
 
-// The child gave no answer. The message reads like "it exited with status 3".
+// Thrown if the child crashes, exits or runs out of time before it answers. The message reads like
+// "it exited with status 3".
 struct ChildLost : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
-// Returns what `job` returns in a Child. If it throws, so does this, with the same message.
+// Runs `job` in a child process, and returns its result. If `job` throws, so does this, with the
+// same message.
 std::string run_in_child(const std::function<std::string()>& job,
                          std::chrono::duration<double> time_limit);
 

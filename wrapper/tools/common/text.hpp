@@ -1,4 +1,4 @@
-// Building messages and reports.
+// Formatting text for the tools' messages and reports.
 #pragma once
 
 #include <string>
@@ -14,19 +14,19 @@ bool ends_with(std::string_view text, std::string_view suffix);
 std::vector<std::string_view> split_lines(std::string_view text);
 std::string join(const std::vector<std::string>& items, std::string_view separator = ", ");
 
-// "1 input", "2 inputs".
+// Returns a text such as "1 input" or "2 inputs".
 std::string counted(size_t count, const char* noun);
 
-// With control characters written as \xNN, so that a name cannot break a line or drive a terminal.
+// Writes control characters as \xNN, so that a name cannot break a line or drive a terminal.
 std::string printable(std::string_view text);
 
-// Printable, in single quotes, and shortened if it is very long.
+// Makes `text` printable, shortens it if it is very long, and puts it in single quotes.
 std::string quote(std::string_view text);
 
-// One printable line per row, with the columns aligned.
+// Formats one printable line for each row, with the columns aligned.
 std::string table(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "");
 
-// The candidate that `name` was most likely meant to be, or null if none is near.
+// Returns the candidate that `name` was most likely meant to be, or null if none is near.
 const std::string_view* nearest(std::string_view name,
                                 const std::vector<std::string_view>& candidates);
 

@@ -21,7 +21,7 @@ namespace {
 
 [[noreturn]] void throw_errno() { throw std::system_error(errno, std::generic_category()); }
 
-// With its closing slash.
+// The result ends with a slash.
 std::string folder_of(const std::string& path) {
   const size_t slash = path.rfind('/');
   return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
@@ -99,7 +99,8 @@ class DeferredSignals {
   static inline std::atomic<int> pending_{0};
 };
 
-// Removed again unless it is renamed, or is all that is left of a failed copy.
+// The destructor removes the file, unless it was renamed, or holds the only whole contents after a
+// failed copy.
 class TemporaryFile {
  public:
   // Unlike mkstemp, open() lets the umask and the folder's default ACL set the permissions.
@@ -172,7 +173,7 @@ void write_atomically(const std::string& path, const std::vector<Piece>& pieces,
   struct stat old{};
   const bool exists = stat(target.c_str(), &old) == 0;
   const DeferredSignals signals;
-  // The old file may be private, so its successor is until it has the same permissions.
+  // The old file may be private, so the new one stays private until it gets the same permissions.
   TemporaryFile file(folder_of(target), exists ? 0600 : 0666);
   for (const Piece& piece : pieces)
     write_piece(file.descriptor(), piece, [&] { signals.stop_if_pending(); });

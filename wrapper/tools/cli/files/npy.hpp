@@ -10,8 +10,8 @@ StoredTensor parse_npy(const ByteSource& source);
 
 bool npy_holds(PD_DataType dtype);
 
-// The file that has `tensor`, and then any arrays that follow the first in `old`, which may be
-// null.
+// Returns the contents of a file that holds `tensor`. If `old` is not null, the arrays after its
+// first one are kept, and follow `tensor`.
 FileContents npy_contents(const NamedTensor& tensor, const ByteSource* old);
 
 }  // namespace cli

@@ -14,7 +14,7 @@ bool copy_extended_attributes(const std::string& path, const common::Descriptor&
   std::string names(XATTR_LIST_MAX, '\0');
   const ssize_t length = listxattr(path.c_str(), names.data(), names.size());
   if (length < 0) return errno == ENOTSUP;
-  // The new file may have inherited a list from its folder that the old one did not have.
+  // The new file may have inherited an access control list from its folder that the old one lacks.
   if (fremovexattr(file.get(), "system.posix_acl_access") != 0 && errno != ENODATA &&
       errno != ENOTSUP)
     return false;

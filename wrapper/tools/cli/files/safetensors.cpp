@@ -143,7 +143,7 @@ struct TensorToWrite {
   SafetensorsEntry entry;
   Piece data;
 
-  // For a dtype that pdplug lacks, the most that it can be.
+  // For a dtype that pdplug lacks, this is an upper bound.
   uint64_t element_bytes() const {
     const PD_DataType dtype = dtype_of_entry(entry);
     return dtype == PD_DTYPE_UNDEFINED ? std::gcd(data.size, 8) : PD_DataTypeGetSize(dtype);

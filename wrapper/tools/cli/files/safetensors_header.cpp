@@ -101,7 +101,7 @@ class EntryCollector final : public nlohmann::json::json_sax_t {
     return true;
   }
 
-  // A value that no field takes is in order only where it is being passed over.
+  // A value that belongs to no known field is allowed only inside something that is being skipped.
   bool other_value() const {
     pd::require(depth_ != kOutside, "its header is not a JSON object");
     if (in_metadata_) return true;

@@ -23,11 +23,11 @@ class ByteSource {
   std::string bytes(uint64_t offset, uint64_t count, const char* what) const;
   uint64_t little_endian(uint64_t offset, size_t width, const char* what) const;
 
-  // At most `count` bytes.
+  // Reads up to `count` bytes, stopping at the end of the source.
   std::string peek(uint64_t offset, size_t count) const;
 };
 
-// As .npz files and PyTorch's checkpoints are.
+// NumPy's .npz files and PyTorch's checkpoints are zip archives.
 inline bool is_zip_archive(const ByteSource& source) { return source.peek(0, 4) == "PK\3\4"; }
 
 struct NamedTensor {
@@ -66,7 +66,8 @@ struct StoredTensor {
 // Fails past the rank limit, so that a parser stops at once on an endless shape.
 void append_dim(std::vector<int64_t>& shape, uint64_t dim);
 
-// Fails unless the count fits in int64, and would do so without the dims that are 0.
+// Returns the tensor's size in bytes. Fails unless that fits in int64, and would still fit if the
+// dims that are 0 were left out.
 uint64_t byte_count(PD_DataType dtype, const std::vector<int64_t>& shape);
 
 std::string little_endian_bytes(uint64_t number, size_t width);

@@ -1,7 +1,7 @@
-#include "check/arguments.hpp"
+#include "check/kernel_call.hpp"
 
 #include "check/driver.hpp"
-#include "check/survey.hpp"
+#include "check/plugin_summary.hpp"
 #include "common/op_info.hpp"
 
 namespace check {
@@ -36,7 +36,7 @@ std::vector<pd::Attr> parsed(const std::vector<Attribute>& attrs) {
   return result;
 }
 
-Arguments::Arguments(const PD_KernelInfo& kernel, PD_DataType dtype, std::vector<Attribute> attrs)
+KernelCall::KernelCall(const PD_KernelInfo& kernel, PD_DataType dtype, std::vector<Attribute> attrs)
     : kernel_(kernel),
       op_(*kernel.definition),
       dtype_(dtype),
@@ -44,27 +44,29 @@ Arguments::Arguments(const PD_KernelInfo& kernel, PD_DataType dtype, std::vector
       parsed_(parsed(attrs_)),
       tensors_(op_.input_count + op_.output_count) {}
 
-void Arguments::add(size_t arg, pd::Tensor& tensor) {
-  // The host would otherwise transpose the tensor, or choose another of the plugin's kernels.
-  if (names_layout(kernel_.arg_layouts[arg]))
+void KernelCall::add(size_t arg, pd::Tensor& tensor) {
+  // The tensor is given the kernel's layout. Otherwise the runtime would transpose it, or choose
+  // another of the plugin's kernels.
+  if (is_dim_order(kernel_.arg_layouts[arg]))
     pd::TensorMut(tensor).set_layout(kernel_.arg_layouts[arg]);
   tensors_.at(arg).push_back(tensor.handle());
 }
 
-void Arguments::bind(pd::Place place) {
+void KernelCall::bind(pd::Place place) {
   for (const std::vector<PD_Tensor*>& items : tensors_) {
     const bool listed = !items.empty() && op_info::is_list(op_info::tensor(op_, handles_.size()));
     if (listed) lists_.emplace_back(pd::checked(PD_NewTensorList, items.data(), items.size()));
     handles_.push_back(listed ? lists_.back().handle() : items.empty() ? nullptr : items[0]);
   }
   place_ = place.handle();
-  // A bound op cannot choose its kernel by the layout of a tensor.
-  if (names_layout(kernel_.layout) && op_.input_count > 0) return;
+  // A bound op cannot choose its kernel by the layout of a tensor, so this kernel is called by
+  // name.
+  if (is_dim_order(kernel_.layout) && op_.input_count > 0) return;
   bound_.reset(
       pd::checked(PD_NewBoundOp, op_.name, place_, dtype_, parsed_.data(), parsed_.size()));
 }
 
-void Arguments::call() const {
+void KernelCall::call() const {
   PD_Tensor* const* outputs = handles_.data() + op_.input_count;
   if (bound_) {
     pd::checked(PD_BoundOpCall, bound_.get(), handles_.data(), op_.input_count, outputs,
@@ -75,24 +77,24 @@ void Arguments::call() const {
   }
 }
 
-ResidentCall::ResidentCall(const PD_KernelInfo& kernel, PD_DataType dtype,
+RepeatedCall::RepeatedCall(const PD_KernelInfo& kernel, PD_DataType dtype,
                            const std::vector<Argument>& inputs, std::vector<Attribute> attrs,
                            pd::Place place)
     : input_count_(inputs.size()),
       outputs_(kernel.definition->output_count),
-      arguments_(kernel, dtype, std::move(attrs)) {
+      call_(kernel, dtype, std::move(attrs)) {
   const Driver driver(place);
   for (size_t arg = 0; arg < inputs.size(); ++arg) {
     for (const Array& array : inputs[arg])
-      arguments_.add(arg, inputs_.emplace_back(uploaded(array, driver)));
+      call_.add(arg, inputs_.emplace_back(uploaded(array, driver)));
   }
-  arguments_.bind(place);
+  call_.bind(place);
 }
 
-void ResidentCall::into_new_outputs() {
+void RepeatedCall::run_with_new_outputs() {
   for (size_t i = 0; i < outputs_.size(); ++i)
-    arguments_.replace(input_count_ + i, outputs_[i] = pd::Tensor());
-  arguments_.call();
+    call_.replace(input_count_ + i, outputs_[i] = pd::Tensor());
+  call_.call();
 }
 
 }  // namespace check

@@ -1,8 +1,8 @@
-#include "check/trial.hpp"
+#include "check/prepared_case.hpp"
 
 #include <algorithm>
 
-#include "check/guarded.hpp"
+#include "check/guarded_tensor.hpp"
 #include "check/value_text.hpp"
 #include "check/values.hpp"
 #include "common/op_info.hpp"
@@ -43,8 +43,8 @@ Dims dense_strides(const Dims& shape) {
   return strides;
 }
 
-Trial::Trial(const PD_KernelInfo& kernel, PD_DataType dtype, Case test,
-             std::vector<Expected> outputs, bool has_reference)
+PreparedCase::PreparedCase(const PD_KernelInfo& kernel, PD_DataType dtype, Case test,
+                           std::vector<Expected> outputs, bool has_reference)
     : kernel_(kernel),
       dtype_(dtype),
       test_(std::move(test)),
@@ -73,48 +73,48 @@ Trial::Trial(const PD_KernelInfo& kernel, PD_DataType dtype, Case test,
   if (writes_view()) operands_.back().takes_strides = false;
 }
 
-bool Trial::writes_view() const {
+bool PreparedCase::writes_view() const {
   return op().tier != 0 && std::string_view(op().name) == "strided_copy";
 }
 
-Arrangement Trial::dense() const {
+Arrangement PreparedCase::dense() const {
   Arrangement arrangement{"dense tensors at an offset", {}};
   for (const Operand& operand : operands_) {
     Placement& placement = arrangement.placements.emplace_back();
     placement.strides = dense_strides(operand.shape);
-    placement.lead = Placement::kAlignedLead + PD_DataTypeGetSize(operand.dtype);
-    if (operand.dtype == PD_DTYPE_UNDEFINED) placement.kind = Placement::kMadeByKernel;
+    placement.leading_guard = Placement::kAlignedGuard + PD_DataTypeGetSize(operand.dtype);
+    if (operand.dtype == PD_DTYPE_UNDEFINED) placement.kind = Placement::kAllocatedByKernel;
   }
   if (writes_view()) arrangement.placements.back().strides = strides_of_view(test_);
   return arrangement;
 }
 
-Outcome Trial::run(const Arrangement& arrangement, const Station& station) const {
-  const Driver& driver = station.driver;
+Outcome PreparedCase::run(const Arrangement& arrangement, const DeviceAndStream& device) const {
+  const Driver& driver = device.driver;
   const std::vector<Placement>& placements = arrangement.placements;
-  const pd::StreamScope scope(station.stream);
-  std::vector<std::optional<Guarded>> buffers(operands_.size());
+  const pd::StreamScope scope(device.stream);
+  std::vector<std::optional<GuardedTensor>> buffers(operands_.size());
   std::vector<pd::Tensor> tensors(operands_.size());
   std::vector<bool> overwritten(operands_.size());
   for (size_t i = 0; i < operands_.size(); ++i) {
     if (placements[i].kind == Placement::kGuarded)
       tensors[i] = buffers[i].emplace(operands_[i], placements[i], driver.place()).view();
     if (placements[i].kind == Placement::kInPlace) {
-      tensors[i] =
-          tensors[placements[i].shares].as_strided(operands_[i].shape, placements[i].strides);
-      overwritten[placements[i].shares] = true;
+      tensors[i] = tensors[placements[i].aliased_input].as_strided(operands_[i].shape,
+                                                                   placements[i].strides);
+      overwritten[placements[i].aliased_input] = true;
     }
   }
-  const std::optional<Guarded>& last = buffers.back();
-  Arguments arguments(
+  const std::optional<GuardedTensor>& last = buffers.back();
+  KernelCall kernel_call(
       kernel_, dtype_,
       writes_view() && last ? with_offset(test_.attrs, last->offset()) : test_.attrs);
   for (size_t i = 0; i < operands_.size(); ++i) {
-    if (placements[i].kind != Placement::kLeftOut) arguments.add(operands_[i].arg, tensors[i]);
+    if (placements[i].kind != Placement::kLeftOut) kernel_call.add(operands_[i].arg, tensors[i]);
   }
-  if (driver.allocates_on_streams()) station.stream.synchronize();
+  if (driver.allocates_on_streams()) device.stream.synchronize();
   for (auto& buffer : buffers) {
-    if (buffer) arrangement.queues_uploads ? buffer->queue_upload(station) : buffer->upload(driver);
+    if (buffer) arrangement.queues_uploads ? buffer->queue_upload(device) : buffer->upload(driver);
   }
 
   Outcome outcome;
@@ -126,24 +126,24 @@ Outcome Trial::run(const Arrangement& arrangement, const Station& station) const
     }
   };
   attempt([&] {
-    arguments.bind(driver.place());
-    arguments.call();
+    kernel_call.bind(driver.place());
+    kernel_call.call();
   });
   attempt([&] {
-    arrangement.waits_for_device ? driver.place().synchronize() : station.stream.synchronize();
+    arrangement.waits_for_device ? driver.place().synchronize() : device.stream.synchronize();
   });
-  // After a fault some drivers refuse every call.
+  // The downloads may fail too, since after an error some drivers refuse every call.
   attempt([&] {
-    for (size_t i = buffers.size(); i-- > 0 && !outcome.trespass;) {
+    for (size_t i = buffers.size(); i-- > 0 && !outcome.violation;) {
       if (auto& buffer = buffers[i]) {
         buffer->download(driver);
-        outcome.trespass = buffer->broken_guards();
-        if (!outcome.trespass && !operands_[i].is_output && !overwritten[i])
-          outcome.trespass = buffer->changed_elements();
+        outcome.violation = buffer->broken_guards();
+        if (!outcome.violation && !operands_[i].is_output && !overwritten[i])
+          outcome.violation = buffer->changed_elements();
       }
     }
   });
-  if (outcome.error || outcome.trespass) return outcome;
+  if (outcome.error || outcome.violation) return outcome;
 
   outcome.results.resize(operands_.size());
   for (size_t i = 0; i < operands_.size(); ++i) {
@@ -152,10 +152,10 @@ Outcome Trial::run(const Arrangement& arrangement, const Station& station) const
     result.dtype = tensors[i].dtype();
     result.shape = tensors[i].shape().to_vector();
     const auto& buffer =
-        buffers[placements[i].kind == Placement::kInPlace ? placements[i].shares : i];
+        buffers[placements[i].kind == Placement::kInPlace ? placements[i].aliased_input : i];
     if (result.dtype != PD_DTYPE_UNDEFINED)
       result.bytes = buffer ? buffer->elements() : elements_of(tensors[i], driver);
-    if (!outcome.trespass) outcome.trespass = wrong_tensor(operands_[i], result);
+    if (!outcome.violation) outcome.violation = wrong_tensor(operands_[i], result);
   }
   return outcome;
 }

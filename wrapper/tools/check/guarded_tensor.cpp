@@ -1,4 +1,4 @@
-#include "check/guarded.hpp"
+#include "check/guarded_tensor.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -10,15 +10,15 @@
 namespace check {
 namespace {
 
-// Enough for a whole work-group that lacks a bounds check.
+// This many bytes catch the writes of a whole work-group that lacks a bounds check.
 constexpr int64_t kTrailingGuard = 4096;
 
-// Around an input it is NaN, which spoils any result that it gets into. Around an output it is
-// something else, or a copy that ran over both ends would leave no mark.
+// An input's guards are NaN as floats, so reading one spoils the result. An output's guards have
+// another value. If the two were equal, a copy that overran both tensors would go unseen.
 constexpr char kInputGuard = '\xff';
 constexpr char kOutputGuard = '\xa5';
 
-// The byte position of each element, in row-major order, from the first.
+// Returns each element's distance in bytes from the first element, in row-major order.
 Dims positions_of(const Dims& shape, const Dims& strides, int64_t element_size) {
   Dims positions(ops::count(shape));
   size_t known = positions.empty() ? 0 : 1;
@@ -32,7 +32,7 @@ Dims positions_of(const Dims& shape, const Dims& strides, int64_t element_size) 
   return positions;
 }
 
-// The first byte of the elements, and the one after their last.
+// Returns the range of bytes that the elements span, as [begin, end).
 std::pair<int64_t, int64_t> extent_of(const Dims& positions, int64_t element_size) {
   if (positions.empty()) return {0, 0};
   const auto [low, high] = std::minmax_element(positions.begin(), positions.end());
@@ -48,19 +48,19 @@ std::string gathered(const char* origin, const Dims& positions, size_t element_s
 
 }  // namespace
 
-Guarded::Guarded(const Operand& operand, const Placement& placement, pd::Place place)
+GuardedTensor::GuardedTensor(const Operand& operand, const Placement& placement, pd::Place place)
     : operand_(operand),
       placement_(placement),
       element_size_(static_cast<int64_t>(PD_DataTypeGetSize(operand.dtype))),
       positions_(positions_of(operand.shape, placement.strides, element_size_)) {
   const auto [begin, end] = extent_of(positions_, element_size_);
-  offset_ = placement.lead - begin;
-  // There is also room for a kernel that takes the tensor for a dense one.
+  offset_ = placement.leading_guard - begin;
+  // The storage is also large enough for a kernel that wrongly treats the tensor as dense.
   const int64_t size =
       offset_ + std::max(end, static_cast<int64_t>(operand.bytes.size())) + kTrailingGuard;
-  if (placement.without_strides)
+  if (placement.stored_densely)
     positions_ = positions_of(operand.shape, dense_strides(operand.shape), element_size_);
-  if (!placement.without_offset) {
+  if (!placement.stored_at_start) {
     for (int64_t& position : positions_) position += offset_;
   }
 
@@ -73,27 +73,31 @@ Guarded::Guarded(const Operand& operand, const Placement& placement, pd::Place p
   storage_ = pd::Tensor(place, operand.dtype, {size / element_size_});
 }
 
-void Guarded::upload(const Driver& driver) const { driver.write(storage_.view().data, before_); }
-
-void Guarded::queue_upload(const Station& station) {
-  const Driver& driver = station.driver;
-  driver.write(storage_.view().data, std::string(before_.size(), kInputGuard));
-  staging_.emplace(driver, Block::kPinned, before_.size()).write(before_);
-  driver.call("async_memory_copy_h2d", driver.table().async_memory_copy_h2d,
-              station.stream.handle(), storage_.view().data, staging_->data(), before_.size());
+void GuardedTensor::upload(const Driver& driver) const {
+  driver.write(storage_.view().data, before_);
 }
 
-void Guarded::download(const Driver& driver) {
+void GuardedTensor::queue_upload(const DeviceAndStream& device) {
+  const Driver& driver = device.driver;
+  driver.write(storage_.view().data, std::string(before_.size(), kInputGuard));
+  staging_.emplace(driver, RawBuffer::kPinned, before_.size()).write(before_);
+  driver.call("async_memory_copy_h2d", driver.table().async_memory_copy_h2d, device.stream.handle(),
+              storage_.view().data, staging_->data(), before_.size());
+}
+
+void GuardedTensor::download(const Driver& driver) {
   after_ = driver.read(storage_.view().data, before_.size());
 }
 
-pd::Tensor Guarded::view() const {
+pd::Tensor GuardedTensor::view() const {
   return storage_.as_strided(operand_.shape, placement_.strides, offset_);
 }
 
-std::string Guarded::elements() const { return gathered(after_.data(), positions_, element_size_); }
+std::string GuardedTensor::elements() const {
+  return gathered(after_.data(), positions_, element_size_);
+}
 
-std::optional<Finding> Guarded::broken_guards() const {
+std::optional<Finding> GuardedTensor::broken_guards() const {
   if (after_ == before_) return std::nullopt;
   std::string guards = after_;
   for (const int64_t at : positions_) std::memcpy(&guards[at], &before_[at], element_size_);
@@ -119,7 +123,7 @@ std::optional<Finding> Guarded::broken_guards() const {
   return Finding("bounds", "wrote between the elements of " + operand_.name);
 }
 
-std::optional<Finding> Guarded::changed_elements() const {
+std::optional<Finding> GuardedTensor::changed_elements() const {
   if (after_ == before_) return std::nullopt;
   const std::string now = elements();
   const std::string& then = operand_.bytes;

@@ -1,4 +1,8 @@
-// What a plugin holds, learnt from a child process.
+// A summary of a plugin's devices, ops and kernels. A child process loads the plugin and sends the
+// summary back, so that a plugin that crashes cannot take the command with it.
+//
+// A built-in op is one that pdplug defines, and has a tier of 1 or more. An "own op" is one that
+// the plugin defines, and has the tier 0.
 #pragma once
 
 #include <pdplug/catalog.h>
@@ -26,8 +30,8 @@ struct BuiltInOp {
   std::set<PD_DataType> dtypes;  // those of the CPU plugin's kernels
 };
 
-struct Survey {
-  std::string refusal;  // why it cannot be loaded; all else is then empty
+struct PluginSummary {
+  std::string load_error;  // empty if the plugin loads; if not, nothing else is known
   std::string name;
   std::string version;
   std::string path;
@@ -35,33 +39,33 @@ struct Survey {
   std::string device_type;
   std::vector<std::string> devices;
   std::string no_device_reason;
-  std::vector<KernelEntry> kernels;  // by tier, op and dtype; references are left out
-  std::vector<std::string> set_aside;
-  std::set<std::string> ops_without_schema;
+  std::vector<KernelEntry> kernels;          // sorted by tier, op and dtype; no reference kernels
+  std::vector<std::string> set_aside;        // signatures of kernels that do not match their op
+  std::set<std::string> ops_without_schema;  // they have kernels, but no inference
   std::set<std::string> own_ops;
   std::set<std::string> ops_without_kernels;
   std::map<std::string, BuiltInOp> built_in;
 };
 
-Survey survey_plugin(const std::string& plugin, double timeout);
+PluginSummary summarise_plugin(const std::string& plugin, double timeout);
 
 bool is_for_host(const PD_KernelInfo& kernel);
 
-// Whether it is an order of the dims, such as NHWC.
-inline bool names_layout(PD_DataLayout layout) {
+// Whether `layout` is an order of the dims, such as NHWC.
+inline bool is_dim_order(PD_DataLayout layout) {
   return layout != PD_LAYOUT_ANY && layout != PD_LAYOUT_STRIDED;
 }
 
-// In a process that has loaded the op's plugin.
+// Call this only in a process that has loaded the op's plugin.
 bool has_inference(const char* op);
 
-// In a process that has loaded it: the kernel that gives the right results for one of a plugin's
-// own ops, or null.
+// Returns the plugin's kernel that gives the right results for `kernel`, which is for an own op, or
+// null if there is none. docs/check.md says how a plugin provides one.
 const PD_KernelInfo* reference_kernel(const PD_PluginInfo& plugin, const PD_KernelInfo& kernel,
                                       PD_DataType dtype);
 
-// A kernel's op, from its signature.
-inline std::string op_in(const std::string& signature) {
+// Returns "add" for the signature "add(...)".
+inline std::string op_name_in(const std::string& signature) {
   return signature.substr(0, signature.find('('));
 }
 

@@ -1,4 +1,4 @@
-#include "check/plan.hpp"
+#include "check/kernel_tasks.hpp"
 
 #include <pdplug/error.hpp>
 
@@ -8,33 +8,35 @@
 
 namespace check {
 
-std::vector<KernelEntry> chosen_kernels(const Survey& survey, const std::string& op,
+std::vector<KernelEntry> chosen_kernels(const PluginSummary& summary, const std::string& op,
                                         const std::string& dtype) {
   std::vector<KernelEntry> chosen;
   std::vector<std::string_view> ops;
-  for (const KernelEntry& kernel : survey.kernels) {
+  for (const KernelEntry& kernel : summary.kernels) {
     ops.emplace_back(kernel.op);
     if ((op.empty() || kernel.op == op) &&
         (dtype.empty() || dtype == PD_DataTypeGetName(kernel.dtype)))
       chosen.push_back(kernel);
   }
-  const auto is_chosen = [&](const std::string& signature) { return op_in(signature) == op; };
+  const auto is_chosen = [&](const std::string& signature) { return op_name_in(signature) == op; };
   if (!chosen.empty() || (op.empty() && dtype.empty()) ||
-      std::any_of(survey.set_aside.begin(), survey.set_aside.end(), is_chosen))
+      std::any_of(summary.set_aside.begin(), summary.set_aside.end(), is_chosen))
     return chosen;
-  const std::string_view* meant = survey.built_in.count(op) ? nullptr : common::nearest(op, ops);
-  pd::fail(PD_ERROR_NOT_FOUND, "the plugin ", common::quote(survey.name), " has no ", dtype,
+  const std::string_view* meant = summary.built_in.count(op) ? nullptr : common::nearest(op, ops);
+  pd::fail(PD_ERROR_NOT_FOUND, "the plugin ", common::quote(summary.name), " has no ", dtype,
            dtype.empty() ? "" : " ", "kernel", op.empty() ? "" : " for " + common::quote(op),
            meant && *meant != op ? "; did you mean " + common::quote(*meant) + "?" : "");
 }
 
-std::string lack_of_device(const Survey& survey) {
-  if (survey.device_type.empty() || !survey.devices.empty()) return "";
-  return "there is no device: " + survey.no_device_reason;
+std::string missing_device_reason(const PluginSummary& summary) {
+  if (summary.device_type.empty() || !summary.devices.empty()) return "";
+  return "there is no device: " + summary.no_device_reason;
 }
 
-std::vector<Result> run_on_kernels(const std::vector<KernelEntry>& kernels, const Survey& survey,
-                                   const Supervision& supervision, const std::string& obstacle,
+std::vector<Result> run_on_kernels(const std::vector<KernelEntry>& kernels,
+                                   const PluginSummary& summary,
+                                   const WorkerOptions& worker_options,
+                                   const std::string& skip_reason,
                                    const std::function<void(Worker&, const KernelEntry&)>& job) {
   std::vector<Task> tasks;
   std::vector<Result> not_run;
@@ -42,8 +44,8 @@ std::vector<Result> run_on_kernels(const std::vector<KernelEntry>& kernels, cons
     Result result(kKernelsPart, kernel.label);
     result.op = kernel.op;
     result.dtype = PD_DataTypeGetName(kernel.dtype);
-    if (!obstacle.empty() || !kernel.has_device) {
-      const std::string reason = kernel.has_device ? obstacle : lack_of_device(survey);
+    if (!skip_reason.empty() || !kernel.has_device) {
+      const std::string reason = kernel.has_device ? skip_reason : missing_device_reason(summary);
       result.count(Status::kUnchecked, reason.empty() ? "there is no device of its type" : reason);
       not_run.push_back(std::move(result));
       continue;
@@ -52,7 +54,7 @@ std::vector<Result> run_on_kernels(const std::vector<KernelEntry>& kernels, cons
     tasks.back().checks.push_back(
         {std::move(result), [&](Worker& worker) { job(worker, kernel); }});
   }
-  run_tasks(tasks, supervision);
+  run_tasks(tasks, worker_options);
   std::vector<Result> results;
   for (Task& task : tasks) {
     for (Check& check : task.checks) results.push_back(std::move(check.result));

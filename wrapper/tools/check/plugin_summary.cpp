@@ -1,4 +1,4 @@
-#include "check/survey.hpp"
+#include "check/plugin_summary.hpp"
 
 #include <pdplug/span.hpp>
 
@@ -21,7 +21,8 @@ pd::Span<const PD_KernelInfo*> kernels_of(const PD_PluginInfo& plugin) {
   return {plugin.kernels, plugin.kernel_count};
 }
 
-// A kernel for any dtype is tried with those of the op that the plugin has no other kernel for.
+// A kernel that is registered for any dtype is tried with the dtypes that the CPU has for its op,
+// or else with float32. Dtypes for which the plugin has a kernel of their own are left out.
 std::set<PD_DataType> dtypes_to_try(const PD_PluginInfo& plugin, const PD_KernelInfo& kernel,
                                     const common::OpSummaries& ops) {
   if (kernel.dtype != PD_DTYPE_UNDEFINED) return {kernel.dtype};
@@ -56,7 +57,7 @@ std::string describe_kernels(const PD_PluginInfo& plugin, const common::OpSummar
       bytes += packed({"schemaless", kernel.op});
     for (const PD_DataType dtype : dtypes_to_try(plugin, kernel, ops)) {
       std::string label = std::string(kernel.op) + " " + PD_DataTypeGetName(dtype);
-      if (names_layout(kernel.layout))
+      if (is_dim_order(kernel.layout))
         label += std::string(" ") + PD_DataLayoutGetName(kernel.layout);
       bytes += packed({"kernel", std::to_string(i), kernel.op, std::to_string(dtype),
                        std::to_string(kernel.definition->tier), label,
@@ -66,7 +67,7 @@ std::string describe_kernels(const PD_PluginInfo& plugin, const common::OpSummar
   return bytes;
 }
 
-// Those from the index `first` on, which came with the plugin.
+// The ops from the index `first` on are those that loading the plugin added.
 std::string describe_own_ops(const PD_PluginInfo& plugin, size_t first) {
   std::string bytes;
   for (size_t i = first; const PD_OpInfo* op = PD_GetOpAt(i); ++i) {
@@ -81,7 +82,7 @@ std::string describe_own_ops(const PD_PluginInfo& plugin, size_t first) {
   return bytes;
 }
 
-std::string load_and_survey(const std::string& path_or_name) {
+std::string load_and_encode_summary(const std::string& path_or_name) {
   size_t earlier_ops = 0;
   while (PD_GetOpAt(earlier_ops)) ++earlier_ops;
   const PD_PluginInfo& plugin = pd::load_plugin(path_or_name);
@@ -107,29 +108,29 @@ std::string load_and_survey(const std::string& path_or_name) {
   return bytes + describe_kernels(plugin, ops);
 }
 
-void take_in(Survey& survey, const Record& record) {
+void apply_record(PluginSummary& summary, const Record& record) {
   const auto number = [&](size_t i) { return static_cast<uint32_t>(std::stoul(record.at(i))); };
-  const std::string& subject = record.at(0);
-  if (subject == "plugin") {
+  const std::string& kind = record.at(0);
+  if (kind == "plugin") {
     size_t i = 0;
-    for (std::string* field : {&survey.name, &survey.version, &survey.path, &survey.device_type,
-                               &survey.no_device_reason})
+    for (std::string* field : {&summary.name, &summary.version, &summary.path, &summary.device_type,
+                               &summary.no_device_reason})
       *field = record.at(++i);
   }
-  if (subject == "abi") survey.abi = {number(1), number(2)};
-  if (subject == "device") survey.devices.push_back(record.at(1));
-  if (subject == "set aside") survey.set_aside.push_back(record.at(1));
-  if (subject == "schemaless") survey.ops_without_schema.insert(record.at(1));
-  if (subject == "own op") survey.own_ops.insert(record.at(1));
-  if (subject == "no kernels") survey.ops_without_kernels.insert(record.at(1));
-  if (subject == "op") {
-    BuiltInOp& op = survey.built_in[record.at(1)] = {number(2), record.at(3), {}};
+  if (kind == "abi") summary.abi = {number(1), number(2)};
+  if (kind == "device") summary.devices.push_back(record.at(1));
+  if (kind == "set aside") summary.set_aside.push_back(record.at(1));
+  if (kind == "schemaless") summary.ops_without_schema.insert(record.at(1));
+  if (kind == "own op") summary.own_ops.insert(record.at(1));
+  if (kind == "no kernels") summary.ops_without_kernels.insert(record.at(1));
+  if (kind == "op") {
+    BuiltInOp& op = summary.built_in[record.at(1)] = {number(2), record.at(3), {}};
     for (size_t i = 4; i < record.size(); ++i)
       op.dtypes.insert(static_cast<PD_DataType>(number(i)));
   }
-  if (subject == "kernel") {
-    survey.kernels.push_back({number(1), record.at(2), static_cast<PD_DataType>(number(3)),
-                              number(4), record.at(5), !record.at(6).empty()});
+  if (kind == "kernel") {
+    summary.kernels.push_back({number(1), record.at(2), static_cast<PD_DataType>(number(3)),
+                               number(4), record.at(5), !record.at(6).empty()});
   }
 }
 
@@ -137,7 +138,8 @@ void take_in(Survey& survey, const Record& record) {
 
 bool is_for_host(const PD_KernelInfo& kernel) { return common::device_type_of(kernel) == "cpu"; }
 
-// Asked for results from nothing, an op without inference says so before anything else.
+// This calls inference with no arguments. An op without inference reports PD_ERROR_UNSUPPORTED
+// before the arguments are looked at.
 bool has_inference(const char* op) {
   PD_Status status = C_SUCCESS;
   PD_InferOp(op, nullptr, 0, nullptr, 0, nullptr, 0, &status);
@@ -154,28 +156,28 @@ const PD_KernelInfo* reference_kernel(const PD_PluginInfo& plugin, const PD_Kern
   return nullptr;
 }
 
-Survey survey_plugin(const std::string& plugin, double timeout) {
-  Survey survey;
+PluginSummary summarise_plugin(const std::string& plugin, double timeout) {
+  PluginSummary summary;
   std::string answer;
   try {
-    answer = common::run_in_child([&] { return load_and_survey(plugin); },
+    answer = common::run_in_child([&] { return load_and_encode_summary(plugin); },
                                   std::chrono::duration<double>(time_to_load(timeout)));
   } catch (const common::ChildLost& lost) {
-    survey.refusal = "cannot load the plugin " + plugin + ": " + lost.what();
+    summary.load_error = "cannot load the plugin " + plugin + ": " + lost.what();
   } catch (const std::runtime_error& error) {
-    survey.refusal = error.what();
+    summary.load_error = error.what();
   }
   std::string_view rest = answer;
-  while (const std::optional<Record> record = take_record(rest)) take_in(survey, *record);
-  if (survey.no_device_reason.empty()) survey.no_device_reason = "its plugin found no hardware";
+  while (const std::optional<Record> record = take_record(rest)) apply_record(summary, *record);
+  if (summary.no_device_reason.empty()) summary.no_device_reason = "its plugin found no hardware";
 
-  // Tier 0 wraps round, and so comes last.
+  // The tier is unsigned, so subtracting 1 puts the plugin's own ops last.
   const auto order = [](const KernelEntry& kernel) {
     return std::tuple(kernel.tier - 1, std::string_view(kernel.op), kernel.dtype, kernel.index);
   };
-  std::sort(survey.kernels.begin(), survey.kernels.end(),
+  std::sort(summary.kernels.begin(), summary.kernels.end(),
             [&](const KernelEntry& a, const KernelEntry& b) { return order(a) < order(b); });
-  return survey;
+  return summary;
 }
 
 }  // namespace check

@@ -1,0 +1,99 @@
+#include "check/kernel_under_test.hpp"
+
+#include <algorithm>
+
+#include "check/value_text.hpp"
+#include "check/values.hpp"
+#include "common/inference.hpp"
+#include "common/op_info.hpp"
+
+namespace check {
+namespace {
+
+// Returns the dtype and shape of each output, or nothing if inference cannot tell.
+std::vector<Expected> inferred_outputs(const PD_OpInfo& op, const Case& test) {
+  if (op_info::has_lists(op)) return {};
+  std::vector<op_info::TensorType> inputs(op.input_count);
+  for (size_t arg = 0; arg < inputs.size(); ++arg) {
+    for (const Array& array : test.inputs[arg]) inputs[arg] = {array.dtype, array.shape};
+  }
+  const op_info::Inferred inferred = op_info::infer(op, inputs, parsed(test.attrs));
+  if (!inferred.accepted) throw pd::Error(inferred.code, inferred.refusal);
+  std::vector<Expected> outputs;
+  for (const auto& [dtype, shape] : inferred.outputs) {
+    if (std::count(shape.begin(), shape.end(), -1) > 0) return {};
+    outputs.push_back({{dtype, shape, {}}, {}});
+  }
+  return outputs;
+}
+
+// Converts each input to the dtype that the kernel asks for. Otherwise the runtime would convert it
+// with a cast kernel, and this check would depend on that one.
+Case with_kernel_dtypes(const KernelUnderTest& tested, Case test) {
+  for (size_t arg = 0; arg < test.inputs.size(); ++arg) {
+    for (Array& array : test.inputs[arg]) {
+      const PD_DataType wanted = tested.kernel.arg_dtypes[arg];
+      if (wanted == PD_DTYPE_UNDEFINED || std::exchange(array.dtype, wanted) == wanted) continue;
+      for (Value& value : array.values) value = rounded(value, wanted);
+    }
+  }
+  tested.worker.set_input(call_text(tested.op, test));
+  return test;
+}
+
+std::vector<Expected> run_own_reference(const KernelUnderTest& tested, const Case& test) {
+  tested.worker.set_activity("in its reference kernel");
+  const PreparedCase prepared(*tested.own_reference, tested.dtype, test, {}, false);
+  Outcome outcome = prepared.run(prepared.dense(), DeviceAndStream(pd::Place::host()));
+  if (outcome.error)
+    throw SkipCase(Status::kUnchecked,
+                   std::string("its reference failed: ") + outcome.error->what());
+  if (outcome.violation)
+    throw SkipCase(Status::kUnchecked, "its reference " + outcome.violation->fault);
+  std::vector<Expected> outputs;
+  for (size_t i = outcome.results.size() - tested.op.output_count; i < outcome.results.size();
+       ++i) {
+    const Operand& result = outcome.results[i];
+    outputs.push_back(
+        expected_from({result.dtype, result.shape, decoded(result.bytes, result.dtype)}, test));
+  }
+  return outputs;
+}
+
+}  // namespace
+
+KernelUnderTest::KernelUnderTest(Worker& worker, const KernelEntry& entry, uint64_t seed)
+    : worker(worker),
+      kernel(*worker.plugin().kernels[entry.index]),
+      op(*kernel.definition),
+      dtype(entry.dtype),
+      own_reference(reference_kernel(worker.plugin(), kernel, dtype)),
+      device(pd::Place(kernel.device_type)),
+      cases(cases_for(op, dtype, seed)) {}
+
+PreparedCase KernelUnderTest::prepare(const Case& given) const {
+  if (!has_reference()) return prepare_without_reference(given);
+  Case test = with_kernel_dtypes(*this, given);
+  worker.set_activity("in pdplug's reference");
+  std::optional<std::vector<Expected>> outputs =
+      own_reference ? run_own_reference(*this, test) : reference(op, dtype, test);
+  worker.set_activity("");
+  if (!outputs) throw SkipCase(Status::kUnchecked, "this release of the kit does not know the op");
+  return {kernel, dtype, std::move(test), std::move(*outputs), true};
+}
+
+std::optional<Finding> KernelUnderTest::fault_in_inference(const Case& given) const try {
+  if (op.tier == 0) inferred_outputs(op, with_kernel_dtypes(*this, given));
+  return std::nullopt;
+} catch (const pd::Error& error) {
+  if (!forgot_an_output(error.what())) return std::nullopt;
+  return worker.with_location(
+      {"inference", "its shape inference does not set an output", error.what()});
+}
+
+PreparedCase KernelUnderTest::prepare_without_reference(const Case& given) const {
+  const Case test = with_kernel_dtypes(*this, given);
+  return {kernel, dtype, test, inferred_outputs(op, test), false};
+}
+
+}  // namespace check
