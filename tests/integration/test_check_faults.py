@@ -171,6 +171,28 @@ def test_a_truncated_file_fails_to_load(check, plugin, keep):
     assert [where for where, _ in findings(check(path, status=1))] == ["loading"]
 
 
+@pytest.mark.parametrize(
+    ("offset", "value", "refusal", "exports"),
+    [
+        (4, b"\x01", "not a 64-bit shared object", []),  # EI_CLASS
+        (18, b"\xf3\x00", "built for ELF machine 243", ["passed"]),  # e_machine
+        (60, b"\x00\x00", None, ["unchecked"]),  # e_shnum
+    ],
+    ids=["32-bit", "another machine", "no section headers"],
+)
+def test_linkage_is_read_whether_or_not_the_file_loads(
+    check, plugin, offset, value, refusal, exports
+):
+    path = plugin("sound")
+    with open(path, "r+b") as file:
+        file.seek(offset)
+        file.write(value)
+    report = check(path, "--part", "binary", status=1 if refusal else 0)
+    if refusal:
+        assert refusal in dict(findings(report))["loading"]["fault"]
+    assert [each["status"] for each in report["checks"] if each["name"] == "exports"] == exports
+
+
 def test_the_seed_picks_the_inputs(check, plugin):
     def shown(seed):
         report = check(plugin("crashes"), "--op", "relu", "--seed", seed, status=1)

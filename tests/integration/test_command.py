@@ -124,6 +124,7 @@ def test_version_and_help(pdplug):
         ("inspect simm", 1, "did you mean 'sim'"),
         ("devices --plugin ./x.npy", 1, "x.npy"),
         ("run addd x.npy x.npy -o y.npy", 1, "did you mean 'add'"),
+        ("run ADD x.npy x.npy -o y.npy", 1, "did you mean 'add'"),
         ("run add x.npy -o y.npy", 1, "expected 2 inputs, got 1"),
         ("run add x.npy x.npy --device sim:7 -o y.npy", 1, "sim:7"),
         ("run cast x.npy --attr dtype=float33 -o y.npy", 1, "float33"),
