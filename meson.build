@@ -113,7 +113,6 @@ endif
 summary(
   {
     'cpu and sim plugins': host_plugins.allowed(),
-    'oneDNN': host_plugins.allowed() and onednn.allowed(),
     'cuda plugin': nvcc.found(),
     'pdplug command': command.allowed(),
   },

@@ -29,8 +29,7 @@ run_tests() {
 # Unoptimised: that builds in half the time, and the tests are short.
 sanitize() {
   start_results sanitize
-  local options=(-Dtests=enabled -Dhost_plugins=enabled -Dcommand=disabled -Dcuda=disabled -Donednn=disabled
-    -Doptimization=0)
+  local options=(-Dtests=enabled -Dhost_plugins=enabled -Dcommand=disabled -Dcuda=disabled -Doptimization=0)
   configure asan "${options[@]}" -Db_sanitize=address,undefined
   quietly meson compile -C "$work/asan"
   cpp_tests asan --suite core
@@ -83,7 +82,7 @@ lint() {
   python .ci/units_to_lint.py "$work/lint" | tidy -p "$work/lint" {}
   # Meson does not build these: a test, a benchmark or the first import of pdplug.torch does.
   sources 'wrapper/hosts/pytorch/bridge/*.cpp' | sed 's/.*/#include "&"/' >"$work/lint/bridge.cpp"
-  { echo "$work/lint/bridge.cpp"; sources 'tests/bench/peer_*.cpp' 'tests/fixtures/paddle_style/*.cpp' 'tests/interop/*.cpp'; } |
+  { echo "$work/lint/bridge.cpp"; sources 'tests/bench/peer_*.cpp' 'tests/fixtures/paddle_style/*.cpp' 'tests/interop/*.cpp' tests/fixtures/namesake_plugin.cpp; } |
     tidy {} -- "-I$root" -Iwrapper/include/pdplug/compat $(python tests/bench/cpu.py --flags) -w
   echo "lint passed"
 }

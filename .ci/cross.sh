@@ -2,9 +2,9 @@
 
 cross() {
   [[ $* =~ ^(--full)?$ ]] || { usage >&2; exit 2; }
-  [ "$(command -v aarch64-linux-gnu-g++ qemu-aarch64 | wc -l)" = 2 ] && [ -n "$conda" ] ||
-    die "this needs aarch64-linux-gnu-g++, qemu-aarch64 and a conda client;" \
-      "Debian has the first two as g++-aarch64-linux-gnu and qemu-user"
+  [ "$(command -v aarch64-linux-gnu-g++ qemu-aarch64 | wc -l)" = 2 ] ||
+    die "this needs aarch64-linux-gnu-g++ and qemu-aarch64;" \
+      "Debian has them as g++-aarch64-linux-gnu and qemu-user"
   [ -d "$work/env/opt/catch2/include" ] || install_apart env/opt/catch2 'catch2=2.13'
   local folder=cross options=(-Doptimization=0 -Dcommand=disabled)
   [ $# = 0 ] || folder=cross-full options=(-Dcommand=enabled)

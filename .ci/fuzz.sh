@@ -5,7 +5,7 @@ declare -A fuzz_runs=([npy]=10000 [safetensors]=3000 [dlpack]=3000 [attributes]=
 
 # build_for_fuzzing FOLDER COMPILER_FLAGS OPTION...
 build_for_fuzzing() {
-  CC=clang CXX=clang++ configure "$1" -Dcommand=disabled -Dcuda=disabled -Donednn=disabled \
+  CC=clang CXX=clang++ configure "$1" -Dcommand=disabled -Dcuda=disabled \
     -Db_sanitize=address,undefined -Db_lundef=false "-Dcpp_args=-fno-sanitize-recover=all $2" "${@:3}"
 }
 
@@ -88,7 +88,8 @@ fuzz() {
   setup_tests
   start_results fuzz
   build_fuzzer
-  python tests/fuzz/write_seeds.py "$work/fuzzing"
+  build pdplug:executable  # the seeds of the ops come from the rows that it lists
+  PYTHONPATH=tests/ops python tests/fuzz/write_seeds.py "$work/fuzzing"
   for target in "${targets[@]}"; do run_fuzzer "$target" || failed=1; done
   return $failed
 }

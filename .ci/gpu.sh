@@ -4,7 +4,7 @@ gpu_deps=$work/gpu-deps
 
 # Only headers are needed: nothing here links to a dependency.
 gpu_pack() {
-  local include=${deps_prefix:-/usr}/include
+  local include=$deps_prefix/include
   rm -rf "$gpu_deps"
   mkdir -p "$gpu_deps/include"
   cp -rL "$include"/{dlpack,hwy,CLI,nlohmann} "$gpu_deps/include"
@@ -60,7 +60,7 @@ gpu_bench() { python3 tests/bench/gpu.py; }
 # Uses the machine's own tools and Python, and installs nothing.
 gpu_check() {
   export PYTHONPATH=$work/gpu-install/site PDPLUG_REQUIRE_GPU=1 PYTHONUNBUFFERED=1
-  export XLA_PYTHON_CLIENT_PREALLOCATE=false
+  export XLA_PYTHON_CLIENT_PREALLOCATE=false PDPLUG_TEST_COMMAND=${kit_on_gpu[0]}
   local step failed=()
   for step in ${*:-build test kit sanitize bench}; do
     [[ $step =~ ^(build|test|kit|sanitize|bench)$ ]] || die "the steps are build, test, kit, sanitize and bench"

@@ -1,16 +1,27 @@
 # The suites that take too long for CI. Sourced by ./dev.
 
-# Each of these compares seeded programs with the framework's CPU until its time is up.
+# Installs each earlier release of Paddle in .dev/paddle-RELEASE, and tests sim in it.
+paddle_releases() {
+  local release pins=$root/tests/requirements-paddle.txt
+  for release in 3.0.0 3.1.1 3.2.2; do
+    once "paddle-$release" "$pins" \
+      install_paddle "paddle-$release" $(sed "/^#/d; s/^paddlepaddle==.*/paddlepaddle==$release/" "$pins")
+  done
+  python -m pytest -q tests/paddle_releases
+}
+
+# All but paddle-releases compare seeded programs with the framework's CPU until their time is up.
 slow_suite() {
   local name=$1 options=(--seed "$seed" --seconds "$seconds")
   case $name in
+    paddle-releases) paddle_releases ;;
     paddle-*) "$work/paddle/bin/python" tests/fixtures/paddle_programs "${name#paddle-}" "${options[@]}" ;;
     opinfo-*) python tests/torch/opinfo.py --check "${name#opinfo-}" "${options[@]}" ;;
     streams) PDPLUG_FALLBACK=allow python tests/torch/stream_programs.py "${options[@]}" ;;
     *) die "there is no slow suite '$name'; they are ${slow_suites[*]}" ;;
   esac
 }
-slow_suites=(paddle-{chains,layers,transformers} opinfo-{values,ranges,strides,autocast,cuda-dtypes} streams)
+slow_suites=(paddle-{chains,layers,transformers,releases} opinfo-{values,ranges,strides,autocast,cuda-dtypes} streams)
 
 # slow [--seconds N] [--seed N] [SUITE...]
 slow() {

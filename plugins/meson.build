@@ -10,16 +10,6 @@ bundled_plugins = []
 if host_plugins.allowed()
   subdir('cpu')
   host_kwargs = bundled_kwargs + {'dependencies': host_ops_dep}
-  if onednn.allowed()
-    onednn_copy = custom_target(
-      input: onednn_prefix / 'lib' / 'libdnnl.so',
-      output: onednn_file,
-      command: onednn_command,
-      install: true,
-      install_dir: bundled_kwargs['install_dir'],
-    )
-    host_kwargs += {'link_depends': [plugin_map, onednn_copy]}
-  endif
   bundled_plugins += shared_module(
     'pdplug_cpu',
     'cpu/plugin.cpp',

@@ -2,8 +2,10 @@
 runtime_include = include_directories('.')
 # Header-only code that needs nothing else of pdplug. The tools use it too, through this path.
 runtime_support_include = include_directories('support')
-# Sources are merged ten at a time, after capi's eleven. Tensors are made quicker with the first nine together.
+# Sources are merged ten at a time, after capi's eleven. Each of the first two groups fills one
+# merged file, so that the compiler can inline across it.
 runtime_sources = files(
+  # Making a tensor.
   'core/dtype.cpp',
   'core/error.cpp',
   'core/geometry.cpp',
@@ -13,26 +15,29 @@ runtime_sources = files(
   'device/allocate.cpp',
   'device/device.cpp',
   'device/dlpack.cpp',
-  'core/fork.cpp',
-  'core/text.cpp',
+  # Launching a call.
   'device/memory_pool.cpp',
   'device/stream.cpp',
   'device/stream_set.cpp',
   'device/tracked_storage.cpp',
-  'copy/transfer.cpp',
-  'dispatch/adapted_call.cpp',
-  'dispatch/bound_call.cpp',
   'dispatch/call.cpp',
+  'dispatch/launch.cpp',
+  'dispatch/pending_outputs.cpp',
+  'dispatch/plan.cpp',
+  'dispatch/plan_cache.cpp',
+  'dispatch/temporaries.cpp',
+  # The rest.
   'copy/copy.cpp',
-  'dispatch/delivery.cpp',
+  'copy/to.cpp',
+  'copy/transfer.cpp',
+  'core/fork.cpp',
+  'core/text.cpp',
+  'device/event.cpp',
+  'device/exit_report.cpp',
+  'device/failure_watch.cpp',
   'dispatch/fallback.cpp',
   'dispatch/kernel.cpp',
-  'trace/missed_kernels.cpp',
   'dispatch/registry.cpp',
-  'trace/stream_timeline.cpp',
-  'copy/to.cpp',
-  'trace/trace.cpp',
-  'trace/trace_file.cpp',
   'loader/device_setup.cpp',
   'loader/elf_file.cpp',
   'loader/loader.cpp',
@@ -55,7 +60,8 @@ runtime_sources = files(
   'ops/builtin/window.cpp',
   'ops/inference.cpp',
   'ops/schema.cpp',
-  'device/event.cpp',
-  'device/exit_report.cpp',
-  'device/failure_watch.cpp',
+  'trace/missed_kernels.cpp',
+  'trace/stream_timeline.cpp',
+  'trace/trace.cpp',
+  'trace/trace_file.cpp',
 )

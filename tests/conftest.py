@@ -61,11 +61,11 @@ def opencl_plugin(opencl_environment, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def compile_plugin(tmp_path_factory):
-    def compile_plugin(source, include):
+    def compile_plugin(source, include, *options):
         library = tmp_path_factory.mktemp("plugin") / "plugin.so"
         compiler = os.environ.get("CXX", "c++").split()
         flags = ["-std=c++17", "-shared", "-fPIC", "-fvisibility=hidden", f"-I{include}"]
-        subprocess.run([*compiler, *flags, source, "-o", library], check=True)
+        subprocess.run([*compiler, *flags, *options, source, "-o", library], check=True)
         return library
 
     return compile_plugin
@@ -154,3 +154,21 @@ def rust(tool, sdk, tmp_path_factory):
     folder = target / "debug"
     plugin = folder / "libpdplug_rusty.so"
     return SimpleNamespace(cargo=cargo, rustc=rustc, folder=folder, plugin=plugin)
+
+
+@pytest.fixture(scope="session")
+def with_namesakes(root, compile_plugin, run_script):
+    """Runs a script beside two plugins, built for 1.0, whose ops share names."""
+    source, headers = root / "tests/fixtures/namesake_plugin.cpp", root / "tests/abi/1.0/include"
+    alpha, beta = compile_plugin(source, headers), compile_plugin(source, headers, "-DBETA")
+    start = f"""
+        import numpy as np, pdplug, pytest
+        from pdplug import ops
+        ALPHA, BETA = {str(alpha)!r}, {str(beta)!r}
+        x = np.float32([1, 2])
+        on = lambda device: pdplug.from_dlpack(x, device=device)
+        values = lambda tensor: tensor.numpy().tolist()
+    """
+    return lambda code: run_script(
+        textwrap.dedent(start) + textwrap.dedent(code), PDPLUG_FALLBACK="allow"
+    )

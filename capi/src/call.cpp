@@ -1,8 +1,9 @@
 // Calling ops.
 #include "guard.hpp"
 
-#include "dispatch/bound_call.hpp"
+#include "dispatch/launch.hpp"
 #include "loader/loader.hpp"
+#include "ops/inference.hpp"
 
 using namespace pdplug;
 
@@ -12,14 +13,20 @@ Place& place_named(std::string_view name) { return find_or_load_device(name); }
 
 }  // namespace
 
+struct PD_BoundOp {
+  explicit PD_BoundOp(const CallRequest& request) : call(bind(request, place_named, arena)) {}
+
+  Arena arena;
+  Call call;
+};
+
 PD_BoundOp* PD_NewBoundOp(const char* op, PD_Place* place, PD_DataType dtype, const PD_Attr* attrs,
                           size_t attr_count, PD_Status* status) {
   PD_GUARD(status) {
     load_cpu_plugin_once();
     check_dtype_or_undefined(dtype);
     return new PD_BoundOp({find_op(&PD_NEED(op)), device_or_host(place), dtype, PD_LAYOUT_NCHW,
-                           PD_ARRAY(attrs, attr_count)},
-                          place_named);
+                           PD_ARRAY(attrs, attr_count)});
   };
 }
 
@@ -27,76 +34,63 @@ void PD_DeleteBoundOp(PD_BoundOp* bound) { delete bound; }
 
 namespace {
 
-[[gnu::flatten, gnu::noinline]] void call_bound(const PD_BoundOp* bound, PD_Tensor* const* inputs,
-                                                size_t input_count, PD_Tensor* const* outputs,
-                                                size_t output_count, PD_Status* status) {
+// run() is compiled once more for each of the commonest numbers of tensors, so that its loops over
+// them are unrolled. That saves a third of a small call's time.
+constexpr size_t kAnyCount = SIZE_MAX;
+
+template <size_t InputCount>
+[[gnu::noinline, gnu::flatten]] void run_counted(const Call& call, PD_Tensor* const* inputs,
+                                                 size_t input_count, PD_Tensor* const* outputs,
+                                                 size_t output_count, PD_Status* status) noexcept {
   Guard{status} << [&] {
-    const Entry entry{"PD_BoundOpCall"};
-    if (bound && inputs && outputs && output_count == 1 && *outputs && !(*outputs)->storage() &&
-        bound->try_into_blank({inputs, input_count}, **outputs))
-      return;
-    PD_NEED(bound).call()(PD_ARRAY(inputs, input_count), PD_ARRAY(outputs, output_count));
+    if constexpr (InputCount == kAnyCount) {
+      run(call, {inputs, input_count}, {outputs, output_count});
+    } else {
+      run(call, {inputs, InputCount}, {outputs, 1});
+    }
   };
 }
 
-template <size_t InputCount>
-[[gnu::flatten, gnu::noinline]] void call_with_one_output(const PD_BoundOp& bound,
-                                                          PD_Tensor* const* inputs,
-                                                          PD_Tensor* const* output,
-                                                          PD_Status* status) {
-  if (!bound.is_plain<InputCount>(inputs, *output))
-    return call_bound(&bound, inputs, InputCount, output, 1, status);
-  Guard{status} << [&] { bound.call().run_plain({inputs, InputCount}, {output, 1}); };
+[[gnu::always_inline]] inline void run_call(const Call& call, Tensors inputs, Tensors outputs,
+                                            PD_Status* status) {
+  const size_t count = outputs.size() == 1 ? inputs.size() : kAnyCount;
+  const auto function = count == 2   ? run_counted<2>
+                        : count == 1 ? run_counted<1>
+                                     : run_counted<kAnyCount>;
+  function(call, inputs.data(), inputs.size(), outputs.data(), outputs.size(), status);
 }
 
-// The usual counts have code of their own. This function needs no stack frame, and jumps to it.
-[[gnu::always_inline]] inline void jump_to_call(const PD_BoundOp* bound, PD_Tensor* const* inputs,
-                                                size_t input_count, PD_Tensor* const* outputs,
-                                                size_t output_count, PD_Status* status) {
-  if (bound && inputs && outputs && output_count == 1) {
-    if (input_count == 2) return call_with_one_output<2>(*bound, inputs, outputs, status);
-    if (input_count == 1) return call_with_one_output<1>(*bound, inputs, outputs, status);
-    if (input_count == 3) return call_with_one_output<3>(*bound, inputs, outputs, status);
-  }
-  call_bound(bound, inputs, input_count, outputs, output_count, status);
-}
-
-[[gnu::noinline]] void look_up_and_call(const char* op, PD_Place* place, PD_Tensor* const* inputs,
-                                        size_t input_count, const PD_Attr* attrs, size_t attr_count,
-                                        PD_Tensor* const* outputs, size_t output_count,
-                                        PD_Status* status) {
+[[gnu::cold, gnu::noinline]] void report_null(const PD_BoundOp* bound, PD_Tensor* const* inputs,
+                                              size_t input_count, PD_Status* status) {
   Guard{status} << [&] {
-    const Entry entry{"PD_CallOp"};
-    load_cpu_plugin_once();
-    const Op& found = find_op(&PD_NEED(op));
-    call_op(found, place ? &device_of(*place) : nullptr, PD_ARRAY(inputs, input_count),
-            PD_ARRAY(attrs, attr_count), PD_ARRAY(outputs, output_count), place_named);
-    if (attr_count == 0 && input_count > 0 && inputs[0])
-      keep_default_call(found, *inputs[0], place_named);
+    fail_null("PD_BoundOpCall", !bound ? "bound" : !inputs && input_count ? "inputs" : "outputs");
   };
 }
 
 }  // namespace
 
+// It needs no stack frame of its own, and jumps to the call.
 void PD_BoundOpCall(const PD_BoundOp* bound, PD_Tensor* const* inputs, size_t input_count,
                     PD_Tensor* const* outputs, size_t output_count, PD_Status* status) {
-  jump_to_call(bound, inputs, input_count, outputs, output_count, status);
+  if (!bound || (!inputs && input_count > 0) || (!outputs && output_count > 0))
+    return report_null(bound, inputs, input_count, status);
+  run_call(bound->call, {inputs, input_count}, {outputs, output_count}, status);
 }
 
-// A call on the host with no attributes goes to a bound op that the first such call has left.
 void PD_CallOp(const char* op, PD_Place* place, PD_Tensor* const* inputs, size_t input_count,
                const PD_Attr* attrs, size_t attr_count, PD_Tensor* const* outputs,
                size_t output_count, PD_Status* status) {
-  if (attr_count == 0 && (!place || place->is_host()) && op && input_count > 0 && inputs &&
-      inputs[0] && outputs) {
-    const OpTable* table = published_ops.latest();
-    const Op* found = table ? table->find(op) : nullptr;
-    const auto* slot = found ? default_call_slot(*found, *inputs[0]) : nullptr;
-    if (const BoundCall* bound = slot ? slot->load(std::memory_order_acquire) : nullptr)
-      return jump_to_call(bound, inputs, input_count, outputs, output_count, status);
-  }
-  look_up_and_call(op, place, inputs, input_count, attrs, attr_count, outputs, output_count,
-                   status);
+  PD_GUARD(status) {
+    load_cpu_plugin_once();
+    const Op& found = find_op(&PD_NEED(op));
+    const Tensors given_inputs = PD_ARRAY(inputs, input_count);
+    const Tensors given_outputs = PD_ARRAY(outputs, output_count);
+    Arena arena;
+    const Call call = bind(request_for(found, place ? &device_of(*place) : nullptr, given_inputs,
+                                       PD_ARRAY(attrs, attr_count), given_outputs),
+                           place_named, arena);
+    run_call(call, given_inputs, given_outputs, status);
+  };
 }
 
 void PD_InferOp(const char* op, PD_MetaTensor* const* inputs, size_t input_count,

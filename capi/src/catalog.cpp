@@ -51,13 +51,19 @@ const PD_PluginInfo* PD_GetPluginAt(size_t index) {
 
 const PD_OpInfo* PD_GetOpAt(size_t index) {
   PD_GUARD(nullptr) {
-    const auto& ops = op_table().in_order();
+    const auto& ops = op_table().bare_names();
     return index < ops.size() ? &ops[index]->schema.info() : nullptr;
   };
 }
 
 const PD_OpInfo* PD_GetOp(const char* name, PD_Status* status) {
   PD_GUARD(status) { return &find_op(&PD_NEED(name)).schema.info(); };
+}
+
+const PD_OpInfo* PD_GetOpOn(const char* name, PD_Place* place, PD_Status* status) {
+  PD_GUARD(status) {
+    return &find_op(&PD_NEED(name)).meaning_on(device_or_host(place).type()).info();
+  };
 }
 
 PD_Place* PD_GetPlace(const char* name, PD_Status* status) {

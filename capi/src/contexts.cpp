@@ -2,7 +2,8 @@
 #include "guard.hpp"
 
 #include "device/allocate.hpp"
-#include "dispatch/call.hpp"
+#include "device/stream.hpp"
+#include "dispatch/launch.hpp"
 
 using namespace pdplug;
 

@@ -97,7 +97,6 @@ struct NotEqual {
   }
 };
 
-// With the operands swapped, these two are greater_than and greater_equal.
 struct LessThan {
   template <class T>
   PD_HOST_DEVICE bool operator()(T a, T b) const {

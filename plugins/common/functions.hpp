@@ -1,11 +1,16 @@
-// What the elementwise functions mean for one float or double, on every device. Unlike
-// arithmetic.hpp's, their last bits may differ between devices.
+// The elementwise functions, and at the end the list from which the cpu, sim and cuda plugins all
+// register their kernels. The functions here take a float or a double, and their last bits may
+// differ between devices. The exact ones are in arithmetic.hpp.
 #ifndef PDPLUG_PLUGINS_COMMON_FUNCTIONS_HPP
 #define PDPLUG_PLUGINS_COMMON_FUNCTIONS_HPP
 
 #include <pdplug/numeric.hpp>
 
 #include <cmath>
+#include <tuple>
+
+#include "common/arithmetic.hpp"
+#include "common/types.hpp"
 
 namespace pd::plugins {
 
@@ -27,6 +32,13 @@ struct Log {
   template <class T>
   PD_HOST_DEVICE T operator()(T x) const {
     return std::log(x);
+  }
+};
+
+struct Sin {
+  template <class T>
+  PD_HOST_DEVICE T operator()(T x) const {
+    return std::sin(x);
   }
 };
 
@@ -110,6 +122,83 @@ struct GeluGrad {
     return out_grad * (Gate::value(x) + x * Gate::slope(x));
   }
 };
+
+// Stands for the binary function F with its operands in the other order. It needs no loop of its
+// own.
+template <class F>
+struct Swapped {};
+
+// A function of one or two elements, and the element types that it is defined for. It is given a
+// 16-bit float as a float, and its result is then rounded once.
+template <class F, class... T>
+struct FunctionOf {
+  using Function = F;
+  using Types = TypeList<T...>;
+};
+
+// An op that has no attributes, and applies such a function to each element.
+template <class F, class... T>
+struct ElementwiseOp : FunctionOf<F, T...> {
+  constexpr explicit ElementwiseOp(const char* op) : name(op) {}
+  const char* name;
+};
+
+// A line here gives an op its kernels. add and multiply are in kernels.hpp instead, because they
+// also take complex numbers and 8-bit floats.
+inline constexpr std::tuple elementwise_ops{
+    ElementwiseOp<Abs, RealTypes>("abs"),
+    ElementwiseOp<BitwiseAnd, IntegerTypes, bool>("bitwise_and"),
+    ElementwiseOp<BitwiseNot, IntegerTypes, bool>("bitwise_not"),
+    ElementwiseOp<BitwiseOr, IntegerTypes, bool>("bitwise_or"),
+    ElementwiseOp<Divide, RealTypes>("divide"),
+    ElementwiseOp<Equal, RealTypes, bool>("equal"),
+    ElementwiseOp<Exp, FloatTypes>("exp"),
+    ElementwiseOp<Swapped<LessEqual>, RealTypes, bool>("greater_equal"),
+    ElementwiseOp<Swapped<LessThan>, RealTypes, bool>("greater_than"),
+    ElementwiseOp<LessEqual, RealTypes, bool>("less_equal"),
+    ElementwiseOp<LessThan, RealTypes, bool>("less_than"),
+    ElementwiseOp<Log, FloatTypes>("log"),
+    ElementwiseOp<Maximum, RealTypes, bool>("maximum"),
+    ElementwiseOp<Minimum, RealTypes, bool>("minimum"),
+    ElementwiseOp<NotEqual, RealTypes, bool>("not_equal"),
+    ElementwiseOp<Relu, RealTypes>("relu"),
+    ElementwiseOp<ReluGrad, FloatTypes>("relu_grad"),
+    ElementwiseOp<Sin, FloatTypes>("sin"),
+    ElementwiseOp<Sqrt, FloatTypes>("sqrt"),
+    ElementwiseOp<Subtract, RealTypes>("subtract"),
+    ElementwiseOp<Tanh, FloatTypes>("tanh"),
+};
+
+// The functions of the ops that have attributes. Such an op's kernel, in elementwise_kernels.hpp,
+// chooses one of these by its attributes and its dtype.
+using AttributeFunctions =
+    TypeList<FunctionOf<Gelu<NormalGate>, FloatTypes>, FunctionOf<Gelu<TanhGate>, FloatTypes>,
+             FunctionOf<Power, FloatTypes>, FunctionOf<IntegerPower, IntegerTypes>,
+             FunctionOf<Scale<float>, float16, bfloat16, float>, FunctionOf<Scale<double>, double>,
+             FunctionOf<Scale<std::uint64_t>, IntegerTypes>>;
+
+namespace detail {
+
+template <class... Ops, class... Functions>
+TypeList<Ops..., Functions...> both_lists(const std::tuple<Ops...>&, TypeList<Functions...>);
+
+}  // namespace detail
+
+// Both of those lists as one TypeList, each of whose entries is a FunctionOf.
+using AllFunctions = decltype(detail::both_lists(elementwise_ops, AttributeFunctions{}));
+
+// Returns the position of the function F in a list of FunctionOf. It must be there.
+template <class F, class... Entries>
+constexpr int position_of(TypeList<Entries...>) {
+  static_assert((std::is_same_v<F, typename Entries::Function> + ...) == 1,
+                "each function must be listed once in plugins/common/functions.hpp");
+  int position = 0;
+  for (const bool found : {std::is_same_v<F, typename Entries::Function>...}) {
+    if (found) break;
+    ++position;
+  }
+  return position;
+}
 
 }  // namespace pd::plugins
 

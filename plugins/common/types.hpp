@@ -5,6 +5,7 @@
 #include <pdplug/numeric.hpp>
 
 #include <cstdint>
+#include <type_traits>
 
 namespace pd::plugins {
 
@@ -14,6 +15,12 @@ using IntegerTypes =
 using UnsignedTypes = TypeList<uint8_t, uint16_t, uint32_t, uint64_t>;
 // Nested, which registration accepts.
 using RealTypes = TypeList<FloatTypes, IntegerTypes>;
+
+// Whether T is in a TypeList, or in a list that is nested in it.
+template <class T, class List>
+inline constexpr bool is_among = std::is_same_v<T, List>;
+template <class T, class... Items>
+inline constexpr bool is_among<T, TypeList<Items...>> = (is_among<T, Items> || ...);
 
 // The dtype that `dtype` computes in: float32 for a 16-bit float, and otherwise itself.
 constexpr PD_DataType wide(PD_DataType dtype) {

@@ -8,17 +8,12 @@
 #include <stdexcept>
 
 #include "cpu/gemm_loops.hpp"
+#include "cpu/kernels.hpp"
 #include "cpu/long_sum.hpp"
-#include "cpu/onednn/onednn.hpp"
 #include "cpu/thread_pool.hpp"
 
 namespace pd::plugins::host {
 namespace {
-
-// A packed block of `a` stays in the L2 cache, and one panel of `b` in the L1.
-constexpr int64_t block_rows = 24 * gemm_tile_rows;
-constexpr int64_t block_cols = 512;
-constexpr int64_t block_depth = 256;
 
 int threads_worth(double cost, int limit) {
   constexpr double min_cost_per_thread = 256 * 1024;
@@ -45,158 +40,213 @@ void run_tasks(int64_t count, int threads, const std::function<void(int64_t)>& b
   if (failed) throw std::runtime_error(reason);
 }
 
-template <class T>
-class PortableProduct {
- public:
-  explicit PortableProduct(const Product& product)
-      : p_(product), kernels_(std::get<GemmKernels<T>>(gemm_kernels(default_target()))) {}
+constexpr int64_t round_up(int64_t size, int64_t unit) { return pieces_of(size, unit) * unit; }
 
-  void run(int threads) {
-    if (p_.n == 1) p_ = p_.transposed();
-    const bool has_dense_lines = p_.b.row_stride == 1 || p_.b.col_stride == 1;
-    const int64_t down = pieces_of(p_.m, block_rows);
-    // Narrower blocks, if there would be too few for the threads.
-    const int64_t share = pieces_of(p_.n, pieces_of(threads, down));
-    const int64_t width =
-        std::min(block_cols, pieces_of(share, kernels_.tile_cols) * kernels_.tile_cols);
-    run_tasks(down * pieces_of(p_.n, width), threads, [&](int64_t index) {
-      const int64_t row = index % down * block_rows;
-      const int64_t col = index / down * width;
-      const int64_t cols = std::min(width, p_.n - col);
-      if (p_.m == 1 && has_dense_lines) return single_row(col, cols);
-      block(row, std::min(block_rows, p_.m - row), col, cols);
+// Uninitialised memory that starts on a cache line.
+template <class T>
+class Scratch {
+ public:
+  explicit Scratch(int64_t count) : memory_(new T[count + cache_line / sizeof(T)]) {}
+  T* data() const {
+    return memory_.get() + -reinterpret_cast<uintptr_t>(memory_.get()) % cache_line / sizeof(T);
+  }
+
+ private:
+  std::unique_ptr<T[]> memory_;
+};
+
+// The part of a product that some of its depth contributes. Each task computes a block of the
+// output. It packs as much of `b` as stays in the L2 cache, and passes its rows of `a` over that.
+template <class T>
+class BlockedProduct {
+ public:
+  BlockedProduct(const Product& product, Interval depth, const BlockWriter* write_b)
+      : p_(product),
+        depth_(depth),
+        write_b_(write_b),
+        kernels_(std::get<GemmKernels<T>>(gemm_kernels(default_target()))) {}
+
+  void run(int threads) const {
+    const bool b_is_dense = p_.b.row_stride == 1 || p_.b.col_stride == 1;
+    if (p_.m == 1 && (write_b_ || b_is_dense)) {
+      const int64_t width = block_width(write_b_ ? max_block_cols : max_single_row_cols, threads);
+      return run_tasks(pieces_of(p_.n, width), threads,
+                       [&](int64_t index) { single_row(piece(index, width, p_.n)); });
+    }
+    // Tasks with the same columns each pack them, so only a narrow product is divided by rows.
+    const int across_threads =
+        p_.n >= std::min(p_.m, max_block_cols / 2 * threads)
+            ? static_cast<int>(std::min<int64_t>(threads, pieces_of(p_.n, kernels_.tile_cols)))
+            : 1;
+    const int64_t width = block_width(max_block_cols, across_threads);
+    const int64_t across = pieces_of(p_.n, width);
+    const int64_t height = round_up(pieces_of(p_.m, pieces_of(threads, across)), gemm_tile_rows);
+    run_tasks(across * pieces_of(p_.m, height), threads, [&](int64_t index) {
+      block(piece(index / across, height, p_.m), piece(index % across, width, p_.n));
     });
   }
 
  private:
-  // Copies `from`, which is [depth, count], as dense [depth, width] panels, padded with zeros.
-  static void pack(T* to, Matrix from, int64_t depth, int64_t count, int64_t width) {
-    for (int64_t first = 0; first < count; first += width) {
-      const int64_t used = std::min(width, count - first);
-      if (used < width) std::fill_n(to, depth * width, T{0});
-      for (int64_t p = 0; p < depth; ++p, to += width) {
-        const T* line = &from.at<T>(p, first);
-        for (int64_t j = 0; j < used; ++j) to[j] = line[j * from.col_stride];
-      }
-    }
+  static constexpr int64_t max_packed = 256 * 1024 / sizeof(T);
+  static constexpr int64_t max_block_cols = 256;
+  static constexpr int64_t max_block_depth = 1024;
+  static constexpr int64_t max_single_row_cols = 4096;
+  // How many rows of `a` or of the output are copied at a time, if they are not dense.
+  static constexpr int64_t copied_rows = 8 * gemm_tile_rows;
+  // How many rows of `b` are read side by side. A BlockWriter makes as many at a time.
+  static constexpr int64_t strip_rows = 16;
+
+  static Interval piece(int64_t index, int64_t size, int64_t end) {
+    return {index * size, std::min((index + 1) * size, end)};
   }
 
-  // Puts a line of sums into the output. `done` is the depth that it has had already.
-  void store(int64_t row, int64_t col, const T* sums, int64_t count, int64_t done) const {
-    T* out = &p_.out.at<T>(row, col);
-    const int64_t step = p_.out.col_stride;
-    const bool add = p_.accumulate || done > 0;
-    for (int64_t j = 0; j < count; ++j) out[j * step] = add ? out[j * step] + sums[j] : sums[j];
+  // A width that cuts the columns into equal blocks, of which each thread gets as many.
+  int64_t block_width(int64_t limit, int threads) const {
+    const int64_t blocks = round_up(pieces_of(p_.n, limit), threads);
+    return round_up(pieces_of(p_.n, blocks), kernels_.lanes);
   }
 
-  void block(int64_t row, int64_t rows, int64_t col, int64_t cols) const {
+  // Calls visit(part) for parts of `whole` that have at most `size` elements.
+  template <class Visit>
+  static void for_each_part(Interval whole, int64_t size, const Visit& visit) {
+    for (int64_t begin = whole.begin; begin < whole.end; begin += size)
+      visit(Interval{begin, std::min(begin + size, whole.end)});
+  }
+
+  // Gives some of the matrix as dense rows: where it lies if it can, or else copied to `spare`.
+  static DenseRows<T> dense(Matrix matrix, Interval rows, Interval cols, T* spare, bool copies) {
+    const Matrix part = matrix.from<T>(rows.begin, cols.begin);
+    if (part.col_stride == 1) return {static_cast<T*>(part.data), part.row_stride};
+    if (copies) copy_matrix({spare, cols.size(), 1}, part, rows.size(), cols.size(), sizeof(T));
+    return {spare, cols.size()};
+  }
+
+  // At most `strip_rows` rows of `b`, which are dense or come from the BlockWriter.
+  DenseRows<const T> strip_of_b(Interval rows, Interval cols, T* spare) const {
+    if (!write_b_) return {&p_.b.at<T>(rows.begin, cols.begin), p_.b.row_stride};
+    (*write_b_)({spare, max_block_cols, 1}, rows, cols);
+    return {spare, max_block_cols};
+  }
+
+  void pack(Panels<T> panels, Interval depth, Interval cols) const {
     const int64_t width = kernels_.tile_cols;
-    const int64_t max_depth = std::min(block_depth, p_.k);
-    const std::unique_ptr<T[]> a(new T[(rows + gemm_tile_rows) * max_depth]);
-    const std::unique_ptr<T[]> b(new T[(cols + width) * max_depth]);
-    T tile[gemm_tile_rows * max_gemm_tile_bytes / sizeof(T)];
-    for (int64_t done = 0; done < p_.k; done += block_depth) {
-      const int64_t depth = std::min(block_depth, p_.k - done);
-      pack(a.get(), p_.a.from<T>(row, done).transposed(), depth, rows, gemm_tile_rows);
-      pack(b.get(), p_.b.from<T>(done, col), depth, cols, width);
-      for (int64_t j = 0; j < cols; j += width) {
-        for (int64_t i = 0; i < rows; i += gemm_tile_rows) {
-          kernels_.tile(tile, &a[i * depth], &b[j * depth], depth);
-          for (int64_t line = 0; line < std::min(gemm_tile_rows, rows - i); ++line)
-            store(row + i + line, col + j, tile + line * width, std::min(width, cols - j), done);
-        }
-      }
+    if (write_b_ || p_.b.col_stride == 1) {
+      alignas(cache_line) T spare[strip_rows * max_block_cols];
+      return for_each_part(depth, strip_rows, [&](Interval rows) {
+        kernels_.pack({panels.data + (rows.begin - depth.begin) * width, panels.pitch},
+                      strip_of_b(rows, cols, spare), rows.size(), cols.size());
+      });
     }
+    for_each_part(cols, width, [&](Interval part) {
+      T* panel = panels[(part.begin - cols.begin) / width];
+      if (part.size() % kernels_.lanes != 0) std::fill_n(panel, depth.size() * width, T{0});
+      copy_matrix({panel, width, 1}, p_.b.from<T>(depth.begin, part.begin), depth.size(),
+                  part.size(), sizeof(T));
+    });
+  }
+
+  void block(Interval rows, Interval cols) const {
+    const int64_t panel_count = pieces_of(cols.size(), kernels_.tile_cols);
+    const int64_t limit = std::min(max_block_depth, max_packed / panel_count / kernels_.tile_cols);
+    const int64_t step = pieces_of(depth_.size(), pieces_of(depth_.size(), limit));
+    // The extra row keeps the panels from starting in the same cache set.
+    const int64_t pitch = (step + 1) * kernels_.tile_cols;
+    const int64_t a_size = p_.a.col_stride == 1 ? 0 : copied_rows * step;
+    const int64_t out_size = p_.out.col_stride == 1 ? 0 : copied_rows * cols.size();
+    const Scratch<T> scratch(panel_count * pitch + a_size + out_size);
+    T* const spare_a = scratch.data() + panel_count * pitch;
+    T* const spare_out = spare_a + a_size;
+
+    for_each_part(depth_, step, [&](Interval depth) {
+      const bool add = p_.accumulate || depth.begin > depth_.begin;
+      pack({scratch.data(), pitch}, depth, cols);
+      for_each_part(rows, copied_rows, [&](Interval part) {
+        const DenseRows<T> a = dense(p_.a, part, depth, spare_a, true);
+        const DenseRows<T> out = dense(p_.out, part, cols, spare_out, add);
+        kernels_.multiply(out, {a.data, a.pitch}, {scratch.data(), pitch}, part.size(), cols.size(),
+                          depth.size(), add);
+        if (out_size > 0) write_back(part, cols, spare_out);
+      });
+    });
+  }
+
+  void write_back(Interval rows, Interval cols, T* copy) const {
+    copy_matrix(p_.out.from<T>(rows.begin, cols.begin), {copy, cols.size(), 1}, rows.size(),
+                cols.size(), sizeof(T));
   }
 
   // Each element of `b` is used once, so packing it would only add work.
-  void single_row(int64_t col, int64_t cols) const {
-    constexpr int64_t max_depth = 4 * block_depth;
-    T a[max_depth];
-    T sums[block_cols];
-    for (int64_t done = 0; done < p_.k; done += max_depth) {
-      const int64_t depth = std::min(max_depth, p_.k - done);
-      for (int64_t p = 0; p < depth; ++p) a[p] = p_.a.at<T>(0, done + p);
-      if (p_.b.row_stride == 1) {
-        for (int64_t j = 0; j < cols; ++j)
-          sums[j] = kernels_.dot(a, &p_.b.at<T>(done, col + j), depth);
+  void single_row(Interval cols) const {
+    constexpr int64_t max_depth = 4 * max_block_depth;
+    T spare_a[max_depth];
+    T spare_out[max_single_row_cols];
+    alignas(cache_line) T spare_b[strip_rows * max_block_cols];
+    T* const sums = dense(p_.out, {0, 1}, cols, spare_out, p_.accumulate).data;
+    if (!p_.accumulate) std::fill_n(sums, cols.size(), T{0});
+    const bool by_rows = write_b_ || (p_.b.col_stride == 1 && p_.n > 1) || p_.b.row_stride != 1;
+    for_each_part(depth_, write_b_ ? strip_rows : max_depth, [&](Interval depth) {
+      const T* a = dense(p_.a, {0, 1}, depth, spare_a, true).data;
+      if (by_rows) {
+        kernels_.add_scaled_rows(sums, a, strip_of_b(depth, cols, spare_b), depth.size(),
+                                 cols.size());
       } else {
-        std::fill_n(sums, cols, T{0});
-        for (int64_t p = 0; p < depth; ++p)
-          kernels_.add_scaled(sums, a[p], &p_.b.at<T>(done + p, col), cols);
+        kernels_.add_dots(sums, a, {&p_.b.at<T>(depth.begin, cols.begin), p_.b.col_stride},
+                          depth.size(), cols.size());
       }
-      store(0, col, sums, cols, done);
-    }
+    });
+    if (sums == spare_out) write_back({0, 1}, cols, spare_out);
   }
 
-  Product p_;
+  const Product& p_;
+  Interval depth_;
+  const BlockWriter* write_b_;  // null if `b` is in memory
   const GemmKernels<T>& kernels_;
 };
 
-void multiply_floats(const Product& p, int threads) {
-  if (!onednn::gemm(p, threads)) PortableProduct<float>(p).run(threads);
-}
-
-// For a product of moderate size, oneDNN reads `b` where it lies. Rows that are a multiple of 2 KiB
-// apart then fall in the same few cache sets, which can halve the speed, so it gets copied panels.
-constexpr int64_t panel_cols = 144;
-
-bool needs_panels(const Product& p, int threads) {
-  return p.b.col_stride == 1 && p.b.row_stride % 512 == 0 && p.m >= 16 && p.m <= 512 && p.k >= 64 &&
-         p.n > panel_cols * threads && onednn::is_available();
-}
-
-void multiply_by_panels(const Product& p, int threads) {
-  run_tasks(pieces_of(p.n, panel_cols), threads, [&](int64_t index) {
-    const int64_t col = index * panel_cols;
-    const int64_t cols = std::min(panel_cols, p.n - col);
-    const std::unique_ptr<float[]> panel(new float[block_depth * panel_cols]);
-    for (int64_t done = 0; done < p.k; done += block_depth) {
-      const int64_t depth = std::min(block_depth, p.k - done);
-      for (int64_t i = 0; i < depth; ++i)
-        std::copy_n(&p.b.at<float>(done + i, col), cols, &panel[i * panel_cols]);
-      multiply_floats(
-          {p.dtype, p.m, cols, depth, p.out.from<float>(0, col), p.a.from<float>(0, done),
-           Matrix{panel.get(), panel_cols, 1}, p.accumulate || done > 0},
-          1);
-    }
-  });
-}
-
-void multiply_long_floats(const Product& whole, int threads) {
-  // A product of two matrices already sums its depth in blocks, so it can take more.
-  const int64_t max_depth = (whole.m == 1 || whole.n == 1 ? 1 : 16) * max_float_terms;
-  const auto multiply = [&](Matrix out, Interval depth) {
-    const Product p{whole.dtype,
-                    whole.m,
-                    whole.n,
-                    depth.size(),
-                    out,
-                    whole.a.from<float>(0, depth.begin),
-                    whole.b.from<float>(depth.begin, 0),
-                    whole.accumulate && depth.begin == 0};
-    const int used = threads_worth(p.cost(), threads);
-    needs_panels(p, used) ? multiply_by_panels(p, used) : multiply_floats(p, used);
+void multiply_floats(const Product& whole, const BlockWriter* write_b, int threads) {
+  // A product of several rows already sums its depth in blocks, so it can take more.
+  const int64_t max_depth = (whole.m == 1 ? 1 : 16) * max_float_terms;
+  const auto write_sum = [&](Matrix out, Interval depth) {
+    Product part = whole;
+    part.out = out;
+    part.accumulate = whole.accumulate && depth.begin == 0;
+    BlockedProduct<float>(part, depth, write_b).run(threads);
   };
-  sum_in_halves(whole.out, whole.m, whole.n, {0, whole.k}, max_depth, multiply);
+  sum_in_halves(whole.out, whole.m, whole.n, {0, whole.k}, max_depth, write_sum);
+}
+
+void multiply(const Product& p, const BlockWriter* write_b, int threads) {
+  threads = threads_worth(p.cost(), threads);
+  switch (p.dtype) {
+    case PD_DTYPE_FLOAT32:
+      return multiply_floats(p, write_b, threads);
+    case PD_DTYPE_FLOAT64:
+      return BlockedProduct<double>(p, {0, p.k}, write_b).run(threads);
+    case PD_DTYPE_INT32:
+      return BlockedProduct<uint32_t>(p, {0, p.k}, write_b).run(threads);
+    default:
+      return BlockedProduct<uint64_t>(p, {0, p.k}, write_b).run(threads);
+  }
 }
 
 }  // namespace
 
-void gemm(const Product& product, int threads) {
-  const bool by_columns = std::abs(product.out.row_stride) < std::abs(product.out.col_stride);
-  const Product p = by_columns ? product.transposed() : product;
-  threads = threads_worth(p.cost(), threads);
-  switch (p.dtype) {
-    case PD_DTYPE_FLOAT32:
-      return multiply_long_floats(p, threads);
-    case PD_DTYPE_FLOAT64:
-      return PortableProduct<double>(p).run(threads);
-    case PD_DTYPE_INT32:
-      return PortableProduct<uint32_t>(p).run(threads);
-    default:
-      return PortableProduct<uint64_t>(p).run(threads);
-  }
+void copy_matrix(Matrix to, Matrix from, int64_t rows, int64_t cols, int64_t size) {
+  const auto tile = [](Matrix matrix) {
+    return Tile{static_cast<char*>(matrix.data), matrix.row_stride, matrix.col_stride};
+  };
+  move_kernels(default_target()).for_size(size)(tile(to), tile(from), rows, cols);
+}
+
+// The loops want the output's rows to be dense, and a vector to be a row.
+void gemm(const Product& p, int threads) {
+  const bool by_columns =
+      p.m > 1 && (p.n == 1 || std::abs(p.out.row_stride) < std::abs(p.out.col_stride));
+  multiply(by_columns ? p.transposed() : p, nullptr, threads);
+}
+
+void gemm(const Product& product, const BlockWriter& write_b, int threads) {
+  multiply(product, &write_b, threads);
 }
 
 void for_each_task(int64_t count, double cost_each, const std::function<void(int64_t, int)>& body) {

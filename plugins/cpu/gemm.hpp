@@ -1,4 +1,4 @@
-// Matrix products on host memory: float32 through oneDNN, and otherwise a blocked SIMD product.
+// Matrix products on host memory, with SIMD and threads.
 #ifndef PDPLUG_PLUGINS_COMMON_HOST_GEMM_HPP
 #define PDPLUG_PLUGINS_COMMON_HOST_GEMM_HPP
 
@@ -6,6 +6,8 @@
 
 #include <cstdint>
 #include <functional>
+
+#include "cpu/window.hpp"
 
 namespace pd::plugins::host {
 
@@ -42,8 +44,19 @@ struct Product {
   }
 };
 
+// Copies the bits of from[rows, cols], whose elements have `size` bytes, on the calling thread.
+void copy_matrix(Matrix to, Matrix from, int64_t rows, int64_t cols, int64_t size);
+
 // Uses at most `threads` threads. Throws if there is no memory.
 void gemm(const Product& product, int threads);
+
+// Writes some rows and columns of a matrix into `to`, whose rows are dense. It may be called on
+// several threads at once.
+using BlockWriter = std::function<void(Matrix to, Interval rows, Interval cols)>;
+
+// A product whose `b` is never whole in memory: `product.b` is ignored, and `write_b` makes each
+// block of it when that is needed. The rows of `product.out` must be dense.
+void gemm(const Product& product, const BlockWriter& write_b, int threads);
 
 // Calls body(index, threads) for each of `count` independent tasks, which each make products of
 // about this total cost. Threads go to the tasks or, if those are few, to their products.

@@ -1,4 +1,7 @@
-// The inner loops of the portable matrix product, compiled once per SIMD target.
+// The inner loops of the matrix product, compiled once per SIMD target.
+//
+// A tile is the part of the output whose sums fit in the vector registers. A panel is a dense copy
+// of the columns of `b` that a tile needs, and "packing" is making such copies.
 #ifndef PDPLUG_PLUGINS_COMMON_HOST_GEMM_LOOPS_HPP
 #define PDPLUG_PLUGINS_COMMON_HOST_GEMM_LOOPS_HPP
 
@@ -10,16 +13,35 @@
 namespace pd::plugins::host {
 
 inline constexpr int64_t gemm_tile_rows = 6;
-inline constexpr int64_t max_gemm_tile_bytes = 128;  // in one row
+
+// Rows that are each dense, and start `pitch` elements apart.
+template <class T>
+struct DenseRows {
+  T* data;
+  int64_t pitch;
+
+  T* operator[](int64_t row) const { return data + row * pitch; }
+};
+
+// Panels of [depth, tile_cols] elements, which start `pitch` elements apart.
+template <class T>
+using Panels = DenseRows<T>;
 
 template <class T>
 struct GemmKernels {
-  int64_t tile_cols;
-  // out[tile rows, tile_cols] = the product of a[depth, tile rows], transposed, and
-  // b[depth, tile_cols]. All three are dense.
-  void (*tile)(T* out, const T* a, const T* b, int64_t depth);
-  T (*dot)(const T* a, const T* b, int64_t count);
-  void (*add_scaled)(T* out, T factor, const T* b, int64_t count);
+  int64_t lanes;      // the elements in a vector
+  int64_t tile_cols;  // a multiple of `lanes`
+
+  // Copies from[depth, cols] into panels, and pads the last vector of each row with zeros.
+  void (*pack)(Panels<T> to, DenseRows<const T> from, int64_t depth, int64_t cols);
+  // out[rows, cols] = a[rows, depth] b[depth, cols], plus what `out` held if `add` is set.
+  void (*multiply)(DenseRows<T> out, DenseRows<const T> a, Panels<const T> b, int64_t rows,
+                   int64_t cols, int64_t depth, bool add);
+
+  // These two are for a single row of `a`. They add to out[cols], and need no packing.
+  // The first takes b[depth, cols], and the second its transpose.
+  void (*add_scaled_rows)(T* out, const T* a, DenseRows<const T> b, int64_t depth, int64_t cols);
+  void (*add_dots)(T* out, const T* a, DenseRows<const T> b, int64_t depth, int64_t cols);
 };
 
 // Integers are unsigned, so that they wrap.

@@ -27,5 +27,4 @@ host_engine_dep = declare_dependency(
   link_with: host_engine,
   dependencies: [plugin_common_dep, threads_dep],
 )
-subdir('onednn')
 subdir('ops')

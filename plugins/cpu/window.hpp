@@ -26,6 +26,9 @@ struct WindowAxis {
     return output * stride + tap * dilation - before;
   }
 
+  // Whether any window reaches outside the input.
+  bool is_padded() const { return before > 0 || position(out - 1, kernel - 1) >= in; }
+
   // The outputs for which `tap` lies inside the input.
   Interval outputs_reached(int64_t tap) const {
     const int64_t first = position(0, tap);
@@ -55,10 +58,6 @@ struct Convolution {
   int64_t batch, groups, in_channels, out_channels;
   WindowAxis height, width;
   bool channels_last;
-
-  int64_t filter_size() const {
-    return out_channels * (in_channels / groups) * height.kernel * width.kernel;
-  }
 
   // Whether it is a plain matrix product for each image and group.
   bool is_pointwise() const {

@@ -9,8 +9,7 @@ namespace pd::cuda {
 
 template <int Size, class Family>
 struct FamilyOperation {
-  static constexpr bool kCompares = std::is_same_v<Family, Comparison>;
-  using Out = Word<kCompares ? 1 : Size>;
+  using Out = Word<Family::kGivesBool ? 1 : Size>;
   using In = Word<Size>;
   static constexpr int kInputs = Family::kInputs;
 
@@ -32,11 +31,10 @@ struct FamilyOperation {
       first[i] = decode<T>(in[0][i], dtype);
       last[i] = decode<T>(in[kInputs - 1][i], dtype);
     }
-    std::conditional_t<kCompares, bool, T> results[Count] = {};
+    std::conditional_t<Family::kGivesBool, bool, T> results[Count] = {};
     family.template choose<T>([&](auto function) {
       PD_UNROLL
       for (int i = 0; i < Count; ++i) results[i] = call(function, first[i], last[i]);
-      return true;
     });
     PD_UNROLL
     for (int i = 0; i < Count; ++i) out[i] = encode<Out>(results[i], dtype);
@@ -86,7 +84,7 @@ template <int Size, class Family>
 PD_HOST_DEVICE bool has_branch(const Family& family, PD_DataType dtype) {
   bool found = false;
   visit_computed<Size>(dtype, [&](auto type) {
-    found = family.template choose<typename decltype(type)::type>([](auto) { return true; });
+    found = family.template choose<typename decltype(type)::type>([](auto) {});
   });
   return found;
 }

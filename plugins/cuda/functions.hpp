@@ -1,125 +1,108 @@
-// The elementwise ops in families, each of which is one kernel for a word size. For host and
+// Chooses one of the elementwise functions of common/functions.hpp at run time. For host and
 // device.
 //
-// `choose<T>(apply)` calls `apply` with the functor that the op means for T, and returns the true
-// that `apply` does. Every thread takes the same branch. If there is none it returns false, which
-// the host checks before it launches anything.
+// The functions with the same number of inputs and the same kind of result are a family. A family
+// is one kernel for each word size, which branches to its function. Every thread takes the same
+// branch.
 #pragma once
 
-#include "common/arithmetic.hpp"
+#include <cstring>
+
 #include "common/functions.hpp"
 #include "cuda/fault.hpp"
 
 namespace pd::cuda {
 
-struct Unary {
-  enum Op : uint8_t {
-    kBitwiseNot,
-    kAbs,
-    kRelu,
-    kScale,
-    kPow,
-    kSquare,
-    kCube,
-    kSqrt,
-    kExp,
-    kLog,
-    kTanh,
-    kGelu,
-    kTanhGelu
-  };
-  static constexpr int kInputs = 1;
+// The shared functions, and two cheaper forms of Power.
+template <class... Shared>
+TypeList<Shared..., plugins::FunctionOf<plugins::FixedPower<2>, plugins::FloatTypes>,
+         plugins::FunctionOf<plugins::FixedPower<3>, plugins::FloatTypes>>
+    with_fixed_powers(TypeList<Shared...>);
+using Functions = decltype(with_fixed_powers(plugins::AllFunctions{}));
 
-  Op op;
-  plugins::Scale<uint64_t> integer_scale = {};
-  plugins::Scale<float> float_scale = {};
-  plugins::Scale<double> double_scale = {};
-  plugins::IntegerPower integer_power = {};
-  plugins::Power real_power = {};
+// Divide, which also notes an integer divisor of 0.
+struct CheckedDivide {
+  bool* found_zero;
 
-  template <class T, class Apply>
-  PD_HOST_DEVICE bool choose(const Apply& apply) const {
-    using namespace plugins;
-    if constexpr (!std::is_same_v<T, bool>) {
-      if (op == kAbs) return apply(Abs{});
-      if (op == kRelu) return apply(Relu{});
-    }
-    if constexpr (std::is_same_v<T, bool>) {
-      return op == kBitwiseNot && apply(BitwiseNot{});
-    } else if constexpr (std::is_integral_v<T>) {
-      if (op == kScale) return apply(integer_scale);
-      if (op == kPow) return apply(integer_power);
-      return op == kBitwiseNot && apply(BitwiseNot{});
-    } else {
-      if (op == kPow) return apply(real_power);
-      if (op == kSquare) return apply(FixedPower<2>{});
-      if (op == kCube) return apply(FixedPower<3>{});
-      if (op == kSqrt) return apply(Sqrt{});
-      if (op == kExp) return apply(Exp{});
-      if (op == kLog) return apply(Log{});
-      if (op == kTanh) return apply(Tanh{});
-      if (op == kGelu) return apply(Gelu<NormalGate>{});
-      if (op == kTanhGelu) return apply(Gelu<TanhGate>{});
-      if constexpr (std::is_same_v<T, float>) {
-        return op == kScale && apply(float_scale);
-      } else {
-        return op == kScale && apply(double_scale);
-      }
-    }
+  template <class T>
+  PD_HOST_DEVICE T operator()(T a, T b) const {
+    *found_zero |= std::is_integral_v<T> && b == 0;
+    return plugins::Divide{}(a, b);
   }
 };
 
-struct Binary {
-  enum Op : uint8_t { kSubtract, kDivide, kMaximum, kMinimum, kBitwiseAnd, kBitwiseOr };
-  static constexpr int kInputs = 2;
+// Whether F takes `Inputs` operands, and gives a bool if and only if `GivesBool`.
+template <class F, int Inputs, bool GivesBool>
+PD_HOST_DEVICE constexpr bool is_in_family() {
+  if constexpr (Inputs == 1 && std::is_invocable_v<F, float>) {
+    return std::is_same_v<std::invoke_result_t<F, float>, bool> == GivesBool;
+  } else if constexpr (Inputs == 2 && std::is_invocable_v<F, float, float>) {
+    return std::is_same_v<std::invoke_result_t<F, float, float>, bool> == GivesBool;
+  } else {
+    return false;
+  }
+}
 
-  Op op;
+// One function of a family, as a value that can be passed to the family's kernel.
+template <int Inputs, bool GivesBool>
+struct FamilyMember {
+  static constexpr int kInputs = Inputs;
+  static constexpr bool kGivesBool = GivesBool;
+
+  int position = 0;                      // in Functions
+  uint64_t fields[3] = {};               // the bytes of the function object
   volatile ValueFault* fault = nullptr;  // needed only to divide integers
 
-  struct WatchedDivide {
-    bool* met_zero;
+  template <class F>
+  static FamilyMember of(const F& function, volatile ValueFault* fault = nullptr) {
+    static_assert(is_in_family<F, Inputs, GivesBool>());
+    static_assert(std::is_trivially_copyable_v<F> && sizeof(F) <= sizeof fields);
+    FamilyMember member{plugins::position_of<F>(Functions{}), {}, fault};
+    if constexpr (!std::is_empty_v<F>) std::memcpy(member.fields, &function, sizeof function);
+    return member;
+  }
 
-    template <class T>
-    PD_HOST_DEVICE T operator()(T a, T b) const {
-      *met_zero |= std::is_integral_v<T> && b == 0;
-      return plugins::Divide{}(a, b);
-    }
-  };
-
+  // Calls `apply` with the function object and returns true, or returns false if the function is
+  // not defined for T. The host checks for that before it launches anything.
   template <class T, class Apply>
   PD_HOST_DEVICE bool choose(const Apply& apply) const {
-    using namespace plugins;
-    if constexpr (!std::is_same_v<T, bool>) {
-      if (op == kSubtract) return apply(Subtract{});
-      if (op == kDivide) {
-        bool met_zero = false;
-        apply(WatchedDivide{&met_zero});
-        if (met_zero) fault->raise(ValueFault::kZeroDivisor);
+    return choose_from<T, 0>(apply, Functions{});
+  }
+
+ private:
+  template <class T, int Position, class Apply, class Entry, class... Rest>
+  PD_HOST_DEVICE bool choose_from(const Apply& apply, TypeList<Entry, Rest...>) const {
+    using F = typename Entry::Function;
+    if constexpr (is_in_family<F, Inputs, GivesBool>() &&
+                  plugins::is_among<T, typename Entry::Types>) {
+      if (position == Position) {
+        apply_function<F>(apply);
         return true;
       }
     }
-    if constexpr (std::is_integral_v<T>) {
-      if (op == kBitwiseAnd) return apply(BitwiseAnd{});
-      if (op == kBitwiseOr) return apply(BitwiseOr{});
+    if constexpr (sizeof...(Rest) > 0) {
+      return choose_from<T, Position + 1>(apply, TypeList<Rest...>{});
+    } else {
+      return false;
     }
-    if (op == kMaximum) return apply(Maximum{});
-    return op == kMinimum && apply(Minimum{});
+  }
+
+  template <class F, class Apply>
+  PD_HOST_DEVICE void apply_function(const Apply& apply) const {
+    if constexpr (std::is_same_v<F, plugins::Divide>) {
+      bool found_zero = false;
+      apply(CheckedDivide{&found_zero});
+      if (found_zero) fault->raise(ValueFault::kZeroDivisor);
+    } else {
+      F function{};
+      if constexpr (!std::is_empty_v<F>) ::memcpy(&function, fields, sizeof function);
+      apply(function);
+    }
   }
 };
 
-struct Comparison {
-  enum Op : uint8_t { kEqual, kNotEqual, kLessThan, kLessEqual };
-  static constexpr int kInputs = 2;
-
-  Op op;
-
-  template <class T, class Apply>
-  PD_HOST_DEVICE bool choose(const Apply& apply) const {
-    if (op == kEqual) return apply(plugins::Equal{});
-    if (op == kNotEqual) return apply(plugins::NotEqual{});
-    if (op == kLessThan) return apply(plugins::LessThan{});
-    return op == kLessEqual && apply(plugins::LessEqual{});
-  }
-};
+using Unary = FamilyMember<1, false>;
+using Binary = FamilyMember<2, false>;
+using Comparison = FamilyMember<2, true>;
 
 }  // namespace pd::cuda

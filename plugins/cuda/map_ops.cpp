@@ -1,6 +1,6 @@
 // The data-movement and elementwise ops, which take any strides.
+#include "common/elementwise_kernels.hpp"
 #include "common/kernels.hpp"
-#include "common/scalars.hpp"
 #include "cuda/functions.hpp"
 #include "cuda/loops.hpp"
 #include "cuda/ops.hpp"
@@ -8,7 +8,7 @@
 namespace pd::cuda {
 namespace {
 
-using plugins::Loop, plugins::prepare_elementwise, plugins::require_same_dtype;
+using plugins::Loop, plugins::prepare_elementwise;
 
 struct RunOnStream {
   static void copy(Context context, const Loop<2>& loop) {
@@ -29,103 +29,46 @@ void map_unary(Context context, const Unary& function, TensorRef x, TensorMut ou
 }
 
 template <class Family>
-void map_pairs(Context context, const Family& function, TensorRef x, TensorRef y, TensorMut out,
-               DataType dtype) {
-  require_same_dtype(x, y);
+void map_binary(Context context, const Family& function, TensorRef x, TensorRef y, TensorMut out,
+                DataType dtype) {
   Loop<3> loop;
   if (prepare_elementwise(loop, context, out, dtype, {x, y}))
     queue_function(function, loop, context.stream<cudaStream_t>());
 }
 
-template <Unary::Op Op>
-void unary(Context context, TensorRef x, TensorMut out) {
-  map_unary(context, {Op}, x, out);
-}
-
-void gelu(Context context, TensorRef x, bool approximate, TensorMut out) {
-  map_unary(context, {approximate ? Unary::kTanhGelu : Unary::kGelu}, x, out);
-}
-
-void power(Context context, TensorRef x, Scalar y, TensorMut out) {
-  Unary function{Unary::kPow};
-  if (plugins::is_float(x.dtype())) {
-    function.real_power = {y.to<double>()};
-    if (y.to<double>() == 2) function.op = Unary::kSquare;
-    if (y.to<double>() == 3) function.op = Unary::kCube;
-  } else {
-    function.integer_power = plugins::integer_power(y);
+struct ElementwiseBackend {
+  template <class F>
+  static void map(Context context, const F& function, TensorRef x, TensorMut out) {
+    map_unary(context, Unary::of(function), x, out);
   }
-  map_unary(context, function, x, out);
-}
 
-void scale(Context context, TensorRef x, Scalar factor, Scalar bias, bool after, TensorMut out) {
-  map_unary(context,
-            {Unary::kScale, plugins::integer_scale(factor, bias, after, x.dtype()),
-             plugins::Scale<float>::of(factor.to<float>(), bias.to<float>(), after),
-             plugins::Scale<double>::of(factor.to<double>(), bias.to<double>(), after)},
-            x, out);
-}
+  static void map(Context context, const plugins::Power& power, TensorRef x, TensorMut out) {
+    if (power.exponent == 2) return map(context, plugins::FixedPower<2>{}, x, out);
+    if (power.exponent == 3) return map(context, plugins::FixedPower<3>{}, x, out);
+    map_unary(context, Unary::of(power), x, out);
+  }
 
-template <Binary::Op Op>
-void binary(Context context, TensorRef x, TensorRef y, TensorMut out) {
-  const bool may_fault = Op == Binary::kDivide && !plugins::is_float(x.dtype());
-  map_pairs(context, Binary{Op, may_fault ? value_fault() : nullptr}, x, y, out, x.dtype());
-}
+  template <class F>
+  static void map(Context context, const F& function, TensorRef x, TensorRef y, TensorMut out,
+                  DataType dtype) {
+    using Family = std::conditional_t<is_in_family<F, 2, true>(), Comparison, Binary>;
+    const bool may_fault = std::is_same_v<F, plugins::Divide> && !plugins::is_float(dtype);
+    map_binary(context, Family::of(function, may_fault ? value_fault() : nullptr), x, y, out,
+               dtype);
+  }
 
-template <Comparison::Op Op>
-void compare(Context context, TensorRef x, TensorRef y, TensorMut out) {
-  map_pairs(context, Comparison{Op}, x, y, out, PD_DTYPE_BOOL);
-}
-
-template <Comparison::Op Op>
-void compare_swapped(Context context, TensorRef x, TensorRef y, TensorMut out) {
-  require_same_dtype(x, y);  // while they still have their own names
-  compare<Op>(context, y, x, out);
-}
-
-void where(Context context, TensorRef condition, TensorRef x, TensorRef y, TensorMut out) {
-  require(condition.dtype() == PD_DTYPE_BOOL, "condition is ", condition.dtype(), ", not bool");
-  require_same_dtype(x, y);
-  Loop<4> loop;
-  if (prepare_elementwise(loop, context, out, x.dtype(), {condition, x, y}))
-    queue_where(loop, context.stream<cudaStream_t>());
-}
+  static void where(Context context, TensorRef condition, TensorRef x, TensorRef y, TensorMut out) {
+    Loop<4> loop;
+    if (prepare_elementwise(loop, context, out, x.dtype(), {condition, x, y}))
+      queue_where(loop, context.stream<cudaStream_t>());
+  }
+};
 
 }  // namespace
 
 void register_map_ops(Plugin& plugin) {
-  using plugins::FloatTypes, plugins::IntegerTypes, plugins::RealTypes;
-  using Ordered = TypeList<RealTypes, bool>;
-  using Bits = TypeList<IntegerTypes, bool>;
   plugins::Kernels<RunOnStream>::register_all(plugin);
-
-  const KernelOptions strided = KernelOptions().strided();
-  plugin.kernel<binary<Binary::kSubtract>, RealTypes>("subtract", strided);
-  plugin.kernel<binary<Binary::kDivide>, RealTypes>("divide", strided);
-  plugin.kernel<binary<Binary::kMaximum>, Ordered>("maximum", strided);
-  plugin.kernel<binary<Binary::kMinimum>, Ordered>("minimum", strided);
-  plugin.kernel<binary<Binary::kBitwiseAnd>, Bits>("bitwise_and", strided);
-  plugin.kernel<binary<Binary::kBitwiseOr>, Bits>("bitwise_or", strided);
-  plugin.kernel<where, AllTypes>("where", KernelOptions(strided).input(0, PD_DTYPE_UNDEFINED));
-
-  const KernelOptions to_bool = KernelOptions(strided).output(0, PD_DTYPE_BOOL);
-  plugin.kernel<compare<Comparison::kEqual>, Ordered>("equal", to_bool);
-  plugin.kernel<compare<Comparison::kNotEqual>, Ordered>("not_equal", to_bool);
-  plugin.kernel<compare<Comparison::kLessThan>, Ordered>("less_than", to_bool);
-  plugin.kernel<compare<Comparison::kLessEqual>, Ordered>("less_equal", to_bool);
-  plugin.kernel<compare_swapped<Comparison::kLessThan>, Ordered>("greater_than", to_bool);
-  plugin.kernel<compare_swapped<Comparison::kLessEqual>, Ordered>("greater_equal", to_bool);
-
-  plugin.kernel<unary<Unary::kBitwiseNot>, Bits>("bitwise_not", strided);
-  plugin.kernel<unary<Unary::kAbs>, RealTypes>("abs", strided);
-  plugin.kernel<unary<Unary::kRelu>, RealTypes>("relu", strided);
-  plugin.kernel<unary<Unary::kSqrt>, FloatTypes>("sqrt", strided);
-  plugin.kernel<unary<Unary::kExp>, FloatTypes>("exp", strided);
-  plugin.kernel<unary<Unary::kLog>, FloatTypes>("log", strided);
-  plugin.kernel<unary<Unary::kTanh>, FloatTypes>("tanh", strided);
-  plugin.kernel<gelu, FloatTypes>("gelu", strided);
-  plugin.kernel<power, RealTypes>("pow", strided);
-  plugin.kernel<scale, RealTypes>("scale", strided);
+  plugins::ElementwiseKernels<ElementwiseBackend>::register_all(plugin);
 }
 
 }  // namespace pd::cuda

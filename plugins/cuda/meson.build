@@ -56,28 +56,29 @@ foreach folder : ['capi/include', 'wrapper/include', 'plugins']
   nvcc_args += '-I' + meson.project_source_root() / folder
 endforeach
 # The data-movement kernels must stay in registers; with -Dwerror=true a spill fails the build.
-no_spills = ['-Xptxas=--warn-on-spills,--warn-on-local-memory-usage']
+no_spills = ['-Xptxas=--warn-on-spills']
 if get_option('werror')
   nvcc_args += '-Werror=all-warnings'
   no_spills += '-Xptxas=--warning-as-error'
 endif
+in_registers = no_spills + ['-Xptxas=--warn-on-local-memory-usage']
 
 # A fused multiply-add would make `scale` and `arange` round otherwise than on the host.
-as_on_host = no_spills + ['--fmad=false']
+as_on_host = ['--fmad=false']
 
 # nvcc is run directly: Meson's own CUDA support would link the plugin with it, which takes none of the
 # flags that every other plugin is linked with.
 ccache = find_program('ccache', required: false)
 cuda_objects = []
 foreach name, extra : {
-  'copy': no_spills,
-  'elementwise': no_spills,
-  'embedding': no_spills,
-  'functions': as_on_host,
-  'indexing': as_on_host,
+  'copy': in_registers,
+  'elementwise': in_registers,
+  'embedding': in_registers,
+  'functions': no_spills + as_on_host,  # CUDA's sine reduces a huge angle in local memory
+  'indexing': in_registers + as_on_host,
   'layer_norm': [],
   'reduce': [],
-  'scans': as_on_host,
+  'scans': in_registers + as_on_host,
   'softmax': [],
 }
   cuda_objects += custom_target(

@@ -1,16 +1,16 @@
 #include "copy/copy.hpp"
 
 #include "device/allocate.hpp"
-#include "dispatch/call.hpp"
 #include "dispatch/fallback.hpp"
+#include "dispatch/launch.hpp"
 
 namespace pdplug {
 namespace {
 
 struct MovementOps {
-  const Op& cast = find_op("cast");
-  const Op& contiguous = find_op("contiguous");
-  const Op& strided_copy = find_op("strided_copy");
+  const Op& cast = find_op("pdplug::cast");
+  const Op& contiguous = find_op("pdplug::contiguous");
+  const Op& strided_copy = find_op("pdplug::strided_copy");
 };
 
 const MovementOps& ops() {
@@ -18,7 +18,7 @@ const MovementOps& ops() {
   return found.get();
 }
 
-Device& device_of(const Tensor& tensor) { return pdplug::device_of(*tensor.place()); }
+Device& device_holding(const Tensor& tensor) { return device_of(*tensor.place()); }
 bool packed(const Tensor& tensor) {
   return tensor.is(traits::kContiguous) || is_packed(tensor.dims(), tensor.strides());
 }
@@ -27,10 +27,8 @@ bool same_bytes(const Tensor& a, const Tensor& b) {
   return a.dtype() == b.dtype() && same_strides(a.dims(), a.strides(), b.strides()) && packed(a);
 }
 
-// Only a kernel of our own schema: a plugin may have given the name another meaning.
 const Kernel* kernel_for(const Op& op, const Device& device, PD_DataType dtype) {
-  const Kernel* kernel = op.find_kernel(device.type(), dtype, PD_LAYOUT_STRIDED);
-  return kernel && kernel->schema == &op.schema ? kernel : nullptr;
+  return op.find_kernel(device.type(), dtype, PD_LAYOUT_STRIDED);
 }
 
 // The device's kernel that casts and changes strides in one pass, if it has one.
@@ -53,7 +51,7 @@ Tensor packed_like(const Tensor& model, Device& device) {
                      packed_strides_like(model.dims(), model.strides()).data());
 }
 
-// A tensor elsewhere with the same strides and bytes, gaps included.
+// Allocates a tensor on another place, with the same strides and extent.
 Tensor mirror(const Tensor& tensor, Device& device) {
   Tensor result = make_tensor(device, tensor.dtype(), tensor.dims(), tensor.strides().data());
   move_bytes(result, tensor, Blocking::kYes);
@@ -76,13 +74,14 @@ Tensor as_bytes(const Tensor& tensor) {
   return bytes;
 }
 
-// Kernels get handles of their own, since they may redescribe an output. One that refuses must not
-// fall back as other ops do, because that takes copies like this one.
-bool run(const Kernel& kernel, Attrs attrs, Tensor dst, Tensor src) {
+// The kernel gets its own handles, since it may redescribe an output. If it refuses the call, there
+// is no fallback to the CPU: falling back makes copies, so it would recurse.
+bool try_kernel(const Kernel& kernel, Attrs attrs, Tensor dst, Tensor src) {
   Tensor* const input = &src;
   Tensor* const output = &dst;
-  return Call(kernel, device_of(dst), attrs, src.dtype())
-      .run_unless_refused({&input, 1}, {&output, 1});
+  Arena arena;
+  const Call call(kernel, device_holding(dst), attrs, src.dtype(), arena);
+  return run_unless_refused(call, {&input, 1}, {&output, 1});
 }
 
 Attr integer_attr(ArgKind kind, int64_t value) {
@@ -97,33 +96,33 @@ Attr list_attr(Dims values) {
 
 // False if the device has no kernel that will do the job.
 bool copy_with_kernel(const Tensor& dst, const Tensor& src) {
-  const Device& device = device_of(dst);
+  const Device& device = device_holding(dst);
   const Kernel* cast = dst.dtype() == src.dtype() ? fused_kernel(device, src.dtype())
                                                   : kernel_for(ops().cast, device, src.dtype());
   if (cast) {
     Attr dtype = integer_attr(PD_ARG_TYPE_DATA_TYPE, dst.dtype());
-    if (run(*cast, {&dtype, 1}, dst, src)) return true;
+    if (try_kernel(*cast, {&dtype, 1}, dst, src)) return true;
   }
   if (dst.dtype() != src.dtype()) return false;
   if (const Kernel* kernel = kernel_for(ops().contiguous, device, src.dtype());
-      kernel && dst.is(traits::kContiguous) && run(*kernel, {}, dst, src)) {
+      kernel && dst.is(traits::kContiguous) && try_kernel(*kernel, {}, dst, src)) {
     return true;
   }
   const Kernel* kernel = kernel_for(ops().strided_copy, device, src.dtype());
   std::array attrs{list_attr(dst.dims()), list_attr(dst.strides()),
                    integer_attr(PD_ARG_TYPE_INT64, dst.offset())};
-  return kernel && run(*kernel, attrs, dst, src);
+  return kernel && try_kernel(*kernel, attrs, dst, src);
 }
 
 void copy_misaligned(const Tensor& dst, const Tensor& src) {
   if (dst.dtype() == src.dtype()) return copy(as_bytes(dst), as_bytes(src), Blocking::kNo);
-  const Tensor aligned = packed_like(src.is(traits::kAligned) ? dst : src, device_of(dst));
+  const Tensor aligned = packed_like(src.is(traits::kAligned) ? dst : src, device_holding(dst));
   copy(aligned, src, Blocking::kNo);
   copy(dst, aligned, Blocking::kNo);
 }
 
 void copy_within(const Tensor& dst, const Tensor& src) {
-  Device& device = device_of(dst);
+  Device& device = device_holding(dst);
   const bool aligned = dst.is(traits::kAligned) && src.is(traits::kAligned);
   if (dst.may_overlap(src)) {
     if (dst.dtype() == src.dtype() && dst.same_elements(src)) return;
@@ -147,8 +146,8 @@ void copy_within(const Tensor& dst, const Tensor& src) {
   });
 }
 
-// Copies slices of `bytes` in all, each small enough to stage. They are cut across the slowest dim
-// of `model`, one of the two tensors, so if that is packed then so is each of its slices.
+// Copies a large tensor in slices that each fit a staging buffer. The slices are cut across the
+// outermost dim of `model`, which is one of the two tensors. If that is packed, so are its slices.
 void copy_in_slices(const Tensor& dst, const Tensor& src, const Tensor& model, size_t bytes,
                     Blocking blocking) {
   size_t slowest = 0;
@@ -172,12 +171,12 @@ void copy_in_slices(const Tensor& dst, const Tensor& src, const Tensor& model, s
   }
 }
 
-// Bytes cross once, packed. The conversion happens on a device that can do it in one pass, the
-// source first, and otherwise on the host.
+// A copy between places that also converts. Only packed bytes cross the bus, and only once. The
+// conversion runs on the source or else the destination, if it has a kernel, or else on the host.
 void copy_across(const Tensor& dst, const Tensor& src, Blocking blocking) {
   if (same_bytes(dst, src)) return move_bytes(dst, src, blocking);
-  Device& from = device_of(src);
-  Device& to = device_of(dst);
+  Device& from = device_holding(src);
+  Device& to = device_holding(dst);
   const auto in_two_steps = [&](const Tensor& model, Device& device) {
     const auto bytes = static_cast<size_t>(model.numel() * model.element_size());
     if (bytes > kStagingBytes) {

@@ -8,7 +8,8 @@
 
 namespace pdplug {
 
-// The dims are equal; places, dtypes and strides are free, and the two may overlap.
+// The tensors must have equal dims. Their places, dtypes and strides may differ, and they may
+// overlap.
 void copy(const Tensor& dst, const Tensor& src, Blocking blocking);
 
 struct ToOptions {

@@ -44,7 +44,7 @@ void copy_with(Device& device, const char* name, bool can_queue, Queued queued, 
       visit(dst.storage, Access::kWrite);
     };
     queue_in_order(stream, for_each_access, [&] {
-      // Once the copy is queued, its memory is in the driver's hands and the wait has to go on.
+      // A queued copy uses the memory until it ends, so the wait for it cannot be interrupted.
       if (blocking == Blocking::kYes) stream.wait_interruptibly();
       device.call(name, queued, stream.native(), dst.data, src.data, bytes);
     });
@@ -56,7 +56,7 @@ void copy_with(Device& device, const char* name, bool can_queue, Queued queued, 
   }
 }
 
-// Pageable memory is never left in the hands of a stream, since its owner may reuse it at any time.
+// A queued copy never uses pageable memory, since its owner may reuse that at any time.
 void upload(const Region& dst, const Region& src, size_t bytes, Blocking blocking) {
   Device& device = dst.device();
   const C_DeviceInterface& table = device.table();

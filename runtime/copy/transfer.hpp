@@ -6,7 +6,7 @@
 
 namespace pdplug {
 
-// The most that a copy holds in one buffer on the way.
+// The size limit of a staging buffer.
 constexpr size_t kStagingBytes = size_t{16} << 20;
 
 // Copies the whole extent of `src` over that of `dst`. The two have equal dims, strides and element

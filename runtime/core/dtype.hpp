@@ -26,6 +26,14 @@ constexpr int64_t dtype_size(PD_DataType dtype) {
   return static_cast<size_t>(dtype) < kDtypeSizes.size() ? kDtypeSizes[dtype] : 0;
 }
 
+// A valid dtype's place in a small table. Paddle's dtypes are below 16, and ours start at 0x1000.
+inline constexpr size_t kDtypeIndexCount = 18;
+constexpr size_t dtype_index(PD_DataType dtype) { return dtype % 16 + dtype / 0x1000 * 16; }
+#define PD_CHECK(value, name, size) \
+  static_assert((value) % 0x1000 < 16 && dtype_index(value) < kDtypeIndexCount);
+PD_FOR_EACH_DTYPE(PD_CHECK)
+#undef PD_CHECK
+
 constexpr int64_t dtype_alignment(PD_DataType dtype) {
   const bool is_complex = dtype == PD_DTYPE_COMPLEX64 || dtype == PD_DTYPE_COMPLEX128;
   return is_complex ? dtype_size(dtype) / 2 : dtype_size(dtype);

@@ -28,7 +28,7 @@ struct ThreadFailures {
   Record<4096> last;
   Unhandled unhandled[8];
 
-  // A message that repeats takes its own place again, so a loop cannot push the cause out.
+  // A repeated message replaces its earlier copy, so a loop of failures cannot evict their cause.
   Unhandled& place_for(const char* message) {
     Unhandled* oldest = unhandled;
     for (Unhandled& record : unhandled) {

@@ -33,7 +33,7 @@ void go_on_in_parent() {
 
 void go_on_in_child() {
   release_all_but_loading();
-  new (&loading) std::recursive_mutex();  // it knows its owner by an id that this thread has lost
+  new (&loading) std::recursive_mutex();  // its owner's thread id is not valid in the child
   ++process_depth;
 }
 

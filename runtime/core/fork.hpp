@@ -1,6 +1,6 @@
-// Surviving fork. The child has one thread, and must not wait for a lock that another one held. So
-// each lock of the runtime is one of those here, or is out of the child's reach because it belongs
-// to a device that the parent had started.
+// Keeping the runtime usable after fork. The child has one thread, so it would wait for ever for a
+// lock that another thread held. Each lock of the runtime is therefore declared here, or belongs to
+// a device that the parent had started, which the child cannot use.
 #pragma once
 
 #include <atomic>
@@ -10,11 +10,11 @@
 
 namespace pdplug {
 
-// 1, and one more in the child of each fork.
+// Counts forks. It is 1 in the first process, and one more in each child.
 inline std::atomic<uint32_t> process_depth{1};
 
-// fork waits for these, so the child finds what they guard in one piece. A thread may take them
-// only in this order.
+// fork takes these locks first, so the child inherits consistent data. A thread may take them only
+// in this order.
 namespace fork_locks {
 inline std::recursive_mutex loading;  // recursive, because a plugin may need another
 inline std::mutex waiting_storage;
@@ -54,7 +54,7 @@ class PerProcess {
     std::mutex mutex;
     T value;
     uint32_t depth;
-    State* parents;  // kept, so that it does not count as a leak
+    State* parents;  // the parent's value, kept so that it is not reported as a leak
   };
   std::atomic<State*> state_{nullptr};
 };

@@ -26,7 +26,8 @@ void free_kept_blocks(void*) {
   while (free_blocks.first) free_block(std::exchange(free_blocks.first, free_blocks.first->next));
 }
 
-// A key, because its destructor runs after those of thread_local objects, which may free tensors.
+// A pthread key empties the cache, because its destructor runs after those of thread_local objects,
+// which may free tensors.
 pthread_key_t blocks_key;
 const bool kHasBlocksKey = pthread_key_create(&blocks_key, free_kept_blocks) == 0;
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <forward_list>
 #include <new>
 
 namespace pdplug {
@@ -54,5 +55,25 @@ struct InSmallBlock {  // NOLINT(bugprone-crtp-constructor-accessibility): some 
   }
   static void operator delete(void* block) noexcept { return_small_block(block); }
 };
+
+// Puts each node of a standard container in a small block.
+template <class Node>
+struct SmallBlockAllocator {
+  using value_type = Node;
+
+  SmallBlockAllocator() = default;
+  template <class Other>
+  SmallBlockAllocator(const SmallBlockAllocator<Other>&) {}
+
+  Node* allocate(size_t) {
+    static_assert(sizeof(Node) <= kSmallBlockBytes);
+    return static_cast<Node*>(take_small_block());
+  }
+  void deallocate(Node* node, size_t) noexcept { return_small_block(node); }
+};
+
+// A list whose items never move, and that needs no malloc once the thread is warm.
+template <class Item>
+using SmallList = std::forward_list<Item, SmallBlockAllocator<Item>>;
 
 }  // namespace pdplug

@@ -84,6 +84,13 @@ class Arena {
     return {items, count};
   }
 
+  template <class T>
+  Span<T> copy(Span<const T> items) {
+    const Span<T> result = make<T>(items.size());
+    std::copy(items.begin(), items.end(), result.begin());
+    return result;
+  }
+
  private:
   struct alignas(8) Word {
     std::byte bytes[8];

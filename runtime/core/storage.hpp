@@ -22,8 +22,12 @@ class Storage {
   int64_t bytes;
   bool read_only = false;
   bool tracked = false;         // streams may be using it: it is a TrackedStorage
-  bool reusable = false;        // host memory with no owner to tell: see StorageRef::reusable()
+  bool reusable = false;        // host memory with no release callback
   Place* pinned_for = nullptr;  // the device that pinned this host memory
+
+ protected:
+  // For a storage that is handed out again after its last reference has gone.
+  void reset_references() { references_.store(1, std::memory_order_relaxed); }
 
  private:
   friend class StorageRef;
@@ -61,7 +65,8 @@ class StorageRef {
 
   Storage* get() const { return storage_; }
 
-  // The storage, if it may be made to stand for other memory because nothing else can see it.
+  // Returns the storage if nothing else refers to it and it has no release callback. It may then be
+  // pointed at other memory. Otherwise returns null.
   Storage* reusable() const {
     const bool free = storage_ && storage_->reusable &&
                       storage_->references_.load(std::memory_order_acquire) == 1;

@@ -11,8 +11,8 @@ PD_Tensor::PD_Tensor(PD_DataType dtype, Dims dims, const int64_t* strides, int64
 }
 
 void PD_Tensor::reset(PD_DataType dtype, Dims dims, const int64_t* strides, int64_t numel,
-                      int64_t offset) {
-  layout_ = PD_LAYOUT_NCHW;
+                      int64_t offset, PD_DataLayout layout) {
+  layout_ = layout;
   initialise(dtype, dims, strides, numel, offset);
 }
 
@@ -23,7 +23,7 @@ void PD_Tensor::reset(PD_DataType dtype, Dims dims, const int64_t* strides, int6
   view_.numel = numel;
   view_.dtype = dtype;
   view_.offset = offset;
-  // Two copies, so that the commoner is compiled without the other's branches.
+  // The body is compiled twice, so that the common case has none of the other's branches.
   if (!strides || is_row_major(this->dims(), this->strides())) {
     refresh(true);
   } else {
@@ -54,13 +54,13 @@ PD_Tensor& PD_Tensor::operator=(const PD_Tensor& other) {
 }
 
 void PD_Tensor::take(PD_Tensor& other) {
-  if (other.extras_) make_room_for(other);
+  if (other.extras_) reserve_for(other);
   copy_description(other);
   storage_ = std::move(other.storage_);
   if (other.extras_) extras_->lod = std::move(other.extras_->lod);
 }
 
-void PD_Tensor::make_room_for(const PD_Tensor& other) {
+void PD_Tensor::reserve_for(const PD_Tensor& other) {
   other.check_not_list();
   before_change();
   if (other.extras_) extras();
@@ -178,7 +178,7 @@ std::optional<PD_Tensor> PD_Tensor::in_layout(PD_DataLayout layout) const {
 
 void PD_Tensor::make_list(Tensors items) {
   extras().items.assign(items.begin(), items.end());
-  extras_->is_list = true;
+  traits_ = traits::kList;
 }
 
 PD_Tensor::Extras& PD_Tensor::extras() {
@@ -195,7 +195,7 @@ void PD_Tensor::before_change() {
   if (extras_ || is(traits::kWatched)) guard_change();
 }
 
-// Apart from before_change(), so that a plain tensor does not pay for this one's stack frame.
+// This is kept out of before_change(), so that an unwatched tensor needs no stack frame there.
 [[gnu::noinline]] void PD_Tensor::guard_change() {
   check_not_list();
   if (is(traits::kWatched) && !extras().original)
@@ -245,9 +245,10 @@ void PD_Tensor::refresh() {
   view_.flags = flags;
   view_.data = nullptr;
   begin_ = end_ = 0;
-  uint64_t found = (traits_ & traits::kWatched) | dtype() |
-                   uint64_t{layout_} << traits::kLayoutShift |
+  uint64_t found = (traits_ & traits::kWatched) | dtype_index(dtype()) |
+                   rank() << traits::kRankShift | uint64_t{layout_} << traits::kLayoutShift |
                    (contiguous ? traits::kContiguous : 0);
+  if (memory) found |= traits::kHasStorage;
   if (memory && dtype() != PD_DTYPE_UNDEFINED) found |= locate_in(*memory, contiguous);
   traits_ = found;
 }

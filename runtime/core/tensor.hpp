@@ -1,5 +1,5 @@
-// A tensor: a description, and a reference to storage. A meta tensor is one that never has storage,
-// and a list is one that stands for several others.
+// A tensor: a description, and a reference to storage. The same class serves for a meta tensor,
+// which never has storage, and for a list of tensors.
 #pragma once
 
 #include <pdplug/tensor.h>
@@ -15,33 +15,22 @@ using Tensor = ::PD_Tensor;
 using Tensors = Span<Tensor* const>;
 using LoD = std::vector<std::vector<size_t>>;
 
-// All that a call must check about a tensor, folded into one word whenever the tensor changes.
+// A tensor's traits are all that a plan needs to know of it besides its dims, packed into one word.
+// They are worked out again whenever the tensor changes. A blank tensor's are 0.
 namespace traits {
-constexpr uint64_t kDtypeMask = 0xffff;
+// The dtype's index is in the lowest byte, and the rank in the next.
+constexpr int kRankShift = 8;
 constexpr int kLayoutShift = 16;
-constexpr uint64_t kLayoutMask = uint64_t{0xf} << kLayoutShift;
 constexpr uint64_t kUsable = 1 << 20;  // has a dtype and storage, and stays inside that storage
 constexpr uint64_t kAligned = 1 << 21;
 constexpr uint64_t kContiguous = 1 << 22;
 constexpr uint64_t kWritable = 1 << 23;  // not read-only, and no element has two indices
-constexpr uint64_t kTracked = 1 << 24;
-constexpr uint64_t kWatched = 1 << 25;  // the handle is an output of a kernel that is running
+constexpr uint64_t kTracked = 1 << 24;   // streams may be using its storage
+constexpr uint64_t kWatched = 1 << 25;   // the handle is an output of a kernel that is running
+constexpr uint64_t kHasStorage = 1 << 26;
+constexpr uint64_t kList = 1 << 27;
 constexpr int kPlaceShift = 32;
-constexpr uint64_t kPlaceMask = ~uint64_t{0} << kPlaceShift;
 }  // namespace traits
-
-// A tensor passes if its traits, under `mask`, are `wanted`.
-struct TraitTest {
-  uint64_t mask = 0;
-  uint64_t wanted = 0;
-
-  void require(uint64_t bits, uint64_t value) {
-    mask |= bits;
-    wanted |= value;
-  }
-  // 0 for a pass, so that several tests need only one branch.
-  uint64_t misfit(uint64_t traits) const { return (traits & mask) ^ wanted; }
-};
 
 }  // namespace pdplug
 
@@ -52,8 +41,8 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
   static constexpr size_t kInlineRank = 8;  // a higher one needs the heap
 
   explicit PD_Tensor(Kind kind = Kind::kData) : kind_(kind) {}
-  // A view of `storage`, which may be null. Null `strides` means row-major. `numel` is
-  // checked_numel's.
+  // A view of `storage`, which may be null. Null `strides` means row-major. `numel` must come from
+  // checked_numel().
   PD_Tensor(PD_DataType dtype, Dims dims, const int64_t* strides, int64_t numel,
             pdplug::StorageRef storage, int64_t offset);
   // Copies share the storage. They do not take the LoD, and a list cannot be copied.
@@ -61,7 +50,8 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
   PD_Tensor& operator=(const PD_Tensor& other);
   ~PD_Tensor() = default;
 
-  // It is the first member, so an array of tensors' addresses is also one of their views'.
+  // The view is the first member, so an array of pointers to tensors is also one of pointers to
+  // views.
   const PD_TensorView& view() const { return view_; }
 
   uint64_t traits() const { return traits_; }
@@ -102,21 +92,23 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
   void set_offset(int64_t offset);
   void set_storage(pdplug::StorageRef storage, int64_t offset);
 
-  // The storage, if it is reusable and the tensor has nothing else to let go of. Otherwise null.
+  // Returns the storage if StorageRef::reusable() allows it, and the tensor owns nothing else.
+  // Otherwise returns null.
   pdplug::Storage* reusable_storage() const {
     return extras_ || is(pdplug::traits::kWatched) ? nullptr : storage_.reusable();
   }
-  // Whether it is just as PD_NewTensor made it.
-  bool is_blank() const { return traits_ == 0 && rank() == 0 && !extras_; }
-  // For a blank tensor, or one with such storage: as if it were constructed again on it.
-  void reset(PD_DataType dtype, Dims dims, const int64_t* strides, int64_t numel, int64_t offset);
-  // As assignment, but nothing of the old tensor is left.
+  // Whether it has neither a description nor storage, as when PD_NewTensor has made it.
+  bool is_blank() const { return traits_ == 0; }
+  // Describes it anew, keeping the storage. Only for a blank tensor, or one with reusable storage.
+  void reset(PD_DataType dtype, Dims dims, const int64_t* strides, int64_t numel, int64_t offset,
+             PD_DataLayout layout = PD_LAYOUT_NCHW);
+  // Becomes `other`, keeping nothing of the old tensor.
   void replace(const PD_Tensor& other);
-  // As assignment, but it takes the LoD too, and `other` may then only be destroyed.
+  // Moves from `other`, LoD included. `other` may then only be destroyed.
   void take(PD_Tensor& other);
-  // Does now whatever taking or being assigned `other` could fail at. No getter shows a change.
-  void make_room_for(const PD_Tensor& other);
-  // Points a row-major tensor with such storage at `data`, if only the address would change.
+  // Allocates whatever take(other) or assignment would need, so that those can no longer fail.
+  void reserve_for(const PD_Tensor& other);
+  // Points a row-major tensor with reusable storage at `data`, if only the address would change.
   bool try_move(PD_DataType dtype, Dims dims, const int64_t* strides, void* data, uint32_t flags);
 
   // Another view of this storage. Fails if it reaches outside.
@@ -128,7 +120,7 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
   const pdplug::LoD* lod() const { return extras_ ? &extras_->lod : nullptr; }
   void set_lod(pdplug::LoD lod) { extras().lod = std::move(lod); }
 
-  bool is_list() const { return extras_ && extras_->is_list; }
+  bool is_list() const { return is(pdplug::traits::kList); }
   pdplug::Tensors items() const { return extras_->items; }
   void make_list(pdplug::Tensors items);
 
@@ -148,7 +140,6 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
     std::vector<int64_t> geometry;  // dims and strides above kInlineRank
     pdplug::LoD lod;
     std::vector<PD_Tensor*> items;
-    bool is_list = false;
     std::unique_ptr<PD_Tensor> original;
   };
 
@@ -209,14 +200,14 @@ namespace pdplug {
 
 // Calls `visit` on each tensor of an argument: none for null, the items of a list, or else itself.
 template <class Visit>
-void for_each_tensor(Tensor* argument, Visit&& visit) {
+[[gnu::always_inline]] inline void for_each_tensor(Tensor* argument, Visit&& visit) {
   if (!argument) return;
-  if (!argument->is_list()) return visit(*argument);
+  if (__builtin_expect(!argument->is_list(), true)) return visit(*argument);
   for (Tensor* item : argument->items()) visit(*item);
 }
 
 template <class Visit>
-void for_each_tensor(Tensors arguments, Visit&& visit) {
+[[gnu::always_inline]] inline void for_each_tensor(Tensors arguments, Visit&& visit) {
   for (Tensor* argument : arguments) for_each_tensor(argument, visit);
 }
 

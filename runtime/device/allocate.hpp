@@ -23,7 +23,8 @@ std::unique_ptr<Tensor> tensor_on_memory(Device& device, PD_DataType dtype, Dims
                                          const int64_t* strides, void* data, bool read_only,
                                          void (*release)(void*), void* owner);
 
-// Makes `tensor` one such, with no `release`. On failure it is unchanged.
+// Makes an existing tensor refer to someone else's memory, with no `release`. On failure it is
+// unchanged.
 void set_memory(Tensor& tensor, Device& device, PD_DataType dtype, Dims dims,
                 const int64_t* strides, void* data, bool read_only);
 

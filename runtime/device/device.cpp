@@ -2,7 +2,6 @@
 
 #include <charconv>
 
-#include "core/fork.hpp"
 #include "device/event.hpp"
 #include "device/exit_report.hpp"
 #include "device/memory_pool.hpp"
@@ -19,18 +18,12 @@ Device::Device(DeviceType& type, int id, uint32_t serial)
 
 Device::~Device() = default;
 
-bool Device::lost_to_fork() const {
-  const uint32_t depth = type_.started_at_depth.load(std::memory_order_relaxed);
-  return depth != 0 && depth != process_depth.load(std::memory_order_relaxed);
-}
-
-void Device::start() {
+void Device::start_or_fail() {
   if (lost_to_fork()) {
     fail(PD_ERROR_DEVICE, name,
          " cannot be used after fork, because the parent process had already used it; "
          "start the child with exec or spawn, or fork before the first use");
   }
-  if (started_.load(std::memory_order_acquire)) return;
   if (!is_host()) type_.started_at_depth = process_depth.load();
   const std::lock_guard lock(starting_);
   if (started_) return;
@@ -69,22 +62,25 @@ uint64_t Device::next_random() {
   return bits ^ (bits >> 31);
 }
 
-Device::Current::Current(Device& device) : device_(device), previous_{device.id} {
+void Device::Current::enter(Device& device) {
   const C_DeviceInterface& table = device.table();
-  if (!table.set_device) return;
+  C_Device_st handle{device.id};
+  previous_ = handle;
+  forget();
   if (table.get_device)
     check(device.name, "get_device", run_callback([&] { return table.get_device(&previous_); }));
-  C_Device_st handle{device.id};
   check(device.name, "set_device", run_callback([&] { return table.set_device(&handle); }));
+  known_current_ = device_ = &device;
 }
 
-Device::Current::~Current() {
-  if (previous_.id != device_.id)
-    run_callback([&] { return device_.table().set_device(&previous_); });
+void Device::Current::leave() {
+  forget();
+  if (previous_.id != device_->id)
+    run_callback([&] { return device_->table().set_device(&previous_); });
 }
 
-void Device::check(const std::string& who, const char* callback_name, const Outcome& outcome) {
-  if (outcome.status == C_SUCCESS || outcome.status == C_WARNING) return;
+void Device::fail_callback(const std::string& who, const char* callback_name,
+                           const Outcome& outcome) {
   if (outcome.reason)
     fail(outcome.reason->code(), who, ": ", callback_name, " failed: ", outcome.reason->what());
   fail(PD_ERROR_DEVICE, who, ": ", callback_name, " failed with status ",

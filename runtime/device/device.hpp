@@ -8,6 +8,7 @@
 #include <pdplug/device_interface.h>
 
 #include "core/error.hpp"
+#include "core/fork.hpp"
 #include "core/lazy.hpp"
 #include "core/place.hpp"
 #include "core/published.hpp"
@@ -29,7 +30,7 @@ struct DeviceType {
   std::vector<std::unique_ptr<Device>> devices;
   std::string no_device_reason;
 
-  // 0 until a device is first used, and then how many processes deep that was.
+  // The count of forks (see fork.hpp) when a device of this type was first used, or 0 until then.
   std::atomic<uint32_t> started_at_depth{0};
 
   bool has_streams() const { return table.create_stream != nullptr; }
@@ -45,8 +46,13 @@ class Device : public Place {
   const PD_DeviceExtension& extension() const { return type_.extension; }
 
   // Initialises the device at its first use. Fails in a process that was forked after that.
-  void start();
-  bool lost_to_fork() const;
+  void start() {
+    if (!is_usable()) start_or_fail();
+  }
+  bool lost_to_fork() const {
+    const uint32_t depth = type_.started_at_depth.load(std::memory_order_relaxed);
+    return depth != 0 && depth != process_depth.load(std::memory_order_relaxed);
+  }
   bool is_usable() const { return started_ && !lost_to_fork(); }  // it has started in this process
 
   StreamSet& streams() { return *streams_; }
@@ -59,20 +65,33 @@ class Device : public Place {
   uint64_t seed() const { return seed_; }
   uint64_t next_random();
 
-  // Makes this the thread's current device for a while, then puts back the one from before.
+  // Makes this the thread's current device for a while, then puts back the one from before. Inside
+  // another scope for the same device it does nothing, so a call sets the device only once.
   class Current {
    public:
-    explicit Current(Device& device);
+    explicit Current(Device& device) {
+      if (device.table().set_device && known_current_ != &device) enter(device);
+    }
     Current(const Current&) = delete;
     Current& operator=(const Current&) = delete;
-    ~Current();
+    ~Current() {
+      if (device_) leave();
+    }
+
+    // Call this after running the host program's code, which may have chosen another device.
+    static void forget() { known_current_ = nullptr; }
 
    private:
-    Device& device_;
-    C_Device_st previous_;
+    void enter(Device& device);
+    void leave();
+
+    static inline thread_local const Device* known_current_ = nullptr;
+    Device* device_ = nullptr;
+    C_Device_st previous_{};
   };
 
-  // Runs a callback that takes the device first. The error, if any, has the plugin's own words.
+  // Runs a callback whose first parameter is the device. A failure carries the plugin's own
+  // message.
   struct Outcome {
     C_Status status;
     std::optional<Error> reason;
@@ -97,8 +116,8 @@ class Device : public Place {
     return outcome.status != C_FAILED;
   }
 
-  // For a handle that the runtime is about to forget. The callback never runs twice, but a failure
-  // to make the device current gets a second try, or the handle would leak.
+  // Runs a callback that destroys a handle. If the device cannot be made current, that is tried
+  // once more, or the handle would leak. The callback itself never runs twice.
   template <class Callback, class Handle>
   std::optional<Error> destroy(const char* callback_name, Callback callback,
                                Handle handle) noexcept {
@@ -119,9 +138,17 @@ class Device : public Place {
       return {C_INTERNAL_ERROR, scope.take().value_or(current_error(PD_ERROR_DEVICE))};
     }
   }
-  static void check(const std::string& who, const char* callback_name, const Outcome& outcome);
+  static void check(const std::string& who, const char* callback_name, const Outcome& outcome) {
+    if (outcome.status != C_SUCCESS && outcome.status != C_WARNING)
+      fail_callback(who, callback_name, outcome);
+  }
 
  private:
+  [[noreturn, gnu::cold]] static void fail_callback(const std::string& who,
+                                                    const char* callback_name,
+                                                    const Outcome& outcome);
+  void start_or_fail();
+
   DeviceType& type_;
   std::mutex starting_;
   bool initialised_ = false;  // init_device runs only once, even if the rest of a start fails

@@ -65,8 +65,9 @@ struct Export : InSmallBlock<Export<Managed>> {
 // Device addresses are flat too, so the offset is folded in, which is all that some readers accept.
 void* exported_data(const Tensor& tensor) { return tensor.numel() > 0 ? tensor.data() : nullptr; }
 
-// A tensor of ours that comes back keeps its own storage, and with it the record of pending work.
-// Its holder may have edited the description, so that is read again. Null for any other tensor.
+// If `source` is one of our own exports, returns a tensor on its original storage, which remembers
+// the pending work. The description is read again, since its holder may have edited it. Otherwise
+// returns null.
 template <class Managed>
 std::unique_ptr<Tensor> reclaim(Managed& source, bool read_only, PD_DataType dtype, Dims dims) {
   if (source.deleter != Export<Managed>::destroy) return nullptr;

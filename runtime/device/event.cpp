@@ -1,8 +1,9 @@
 #include "device/event.hpp"
 
-#include <future>
 #include <thread>
 #include <utility>
+
+#include "device/background_wait.hpp"
 
 namespace pdplug {
 
@@ -26,6 +27,7 @@ void Event::record(Stream& stream) {
   Mark fresh = at_stake ? Mark{stream.shared_from_this(), ticket} : Mark();
   const std::lock_guard lock(mutex_);
   device_.call("record_event", device_.table().record_event, stream.native(), native_);
+  stream.note_observed(ticket);
   std::swap(mark_, fresh);
 }
 
@@ -64,7 +66,7 @@ void Event::block() {
   device_.call("synchronize_event", device_.table().synchronize_event, native_);
 }
 
-// Asks for about as long as it takes to start a thread.
+// Polls the event for about as long as it would take to start a thread.
 bool Event::is_done_soon() {
   const auto query = device_.table().query_event;
   if (!query) return false;
@@ -76,22 +78,16 @@ bool Event::is_done_soon() {
   return true;
 }
 
-// A driver's wait cannot be cut short, and some drivers start their work only when they are waited
-// for. So another thread does the waiting, and is left to it if this one is interrupted.
+// Polling alone will not do, because some drivers start their work only when waited for.
 void Event::wait(OpenStream held) {
   if (!interrupt_check) return block();
   if (is_done_soon()) return;
-  std::packaged_task<void()> task([this] { block(); });
-  std::future<void> finished = task.get_future();
-  std::thread waiter([task = std::move(task), event = shared_from_this(),
-                      held = std::move(held)]() mutable { task(); });
-  while (finished.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
-    if (!interrupt_check || !interrupt_check()) continue;
-    waiter.detach();
-    fail(PD_ERROR_INTERRUPTED, "the wait for ", device_.name, " was interrupted");
+  BackgroundWait waiting([event = shared_from_this(), held = std::move(held)] { event->block(); });
+  while (!waiting.finishes_within(std::chrono::milliseconds(20))) {
+    const bool interrupted = interrupt_check && interrupt_check();
+    Device::Current::forget();
+    if (interrupted) fail(PD_ERROR_INTERRUPTED, "the wait for ", device_.name, " was interrupted");
   }
-  waiter.join();
-  finished.get();
 }
 
 C_Event EventSet::create() {

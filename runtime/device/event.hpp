@@ -25,11 +25,13 @@ class Event : public std::enable_shared_from_this<Event> {
   // Makes later work on `consumer` wait for the event.
   void order_before(Stream& consumer);
 
-  // The host may read a download once either of these says so. So they throw its failure, if any.
+  // Once either of these finds the event done, the host may read a download. So they throw any
+  // failure of the work before it.
   bool is_done();
   void synchronize();
 
-  // Waits for the event and no more. `held` stays open until then, even if this is interrupted.
+  // Waits for the event without checking for failures. `held` stays open until the wait ends, even
+  // if the caller is interrupted.
   void wait(OpenStream held = {});
 
  private:

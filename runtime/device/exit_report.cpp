@@ -4,9 +4,8 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <future>
-#include <thread>
 
+#include "device/background_wait.hpp"
 #include "device/stream.hpp"
 
 namespace pdplug {
@@ -22,17 +21,10 @@ void print_failure(const Error& failure) {
 }
 
 void ask_driver(Device& device) {
-  std::packaged_task<std::optional<Error>()> task([&device] {
-    return quietly([&] {
-      device.streams().poll_failures();
-      device.streams().wait_for_device();
-    });
-  });
-  std::future<std::optional<Error>> outcome = task.get_future();
-  std::thread waiter(std::move(task));
-  if (outcome.wait_for(kLastWait) != std::future_status::ready) return waiter.detach();
-  waiter.join();
-  if (const auto failure = outcome.get()) print_failure(*failure);
+  BackgroundWait([&device] {
+    device.streams().poll_failures();
+    device.streams().wait_for_device();
+  }).finishes_within(kLastWait);
 }
 
 void report_once() {
@@ -40,7 +32,7 @@ void report_once() {
   for (const DeviceType* type : plugin_device_types().get()) {
     for (const auto& device : type->devices) {
       if (!type->has_streams() || !device->is_usable()) continue;
-      quietly([&] { ask_driver(*device); });
+      if (const auto failure = quietly([&] { ask_driver(*device); })) print_failure(*failure);
       while (const auto failure = FailureWatch::take_kept(*device)) print_failure(*failure);
     }
   }

@@ -21,7 +21,8 @@ void FailureWatch::depend_on(Stream& source, uint64_t ticket) {
   drop_clear_sources();
   const uint64_t now = stream_.submitted();
   add_source({source.weak_from_this(), ticket, now});
-  // One that `source` began to use after the ticket may not come before any work of ours.
+  // `source` began to use some of its own sources after the ticket. Our work does not depend on
+  // those.
   for (const Source& further : theirs.sources_)
     add_source({further.stream, further.ticket, further.since < ticket ? now : UINT64_MAX});
 }
@@ -117,7 +118,7 @@ void FailureWatch::note_asked(uint64_t ticket) noexcept {
   drop_clear_sources();
 }
 
-// Like a driver, it keeps the first of several.
+// Like a driver, this keeps only the first of several failures.
 void FailureWatch::keep(const Error& failure) noexcept {
   const std::lock_guard lock(fork_locks::queued_failures);
   if (kept_) return;

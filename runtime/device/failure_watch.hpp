@@ -14,7 +14,7 @@ namespace pdplug {
 
 class Stream;
 
-// One stream's. Tickets are that stream's, unless they come with another.
+// Watches one stream. A ticket is that stream's, unless another stream is passed with it.
 class FailureWatch {
  public:
   explicit FailureWatch(Stream& stream) : stream_(stream) {}
@@ -22,8 +22,8 @@ class FailureWatch {
   // Whether the work up to the ticket, and all that it used, is known to hide no failure.
   bool is_clear(uint64_t ticket) const { return ticket <= cleared_; }
 
-  // Later work here uses the results of `source` up to its ticket. Call it once the two are
-  // ordered.
+  // Records that later work here uses the results of `source`, up to its ticket. Call this after
+  // ordering the two streams.
   void depend_on(Stream& source, uint64_t ticket);
 
   // The work with this ticket writes host memory, which its owner can read without calling us.
@@ -38,7 +38,8 @@ class FailureWatch {
   // Takes any failure that the driver will give without a wait. The stream must be held open.
   void poll() noexcept;
 
-  // What a driver has said: that it has nothing more to report up to a ticket, or a failure.
+  // These record a driver's answer: that the work up to a ticket has no failure, or that it has
+  // this one.
   void note_asked(uint64_t ticket) noexcept;
   void keep(const Error& failure) noexcept;
 
@@ -51,7 +52,7 @@ class FailureWatch {
   struct Source {
     std::weak_ptr<Stream> stream;  // one that has a failure to report stays alive
     uint64_t ticket;
-    uint64_t since;  // each later ticket of ours comes after it
+    uint64_t since;  // our tickets above this depend on the source
   };
 
   bool check_with_driver(uint64_t ticket, Blocking blocking);

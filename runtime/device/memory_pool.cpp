@@ -9,10 +9,10 @@ size_t size_class(size_t bytes) {
   constexpr size_t kLargestStep = size_t{2} << 20;
   const size_t power = size_t{1} << (63 - __builtin_clzll(bytes));
   const size_t step = std::clamp(power / 8, kSmallest, kLargestStep);
-  return (bytes + step - 1) / step * step;
+  return (bytes + step - 1) & ~(step - 1);
 }
 
-// A long line of busy blocks is not worth asking the device about, one by one.
+// How many cached blocks an allocation asks the device about, before it takes new memory.
 constexpr int kBlocksToTry = 16;
 
 // What the pool may hold beyond twice the peak in use, so that small programs never free a block.
@@ -20,134 +20,205 @@ constexpr size_t kSpareBytes = size_t{48} << 20;
 
 }  // namespace
 
-class MemoryPool::PooledStorage final : public TrackedStorage {
+// One allocation of the device's. It serves as the storage of one tensor after another.
+class MemoryPool::Block final : public TrackedStorage {
  public:
-  PooledStorage(MemoryPool& pool, Place& place, int64_t bytes)
-      : TrackedStorage(place, nullptr, bytes), pool_(pool) {}
-
-  void attach(Node node) noexcept {
-    data = static_cast<char*>(node.mapped().data);
-    node_ = std::move(node);
+  Block(MemoryPool& pool, size_t size)
+      : TrackedStorage(pool.kind_ == Kind::kPinned ? host_device() : pool.device_, nullptr, 0),
+        size(size),
+        pool_(pool) {
+    tracked = pool.device_.type().has_streams();
+    if (pool.kind_ == Kind::kPinned) pinned_for = &pool.device_;
+    Cache scratch;
+    cache_node = scratch.extract(scratch.emplace(size, this));
   }
+
+  StorageRef hand_out(int64_t wanted_bytes) {
+    bytes = wanted_bytes;
+    reset_references();
+    in_use.store(true, std::memory_order_release);
+    return StorageRef(this);
+  }
+
+  const size_t size;
+  std::atomic<bool> in_use{false};
+  uint64_t cached_at = 0;       // orders the cached blocks by age
+  Cache::node_type cache_node;  // kept while it is not cached, so that caching it needs no memory
 
  private:
   void release() noexcept override {
-    if (node_ && !pool_.device_.lost_to_fork()) {
-      node_.mapped().uses.swap(final_uses());
-      pool_.give_back(std::move(node_), size_class(static_cast<size_t>(bytes)));
-    }
-    delete this;
+    if (!pool_.device_.lost_to_fork()) pool_.give_back(*this);
   }
 
   MemoryPool& pool_;
-  Node node_;
 };
+
+MemoryPool::MemoryPool(Device& device, Kind kind) : device_(device), kind_(kind) {}
+MemoryPool::~MemoryPool() = default;
 
 StorageRef MemoryPool::allocate(int64_t bytes, Stream& stream) {
   const bool pinned = kind_ == Kind::kPinned;
-  auto* storage = new PooledStorage(*this, pinned ? host_device() : device_, bytes);
-  StorageRef result(storage);
-  storage->tracked = device_.type().has_streams();
-  if (pinned) storage->pinned_for = &device_;
-  if (bytes == 0) return result;
+  if (bytes == 0) {
+    auto* empty = new ForeignStorage(pinned ? host_device() : device_, nullptr, 0);
+    if (pinned) empty->pinned_for = &device_;
+    return StorageRef(empty);
+  }
   if (stream.is_capturing()) {
     fail(PD_ERROR_UNSUPPORTED, "cannot allocate on ", device_.name,
          " while its stream is being captured into a graph; "
          "pass outputs that were allocated beforehand");
   }
   ForeignStorage::release_finished(ForeignStorage::Pass::kQuick);
-  if (storage->tracked && !pinned) storage->lend(stream);
 
   const size_t size = size_class(static_cast<size_t>(bytes));
-  Node node = take_cached(size, stream, *storage);
-  storage->attach(node ? std::move(node) : take_fresh(size, stream, *storage));
-  // The block is free only as of this point in the stream, so any other must wait for it.
-  if (!pinned) note_access(*storage, Access::kWrite, stream, stream.stamp());
-  return result;
+  Block* block = take_listed(size, stream);
+  if (block) {
+    block->restart_on_same_stream();
+  } else {
+    block = take_cached(size, stream);
+    if (!block) block = &take_fresh(size, bytes, stream);
+    // The block is free only as of this point in the stream, so any other must wait for it.
+    const bool ordered = block->tracked && !pinned;
+    block->restart(ordered ? &stream : nullptr, ordered ? stream.stamp() : 0);
+  }
+  atomic_max(peak_allocated_, allocated_ += size);
+  return block->hand_out(bytes);
+}
+
+void MemoryPool::give_back(Block& block) noexcept {
+  block.in_use.store(false, std::memory_order_relaxed);
+  block.close_loans();
+  allocated_ -= size_class(static_cast<size_t>(block.bytes));
+  if (FreeList* list = block.has_several_streams() ? nullptr : free_list(block.size)) {
+    for (std::atomic<Block*>& slot : *list) {
+      Block* none = nullptr;
+      if (!slot.load(std::memory_order_relaxed) && slot.compare_exchange_strong(none, &block))
+        return;
+    }
+  }
+  const std::lock_guard lock(mutex_);
+  add_to_cache(block);
+}
+
+MemoryPool::FreeList* MemoryPool::free_list(size_t size) {
+  // As in size_class(), there are eight sizes up to 4 KiB, and eight for each doubling after that.
+  const int power = std::max(63 - __builtin_clzll(size - 1), 12);
+  const size_t index = size_t{8} * (power - 12) + ((size - 1) >> (power - 3));
+  return kind_ == Kind::kDevice && index < kListedSizes ? &free_lists_[index] : nullptr;
+}
+
+// Another stream's blocks go on to the cache, where it is found out whether their work is over.
+MemoryPool::Block* MemoryPool::take_listed(size_t size, const Stream& stream) {
+  FreeList* list = free_list(size);
+  if (!list) return nullptr;
+  for (auto slot = list->rbegin(); slot != list->rend(); ++slot) {
+    Block* block = slot->load(std::memory_order_relaxed) ? slot->exchange(nullptr) : nullptr;
+    if (!block) continue;
+    if (!block->tracked || block->is_used_only_on(stream)) {
+      ++cache_hits_;
+      return block;
+    }
+    const std::lock_guard lock(mutex_);
+    add_to_cache(*block);
+  }
+  return nullptr;
+}
+
+void MemoryPool::add_to_cache(Block& block) noexcept {
+  block.cached_at = ++cached_count_;
+  cache_.insert(std::move(block.cache_node));
+}
+
+void MemoryPool::move_listed_to_cache() noexcept {
+  for (FreeList& list : free_lists_) {
+    for (std::atomic<Block*>& slot : list) {
+      if (Block* block = slot.load() ? slot.exchange(nullptr) : nullptr) add_to_cache(*block);
+    }
+  }
 }
 
 StorageRef MemoryPool::find(const void* address) {
   const std::lock_guard lock(mutex_);
-  const auto after = blocks_by_address_.upper_bound(address);
-  Storage* holder =
-      after == blocks_by_address_.begin() ? nullptr : std::prev(after)->second->holder;
-  if (!holder) return {};
+  const auto after = blocks_.upper_bound(address);
+  if (after == blocks_.begin()) return {};
+  Block& block = *std::prev(after)->second;
   const auto offset =
-      reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(std::prev(after)->first);
-  return offset < static_cast<uintptr_t>(holder->bytes) ? StorageRef::share(*holder) : StorageRef();
+      reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(block.data);
+  const bool found = block.in_use && offset < static_cast<uintptr_t>(block.bytes);
+  return found ? StorageRef::share(block) : StorageRef();
 }
 
 bool MemoryPool::is_within_bound(size_t added) const {
-  const uint64_t peak = std::max(stats_.peak_allocated, stats_.allocated + added);
+  const uint64_t peak = std::max(peak_allocated_.load(), allocated_ + added);
   return stats_.reserved <= peak + (peak - added) + kSpareBytes;
 }
 
-void MemoryPool::hand_out(Block& block, size_t size, Storage& holder) {
-  block.holder = &holder;
-  stats_.allocated += size;
-  stats_.peak_allocated = std::max(stats_.peak_allocated, stats_.allocated);
-}
-
-MemoryPool::Node MemoryPool::take_cached(size_t size, const Stream& stream, Storage& holder) {
+MemoryPool::Block* MemoryPool::take_cached(size_t size, const Stream& stream) {
   const std::lock_guard lock(mutex_);
+  const bool has_room = is_within_bound(size);
+  if (!has_room) move_listed_to_cache();
   const Stream* ordered = kind_ == Kind::kDevice ? &stream : nullptr;
   auto [first, last] = cache_.equal_range(size);
-  const auto take = [&](Cache::iterator block) {
-    ++stats_.cache_hits;
-    hand_out(block->second, size, holder);
-    return cache_.extract(block);
+  const auto take = [&](Cache::iterator entry) {
+    ++cache_hits_;
+    Block* block = entry->second;
+    block->cache_node = cache_.extract(entry);
+    return block;
   };
   // The newest block is the likeliest to be this stream's own; the oldest, to have finished.
-  if (first != last && uses_finished(std::prev(last)->second.uses, ordered))
+  if (first != last && std::prev(last)->second->uses_finished(ordered))
     return take(std::prev(last));
   // A larger block is better than freeing one to make room. Below twice the size, the bound holds.
-  if (!is_within_bound(size)) last = cache_.upper_bound(size + (size - 1));
+  if (!has_room) last = cache_.upper_bound(size + (size - 1));
   int tried = 0;
-  for (auto block = first; block != last && tried < kBlocksToTry; ++block, ++tried) {
-    if (uses_finished(block->second.uses, ordered)) return take(block);
+  for (auto entry = first; entry != last && tried < kBlocksToTry; ++entry, ++tried) {
+    if (entry->second->uses_finished(ordered)) return take(entry);
   }
-  return {};
+  return nullptr;
 }
 
-MemoryPool::Cache::iterator MemoryPool::free_block(Cache::iterator block) {
-  device_free(block->second.data, block->first);
-  stats_.reserved -= block->first;
-  blocks_by_address_.erase(block->second.data);
-  return cache_.erase(block);
+MemoryPool::Cache::iterator MemoryPool::free_block(Cache::iterator entry) {
+  char* const data = entry->second->data;
+  device_free(data, entry->first);
+  stats_.reserved -= entry->first;
+  blocks_.erase(data);
+  return cache_.erase(entry);
 }
 
-// Frees the blocks that have lain longest. If streams still use them all, waits for the oldest.
+// Frees the blocks that have been cached longest. If streams still use them all, waits for the
+// oldest.
 void MemoryPool::make_room(size_t size) {
   std::unique_lock lock(mutex_);
-  while (!is_within_bound(size) && !cache_.empty()) {
+  while (!is_within_bound(size)) {
+    move_listed_to_cache();
+    if (cache_.empty()) return;
     std::vector<Cache::iterator> by_age;
-    for (auto block = cache_.begin(); block != cache_.end(); ++block) by_age.push_back(block);
+    for (auto entry = cache_.begin(); entry != cache_.end(); ++entry) by_age.push_back(entry);
     std::sort(by_age.begin(), by_age.end(),
-              [](auto a, auto b) { return a->second.freed_at < b->second.freed_at; });
-    StreamUses oldest_uses;
-    for (const Cache::iterator block : by_age) {
+              [](auto a, auto b) { return a->second->cached_at < b->second->cached_at; });
+    std::vector<std::pair<std::shared_ptr<Stream>, uint64_t>> oldest_accesses;
+    for (const Cache::iterator entry : by_age) {
       if (is_within_bound(size)) return;
-      if (uses_finished(block->second.uses)) {
-        free_block(block);
-      } else if (oldest_uses.empty()) {
-        oldest_uses = block->second.uses;
+      if (entry->second->uses_finished()) {
+        free_block(entry);
+      } else if (oldest_accesses.empty()) {
+        oldest_accesses = entry->second->last_accesses();
       }
     }
     if (is_within_bound(size)) return;
     lock.unlock();
-    for (const StreamUse& use : oldest_uses) use.stream->order_before(use.last_access, nullptr);
+    for (const auto& [stream, ticket] : oldest_accesses) stream->order_before(ticket, nullptr);
     lock.lock();
   }
 }
 
-MemoryPool::Node MemoryPool::take_fresh(size_t size, Stream& stream, Storage& holder) {
+MemoryPool::Block& MemoryPool::take_fresh(size_t size, int64_t bytes, Stream& stream) {
   make_room(size);
-  // Both entries are made first, so that nothing can fail once the device has given its memory.
-  Cache new_blocks;
-  Node node = new_blocks.extract(new_blocks.emplace(size, Block{}));
-  decltype(blocks_by_address_) new_addresses{{nullptr, &node.mapped()}};
-  auto address = new_addresses.extract(nullptr);
-  void*& data = node.mapped().data;
+  // Its entry is made first, so that nothing can fail once the device has given its memory.
+  decltype(blocks_) scratch;
+  auto entry =
+      scratch.extract(scratch.emplace(nullptr, std::make_unique<Block>(*this, size)).first);
+  void* data = nullptr;
   const auto no_room = [](const Device::Outcome& outcome) { return outcome.status == C_FAILED; };
   Device::Outcome outcome = device_allocate(size, stream, &data);
   if (no_room(outcome)) {
@@ -158,50 +229,47 @@ MemoryPool::Node MemoryPool::take_fresh(size_t size, Stream& stream, Storage& ho
   }
   const std::lock_guard lock(mutex_);
   if (no_room(outcome)) {
+    const uint64_t held = allocated_;
     fail(PD_ERROR_OUT_OF_MEMORY, device_.name, " is out of ",
-         kind_ == Kind::kPinned ? "pinned host " : "", "memory: ", holder.bytes,
-         " bytes were asked for; tensors hold ", stats_.allocated, " bytes and the cache ",
-         stats_.reserved - stats_.allocated,
-         outcome.reason ? concat(" (", outcome.reason->what(), ")") : "");
+         kind_ == Kind::kPinned ? "pinned host " : "", "memory: ", bytes,
+         " bytes were asked for; tensors hold ", held, " bytes and the cache ",
+         stats_.reserved - held, outcome.reason ? concat(" (", outcome.reason->what(), ")") : "");
   }
   Device::check(device_.name, "memory allocation", outcome);
+  Block& block = *entry.mapped();
+  entry.key() = block.data = static_cast<char*>(data);
+  blocks_.insert(std::move(entry));
   ++stats_.cache_misses;
-  address.key() = data;
-  blocks_by_address_.insert(std::move(address));
-  hand_out(node.mapped(), size, holder);
   stats_.reserved += size;
   stats_.peak_reserved = std::max(stats_.peak_reserved, stats_.reserved);
-  return node;
-}
-
-void MemoryPool::give_back(Node node, size_t size) noexcept {
-  const std::lock_guard lock(mutex_);
-  stats_.allocated -= size;
-  node.mapped().holder = nullptr;
-  node.mapped().freed_at = ++free_count_;
-  cache_.insert(std::move(node));
+  return block;
 }
 
 void MemoryPool::empty_cache() {
   device_.streams().synchronize_device();
   ForeignStorage::release_finished(ForeignStorage::Pass::kThorough);
   std::unique_lock lock(mutex_);
+  move_listed_to_cache();
   if (cache_.empty()) return;
   // One that is unfinished was freed by another thread since the wait, or is used by a peer.
-  for (auto block = cache_.begin(); block != cache_.end();)
-    block = uses_finished(block->second.uses) ? free_block(block) : std::next(block);
+  for (auto entry = cache_.begin(); entry != cache_.end();)
+    entry = entry->second->uses_finished() ? free_block(entry) : std::next(entry);
   lock.unlock();
   if (device_.extension().stream_deallocate) device_.streams().default_stream().synchronize();
 }
 
 PD_MemoryStats MemoryPool::stats() {
   const std::lock_guard lock(mutex_);
-  return stats_;
+  PD_MemoryStats stats = stats_;
+  stats.allocated = allocated_;
+  stats.peak_allocated = std::max(peak_allocated_.load(), stats.allocated);
+  stats.cache_hits = cache_hits_;
+  return stats;
 }
 
 void MemoryPool::reset_peaks() {
   const std::lock_guard lock(mutex_);
-  stats_.peak_allocated = stats_.allocated;
+  peak_allocated_ = allocated_.load();
   stats_.peak_reserved = stats_.reserved;
 }
 

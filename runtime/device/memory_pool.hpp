@@ -10,12 +10,13 @@
 namespace pdplug {
 
 // A freed block goes straight back to work on the stream that last used it. For any other stream,
-// and for the host, it stays in the cache until its uses have finished. The cache is
-// bounded: the pool takes from the device at most twice the peak in use, and a little more.
+// and for the host, it stays in the cache until its uses have finished. The cache is bounded: the
+// pool takes from the device at most twice the peak in use, and a little more.
 class MemoryPool {
  public:
   enum class Kind : uint8_t { kDevice, kPinned };
-  MemoryPool(Device& device, Kind kind) : device_(device), kind_(kind) {}
+  MemoryPool(Device& device, Kind kind);
+  ~MemoryPool();
 
   // For use on `stream`. With no room on the device, empties the cache and tries once more.
   StorageRef allocate(int64_t bytes, Stream& stream);
@@ -30,35 +31,40 @@ class MemoryPool {
   void reset_peaks();
 
  private:
-  class PooledStorage;
-  struct Block {
-    void* data;
-    StreamUses uses{};
-    uint64_t freed_at = 0;      // by the pool's count of frees
-    Storage* holder = nullptr;  // null while it is cached
-  };
-  using Cache = std::multimap<size_t, Block>;
-  // A block together with its place in the cache, so that giving it back needs no memory.
-  using Node = Cache::node_type;
+  class Block;
+  using Cache = std::multimap<size_t, Block*>;  // by size
 
-  Node take_cached(size_t size, const Stream& stream, Storage& holder);
-  Node take_fresh(size_t size, Stream& stream, Storage& holder);
-  void give_back(Node node, size_t size) noexcept;
+  // The last few blocks of each size up to 16 MiB wait in a free list, which needs no lock. The
+  // others are in `cache_`.
+  static constexpr size_t kListedSizes = 104;
+  using FreeList = std::array<std::atomic<Block*>, 4>;
+  FreeList* free_list(size_t size);
+
+  Block* take_listed(size_t size, const Stream& stream);
+  Block* take_cached(size_t size, const Stream& stream);
+  Block& take_fresh(size_t size, int64_t bytes, Stream& stream);
+  void give_back(Block& block) noexcept;
   void make_room(size_t size);
   // The caller of these holds the lock.
+  void add_to_cache(Block& block) noexcept;
+  void move_listed_to_cache() noexcept;
   bool is_within_bound(size_t added) const;
-  void hand_out(Block& block, size_t size, Storage& holder);
-  Cache::iterator free_block(Cache::iterator block);
+  Cache::iterator free_block(Cache::iterator entry);
   Device::Outcome device_allocate(size_t size, Stream& stream, void** data);
   void device_free(void* data, size_t size);
 
   Device& device_;
   Kind kind_;
+  std::array<FreeList, kListedSizes> free_lists_{};
+  std::atomic<uint64_t> allocated_{0};
+  std::atomic<uint64_t> peak_allocated_{0};
+  std::atomic<uint64_t> cache_hits_{0};
+
   std::mutex mutex_;
+  std::map<const void*, std::unique_ptr<Block>> blocks_;  // all of them, by address
   Cache cache_;
-  std::map<const void*, Block*> blocks_by_address_;  // those in use too
-  uint64_t free_count_ = 0;
-  PD_MemoryStats stats_{};
+  uint64_t cached_count_ = 0;
+  PD_MemoryStats stats_{};  // without the three figures above
 };
 
 }  // namespace pdplug

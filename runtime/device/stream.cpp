@@ -14,12 +14,6 @@ void Stream::destroy_markers() noexcept {
   }
 }
 
-void Stream::advance(uint64_t ticket) {
-  uint64_t seen = completed_.load();
-  while (seen < ticket && !completed_.compare_exchange_weak(seen, ticket)) {
-  }
-}
-
 bool Stream::is_capturing() {
   bool capturing = false;
   if (const auto ask = device().extension().stream_is_capturing)
@@ -48,6 +42,7 @@ bool Stream::marker_covers(uint64_t ticket) {
   const uint64_t covered = submitted_;
   device().call("record_event", device().table().record_event, native_, newest_.event);
   newest_.ticket = covered;
+  note_observed(covered);
   return true;
 }
 
@@ -72,7 +67,7 @@ void Stream::order_before(uint64_t ticket, Stream* consumer) {
     const std::lock_guard lock(mutex_);
     if (marker_covers(ticket)) {
       device().call("stream_wait_event", wait_event, consumer->native(), newest_.event);
-      consumer->stamp();  // it is not done until this is
+      consumer->stamp();  // the consumer is now busy until this ticket is reached
       return;
     }
   }
@@ -109,7 +104,7 @@ void Stream::wait_interruptibly() {
   advance(covered);
 }
 
-// A wait that fails may not have waited, so there is a second.
+// A driver may report a failure before the work is over, so a wait that fails is repeated.
 void Stream::drain() noexcept {
   const uint64_t covered = submitted_;
   for (int attempt = 0; attempt < 2; ++attempt) {
@@ -182,8 +177,9 @@ void Stream::close() noexcept {
   if (open_count_ == 1 && owner_ == Owner::kRuntime) {
     destroy();
   } else if (open_count_ == 1) {
-    // Its owner may destroy it from now on, so this is the last chance to mark its progress. The
-    // set and the closer hold two references; any more come from memory that waits for it.
+    // The owner may destroy a foreign stream from now on, so this is the last chance to record an
+    // event on it. The set and the caller hold two references. Any more belong to storage that
+    // needs the event.
     if (weak_from_this().use_count() > 2 && !known_reached(submitted_))
       quietly([&] { marker_covers(submitted_); });
   }

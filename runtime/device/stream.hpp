@@ -8,6 +8,7 @@
 
 #include <pdplug/device_context.h>
 
+#include "core/atomic_max.hpp"
 #include "device/failure_watch.hpp"
 
 namespace pdplug {
@@ -40,8 +41,15 @@ class Stream : public std::enable_shared_from_this<Stream> {
   uint64_t submitted() const { return submitted_; }
   uint64_t completed() const { return completed_.load(std::memory_order_acquire); }
   bool known_reached(uint64_t ticket) const { return ticket <= completed(); }
-  // For a ticket that has been seen to be reached.
-  void advance(uint64_t ticket);
+  // Records that the ticket has been reached.
+  void advance(uint64_t ticket) {
+    note_observed(ticket);
+    atomic_max(completed_, ticket);
+  }
+
+  // The highest ticket that has been seen to be reached, or that has an event recorded after it.
+  uint64_t observed() const { return observed_.load(std::memory_order_relaxed); }
+  void note_observed(uint64_t ticket) { atomic_max(observed_, ticket); }
 
   // Asks the device, without blocking.
   bool reached(uint64_t ticket) noexcept;
@@ -68,8 +76,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void finish();
   // Waits, and keeps any failure for a later caller.
   void drain() noexcept;
-  // Goes before a wait that cannot be interrupted, and leaves it nothing to wait for. It does
-  // nothing on a thread that has no interrupt check.
+  // Waits for the stream in a way that can be interrupted. Call it before a wait that cannot be,
+  // which then returns at once. It does nothing on a thread with no interrupt check.
   void wait_interruptibly();
 
  private:
@@ -86,7 +94,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void close() noexcept;
   void destroy() noexcept;
   void destroy_markers() noexcept;
-  // From its creation to its deletion, a stream of ours is held open without any OpenStream.
+  // A stream that the runtime created counts as open until it is deleted, with no OpenStream.
   bool is_held_by_set() const { return owner_ == Owner::kRuntime && !deleted_; }
   bool poll(const Marker& marker);
   bool marker_covers(uint64_t ticket);
@@ -97,13 +105,15 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Owner owner_;
   std::atomic<uint64_t> submitted_{0};
   std::atomic<uint64_t> completed_{0};
+  std::atomic<uint64_t> observed_{0};
   std::atomic<bool> deleted_{false};
   FailureWatch failures_{*this};
 
   std::mutex mutex_;
   int open_count_ = 0;  // the native handle may be used only while this is above 0
-  // Moving a lone marker forward again and again would keep it ahead of a busy stream for ever. So
-  // the older of two stays where it is until it has been reached.
+  // A marker is an event recorded after a ticket. A single one, recorded again for each new ticket,
+  // might never be reached on a busy stream. So there are two, and the older is not moved until
+  // reached.
   Marker older_;
   Marker newest_;
 };
@@ -151,8 +161,8 @@ class StreamSet {
   void set_current(C_Stream native);
   Stream& default_stream() { return *default_; }
 
-  // The first throws only what the driver reports. The second also throws a failure that was kept,
-  // or that a peer had in work whose results were used here.
+  // Both wait for the whole device. The first throws only what the driver reports. The second also
+  // throws a failure that was kept, or one of another device whose results were used here.
   void wait_for_device();
   void synchronize_device();
 

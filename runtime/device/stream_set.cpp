@@ -1,33 +1,15 @@
 #include <dlpack/dlpack.h>
-#include <pthread.h>
 
 #include <utility>
 
+#include "core/per_thread.hpp"
 #include "device/event.hpp"
 
 namespace pdplug {
 namespace {
 
-// A thread's current streams, by place. A pthread key frees them, not a thread_local's destructor,
-// so that the main thread's outlive the static destructors that may still call in.
-using CurrentStreams = std::vector<OpenStream>;
-thread_local CurrentStreams* current_streams = nullptr;
-
-pthread_key_t streams_key;
-const int kStreamsKeyError =
-    pthread_key_create(&streams_key, [](void*) { delete std::exchange(current_streams, nullptr); });
-
-OpenStream& current_slot(const Device& device) {
-  if (!current_streams) {
-    auto streams = std::make_unique<CurrentStreams>();
-    if (const int error =
-            kStreamsKeyError ? kStreamsKeyError : pthread_setspecific(streams_key, streams.get()))
-      fail(PD_ERROR_INTERNAL, "cannot keep the thread's current stream: ", system_reason(error));
-    current_streams = streams.release();
-  }
-  if (current_streams->size() <= device.serial) current_streams->resize(device.serial + 1);
-  return (*current_streams)[device.serial];
-}
+// A thread's current streams, by the serial number of their place.
+using CurrentStreams = PerThread<std::vector<OpenStream>>;
 
 // cudaStreamPerThread and hipStreamPerThread.
 bool is_per_thread_stream(const Device& device, C_Stream native) {
@@ -138,8 +120,8 @@ OpenStream StreamSet::open(C_Stream native) {
 
 Stream& StreamSet::current() {
   device_.start();
-  if (current_streams && device_.serial < current_streams->size()) {
-    OpenStream& slot = (*current_streams)[device_.serial];
+  if (auto* streams = CurrentStreams::find(); streams && device_.serial < streams->size()) {
+    OpenStream& slot = (*streams)[device_.serial];
     if (slot.get() && slot->deleted_) slot = OpenStream();
     if (slot.get()) return *slot.get();
   }
@@ -148,7 +130,9 @@ Stream& StreamSet::current() {
 
 void StreamSet::set_current(C_Stream native) {
   OpenStream stream = native ? open(native) : OpenStream();
-  current_slot(device_) = std::move(stream);
+  std::vector<OpenStream>& streams = CurrentStreams::get();
+  if (streams.size() <= device_.serial) streams.resize(device_.serial + 1);
+  streams[device_.serial] = std::move(stream);
 }
 
 std::vector<std::shared_ptr<Stream>> StreamSet::all() {

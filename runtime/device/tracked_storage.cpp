@@ -13,30 +13,28 @@ std::atomic<size_t> waiting_count{0};
 
 }  // namespace
 
-bool uses_finished(const StreamUses& uses, const Stream* except) noexcept {
-  bool finished = true;
-  // Asks every stream, even after one says no, so that each has a marker on its way.
-  for (const StreamUse& use : uses)
-    finished &= use.stream.get() == except || use.stream->reached(use.last_access);
-  return finished;
+void StreamUse::assign(Stream* user) noexcept {
+  stream = user ? user->weak_from_this().lock() : nullptr;
+  last_read = last_write = 0;
+  expected = lent = false;
 }
 
 void TrackedStorage::order_before(Access access, Stream* stream) {
   std::unique_lock lock(fork_locks::for_storage(this));
   if (stream) use_on(*stream).expected = true;
-  // Entries are reused but never removed, so the index stays good while the lock is let go.
-  for (size_t i = 0; i < uses_.size(); ++i) {  // NOLINT(modernize-loop-convert)
-    const uint64_t ticket = access == Access::kWrite ? uses_[i].last_access : uses_[i].last_write;
-    if (uses_[i].stream.get() == stream || uses_[i].stream->known_reached(ticket)) continue;
-    const std::shared_ptr<Stream> producer = uses_[i].stream;
+  // Entries are reused but never removed, so the pointer stays good while the lock is let go.
+  for (const StreamUse* use = &uses_; use && use->stream; use = use->next.get()) {
+    const uint64_t ticket = access == Access::kWrite ? use->last_access() : use->last_write.load();
+    if (use->stream.get() == stream || use->stream->known_reached(ticket)) continue;
+    const std::shared_ptr<Stream> producer = use->stream;
     lock.unlock();
     producer->order_before(ticket, stream);
     lock.lock();
   }
-  if (last_writer_ == stream) return;
-  const auto write = std::find_if(uses_.begin(), uses_.end(),
-                                  [&](const StreamUse& use) { return may_hide_failure(use); });
-  if (write == uses_.end()) return;
+  if (last_writer_ == stream || !last_writer_) return;
+  const StreamUse* write = &uses_;
+  while (write && !may_hide_failure(*write)) write = write->next.get();
+  if (!write) return;
   const std::shared_ptr<Stream> writer = write->stream;
   const uint64_t ticket = write->last_write;
   lock.unlock();
@@ -44,33 +42,38 @@ void TrackedStorage::order_before(Access access, Stream* stream) {
   writer->failures().check(ticket);
 }
 
-// Each write depends on the one before, so only the last need be followed.
+// Each write is ordered after the one before, so only the last can hide a failure.
 bool TrackedStorage::may_hide_failure(const StreamUse& use) const {
   return use.stream.get() == last_writer_ && !use.stream->failures().is_clear(use.last_write);
 }
 
+// The caller holds the lock.
 StreamUse& TrackedStorage::use_on(Stream& stream) {
-  StreamUse* spare = nullptr;
-  for (StreamUse& use : uses_) {
-    if (use.stream.get() == &stream) return use;
-    const bool open_ended = use.lent || use.expected;
-    if (use.stream->known_reached(open_ended ? UINT64_MAX : use.last_access) &&
-        !may_hide_failure(use))
-      spare = &use;
+  if (!uses_.stream) {
+    uses_.stream = stream.shared_from_this();
+    only_stream_ = &stream;
   }
-  StreamUse fresh{stream.shared_from_this()};
-  return spare ? *spare = std::move(fresh) : uses_.emplace_back(std::move(fresh));
+  StreamUse* spare = nullptr;
+  StreamUse* last = nullptr;
+  for (StreamUse* use = &uses_; use; use = use->next.get()) {
+    if (use->stream.get() == &stream) return *use;
+    const bool open_ended = use->lent || use->expected;
+    if (use != &uses_ && use->stream->known_reached(open_ended ? UINT64_MAX : use->last_access()) &&
+        !may_hide_failure(*use))
+      spare = use;
+    last = use;
+  }
+  if (!spare) spare = (last->next = std::make_unique<StreamUse>()).get();
+  spare->assign(&stream);
+  only_stream_ = nullptr;
+  return *spare;
 }
 
-void TrackedStorage::note(Access access, Stream& stream, uint64_t ticket) {
+void TrackedStorage::note_with_lock(Access access, Stream& stream, uint64_t ticket) {
   const std::lock_guard lock(fork_locks::for_storage(this));
   StreamUse& use = use_on(stream);
   use.expected = false;
-  use.last_access = std::max(use.last_access, ticket);
-  if (access == Access::kRead) return;
-  use.last_write = std::max(use.last_write, ticket);
-  last_writer_ = &stream;
-  if (place.is_host()) stream.failures().note_download(ticket);
+  record(use, access, ticket);
 }
 
 void TrackedStorage::lend(Stream& stream) {
@@ -78,11 +81,34 @@ void TrackedStorage::lend(Stream& stream) {
   use_on(stream).lent = true;
 }
 
-StreamUses& TrackedStorage::final_uses() noexcept {
-  for (StreamUse& use : uses_) {
-    if (use.lent) use.last_access = use.stream->stamp();
+void TrackedStorage::close_loans() noexcept {
+  for (StreamUse* use = &uses_; use; use = use->next.get()) {
+    if (use->lent) use->last_read.store(use->stream->stamp(), std::memory_order_relaxed);
   }
-  return uses_;
+}
+
+bool TrackedStorage::uses_finished(const Stream* except) const noexcept {
+  bool finished = true;
+  // This asks every stream even after one is found busy, because asking records the event that a
+  // later check needs.
+  for (const StreamUse* use = &uses_; use && use->stream; use = use->next.get())
+    finished &= use->stream.get() == except || use->stream->reached(use->last_access());
+  return finished;
+}
+
+std::vector<std::pair<std::shared_ptr<Stream>, uint64_t>> TrackedStorage::last_accesses() const {
+  std::vector<std::pair<std::shared_ptr<Stream>, uint64_t>> accesses;
+  for (const StreamUse* use = &uses_; use && use->stream; use = use->next.get())
+    accesses.emplace_back(use->stream, use->last_access());
+  return accesses;
+}
+
+void TrackedStorage::restart(Stream* stream, uint64_t ticket) noexcept {
+  uses_.next.reset();
+  uses_.assign(stream);
+  uses_.last_write = ticket;
+  uses_.lent = stream != nullptr;
+  only_stream_ = last_writer_ = stream;
 }
 
 ForeignStorage::ForeignStorage(Device& device, void* data, int64_t bytes)
@@ -91,7 +117,9 @@ ForeignStorage::ForeignStorage(Device& device, void* data, int64_t bytes)
 }
 
 ForeignStorage::~ForeignStorage() {
-  if (release_) release_(owner_);
+  if (!release_) return;
+  release_(owner_);
+  if (!place.is_host()) Device::Current::forget();
 }
 
 void ForeignStorage::adopt(void (*release)(void*), void* owner) noexcept {
@@ -104,8 +132,8 @@ void ForeignStorage::release() noexcept {
     delete this;
     return;
   }
-  waiting_for_ = &final_uses();
-  if (uses_finished(*waiting_for_)) {
+  close_loans();
+  if (uses_finished()) {
     delete this;
   } else {
     const std::lock_guard lock(fork_locks::waiting_storage);
@@ -120,7 +148,7 @@ ForeignStorage* ForeignStorage::take_finished(Pass pass) noexcept {
   const std::lock_guard lock(fork_locks::waiting_storage);
   for (ForeignStorage** link = &first_waiting; *link; link = &(*link)->next_waiting_) {
     ForeignStorage* storage = *link;
-    if (uses_finished(*storage->waiting_for_)) {
+    if (storage->uses_finished()) {
       *link = storage->next_waiting_;
       if (!*link) end_of_waiting = link;
       --waiting_count;

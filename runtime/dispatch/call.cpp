@@ -1,6 +1,9 @@
 #include "dispatch/call.hpp"
 
+#include <cstring>
+
 #include "dispatch/fallback.hpp"
+#include "ops/inference.hpp"
 
 namespace pdplug {
 namespace {
@@ -16,13 +19,6 @@ const Tensor* first_tensor(Tensors arguments, bool (*wanted)(const Tensor&)) {
 bool has_dtype(const Tensor& tensor) { return tensor.dtype() != PD_DTYPE_UNDEFINED; }
 bool has_storage(const Tensor& tensor) { return tensor.storage() != nullptr; }
 
-Attrs convert_for(const Schema& schema, Span<const PD_Attr> attrs, PlaceLookup find_place,
-                  Arena& arena) try {
-  return convert_attrs(schema, attrs, find_place, arena);
-} catch (const Error&) {
-  rethrow_in("op ", quote(schema.name));
-}
-
 PD_DataType dtype_from_attrs(const CallRequest& request, Attrs attrs) {
   for (const Attr& attr : attrs) {
     if (attr.kind == PD_ARG_TYPE_DATA_TYPE && attr.dtype() != PD_DTYPE_UNDEFINED)
@@ -30,54 +26,89 @@ PD_DataType dtype_from_attrs(const CallRequest& request, Attrs attrs) {
   }
   if (request.dtype != PD_DTYPE_UNDEFINED) return request.dtype;
   const bool by_scalars =
-      request.last_resort == PD_DTYPE_UNDEFINED && request.op.schema.has(Schema::kKeyedByScalars);
-  return by_scalars ? dtype_of_scalars(attrs) : request.last_resort;
+      request.output_dtype == PD_DTYPE_UNDEFINED && request.op.schema.has(Schema::kKeyedByScalars);
+  return by_scalars ? dtype_of_scalars(attrs) : request.output_dtype;
+}
+
+// Calls `emit` with a series of words that differs for any two values of the attribute.
+template <class Emit>
+void for_each_word(const Attr& attr, Emit&& emit) {
+  const auto emit_scalar = [&](const PD_Scalar& scalar) { emit(scalar.dtype), emit(scalar.u); };
+  const auto emit_bytes = [&](const void* data, size_t size) {
+    emit(size);
+    for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
+      uint64_t word = 0;
+      std::memcpy(&word, static_cast<const char*>(data) + done, std::min(size - done, sizeof word));
+      emit(word);
+    }
+  };
+  const PD_List& list = attr.array.list;
+  switch (attr.kind) {
+    case PD_ARG_TYPE_SCALAR:
+      return emit_scalar(attr.scalar);
+    case PD_ARG_TYPE_STRING:
+      return emit_bytes(attr.string, std::strlen(attr.string));
+    case PD_ARG_TYPE_PLACE:
+      return emit(attr.place->serial);
+    case PD_ARG_TYPE_LIST_BOOL:
+      return emit_bytes(list.data, list.size);
+    case PD_ARG_TYPE_LIST_INT32:
+    case PD_ARG_TYPE_LIST_FLOAT32:
+      return emit_bytes(list.data, 4 * list.size);
+    case PD_ARG_TYPE_INT_ARRAY:
+    case PD_ARG_TYPE_LIST_INT64:
+    case PD_ARG_TYPE_LIST_FLOAT64:
+      return emit_bytes(list.data, 8 * list.size);
+    case PD_ARG_TYPE_LIST_SCALAR:
+      emit(list.size);
+      for (const PD_Scalar& item : attr.items<PD_Scalar>()) emit_scalar(item);
+      return;
+    case PD_ARG_TYPE_LIST_STRING:
+      emit(list.size);
+      for (const char* item : attr.items<char*>()) emit_bytes(item, std::strlen(item));
+      return;
+    default:
+      return emit(attr.scalar.u);
+  }
 }
 
 }  // namespace
 
-Call::Call(const Kernel& kernel, Device& device, Attrs attrs, PD_DataType dtype)
-    : kernel_(kernel),
-      input_defs_(kernel.args.inputs),
-      output_defs_(kernel.args.outputs),
-      host_context_(device.is_host() && !kernel.schema->has(Schema::kWritesView) && !trace::is_on()
-                        ? device.streams().default_stream().context()
-                        : nullptr),
-      infers_(kernel.schema->infer() != nullptr),
-      attrs_(attrs),
-      device_(device),
-      dtype_(dtype) {}
-
-bool Call::outputs_match_inference(Tensors inputs, Tensors outputs) const {
-  InferredOutputs inferred(outputs);
-  inferred.run(*kernel_.schema, inputs, attrs_, dtype_);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const Tensor& meta = inferred.at(i, 0);
-    if (meta.dtype() != outputs[i]->dtype() || !equal(meta.dims(), outputs[i]->dims()))
-      return false;
-  }
-  return true;
+[[gnu::flatten]] void Call::pack_attrs(Arena& arena) {
+  size_t count = 0;
+  for (const Attr& attr : attrs) for_each_word(attr, [&](uint64_t) { ++count; });
+  const Span<uint64_t> words = arena.make<uint64_t>(count);
+  uint64_t* next = words.data();
+  for (const Attr& attr : attrs) for_each_word(attr, [&](uint64_t word) { *next++ = word; });
+  for (const uint64_t word : words) hash = hash * 31 + word + (word >> 32);
+  attr_words = words;
 }
 
-void Call::rethrow_with_context() const {
-  rethrow_in("op ", quote(kernel_.schema->name), " on ", device_.name, " (plugin ",
-             quote(kernel_.plugin), ")");
+Attrs detail::convert_attrs_of(const Schema& schema, Span<const PD_Attr> attrs,
+                               PlaceLookup find_place, Arena& arena) try {
+  return convert_attrs(schema, attrs, find_place, arena);
+} catch (const Error&) {
+  rethrow_in("op ", quote(schema.name));
 }
 
-Call bind(const CallRequest& request, PlaceLookup find_place, Arena& arena) {
-  const Op& op = request.op;
-  const bool by_input = request.dtype != PD_DTYPE_UNDEFINED && !op.schema.inputs.empty();
-  Attrs attrs = by_input ? Attrs() : convert_for(op.schema, request.attrs, find_place, arena);
-  const PD_DataType dtype = by_input ? request.dtype : dtype_from_attrs(request, attrs);
-  const Kernel* kernel = op.find_kernel(request.device.type(), dtype, request.layout);
-  if (!kernel) kernel = &fallback_kernel(op, request.device, dtype, request.layout);
-  if (by_input || kernel->schema != &op.schema)
-    attrs = convert_for(*kernel->schema, request.attrs, find_place, arena);
-  return {*kernel, request.device, attrs, dtype};
+const Kernel& detail::choose_kernel(const CallRequest& request, PD_DataType dtype) {
+  const Kernel* kernel = request.op.find_kernel(request.device.type(), dtype, request.layout);
+  return kernel ? *kernel : fallback_kernel(request.op, request.device, dtype, request.layout);
 }
 
-void call_op(const Op& op, Device* device, Tensors inputs, Span<const PD_Attr> attrs,
-             Tensors outputs, PlaceLookup find_place) {
+// An attribute may choose the kernel, so the attributes are converted before that is known.
+Call detail::bind_by_attrs(const CallRequest& request, PlaceLookup find_place, Arena& arena) {
+  const Schema& definition = request.op.meaning_on(request.device.type());
+  Attrs attrs = convert_attrs_of(definition, request.attrs, find_place, arena);
+  const PD_DataType dtype = dtype_from_attrs(request, attrs);
+  const Kernel& kernel = choose_kernel(request, dtype);
+  if (kernel.schema != &definition)
+    attrs = convert_attrs_of(*kernel.schema, request.attrs, find_place, arena);
+  return {kernel, request.device, attrs, dtype, arena};
+}
+
+CallRequest detail::search_tensors(const Op& op, Device* device, Tensors inputs,
+                                   Span<const PD_Attr> attrs, Tensors outputs) {
   if (!device) {
     const Tensor* placed = first_tensor(inputs, has_storage);
     if (!placed) placed = first_tensor(outputs, has_storage);
@@ -98,7 +129,7 @@ void call_op(const Op& op, Device* device, Tensors inputs, Span<const PD_Attr> a
           fail(PD_ERROR_INVALID_ARGUMENT, "input ", quote(op.schema.inputs[i].name),
                " is a blank tensor, with no dtype");
         });
-        if (inputs[i] && !op.schema.inputs[i].is_optional() && op.schema.info().tier > 0)
+        if (inputs[i] && !op.schema.inputs[i].is_optional() && op.schema.is_builtin())
           fail(PD_ERROR_INVALID_ARGUMENT, "input ", quote(op.schema.inputs[i].name),
                " is an empty list");
       }
@@ -106,10 +137,9 @@ void call_op(const Op& op, Device* device, Tensors inputs, Span<const PD_Attr> a
       rethrow_in("op ", quote(op.schema.name));
     }
     if (const Tensor* output = first_tensor(outputs, has_dtype))
-      request.last_resort = output->dtype();
+      request.output_dtype = output->dtype();
   }
-  Arena arena;
-  bind(request, find_place, arena)(inputs, outputs);
+  return request;
 }
 
 }  // namespace pdplug

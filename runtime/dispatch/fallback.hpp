@@ -6,13 +6,13 @@
 
 namespace pdplug {
 
-// The host's kernel, to stand in for the one that `device` lacks. Warns once per op, or fails.
-// A kernel for another plugin's op of the same name never stands in.
+// Returns the host's kernel for an op that `device` lacks, with one warning per op, or fails. It
+// never returns a kernel of another plugin's op of the same name.
 const Kernel& fallback_kernel(const Op& op, const Device& device, PD_DataType dtype,
                               PD_DataLayout layout);
 
-// The host's kernel, to stand in for one that has refused a call for `reason`. Warns once per op.
-// Null if there is none, or if falling back is forbidden.
+// The same for a kernel that has refused a call for `reason`. Returns null if the host has no
+// kernel, or if falling back is forbidden.
 const Kernel* kernel_after_refusal(const Kernel& refuser, const Device& device, PD_DataType dtype,
                                    std::string_view reason);
 
@@ -22,7 +22,7 @@ void permit_fallback(std::string_view op, const Device& device, PD_DataType dtyp
 // Enters a fallback that has just ended in the report and the trace.
 void count_fallback(std::string_view op, Device& device, PD_DataType dtype, double seconds);
 
-// Runs `body`, which does the op on the CPU, and counts it if there is the memory to.
+// Runs `body`, which does the op on the CPU, and adds it to the report of missed kernels.
 template <class Body>
 void run_fallback(std::string_view op, Device& device, PD_DataType dtype, Body&& body) {
   // Fetching the inputs would wait for earlier work anyway, and that time is not this op's.

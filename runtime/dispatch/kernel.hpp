@@ -13,7 +13,6 @@ struct PD_TensorArgDef {
   PD_DataLayout layout;
 
   // Filled by PD_Kernel::attach.
-  pdplug::TraitTest as_it_is{};                     // a host tensor that passes needs no conversion
   PD_DataType required_dtype = PD_DTYPE_UNDEFINED;  // what the kernel must get; UNDEFINED for any
 
   bool converts_dtype() const { return dtype && *dtype != PD_DTYPE_UNDEFINED; }
@@ -34,6 +33,9 @@ struct PD_Kernel {
   const pdplug::Schema* schema = nullptr;
   uint32_t backend = 0;  // a DeviceType's index
   const char* plugin = "";
+  // pdplug has gained an op of this name since the plugin was built. The name keeps the plugin's
+  // meaning wherever this kernel serves.
+  bool shadows_builtin = false;
   PD_KernelInfo info{};
   std::vector<PD_DataType> arg_dtypes;  // these two are for `info`
   std::vector<PD_DataLayout> arg_layouts;

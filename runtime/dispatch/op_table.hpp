@@ -1,8 +1,8 @@
-// The ops by name. A call by name starts here, so the lookup is inline and reads the name only
-// twice.
+// The ops by name, in an open hash table. A call by name starts here, so the lookup is inline.
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
 namespace pdplug {
@@ -11,7 +11,7 @@ class Op;
 
 class OpTable {
  public:
-  const std::vector<Op*>& in_order() const { return in_order_; }
+  const std::vector<Op*>& bare_names() const { return bare_names_; }  // in order of adding
 
   // Null if there is none.
   Op* find(const char* name) const {
@@ -23,7 +23,7 @@ class OpTable {
 
   // `name`, which is not in the table, lasts as long as it does.
   void add(const char* name, Op* op) {
-    if (4 * in_order_.size() >= slots_.size()) {
+    if (4 * count_++ >= slots_.size()) {
       std::vector<Slot> old(2 * slots_.size());
       old.swap(slots_);
       mask_ = slots_.size() - 1;
@@ -31,7 +31,7 @@ class OpTable {
         if (slot.op) place(slot);
       }
     }
-    in_order_.push_back(op);
+    if (!std::strchr(name, ':')) bare_names_.push_back(op);
     place({name, op});
   }
 
@@ -64,7 +64,8 @@ class OpTable {
   std::vector<Slot> slots_ =
       std::vector<Slot>(4);  // a power of two of them, at most a quarter in use
   size_t mask_ = 3;
-  std::vector<Op*> in_order_;
+  size_t count_ = 0;
+  std::vector<Op*> bare_names_;
 };
 
 }  // namespace pdplug

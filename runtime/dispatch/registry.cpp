@@ -21,41 +21,82 @@ int preference(PD_DataLayout kernel, PD_DataLayout tensor) {
   return kernel == PD_LAYOUT_ANY ? 1 : 0;
 }
 
+auto key_of(const Kernel* kernel) {
+  return std::tuple(kernel->backend, kernel->key.dtype, kernel->key.layout);
+}
+
+// Two plugins' own ops are told apart by their qualified names, and so is an older plugin's op from
+// a built-in one. A plugin that knew of the built-in op may not replace its kernels.
+bool may_share_key(const Kernel& a, const Kernel& b) {
+  if (a.schema == b.schema) return false;
+  if (a.schema->is_builtin()) return b.shadows_builtin;
+  return !b.schema->is_builtin() || a.shadows_builtin;
+}
+
 }  // namespace
+
+Op::Choice Op::Kernels::choose(uint32_t backend, PD_DataType dtype, PD_DataLayout layout,
+                               const Schema* definition) const {
+  const auto merit = [&](const Kernel* kernel) {
+    return std::tuple(kernel->shadows_builtin, kernel->key.dtype == dtype,
+                      preference(kernel->key.layout, layout));
+  };
+  const auto before = [](const Kernel* kernel, const auto& key) { return key_of(kernel) < key; };
+  Choice choice;
+  for (const PD_DataType served : {dtype, PD_DTYPE_UNDEFINED}) {
+    auto at = std::lower_bound(all.begin(), all.end(), std::tuple(backend, served, PD_DataLayout{}),
+                               before);
+    for (; at != all.end() && (*at)->backend == backend && (*at)->key.dtype == served; ++at) {
+      const Kernel* kernel = *at;
+      if (definition && kernel->schema != definition) continue;
+      if (!choice.best || merit(kernel) > merit(choice.best)) {
+        choice = {kernel, nullptr};
+      } else if (kernel->schema != choice.best->schema && key_of(kernel) == key_of(choice.best) &&
+                 merit(kernel) == merit(choice.best)) {
+        choice.rival = kernel;
+      }
+    }
+  }
+  return choice;
+}
 
 const Kernel* Op::find_kernel(const DeviceType& backend, PD_DataType dtype, PD_DataLayout layout,
                               const Schema* definition) const {
-  const std::vector<Entry>& entries = kernels_.get().entries;
-  const Entry wanted{key_of(backend.index, dtype), nullptr};
-  const Kernel* best = nullptr;
-  for (auto entry = std::lower_bound(entries.begin(), entries.end(), wanted);
-       entry != entries.end() && entry->key == wanted.key; ++entry) {
-    if (definition && entry->kernel->schema != definition) continue;
-    if (!best ||
-        preference(entry->kernel->key.layout, layout) > preference(best->key.layout, layout))
-      best = entry->kernel;
-  }
-  return best || dtype == PD_DTYPE_UNDEFINED
-             ? best
-             : find_kernel(backend, PD_DTYPE_UNDEFINED, layout, definition);
+  const auto [best, rival] =
+      bare_.kernels_.get().choose(backend.index, dtype, layout, only_ ? only_ : definition);
+  if (!rival) return best;
+  fail(PD_ERROR_INVALID_ARGUMENT, "two plugins have an op ", quote(schema.name), " on ",
+       backend.name, "; call ", quote(best->schema->info().qualified_name), " or ",
+       quote(rival->schema->info().qualified_name));
 }
 
 const Schema* Op::definition_on(const DeviceType& backend) const {
-  for (const Entry& entry : kernels_.get().entries) {
-    if (entry.kernel->backend == backend.index) return entry.kernel->schema;
+  if (only_) return only_;
+  const Schema* found = nullptr;
+  for (const Kernel* kernel : kernels_.get().all) {
+    if (kernel->backend != backend.index) continue;
+    if (kernel->shadows_builtin) return kernel->schema;
+    if (!found) found = kernel->schema;
   }
-  return nullptr;
+  return found;
+}
+
+const Schema& Op::meaning_on(const DeviceType& backend) const {
+  const Schema* definition = definition_on(backend);
+  if (!definition) definition = definition_on(host_device().type());
+  return definition ? *definition : schema;
 }
 
 void Op::fail_without_kernel(const Device& device, PD_DataType dtype,
                              std::string_view remark) const {
   std::vector<PD_DataType> dtypes;
   std::vector<std::string_view> elsewhere;
-  for (const Entry& entry : kernels_.get().entries) {
-    if (entry.kernel->backend == device.type().index) {
-      dtypes.push_back(entry.kernel->key.dtype);
+  for (const Kernel* kernel : bare_.kernels_.get().all) {
+    if (only_ && kernel->schema != only_) continue;
+    if (kernel->backend == device.type().index) {
+      dtypes.push_back(kernel->key.dtype);
     } else {
-      elsewhere.emplace_back(entry.kernel->info.device_type);
+      elsewhere.emplace_back(kernel->info.device_type);
     }
   }
   dtypes.erase(std::unique(dtypes.begin(), dtypes.end()), dtypes.end());
@@ -73,68 +114,81 @@ std::string kernel_words(PD_DataType dtype) {
   return dtype == PD_DTYPE_UNDEFINED ? "kernel" : concat(dtype, " kernel");
 }
 
-const OpTable& op_table() {
-  if (const OpTable* table = published_ops.latest()) return *table;
+const OpTable& detail::publish_builtin_ops() {
   static Lazy<std::deque<Op>> builtins;
   const auto make = [] {
-    return std::make_unique<std::deque<Op>>(builtin_schemas().begin(), builtin_schemas().end());
+    auto ops = std::make_unique<std::deque<Op>>();
+    for (const Schema& schema : builtin_schemas())
+      ops->emplace_back(schema, ops->emplace_back(schema));
+    return ops;
   };
   OpTable table;
-  for (Op& op : builtins.get(make)) table.add(op.schema.name.c_str(), &op);
+  for (Op& op : builtins.get(make)) table.add(op.name(), &op);
   published_ops.begin_with(std::move(table));
   return published_ops.get();
 }
 
-const Op& find_op(const char* name) {
-  const OpTable& table = op_table();
-  if (const Op* op = table.find(name)) return *op;
+void detail::fail_unknown_op(const char* name) {
   std::vector<std::string> names;
-  names.reserve(table.in_order().size());
-  for (const Op* op : table.in_order()) names.push_back(op->schema.name);
+  for (const Op* op : op_table().bare_names()) names.push_back(op->schema.name);
   fail(PD_ERROR_NOT_FOUND, "there is no op ", quote(name), suggestion(name, names));
 }
 
 RegistryUpdate::RegistryUpdate() {
   op_table();
-  table_ = published_ops.draft();
+  table_ = detail::published_ops.draft();
 }
 
-Op& RegistryUpdate::add(const Schema& schema) {
-  if (Op* known = table_->value.find(schema.name.c_str())) return *known;
-  Op& op = *new_ops_.emplace_back(std::make_unique<Op>(schema));
-  table_->value.add(schema.name.c_str(), &op);
-  return op;
+void RegistryUpdate::add(Schema& schema, std::string_view owner) {
+  OpTable& table = table_->value;
+  const auto add_name = [&](std::unique_ptr<Op> made) {
+    Op* op = new_ops_.emplace_back(std::move(made)).get();
+    table.add(op->name(), op);
+    return op;
+  };
+  const Op* bare = table.find(schema.name.c_str());
+  if (!bare) bare = add_name(std::make_unique<Op>(schema));
+  // Two plugins may have one name.
+  schema.set_owner(owner);
+  for (int copy = 2; table.find(schema.info().qualified_name); ++copy)
+    schema.set_owner(concat(owner, "#", copy));
+  add_name(std::make_unique<Op>(schema, *bare));
 }
 
 void RegistryUpdate::add(const Kernel& kernel) {
-  Op* op = &add(*kernel.schema);
-  auto& entries = kernels_[op];
-  if (!entries) entries = op->kernels_.draft();
-  entries->value.entries.push_back({Op::key_of(kernel.backend, kernel.key.dtype), &kernel});
+  Op* op = table_->value.find(kernel.schema->name.c_str());
+  auto& draft = kernels_[op];
+  if (!draft) draft = op->kernels_.draft();
+  draft->value.all.push_back(&kernel);
 }
 
 void RegistryUpdate::prepare() {
-  const auto full_key = [](const Op::Entry& entry) {
-    return std::pair(entry.key, entry.kernel->key.layout);
-  };
   for (auto& [op, draft] : kernels_) {
-    std::vector<Op::Entry>& entries = draft->value.entries;
-    std::stable_sort(entries.begin(), entries.end(),
-                     [&](const auto& a, const auto& b) { return full_key(a) < full_key(b); });
-    const auto twice = std::adjacent_find(
-        entries.begin(), entries.end(),
-        [&](const auto& a, const auto& b) { return full_key(a) == full_key(b); });
-    if (twice == entries.end()) continue;
-    const Kernel& first = *twice->kernel;
-    fail(PD_ERROR_PLUGIN, "duplicate kernel: op ", quote(first.info.op), " on ",
-         first.info.device_type, " for ", first.key.dtype, ", layout ", first.key.layout,
-         ", is already registered by plugin ", quote(first.plugin));
+    Op::Kernels& kernels = draft->value;
+    std::vector<const Kernel*>& all = kernels.all;
+    std::stable_sort(all.begin(), all.end(), [](auto a, auto b) { return key_of(a) < key_of(b); });
+    for (size_t i = 0; i < all.size(); ++i) {
+      const Kernel& first = *all[i];
+      for (size_t j = i + 1; j < all.size() && key_of(all[j]) == key_of(&first); ++j) {
+        if (may_share_key(first, *all[j])) continue;
+        fail(PD_ERROR_PLUGIN, "duplicate kernel: op ", quote(first.info.op), " on ",
+             first.info.device_type, " for ", first.key.dtype, ", layout ", first.key.layout,
+             ", is already registered by plugin ", quote(first.plugin));
+      }
+    }
+    // A dtype that only a kernel for every dtype serves is left to find_kernel().
+    kernels.usual.assign(all.back()->backend + 1, {});
+    for (const Kernel* kernel : all) {
+      const auto [backend, dtype, layout] = key_of(kernel);
+      const auto [best, rival] = kernels.choose(backend, dtype, PD_LAYOUT_NCHW, nullptr);
+      kernels.usual[backend][dtype_index(dtype)] = rival ? nullptr : best;
+    }
   }
 }
 
 void RegistryUpdate::commit() noexcept {
   for (auto& [op, entries] : kernels_) op->kernels_.publish(std::move(entries));
-  published_ops.publish(std::move(table_));
+  detail::published_ops.publish(std::move(table_));
   for (auto& op : new_ops_)
     op.release();  // NOLINT(bugprone-unused-return-value): the table has them
 }

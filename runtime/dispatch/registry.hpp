@@ -11,74 +11,95 @@
 
 namespace pdplug {
 
+// What a name stands for. A qualified name, such as "pdplug::add", is one definition. A bare name
+// stands for every op that has it, and the device's kernels decide which of those a call means.
 class Op {
  public:
-  explicit Op(const Schema& schema) : schema(schema) {}
+  // The bare name, of which `first` is the first definition.
+  explicit Op(const Schema& first) : schema(first), bare_(*this) {}
+  // The qualified name of `definition`.
+  Op(const Schema& definition, const Op& bare) : schema(definition), bare_(bare), only_(&schema) {}
 
-  // The first definition. A plugin may give its own kernels another, so a call uses its kernel's.
   const Schema& schema;
+  const char* name() const { return only_ ? schema.info().qualified_name : schema.name.c_str(); }
 
-  // Prefers a kernel for `layout` itself, then a strided one, one for any layout, and any other.
-  // With a `definition`, kernels for any other definition of the name are passed over.
+  // Prefers a kernel for `dtype` itself to one for every dtype. Then it prefers one for `layout`
+  // itself, a strided one, and one for any layout, in that order. With a `definition`, the kernels
+  // of other ops of the name are passed over. Fails if that leaves two ops equally good.
   const Kernel* find_kernel(const DeviceType& backend, PD_DataType dtype, PD_DataLayout layout,
                             const Schema* definition = nullptr) const;
 
-  // What the name means on `backend`: the definition of its kernels. Null if it has none.
+  // What find_kernel() gives for the default layout, from a table. Null if the table cannot say.
+  const Kernel* usual_kernel(const DeviceType& backend, PD_DataType dtype,
+                             PD_DataLayout layout) const {
+    const Kernels* kernels = bare_.kernels_.latest();
+    if (!kernels || layout != PD_LAYOUT_NCHW || backend.index >= kernels->usual.size())
+      return nullptr;
+    const Kernel* kernel = kernels->usual[backend.index][dtype_index(dtype)];
+    return only_ && kernel && kernel->schema != only_ ? nullptr : kernel;
+  }
+
+  // The definition of the kernels that `backend` has for this name. Null if that leaves it open.
   const Schema* definition_on(const DeviceType& backend) const;
+  // The same, or else the definition that a call would fall back to.
+  const Schema& meaning_on(const DeviceType& backend) const;
 
   // Fails, listing the dtypes that have kernels.
   [[noreturn]] void fail_without_kernel(const Device& device, PD_DataType dtype,
                                         std::string_view remark = "") const;
 
-  // By dtype; see bound_call.hpp. They are empty again whenever the op gains a kernel, and null
-  // before it has any.
-  using DefaultCalls = std::array<std::atomic<const PD_BoundOp*>, 16>;
-  DefaultCalls* default_calls() const {
-    const Kernels* kernels = kernels_.latest();
-    return kernels ? &kernels->default_calls : nullptr;
-  }
-
  private:
   friend class RegistryUpdate;
-  struct Entry {
-    uint64_t key;  // backend and dtype
-    const Kernel* kernel;
-    bool operator<(const Entry& other) const { return key < other.key; }
+
+  struct Choice {
+    const Kernel* best = nullptr;
+    const Kernel* rival = nullptr;  // as good, but for another op
   };
-  static uint64_t key_of(uint32_t backend, PD_DataType dtype) {
-    return uint64_t{backend} << 32 | dtype;
-  }
 
   struct Kernels {
-    Kernels() = default;
-    Kernels(const Kernels& other) : entries(other.entries) {}
+    Choice choose(uint32_t backend, PD_DataType dtype, PD_DataLayout layout,
+                  const Schema* definition) const;
 
-    std::vector<Entry> entries;  // sorted
-    mutable DefaultCalls default_calls{};
+    std::vector<const Kernel*> all;  // sorted by backend, dtype and layout
+    std::vector<std::array<const Kernel*, kDtypeIndexCount>> usual;  // by backend and dtype
   };
-  Published<Kernels> kernels_;
+
+  const Op& bare_;
+  const Schema* only_ = nullptr;
+  Published<Kernels> kernels_;  // only the bare name's are used
 };
 
 // "float32 kernel" for a message, or just "kernel" if no dtype chose it.
 std::string kernel_words(PD_DataType dtype);
 
-const OpTable& op_table();
-
-// The same, but without pdplug's own ops until op_table() has been called.
+namespace detail {
 inline Published<OpTable> published_ops;
+const OpTable& publish_builtin_ops();
+[[noreturn]] void fail_unknown_op(const char* name);
+}  // namespace detail
+
+inline const OpTable& op_table() {
+  const OpTable* table = detail::published_ops.latest();
+  return table ? *table : detail::publish_builtin_ops();
+}
 
 // Fails, suggesting the nearest name, if there is no such op.
-const Op& find_op(const char* name);
+inline const Op& find_op(const char* name) {
+  const Op* op = op_table().find(name);
+  if (!op) detail::fail_unknown_op(name);
+  return *op;
+}
 
 // Additions that all become visible at commit(), or not at all. The caller holds the loader's lock,
 // and keeps what it adds alive for good.
 class RegistryUpdate {
  public:
   RegistryUpdate();
-  Op& add(const Schema& schema);
+  // Also gives it a qualified name, which starts with `owner`.
+  void add(Schema& schema, std::string_view owner);
   void add(const Kernel& kernel);
 
-  // Fails if two kernels have one key.
+  // Fails if a kernel has the key of another, unless they are for different plugins' ops.
   void prepare();
   void commit() noexcept;
 

@@ -15,7 +15,7 @@ std::string machine_name(unsigned machine) {
   return machine == EM_AARCH64 ? "aarch64" : concat("ELF machine ", machine);
 }
 
-// dlopen would say of another machine's file that there is no such file.
+// For a file of another architecture, dlopen would only say that there is no such file.
 void check_machine(unsigned machine) {
   Dl_info library{};
   if (dladdr(reinterpret_cast<void*>(&check_machine), &library) == 0) return;

@@ -46,7 +46,8 @@ std::string resolve(std::string_view plugin) {
   return full;
 }
 
-// False if another host has bound them already.
+// Binds the plugin's table of functions to ours. Returns false if another host has bound it
+// already.
 bool bind_functions(const PD_PluginDescriptor& descriptor) {
   static const char* missing;
   missing = nullptr;
@@ -88,7 +89,7 @@ PD_PluginDescriptor read_descriptor(void* handle) {
 // A lack of memory is no fault of the plugin's, and the same load may work later.
 bool is_lack_of_memory(const Error& error) { return error.code() == PD_ERROR_OUT_OF_MEMORY; }
 
-// A plugin that cannot be found is left for the caller to explain.
+// If the plugin is not found, this does nothing: the caller reports what was missing.
 void load_for_device_type(std::string_view type) {
   if (find_device_type(type)) return;
   const std::lock_guard lock(loading);
@@ -157,9 +158,7 @@ void add_plugin_folder(std::string_view folder) {
 
 const std::vector<const Plugin*>& loaded_plugins() { return plugins.get(); }
 
-void load_cpu_plugin_once() {
-  static std::atomic<bool> done{false};
-  if (done.load(std::memory_order_acquire)) return;
+[[gnu::noinline]] void load_cpu_plugin() {
   const std::lock_guard lock(loading);
   static bool begun = false;
   if (std::exchange(begun, true)) return;
@@ -169,7 +168,7 @@ void load_cpu_plugin_once() {
     begun = false;
     throw;
   }
-  done.store(true, std::memory_order_release);
+  cpu_plugin_was_sought.store(true, std::memory_order_release);
 }
 
 Device& find_or_load_device(std::string_view name) {
@@ -191,8 +190,8 @@ Device& find_or_load_dlpack_device(int32_t type, int32_t id) {
   if (Device* device = find_dlpack_device(type, id)) return *device;
   std::string remark;
   try {
-    // Extension devices are numbered by what is loaded, so loading more cannot give a number a
-    // meaning.
+    // kDLExtDev ids count the devices that are already loaded, so loading a plugin cannot resolve
+    // one.
     if (type != kDLExtDev) load_all_plugins(Simulator::kLeftOut);
   } catch (const Error& error) {
     if (is_lack_of_memory(error)) throw;

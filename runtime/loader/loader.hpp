@@ -5,8 +5,8 @@
 
 namespace pdplug {
 
-// The C API's functions by name. The C API layer defines this; the loader hands it to each plugin,
-// through whose code no exception may pass.
+// Looks up a function of the C API by name. capi/src defines this, and the loader passes it to each
+// plugin. It must not throw, because plugin code calls it.
 PD_AnyFunction find_api_function(std::string_view name) noexcept;
 
 const Plugin& load_plugin(std::string_view path_or_name);
@@ -16,7 +16,11 @@ void add_plugin_folder(std::string_view folder);
 const std::vector<const Plugin*>& loaded_plugins();
 
 // Loads the CPU plugin at the first call. Without one, the host just has no kernels.
-void load_cpu_plugin_once();
+void load_cpu_plugin();
+inline std::atomic<bool> cpu_plugin_was_sought{false};
+inline void load_cpu_plugin_once() {
+  if (!cpu_plugin_was_sought.load(std::memory_order_acquire)) load_cpu_plugin();
+}
 
 // These load a plugin if no loaded one has the device.
 Device& find_or_load_device(std::string_view name);

@@ -44,7 +44,7 @@ void undefined_conversion() {
        "the kernel calls phi::Scalar::to for a type that Paddle's headers do not define it for");
 }
 
-// What Paddle's C API comes with, besides its functions.
+// Symbols besides the C API's functions that such a plugin may import.
 PD_AnyFunction companion(std::string_view name) {
   // Under Paddle, lazy binding hides that these are missing until one is called.
   if (name.find("3phi4capi6Scalar2toI") != std::string_view::npos) return undefined_conversion;

@@ -1,8 +1,8 @@
 // Plugins that were linked against Paddle's libraries.
 //
-// Such a file is never opened as it is. That would load Paddle, or need a stand-in of the same
-// name, which would then capture a real Paddle that came later. A copy is opened instead, in which
-// the libraries are struck out and each function of the C API is already bound to ours.
+// Opening such a file directly would load Paddle. A stub library of the same name would avoid that,
+// but would break a real Paddle that was imported later. So the loader opens a copy in memory,
+// which needs none of Paddle's libraries and has each function of the C API bound to ours.
 #pragma once
 
 #include "loader/elf_file.hpp"

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "loader/device_setup.hpp"
+#include "loader/loader.hpp"
 
 namespace pdplug {
 namespace {
@@ -13,18 +14,20 @@ constexpr size_t kMaxKernels = 1'000'000;
 
 thread_local Plugin* plugin_in_init = nullptr;
 
-// A backend's copies to and from the host are no ops of ours, but their result is like `assign`'s.
+// A Paddle backend registers kernels for copies to and from the host. pdplug has no such ops, so
+// they get the shape inference of `assign`.
 Schema::Infer paddles_inference(const Signature& signature) {
   const bool is_copy =
       (signature.name == "memcpy_d2h" || signature.name == "memcpy_h2d") &&
       signature.same_kinds(Signature::parse("copy(Tensor x, int to) -> (Tensor out)"));
-  return is_copy ? find_op("assign").schema.infer() : nullptr;
+  return is_copy ? find_op("pdplug::assign").schema.infer() : nullptr;
 }
 
 void take_dtypes_as_paddle_does(PD_KernelArgsDef& args, const Schema& op) {
   // In Paddle 3.0's headers, OutputAt gives an input's definition. Paddle casts nothing by it.
   if (op.key_input() < args.inputs.size()) args.inputs[op.key_input()].dtype.reset();
-  // Nor does it check, so kernels seldom declare that an index or a mask has another dtype.
+  // Paddle does not check dtypes either, so kernels seldom declare that an index or a mask has its
+  // own.
   if (op.infer()) return;
   const auto accept = [](ArgDef& def) { def.dtype = def.dtype.value_or(PD_DTYPE_UNDEFINED); };
   for (size_t i = 1; i < args.inputs.size(); ++i) accept(args.inputs[i]);
@@ -78,13 +81,12 @@ void Plugin::add_kernel(KernelRegistration registration) {
 }
 
 void Plugin::add_op(Signature signature, Schema::Infer infer, uint32_t flags) {
-  if (flags & ~uint32_t{PD_OP_ELEMENTWISE})
+  if (flags & ~uint32_t{PD_OP_ELEMENTWISE | PD_OP_PURE_INFERENCE})
     fail(PD_ERROR_INVALID_ARGUMENT, "unknown flags ", flags);
-  if (const auto own = schema_by_name_.find(signature.name); own != schema_by_name_.end()) {
+  if (const Schema* earlier = own_op(signature.name)) {
     // PD_BUILD_NEW_PHI_KERNEL registers its op again for each dtype.
-    const Schema& earlier = *own->second;
-    if (infer && earlier.infer() == infer && earlier.text() == signature.text() &&
-        earlier.has(Schema::kElementwise) == (flags != 0))
+    if (infer && earlier->infer() == infer && earlier->text() == signature.text() &&
+        earlier->info().flags == flags)
       return;
     fail(PD_ERROR_PLUGIN, "duplicate op: ", quote(signature.name), " is registered twice");
   }
@@ -160,20 +162,31 @@ std::vector<std::string> Plugin::other_backends() const {
   return {names.begin(), names.end()};
 }
 
-// The plugin's own definition comes first, so that an op that pdplug gains later cannot break it.
-const Schema* Plugin::schema_for(const OwnKernel& entry) {
-  const Signature& signature = entry.signature;
-  if (const auto own = schema_by_name_.find(signature.name); own != schema_by_name_.end()) {
-    if (own->second->same_kinds(signature)) return own->second;
-    fail(PD_ERROR_PLUGIN, "a kernel is ", signature.text(), ", but the plugin's op is ",
-         own->second->text());
+const Schema* Plugin::own_op(std::string_view name) const {
+  const auto own = schema_by_name_.find(name);
+  return own == schema_by_name_.end() ? nullptr : own->second;
+}
+
+bool Plugin::predates_builtin(const std::string& name) const {
+  const Op* op = op_table().find(name.c_str());
+  return op && op->schema.since_minor() > info_.abi_minor;
+}
+
+// Returns the op that the plugin's author meant by a kernel's name. That is the built-in op only if
+// the plugin defines none of that name, and was built against an ABI that has it.
+const Schema& Plugin::op_for(const Signature& kernel) {
+  if (const Schema* own = own_op(kernel.name)) {
+    if (own->same_kinds(kernel)) return *own;
+    fail(PD_ERROR_PLUGIN, "a kernel is ", kernel.text(), ", but the plugin's op is ", own->text());
   }
-  const Op* known = op_table().find(signature.name.c_str());
-  if (!known) {
-    return &define(signature, written_for_paddle_ ? paddles_inference(signature) : nullptr, 0);
+  if (predates_builtin(kernel.name)) {
+    for (const Plugin* earlier : loaded_plugins()) {
+      if (const Schema* theirs = earlier->own_op(kernel.name)) return *theirs;
+    }
+  } else if (const Op* known = op_table().find(kernel.name.c_str())) {
+    return known->schema;
   }
-  if (known->schema.same_kinds(signature)) return &known->schema;
-  return nullptr;
+  return define(kernel, written_for_paddle_ ? paddles_inference(kernel) : nullptr, 0);
 }
 
 void Plugin::commit() {
@@ -185,7 +198,11 @@ void Plugin::commit() {
   own_type.index = static_cast<uint32_t>(types->value.size() + 1);
 
   RegistryUpdate update;
-  for (const Schema& schema : schemas_) update.add(schema);
+  size_t added_ops = 0;
+  const auto add_new_ops = [&] {
+    while (added_ops < schemas_.size()) update.add(schemas_[added_ops++], name_);
+  };
+  add_new_ops();
   for (OwnKernel& entry : kernels_) {
     const DeviceType* backend =
         entry.backend == own_type.name ? &own_type : find_device_type(entry.backend);
@@ -194,15 +211,17 @@ void Plugin::commit() {
            " is for the device type ", quote(entry.backend), ", which is not loaded",
            suggestion(entry.backend, {own_type.name, "cpu"}));
     }
-    const Schema* schema = schema_for(entry);
-    if (!schema) {
-      set_aside_.emplace(entry.signature.text(), &find_op(entry.signature.name.c_str()).schema);
+    const Schema& op = op_for(entry.signature);
+    add_new_ops();
+    if (!op.same_kinds(entry.signature)) {
+      set_aside_.emplace(entry.signature.text(), &op);
       continue;
     }
-    if (written_for_paddle_) take_dtypes_as_paddle_does(entry.kernel.args, *schema);
+    if (written_for_paddle_) take_dtypes_as_paddle_does(entry.kernel.args, op);
     entry.kernel.plugin = name_.c_str();
     entry.kernel.backend = backend->index;
-    entry.kernel.attach(*schema);
+    entry.kernel.shadows_builtin = predates_builtin(op.name);
+    entry.kernel.attach(op);
     update.add(entry.kernel);
     kernel_infos_.push_back(&entry.kernel.info);
   }

@@ -58,7 +58,9 @@ class Plugin {
   void run_as_initialising(Body&& body);
   void describe(const PD_PluginDescriptor& descriptor);
   const Schema& define(Signature signature, Schema::Infer infer, uint32_t flags);
-  const Schema* schema_for(const OwnKernel& entry);
+  const Schema* own_op(std::string_view name) const;
+  bool predates_builtin(const std::string& name) const;
+  const Schema& op_for(const Signature& kernel);
 
   void* handle_ = nullptr;
   std::string path_;

@@ -44,7 +44,7 @@ void open_neighbours(const ElfFile& file, const std::string& origin) {
   }
 }
 
-// The copy stays open, since its number is the name by which the dynamic linker knows it.
+// The descriptor stays open, because the dynamic linker identifies the copy by its /proc path.
 void* open_copy(ElfFile& file, const std::string& path) {
   // A unique symbol, such as an inline function's static, would be shared with the other image.
   for (auto& symbol : file.symbols.rows) {

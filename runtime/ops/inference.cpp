@@ -47,7 +47,7 @@ void infer_op(const Schema& schema, Tensors inputs, Span<const PD_Attr> attrs, T
   inferred.run(schema, fixed_inputs, convert_attrs(schema, attrs, find_place, arena),
                schema.has(Schema::kKeyedByScalars) ? outputs[0]->dtype() : PD_DTYPE_UNDEFINED);
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (outputs[i]) outputs[i]->make_room_for(inferred.at(i, 0));
+    if (outputs[i]) outputs[i]->reserve_for(inferred.at(i, 0));
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (outputs[i]) *outputs[i] = inferred.at(i, 0);

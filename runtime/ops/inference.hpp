@@ -41,8 +41,7 @@ class InferredOutputs {
   }
 
  private:
-  // Room for a tensor. GCC fills an empty std::optional with zeros, which costs more than
-  // inference.
+  // Uninitialised room for a tensor. GCC would zero an empty std::optional, which is slow.
   union Slot {
     Slot() {}   // NOLINT(modernize-use-equals-default)
     ~Slot() {}  // NOLINT(modernize-use-equals-default)

@@ -184,10 +184,11 @@ bool Signature::same_kinds(const Signature& other) const {
                     });
 }
 
-Schema::Schema(Signature signature, Infer infer, uint32_t flags, uint32_t tier, const char* summary)
+Schema::Schema(Signature signature, Infer infer, uint32_t flags, BuiltinInfo builtin)
     : Signature(std::move(signature)),
       infer_(infer),
-      flags_(flags),
+      flags_(builtin.tier > 0 ? flags | kPureInference : flags),
+      dtypes_(std::move(builtin.dtypes)),
       text_(text()),
       defaults_(convert_defaults(*this)) {
   for (const auto* group : {&inputs, &attrs, &outputs}) {
@@ -197,9 +198,30 @@ Schema::Schema(Signature signature, Infer infer, uint32_t flags, uint32_t tier, 
     }
   }
   for (const PD_ArgInfo& info : arg_infos_) arg_pointers_.push_back(&info);
-  info_ = {
-      sizeof(PD_OpInfo), name.c_str(),         text_.c_str(), inputs.size(), attrs.size(),
-      outputs.size(),    arg_pointers_.data(), summary,       tier,          flags & kElementwise};
+  info_ = {sizeof(PD_OpInfo),
+           name.c_str(),
+           text_.c_str(),
+           inputs.size(),
+           attrs.size(),
+           outputs.size(),
+           arg_pointers_.data(),
+           builtin.summary,
+           builtin.tier,
+           flags_ & (kElementwise | kPureInference),
+           nullptr,
+           builtin.since_minor,
+           builtin.level,
+           dtypes_.size(),
+           dtypes_.data(),
+           builtin.samples,
+           builtin.timed_sample,
+           builtin.timed_flops};
+  set_owner("pdplug");
+}
+
+void Schema::set_owner(std::string_view owner) {
+  qualified_name_ = concat(owner, "::", name);
+  info_.qualified_name = qualified_name_.c_str();
 }
 
 }  // namespace pdplug

@@ -83,7 +83,7 @@ class Timeline {
 
   Device& device_;
   const std::string track_;
-  Time last_end_;  // the watching thread's alone
+  Time last_end_;  // only the watching thread uses it
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -56,8 +56,7 @@ void add_copy(const Tensor& dst, const Tensor& src, Time begin) noexcept {
   });
 }
 
-// A track of its own, since a fallback spans its copies on the stream's but may end before the
-// last.
+// Fallbacks have their own track, because they would not nest with their copies on the stream's.
 void add_fallback(std::string_view op, Device& device, PD_DataType dtype, double seconds) {
   const Time end = now();
   const auto length =

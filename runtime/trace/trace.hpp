@@ -10,8 +10,8 @@ namespace pdplug::trace {
 // Call the functions below only if this holds.
 inline bool is_on() { return kPath != nullptr; }
 
-// Each is for work that this thread began at `begin`, and has just done or queued. If tracing
-// fails, the trace lacks a slice and the work is none the worse.
+// Each records work that this thread began at `begin`, and has just done or queued. If tracing
+// fails, the slice is dropped and the work goes on.
 void add_call(const Schema& op, Device& device, Tensors inputs, Tensors outputs,
               Time begin) noexcept;
 void add_copy(const Tensor& dst, const Tensor& src, Time begin) noexcept;

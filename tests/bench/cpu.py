@@ -13,7 +13,7 @@ import os
 import calls
 
 # Each is a module here, with a function `run`.
-SUITES = ["calls", "python_calls", "data", "cliffs", "onednn", "scale", "pytorch"]
+SUITES = ["calls", "device_calls", "python_calls", "data", "cliffs", "onednn", "scale", "pytorch"]
 
 
 def main() -> None:

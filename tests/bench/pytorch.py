@@ -39,7 +39,7 @@ def run() -> None:
         for case, work in MODELS.items():
             ours, peer = ([t / 1000 for t in samples[f"{case} {on}"]] for on in ("sim", "cpu"))
             value, text = ratio(ours, peer)
-            target = verdict("at most 1.5", value <= 1.5)
+            target = verdict("at most 1", value <= 1)
             rows.append([work, threads, median(ours), median(peer), text, target])
     print_table(
         "Models in PyTorch",

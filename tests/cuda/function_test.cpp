@@ -13,6 +13,7 @@
 namespace function_test {
 
 using namespace pd::cuda;
+namespace functions = pd::plugins;
 using pd::plugins::Loop;
 using strided::Array;
 using strided::Longs;
@@ -56,7 +57,8 @@ TEST_CASE("abs, and a comparison that narrows to bool, follow any strides") {
       if (std::isnan(value(type, at[0]))) exact::encode(type, {-3}, true, at[0]);
     });
     CHECK(views.match(
-        one, [](const Loop<2>& loop) { queue_function(Unary{Unary::kAbs}, loop, nullptr); },
+        one,
+        [](const Loop<2>& loop) { queue_function(Unary::of(functions::Abs{}), loop, nullptr); },
         [&](unsigned char* result, unsigned char** at) {
           exact::encode(type, {std::fabs(value(type, at[1]))}, true, result);
         }));
@@ -65,7 +67,7 @@ TEST_CASE("abs, and a comparison that narrows to bool, follow any strides") {
     CHECK(views.match(
         two,
         [](const Loop<3>& loop) {
-          queue_function(Comparison{Comparison::kLessThan}, loop, nullptr);
+          queue_function(Comparison::of(functions::LessThan{}), loop, nullptr);
         },
         [&](unsigned char* result, unsigned char** at) {
           *result = value(type, at[1]) < value(type, at[2]);
@@ -116,7 +118,7 @@ TEST_CASE("an integer division faults, once, if and only if a divisor is 0") {
     CHECK(views.match(
         arrays,
         [](const Loop<3>& loop) {
-          queue_function(Binary{Binary::kDivide, value_fault()}, loop, nullptr);
+          queue_function(Binary::of(functions::Divide{}, value_fault()), loop, nullptr);
         },
         [&](unsigned char* result, unsigned char** at) {
           const exact::Real x = value(type, at[1]);
@@ -143,18 +145,18 @@ TEST_CASE("an op with no branch for a dtype is refused, and never runs as anothe
       loop.operands[k] = {array.data, dtype};
       loop.strides[k][0] = 1;
     }
-    CAPTURE(function.op, dtype);
+    CAPTURE(function.position, dtype);
     CHECK_THROWS_WITH(queue_function(function, loop, nullptr),
                       Catch::Matchers::ContainsSubstring("has no branch"));
   };
-  constexpr uint8_t kNewOp = 99;
-  refuses(Unary{Unary::Op{kNewOp}}, PD_DTYPE_FLOAT32);
-  refuses(Unary{Unary::kBitwiseNot}, PD_DTYPE_FLOAT16);
-  refuses(Unary{Unary::kSqrt}, PD_DTYPE_INT32);
-  refuses(Unary{Unary::kAbs}, PD_DTYPE_BOOL);
-  refuses(Binary{Binary::kBitwiseOr}, PD_DTYPE_FLOAT64);
-  refuses(Binary{Binary::kSubtract}, PD_DTYPE_BOOL);
-  refuses(Comparison{Comparison::Op{kNewOp}}, PD_DTYPE_INT8);
+  constexpr int kNewOp = 999;
+  refuses(Unary{kNewOp}, PD_DTYPE_FLOAT32);
+  refuses(Unary::of(functions::BitwiseNot{}), PD_DTYPE_FLOAT16);
+  refuses(Unary::of(functions::Sqrt{}), PD_DTYPE_INT32);
+  refuses(Unary::of(functions::Abs{}), PD_DTYPE_BOOL);
+  refuses(Binary::of(functions::BitwiseOr{}), PD_DTYPE_FLOAT64);
+  refuses(Binary::of(functions::Subtract{}), PD_DTYPE_BOOL);
+  refuses(Comparison{kNewOp}, PD_DTYPE_INT8);
   CHECK(log.paths.empty());
 }
 

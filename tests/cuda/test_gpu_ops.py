@@ -2,6 +2,7 @@
 on the emulated device too."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,6 +17,8 @@ from gpu_arrays import (
     sample,
     wide,
 )
+from numpy_oracles import NUMPY_ORACLES
+from op_rows import ROWS
 
 import pdplug
 from pdplug import ops
@@ -49,21 +52,29 @@ def exactly(function, *arrays):
         return result if result.dtype == BOOL else result.astype(dtype)
 
 
-def truncated_quotient(x, y):
-    return x / y if x.dtype.kind == "f" else (x - np.fmod(x, y)) // y
+def functions_of(dtype, *inputs):
+    """NumPy's version of each elementwise op that takes only those inputs, and takes `dtype`."""
+
+    def with_oracle(oracle):
+        return lambda *arrays: oracle(
+            SimpleNamespace(key=dtype, **dict(zip(inputs, arrays, strict=True)))
+        )
+
+    return {
+        name: with_oracle(NUMPY_ORACLES[name])
+        for name, row in ROWS.items()
+        if row.is_function_of(*inputs) and dtype.name in row.dtypes
+    }
+
+
+def test_the_lists_of_functions_are_not_empty():
+    assert {"abs", "tanh"} <= functions_of(np.dtype("float32"), "x").keys()
+    assert {"bitwise_or", "less_than"} <= functions_of(BOOL, "x", "y").keys()
 
 
 @each([*FLOATS, *INTEGERS, BOOL])
 def test_ops_on_pairs(dtype):
-    functions = {
-        "maximum": np.maximum, "minimum": np.minimum, "equal": np.equal,
-        "not_equal": np.not_equal, "less_than": np.less, "less_equal": np.less_equal,
-        "greater_than": np.greater, "greater_equal": np.greater_equal,
-    }  # fmt: skip
-    if dtype != BOOL:
-        functions |= {"subtract": np.subtract, "divide": truncated_quotient}
-    if dtype not in FLOATS:
-        functions |= {"bitwise_and": np.bitwise_and, "bitwise_or": np.bitwise_or}
+    functions = functions_of(dtype, "x", "y")
     for left, right in PAIRS:
         x, y = values(dtype, left), values(dtype, right, seed=1)
         if left == right:
@@ -79,11 +90,9 @@ def test_ops_on_pairs(dtype):
 def test_ops_on_one_integer(dtype):
     for shape, _ in PAIRS:
         x = values(dtype, shape)
-        cases = [(ops.bitwise_not, [], ~x)]
+        cases = [(getattr(ops, name), [], f(x)) for name, f in functions_of(dtype, "x").items()]
         if dtype != BOOL:
             cases += [
-                (ops.abs, [], np.abs(x)),
-                (ops.relu, [], np.maximum(x, 0)),
                 (ops.pow, [5], x**5),
                 (ops.scale, [3, 7], x * 3 + 7),
                 (ops.scale, [3, 7, False], (x + 7) * 3),
@@ -96,18 +105,14 @@ def test_ops_on_one_integer(dtype):
 def test_functions_of_one_float(dtype):
     erfc = np.vectorize(math.erfc, otypes=[float])
     gate = (2 / np.pi) ** 0.5
+    functions = functions_of(dtype, "x")
     for shape, _ in PAIRS:
         given = sample(shape, dtype, scale=2)
         given.flat[:3] = [np.nan, np.inf, 0]
         x = wide(given)
         with np.errstate(all="ignore"):
             cases = [
-                (ops.abs, [], np.abs(x), 0),
-                (ops.relu, [], np.maximum(x, 0), 0),
-                (ops.sqrt, [], np.sqrt(x), 0),
-                (ops.exp, [], np.exp(x), 0),
-                (ops.log, [], np.log(x), 0),
-                (ops.tanh, [], np.tanh(x), 0),
+                *[(getattr(ops, name), [], f(x), 0) for name, f in functions.items()],
                 *[(ops.pow, [y], x**y, 0) for y in (2, 3, 1.7)],
                 (ops.scale, [0.5, 3], x * 0.5 + 3, 1),
                 (ops.scale, [0.5, 3, False], (x + 3) * 0.5, 1),

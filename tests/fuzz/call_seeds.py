@@ -31,7 +31,8 @@ from encoding import (
     make,
     text,
 )
-from op_seeds import IMAGE, M
+
+M, IMAGE = [3, 4], [2, 4, 5, 5]
 
 
 def to(source: int, place: int, kind: str, form: int, flags: int, slot: int) -> bytes:

@@ -93,7 +93,7 @@ def test_the_simulator_page_s_example(code_blocks):
 
 
 def prose_of(page):
-    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+    return re.sub(r"^ *```.*?^ *```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
 
 
 def anchors_of(page):

@@ -3,7 +3,6 @@
 import re
 import shutil
 
-import numpy as np
 import pytest
 
 
@@ -50,10 +49,3 @@ def test_a_source_for_paddle_builds_with_the_installed_headers(shell, sdk, root,
     flags = "$(pkg-config --cflags --libs pdplug-paddle)"
     shell(f"c++ -std=c++17 -shared -fPIC {source} {flags} -o {tmp_path}/styled.so", sdk)
     assert "styled:0" in shell(f"{sdk}/bin/pdplug inspect ./styled.so", tmp_path)
-
-
-def test_onednn_is_found_where_the_install_now_is(shell, sdk, tmp_path):
-    np.save(tmp_path / "x.npy", np.float32([[1, 2], [3, 4]]))
-    command = f"env -i ONEDNN_VERBOSE=1 {sdk}/bin/pdplug run matmul x.npy x.npy -o y.npy"
-    assert ",gemm_api," in shell(f"{command} 2>&1", tmp_path)
-    assert np.load(tmp_path / "y.npy").tolist() == [[7, 10], [15, 22]]

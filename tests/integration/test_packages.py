@@ -69,7 +69,7 @@ def move_tree(request, sdk):
 
     def move_tree(folder):
         tree = sdk if request.param == "install" else Path(pdplug.__file__).parent
-        shutil.copytree(tree, folder, symlinks=True, ignore=shutil.ignore_patterns("pd-dnnl.*"))
+        shutil.copytree(tree, folder, symlinks=True)
         return f"{folder}/bin:{os.environ['PATH']}"
 
     return move_tree

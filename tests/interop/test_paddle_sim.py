@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pytest
 from paddle_tools import ROOT
-from processes import run_paddle_python, run_python
+from processes import python_path, run_paddle_python, run_python
 
 EVERY_STEP = "add matmul relu cross_entropy_with_softmax"
 LAYERS = {"mlp": f"{EVERY_STEP} layer_norm gelu", "cnn": f"{EVERY_STEP} conv2d batch_norm pool2d"}
@@ -31,6 +31,7 @@ def result(sim_file, tmp_path_factory):
     return run_paddle_python(
         ROOT / "tests/fixtures/sim_in_paddle",
         CUSTOM_DEVICE_ROOT=folder,
+        PYTHONPATH=python_path(ROOT / "tests/ops"),
         PDPLUG_PADDLE_LOG=1,
         PDPLUG_SIM_DELAY_US=100,
     )

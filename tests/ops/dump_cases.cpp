@@ -1,11 +1,12 @@
 // Lets the Python tests see the kit's cases and references. kit_cases.py reads what it writes.
-//   dump_cases                                 the names of the built-in ops
+//   dump_cases                                 the names of the ops that have a reference
 //   dump_cases cases OP SEED [PLUGIN]          a line of JSON for each case, then its arrays' bytes
 //   dump_cases judge OP DTYPE [NAME VALUE]...  judge_random's verdict on the doubles on stdin
 #include <cstdio>
 #include <cstdlib>
 
 #include "cases.hpp"
+#include "ops/catalog.hpp"
 
 namespace {
 
@@ -95,7 +96,9 @@ void judge(const PD_OpInfo& op, PD_DataType dtype, char** attrs) {
 
 int main(int argc, char** argv) {
   if (argc < 4) {
-    for (size_t i = 0; const PD_OpInfo* op = PD_GetOpAt(i); ++i) std::puts(op->name);
+    for (size_t i = 0; const PD_OpInfo* op = PD_GetOpAt(i); ++i) {
+      if (ops::find_reference(*op)) std::puts(op->name);
+    }
     return 0;
   }
   const bool judges = argv[1] == std::string("judge");

@@ -171,6 +171,7 @@ NUMPY_ORACLES = {
     "strided_copy": lambda a: a.input,
     "subtract": binary(np.subtract),
     "sum": sum_,
+    "sin": unary(np.sin),
     "tanh": unary(np.tanh),
     "transpose": lambda a: a.x.transpose(a.perm),
     "tril": lambda a: np.tril(a.x, np.clip(a.diagonal, -1000, 1000)),

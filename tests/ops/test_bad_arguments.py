@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 import pytest
+from op_rows import ROWS
 
 import pdplug
 from pdplug import ops
@@ -53,23 +54,14 @@ BAD_NLL = {
 }
 BAD_NORM = {"scale": [f(2), i(3)], "bias": [f(1, 3)], "epsilon": [-1.0], "begin_norm_axis": [2]}
 BAD_AXES = {"axis": [2, -3, [0, 0], [1, -1]]}
-ARITHMETIC = ["add", "subtract", "multiply", "divide", "maximum", "minimum"]
-COMPARISONS = ["equal", "not_equal", "less_than", "less_equal", "greater_than", "greater_equal"]
 COMPLEX = f(2, dtype="complex64")
 
-# For each op, sound arguments, and the bad values to try in place of each.
+# For each op, sound arguments, and the bad values to try in place of each. An elementwise function
+# with no attributes needs no entry: its case is made from its row, below.
 CASES = {
-    **dict.fromkeys(
-        ARITHMETIC + COMPARISONS,
-        ({"x": f(2), "y": f(2)}, {"y": [f(3), i(2)]}),
-    ),
-    **dict.fromkeys(
-        ["bitwise_and", "bitwise_or"], ({"x": i(2), "y": i(2)}, {"x": [f(2)], "y": [i(3), b(2)]})
-    ),
-    **dict.fromkeys(["sqrt", "exp", "log", "tanh", "gelu"], ({"x": f(2)}, {"x": [i(2), COMPLEX]})),
-    **dict.fromkeys(["abs", "relu", "scale"], ({"x": f(2)}, {"x": [b(2), COMPLEX]})),
+    "gelu": ({"x": f(2)}, {"x": [i(2), COMPLEX]}),
+    "scale": ({"x": f(2)}, {"x": [b(2), COMPLEX]}),
     **dict.fromkeys(["assign", "contiguous", "fill"], ({"x": f(2)}, {"x": [None], "out": [f(3)]})),
-    "bitwise_not": ({"x": i(2)}, {"x": [f(2)]}),
     "pow": ({"x": i(2)}, {"x": [b(2)], "y": [-1, 0.5]}),
     "where": (
         {"condition": b(2), "x": f(2), "y": f(2)},
@@ -187,10 +179,25 @@ CASES = {
 }
 
 
+def function_case(row):
+    """x has each dtype that the row lacks, and y a shape or a dtype that does not go with x."""
+    dtypes = ["float32", "int64", "bool", "complex64"]
+    usual = next(dtype for dtype in dtypes if dtype in row.dtypes)
+    faults = {"x": [f(2, dtype=dtype) for dtype in dtypes if dtype not in row.dtypes]}
+    if "y" in row.inputs:
+        faults["y"] = [f(3, dtype=usual), *(f(2, dtype=d) for d in dtypes if d != usual)]
+    return dict.fromkeys(row.inputs, f(2, dtype=usual)), faults
+
+
+CASES |= {
+    name: function_case(row)
+    for name, row in ROWS.items()
+    if row.is_function_of("x") or row.is_function_of("x", "y")
+}
+
+
 def test_every_op_has_cases():
-    pdplug.load_plugin("cpu")
-    own = {name for name in dir(ops) if "\n\n" in getattr(ops, name).__doc__}  # with a summary
-    assert set(CASES) == own
+    assert CASES.keys() == ROWS.keys(), "list bad arguments for each op in CASES, in this file"
 
 
 @pytest.mark.parametrize("name", CASES)

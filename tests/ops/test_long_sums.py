@@ -95,7 +95,6 @@ def make(array):
     [
         (products, "cpu", {}),
         (products, "sim:0", {"PDPLUG_NUM_THREADS": 3}),
-        (products, "cpu", {"PDPLUG_ONEDNN": "off"}),
         (convolutions, "cpu", {}),
         (other_sums, "cpu", {}),
     ],
@@ -136,8 +135,7 @@ def test_the_parts_of_a_long_product_cover_each_term_once(run_calls):
     np.testing.assert_array_equal(results["broadcast"][1], np.einsum("nbik,nbij->bkj", a, grad))
 
 
-@pytest.mark.parametrize("onednn", [None, "off"])
-def test_the_parts_of_a_filters_gradient_cover_each_pixel_once(run_calls, onednn):
+def test_the_parts_of_a_filters_gradient_cover_each_pixel_once(run_calls):
     rng = np.random.default_rng(2)
     calls, expected = {}, {}
     for name, shape, stride, padding, dilation, layout in [
@@ -156,7 +154,7 @@ def test_the_parts_of_a_filters_gradient_cover_each_pixel_once(run_calls, onednn
         lists = {"strides": [stride] * 2, "paddings": [padding] * 2, "dilations": [dilation] * 2}
         attributes = lists | {"groups": 2, "data_format": layout}
         calls[name] = ("conv2d_grad", [x, weight, grad], attributes, None)
-    results, _ = run_calls(calls, "cpu", PDPLUG_ONEDNN=onednn)
+    results, _ = run_calls(calls, "cpu")
     for name, gradient in expected.items():
         np.testing.assert_array_equal(results[name][1], gradient, err_msg=name)
 

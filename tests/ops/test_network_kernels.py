@@ -1,7 +1,5 @@
-"""Products, convolutions, pooling and batch norm at sizes that `pdplug check` does not reach, with
-oneDNN and without, against PyTorch in float64."""
-
-import re
+"""Products, convolutions, pooling and batch norm at sizes that `pdplug check` does not reach,
+against PyTorch in float64."""
 
 import numpy as np
 import pytest
@@ -122,10 +120,10 @@ def optimizer_cases():
 
 FAMILIES = [matmul_cases, conv_cases, pool_cases, batch_norm_cases, optimizer_cases]
 WAYS = {
-    "oneDNN": ("cpu", {}),
-    "oneDNN on sim, one thread": ("sim:0", {"PDPLUG_NUM_THREADS": "1"}),
-    "portable": ("cpu", {"PDPLUG_ONEDNN": "off"}),
-    "portable baseline": ("sim:0", {"PDPLUG_ONEDNN": "off", "PDPLUG_CPU_TARGET": "baseline"}),
+    "three threads": ("cpu", {"PDPLUG_NUM_THREADS": 3}),
+    "sim, one thread": ("sim:0", {"PDPLUG_NUM_THREADS": 1}),
+    "AVX2 at most": ("cpu", {"PDPLUG_CPU_TARGET": "avx2"}),
+    "baseline": ("cpu", {"PDPLUG_CPU_TARGET": "baseline"}),
 }
 # As a share of the largest expected value.
 TOLERANCES = {"float16": 1e-3, "float32": 5e-6, "float64": 1e-14}
@@ -143,8 +141,7 @@ def cases():
 @pytest.mark.parametrize("way", WAYS)
 def test_results_agree_with_pytorch(cases, run_calls, way):
     (calls, expected), (device, settings) = cases, WAYS[way]
-    defaults = {"PDPLUG_NUM_THREADS": 3, "ONEDNN_VERBOSE": 1, "ONEDNN_DEFAULT_FPMATH_MODE": "BF16"}
-    actual, log = run_calls(calls, device, **defaults | settings)
+    actual, _ = run_calls(calls, device, **settings)
     for name, arrays in expected.items():
         for got, wanted in zip(actual[name][: len(arrays)], arrays, strict=True):
             assert got.shape == wanted.shape, name
@@ -153,12 +150,3 @@ def test_results_agree_with_pytorch(cases, run_calls, way):
             else:
                 limit = TOLERANCES[got.dtype.name] * np.abs(wanted).max()
                 np.testing.assert_allclose(got, wanted, 0, limit, err_msg=name)
-
-    if "PDPLUG_ONEDNN" in settings:
-        assert log == ""
-        return
-    assert ",gemm_api," in log
-    convolutions = re.findall(r",exec,cpu,convolution,([^,]*),(\w+),(.*)", log)
-    passes = {kind for _, kind, _ in convolutions}
-    assert passes == {"forward_inference", "backward_data", "backward_weights"}
-    assert [c for c in convolutions if "ref" in c[0] or "bf16" in c[2]] == []

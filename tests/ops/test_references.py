@@ -8,12 +8,15 @@ import pytest
 import torch
 from kit_cases import cases_of, dtype_named, is_inexact, run_dump, widened
 from numpy_oracles import NUMPY_ORACLES, cast
+from op_rows import ROWS
 from torch_oracles import TORCH_ORACLES
 
 pytestmark = pytest.mark.filterwarnings("ignore:Mean of empty slice")
 
-OPS = sorted(NUMPY_ORACLES | TORCH_ORACLES)
-RANDOM_OPS = ["gaussian", "uniform"]
+# These have no right values, so a test below judges their distribution instead.
+RANDOM_OPS = {"gaussian", "uniform"}
+ORACLES = NUMPY_ORACLES | TORCH_ORACLES
+OPS = sorted(ROWS.keys() & ORACLES.keys())
 
 # These are given rounded results of an earlier step, which PyTorch works out afresh. It can then
 # agree only as far as the narrowest of those inputs is precise: closely, in float64.
@@ -39,7 +42,7 @@ def oracle(case, real=np.float64):
 
     inputs = {name: argument(x) for name, x in case.inputs.items()}
     arguments = SimpleNamespace(key=case.dtype, real=real, **inputs, **case.attrs)
-    results = (NUMPY_ORACLES.get(case.op) or TORCH_ORACLES[case.op])(arguments)
+    results = ORACLES[case.op](arguments)
     results = results if isinstance(results, tuple) else (results,)
     results = [x.detach().numpy() if torch.is_tensor(x) else x for x in results]
     assert [x is None for x in results] == [x is None for x in case.expected], case
@@ -51,8 +54,21 @@ def greatest_finite(array):
     return magnitudes.max(initial=0, where=np.isfinite(magnitudes))
 
 
-def test_every_op_has_an_oracle(build):
-    assert sorted(run_dump(build).decode().split()) == sorted(OPS + RANDOM_OPS)
+def test_every_op_has_a_reference(build):
+    missing = sorted(ROWS.keys() - set(run_dump(build).decode().split()))
+    assert not missing, (
+        f"the conformance kit has no reference for {missing}. Add one, with its cases, to its "
+        "family's file in wrapper/tools/check/ops/reference"
+    )
+
+
+def test_every_op_has_one_oracle():
+    missing = sorted(ROWS.keys() - ORACLES.keys() - RANDOM_OPS)
+    assert not missing, (
+        f"nothing from outside pdplug checks the reference of {missing}. Add NumPy's version to "
+        "tests/ops/numpy_oracles.py, or PyTorch's to tests/ops/torch_oracles.py"
+    )
+    assert sorted([*NUMPY_ORACLES, *TORCH_ORACLES, *RANDOM_OPS]) == sorted(ROWS)
 
 
 @pytest.mark.parametrize("op", OPS)

@@ -61,7 +61,7 @@ def test_tensors_on_two_devices_are_refused(bridge, sim, missed):
 
 def test_the_fallback_writes_in_place_and_into_out(late, missed):
     def run(x):
-        x[:, ::2].sin_()
+        x[:, ::2].atan_()
         values, indices = x.new_empty(0), x.new_empty(0, dtype=torch.int64)
         torch.sort(x.t(), descending=True, out=(values, indices))
         x[x > 5] = torch.tensor([-1.0, -2, -3], device=x.device)
@@ -71,16 +71,16 @@ def test_the_fallback_writes_in_place_and_into_out(late, missed):
 
     x = torch.arange(12.0).view(3, 4)
     assert_close(run(x.to(late)), run(x), check_device=False)
-    assert {"aten::sin", "aten::sort", "aten::native_batch_norm"} <= missed()
-    (sin,) = (each for each in pdplug.missed_kernels() if each["op"] == "aten::sin")
-    assert (sin["device_type"], sin["dtype"], sin["calls"]) == ("sim", "float32", 1)
-    assert sin["seconds"] > 0
+    assert {"aten::atan", "aten::sort", "aten::native_batch_norm"} <= missed()
+    (atan,) = (each for each in pdplug.missed_kernels() if each["op"] == "aten::atan")
+    assert (atan["device_type"], atan["dtype"], atan["calls"]) == ("sim", "float32", 1)
+    assert atan["seconds"] > 0
 
 
 def test_a_forbidden_fallback_raises_and_changes_nothing(sim):
     x = torch.ones(2, device=sim)
-    with pytest.raises(NotImplementedError, match=r"aten::sin.*PDPLUG_FALLBACK=error"):
-        x.sin_()
+    with pytest.raises(NotImplementedError, match=r"aten::atan.*PDPLUG_FALLBACK=error"):
+        x.atan_()
     assert x.tolist() == [1, 1]
     with pytest.raises(RuntimeError, match="must be a matrix"):
         torch.mm(x, x)

@@ -1,10 +1,31 @@
-// This program counts the calls of malloc, which rules out the sanitizers.
+// This program counts the calls of malloc and of pthread_mutex_lock, which rules out the
+// sanitizers.
+#include <dlfcn.h>
+#include <pthread.h>
+
 #include "support/heap.hpp"
 #include "support/support.hpp"
 
 using namespace support;
 
+static thread_local int64_t locks_taken = 0;
+
+extern "C" int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
+  static auto* const lock =
+      reinterpret_cast<int (*)(pthread_mutex_t*)>(dlsym(RTLD_NEXT, "pthread_mutex_lock"));
+  ++locks_taken;
+  return lock(mutex);
+}
+
 namespace {
+
+template <class Body>
+int64_t locks_in(const Body& body) {
+  body();
+  const int64_t before = locks_taken;
+  for (int i = 0; i < 100; ++i) body();
+  return locks_taken - before;
+}
 
 // The first call may set up thread-local storage and choose a SIMD target, so it is not counted.
 template <class Body>
@@ -88,4 +109,26 @@ TEST_CASE("a bound call on a vendor's device allocates nothing") {
   const pd::BoundOp axpy("axpy", x.place(), PD_DTYPE_FLOAT32, {{"a", 2}});
   CHECK(allocations_in([&] { axpy({x, x}, {out}); }) == 0);
   CHECK(values(out) == Floats{0, 3, 6});
+}
+
+TEST_CASE("a repeated call on a device with streams takes no lock and allocates nothing") {
+  const pd::Place place(pd::load_plugin(fixture("null")).device_type);
+  CHECK(locks_in([&] { place.memory_stats(); }) >= 100);  // the counter sees the runtime's locks
+
+  const pd::Stream side(place);
+  for (const pd::StreamRef stream : {pd::StreamRef{place}, pd::StreamRef(side)}) {
+    const pd::StreamScope scope(stream);
+    const Tensor x(place, PD_DTYPE_FLOAT32, {3, 5});
+    Tensor sum(place, PD_DTYPE_FLOAT32, {3, 5});
+    Tensor product(place, PD_DTYPE_FLOAT32, {3, 3});
+    const pd::BoundOp add("add", place, PD_DTYPE_FLOAT32);
+    const auto calls = [&] {
+      add({x, x}, {sum});
+      add({x, sum}, {Tensor()});
+      pd::call_into("matmul", {x, sum}, {{"transpose_y", true}}, {product});
+      pd::call("add", {pd::call("matmul", {x, x}, {{"transpose_y", true}}), product});
+    };
+    CHECK(locks_in(calls) == 0);
+    CHECK(allocations_in(calls) == 0);
+  }
 }

@@ -33,6 +33,7 @@ python.extension_module(
   'src/call.cpp',
   'src/devices.cpp',
   'src/exchange_api.cpp',
+  'src/exchanged_operands.cpp',
   'src/export.cpp',
   'src/import.cpp',
   'src/interpreter.cpp',
@@ -42,7 +43,6 @@ python.extension_module(
   'src/numpy_array.cpp',
   'src/op.cpp',
   'src/operands.cpp',
-  'src/plain_call.cpp',
   'src/producer.cpp',
   'src/streams.cpp',
   'src/tensor.cpp',
@@ -50,7 +50,7 @@ python.extension_module(
   'src/torch_adapter.cpp',
   'src/torch_tensor.cpp',
   cpp_args: ['-DPDPLUG_VERSION="@0@"'.format(meson.project_version()), '-fno-plt'],
-  dependencies: [installed_pdplug_dep, headers_dep, nanobind_dep, dl_dep],
+  dependencies: [installed_pdplug_dep, headers_dep, nanobind_dep],
   include_directories: include_directories('../tools'),
   # An RPATH, because a RUNPATH would hide the interpreter's own search path: conda's Python would
   # get the system's older libstdc++, and a later `import torch` would fail.

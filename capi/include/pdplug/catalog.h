@@ -48,6 +48,13 @@ typedef struct PD_ArgInfo {
   const char* default_value; /* as PD_VALUE_TEXT; NULL if the argument must be given */
 } PD_ArgInfo;
 
+/* The level of a built-in op. It does not affect how the op is called. Since 1.1. */
+enum {
+  PD_OP_LEVEL_CORE = 1,      /* one of the few ops that the others can be made from */
+  PD_OP_LEVEL_COMPOSITE = 2, /* it can be made from other ops */
+  PD_OP_LEVEL_FUSED = 3      /* a composite that vendors' libraries have as one kernel */
+};
+
 typedef struct PD_OpInfo {
   size_t size;
   const char* name;
@@ -60,6 +67,31 @@ typedef struct PD_OpInfo {
   /* From 1, in the order that a device should gain kernels; 0 for a plugin's own op. */
   uint32_t tier;
   uint32_t flags; /* PD_OP_* bits */
+  /* "pdplug::add" for a built-in op, and "PLUGIN::NAME" for a plugin's own. Every function that
+   * takes an op's name takes this too, and then means this op on any device. Since 1.1. */
+  const char* qualified_name;
+
+  /* Since 1.1. For a plugin's own op, each of the remaining fields is 0, empty or "". */
+  uint32_t since_minor; /* the minor version of the ABI that added the op */
+  uint32_t level;       /* a PD_OP_LEVEL_* value */
+  /* The op is defined for kernels of these dtypes. */
+  size_t dtype_count;
+  const PD_DataType* dtypes;
+  /* Small calls that are valid in each of those dtypes, with "; " between them. A later release may
+   * choose other calls. A call is a list of NAME=VALUE with spaces between, such as
+   * "x=int64[3]<5 weight=[5,4] padding_idx=1". Arguments that it does not name are left out.
+   * - An input's value is its shape. A list is named once for each of its tensors.
+   * - A tensor has the kernel's dtype, unless a dtype's name or "wide" comes before the shape.
+   *   "wide" is float32 where the kernel's dtype is a 16-bit float, and otherwise the kernel's.
+   * - After the shape, ">0" says that the elements must be positive, and "<N" that they are indices
+   *   from 0 to N - 1.
+   * - An attribute's value is as for PD_VALUE_TEXT. A DataType may also be "key", the kernel's
+   *   dtype, or "other", which is float16 for a float32 kernel and float32 for the rest. */
+  const char* samples;
+  /* One such call of a realistic size, and the floating-point operations in it. The count is 0 if
+   * memory, not arithmetic, limits the op's speed. */
+  const char* timed_sample;
+  double timed_flops;
 } PD_OpInfo;
 
 /* Loads a plugin, wholly or not at all; loading it again returns the same. `plugin` is a path if it
@@ -83,8 +115,12 @@ void PD_LoadHardwarePlugins(PD_Status* status);
 const PD_PluginInfo* PD_GetPluginAt(size_t index);
 const PD_OpInfo* PD_GetOpAt(size_t index);
 
-/* Since 1.0. */
+/* If several ops have the name, this and PD_GetOpAt give the first to be defined. Since 1.0. */
 const PD_OpInfo* PD_GetOp(const char* name, PD_Status* status);
+
+/* The op that a call of `name` means on `place`: that of the device's kernels, or else that of the
+ * host's. A NULL `place` is the host. Since 1.1. */
+const PD_OpInfo* PD_GetOpOn(const char* name, PD_Place* place, PD_Status* status);
 
 PD_DETAIL_END_C
 #endif

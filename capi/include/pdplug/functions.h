@@ -18,6 +18,7 @@
   PD_VALUE(const PD_PluginInfo*, PD_GetPluginAt, (size_t index), (index)) \
   PD_VALUE(const PD_OpInfo*, PD_GetOpAt, (size_t index), (index)) \
   PD_VALUE(const PD_OpInfo*, PD_GetOp, (const char* name, PD_Status* status), (name, status)) \
+  PD_VALUE(const PD_OpInfo*, PD_GetOpOn, (const char* name, PD_Place* place, PD_Status* status), (name, place, status)) \
   PD_VALUE(const char*, PD_DataTypeGetName, (PD_DataType dtype), (dtype)) \
   PD_VALUE(size_t, PD_DataTypeGetSize, (PD_DataType dtype), (dtype)) \
   PD_VALUE(PD_DataType, PD_DataTypeFromName, (const char* name, PD_Status* status), (name, status)) \

@@ -64,7 +64,10 @@ void PD_RegisterPhiKernel(const char* op, const char* backend, PD_DataType dtype
 enum {
   /* Each output element depends only on the input elements at its own index, so an output may be
    * given to the kernel even when it is also an input. */
-  PD_OP_ELEMENTWISE = 1
+  PD_OP_ELEMENTWISE = 1,
+  /* `infer` reads nothing but the attributes and the inputs' dtypes, dims and layouts, so the host
+   * may keep its answer for a repeated call. Otherwise it runs for each call. Since 1.1. */
+  PD_OP_PURE_INFERENCE = 2
 };
 
 /* Adds an op, before its kernels. `signature` reads like "axpy(Tensor x, Tensor y, float a = 1) ->

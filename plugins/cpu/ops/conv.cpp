@@ -1,196 +1,279 @@
-// conv2d and its gradient: by oneDNN's primitives, or as matrix products of unfolded windows.
+// conv2d and its gradient, as matrix products of unfolded windows.
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <memory>
 #include <vector>
 
+#include "cpu/engine.hpp"
 #include "cpu/gemm.hpp"
 #include "cpu/long_sum.hpp"
-#include "cpu/onednn/onednn.hpp"
+#include "cpu/ops/depthwise.hpp"
 #include "cpu/ops/image.hpp"
 #include "cpu/ops/launch.hpp"
 #include "cpu/ops/ops.hpp"
+#include "cpu/thread_pool.hpp"
 #include "cpu/window.hpp"
 
 namespace pd::plugins::host {
 namespace {
 
+// The matrix windows[tap, pixel] of one image and group. A tap is one element of a filter: an input
+// channel, and a place in the window. The matrix holds the input element that the tap covers for
+// each output pixel, or zero where it covers padding.
+template <class T>
+class Windows {
+ public:
+  explicit Windows(const Convolution& shape) : h_(shape.height), w_(shape.width) {
+    for (int64_t ky = 0; ky < h_.kernel; ++ky) rows_reached_.push_back(h_.outputs_reached(ky));
+    for (int64_t kx = 0; kx < w_.kernel; ++kx) cols_reached_.push_back(w_.outputs_reached(kx));
+  }
+
+  // Writes a block of the matrix, from the dense planes of an image.
+  void unfold(Matrix block, T* planes, Interval taps, Interval pixels) const {
+    if (h_.is_padded() || w_.is_padded()) {
+      for (int64_t i = 0; i < taps.size(); ++i)
+        std::fill_n(&block.at<T>(i, 0), pixels.size(), T{0});
+    }
+    for_each_patch(block, planes, taps, pixels,
+                   [](Matrix in_block, Matrix in_image, int64_t rows, int64_t cols) {
+                     copy_matrix(in_block, in_image, rows, cols, sizeof(T));
+                   });
+  }
+
+  // Adds each element of a block to the element of the image that it stands for.
+  void fold(Matrix block, T* planes, Interval taps, Interval pixels) const {
+    for_each_patch(block, planes, taps, pixels,
+                   [](Matrix in_block, Matrix in_image, int64_t rows, int64_t cols) {
+                     for (int64_t y = 0; y < rows; ++y) {
+                       const T* __restrict from = &in_block.at<T>(y, 0);
+                       T* __restrict to = &in_image.at<T>(y, 0);
+                       for (int64_t x = 0; x < cols; ++x) to[x * in_image.col_stride] += from[x];
+                     }
+                   });
+  }
+
+ private:
+  struct Rectangle {
+    Interval rows, cols;
+  };
+
+  static Interval overlap(Interval a, Interval b) {
+    return {std::max(a.begin, b.begin), std::min(a.end, b.end)};
+  }
+
+  // A run of output pixels is the end of one row, some whole rows, and the start of another.
+  std::array<Rectangle, 3> rectangles_of(Interval pixels) const {
+    const int64_t top = pixels.begin / w_.out, left = pixels.begin % w_.out;
+    const int64_t bottom = pixels.end / w_.out, right = pixels.end % w_.out;
+    if (top == bottom) return {{{{top, top + 1}, {left, right}}}};
+    const int64_t first_whole = left == 0 ? top : top + 1;
+    return {{{{top, first_whole}, {left, w_.out}},
+             {{first_whole, bottom}, {0, w_.out}},
+             {{bottom, bottom + 1}, {0, right}}}};
+  }
+
+  // A patch is a rectangle of output pixels for which one tap covers no padding.
+  template <class Visit>
+  void for_each_patch(Matrix block, T* planes, Interval taps, Interval pixels, Visit visit) const {
+    const std::array<Rectangle, 3> rectangles = rectangles_of(pixels);
+    int64_t kx = taps.begin % w_.kernel;
+    int64_t ky = taps.begin / w_.kernel % h_.kernel;
+    int64_t channel = taps.begin / w_.kernel / h_.kernel;
+    for (int64_t i = 0; i < taps.size(); ++i) {
+      for (const Rectangle& rectangle : rectangles) {
+        const Interval rows = overlap(rectangle.rows, rows_reached_[ky]);
+        const Interval cols = overlap(rectangle.cols, cols_reached_[kx]);
+        if (rows.size() == 0 || cols.size() == 0) continue;
+        T* first = planes + (channel * h_.in + h_.position(rows.begin, ky)) * w_.in +
+                   w_.position(cols.begin, kx);
+        visit(Matrix{&block.at<T>(i, rows.begin * w_.out + cols.begin - pixels.begin), w_.out, 1},
+              Matrix{first, rows.size() > 1 ? h_.stride * w_.in : 0, w_.stride}, rows.size(),
+              cols.size());
+      }
+      if (++kx < w_.kernel) continue;
+      kx = 0;
+      if (++ky < h_.kernel) continue;
+      ky = 0;
+      ++channel;
+    }
+  }
+
+  WindowAxis h_, w_;
+  // For each place in the window, the outputs for which it lies inside the input.
+  std::vector<Interval> rows_reached_, cols_reached_;
+};
+
 // For one image and group, output[channel, pixel] = filter[channel, tap] windows[tap, pixel].
+// The windows of a pointwise convolution are the image itself. Any other needs its channels first.
 template <class T>
 class UnfoldedConvolution {
  public:
   UnfoldedConvolution(const Convolution& shape, T* input, T* filter, T* output)
       : s_(shape),
+        windows_(shape),
         input_(input),
         filter_(filter),
         output_(output),
         channels_(shape.out_channels / shape.groups),
-        taps_(shape.in_channels / shape.groups * shape.height.kernel * shape.width.kernel) {}
+        taps_(shape.in_channels / shape.groups * shape.height.kernel * shape.width.kernel),
+        pixels_(shape.height.out * shape.width.out),
+        band_(std::clamp<int64_t>(max_unfolded / taps_, min_band, max_band)) {}
 
   void run(ConvolutionResult result) const {
-    // All the images add to one filter gradient, so they cannot be separate tasks.
-    const int64_t images_each = result == ConvolutionResult::filter ? s_.batch : 1;
-    const Product whole{{}, channels_, images_each * s_.height.out * s_.width.out, taps_, {}, {},
-                        {}, false};
-    for_each_task(s_.batch / images_each * s_.groups, whole.cost(), [&](int64_t task, int threads) {
-      for (int64_t i = 0; i < images_each; ++i)
-        run_image(result, task / s_.groups + i, task % s_.groups, threads);
+    const double cost = Product{{}, channels_, pixels_, taps_, {}, {}, {}, false}.cost();
+    if (result == ConvolutionResult::filter) {
+      // All the images add to one gradient, so they cannot be separate tasks.
+      return for_each_task(s_.groups, cost * static_cast<double>(s_.batch),
+                           [&](int64_t group, int threads) { filter_grad(group, threads); });
+    }
+    for_each_task(s_.batch * s_.groups, cost, [&](int64_t task, int threads) {
+      const Operands operands = operands_of(task / s_.groups, task % s_.groups);
+      result == ConvolutionResult::output ? forward(operands, threads)
+                                          : input_grad(operands, threads);
     });
   }
 
  private:
-  // A group's channels by pixels.
-  Matrix planes(T* data, int64_t channels, int64_t pixels, int64_t image, int64_t group) const {
-    Matrix all = s_.channels_last ? Matrix{data, 1, channels} : Matrix{data, pixels, 1};
-    all.data = &all.at<T>(group * (channels / s_.groups), 0) + image * channels * pixels;
-    return all;
+  // The gradients unfold a band of pixels at a time, which should fit in the L2 cache.
+  static constexpr int64_t max_unfolded = 1 << 17;
+  static constexpr int64_t min_band = 256;
+  static constexpr int64_t max_band = 4096;
+  static constexpr DataType dtype = dtype_of<T>;
+
+  // Those of one image and group. The images are channels by pixels.
+  struct Operands {
+    Matrix in, filter, out;
+  };
+
+  Operands operands_of(int64_t image, int64_t group) const {
+    const auto planes = [&](T* data, int64_t channels, int64_t pixels) {
+      T* first = data + image * channels * pixels;
+      const Matrix all = s_.channels_last ? Matrix{first, 1, channels} : Matrix{first, pixels, 1};
+      return all.from<T>(group * (channels / s_.groups), 0);
+    };
+    return {planes(input_, s_.in_channels, s_.height.in * s_.width.in),
+            {filter_ + group * channels_ * taps_, taps_, 1},
+            planes(output_, s_.out_channels, pixels_)};
   }
 
-  void run_image(ConvolutionResult result, int64_t image, int64_t group, int threads) const {
-    const int64_t width = s_.width.out;
-    const Matrix in = planes(input_, s_.in_channels, s_.height.in * s_.width.in, image, group);
-    const Matrix all_out = planes(output_, s_.out_channels, s_.height.out * width, image, group);
-    const Matrix filter{filter_ + group * channels_ * taps_, taps_, 1};
+  void forward(const Operands& operands, int threads) const {
+    const Product product{dtype,        channels_,       pixels_,     taps_,
+                          operands.out, operands.filter, operands.in, false};
+    if (s_.is_pointwise()) return gemm(product, threads);
+    const auto unfold = [&](Matrix block, Interval taps, Interval pixels) {
+      windows_.unfold(block, static_cast<T*>(operands.in.data), taps, pixels);
+    };
+    gemm(product, unfold, threads);
+  }
 
-    constexpr int64_t max_unfolded = 1 << 20;
-    const bool unfolds = !s_.is_pointwise();
-    const int64_t band = unfolds
-                             ? std::clamp<int64_t>(max_unfolded / taps_ / width, 1, s_.height.out)
-                             : s_.height.out;
-    const std::unique_ptr<T[]> unfolded(unfolds ? new T[taps_ * band * width] : nullptr);
-    for (int64_t top = 0; top < s_.height.out; top += band) {
-      const Interval rows{top, std::min(top + band, s_.height.out)};
-      const int64_t pixels = rows.size() * width;
-      const Matrix windows = unfolds ? Matrix{unfolded.get(), pixels, 1} : in;
-      const Matrix out = all_out.from<T>(0, top * width);
-      const DataType dtype = dtype_of<T>;
-      if (result == ConvolutionResult::input) {
-        gemm({dtype, taps_, pixels, channels_, windows, filter.transposed(), out, false}, threads);
-        if (unfolds) for_each_pair(windows, in, rows, [](T& tap, T& pixel) { pixel += tap; });
-        continue;
-      }
-      if (unfolds) {
-        std::fill_n(unfolded.get(), taps_ * pixels, T{0});
-        for_each_pair(windows, in, rows, [](T& tap, T& pixel) { tap = pixel; });
-      }
-      if (result == ConvolutionResult::output) {
-        gemm({dtype, channels_, pixels, taps_, out, filter, windows, false}, threads);
-      } else {
-        gemm({dtype, channels_, taps_, pixels, filter, out, windows.transposed(), true}, threads);
-      }
+  void input_grad(const Operands& operands, int threads) const {
+    const Matrix filter = operands.filter.transposed();
+    if (s_.is_pointwise())
+      return gemm({dtype, taps_, pixels_, channels_, operands.in, filter, operands.out, false},
+                  threads);
+    T* const planes = static_cast<T*>(operands.in.data);
+    std::fill_n(planes, s_.in_channels / s_.groups * s_.height.in * s_.width.in, T{0});
+    const std::unique_ptr<T[]> unfolded(new T[taps_ * std::min(band_, pixels_)]);
+    for (int64_t first = 0; first < pixels_; first += band_) {
+      const Interval band{first, std::min(first + band_, pixels_)};
+      const Matrix block{unfolded.get(), band.size(), 1};
+      gemm({dtype, taps_, band.size(), channels_, block, filter,
+            operands.out.template from<T>(0, first), false},
+           threads);
+      windows_.fold(block, planes, {0, taps_}, band);
     }
   }
 
-  // Visits each element of `windows` that is not padding, with the input element that it shows.
-  template <class Visit>
-  void for_each_pair(Matrix windows, Matrix in, Interval rows, Visit visit) const {
-    const WindowAxis& h = s_.height;
-    const WindowAxis& w = s_.width;
-    for (int64_t tap = 0; tap < taps_; ++tap) {
-      const int64_t kx = tap % w.kernel;
-      const int64_t ky = tap / w.kernel % h.kernel;
-      const Interval down = h.outputs_reached(ky);
-      const Interval across = w.outputs_reached(kx);
-      if (across.size() == 0) continue;
-      for (int64_t y = std::max(down.begin, rows.begin); y < std::min(down.end, rows.end); ++y) {
-        T* line = &windows.at<T>(tap, (y - rows.begin) * w.out + across.begin);
-        T* pixels = &in.at<T>(tap / w.kernel / h.kernel,
-                              h.position(y, ky) * w.in + w.position(across.begin, kx));
-        for (int64_t x = 0; x < across.size(); ++x)
-          visit(line[x], pixels[x * w.stride * in.col_stride]);
+  // Every output pixel of the batch adds a term to each element of this gradient. One product sums
+  // a band of one image's pixels, and in float32 the bands are added up in halves.
+  void filter_grad(int64_t group, int threads) const {
+    const int64_t bands_each = pieces_of(pixels_, band_);
+    const std::unique_ptr<T[]> unfolded(
+        s_.is_pointwise() ? nullptr : new T[taps_ * std::min(band_, pixels_)]);
+    const auto write_sum = [&](Matrix sum, Interval bands) {
+      for (int64_t index = bands.begin; index < bands.end; ++index) {
+        const Operands operands = operands_of(index / bands_each, group);
+        const int64_t first = index % bands_each * band_;
+        const Interval band{first, std::min(first + band_, pixels_)};
+        const Matrix block = unfolded ? Matrix{unfolded.get(), band.size(), 1}
+                                      : operands.in.template from<T>(0, first);
+        if (unfolded) windows_.unfold(block, static_cast<T*>(operands.in.data), {0, taps_}, band);
+        gemm({dtype, channels_, taps_, band.size(), sum, operands.out.template from<T>(0, first),
+              block.transposed(), index > bands.begin},
+             threads);
       }
+    };
+    const Matrix gradient = operands_of(0, group).filter;
+    const Interval bands{0, s_.batch * bands_each};
+    if constexpr (std::is_same_v<T, float>) {
+      const int64_t max_bands = max_float_terms / std::min(band_, pixels_);
+      sum_in_halves(gradient, channels_, taps_, bands, max_bands, write_sum);
+    } else {
+      write_sum(gradient, bands);
     }
   }
 
   const Convolution& s_;
+  Windows<T> windows_;
   T* input_;
   T* filter_;
   T* output_;
   int64_t channels_;
   int64_t taps_;
+  int64_t pixels_;
+  int64_t band_;
 };
 
-// A product needs no reorders, which makes it the faster unless the images are many and tiny.
-bool is_best_as_product(const Convolution& s) {
-  return s.is_pointwise() && s.groups == 1 && (s.batch == 1 || s.height.in * s.width.in >= 128);
-}
+// A copy of channels-last images that has its channels first.
+template <class T>
+class PlanarImages {
+ public:
+  PlanarImages(T* images, int64_t batch, int64_t channels, int64_t pixels)
+      : images_(images),
+        dims_{batch, channels, pixels},
+        planes_(new T[batch * channels * pixels]) {}
 
-// oneDNN's convolutions sum in one float32 accumulator. They get more terms than a product does,
-// because each part of a sum costs them its own reorders.
-constexpr int64_t max_convolution_terms = 4 * max_float_terms;
+  T* data() const { return planes_.get(); }
+  void read() const { transfer(0); }
+  void write() const { transfer(1); }
 
-// Whether an element of the output, or of the input's gradient, has too many terms for that.
-bool has_long_windows(const Convolution& s) {
-  const int64_t channels = std::max(s.in_channels, s.out_channels) / s.groups;
-  return channels * s.height.kernel * s.width.kernel > max_convolution_terms;
-}
+ private:
+  // Operand 0 of a copy is its destination.
+  void transfer(int planar) const {
+    const auto [batch, channels, pixels] = dims_;
+    Loop<2> loop;
+    loop.rank = 3;
+    loop.operands[planar] = {planes_.get(), dtype_of<T>};
+    loop.operands[1 - planar] = {images_, dtype_of<T>};
+    const int64_t strides[2][3] = {{channels * pixels, pixels, 1},
+                                   {channels * pixels, 1, channels}};
+    std::copy_n(dims_.data(), 3, loop.dims);
+    std::copy_n(strides[0], 3, loop.strides[planar]);
+    std::copy_n(strides[1], 3, loop.strides[1 - planar]);
+    simplify(loop);
+    copy(loop);
+  }
+
+  T* images_;
+  std::array<int64_t, 3> dims_;
+  std::unique_ptr<T[]> planes_;
+};
 
 template <class T>
-void convolve(const Convolution& s, ConvolutionResult result, T* input, T* filter, T* output) {
-  if constexpr (std::is_same_v<T, float>) {
-    if (!is_best_as_product(s) && !has_long_windows(s) &&
-        onednn::convolve(s, result, input, filter, output))
-      return;
-  }
-  if (result == ConvolutionResult::input)
-    std::fill_n(input, s.batch * s.in_channels * s.height.in * s.width.in, T{0});
-  if (result == ConvolutionResult::filter) std::fill_n(filter, s.filter_size(), T{0});
-  UnfoldedConvolution<T>(s, input, filter, output).run(result);
-}
-
-// Some rows of one image, as a dense image of their own.
-std::vector<float> copy_rows(const float* image, int64_t channels, int64_t height, int64_t width,
-                             bool channels_last, Interval rows) {
-  const int64_t planes = channels_last ? 1 : channels;
-  const int64_t row_size = channels_last ? width * channels : width;
-  std::vector<float> copy;
-  copy.reserve(planes * rows.size() * row_size);
-  for (int64_t plane = 0; plane < planes; ++plane) {
-    const float* first = image + (plane * height + rows.begin) * row_size;
-    copy.insert(copy.end(), first, first + rows.size() * row_size);
-  }
-  return copy;
-}
-
-// The filter's gradient from some rows of the output's gradient, for a batch of one image.
-void filter_grad_of_rows(const Convolution& s, const float* input, float* filter,
-                         const float* output, Interval rows) {
-  const WindowAxis& h = s.height;
-  const Interval padded{h.position(rows.begin, 0), h.position(rows.end - 1, h.kernel - 1) + 1};
-  const Interval read{std::max<int64_t>(padded.begin, 0), std::min(padded.end, h.in)};
-  if (read.size() == 0) {
-    std::fill_n(filter, s.filter_size(), 0.0F);
-    return;
-  }
-  Convolution band = s;
-  band.height.in = read.size();
-  band.height.out = rows.size();
-  band.height.before = read.begin - padded.begin;
-  band.height.after = padded.end - read.end;
-  convolve(band, ConvolutionResult::filter,
-           copy_rows(input, s.in_channels, h.in, s.width.in, s.channels_last, read).data(), filter,
-           copy_rows(output, s.out_channels, h.out, s.width.out, s.channels_last, rows).data());
-}
-
-// Every output pixel of the batch adds a term to each element of the filter's gradient. So the sum
-// is made in parts: of a few images, or of a few rows of a large one.
-void filter_grad_in_parts(const Convolution& s, float* input, float* filter, float* output) {
-  const int64_t size = s.filter_size();
-  const int64_t pixels = s.height.out * s.width.out;
-  const auto sum_images = [&](Matrix sum, Interval images) {
-    Convolution part = s;
-    part.batch = images.size();
-    float* in = input + images.begin * s.in_channels * s.height.in * s.width.in;
-    float* out = output + images.begin * s.out_channels * pixels;
-    // A product divides its own long sum.
-    if (pixels <= max_convolution_terms || is_best_as_product(part))
-      return convolve(part, ConvolutionResult::filter, in, static_cast<float*>(sum.data), out);
-    sum_in_halves(sum, 1, size, {0, s.height.out}, max_convolution_terms / s.width.out,
-                  [&](Matrix to, Interval rows) {
-                    filter_grad_of_rows(part, in, static_cast<float*>(to.data), out, rows);
-                  });
-  };
-  sum_in_halves({filter, size, 1}, 1, size, {0, s.batch}, max_convolution_terms / pixels,
-                sum_images);
+void convolve(Convolution s, ConvolutionResult result, T* input, T* filter, T* output) {
+  if (DepthwiseConvolution<T>::suits(s))
+    return DepthwiseConvolution<T>(s, input, filter, output).run(result);
+  if (!s.channels_last || s.is_pointwise())
+    return UnfoldedConvolution<T>(s, input, filter, output).run(result);
+  const PlanarImages<T> in(input, s.batch, s.in_channels, s.height.in * s.width.in);
+  const PlanarImages<T> out(output, s.batch, s.out_channels, s.height.out * s.width.out);
+  s.channels_last = false;
+  if (result != ConvolutionResult::input) in.read();
+  if (result != ConvolutionResult::output) out.read();
+  UnfoldedConvolution<T>(s, in.data(), filter, out.data()).run(result);
+  if (result == ConvolutionResult::input) in.write();
+  if (result == ConvolutionResult::output) out.write();
 }
 
 template <class T>
@@ -202,13 +285,6 @@ void convolve_as(const Convolution& shape, ConvolutionResult result, const Buffe
   data[target] = written.data();
   data[(target + 1) % 3] = const_cast<T*>(first.data());
   data[(target + 2) % 3] = const_cast<T*>(second.data());
-
-  if constexpr (std::is_same_v<T, float>) {
-    if (result == ConvolutionResult::filter) {
-      filter_grad_in_parts(shape, data[0], data[1], data[2]);
-      return written.finish();
-    }
-  }
   convolve(shape, result, data[0], data[1], data[2]);
   written.finish();
 }

@@ -68,8 +68,9 @@ constexpr bool starts_line(int chain) { return chain * float_lanes * 4 % cache_l
 
 template <class Op>
 void map_row(const void* context, void* const* operands, int64_t count) {
-  using Written = TypeList<Exp, Log, Tanh, Gelu<NormalGate>, Gelu<TanhGate>>;
-  if constexpr (place_in<Op>(Written{}) < place_in<void>(Written{})) {
+  // float_math-inl.hpp has a vector version of each of these. The compiler vectorises the others.
+  using HasVectorVersion = TypeList<Exp, Log, Tanh, Gelu<NormalGate>, Gelu<TanhGate>>;
+  if constexpr (is_among<Op, HasVectorVersion>) {
     auto* out = static_cast<float*>(operands[0]);
     const auto* x = static_cast<const float*>(operands[1]);
     for_each_step(0, count,

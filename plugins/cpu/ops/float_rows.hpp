@@ -13,6 +13,8 @@
 
 namespace pd::plugins::host {
 
+// The elementwise functions whose float32 loop is compiled for each SIMD target. This list is only
+// for speed: a function that is not in it gets a plain loop.
 using SimdOps =
     TypeList<Subtract, Divide, Maximum, Minimum, Equal, NotEqual, LessThan, LessEqual, Abs, Relu,
              ReluGrad, Scale<float>, Sqrt, FixedPower<2>, FixedPower<3>, FixedPower<-1>,

@@ -27,14 +27,22 @@ void plain_map_row(const void* context, void* const* operands, int64_t count) {
   map_operands<Op, T>(context, operands, count);
 }
 
+// These functions give the same bits for a signed integer as for the unsigned one of its size, so
+// one loop serves both. Leaving a function out only makes the binary larger.
+using SignIndependentOps = TypeList<Subtract, Equal, NotEqual, BitwiseAnd, BitwiseOr, BitwiseNot,
+                                    IntegerPower, Scale<uint64_t>>;
+
+// Returns the loop of Op for T, or null if `dtype` is not T or another type's loop serves T.
 template <class Op, class T>
-RowFunction find_row(Type<T>, DataType dtype) {
-  constexpr int place = place_in<Op>(SimdOps{});
-  if (dtype != dtype_of<T>) return nullptr;
-  if constexpr (std::is_same_v<T, float> && place < simd_op_count) {
-    return float_rows().maps[place];
+RowFunction find_row(Type<T>, [[maybe_unused]] DataType dtype) {
+  constexpr bool is_signed_integer = std::is_integral_v<T> && std::is_signed_v<T>;
+  if constexpr (is_small_float<T> || (is_signed_integer && is_among<Op, SignIndependentOps>)) {
+    return nullptr;
+  } else if constexpr (std::is_same_v<T, float> && is_among<Op, SimdOps>) {
+    constexpr int place = place_in<Op>(SimdOps{});
+    return dtype == dtype_of<T> ? float_rows().maps[place] : nullptr;
   } else {
-    return plain_map_row<Op, T>;
+    return dtype == dtype_of<T> ? plain_map_row<Op, T> : nullptr;
   }
 }
 
@@ -45,12 +53,12 @@ RowFunction find_row(Type<TypeList<Types...>>, DataType dtype) {
   return row;
 }
 
-// `op` on elements of `dtype`. Its loop is compiled for `Types`, among which float also serves the
-// 16-bit floats, and an unsigned type also serves the signed one of its size, if that is missing.
-template <class... Types, class Op>
+// Applies `op` to elements of `dtype`, which must be among `Types`. The loop for float also serves
+// the 16-bit floats.
+template <class Types, class Op>
 Mapping mapping_of(const Op& op, DataType dtype) {
   static_assert(std::is_trivially_copyable_v<Op> && sizeof op <= sizeof Mapping::functor);
-  const Type<TypeList<Types...>> types;
+  const Type<Types> types;
   Mapping mapping{find_row<Op>(types, wide(dtype)), wide(dtype) != dtype};
   if (mapping.row == nullptr) mapping.row = find_row<Op>(types, without_sign(dtype));
   if (mapping.row == nullptr) fail(PD_ERROR_UNSUPPORTED, "the kernel does not compute in ", dtype);

@@ -4,7 +4,7 @@
 
 namespace pdplug {
 
-DimArray joined(Dims front, Dims back) {
+DimArray concat_dims(Dims front, Dims back) {
   if (front.size() + back.size() > PD_MAX_RANK) {
     fail(PD_ERROR_INVALID_ARGUMENT, "the result would have rank ", front.size() + back.size(),
          ", but the limit is ", PD_MAX_RANK);
@@ -29,31 +29,31 @@ void Input::refuse_dtype(Input other) const {
        other.dtype(), "; cast one of them first");
 }
 
-Input Input::shaped(Dims wanted) const {
-  if (tensor_ && !may_agree(dims(), wanted)) refuse_shape("; expected ", wanted);
+Input Input::require_shape(Dims wanted) const {
+  if (tensor_ && !may_be_equal(dims(), wanted)) refuse_shape("; expected ", wanted);
   return *this;
 }
 
-Input Input::of_rank(size_t least, size_t most) const {
+Input Input::require_rank(size_t least, size_t most) const {
   if (!tensor_ || (rank() >= least && rank() <= most)) return *this;
   if (least == most) refuse_shape("; expected rank ", least);
   refuse_shape("; expected rank ", least, most == PD_MAX_RANK ? " or more" : concat(" to ", most));
 }
 
-Input Input::with_elements(int64_t count) const {
-  if (tensor_ && !may_agree(tensor_->numel(), count))
+Input Input::require_elements(int64_t count) const {
+  if (tensor_ && !may_be_equal(tensor_->numel(), count))
     refuse_shape("; expected ", count, count == 1 ? " element" : " elements");
   return *this;
 }
 
-double Setting::number() const {
+double Attribute::number() const {
   const PD_Scalar& value = scalar();
   if (attr_.kind == PD_ARG_TYPE_FLOAT32 || value.dtype == PD_DTYPE_FLOAT64) return value.f;
   return value.dtype == PD_DTYPE_UINT64 ? static_cast<double>(value.u)
                                         : static_cast<double>(value.i);
 }
 
-int64_t Setting::integer() const {
+int64_t Attribute::integer() const {
   const PD_Scalar& value = scalar();
   if (value.dtype == PD_DTYPE_FLOAT64) {
     if (!(std::abs(value.f) < 0x1p63) || value.f != std::trunc(value.f))
@@ -65,40 +65,41 @@ int64_t Setting::integer() const {
   return value.i;
 }
 
-void Setting::check_at_least(double least) const {
+void Attribute::check_at_least(double least) const {
   if (!(number() >= least)) refuse("is ", number(), "; it must be at least ", least);
 }
 
-PD_DataType Setting::dtype(PD_DataType otherwise) const {
+PD_DataType Attribute::dtype(PD_DataType otherwise) const {
   const PD_DataType result = attr_.dtype() == PD_DTYPE_UNDEFINED ? otherwise : attr_.dtype();
   if (result == PD_DTYPE_UNDEFINED)
     fail(PD_ERROR_WRONG_TYPE, "attribute ", name(), " is undefined");
   return result;
 }
 
-PD_DataType Setting::dtype(const Dtypes& allowed) const {
+PD_DataType Attribute::dtype(const DtypeSet& allowed) const {
   if (!allowed.has(dtype()))
-    fail(PD_ERROR_WRONG_TYPE, "attribute ", name(), " is ", dtype(), "; expected ", allowed.words);
+    fail(PD_ERROR_WRONG_TYPE, "attribute ", name(), " is ", dtype(), "; expected ",
+         allowed.description);
   return dtype();
 }
 
-size_t Setting::one_of(std::initializer_list<std::string_view> choices) const {
+size_t Attribute::one_of(std::initializer_list<std::string_view> choices) const {
   const auto* found = std::find(choices.begin(), choices.end(), attr_.string);
   if (found == choices.end())
     refuse("is ", quote(attr_.string), "; expected one of ", join(choices));
   return static_cast<size_t>(found - choices.begin());
 }
 
-DimArray Setting::integers() const {
+DimArray Attribute::integers() const {
   if (size() > PD_MAX_RANK)
     refuse("has ", size(), " values, but the rank's limit is ", PD_MAX_RANK);
-  if (attr_.kind != PD_ARG_TYPE_LIST_INT32) return joined(attr_.items<int64_t>());
+  if (attr_.kind != PD_ARG_TYPE_LIST_INT32) return concat_dims(attr_.items<int64_t>());
   DimArray values;
   for (const int32_t value : attr_.items<int32_t>()) values.push_back(value);
   return values;
 }
 
-Dims Setting::shape() const try {
+Dims Attribute::shape() const try {
   const Dims given = attr_.items<int64_t>();
   checked_numel(checked_dims(static_cast<int64_t>(given.size()), given.data()), 1);
   return given;
@@ -106,7 +107,7 @@ Dims Setting::shape() const try {
   rethrow_in("attribute ", name());
 }
 
-size_t Setting::index_of(int64_t axis, Input x, size_t count) const {
+size_t Attribute::axis_index(int64_t axis, Input x, size_t count) const {
   const auto limit = static_cast<int64_t>(count);
   if (axis < -limit || axis >= limit) {
     fail(PD_ERROR_OUT_OF_RANGE, "attribute ", name(), " has the axis ", axis, ", but input ",
@@ -115,17 +116,17 @@ size_t Setting::index_of(int64_t axis, Input x, size_t count) const {
   return static_cast<size_t>(axis < 0 ? axis + limit : axis);
 }
 
-DimArray Setting::axes_of(Input x, size_t count) const {
+DimArray Attribute::axes_of(Input x, size_t count) const {
   DimArray axes = integers();
   for (size_t i = 0; i < axes.size(); ++i) {
-    axes[i] = static_cast<int64_t>(index_of(axes[i], x, count));
+    axes[i] = static_cast<int64_t>(axis_index(axes[i], x, count));
     if (std::count(axes.data(), axes.data() + i, axes[i]))
       refuse("has the axis ", axes[i], " twice");
   }
   return axes;
 }
 
-Input OpArguments::needed_input(size_t index, const Setting& because) const {
+Input OpArguments::required_input(size_t index, const Attribute& because) const {
   if (!input(index)) {
     fail(PD_ERROR_INVALID_ARGUMENT, "input ", input(index).name(), " is needed when attribute ",
          because.name(), " is true");
@@ -133,14 +134,15 @@ Input OpArguments::needed_input(size_t index, const Setting& because) const {
   return input(index);
 }
 
-// An unknown dim against a known one above 1 must turn out equal to it, or 1.
+// If one dim is unknown and the other is above 1, the result is the known one, because the unknown
+// dim can only turn out to be equal to it or 1.
 DimArray broadcast_dims(Input x, Dims x_dims, Input y, size_t kept) {
   const size_t rank = std::max({x_dims.size(), y.rank(), kept});
   DimArray dims(rank - kept);
   for (size_t back = kept + 1; back <= rank; ++back) {
     const int64_t a = back <= x_dims.size() ? x_dims[x_dims.size() - back] : 1;
     const int64_t b = back <= y.rank() ? y.dim(y.rank() - back) : 1;
-    if (!may_agree(a, b) && a != 1 && b != 1) {
+    if (!may_be_equal(a, b) && a != 1 && b != 1) {
       fail(PD_ERROR_INVALID_ARGUMENT, "the shapes of ", x.name(), ", ", x.dims(), ", and of ",
            y.name(), ", ", y.dims(), ", do not broadcast");
     }

@@ -1,7 +1,7 @@
 // The ops that make values: constants, ranges and random numbers.
 #include <cmath>
 
-#include "ops/builtin/definition.hpp"
+#include "ops/builtin/row.hpp"
 
 namespace pdplug {
 namespace {
@@ -17,78 +17,86 @@ void describe_full_like(const OpArguments& op) {
   op.describe(0, x, op.attr(1).dtype(x.dtype()), x.dims());
 }
 
-double finite(const Setting& setting) {
-  if (!std::isfinite(setting.number()))
-    setting.refuse("is ", setting.number(), "; it must be finite");
-  return setting.number();
+double finite_number(const Attribute& attribute) {
+  if (!std::isfinite(attribute.number()))
+    attribute.refuse("is ", attribute.number(), "; it must be finite");
+  return attribute.number();
 }
 
 void describe_arange(const OpArguments& op) {
-  const Setting start = op.attr(0);
-  const Setting end = op.attr(1);
-  const Setting step = op.attr(2);
-  if (finite(step) == 0) step.refuse("is 0");
-  const PD_DataType natural = dtype_of_scalars(op.attrs());
+  const Attribute start = op.attr(0);
+  const Attribute end = op.attr(1);
+  const Attribute step = op.attr(2);
+  if (finite_number(step) == 0) step.refuse("is 0");
+  const PD_DataType default_dtype = dtype_of_scalars(op.attrs());
   long double steps = 0;
-  if (natural == PD_DTYPE_INT64) {
-    // Unsigned, since the distance may exceed int64.
-    const bool rises = step.integer() > 0;
-    const int64_t low = (rises ? start : end).integer();
-    const int64_t high = (rises ? end : start).integer();
+  if (default_dtype == PD_DTYPE_INT64) {
+    // The arithmetic is unsigned, because the distance from start to end may not fit int64.
+    const bool ascends = step.integer() > 0;
+    const int64_t low = (ascends ? start : end).integer();
+    const int64_t high = (ascends ? end : start).integer();
     const auto stride = static_cast<uint64_t>(step.integer());
     const uint64_t distance = static_cast<uint64_t>(high) - static_cast<uint64_t>(low);
-    const uint64_t count = low < high ? (distance - 1) / (rises ? stride : -stride) + 1 : 0;
+    const uint64_t count = low < high ? (distance - 1) / (ascends ? stride : -stride) + 1 : 0;
     steps = count;
   } else {
-    steps = std::max(std::ceil((finite(end) - finite(start)) / step.number()), 0.0);
+    steps = std::max(std::ceil((finite_number(end) - finite_number(start)) / step.number()), 0.0);
   }
   if (steps >= 0x1p63) step.refuse("is so small that the count of elements overflows int64");
   const auto count = static_cast<int64_t>(steps);
-  op.describe(0, op.key() == PD_DTYPE_UNDEFINED ? natural : op.key(), {&count, 1});
+  op.describe(0, op.key() == PD_DTYPE_UNDEFINED ? default_dtype : op.key(), {&count, 1});
 }
 
 void describe_uniform(const OpArguments& op) {
-  const double least = finite(op.attr(2));
-  if (finite(op.attr(3)) < least)
+  const double least = finite_number(op.attr(2));
+  if (finite_number(op.attr(3)) < least)
     op.attr(3).refuse("is ", op.attr(3).number(), ", but 'min' is ", least);
-  op.describe(0, op.attr(1).dtype(kFloats), op.attr(0).shape());
+  op.describe(0, op.attr(1).dtype(op.dtypes()), op.attr(0).shape());
 }
 
 void describe_gaussian(const OpArguments& op) {
   op.attr(2).check_at_least(0);
-  op.describe(0, op.attr(4).dtype(kFloats), op.attr(0).shape());
+  op.describe(0, op.attr(4).dtype(op.dtypes()), op.attr(0).shape());
 }
 
-constexpr Definition kCreationOps[] = {
-    {kViews, "fill(Tensor x, Scalar value = 0) -> (Tensor out)",
+constexpr OpRow kCreationOps[] = {
+    {kSince1_0, kViews, kCore, "fill(Tensor x, Scalar value = 0) -> (Tensor out)",
      "A tensor like `x`, of one value. With `x` as the output, it fills in place.",
-     infer<describe_fill>, Schema::kElementwise},
-    {kViews, "full(IntArray shape, Scalar value, DataType dtype = float32) -> (Tensor out)",
-     "A new tensor of one value.", infer<describe_full>},
-    {kTransformers, "arange(Scalar start, Scalar end, Scalar step = 1) -> (Tensor out)",
+     infer<kAllDtypes, describe_fill>, Samples{"x=[3,4] value=2.5", "x=[2048,1024] value=1"},
+     Schema::kElementwise},
+    {kSince1_0, kViews, kComposite,
+     "full(IntArray shape, Scalar value, DataType dtype = float32) -> (Tensor out)",
+     "A new tensor of one value.", infer<kAllDtypes, describe_full>,
+     Samples{"shape=[3,4] value=1.5 dtype=key", "shape=[2048,1024] dtype=key value=1"}},
+    {kSince1_0, kTransformers, kCore,
+     "arange(Scalar start, Scalar end, Scalar step = 1) -> (Tensor out)",
      "`start + i * step`, up to but without `end`. It is worked out in int64 if all three are "
      "integers, and otherwise in float64. The dtype is the output's, or else int64 for integers "
      "and float32 for the rest.",
-     infer<describe_arange>, Schema::kKeyedByScalars},
-    {kTorchTraining,
+     infer<kNumbers, describe_arange>, Samples{"start=1 end=20 step=3", "start=0 end=2097152"},
+     Schema::kKeyedByScalars},
+    {kSince1_0, kTorchTraining, kCore,
      "uniform(IntArray shape, DataType dtype = float32, Scalar min = 0, Scalar max = 1, "
      "int seed = 0) -> (Tensor out)",
      "Random values from `min` up to but without `max`. A seed gives the same values each time on "
      "one device, and 0 draws a seed from the device's generator.",
-     infer<describe_uniform>},
-    {kTorchTraining,
+     infer<kFloats, describe_uniform>,
+     Samples{"shape=[3,4] dtype=key min=-1 max=1.0 seed=1", "shape=[2048,1024] dtype=key"}},
+    {kSince1_0, kTorchTraining, kComposite,
      "gaussian(IntArray shape, float mean = 0, float std = 1, int seed = 0, "
      "DataType dtype = float32) -> (Tensor out)",
-     "Normally distributed values. The seed is as for `uniform`.", infer<describe_gaussian>},
-    {kPaddleTraining,
+     "Normally distributed values. The seed is as for `uniform`.",
+     infer<kFloats, describe_gaussian>,
+     Samples{"shape=[3,4] mean=0.0 std=1.0 seed=1 dtype=key", "shape=[2048,1024] dtype=key"}},
+    {kSince1_0, kPaddleTraining, kComposite,
      "full_like(Tensor x, Scalar value, DataType dtype = undefined) -> (Tensor out)",
      "A tensor of one value, with the shape of `x`, and by default its dtype. The data of `x` is "
      "not read.",
-     infer<describe_full_like>},
+     infer<kAllDtypes, describe_full_like>, Samples{"x=[3,4] value=2.5", "x=[2048,1024] value=1"}},
 };
 
 }  // namespace
 
-Definitions creation_ops() { return all_of(kCreationOps); }
+OpRows creation_ops() { return rows_of(kCreationOps); }
 
 }  // namespace pdplug

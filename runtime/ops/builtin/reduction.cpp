@@ -1,17 +1,19 @@
 // The ops that combine the elements along some axes.
-#include "ops/builtin/definition.hpp"
+#include "ops/builtin/row.hpp"
 
 namespace pdplug {
 namespace {
 
-// No axes means all of them. `picked` names the element that an empty axis would lack.
-DimArray reduced_dims(Input x, Dims axes, bool keep, const char* picked = nullptr) {
+// Returns the shape that is left when `axes` are reduced, or all axes if none is given. An op that
+// selects an element names it in `selected`, such as "greatest", and then an empty axis is an
+// error.
+DimArray reduced_dims(Input x, Dims axes, bool keep_dims, const char* selected = nullptr) {
   DimArray dims;
   for (size_t d = 0; d < x.rank(); ++d) {
-    const bool goes = axes.empty() || contains(axes, static_cast<int64_t>(d));
-    if (goes && picked && x.dim(d) == 0)
-      x.refuse_shape(", so its axis ", d, " has no ", picked, " element");
-    if (!goes || keep) dims.push_back(goes ? 1 : x.dim(d));
+    const bool is_reduced = axes.empty() || contains(axes, static_cast<int64_t>(d));
+    if (is_reduced && selected && x.dim(d) == 0)
+      x.refuse_shape(", so its axis ", d, " has no ", selected, " element");
+    if (!is_reduced || keep_dims) dims.push_back(is_reduced ? 1 : x.dim(d));
   }
   return dims;
 }
@@ -21,44 +23,44 @@ DimArray given_axes(const OpArguments& op) {
 }
 
 void describe_sum(const OpArguments& op) {
-  const Input x = op.input(0).of(kOrdered);
+  const Input x = op.input(0).require_dtype(op.dtypes());
   const bool widens = x.dtype() == PD_DTYPE_BOOL || x.dtype() == PD_DTYPE_INT32;  // Paddle's rule
   const PD_DataType dtype = op.attr(1).dtype(widens ? PD_DTYPE_INT64 : x.dtype());
-  op.describe(0, kOrdered.has(dtype) ? dtype : op.attr(1).dtype(kOrdered),
+  op.describe(0, op.dtypes().has(dtype) ? dtype : op.attr(1).dtype(op.dtypes()),
               reduced_dims(x, given_axes(op), op.attr(2).flag()));
 }
 
-void describe_reduced(const OpArguments& op, Input x, const char* picked) {
-  op.describe(0, x.dtype(), reduced_dims(x, given_axes(op), op.attr(1).flag(), picked));
+void describe_reduced(const OpArguments& op, Input x, const char* selected) {
+  op.describe(0, x.dtype(), reduced_dims(x, given_axes(op), op.attr(1).flag(), selected));
 }
 void describe_mean(const OpArguments& op) {
-  describe_reduced(op, op.input(0).of(kFloats), nullptr);
+  describe_reduced(op, op.input(0).require_dtype(op.dtypes()), nullptr);
 }
 void describe_max(const OpArguments& op) {
-  describe_reduced(op, op.input(0).of(kOrdered), "greatest");
+  describe_reduced(op, op.input(0).require_dtype(op.dtypes()), "greatest");
 }
 void describe_min(const OpArguments& op) {
-  describe_reduced(op, op.input(0).of(kOrdered), "least");
+  describe_reduced(op, op.input(0).require_dtype(op.dtypes()), "least");
 }
 
 void describe_mean_grad(const OpArguments& op) {
-  const Input x = op.input(0).of(kFloats);
+  const Input x = op.input(0).require_dtype(op.dtypes());
   const DimArray axes = op.attr(2).flag() ? DimArray() : given_axes(op);
-  op.input(1).typed_as(x).shaped(reduced_dims(x, axes, op.attr(1).flag()));
+  op.input(1).require_dtype_of(x).require_shape(reduced_dims(x, axes, op.attr(1).flag()));
   op.describe_like(0, x);
 }
 
 void describe_mean_all(const OpArguments& op) {
-  op.describe(0, op.input(0).of(kFloats).dtype(), {});
+  op.describe(0, op.input(0).require_dtype(op.dtypes()).dtype(), {});
 }
 
 void describe_mean_all_grad(const OpArguments& op) {
-  op.input(1).typed_as(op.input(0).of(kFloats)).with_elements(1);
+  op.input(1).require_dtype_of(op.input(0).require_dtype(op.dtypes())).require_elements(1);
   op.describe_like(0, op.input(0));
 }
 
 void describe_argmax(const OpArguments& op) {
-  const Input x = op.input(0).of(kOrdered);
+  const Input x = op.input(0).require_dtype(op.dtypes());
   DimArray axes;
   if (!op.attr(2).flag())
     axes.push_back(static_cast<int64_t>(op.attr(0).axis_of(x, x.axis_count())));
@@ -70,52 +72,71 @@ void describe_argmax(const OpArguments& op) {
 }
 
 void describe_cumsum(const OpArguments& op) {
-  const Input x = op.input(0).of(kNumbers);
+  const Input x = op.input(0).require_dtype(op.dtypes());
   const int64_t count = x.tensor().numel();
   const bool flattens = op.attr(1).flag();
   if (!flattens) op.attr(0).axis_of(x, x.axis_count());
   op.describe(0, x.dtype(), flattens ? Dims(&count, 1) : x.dims());
 }
 
-constexpr Definition kReductionOps[] = {
-    {kTransformers,
+constexpr Samples kReductionSamples{"x=[2,3,4] axis=[1]; x=[2,4,5,5] axis=[0,2]",
+                                    "x=[2048,1024] axis=[1]"};
+
+constexpr OpRow kReductionOps[] = {
+    {kSince1_0, kTransformers, kCore,
      "sum(Tensor x, IntArray axis = [], DataType dtype = undefined, bool keepdim = false) "
      "-> (Tensor out)",
      "No axes means all. With a `dtype`, the kernel casts each element to it first; without, bool "
      "and int32 give "
      "int64.",
-     infer<describe_sum>},
-    {kTransformers, "mean(Tensor x, IntArray axis = [], bool keepdim = false) -> (Tensor out)",
-     "No axes means all. The mean of nothing is NaN.", infer<describe_mean>},
-    {kTransformers, "max(Tensor x, IntArray axis = [], bool keepdim = false) -> (Tensor out)",
-     "The greatest element. No axes means all. A NaN wins.", infer<describe_max>},
-    {kTransformers, "min(Tensor x, IntArray axis = [], bool keepdim = false) -> (Tensor out)",
-     "The least element. No axes means all. A NaN wins.", infer<describe_min>},
-    {kTransformers,
+     infer<kNumbersAndBool, describe_sum>, kReductionSamples},
+    {kSince1_0, kTransformers, kComposite,
+     "mean(Tensor x, IntArray axis = [], bool keepdim = false) -> (Tensor out)",
+     "No axes means all. The mean of nothing is NaN.", infer<kFloats, describe_mean>,
+     kReductionSamples},
+    {kSince1_0, kTransformers, kCore,
+     "max(Tensor x, IntArray axis = [], bool keepdim = false) -> (Tensor out)",
+     "The greatest element. No axes means all. A NaN wins.", infer<kNumbersAndBool, describe_max>,
+     Samples{"x=[2,3,4]; x=[2,4,5,5] axis=[0,2]", "x=[2048,1024] axis=[1]"}},
+    {kSince1_0, kTransformers, kComposite,
+     "min(Tensor x, IntArray axis = [], bool keepdim = false) -> (Tensor out)",
+     "The least element. No axes means all. A NaN wins.", infer<kNumbersAndBool, describe_min>,
+     Samples{"x=[2,3,4] axis=[-1] keepdim=true; x=[2,4,5,5] axis=[0,2]", "x=[2048,1024] axis=[1]"}},
+    {kSince1_0, kTransformers, kComposite,
      "argmax(Tensor x, Scalar axis = -1, bool keepdims = false, bool flatten = false, "
      "DataType dtype = int64) -> (Tensor out)",
      "The index of the first NaN, or else of the first greatest element. `flatten` searches the "
      "whole tensor.",
-     infer<describe_argmax>},
-    {kTransformers,
+     infer<kNumbersAndBool, describe_argmax>,
+     Samples{"x=[2,3,4] axis=1; x=[3,4] axis=0 keepdims=true flatten=true", "x=[2048,1024]"}},
+    {kSince1_0, kTransformers, kCore,
      "cumsum(Tensor x, Scalar axis = -1, bool flatten = false, bool exclusive = false, "
      "bool reverse = false) -> (Tensor out)",
      "Running sums, in the dtype of `x`. `exclusive` leaves each element out of its own sum, and "
      "`flatten` makes `x` a vector first.",
-     infer<describe_cumsum>},
-    {kPaddleTraining,
+     infer<kNumbers, describe_cumsum>,
+     Samples{"x=[2,3,4] axis=1 exclusive=true reverse=true; "
+             "x=[2,3,4] axis=1; "
+             "x=[3,4] axis=0 flatten=true exclusive=true",
+             "x=[2048,1024]"}},
+    {kSince1_0, kPaddleTraining, kComposite,
      "mean_grad(Tensor x, Tensor out_grad, IntArray axis = [], bool keepdim = false, "
      "bool reduce_all = false) -> (Tensor x_grad)",
      "The gradient of `mean`. `reduce_all` stands for every axis. The data of `x` is not read.",
-     infer<describe_mean_grad>},
-    {kPaddleTraining, "mean_all(Tensor x) -> (Tensor out)",
-     "`mean` over every axis. Paddle's losses end with it.", infer<describe_mean_all>},
-    {kPaddleTraining, "mean_all_grad(Tensor x, Tensor out_grad) -> (Tensor x_grad)",
-     "The gradient of `mean_all`. The data of `x` is not read.", infer<describe_mean_all_grad>},
+     infer<kFloats, describe_mean_grad>,
+     Samples{"x=[3,4] out_grad=[3] axis=[1]", "x=[2048,1024] out_grad=[2048] axis=[1]"}},
+    {kSince1_0, kPaddleTraining, kComposite, "mean_all(Tensor x) -> (Tensor out)",
+     "`mean` over every axis. Paddle's losses end with it.", infer<kFloats, describe_mean_all>,
+     Samples{"x=[2,3,4]", "x=[2048,1024]"}},
+    {kSince1_0, kPaddleTraining, kComposite,
+     "mean_all_grad(Tensor x, Tensor out_grad) -> (Tensor x_grad)",
+     "The gradient of `mean_all`. The data of `x` is not read.",
+     infer<kFloats, describe_mean_all_grad>,
+     Samples{"x=[3,4] out_grad=[]", "x=[2048,1024] out_grad=[1]"}},
 };
 
 }  // namespace
 
-Definitions reduction_ops() { return all_of(kReductionOps); }
+OpRows reduction_ops() { return rows_of(kReductionOps); }
 
 }  // namespace pdplug

@@ -7,6 +7,10 @@ from pathlib import Path
 import command_surface
 import python_surface
 
+# Released settings that now have nothing to choose between. A program may still set them.
+# PDPLUG_ONEDNN named the library that 1.0 used for matrix products.
+WITHOUT_EFFECT = {"PDPLUG_ONEDNN"}
+
 
 def environment_variables(root: Path) -> list[str]:
     suffixes = (".c", ".cpp", ".cu", ".h", ".hpp", ".py")
@@ -20,7 +24,7 @@ def environment_variables(root: Path) -> list[str]:
 
 def installed_files(prefix: Path) -> list[str]:
     files = [str(path.relative_to(prefix)) for path in prefix.rglob("*") if not path.is_dir()]
-    private_or_optional = re.compile(r"/detail/|/templates/|cuda|dnn", re.IGNORECASE)
+    private_or_optional = re.compile(r"/detail/|/templates/|cuda", re.IGNORECASE)
     return sorted(file for file in files if not private_or_optional.search(file))
 
 
@@ -39,4 +43,5 @@ def lost(release: Path, name: str, today: list[str]) -> list[str]:
     """The lines of a release's surface that no longer hold."""
     keeps = python_surface.keeps if name == "python" else operator.eq
     released = (release / f"surface/{name}.txt").read_text().splitlines()
-    return [old for old in released if not any(keeps(new, old) for new in today)]
+    needed = [old for old in released if old not in WITHOUT_EFFECT]
+    return [old for old in needed if not any(keeps(new, old) for new in today)]

@@ -1,5 +1,5 @@
-// A bound call, and a call by name that has been made before, take short cuts. Every check and
-// every choice must still be made.
+// A call that has been made before uses a cached plan. Every check and every choice must still be
+// made.
 #include <thread>
 
 #include "support/support.hpp"
@@ -19,7 +19,69 @@ float answer_for(const Tensor& x) {
   return values(out)[0];
 }
 
+int inferences = 0;
+
+void infer_repeat(pd::MetaRef x, int64_t times, pd::MetaMut out) {
+  ++inferences;
+  out.set(x.dtype(), {x.shape()[0] * times});
+}
+
+void repeat(pd::Context context, pd::TensorRef x, int64_t, pd::TensorMut out) {
+  float* result = context.allocate<float>(out);
+  for (int64_t i = 0; i < out.size(); ++i) result[i] = x.data<float>()[i % x.size()];
+}
+
+// Makes more plans than the cache holds, while its own plan is in use.
+void crowd_out(pd::Context context, pd::TensorRef x, int64_t times, pd::TensorMut out) {
+  for (int64_t size = 1; size < 3000; ++size) pd::call("abs", {counting({size})});
+  repeat(context, x, times, out);
+}
+
+void load_repeating_ops() {
+  static const PD_PluginInfo& loaded = load_cpp_plugin([](pd::Plugin& plugin) {
+    plugin.op<infer_repeat>("repeat_impure(Tensor x, int64 times) -> (Tensor out)");
+    plugin.kernel<repeat, float>("repeat_impure");
+    plugin.op<infer_repeat>("repeat_pure(Tensor x, int64 times) -> (Tensor out)",
+                            PD_OP_PURE_INFERENCE);
+    plugin.kernel<repeat, float>("repeat_pure");
+    plugin.op<infer_repeat>("repeat_crowded(Tensor x, int64 times) -> (Tensor out)",
+                            PD_OP_PURE_INFERENCE);
+    plugin.kernel<crowd_out, float>("repeat_crowded");
+  });
+  REQUIRE(loaded.kernel_count == 3);
+}
+
 }  // namespace
+
+TEST_CASE("a plugin's inference runs for each call, unless the plugin says that it is pure") {
+  load_repeating_ops();
+  const Tensor x = counting({2});
+  for (const auto& [op, expected] : {std::pair("repeat_impure", 6), std::pair("repeat_pure", 3)}) {
+    inferences = 0;
+    for (int round = 0; round < 2; ++round) {
+      CHECK(values(pd::call(op, {x}, {{"times", 2}})) == Floats{0, 1, 0, 1});
+      CHECK(values(pd::call(op, {x}, {{"times", 1}})) == Floats{0, 1});
+      CHECK(values(pd::call(op, {counting({3})}, {{"times", 1}})) == Floats{0, 1, 2});
+    }
+    CHECK(inferences == expected);
+  }
+}
+
+TEST_CASE("a plan outlasts the calls that its kernel makes") {
+  load_repeating_ops();
+  for (int round = 0; round < 3; ++round)
+    CHECK(values(pd::call("repeat_crowded", {counting({2})}, {{"times", 2}})) ==
+          Floats{0, 1, 0, 1});
+}
+
+TEST_CASE("plans for tensors of one size and different shapes are told apart") {
+  for (int round = 0; round < 2; ++round) {
+    for (const int64_t rows : {1, 2, 3, 4, 6, 12}) {
+      const Tensor sums = pd::call("sum", {filled(1, {rows, 12 / rows})}, {{"axis", {0}}});
+      CHECK(values(sums) == Floats(12 / rows, float(rows)));
+    }
+  }
+}
 
 TEST_CASE("a repeated elementwise call still checks shapes, dtypes and overlap") {
   const Tensor x = counting({4});

@@ -89,7 +89,7 @@ TEST_CASE_METHOD(Terse, "a read raises the failure of the stream that made the v
 TEST_CASE_METHOD(Terse, "a failure outlives its stream") {
   const Tensor bad = failed_copy_on(pd::Stream(place));
   CHECK_FAILS(values(bad), DEVICE, "the copy went wrong");
-  static C_Stream const theirs = reinterpret_cast<C_Stream>(7);
+  static auto* const theirs = reinterpret_cast<C_Stream>(7);
   CHECK_FAILS(values(failed_copy_on({place, theirs})), DEVICE, "the copy went wrong");
   place.synchronize();
 }

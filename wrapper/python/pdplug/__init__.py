@@ -22,6 +22,7 @@ __all__ = [
     "devices",
     "empty",
     "empty_cache",
+    "find_op",
     "from_dlpack",
     "get_include",
     "load_plugin",
@@ -56,6 +57,14 @@ def _load_all_plugins(with_simulator: bool) -> None:
         import warnings
 
         warnings.warn(str(error), RuntimeWarning, stacklevel=3)
+
+
+def find_op(name: str) -> _core.Op:
+    """The op of a qualified name, such as "vendor::axpy" or "pdplug::add", on every device.
+
+    A bare name gives what `pdplug.ops` has. An unknown one raises AttributeError.
+    """
+    return _core.find_op(name)
 
 
 def synchronize(device: _Device | None = None) -> None:

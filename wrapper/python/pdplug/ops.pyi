@@ -1,4 +1,4 @@
-# Written by `./dev generate` from the ops' schemas; do not edit.
+# Written by `./dev generate` from the ops' rows; do not edit.
 from collections.abc import Sequence
 from typing import Any, overload
 
@@ -806,6 +806,10 @@ def sgd(
     *,
     out: tuple[_Input | None, _Input | None],
 ) -> tuple[Any, Any]: ...
+@overload
+def sin(x: _Input, *, out: None = None) -> Tensor: ...
+@overload
+def sin[T: _Input](x: _Input, *, out: T) -> T: ...
 @overload
 def slice(
     input: _Input,

@@ -55,17 +55,17 @@ bool is_our_export(const Managed& managed) {
   return managed.deleter == our_deleter;
 }
 
-// The runtime may let go of a tensor on any thread, and after Python has ended. It gets a stand-in
+// The runtime may let go of a tensor on any thread, and after Python has ended. It gets a proxy
 // whose deleter makes that safe for the producer.
 template <class Managed>
-void release_stand_in(Managed* stand_in) {
-  const std::unique_ptr<Managed> freed(stand_in);
+void release_proxy(Managed* proxy) {
+  const std::unique_ptr<Managed> freed(proxy);
   release_with_gil(
       [](void* owner) {
         auto* original = static_cast<Managed*>(owner);
         original->deleter(original);
       },
-      stand_in->manager_ctx);
+      proxy->manager_ctx);
 }
 
 // On failure `managed` is still the caller's.
@@ -89,11 +89,11 @@ pd::Tensor adopt(Managed* managed, Copy copy) {
       const WithoutGil unlocked;  // the runtime looks at the original, which may wait for a copy
       return pd::Tensor::from_dlpack(managed);
     }
-    auto stand_in = std::make_unique<Managed>(*managed);
-    stand_in->manager_ctx = managed;
-    stand_in->deleter = release_stand_in<Managed>;
-    pd::Tensor tensor = pd::Tensor::from_dlpack(stand_in.get());
-    std::ignore = stand_in.release();
+    auto proxy = std::make_unique<Managed>(*managed);
+    proxy->manager_ctx = managed;
+    proxy->deleter = release_proxy<Managed>;
+    pd::Tensor tensor = pd::Tensor::from_dlpack(proxy.get());
+    std::ignore = proxy.release();
     return tensor;
   });
 }

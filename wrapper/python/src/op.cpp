@@ -3,10 +3,10 @@
 
 #include <structmember.h>
 
+#include "attributes.hpp"
 #include "call.hpp"
-#include "common/op_info.hpp"
-#include "plain_call.hpp"
-#include "small_vector.hpp"
+#include "import.hpp"
+#include "names.hpp"
 
 namespace pdplug::python {
 namespace {
@@ -15,7 +15,10 @@ struct OpObject {
   PyObject base;
   vectorcallfunc vectorcall;
   const PD_OpInfo* info;
-  PyObject* keywords;  // interned: the inputs, the attributes, "out" and "device"
+  const char* name;     // bare or qualified, as it was asked for
+  PyObject* keywords;   // interned: the inputs, the attributes, "out" and "device"
+  size_t plugins_seen;  // by has_namesakes()
+  PyObject* namesakes;  // the ops of this bare name by qualified name, or null while it is alone
 };
 
 PyTypeObject* op_type = nullptr;
@@ -35,55 +38,113 @@ size_t keyword_position(const OpObject& op, PyObject* keyword) {
                op.info->signature);
 }
 
-[[gnu::noinline]] PyObject* vectorcall_op(PyObject* self, PyObject* const* values,
-                                          size_t flagged_count, PyObject* keywords) noexcept try {
-  const OpObject& op = as_op(self);
-  const size_t declared = op.info->input_count + op.info->attr_count;
-  const auto positional = static_cast<size_t>(PyVectorcall_NARGS(flagged_count));
-  if (positional > declared) {
-    throw_python(PyExc_TypeError, "got ", positional, " positional arguments for ",
-                 op.info->signature);
+nb::object find_op(const nb::str& name);
+
+[[gnu::cold, gnu::noinline]] void look_for_namesakes(OpObject& op) {
+  for (; const PD_PluginInfo* plugin = PD_GetPluginAt(op.plugins_seen); ++op.plugins_seen) {
+    for (size_t i = 0; i < plugin->kernel_count && !op.namesakes; ++i) {
+      const PD_OpInfo* other = plugin->kernels[i]->definition;
+      if (other != op.info && std::string_view(other->name) == op.name)
+        op.namesakes = nb::dict().release().ptr();
+    }
   }
+}
+
+// Whether another op has this one's name. Any plugin that is loaded may bring one.
+bool has_namesakes(OpObject& op) {
+  if (PD_GetPluginAt(op.plugins_seen)) look_for_namesakes(op);
+  return op.namesakes != nullptr;
+}
+
+// Where a call runs: on its `device`, or else on that of its first tensor. Null is the host.
+PD_Place* place_of_call(PyObject* const* values, size_t positional, PyObject* keywords) {
+  const size_t count = positional + (keywords ? PyTuple_GET_SIZE(keywords) : 0);
+  for (size_t i = positional; i < count; ++i) {
+    const std::string_view keyword = text_of(PyTuple_GET_ITEM(keywords, i - positional));
+    if (keyword == "device" && is_given(values[i])) return to_place(values[i]).handle();
+  }
+  for (size_t i = 0; i < count; ++i) {
+    nb::object value = nb::borrow(values[i]);
+    if (is_sequence(values[i]) && nb::len(value) > 0) value = value[0];
+    if (has_dlpack(value)) return place_of_tensor(value).handle();
+  }
+  return nullptr;
+}
+
+// The arguments are read by the signature of the op that the name means on the call's device.
+[[gnu::cold, gnu::noinline]] nb::object namesake_for(const OpObject& op, PyObject* const* values,
+                                                     size_t positional, PyObject* keywords) {
+  PD_Place* place = place_of_call(values, positional, keywords);
+  const nb::str name(pd::checked(PD_GetOpOn, op.name, place)->qualified_name);
+  const auto known = nb::borrow<nb::dict>(op.namesakes);
+  if (!known.contains(name)) known[name] = find_op(name);
+  return known[name];
+}
+
+[[gnu::noinline]] nb::object parse_and_call(const OpObject& op, const char* name,
+                                            PyObject* const* values, size_t positional,
+                                            PyObject* keywords) {
+  const PD_OpInfo& info = *op.info;
+  const size_t declared = info.input_count + info.attr_count;
+  if (positional > declared)
+    throw_python(PyExc_TypeError, "got ", positional, " positional arguments for ", info.signature);
   SmallVector<PyObject*, 16> arguments(declared + 2, nullptr);
   std::copy_n(values, positional, arguments.begin());
   for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); ++i) {
     PyObject* keyword = PyTuple_GET_ITEM(keywords, i);
     if (std::exchange(arguments[keyword_position(op, keyword)], values[positional + i]))
-      throw_python(PyExc_TypeError, "'", text_of(keyword), "' is given twice in ", op.info->name);
+      throw_python(PyExc_TypeError, "'", text_of(keyword), "' is given twice in ", info.name);
   }
-  return call_op(*op.info, arguments.data(), arguments[declared], arguments[declared + 1])
-      .release()
-      .ptr();
+  Attributes attributes(info);
+  for (size_t i = info.input_count; i < declared; ++i) {
+    if (is_given(arguments[i])) attributes.add(*info.args[i], arguments[i]);
+  }
+  PyObject* device = arguments[declared + 1];
+  PD_Place* place = is_given(device) ? to_place(device).handle() : nullptr;
+  return call_op<kAnyArguments>({info, name, attributes.data(), attributes.size(), place},
+                                arguments.data(), arguments[declared]);
+}
+
+// `InputCount` is as for call_op().
+template <size_t InputCount>
+PyObject* vectorcall_op(PyObject* self, PyObject* const* values, size_t flagged_count,
+                        PyObject* keywords) noexcept try {
+  OpObject& op = as_op(self);
+  const auto positional = static_cast<size_t>(PyVectorcall_NARGS(flagged_count));
+  if (has_namesakes(op)) {
+    // The bare name is still the one called, so that two equal claims on it are reported.
+    const nb::object meant = namesake_for(op, values, positional, keywords);
+    return parse_and_call(as_op(meant.ptr()), op.name, values, positional, keywords)
+        .release()
+        .ptr();
+  }
+  if constexpr (InputCount != kAnyArguments) {
+    // `op(inputs...)` and `op(inputs..., out=tensor)` need no parsing.
+    const bool has_out =
+        keywords && Py_SIZE(keywords) == 1 && PyTuple_GET_ITEM(keywords, 0) == out_keyword;
+    if (positional == InputCount && (has_out || !keywords)) {
+      PyObject* out = has_out ? values[InputCount] : nullptr;
+      return call_op<InputCount>({*op.info, op.name}, values, out).release().ptr();
+    }
+  }
+  return parse_and_call(op, op.name, values, positional, keywords).release().ptr();
 } catch (...) {
   set_python_error_from_exception();
   return nullptr;
 }
 
-// For an op that has plain calls. Those are spelt `op(inputs...)` or `op(inputs..., out=tensor)`.
-template <size_t InputCount>
-[[gnu::flatten]] PyObject* vectorcall_plain_op(PyObject* self, PyObject* const* values,
-                                               size_t flagged_count, PyObject* keywords) noexcept {
-  const bool has_out =
-      keywords && Py_SIZE(keywords) == 1 && PyTuple_GET_ITEM(keywords, 0) == out_keyword;
-  if (PyVectorcall_NARGS(flagged_count) == InputCount && (has_out || !keywords)) {
-    PyObject* out = has_out ? values[InputCount] : nullptr;
-    PyObject* result = try_plain_call<InputCount>(*as_op(self).info, values, out);
-    if (result != Py_NotImplemented) return result;
-  }
-  return vectorcall_op(self, values, flagged_count, keywords);
-}
-
 vectorcallfunc entry_for(const PD_OpInfo& op) {
-  constexpr vectorcallfunc kByInputCount[] = {vectorcall_op, vectorcall_plain_op<1>,
-                                              vectorcall_plain_op<2>, vectorcall_plain_op<3>};
-  const bool has_plain_calls =
+  constexpr vectorcallfunc kByInputCount[] = {vectorcall_op<kAnyArguments>, vectorcall_op<1>,
+                                              vectorcall_op<2>, vectorcall_op<3>};
+  const bool is_fixed =
       op.output_count == 1 && op.input_count < std::size(kByInputCount) && !op_info::has_lists(op);
-  return kByInputCount[has_plain_calls ? op.input_count : 0];
+  return kByInputCount[is_fixed ? op.input_count : 0];
 }
 
 void deallocate_op(PyObject* self) {
   PyTypeObject* type = Py_TYPE(self);
   Py_XDECREF(as_op(self).keywords);
+  Py_XDECREF(as_op(self).namesakes);
   type->tp_free(self);
   Py_DECREF(type);
 }
@@ -136,6 +197,7 @@ nb::object find_op(const nb::str& name) {
   OpObject& op = as_op(result.ptr());
   op.vectorcall = entry_for(*info);
   op.info = info;
+  op.name = std::string_view(info->name) == text_of(name) ? info->name : info->qualified_name;
   op.keywords = owned(PyList_AsTuple(keywords.ptr())).release().ptr();
   return result;
 }

@@ -1,72 +1,80 @@
-// The tensors of one op call, and the stream that it runs on.
+// The tensors of one call, as the runtime's handles.
 //
-// Another library's tensor is borrowed when nothing can free it too early: on the host, where the
-// call finishes its work, and on the producer's own stream, which orders its frees. Otherwise it is
-// imported, and the runtime holds it until the work is done. A tensor of pdplug.torch's is neither:
-// its storage is the runtime's own.
+// A pdplug.Tensor has its own handle. Another library's host tensor is borrowed for the call, which
+// finishes its work before it returns. Any other tensor is left to exchanged_operands.hpp.
 #pragma once
 
-#include <pdplug/tensor.hpp>
-
-#include "producer.hpp"
-#include "small_vector.hpp"
+#include "exchanged_operands.hpp"
 #include "tensor.hpp"
 
 namespace pdplug::python {
 
 class Operands {
  public:
-  Operands() = default;
+  // `op` is for messages.
+  explicit Operands(const char* op) : op_(op) {}
   Operands(const Operands&) = delete;
   Operands& operator=(const Operands&) = delete;
-  ~Operands();
-
-  // `object` must outlive this. `name` is for messages.
-  void add(PyObject* object, const char* name, bool written) {
-    operands_.push_back({object, name, nullptr, nullptr, written, Hold::kNone});
+  [[gnu::always_inline]] ~Operands() {
+    for (const Loan& loan : loans_) {
+      // A device may still use borrowed memory. Deleting the handle waits for that.
+      if (*loan.home || (may_take_long_ && loan.is_borrowed)) {
+        PD_DeleteTensor(loan.handle);
+      } else {
+        *loan.home = loan.handle;
+      }
+    }
   }
 
-  // Gets a handle for each operand, and makes the launch stream current until this is destroyed.
-  void acquire(const char* op);
+  // Sets `handle`, at once or in acquire(). It and `object` must outlive this.
+  [[gnu::always_inline]] void add(PyObject* object, const char* name, bool written,
+                                  PD_Tensor*& handle) {
+    TensorObject* own = TensorObject::of(object);
+    if (!own) return add_foreign(object, name, written, handle);
+    may_take_long_ |= !own->is_quick();
+    handle = written ? take_writer(*own) : own->handle();
+  }
 
-  // In the order of adding.
-  PD_Tensor* handle(size_t index) { return operands_[index].handle; }
+  // After the last add(). Makes the launch stream current until this is destroyed.
+  void acquire() {
+    if (exchanged_) may_take_long_ |= exchanged_->acquire(op_);
+  }
 
   bool may_take_long() const { return may_take_long_; }
 
   // Whether a kernel gave `result` the memory of a borrowed operand, which it must not keep.
   bool is_borrowed_by(pd::TensorRef result);
 
-  // Makes the producers that work on other streams wait for the launch. For one that gives no
-  // stream and whose tensor was written, the host waits instead.
-  void hand_back();
+  // After the launch: see ExchangedOperands.
+  void hand_back() {
+    if (exchanged_) exchanged_->hand_back();
+  }
 
  private:
-  enum class Hold : uint8_t { kNone, kOwned, kBorrowed };
-  struct Operand {
-    PyObject* object;
-    const char* name;
+  // Making a handle costs as much as a small call, so handles are kept between calls. A call takes
+  // one from its `home` and puts it back. Meanwhile another thread, or Python code that a kernel
+  // runs, finds the home empty and makes its own. The GIL guards every home.
+  struct Loan {
     PD_Tensor* handle;
-    DLManagedTensorVersioned* lender;
-    bool written;
-    Hold hold;
+    PD_Tensor** home;
+    bool is_borrowed;
   };
 
-  void use_own(Operand& operand, const TensorObject& tensor);
-  void use_exchange_api(Operand& operand, const Producer& producer);
-  void use_import(Operand& operand);
-  void borrow(Operand& operand, pd::Place place, const Memory& memory);
-  bool launches_on_stream_of(const Producer& producer, DLDevice device, pd::Place place);
+  // A handle that is written may have no other user, and other threads can see the tensor's own.
+  [[gnu::always_inline]] PD_Tensor* take_writer(TensorObject& tensor) {
+    tensor.note_write();
+    loans_.push_back({std::exchange(tensor.writer, nullptr), &tensor.writer, false});
+    PD_Tensor*& handle = loans_.back().handle;
+    return handle ? handle : handle = shared(tensor).release();
+  }
 
-  SmallVector<Operand> operands_;
+  void add_foreign(PyObject* object, const char* name, bool written, PD_Tensor*& handle);
+  PD_Tensor* borrow_host_memory(const Memory& memory);
+
+  const char* op_;
   bool may_take_long_ = false;
-
-  PD_Place* launch_place_ = nullptr;
-  PD_Stream launch_stream_ = nullptr;
-  PD_Stream previous_stream_ = nullptr;
-  const DLPackExchangeAPI* api_on_launch_stream_ = nullptr;
-  SmallVector<PD_Stream, 2> other_streams_;
-  PD_Place* place_to_wait_for_ = nullptr;
+  SmallVector<Loan, 4> loans_;
+  std::unique_ptr<ExchangedOperands> exchanged_;
 };
 
 }  // namespace pdplug::python

@@ -43,14 +43,11 @@ const DLPackExchangeAPI* find_exchange_api(nb::handle type) {
   Producer producer{find_exchange_api(tensor.type())};
   if (base_class(type, "numpy", "ndarray").is_valid()) {
     producer.library = Producer::Library::kNumPy;
-    producer.has_known_layout = knows_array_layout();
+    producer.is_readable_array = knows_array_layout();
   }
   if (const nb::object base = base_class(type, "torch", "Tensor"); base.is_valid()) {
     producer.library = Producer::Library::kPyTorch;
     learn_torch_methods(base);
-    // Any other subclass may answer for itself, through __torch_function__.
-    if (base.is(tensor.type()) || base_class(type, "torch.nn", "Parameter").is(tensor.type()))
-      producer.has_known_layout = producer.api && learn_torch_functions(tensor, *producer.api);
   }
   Py_INCREF(type);
   KnownType& slot = known_types[next_known_type++ % kKnownTypeCount];
@@ -90,17 +87,16 @@ Producer Producer::of(nb::handle tensor) {
 }
 
 void Producer::check_plain(nb::handle tensor, uint8_t dtype_code) const {
-  if (library == Library::kPyTorch) check_plain_torch(tensor, dtype_code, has_known_layout);
+  if (library == Library::kPyTorch) check_plain_torch(tensor, dtype_code);
 }
 
 void Producer::note_write(nb::handle tensor) const {
-  if (library == Library::kPyTorch) bump_torch_version(tensor, has_known_layout);
+  if (library == Library::kPyTorch) bump_torch_version(tensor);
 }
 
 DLTensor Producer::borrow(nb::handle tensor) const {
   DLTensor view{};
-  if (library != Library::kPyTorch || !has_known_layout || !describe_torch(tensor, view))
-    check_exchange(api->dltensor_from_py_object_no_sync(tensor.ptr(), &view), "export");
+  check_exchange(api->dltensor_from_py_object_no_sync(tensor.ptr(), &view), "export");
   check_plain(tensor, view.dtype.code);
   return view;
 }

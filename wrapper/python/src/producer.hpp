@@ -49,16 +49,21 @@ struct Producer {
     return library == Library::kPyTorch && device.device_type == kDLExtDev;
   }
 
+  // Whether borrow() will do. Only take() can say that a tensor is read-only, which a PyTorch
+  // tensor never is.
+  bool can_lend(bool to_write) const {
+    return api && api->dltensor_from_py_object_no_sync &&
+           (!to_write || library == Library::kPyTorch);
+  }
+
   // These three need `api`, and wait for nothing.
   DLTensor borrow(nb::handle tensor) const;
   ManagedPtr take(nb::handle tensor) const;
   PD_Stream work_stream(DLDevice device, pd::Place place) const;
 
-  bool is_readable_array() const { return library == Library::kNumPy && has_known_layout; }
-
   const DLPackExchangeAPI* api = nullptr;
   Library library = Library::kOther;
-  bool has_known_layout = false;  // its objects can be read with no call to Python
+  bool is_readable_array = false;  // see numpy_array.hpp
 };
 
 // Raises BufferError if no plugin has the device.

@@ -29,6 +29,7 @@ class SmallVector {
   T* data() { return items_; }
   T* begin() { return items_; }
   T* end() { return items_ + size_; }
+  T& back() { return items_[size_ - 1]; }
   T& operator[](size_t index) { return items_[index]; }
 
  private:

@@ -5,7 +5,6 @@
 #include "export.hpp"
 #include "names.hpp"
 #include "operands.hpp"
-#include "plain_call.hpp"
 
 namespace pdplug::python {
 namespace {
@@ -43,30 +42,31 @@ TensorObject make_empty(nb::handle shape, nb::handle dtype, nb::handle device) {
   return TensorObject({place, type, dims});
 }
 
-nb::object copy_into(const TensorObject& self, nb::handle source, bool non_blocking) {
-  nb::object target = nb::find(self);
-  Operands operands;
-  operands.add(target.ptr(), "self", true);
-  operands.add(source.ptr(), "source", false);
-  operands.acquire("copy_");
+[[gnu::flatten]] nb::object copy_into(nb::handle self, nb::handle source, bool non_blocking) {
+  PD_Tensor* to = nullptr;
+  PD_Tensor* from = nullptr;
+  Operands operands("copy_");
+  operands.add(source.ptr(), "source", false, from);
+  operands.add(self.ptr(), "self", true, to);
+  operands.acquire();
   {
     const WithoutGil unlocked(operands.may_take_long());
-    pd::TensorMut(operands.handle(0)).copy_from(pd::TensorRef(operands.handle(1)), non_blocking);
+    pd::TensorMut(to).copy_from(pd::TensorRef(from), non_blocking);
   }
   operands.hand_back();
-  return target;
+  return nb::borrow(self);
 }
 
 PyObject* general_copy = nullptr;  // copy_into, with nanobind to read its arguments
 
 PyObject* copy_method(PyObject* self, PyObject* const* values, Py_ssize_t count,
-                      PyObject* keywords) {
-  if (count == 1 && !keywords) {
-    PyObject* result = try_plain_copy(self, values[0]);
-    if (result != Py_NotImplemented) return result;
-  }
-  const nb::object bound = nb::steal(PyMethod_New(general_copy, self));
-  return bound.is_valid() ? PyObject_Vectorcall(bound.ptr(), values, count, keywords) : nullptr;
+                      PyObject* keywords) noexcept try {
+  if (count == 1 && !keywords) return copy_into(self, values[0], false).release().ptr();
+  const nb::object bound = owned(PyMethod_New(general_copy, self));
+  return PyObject_Vectorcall(bound.ptr(), values, count, keywords);
+} catch (...) {
+  set_python_error_from_exception();
+  return nullptr;
 }
 
 // A plain CPython method, because nanobind's dispatch costs more than a small copy.

@@ -11,6 +11,14 @@ namespace pdplug::python {
 class TensorObject : public pd::Tensor {
  public:
   explicit TensorObject(pd::Tensor&& tensor);
+  TensorObject(TensorObject&& other) noexcept
+      : pd::Tensor(std::move(other)),
+        torch_source(std::move(other.torch_source)),
+        writer(std::exchange(other.writer, nullptr)),
+        is_quick_(other.is_quick_) {}
+  ~TensorObject() {
+    if (writer) PD_DeleteTensor(writer);
+  }
 
   // The opposite of may_take_long().
   bool is_quick() const { return is_quick_; }
@@ -29,8 +37,8 @@ class TensorObject : public pd::Tensor {
   // The PyTorch tensor whose memory this is, if it was imported from one.
   nb::object torch_source;
 
-  // A second handle, which plain_call.hpp keeps for writing.
-  std::optional<pd::Tensor> writer;
+  // A second handle, or null, which operands.hpp keeps for writing.
+  PD_Tensor* writer = nullptr;
 
  private:
   bool is_quick_;

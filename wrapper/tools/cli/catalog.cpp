@@ -1,5 +1,6 @@
 #include "catalog.hpp"
 
+#include "common/abi_version.hpp"
 #include "common/text.hpp"
 #include "console.hpp"
 
@@ -14,6 +15,24 @@ std::vector<std::string> dtype_names(const std::set<PD_DataType>& dtypes) {
   names.reserve(dtypes.size());
   for (const PD_DataType dtype : dtypes) names.emplace_back(PD_DataTypeGetName(dtype));
   return names;
+}
+
+const char* level_name(const PD_OpInfo& op) {
+  switch (op.level) {
+    case PD_OP_LEVEL_CORE:
+      return "core";
+    case PD_OP_LEVEL_COMPOSITE:
+      return "composite";
+    case PD_OP_LEVEL_FUSED:
+      return "fused";
+    default:
+      return "";
+  }
+}
+
+std::vector<std::string> flag_names(const PD_OpInfo& op) {
+  if ((op.flags & PD_OP_ELEMENTWISE) != 0) return {"elementwise"};
+  return {};
 }
 
 // One faulty device must not hide the others.
@@ -76,11 +95,19 @@ Json ops_json(const common::OpSummaries& ops) {
     Json::Members by_type;
     for (const auto& [type, dtypes] : op.dtypes)
       by_type.emplace_back(type, Json::array(dtype_names(dtypes)));
-    items.push_back(Json::object({{"name", name},
-                                  {"signature", op.info->signature},
-                                  {"summary", op.info->summary},
-                                  {"tier", op.info->tier},
-                                  {"dtypes", Json::object(by_type)}}));
+    items.push_back(Json::object(
+        {{"name", name},
+         {"signature", op.info->signature},
+         {"summary", op.info->summary},
+         {"tier", op.info->tier},
+         {"dtypes", Json::object(by_type)},
+         {"since",
+          common::AbiVersion{op.info->tier == 0 ? 0U : PD_ABI_MAJOR, op.info->since_minor}.json()},
+         {"level", level_name(*op.info)},
+         {"flags", Json::array(flag_names(*op.info))},
+         {"defined_dtypes",
+          Json::array(dtype_names({op.info->dtypes, op.info->dtypes + op.info->dtype_count}))},
+         {"samples", op.info->samples}}));
   }
   return Json::array(items);
 }

@@ -6,12 +6,16 @@ import textwrap
 from typing import Any
 
 INTRODUCTION = """\
-<!-- Written by `./dev generate` from the ops' schemas; do not edit. -->
+<!-- Written by `./dev generate` from the ops' rows; do not edit. -->
 # Op reference
 
 Write kernels in the order of the tiers, and for float32, int64 and bool before other dtypes.
 Whatever is missing runs on the CPU, and `PDPLUG_FALLBACK=report` says what that costs a program.
 [Ops and tensors](ops.md) has the rules that all ops share.
+
+Each op has a level, which does not affect a call. A *core* op is one of the few that the others can
+be made from, and a *composite* op can be made from other ops. A *fused* op is a composite that
+vendors' libraries have as one kernel.
 """
 
 TIERS = {
@@ -29,7 +33,7 @@ OTHERS = {"bool", "complex64", "complex128", "float8_e4m3fn", "float8_e5m2"}
 
 def dtype_words(names: list[str]) -> str:
     rest = set(names)
-    if rest >= FLOATS | INTEGERS | OTHERS or rest == {"any"}:
+    if rest >= FLOATS | INTEGERS | OTHERS:
         return "all"
     words = []
     for word, group in (("floats", FLOATS), ("integers", INTEGERS)):
@@ -43,7 +47,9 @@ def section(op: dict[str, Any]) -> str:
     # Lines break only between arguments.
     joined = op["signature"].replace(" ", "\0").replace(",\0", ", ").replace("\0->", " ->")
     signature = textwrap.fill(joined, 96, subsequent_indent="    ", break_on_hyphens=False)
-    summary = f"{op['summary']} Dtypes: {dtype_words(op['dtypes']['cpu'])}."
+    since = "{major}.{minor}".format(**op["since"])
+    facts = f"Dtypes: {dtype_words(op['defined_dtypes'])}. Level: {op['level']}. Since {since}."
+    summary = f"{op['summary']} {facts}"
     code = signature.replace("\0", " ")
     return f"### {op['name']}\n\n```text\n{code}\n```\n\n{summary}\n"
 

@@ -5,7 +5,7 @@ import re
 import sys
 
 HEADING = """\
-# Written by `./dev generate` from the ops' schemas; do not edit.
+# Written by `./dev generate` from the ops' rows; do not edit.
 from collections.abc import Sequence
 from typing import Any, overload
 

@@ -78,7 +78,7 @@ void launch(const char* op, c10::ArrayRef<const Tensor*> inputs, c10::ArrayRef<P
 }
 
 void scale(const Tensor& x, const at::Scalar& factor, const at::Scalar& bias, const Tensor& out) {
-  launch("scale", {&x}, {attr_of("scale", factor), attr_of("bias", bias)}, out);
+  launch("pdplug::scale", {&x}, {attr_of("scale", factor), attr_of("bias", bias)}, out);
 }
 
 class Elementwise final : public Mapping {
@@ -86,7 +86,7 @@ class Elementwise final : public Mapping {
   // `kinds` has a letter for each kind of dtype that the op takes: b, i and f. With F in place of
   // f, the others are converted to the default float. With ?, the result is bool.
   Elementwise(const std::string& aten_op, const std::string& op, const std::string& kinds)
-      : op_(op),
+      : op_("pdplug::" + op),
         takes_bool_(kinds.find('b') != kinds.npos),
         takes_integers_(kinds.find('i') != kinds.npos),
         takes_floats_(kinds.find_first_of("fF") != kinds.npos),

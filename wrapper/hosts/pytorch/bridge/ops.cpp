@@ -1,5 +1,10 @@
-// Every pdplug op, a plugin's own too, as torch.ops.pdplug.NAME. The mappings in Python call these.
+// pdplug's ops as PyTorch's:
+// - torch.ops.pdplug.NAME is the op that the name means on the tensors' device;
+// - torch.ops.pdplug.NAME.PLUGIN is that plugin's own op;
+// - torch.ops._pdplug_builtin.NAME is the built-in op. The mappings in Python call these.
 #include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
+
+#include <set>
 
 #include "bridge.hpp"
 
@@ -47,11 +52,11 @@ const char* schema_type(PD_KernelArgumentType kind) {
 }
 
 // None stands for an attribute's default. The two last arguments are the bridge's own.
-std::string schema_of(const PD_OpInfo& op) {
+std::string schema_of(const PD_OpInfo& op, const std::string& torch_name) {
   const size_t count = op.input_count + op.attr_count;
   size_t required = count;
   while (required > op.input_count && op.args[required - 1]->default_value) --required;
-  std::string text = std::string(op.name) + "(";
+  std::string text = torch_name + "(";
   for (size_t i = 0; i < count; ++i) {
     text += std::string(schema_type(op.args[i]->kind)) + (op.args[i]->default_value ? "? " : " ") +
             op.args[i]->name + (i < required ? ", " : "=None, ");
@@ -59,6 +64,15 @@ std::string schema_of(const PD_OpInfo& op) {
   text += "*, Device? on=None, bool[]? output_mask=None) -> (";
   for (size_t i = 0; i < op.output_count; ++i) text += i > 0 ? ", Tensor" : "Tensor";
   return text + ")";
+}
+
+// NAME.PLUGIN, in the characters that PyTorch allows.
+std::string overload_of(const PD_OpInfo& op) {
+  const std::string_view qualified = op.qualified_name;
+  std::string owner(qualified.substr(0, qualified.rfind("::")));
+  std::replace_if(
+      owner.begin(), owner.end(), [](unsigned char c) { return !std::isalnum(c); }, '_');
+  return std::string(op.name) + "." + owner;
 }
 
 // One call's arguments in pdplug's form, with all that they point to.
@@ -136,7 +150,8 @@ class Arguments {
 
 class OpKernel final : public c10::OperatorKernel {
  public:
-  explicit OpKernel(const PD_OpInfo& op) : op_(op) {}
+  // `name` is the op's bare or qualified one.
+  OpKernel(const PD_OpInfo& op, const char* name) : op_(op), name_(name) {}
 
   void operator()(const c10::OperatorHandle&, c10::DispatchKeySet, Stack* stack) {
     const size_t count = op_.input_count + op_.attr_count;
@@ -149,6 +164,8 @@ class OpKernel final : public c10::OperatorKernel {
     for (size_t i = op_.input_count; i < count; ++i) arguments.add_attr(*op_.args[i], given[i]);
     const c10::Device device = arguments.device.value_or(at::kCPU);
 
+    if (name_ == op_.name) check_meaning_on(device);
+
     const Values mask = given[count + 1].isList() ? given[count + 1].toListRef() : Values();
     TORCH_CHECK(mask.empty() || mask.size() == op_.output_count, op_.name, " has ",
                 op_.output_count, " outputs, but output_mask has ", mask.size(), " entries");
@@ -158,7 +175,7 @@ class OpKernel final : public c10::OperatorKernel {
       if (mask.empty() || mask[i].toBool()) results[i].reset(PD_NewTensor());
       outputs.push_back(results[i].get());
     }
-    checked(PD_CallOp, op_.name, place_of(device), arguments.inputs.data(), arguments.inputs.size(),
+    checked(PD_CallOp, name_, place_of(device), arguments.inputs.data(), arguments.inputs.size(),
             arguments.attrs.data(), arguments.attrs.size(), outputs.data(), outputs.size());
 
     Mapping::Results tensors;
@@ -168,6 +185,18 @@ class OpKernel final : public c10::OperatorKernel {
   }
 
  private:
+  // PyTorch has read the arguments by the signature of the first op of this name. The attributes go
+  // on by name, so another op's must have the same names in the same places.
+  void check_meaning_on(c10::Device device) const {
+    const PD_OpInfo& meant = *checked(PD_GetOpOn, name_, place_of(device));
+    bool agrees = meant.input_count == op_.input_count && meant.attr_count >= op_.attr_count &&
+                  meant.output_count == op_.output_count;
+    for (size_t i = op_.input_count; agrees && i < op_.input_count + op_.attr_count; ++i)
+      agrees = std::string_view(meant.args[i]->name) == op_.args[i]->name;
+    TORCH_CHECK(agrees, "on ", device, ", '", name_, "' is ", meant.signature,
+                "; call torch.ops.pdplug.", overload_of(meant));
+  }
+
   // A kernel may answer with a view of its input, but this op's schema promises new memory.
   static Tensor take(Handle result, const Arguments& arguments, c10::Device device) {
     if (!result || !checked(PD_TensorIsInitialized, result.get())) return {};
@@ -181,29 +210,52 @@ class OpKernel final : public c10::OperatorKernel {
   }
 
   const PD_OpInfo& op_;
+  const char* name_;
 };
+
+// False if PyTorch refuses one of the names, such as a keyword of Python's.
+bool define(torch::Library& library, const std::string& torch_name, const PD_OpInfo& op,
+            const char* name) {
+  try {
+    library.def(schema_of(op, torch_name).c_str());
+  } catch (const std::exception&) {
+    return false;
+  }
+  auto kernel = torch::CppFunction::makeFromBoxedFunctor(std::make_unique<OpKernel>(op, name));
+  library.impl(torch_name.c_str(),
+               torch::dispatch(c10::DispatchKey::CompositeExplicitAutograd, std::move(kernel)));
+  library.impl(torch_name.c_str(),
+               torch::dispatch(c10::DispatchKey::Autograd,
+                               torch::autograd::autogradNotImplementedFallback()));
+  return true;
+}
+
+torch::Library& make_library(const char* name) {
+  return *new torch::Library(torch::Library::FRAGMENT, name, std::nullopt, __FILE__, __LINE__);
+}
 
 }  // namespace
 
 void define_new_ops() {
-  static auto* const library =
-      new torch::Library(torch::Library::FRAGMENT, "pdplug", std::nullopt, __FILE__, __LINE__);
-  static size_t defined = 0;
+  static torch::Library& all = make_library("pdplug");
+  static torch::Library& builtins = make_library("_pdplug_builtin");
+  static size_t names_seen = 0;
+  static size_t plugins_seen = 0;
   const std::lock_guard lock(table_mutex());
-  while (const PD_OpInfo* op = PD_GetOpAt(defined)) {
-    ++defined;
-    try {
-      library->def(schema_of(*op).c_str());
-    } catch (const std::exception&) {
+  while (const PD_OpInfo* op = PD_GetOpAt(names_seen)) {
+    ++names_seen;
+    if (!define(all, op->name, *op, op->name))
       TORCH_WARN("torch.ops.pdplug lacks an op whose names PyTorch refuses: ", op->signature);
-      continue;
+    if (op->tier > 0) define(builtins, op->name, *op, op->qualified_name);
+  }
+  while (const PD_PluginInfo* plugin = PD_GetPluginAt(plugins_seen)) {
+    ++plugins_seen;
+    std::set<const PD_OpInfo*> own_ops;
+    for (const PD_KernelInfo* kernel : c10::ArrayRef(plugin->kernels, plugin->kernel_count)) {
+      const PD_OpInfo& op = *kernel->definition;
+      if (op.tier == 0 && own_ops.insert(&op).second)
+        define(all, overload_of(op), op, op.qualified_name);
     }
-    library->impl(
-        op->name,
-        torch::dispatch(c10::DispatchKey::CompositeExplicitAutograd,
-                        torch::CppFunction::makeFromBoxedFunctor(std::make_unique<OpKernel>(*op))));
-    library->impl(op->name, torch::dispatch(c10::DispatchKey::Autograd,
-                                            torch::autograd::autogradNotImplementedFallback()));
   }
 }
 

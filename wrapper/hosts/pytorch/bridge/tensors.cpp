@@ -167,7 +167,7 @@ void fill_tensor(const Tensor& tensor, const at::Scalar& value) {
   const PD_Attr attrs[] = {{"shape", PD_VALUE_INTS, sizes.size(), {.ints = sizes.data()}},
                            attr_of("value", at::native::_local_scalar_dense_cpu(converted)),
                            {"dtype", PD_VALUE_DATA_TYPE, 0, {.i = dtype_of(type)}}};
-  checked(PD_CallOp, "full", nullptr, nullptr, 0, attrs, 3, outputs, 1);
+  checked(PD_CallOp, "pdplug::full", nullptr, nullptr, 0, attrs, 3, outputs, 1);
 }
 
 void install_tensor_ops(torch::Library& aten) {

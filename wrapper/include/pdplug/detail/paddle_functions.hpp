@@ -1,4 +1,4 @@
-// The C API under Paddle: its own functions where it has them, and stand-ins for our additions.
+// The C API under Paddle: its own functions where it has them, and substitutes for our additions.
 #ifndef PDPLUG_DETAIL_PADDLE_FUNCTIONS_HPP
 #define PDPLUG_DETAIL_PADDLE_FUNCTIONS_HPP
 
@@ -65,51 +65,52 @@ inline void set_strides(PD_Tensor* tensor, int64_t rank, const int64_t* strides,
   PD_DETAIL_PADDLES(PD_TensorSetStrides)(tensor, rank, strides, status);
 }
 
-inline PD_AnyFunction stand_in(const char* name) {
-#define PD_DETAIL_STAND_IN(function, ...) \
-  if (std::strcmp(name, #function) == 0)  \
+inline PD_AnyFunction substitute_for(const char* name) {
+#define PD_DETAIL_SUBSTITUTE(function, ...) \
+  if (std::strcmp(name, #function) == 0)    \
   return reinterpret_cast<PD_AnyFunction>(static_cast<decltype(&function)>(__VA_ARGS__))
-  PD_DETAIL_STAND_IN(PD_GetAbiVersion, [](uint32_t* major, uint32_t* minor) {
+  PD_DETAIL_SUBSTITUTE(PD_GetAbiVersion, [](uint32_t* major, uint32_t* minor) {
     if (major) *major = PD_ABI_MAJOR;
     if (minor) *minor = PD_ABI_MINOR;
   });
-  PD_DETAIL_STAND_IN(PD_GetLastErrorCode, [] { return last_code; });
-  PD_DETAIL_STAND_IN(PD_GetLastErrorMessage, []() -> const char* { return last_message; });
-  PD_DETAIL_STAND_IN(PD_SetError, set_error);
-  PD_DETAIL_STAND_IN(PD_FailKernel, fail_kernel);
-  PD_DETAIL_STAND_IN(PD_DataTypeGetName, name_of);
-  PD_DETAIL_STAND_IN(PD_DataTypeGetSize, size_of);
-  PD_DETAIL_STAND_IN(PD_DataLayoutGetName, layout_name);
-  PD_DETAIL_STAND_IN(PD_KernelContextGetArgs,
-                     [](PD_KernelContext*) -> const PD_KernelArgs* { return nullptr; });
-  PD_DETAIL_STAND_IN(PD_TensorGetView,
-                     [](const PD_Tensor*, PD_Status* status) -> const PD_TensorView* {
-                       if (status) *status = C_SUCCESS;
-                       return nullptr;
-                     });
-  PD_DETAIL_STAND_IN(PD_KernelContextScalarAttrAt, scalar_attribute);
-  PD_DETAIL_STAND_IN(PD_KernelContextIntArrayAttrAt, int_array_attribute);
-  PD_DETAIL_STAND_IN(PD_TensorSetDims, set_dims);
-  PD_DETAIL_STAND_IN(PD_TensorSetStrides, set_strides);
-  PD_DETAIL_STAND_IN(PD_RegisterPhiKernel, register_kernel);
-  PD_DETAIL_STAND_IN(PD_KernelKeyGetDataType, ArgDefs::key_dtype);
-  PD_DETAIL_STAND_IN(PD_KernelKeyGetLayout, ArgDefs::key_layout);
-  PD_DETAIL_STAND_IN(PD_KernelGetArgsDef, ArgDefs::of_kernel);
-  PD_DETAIL_STAND_IN(PD_KernelArgsDefGetInputArgDefs, ArgDefs::list_inputs);
-  PD_DETAIL_STAND_IN(PD_KernelArgsDefGetOutputArgDefs, ArgDefs::list_outputs);
-  PD_DETAIL_STAND_IN(PD_TensorArgDefSetDataType, ArgDefs::set_dtype);
-  PD_DETAIL_STAND_IN(PD_TensorArgDefSetDataLayout, ArgDefs::set_layout);
-  PD_DETAIL_STAND_IN(PD_KernelContextInputAt, InputCopies::input_at);
-  PD_DETAIL_STAND_IN(PD_KernelContextMultiInputAt, InputCopies::inputs_at);
-  PD_DETAIL_STAND_IN(PD_OptionalTensorGetPointer, InputCopies::inside_optional);
-  PD_DETAIL_STAND_IN(PD_TensorVectorToList, InputCopies::inside_list);
-  PD_DETAIL_STAND_IN(PD_RegisterOp, [](const char* signature, auto...) { note_own_op(signature); });
-  PD_DETAIL_STAND_IN(PD_RegisterOperator, [](const char* op, auto...) { note_own_op(op); });
-  PD_DETAIL_STAND_IN(PD_RegisterDeviceExtension, [](const PD_DeviceExtension*) {});
+  PD_DETAIL_SUBSTITUTE(PD_GetLastErrorCode, [] { return last_code; });
+  PD_DETAIL_SUBSTITUTE(PD_GetLastErrorMessage, []() -> const char* { return last_message; });
+  PD_DETAIL_SUBSTITUTE(PD_SetError, set_error);
+  PD_DETAIL_SUBSTITUTE(PD_FailKernel, fail_kernel);
+  PD_DETAIL_SUBSTITUTE(PD_DataTypeGetName, name_of);
+  PD_DETAIL_SUBSTITUTE(PD_DataTypeGetSize, size_of);
+  PD_DETAIL_SUBSTITUTE(PD_DataLayoutGetName, layout_name);
+  PD_DETAIL_SUBSTITUTE(PD_KernelContextGetArgs,
+                       [](PD_KernelContext*) -> const PD_KernelArgs* { return nullptr; });
+  PD_DETAIL_SUBSTITUTE(PD_TensorGetView,
+                       [](const PD_Tensor*, PD_Status* status) -> const PD_TensorView* {
+                         if (status) *status = C_SUCCESS;
+                         return nullptr;
+                       });
+  PD_DETAIL_SUBSTITUTE(PD_KernelContextScalarAttrAt, scalar_attribute);
+  PD_DETAIL_SUBSTITUTE(PD_KernelContextIntArrayAttrAt, int_array_attribute);
+  PD_DETAIL_SUBSTITUTE(PD_TensorSetDims, set_dims);
+  PD_DETAIL_SUBSTITUTE(PD_TensorSetStrides, set_strides);
+  PD_DETAIL_SUBSTITUTE(PD_RegisterPhiKernel, register_kernel);
+  PD_DETAIL_SUBSTITUTE(PD_KernelKeyGetDataType, ArgDefs::key_dtype);
+  PD_DETAIL_SUBSTITUTE(PD_KernelKeyGetLayout, ArgDefs::key_layout);
+  PD_DETAIL_SUBSTITUTE(PD_KernelGetArgsDef, ArgDefs::of_kernel);
+  PD_DETAIL_SUBSTITUTE(PD_KernelArgsDefGetInputArgDefs, ArgDefs::list_inputs);
+  PD_DETAIL_SUBSTITUTE(PD_KernelArgsDefGetOutputArgDefs, ArgDefs::list_outputs);
+  PD_DETAIL_SUBSTITUTE(PD_TensorArgDefSetDataType, ArgDefs::set_dtype);
+  PD_DETAIL_SUBSTITUTE(PD_TensorArgDefSetDataLayout, ArgDefs::set_layout);
+  PD_DETAIL_SUBSTITUTE(PD_KernelContextInputAt, InputCopies::input_at);
+  PD_DETAIL_SUBSTITUTE(PD_KernelContextMultiInputAt, InputCopies::inputs_at);
+  PD_DETAIL_SUBSTITUTE(PD_OptionalTensorGetPointer, InputCopies::inside_optional);
+  PD_DETAIL_SUBSTITUTE(PD_TensorVectorToList, InputCopies::inside_list);
+  PD_DETAIL_SUBSTITUTE(PD_RegisterOp,
+                       [](const char* signature, auto...) { note_own_op(signature); });
+  PD_DETAIL_SUBSTITUTE(PD_RegisterOperator, [](const char* op, auto...) { note_own_op(op); });
+  PD_DETAIL_SUBSTITUTE(PD_RegisterDeviceExtension, [](const PD_DeviceExtension*) {});
   // Paddle declares this function, but defines it under another name, with C++ linkage.
-  PD_DETAIL_STAND_IN(PD_ScalarGetDataType,
-                     paddles<decltype(PD_ScalarGetDataType)>("_Z16PD_ScalarGetTypeP9PD_Scalar"));
-#undef PD_DETAIL_STAND_IN
+  PD_DETAIL_SUBSTITUTE(PD_ScalarGetDataType,
+                       paddles<decltype(PD_ScalarGetDataType)>("_Z16PD_ScalarGetTypeP9PD_Scalar"));
+#undef PD_DETAIL_SUBSTITUTE
   return nullptr;
 }
 
@@ -119,7 +120,7 @@ inline PD_AnyFunction stand_in(const char* name) {
 }
 
 inline PD_AnyFunction lookup(const char* name) {
-  if (const PD_AnyFunction function = stand_in(name)) return function;
+  if (const PD_AnyFunction function = substitute_for(name)) return function;
   if (const PD_AnyFunction function = paddles<void()>(name)) return function;
 #define PD_DETAIL_REFUSAL(result, function, parameters, arguments) \
   {#function, [] { unavailable(#function); }},

@@ -99,6 +99,12 @@ pub struct PD_ArgInfo {
     pub default_value: *const c_char,
 }
 /// See `<pdplug/catalog.h>`.
+pub const PD_OP_LEVEL_CORE: u32 = 1;
+/// See `<pdplug/catalog.h>`.
+pub const PD_OP_LEVEL_COMPOSITE: u32 = 2;
+/// See `<pdplug/catalog.h>`.
+pub const PD_OP_LEVEL_FUSED: u32 = 3;
+/// See `<pdplug/catalog.h>`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct PD_OpInfo {
@@ -112,6 +118,14 @@ pub struct PD_OpInfo {
     pub summary: *const c_char,
     pub tier: u32,
     pub flags: u32,
+    pub qualified_name: *const c_char,
+    pub since_minor: u32,
+    pub level: u32,
+    pub dtype_count: usize,
+    pub dtypes: *const PD_DataType,
+    pub samples: *const c_char,
+    pub timed_sample: *const c_char,
+    pub timed_flops: f64,
 }
 /// See `<pdplug/data_type.h>`.
 pub const PD_FOR_EACH_DTYPE: &[(PD_DataType, &str, usize)] = &[
@@ -510,6 +524,8 @@ pub const PD_ARG_TYPE_LIST_TENSOR: PD_KernelArgumentType = 25;
 pub const PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR: PD_KernelArgumentType = 26;
 /// See `<pdplug/registry.h>`.
 pub const PD_OP_ELEMENTWISE: u32 = 1;
+/// See `<pdplug/registry.h>`.
+pub const PD_OP_PURE_INFERENCE: u32 = 2;
 opaque! {
     /// See `<pdplug/scalar.h>`.
     PD_Scalar
@@ -582,6 +598,8 @@ functions! {
     fn PD_GetOpAt(index: usize) -> *const PD_OpInfo;
     /// See `<pdplug/catalog.h>`.
     fn PD_GetOp(name: *const c_char, status: *mut PD_Status) -> *const PD_OpInfo;
+    /// See `<pdplug/catalog.h>`.
+    fn PD_GetOpOn(name: *const c_char, place: *mut PD_Place, status: *mut PD_Status) -> *const PD_OpInfo;
     /// See `<pdplug/data_type.h>`.
     fn PD_DataTypeGetName(dtype: PD_DataType) -> *const c_char;
     /// See `<pdplug/data_type.h>`.

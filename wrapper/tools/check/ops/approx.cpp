@@ -5,48 +5,49 @@
 
 namespace check::ops {
 
-// NaN and infinity are exact, and so is what comes of them, such as exp(-inf).
+// NaN and infinity have no error, and neither does a result computed from them, such as exp(-inf).
 Approx::Approx(Real value, Real error)
     : value(value), error(std::isfinite(value) && !std::isnan(error) ? error : 0) {}
 
-Approx inexact(Approx a, Real ulps) { return {a.value, a.error + ulps * std::fabs(a.value)}; }
+Approx add_ulps(Approx a, Real ulps) { return {a.value, a.error + ulps * std::fabs(a.value)}; }
 
 Approx operator-(Approx a) { return {-a.value, a.error}; }
-Approx operator+(Approx a, Approx b) { return inexact({a.value + b.value, a.error + b.error}); }
+Approx operator+(Approx a, Approx b) { return add_ulps({a.value + b.value, a.error + b.error}); }
 Approx operator-(Approx a, Approx b) { return a + -b; }
 
 Approx operator*(Approx a, Approx b) {
-  // The last term counts only where both values are about 0. float32's epsilon is the largest.
-  return inexact({a.value * b.value, std::fabs(a.value) * b.error + std::fabs(b.value) * a.error +
-                                         a.error * b.error * FLT_EPSILON});
+  // The product of the two errors matters only where both values are near 0. It is scaled by
+  // float32's epsilon, the largest that a kernel computes with.
+  return add_ulps({a.value * b.value, std::fabs(a.value) * b.error + std::fabs(b.value) * a.error +
+                                          a.error * b.error * FLT_EPSILON});
 }
 
-// 2.5 ulp, and a half for multiplying by the reciprocal.
+// OpenCL allows a division 2.5 ulp. Another half lets a kernel multiply by the reciprocal.
 Approx operator/(Approx a, Approx b) {
   const Real quotient = a.value / b.value;
-  return inexact({quotient, (a.error + std::fabs(quotient) * b.error) / std::fabs(b.value)}, 3);
+  return add_ulps({quotient, (a.error + std::fabs(quotient) * b.error) / std::fabs(b.value)}, 3);
 }
 
 Approx sqrt(Approx a) {
   const Real root = std::sqrt(a.value);
-  return inexact({root, a.error / (2 * root)}, 3);
+  return add_ulps({root, a.error / (2 * root)}, 3);
 }
 
 Approx exp(Approx a) {
   const Real power = std::exp(a.value);
-  return inexact({power, a.error * power}, 3);
+  return add_ulps({power, a.error * power}, 3);
 }
 
-Approx log(Approx a) { return inexact({std::log(a.value), a.error / a.value}, 3); }
+Approx log(Approx a) { return add_ulps({std::log(a.value), a.error / a.value}, 3); }
 
 Approx tanh(Approx a) {
   const Real t = std::tanh(a.value);
-  return inexact({t, a.error * (1 - t * t)}, 5);
+  return add_ulps({t, a.error * (1 - t * t)}, 5);
 }
 
 Approx erf(Approx a) {
   const Real slope = M_2_SQRTPI * std::exp(-a.value * a.value);
-  return inexact({std::erf(a.value), a.error * slope}, 16);
+  return add_ulps({std::erf(a.value), a.error * slope}, 16);
 }
 
 Sum::Sum(PD_DataType dtype) : dtype_(dtype), wraps_(is_integer(dtype)) {}
@@ -64,8 +65,8 @@ void Sum::add_product(Approx a, Approx b) {
 
 Approx Sum::total() const {
   if (wraps_) return wrapped(bits_, dtype_);
-  // The worst case, n roundings that all go one way, would hide a skipped term of a long sum.
-  // 4 sqrt(n) is over twenty standard deviations of the error of adding in sequence.
+  // The worst case is n roundings that all go one way, but so wide a bound would hide a term that a
+  // long sum skipped. 4 sqrt(n) is over twenty standard deviations of the error of adding in order.
   return {sum_.value, sum_.error + std::fmin(terms_, 4 * std::sqrt(terms_)) * magnitudes_};
 }
 
@@ -80,7 +81,8 @@ Expected exactly(PD_DataType dtype, Shape shape, std::vector<Value> values) {
   return {{dtype, std::move(shape), std::move(values)}, {}};
 }
 
-Expected roughly(PD_DataType dtype, Shape shape, const Approxes& values, PD_DataType arithmetic) {
+Expected within_error(PD_DataType dtype, Shape shape, const Approxes& values,
+                      PD_DataType arithmetic) {
   Expected result = exactly(dtype, std::move(shape), {});
   for (const Approx& a : values) result.array.values.push_back(rounded({a.value}, dtype));
   if (!is_inexact(dtype)) return result;
@@ -92,8 +94,8 @@ Expected roughly(PD_DataType dtype, Shape shape, const Approxes& values, PD_Data
     const Real nearest = result.array.values[i].real;
     Real tolerance = 0;
     if (error > 0) {
-      const Real reach = error * unit + underflow;
-      for (const Real end : {value - reach, value + reach}) {
+      const Real bound = error * unit + underflow;
+      for (const Real end : {value - bound, value + bound}) {
         const Real allowed = rounded({end}, dtype).real;
         if (allowed != nearest) tolerance = std::fmax(tolerance, std::fabs(allowed - nearest));
       }

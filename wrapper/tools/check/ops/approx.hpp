@@ -1,5 +1,6 @@
-// Results, and how far from them a sound kernel may be. A reference states its formula once, on
-// numbers that carry a bound on their own error, and each element's tolerance follows from that.
+// Expected results and their tolerances. A reference writes its formula once, in numbers that carry
+// a bound on their own error, and the tolerance of each element follows from that bound. An ulp is
+// a unit in the last place.
 #pragma once
 
 #include "ops/numbers.hpp"
@@ -7,8 +8,8 @@
 
 namespace check::ops {
 
-// A true value, and the most by which a kernel's may differ, in epsilons of the kernel's
-// arithmetic.
+// A true value, and the most by which a correct kernel's value may differ from it. The error is
+// counted in epsilons of the type that the kernel computes in.
 struct Approx {
   Approx(Real value = 0, Real error = 0);
   Real value;
@@ -16,12 +17,12 @@ struct Approx {
 };
 using Approxes = std::vector<Approx>;
 
-// `a` with that many more units in the last place of error.
-Approx inexact(Approx a, Real ulps = 1);
+// Returns `a` with that many more ulps of error.
+Approx add_ulps(Approx a, Real ulps = 1);
 
-// Each passes on the errors of its operands and adds its own. For +, - and * that is 1 ulp, twice
-// the real one, to leave room for other arrangements of a formula. For the rest it is OpenCL's
-// limit, which is no less than CUDA's.
+// Each operation carries over the errors of its operands and adds its own. +, - and * add 1 ulp,
+// which is twice their real error, so that a kernel may arrange a formula differently. The others
+// add the error that OpenCL allows, which is no less than CUDA's.
 Approx operator-(Approx a);
 Approx operator+(Approx a, Approx b);
 Approx operator-(Approx a, Approx b);
@@ -33,7 +34,8 @@ Approx log(Approx a);
 Approx tanh(Approx a);
 Approx erf(Approx a);
 
-// A sum in any order. For an integer dtype it is exact, and wraps.
+// A sum whose error allows for adding the terms in any order. For an integer dtype it is exact, and
+// wraps on overflow.
 class Sum {
  public:
   explicit Sum(PD_DataType dtype = PD_DTYPE_FLOAT64);
@@ -53,12 +55,13 @@ Approxes totals(const std::vector<Sum>& sums);
 
 using Results = std::vector<Expected>;
 
-// A result that must match bit for bit, a NaN's payload aside.
+// Makes a result that a kernel must match bit for bit, except for the payload of a NaN.
 Expected exactly(PD_DataType dtype, Shape shape, std::vector<Value> values);
 
-// A result that is computed in wide(dtype), or in `arithmetic`, and rounded once. An element may be
-// whatever a value within its error rounds to, so a 16-bit one usually has a single right answer.
-Expected roughly(PD_DataType dtype, Shape shape, const Approxes& values,
-                 PD_DataType arithmetic = PD_DTYPE_UNDEFINED);
+// Makes a result that a kernel computes in `arithmetic`, by default wide(dtype), and rounds once.
+// An element is right if some value within its error rounds to it, so a 16-bit element usually has
+// a single right answer.
+Expected within_error(PD_DataType dtype, Shape shape, const Approxes& values,
+                      PD_DataType arithmetic = PD_DTYPE_UNDEFINED);
 
 }  // namespace check::ops

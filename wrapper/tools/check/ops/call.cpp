@@ -33,24 +33,30 @@ size_t Input::greatest(const Indices& group, int sign) const {
   return best;
 }
 
-Expected Input::picked(Shape result_shape, const Indices& indices) const {
+Expected Input::gathered(Shape result_shape, const Indices& indices) const {
   std::vector<Value> values;
   values.reserve(indices.size());
   for (const int64_t i : indices) values.push_back(i == -1 ? Value{} : at(i));
   return exactly(dtype, std::move(result_shape), std::move(values));
 }
 
-Expected Input::copy() const { return picked(shape, sources(shape, shape)); }
+Expected Input::copy() const { return gathered(shape, broadcast_sources(shape, shape)); }
 
-size_t Call::position(std::string_view name) const {
-  for (size_t i = 0; i < op_.input_count + op_.attr_count; ++i) {
-    if (op_.args[i]->name == name) return i;
+size_t position_of(const PD_OpInfo& op, std::string_view name) {
+  for (size_t i = 0; i < op.input_count + op.attr_count; ++i) {
+    if (op.args[i]->name == name) return i;
   }
-  throw std::logic_error(op_.name + (" has no argument " + std::string(name)));
+  throw std::logic_error(op.name + (" has no argument " + std::string(name)));
+}
+
+PD_Attr text_attr(const Attribute& attr) {
+  PD_Attr result{attr.name.c_str(), PD_VALUE_TEXT, 0, {}};
+  result.value.s = attr.text.c_str();
+  return result;
 }
 
 std::string Call::text(std::string_view name) const {
-  const char* given = op_.args[position(name)]->default_value;
+  const char* given = op_.args[position_of(op_, name)]->default_value;
   for (const Attribute& attr : case_.attrs) {
     if (attr.name == name) given = attr.text.c_str();
   }
@@ -62,7 +68,7 @@ std::string Call::text(std::string_view name) const {
 Scalar Call::scalar(std::string_view name) const {
   const std::string number = text(name);
   if (number == "true" || number == "false") return {number == "true" ? 1.0L : 0, PD_DTYPE_INT64};
-  const PD_KernelArgumentType kind = op_.args[position(name)]->kind;
+  const PD_KernelArgumentType kind = op_.args[position_of(op_, name)]->kind;
   if (kind == PD_ARG_TYPE_FLOAT32) return {static_cast<float>(std::stod(number)), PD_DTYPE_FLOAT64};
   const bool is_whole = number.find_first_not_of("-0123456789") == std::string::npos;
   if (is_whole) return {std::stold(number), PD_DTYPE_INT64};

@@ -1,5 +1,7 @@
-// A case as a reference sees it: arguments by name, with the schema's defaults.
+// How a reference reads a case: each argument by its name, with the op's default if it is left out.
 #pragma once
+
+#include <pdplug/call.h>
 
 #include <string_view>
 
@@ -7,7 +9,7 @@
 
 namespace check::ops {
 
-// A view of an input, which must outlive it.
+// A view of an input array. The array must outlive the view.
 class Input {
  public:
   explicit Input(const Array& array);
@@ -16,12 +18,12 @@ class Input {
   Approx operator[](int64_t i) const { return at(i).real; }
   int64_t integer(int64_t i) const { return static_cast<int64_t>(at(i).real); }
 
-  // The place in `group` of its first NaN, or else of its first greatest element. A sign of -1
-  // finds the least.
+  // Returns the position in `group` of its first NaN, or else of its first greatest element. A sign
+  // of -1 finds the least element instead.
   size_t greatest(const Indices& group, int sign = 1) const;
 
-  // The elements at `indices` as a result of that shape. An index of -1 gives zero.
-  Expected picked(Shape result_shape, const Indices& indices) const;
+  // Returns the elements at `indices` as an exact result of that shape. An index of -1 gives zero.
+  Expected gathered(Shape result_shape, const Indices& indices) const;
   Expected copy() const;
 
   const PD_DataType dtype;
@@ -39,12 +41,21 @@ struct Scalar {
   Value as(PD_DataType target) const { return converted({value}, dtype, target); }
 };
 
-// It borrows the case. A name that the op does not declare throws std::logic_error.
+// Returns the position of an input or attribute in `op.args`. Throws std::logic_error if the op has
+// no argument of that name.
+size_t position_of(const PD_OpInfo& op, std::string_view name);
+
+// Returns `attr` as the C API takes it. The result borrows its strings.
+PD_Attr text_attr(const Attribute& attr);
+
+// Reads the arguments of a case by name. The case must outlive it.
 class Call {
  public:
   Call(const PD_OpInfo& op, PD_DataType key, const Case& c) : key(key), op_(op), case_(c) {}
 
-  const Argument& list(std::string_view name) const { return case_.inputs.at(position(name)); }
+  const Argument& list(std::string_view name) const {
+    return case_.inputs.at(position_of(op_, name));
+  }
   bool has(std::string_view name) const { return !list(name).empty(); }
   Input input(std::string_view name) const { return Input(list(name).at(0)); }
 
@@ -56,11 +67,9 @@ class Call {
   Shape integers(std::string_view name) const;
   PD_DataType dtype(std::string_view name) const;
 
-  const PD_DataType key;
+  const PD_DataType key;  // the dtype of the kernel under test
 
  private:
-  size_t position(std::string_view name) const;
-
   const PD_OpInfo& op_;
   const Case& case_;
 };

@@ -20,7 +20,8 @@ CaseList::CaseList(const PD_OpInfo& op, PD_DataType dtype, uint64_t seed)
   state_ += dtype;
 }
 
-// SplitMix64. The standard library's distributions differ between its makers, and a seed must not.
+// This is SplitMix64. A seed must give the same cases everywhere, and the standard library's
+// distributions differ between implementations.
 uint64_t CaseList::next_bits() {
   uint64_t bits = state_ += 0x9e3779b97f4a7c15;
   bits = (bits ^ bits >> 30U) * 0xbf58476d1ce4e5b9;
@@ -55,38 +56,39 @@ std::vector<Case> CaseList::take() {
   return sorted;
 }
 
-int64_t CaseList::pick(int64_t low, int64_t high) {
+int64_t CaseList::random_integer(int64_t low, int64_t high) {
   return low + static_cast<int64_t>(next_bits() % static_cast<uint64_t>(high - low + 1));
 }
 
 Shape CaseList::random_shape(size_t rank, int64_t longest) {
   Shape shape(rank);
-  for (int64_t& dim : shape) dim = pick(1, longest);
+  for (int64_t& dim : shape) dim = random_integer(1, longest);
   return shape;
 }
 
-Array CaseList::any(const Shape& shape, PD_DataType type) {
-  if (type == kKey) type = dtype;
-  if (is_inexact(type)) return between(-4, 4, shape, type);
-  return whole(lowest(type) < 0 ? -100 : 0, std::fmin(highest(type), 100), shape, type);
+Array CaseList::random(const Shape& shape, PD_DataType type) {
+  if (type == kKernelDtype) type = dtype;
+  if (is_inexact(type)) return random_between(-4, 4, shape, type);
+  return random_integers(lowest(type) < 0 ? -100 : 0, std::fmin(highest(type), 100), shape, type);
 }
 
-Array CaseList::between(Real low, Real high, const Shape& shape, PD_DataType type) {
-  Array array{type == kKey ? dtype : type, shape, std::vector<Value>(count(shape))};
+Array CaseList::random_between(Real low, Real high, const Shape& shape, PD_DataType type) {
+  Array array{type == kKernelDtype ? dtype : type, shape, std::vector<Value>(count(shape))};
   const auto draw = [&] { return low + (high - low) * (next_bits() * 0x1p-64L); };
   const bool has_imag = is_complex(array.dtype);
   for (Value& value : array.values) value = rounded({draw(), has_imag ? draw() : 0}, array.dtype);
   return array;
 }
 
-Array CaseList::whole(int64_t low, int64_t high, const Shape& shape, PD_DataType type) {
+Array CaseList::random_integers(int64_t low, int64_t high, const Shape& shape, PD_DataType type) {
   std::vector<Real> values(count(shape));
-  for (Real& value : values) value = pick(low, high);
-  return of(values, shape, type);
+  for (Real& value : values) value = random_integer(low, high);
+  return filled(values, shape, type);
 }
 
-Array CaseList::of(const std::vector<Real>& values, const Shape& shape, PD_DataType type) const {
-  Array array{type == kKey ? dtype : type, shape, std::vector<Value>(count(shape))};
+Array CaseList::filled(const std::vector<Real>& values, const Shape& shape,
+                       PD_DataType type) const {
+  Array array{type == kKernelDtype ? dtype : type, shape, std::vector<Value>(count(shape))};
   for (size_t i = 0; i < array.values.size(); ++i) {
     const Value value{values[i % values.size()], values[(i + 1) % values.size()]};
     array.values[i] = rounded({value.real, is_complex(array.dtype) ? value.imag : 0}, array.dtype);
@@ -94,8 +96,8 @@ Array CaseList::of(const std::vector<Real>& values, const Shape& shape, PD_DataT
   return array;
 }
 
-Array CaseList::any_bits(const Shape& shape) {
-  if (dtype == PD_DTYPE_BOOL) return any(shape);
+Array CaseList::random_bits(const Shape& shape) {
+  if (dtype == PD_DTYPE_BOOL) return random(shape);
   const Real least = is_inexact(dtype) ? least_normal(dtype) : 0;
   std::vector<Real> values;
   while (static_cast<int64_t>(values.size()) < count(shape)) {
@@ -103,17 +105,18 @@ Array CaseList::any_bits(const Shape& shape) {
     const Real value = decode(bits, dtype).real;
     if (std::isfinite(value) && std::fabs(value) >= least) values.push_back(value);
   }
-  return of(values, shape);
+  return filled(values, shape);
 }
 
-std::vector<Sample> CaseList::shapes() {
-  return {{"rank 0", any({})},       {"empty", any({0, 3})},
-          {"one element", any({1})}, {"small", any({2, 3})},
-          {"tail", any({67})},       {"random shape", any(random_shape(pick(2, 4), 5))},
-          {"large", any({3, 691})}};
+std::vector<LabelledArray> CaseList::common_shapes() {
+  return {
+      {"rank 0", random({})},       {"empty", random({0, 3})},
+      {"one element", random({1})}, {"small", random({2, 3})},
+      {"tail", random({67})},       {"random shape", random(random_shape(random_integer(2, 4), 5))},
+      {"large", random({3, 691})}};
 }
 
-std::vector<Sample> CaseList::edges() const {
+std::vector<LabelledArray> CaseList::edge_values() const {
   if (dtype == PD_DTYPE_BOOL)
     return {{"true bytes other than 1", {dtype, {5}, {{0}, {1}, {2}, {128}, {255}}}}};
   const Real low = lowest(dtype);
@@ -121,26 +124,27 @@ std::vector<Sample> CaseList::edges() const {
   if (is_integer(dtype)) {
     // The last two are the first integers that float32 and float64 cannot hold.
     return {{"extremes",
-             of({0, 1, -1, 2, low, low + 1, high - 1, high, 0x1p24L + 1, 0x1p53L + 1}, {10})}};
+             filled({0, 1, -1, 2, low, low + 1, high - 1, high, 0x1p24L + 1, 0x1p53L + 1}, {10})}};
   }
   const Real normal = least_normal(dtype);
   const Real least = normal * epsilon(dtype);
-  return {{"signed zeros", of({0, -0.0L, 1, -1}, {4})},
-          {"NaN and infinity", of({kNaN, kInfinity, -kInfinity, 0, 1.5, -2}, {6})},
-          {"extremes", of({low, high, normal, -normal, 0.5, 2}, {6})},
-          {"subnormals", of({least, -3 * least, normal - least, normal, 0, 0.5}, {6})}};
+  return {{"signed zeros", filled({0, -0.0L, 1, -1}, {4})},
+          {"NaN and infinity", filled({kNaN, kInfinity, -kInfinity, 0, 1.5, -2}, {6})},
+          {"extremes", filled({low, high, normal, -normal, 0.5, 2}, {6})},
+          {"subnormals", filled({least, -3 * least, normal - least, normal, 0, 0.5}, {6})}};
 }
 
-std::vector<Sample> CaseList::shapes_and_edges() {
-  std::vector<Sample> samples = shapes();
-  for (const auto& [label, array] : edges()) samples.push_back({label, repeated(array, {75})});
-  samples.push_back({"whole range", any_bits({257})});
+std::vector<LabelledArray> CaseList::shapes_and_edge_values() {
+  std::vector<LabelledArray> samples = common_shapes();
+  for (const auto& [label, array] : edge_values())
+    samples.push_back({label, repeated(array, {75})});
+  samples.push_back({"whole range", random_bits({257})});
   return samples;
 }
 
 Array CaseList::non_finite_lines(int axis) {
-  Array array = any(axis == 0 ? Shape{67, 9} : Shape{9, 67});
-  const std::vector<Indices> line = lines(array.shape, axis);
+  Array array = random(axis == 0 ? Shape{67, 9} : Shape{9, 67});
+  const std::vector<Indices> line = lines_along(array.shape, axis);
   const auto set = [&](Real value, const Indices& indices) {
     for (const int64_t i : indices) array.values[i] = {value};
   };
@@ -151,12 +155,12 @@ Array CaseList::non_finite_lines(int axis) {
   return array;
 }
 
-std::vector<Forward> CaseList::forward(const char* op) const {
+std::vector<ForwardCase> CaseList::forward_cases(const char* op) const {
   const PD_OpInfo* info = PD_GetOp(op, nullptr);
   if (!info) throw std::logic_error(std::string("there is no op ") + op);
-  std::vector<Forward> all;
+  std::vector<ForwardCase> all;
   for (const Case& c : cases_for(*info, dtype, seed_)) {
-    Forward f{c.label, {}, {}, ""};
+    ForwardCase f{c.label, {}, {}, ""};
     for (const Argument& input : c.inputs) f.inputs.push_back(input.empty() ? kOmitted : input[0]);
     if (!std::all_of(f.inputs.begin(), f.inputs.end(), is_finite)) continue;
     if (const auto results = reference(*info, dtype, c)) {
@@ -169,8 +173,8 @@ std::vector<Forward> CaseList::forward(const char* op) const {
 }
 
 void CaseList::add_gradients_of(const char* op) {
-  for (Forward& f : forward(op)) {
-    f.inputs.push_back(any(f.outputs[0].shape));
+  for (ForwardCase& f : forward_cases(op)) {
+    f.inputs.push_back(random(f.outputs[0].shape));
     add(f.label, f.inputs, f.attrs);
   }
 }

@@ -6,24 +6,25 @@
 
 namespace check::ops {
 
-// Stands for an optional input that is left out. Those at the end need no mention.
+// Stands for an optional input that is left out. It is not needed after the last input that is
+// given.
 inline const Array kOmitted{};
 
-struct Sample {
+struct LabelledArray {
   std::string label;
   Array array;
 };
 
-// A case of a forward op with its results, from which its gradient's case is made.
-struct Forward {
+// A case of a forward op, with its results. A case of the op's gradient is made from it.
+struct ForwardCase {
   std::string label;
   std::vector<Array> inputs;
   std::vector<Array> outputs;
   std::string attrs;
 };
 
-// A row in a table of cases: inputs of everyday values in these shapes.
-struct Shapes {
+// A row in a table of cases. `x` and `y` are the shapes of inputs that get random values.
+struct CaseRow {
   const char* label;
   std::initializer_list<int64_t> x;
   const char* attrs = "";
@@ -37,36 +38,40 @@ class CaseList {
   // `attrs` is like "axis=[0,2] keepdim=true". If the op takes one list, `inputs` is that list.
   void add(std::string label, std::vector<Array> inputs, const std::string& attrs = "");
   Case& last() { return cases_.back(); }
-  // The cases, smallest first.
+  // Removes the cases and returns them, smallest first.
   std::vector<Case> take();
 
   // These make arrays of `type`, or if that is left out, of the kernel's dtype.
-  static constexpr PD_DataType kKey = PD_DTYPE_UNDEFINED;
-  // Values of everyday size and both signs.
-  Array any(const Shape& shape, PD_DataType type = kKey);
-  Array between(Real low, Real high, const Shape& shape, PD_DataType type = kKey);
-  // Whole numbers, from `low` to `high` inclusive.
-  Array whole(int64_t low, int64_t high, const Shape& shape, PD_DataType type = kKey);
-  // `values`, rounded, and repeated until the shape is full.
-  Array of(const std::vector<Real>& values, const Shape& shape, PD_DataType type = kKey) const;
-  // Random bits: every magnitude, but no NaN, infinity or subnormal.
-  Array any_bits(const Shape& shape);
+  static constexpr PD_DataType kKernelDtype = PD_DTYPE_UNDEFINED;
+  // Ordinary values of both signs: up to 4 for a float, and up to 100 for an integer.
+  Array random(const Shape& shape, PD_DataType type = kKernelDtype);
+  Array random_between(Real low, Real high, const Shape& shape, PD_DataType type = kKernelDtype);
+  // `low` and `high` are both included.
+  Array random_integers(int64_t low, int64_t high, const Shape& shape,
+                        PD_DataType type = kKernelDtype);
+  // Rounds `values` to the dtype, and repeats them until the shape is full.
+  Array filled(const std::vector<Real>& values, const Shape& shape,
+               PD_DataType type = kKernelDtype) const;
+  // Values of every magnitude, but no NaN, infinity or subnormal.
+  Array random_bits(const Shape& shape);
 
-  int64_t pick(int64_t low, int64_t high);
+  int64_t random_integer(int64_t low, int64_t high);
   Shape random_shape(size_t rank, int64_t longest = 7);
 
-  // Everyday values in the shapes that every op meets: rank 0, empty, odd sizes and so on.
-  std::vector<Sample> shapes();
-  // A few awkward values of each kind, as short vectors.
-  std::vector<Sample> edges() const;
-  // The shapes, then each kind of awkward value repeated past a SIMD vector, then random bits.
-  std::vector<Sample> shapes_and_edges();
+  // Random values in the shapes that every op is tested on: rank 0, empty, odd sizes and so on.
+  std::vector<LabelledArray> common_shapes();
+  // A short vector for each kind of edge value, such as signed zeros, NaN and the dtype's limits.
+  std::vector<LabelledArray> edge_values() const;
+  // The common shapes, then each kind of edge value repeated until it is longer than a SIMD vector,
+  // and then random bits.
+  std::vector<LabelledArray> shapes_and_edge_values();
   // A matrix whose lines along `axis` have NaNs and infinities in various places.
   Array non_finite_lines(int axis);
 
-  // The cases of `op` whose inputs are all finite.
-  std::vector<Forward> forward(const char* op) const;
-  // Adds those, for a gradient that takes all the inputs of `op` and then its result's gradient.
+  // Returns the cases of `op` whose inputs are all finite.
+  std::vector<ForwardCase> forward_cases(const char* op) const;
+  // Adds a case for each of those. It suits a gradient op that takes all the inputs of `op`, and
+  // then the gradient of its result.
   void add_gradients_of(const char* op);
 
   const PD_DataType dtype;
@@ -80,9 +85,9 @@ class CaseList {
   std::vector<Case> cases_;
 };
 
-// The values of `array`, repeated or cut to fill another shape.
+// Returns the values of `array`, repeated or cut to fill another shape.
 Array repeated(const Array& array, const Shape& shape);
-// `array` with its element `i` replaced by `value`.
+// Returns `array` with its element `i` replaced by `value`.
 Array with_value(Array array, int64_t i, Real value);
 
 }  // namespace check::ops

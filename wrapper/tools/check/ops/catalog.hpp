@@ -1,5 +1,6 @@
-// The ops that the kit knows. Each file in reference/ has a family: what its ops compute, and
-// then their cases.
+// The kit's reference for each built-in op. A reference works out the right results of a case, with
+// arithmetic that no kernel shares. Each file in reference/ has one family of ops: first their
+// references, and then their cases. An op's dtypes and its timed case come from its PD_OpInfo.
 #pragma once
 
 #include "ops/call.hpp"
@@ -7,24 +8,14 @@
 
 namespace check::ops {
 
-// Sets of kernel keys.
-enum Keys : unsigned {
-  kBool = 1,
-  kIndices = 2,  // int32 and int64
-  kIntegers = kIndices | 4U,
-  kFloats = 8,  // float16, bfloat16, float32 and float64
-  kReals = kFloats | kIntegers,
-  kAll = kBool | kReals | 16U,
+struct Reference {
+  const char* op;
+  Results (*compute)(const Call&);
+  void (*add_cases)(CaseList&);
+  // Adds cases with a bad value, such as an index out of range, which a kernel must report.
+  void (*add_value_faults)(CaseList&) = nullptr;
 };
-
-struct Op {
-  const char* name;
-  unsigned keys;
-  Results (*reference)(const Call&);
-  void (*cases)(CaseList&);
-  void (*value_faults)(CaseList&) = nullptr;
-};
-using Family = std::vector<Op>;
+using Family = std::vector<Reference>;
 
 Family binary_ops();
 Family convolution_ops();
@@ -39,11 +30,13 @@ Family random_ops();
 Family reduction_ops();
 Family unary_ops();
 
-// NULL for a plugin's own op.
-const Op* find_op(const PD_OpInfo& info);
-bool has_key(const Op& op, PD_DataType dtype);
+// Returns null for a plugin's own op, and for a built-in op that the kit has no reference for.
+const Reference* find_reference(const PD_OpInfo& op);
+// Whether a built-in op is defined for kernels of `dtype`.
+bool is_defined_for(const PD_OpInfo& op, PD_DataType dtype);
 
-void own_op_cases(const PD_OpInfo& op, CaseList& list);
+// Adds the cases for a plugin's own op, by trying what its inference accepts.
+void add_own_op_cases(const PD_OpInfo& op, CaseList& list);
 // Adds a case whose first input has that shape, if the op's inference accepts one.
 bool add_own_op_case(const PD_OpInfo& op, CaseList& list, const char* label, const Shape& shape);
 

@@ -5,7 +5,7 @@
 namespace check {
 
 void encode(Value value, PD_DataType dtype, void* bytes) {
-  // As a uint8, a bool keeps its byte.
+  // A bool is written as a uint8, so that a true byte other than 1 is kept.
   const exact::DType& type = exact::dtype(dtype == PD_DTYPE_BOOL ? PD_DTYPE_UINT8 : dtype);
   exact::encode(type, {value.real, value.imag}, false, static_cast<unsigned char*>(bytes));
 }

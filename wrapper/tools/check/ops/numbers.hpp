@@ -16,20 +16,24 @@ bool is_integer(PD_DataType dtype);  // bool is not
 bool is_complex(PD_DataType dtype);
 bool is_inexact(PD_DataType dtype);  // a float of any width, or complex
 
-// What a float dtype computes in: float32 for the narrower ones, else itself.
+// Returns the dtype that `dtype` is computed in: float32 for a narrower float, and otherwise
+// itself.
 PD_DataType wide(PD_DataType dtype);
 
-// The finite limits of any dtype. The other two are for floats; epsilon is the step after 1.
+// The first two give the finite limits of any dtype, and the other two are for floats. Epsilon is
+// the distance from 1 to the next value.
 Real lowest(PD_DataType dtype);
 Real highest(PD_DataType dtype);
 Real epsilon(PD_DataType dtype);
 Real least_normal(PD_DataType dtype);
 
-// An integer modulo 2^64, and the value of `dtype` that has the low bits of `bits`.
+// Returns an integer modulo 2^64.
 uint64_t bits_of(Real integer);
+// Returns the value of `dtype` that has the low bits of `bits`.
 Real wrapped(uint64_t bits, PD_DataType dtype);
 
-// The rule for casts: an integer wraps into another, and all else is rounded().
+// Applies the rule for casts: an integer wraps into another integer, and any other value is
+// rounded.
 Value converted(Value value, PD_DataType from, PD_DataType to);
 
 }  // namespace check::ops

@@ -10,32 +10,32 @@ namespace check {
 namespace ops {
 namespace {
 
-constexpr size_t kMostTrials = 1024;
+constexpr size_t kMaxCandidates = 1024;
 const Shape kFirstShape{4, 4};
 
-// Its arrays have no values yet.
-struct Trial {
+// Arguments that the op's inference might accept. The arrays have dtypes and shapes, but no values.
+struct Candidate {
   std::vector<Array> inputs;
   std::vector<Attribute> attrs;
 };
 
-// An inference that forgets an output has refused nothing, and the case will show its fault.
-std::optional<std::string> refusal_of(const PD_OpInfo& op, const Trial& trial) {
+// Returns the reason why the op's inference refuses the arguments, if it does. An inference that
+// fails to describe an output counts as accepting them, so that running the case reports that bug.
+std::optional<std::string> refusal_of(const PD_OpInfo& op, const Candidate& candidate) {
   std::vector<op_info::TensorType> inputs;
-  inputs.reserve(trial.inputs.size());
-  for (const Array& array : trial.inputs) inputs.push_back({array.dtype, array.shape});
+  inputs.reserve(candidate.inputs.size());
+  for (const Array& array : candidate.inputs) inputs.push_back({array.dtype, array.shape});
   std::vector<PD_Attr> attrs;
-  for (const Attribute& attr : trial.attrs) {
-    attrs.push_back({attr.name.c_str(), PD_VALUE_TEXT, 0, {}});
-    attrs.back().value.s = attr.text.c_str();
-  }
+  attrs.reserve(candidate.attrs.size());
+  for (const Attribute& attr : candidate.attrs) attrs.push_back(text_attr(attr));
   const op_info::Inferred inferred = op_info::infer(op, inputs, attrs);
   if (inferred.accepted || forgot_an_output(inferred.refusal)) return std::nullopt;
   return inferred.refusal;
 }
 
-// Values to try for an attribute, likeliest first.
-std::vector<std::string> guesses(const PD_ArgInfo& attr, PD_DataType dtype, const Shape& shape) {
+// Returns values for an attribute, starting with the one most likely to be accepted.
+std::vector<std::string> values_to_try(const PD_ArgInfo& attr, PD_DataType dtype,
+                                       const Shape& shape) {
   switch (attr.kind) {
     case PD_ARG_TYPE_BOOL:
       return {"true", "false"};
@@ -59,93 +59,99 @@ std::vector<std::string> guesses(const PD_ArgInfo& attr, PD_DataType dtype, cons
   }
 }
 
-// The n-th way to fill in the arguments after the first input, or nothing past the last way.
-std::optional<Trial> nth_trial(const PD_OpInfo& op, PD_DataType dtype, const Shape& shape,
-                               size_t n) {
+// Returns the n-th way to choose the arguments after the first input, or nothing if there are
+// fewer.
+std::optional<Candidate> nth_candidate(const PD_OpInfo& op, PD_DataType dtype, const Shape& shape,
+                                       size_t n) {
   const auto choose = [&n](size_t choices) {
     const size_t choice = n % choices;
     n /= choices;
     return choice;
   };
-  Trial trial;
+  Candidate candidate;
   for (size_t i = op.input_count; i < op.input_count + op.attr_count; ++i) {
     if (op.args[i]->default_value) continue;
-    const auto texts = guesses(*op.args[i], dtype, shape);
-    trial.attrs.push_back({op.args[i]->name, texts[choose(texts.size())]});
+    const auto texts = values_to_try(*op.args[i], dtype, shape);
+    candidate.attrs.push_back({op.args[i]->name, texts[choose(texts.size())]});
   }
   const Shape shapes[] = {shape, shape.empty() ? shape : Shape{shape.back()},
                           Shape(shape.rbegin(), shape.rend()), Shape{}};
   const PD_DataType dtypes[] = {dtype, PD_DTYPE_INT64, PD_DTYPE_BOOL, PD_DTYPE_FLOAT32};
-  trial.inputs.assign(op.input_count, {dtype, shape, {}});
-  for (size_t i = 1; i < op.input_count; ++i) trial.inputs[i].shape = shapes[choose(4)];
-  for (size_t i = 1; i < op.input_count; ++i) trial.inputs[i].dtype = dtypes[choose(4)];
+  candidate.inputs.assign(op.input_count, {dtype, shape, {}});
+  for (size_t i = 1; i < op.input_count; ++i) candidate.inputs[i].shape = shapes[choose(4)];
+  for (size_t i = 1; i < op.input_count; ++i) candidate.inputs[i].dtype = dtypes[choose(4)];
   if (n > 0) return std::nullopt;
-  return trial;
+  return candidate;
 }
 
-std::optional<Trial> accepted_trial(const PD_OpInfo& op, PD_DataType dtype, const Shape& shape) {
-  for (size_t n = 0; n < kMostTrials && op.output_count > 0; ++n) {
-    std::optional<Trial> trial = nth_trial(op, dtype, shape, n);
-    if (!trial || !refusal_of(op, *trial)) return trial;
+std::optional<Candidate> first_accepted(const PD_OpInfo& op, PD_DataType dtype,
+                                        const Shape& shape) {
+  for (size_t n = 0; n < kMaxCandidates && op.output_count > 0; ++n) {
+    std::optional<Candidate> candidate = nth_candidate(op, dtype, shape, n);
+    if (!candidate || !refusal_of(op, *candidate)) return candidate;
   }
   return std::nullopt;
 }
 
-// An integer of another dtype is likely an index, and one of the kernel's own may be a divisor.
-void add_trial(CaseList& list, std::string label, Trial trial) {
+// Gives the inputs values, and adds the case. An integer input of another dtype than the kernel's
+// is probably an index, so it stays small. One of the kernel's dtype may be a divisor, so it is not
+// 0.
+void add_candidate(CaseList& list, std::string label, Candidate candidate) {
   int64_t shortest = 2;
-  for (const Array& array : trial.inputs) {
+  for (const Array& array : candidate.inputs) {
     for (const int64_t dim : array.shape) shortest = std::min(shortest, std::max<int64_t>(dim, 1));
   }
-  for (Array& array : trial.inputs) {
+  for (Array& array : candidate.inputs) {
     if (array.dtype == PD_DTYPE_UNDEFINED) continue;
     if (!is_integer(array.dtype)) {
-      array = list.any(array.shape, array.dtype);
+      array = list.random(array.shape, array.dtype);
     } else if (array.dtype == list.dtype) {
-      array = list.whole(1, 9, array.shape);
+      array = list.random_integers(1, 9, array.shape);
     } else {
-      array = list.whole(0, shortest - 1, array.shape, array.dtype);
+      array = list.random_integers(0, shortest - 1, array.shape, array.dtype);
     }
   }
   std::string attrs;
-  for (const Attribute& attr : trial.attrs) attrs += attr.name + "=" + attr.text + " ";
-  list.add(std::move(label), std::move(trial.inputs), attrs);
+  for (const Attribute& attr : candidate.attrs) attrs += attr.name + "=" + attr.text + " ";
+  list.add(std::move(label), std::move(candidate.inputs), attrs);
 }
 
-// Random values up to `limit`, which is among them with both signs.
-Array reaching(CaseList& list, Real limit, const Array& like) {
-  Array array = list.between(-limit, limit, like.shape, like.dtype);
+// Returns random values from -limit to limit, with both ends among them.
+Array random_up_to(CaseList& list, Real limit, const Array& like) {
+  Array array = list.random_between(-limit, limit, like.shape, like.dtype);
   array.values.back() = rounded({-limit}, like.dtype);
   array.values.front() = rounded({limit}, like.dtype);
   return array;
 }
 
-// One input at a time leaves the everyday range. An integer after the first input may be a count or
-// an index, so it stays.
-void add_far_values(const PD_OpInfo& op, CaseList& list, const Trial& usual) {
+// Adds cases in which one input at a time has large or special values. An integer input after the
+// first may be a count or an index, so it keeps its ordinary values.
+void add_extreme_values(const PD_OpInfo& op, CaseList& list, const Candidate& usual) {
   for (size_t i = 0; i < op.input_count; ++i) {
     const Array& like = usual.inputs[i];
     const PD_DataType dtype = like.dtype;
     const auto add = [&](const std::string& label, Range range, const Array& array) {
-      add_trial(list, label + " in " + op.args[i]->name, usual);
+      add_candidate(list, label + " in " + op.args[i]->name, usual);
       list.last().inputs[i] = {array};
       list.last().range = range;
     };
     if (i == 0 && is_integer(dtype)) {
-      // Neither 0 nor -1, which may be divisors. The last two are too long for a float.
+      // The input may be a divisor, so 0 and -1 are left out. The last two values are the first
+      // integers that float32 and float64 cannot hold.
       const std::vector<Real> values{highest(dtype), lowest(dtype) < 0 ? lowest(dtype) : 1,
                                      highest(dtype) - 1, 0x1p24L + 1, 0x1p53L + 1};
-      add("extremes", Range::kExtreme, list.of(values, like.shape, dtype));
+      add("extremes", Range::kExtreme, list.filled(values, like.shape, dtype));
     }
     if (!is_inexact(dtype)) continue;
-    // Past where exp overflows; then as far as a sum of squares can go without doing so.
+    // The large values make exp overflow. The huge ones are as large as they can be without making
+    // a sum of squares overflow.
     const Real top = highest(wide(dtype));
-    add("large values", Range::kLarge, reaching(list, 2.3L * std::log(top), like));
+    add("large values", Range::kLarge, random_up_to(list, 2.3L * std::log(top), like));
     add("huge values", Range::kExtreme,
-        reaching(list, std::fmin(highest(dtype), std::sqrt(top) / 0x1p14L), like));
+        random_up_to(list, std::fmin(highest(dtype), std::sqrt(top) / 0x1p14L), like));
     for (const auto& [label, value] :
          {std::pair("NaN", kNaN), {"infinity", kInfinity}, {"-infinity", -kInfinity}}) {
-      Array array = list.any(like.shape, dtype);
+      Array array = list.random(like.shape, dtype);
       array.values[array.values.size() / 3] = rounded({value}, dtype);
       add(label, Range::kExtreme, array);
     }
@@ -153,44 +159,44 @@ void add_far_values(const PD_OpInfo& op, CaseList& list, const Trial& usual) {
 }
 
 // Leaves out each optional input in turn, and changes each bool or number that has a default.
-void add_variants(const PD_OpInfo& op, CaseList& list, const Trial& usual) {
+void add_variants(const PD_OpInfo& op, CaseList& list, const Candidate& usual) {
   for (size_t i = 0; i < op.input_count + op.attr_count; ++i) {
     const PD_ArgInfo& arg = *op.args[i];
-    Trial trial = usual;
+    Candidate candidate = usual;
     std::string label = arg.name;
     if (arg.kind == PD_ARG_TYPE_OPTIONAL_TENSOR && i > 0) {
-      trial.inputs[i] = kOmitted;
+      candidate.inputs[i] = kOmitted;
       label += " left out";
     } else if (arg.default_value &&
                (arg.kind == PD_ARG_TYPE_BOOL || arg.kind == PD_ARG_TYPE_FLOAT32 ||
                 arg.kind == PD_ARG_TYPE_FLOAT64 || arg.kind == PD_ARG_TYPE_SCALAR)) {
-      const auto texts = guesses(arg, list.dtype, {});
-      trial.attrs.push_back({arg.name, texts[texts[0] == arg.default_value]});
+      const auto texts = values_to_try(arg, list.dtype, {});
+      candidate.attrs.push_back({arg.name, texts[texts[0] == arg.default_value]});
       label += " changed";
     } else {
       continue;
     }
-    if (!refusal_of(op, trial)) add_trial(list, label, trial);
+    if (!refusal_of(op, candidate)) add_candidate(list, label, candidate);
   }
 }
 
 }  // namespace
 
 bool add_own_op_case(const PD_OpInfo& op, CaseList& list, const char* label, const Shape& shape) {
-  const std::optional<Trial> trial = accepted_trial(op, list.dtype, shape);
-  if (trial) add_trial(list, label, *trial);
-  return trial.has_value();
+  const std::optional<Candidate> candidate = first_accepted(op, list.dtype, shape);
+  if (candidate) add_candidate(list, label, *candidate);
+  return candidate.has_value();
 }
 
-void own_op_cases(const PD_OpInfo& op, CaseList& list) {
+void add_own_op_cases(const PD_OpInfo& op, CaseList& list) {
   size_t accepted = 0;
   const auto add = [&](const char* label, const Shape& shape) {
-    const std::optional<Trial> trial = accepted_trial(op, list.dtype, shape);
-    if (!trial) return;
-    add_trial(list, label, *trial);
+    const std::optional<Candidate> candidate = first_accepted(op, list.dtype, shape);
+    if (!candidate) return;
+    add_candidate(list, label, *candidate);
     if (count(shape) == 0 || accepted++ > 0) return;
-    add_variants(op, list, *trial);
-    add_far_values(op, list, *trial);
+    add_variants(op, list, *candidate);
+    add_extreme_values(op, list, *candidate);
   };
   add("small", kFirstShape);
   add("tail", {67});
@@ -201,8 +207,8 @@ void own_op_cases(const PD_OpInfo& op, CaseList& list) {
   add("empty", {0, 3});
   add("one element", {1});
   add("large", {3, 691});
-  add("random shape", list.random_shape(list.pick(1, 4)));
-  // An op that took few of those may want whole tiles.
+  add("random shape", list.random_shape(list.random_integer(1, 4)));
+  // An op that accepted few of those shapes may need dims that are multiples of a tile.
   for (const Shape& shape :
        {Shape{1024}, {2, 1024}, {2, 16, 128}, {1, 2, 64, 128}, {128, 128}, {2, 4096}, {256, 256}}) {
     if (accepted < 3) add(("whole tiles, " + text_of(shape)).c_str(), shape);
@@ -213,24 +219,26 @@ void own_op_cases(const PD_OpInfo& op, CaseList& list) {
 
 std::vector<std::string> refusals_of(const PD_OpInfo& op, PD_DataType dtype) {
   std::vector<std::string> refusals;
-  for (size_t n = 0; n < ops::kMostTrials && refusals.size() < 3; ++n) {
-    const std::optional<ops::Trial> trial = ops::nth_trial(op, dtype, ops::kFirstShape, n);
-    if (!trial) break;
-    const std::optional<std::string> refusal = ops::refusal_of(op, *trial);
+  for (size_t n = 0; n < ops::kMaxCandidates && refusals.size() < 3; ++n) {
+    const std::optional<ops::Candidate> candidate =
+        ops::nth_candidate(op, dtype, ops::kFirstShape, n);
+    if (!candidate) break;
+    const std::optional<std::string> refusal = ops::refusal_of(op, *candidate);
     if (refusal && !std::count(refusals.begin(), refusals.end(), *refusal))
       refusals.push_back(*refusal);
   }
   return refusals;
 }
 
-// The host's words. Its code for this is one that a plugin's refusal may have too.
+// This matches the runtime's message, because a plugin's refusal may have the same error code.
 bool forgot_an_output(std::string_view message) {
   return message.find("shape inference gave the output") != std::string_view::npos;
 }
 
-// The formula is unknown, so an error is judged against the element and against a typical one,
-// which stands for whatever cancelled. Both kernels round, so they may also land on neighbouring
-// values. The error of a term such as exp(a * x) grows with x, so the bound does too.
+// The op's formula is unknown, so the tolerance is relative to the element plus a typical element,
+// which stands for any terms that cancelled. The kernel and the reference both round, so they may
+// also give neighbouring values. The error of a term such as exp(a * x) grows with x, so the
+// tolerance grows with large inputs too.
 Expected expected_from(Array result, const Case& c) {
   Expected expected{std::move(result), {}};
   const Array& array = expected.array;
@@ -241,7 +249,7 @@ Expected expected_from(Array result, const Case& c) {
   };
   ops::Real typical = 0;
   for (const Value& value : array.values) typical += magnitude(value) / array.values.size();
-  const bool is_far = c.range != Range::kEveryday;
+  const bool has_large_inputs = c.range != Range::kEveryday;
   ops::Real greatest_input = 0;
   bool inputs_are_finite = true;
   for (const Argument& argument : c.inputs) {
@@ -251,17 +259,18 @@ Expected expected_from(Array result, const Case& c) {
       inputs_are_finite &= std::isfinite(value.real);
     }
   }
-  const ops::Real growth = is_far ? std::fmax(1, greatest_input / 4) : 1;
+  const ops::Real growth = has_large_inputs ? std::fmax(1, greatest_input / 4) : 1;
   // A few elements may all have cancelled, and then only the inputs show the size of their terms.
   if (array.values.size() < 8) typical = std::fmax(typical, greatest_input / 64);
   const ops::Real arithmetic = 256 * growth * ops::epsilon(ops::wide(array.dtype));
-  const ops::Real underflow = is_far ? growth * ops::least_normal(ops::wide(array.dtype)) : 0;
+  const ops::Real underflow =
+      has_large_inputs ? growth * ops::least_normal(ops::wide(array.dtype)) : 0;
   for (const Value& value : array.values) {
     const ops::Real step =
         std::fmax(magnitude(value), ops::least_normal(array.dtype)) * ops::epsilon(array.dtype);
     // It may be the reference that overflowed on the way, and the kernel that is right.
-    const bool unknown =
-        is_far && inputs_are_finite && !(std::isfinite(value.real) && std::isfinite(value.imag));
+    const bool unknown = has_large_inputs && inputs_are_finite &&
+                         !(std::isfinite(value.real) && std::isfinite(value.imag));
     expected.tolerance.push_back(
         unknown ? ops::kInfinity : step + underflow + arithmetic * (magnitude(value) + typical));
   }

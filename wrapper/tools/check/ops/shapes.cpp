@@ -41,7 +41,7 @@ Shape broadcast(const Shape& a, const Shape& b) {
   return shape;
 }
 
-Indices sources(const Shape& from, const Shape& to) {
+Indices broadcast_sources(const Shape& from, const Shape& to) {
   const size_t missing = to.size() - from.size();
   Indices indices(count(to));
   for (size_t i = 0; i < indices.size(); ++i) {
@@ -52,15 +52,15 @@ Indices sources(const Shape& from, const Shape& to) {
   return indices;
 }
 
-std::vector<Indices> groups(const Shape& from, const Shape& to) {
+std::vector<Indices> broadcast_targets(const Shape& from, const Shape& to) {
   std::vector<Indices> members(count(from));
   int64_t i = 0;
-  for (const int64_t source : sources(from, to)) members[source].push_back(i++);
+  for (const int64_t source : broadcast_sources(from, to)) members[source].push_back(i++);
   return members;
 }
 
-std::vector<Indices> lines(const Shape& shape, int64_t axis) {
-  return groups(with_dim(shape, axis, 1), shape);
+std::vector<Indices> lines_along(const Shape& shape, int64_t axis) {
+  return broadcast_targets(with_dim(shape, axis, 1), shape);
 }
 
 std::string text_of(const Shape& list) {

@@ -1,132 +1,93 @@
-// One case of a realistic size for each op, for `pdplug bench`.
+// The case that `pdplug bench` times. For a built-in op it is PD_OpInfo's timed sample, whose
+// syntax is described in catalog.h.
+#include <algorithm>
+#include <sstream>
+
+#include "common/inference.hpp"
 #include "ops/catalog.hpp"
 
 namespace check {
 namespace ops {
 namespace {
 
-struct Operand {
-  enum Kind { kKey, kWide, kBool, kInt32, kInt64, kLeftOut };
-  Shape shape;
-  Kind kind = kKey;
-  int64_t limit = 0;  // of an index
-};
-
-struct Workload {
-  std::string_view ops;  // each with a space on both sides
-  std::vector<Operand> inputs;
-  std::string attrs = {};
-  double flops = 0;
-};
-
-std::vector<Workload> workloads(PD_DataType dtype) {
-  using O = Operand;
-  const O none{{}, O::kLeftOut};
-  const O matrix{{2048, 1024}}, square{{512, 512}}, row{{1024}, O::kWide};
-  const O per_row{{2048}, O::kWide}, one{{1}, O::kWide}, state{matrix.shape, O::kWide};
-  const O ids{{2048}, O::kInt64, 1024}, labels{{2048, 1}, O::kInt64, 1024};
-  const O image{{8, 64, 56, 56}}, pooled{{8, 64, 28, 28}}, filter{{64, 64, 3, 3}};
-  const O channels{{64}, O::kWide}, mask{pooled.shape, O::kInt32, 56 * 56};
-  const std::string name = PD_DataTypeGetName(dtype);
-  const std::string shape = "shape=[2048,1024] dtype=" + name;
-  const std::string window = "kernel_size=[3,3] strides=[2,2] paddings=[1,1]";
-  const double product = 2.0 * 512 * 512 * 512, convolution = 2.0 * count(pooled.shape) * 64 * 9;
-  return {
-      {" abs argmax assign bitwise_not contiguous cumsum exp gelu log log_softmax relu softmax sqrt"
-       " tanh tril ",
-       {matrix}},
-      {" add bitwise_and bitwise_or divide equal gelu_grad greater_equal greater_than less_equal"
-       " less_than log_softmax_grad maximum minimum multiply not_equal relu_grad softmax_grad"
-       " subtract ",
-       {matrix, matrix}},
-      {" cast ", {matrix}, dtype == PD_DTYPE_FLOAT32 ? "dtype=float16" : "dtype=float32"},
-      {" strided_copy ", {matrix}, "dims=[2048,1024] out_stride=[1,2048]"},
-      {" fill full_like ", {matrix}, "value=1"},
-      {" full ", {}, shape + " value=1"},
-      {" uniform gaussian ", {}, shape},
-      {" arange ", {}, "start=0 end=2097152"},
-      {" transpose ", {matrix}, "perm=[1,0]"},
-      {" reshape ", {matrix}, "shape=[-1]"},
-      {" slice ", {matrix}, "axes=[1] starts=[8] ends=[-8]"},
-      {" concat ", {matrix, matrix}, "axis=1"},
-      {" where ", {{matrix.shape, O::kBool}, matrix, matrix}},
-      {" pow ", {matrix}, "y=3"},
-      {" scale ", {matrix}, "scale=2 bias=1"},
-      {" embedding ", {ids, matrix}},
-      {" embedding_grad ", {ids, matrix, matrix}},
-      {" gather_nd ", {matrix, labels}},
-      {" sum mean max min ", {matrix}, "axis=[1]"},
-      {" mean_grad ", {matrix, {{2048}}}, "axis=[1]"},
-      {" mean_all ", {matrix}},
-      {" mean_all_grad ", {matrix, {{1}}}},
-      {" add_grad ", {matrix, {{1024}}, matrix}},
-      {" matmul ", {square, square}, "", product},
-      {" matmul_grad ", {square, square, square}, "", 2 * product},
-      {" layer_norm ", {matrix, row, row}},
-      {" layer_norm_grad ", {matrix, row, row, per_row, per_row, matrix}},
-      {" conv2d ", {pooled, filter}, "paddings=[1,1]", convolution},
-      {" conv2d_grad ", {pooled, filter, pooled}, "paddings=[1,1]", 2 * convolution},
-      {" pool2d max_pool2d_with_index ", {image}, window},
-      {" pool2d_grad ", {image, pooled, pooled}, window + " pooling_type=avg"},
-      {" max_pool2d_with_index_grad ", {image, mask, pooled}, window},
-      {" batch_norm ", {image, channels, channels, channels, channels}},
-      {" batch_norm_grad ",
-       {image, channels, channels, none, none, channels, channels, none, image}},
-      {" nll_loss ", {matrix, ids}},
-      {" nll_loss_grad ", {matrix, ids, none, {{}}, {{}}}},
-      {" cross_entropy_with_softmax ", {matrix, labels}},
-      {" cross_entropy_with_softmax_grad ", {labels, matrix, {labels.shape}}},
-      {" sgd ", {matrix, one, matrix}},
-      {" adam ", {matrix, matrix, one, state, state, none, one, one}},
-  };
+// Makes the input that a text such as "wide[64]" or "int64[2048]<1024" describes. It holds only
+// enough values to be repeated. Those that are not indices are positive, which suits every op.
+Array timed_input(CaseList& list, const std::string& text) {
+  const size_t open = text.find('['), close = text.find(']');
+  const std::string dtype_name = text.substr(0, open);
+  const PD_DataType dtype = dtype_name.empty() ? list.dtype
+                            : dtype_name == "wide"
+                                ? wide(list.dtype)
+                                : PD_DataTypeFromName(dtype_name.c_str(), nullptr);
+  const Shape shape = integers_in(text.substr(open, close - open));
+  const Shape stored{std::min<int64_t>(count(shape), 4093)};
+  Array array;
+  if (text[close + 1] == '<') {
+    array = list.random_integers(0, std::stoll(text.substr(close + 2)) - 1, stored, dtype);
+  } else if (is_inexact(dtype)) {
+    array = list.random_between(0.125, 0.875, stored, dtype);
+  } else if (dtype == PD_DTYPE_BOOL) {
+    array = list.random_integers(0, 1, stored, dtype);
+  } else {
+    array = list.random_integers(1, 100, stored, dtype);
+  }
+  array.shape = shape;
+  return array;
 }
 
-// Positive values suit every op: a root, a divisor, a variance, a power of beta.
-Array timed_input(CaseList& list, const Operand& operand) {
-  const Shape some{std::min<int64_t>(count(operand.shape), 4093)};
-  Array array;
-  if (operand.kind == Operand::kLeftOut) return array;
-  if (operand.kind == Operand::kBool) {
-    array = list.any(some, PD_DTYPE_BOOL);
-  } else if (operand.limit > 0) {
-    const PD_DataType dtype = operand.kind == Operand::kInt32 ? PD_DTYPE_INT32 : PD_DTYPE_INT64;
-    array = list.whole(0, operand.limit - 1, some, dtype);
-  } else if (is_inexact(list.dtype)) {
-    const PD_DataType dtype = operand.kind == Operand::kWide ? wide(list.dtype) : list.dtype;
-    array = list.between(0.125, 0.875, some, dtype);
-  } else {
-    array = list.whole(list.dtype == PD_DTYPE_BOOL ? 0 : 1, list.dtype == PD_DTYPE_BOOL ? 1 : 100,
-                       some);
+std::string dtype_attribute(const std::string& text, PD_DataType key) {
+  if (text == "key") return PD_DataTypeGetName(key);
+  if (text == "other") return key == PD_DTYPE_FLOAT32 ? "float16" : "float32";
+  return text;
+}
+
+// The label is the shape of the first input. An op with no inputs is labelled with the number of
+// elements in its result.
+std::string label_of(const PD_OpInfo& op, const TimedCase& timed) {
+  if (!timed.inputs.empty()) return text_of(timed.inputs[0].at(0).shape);
+  std::vector<PD_Attr> attrs;
+  attrs.reserve(timed.attrs.size());
+  for (const Attribute& attr : timed.attrs) attrs.push_back(text_attr(attr));
+  return text_of({count(op_info::infer(op, {}, attrs).outputs.at(0).shape)});
+}
+
+TimedCase timed_sample(const PD_OpInfo& op, PD_DataType dtype) {
+  CaseList list(op, dtype, 0);
+  TimedCase timed{"", std::vector<Argument>(op.input_count), {}, op.timed_flops};
+  std::istringstream words(op.timed_sample);
+  for (std::string word; words >> word;) {
+    const size_t equals = word.find('=');
+    const std::string name = word.substr(0, equals), text = word.substr(equals + 1);
+    const size_t position = position_of(op, name);
+    if (position < op.input_count) {
+      timed.inputs[position].push_back(timed_input(list, text));
+    } else {
+      const bool is_dtype = op.args[position]->kind == PD_ARG_TYPE_DATA_TYPE;
+      timed.attrs.push_back({name, is_dtype ? dtype_attribute(text, dtype) : text});
+    }
   }
-  array.shape = operand.shape;
-  return array;
+  timed.label = label_of(op, timed);
+  return timed;
+}
+
+// A plugin's own op is timed on the first of these shapes that its inference accepts.
+std::optional<TimedCase> timed_own_op(const PD_OpInfo& op, PD_DataType dtype) {
+  CaseList list(op, dtype, 0);
+  for (const Shape& shape : {Shape{512, 512}, {262144}, {16, 128, 128}, {4, 16, 64, 64}}) {
+    if (!add_own_op_case(op, list, text_of(shape).c_str(), shape)) continue;
+    Case& c = list.last();
+    return TimedCase{c.label, std::move(c.inputs), c.attrs};
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 }  // namespace ops
 
 std::optional<TimedCase> timed_case_for(const PD_OpInfo& op, PD_DataType dtype) {
-  ops::CaseList list(op, dtype, 0);
-  double flops = 0;
-  if (const ops::Op* known = ops::find_op(op)) {
-    if (!has_key(*known, dtype)) return std::nullopt;
-    for (const ops::Workload& workload : ops::workloads(dtype)) {
-      if (workload.ops.find(" " + std::string(op.name) + " ") == std::string::npos) continue;
-      std::vector<Array> inputs;
-      inputs.reserve(workload.inputs.size());
-      for (const auto& operand : workload.inputs) inputs.push_back(timed_input(list, operand));
-      const ops::Shape shape = inputs.empty() ? ops::Shape{2097152} : inputs[0].shape;
-      list.add(ops::text_of(shape), std::move(inputs), workload.attrs);
-      flops = workload.flops;
-    }
-  } else if (PD_DataTypeGetSize(dtype) > 0) {
-    for (const ops::Shape& shape :
-         {ops::Shape{512, 512}, {262144}, {16, 128, 128}, {4, 16, 64, 64}})
-      if (add_own_op_case(op, list, ops::text_of(shape).c_str(), shape)) break;
-  }
-  std::vector<Case> cases = list.take();
-  if (cases.empty()) return std::nullopt;
-  return TimedCase{cases[0].label, std::move(cases[0].inputs), cases[0].attrs, flops};
+  if (ops::is_defined_for(op, dtype)) return ops::timed_sample(op, dtype);
+  if (op.tier == 0 && PD_DataTypeGetSize(dtype) > 0) return ops::timed_own_op(op, dtype);
+  return std::nullopt;
 }
 
 }  // namespace check

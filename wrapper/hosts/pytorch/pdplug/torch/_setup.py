@@ -118,7 +118,11 @@ def _forget_stream(device: str, handle: int) -> None:
 
 
 def _print_from_the_cpu() -> None:
-    """Printing takes a dozen ops, some of which would count as missed kernels."""
+    """Formats a copy on the CPU, as PyTorch itself does for XLA; it has no hook for our device.
+
+    Printing takes a dozen ops. On a device that lacks one, `print` would warn of a missed kernel,
+    or raise under PDPLUG_FALLBACK=error.
+    """
     format_values = torch._tensor_str._tensor_str
 
     def format_a_copy(tensor: torch.Tensor, *arguments: Any) -> Any:

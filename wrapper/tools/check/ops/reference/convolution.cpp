@@ -11,8 +11,8 @@ Products convolution_products(const Call& call) {
   const Images filter = Images::of(call.input("filter").shape, "NCHW");
   const Shape dilations = call.integers("dilations");
   const std::string algorithm = call.text("padding_algorithm");
-  const Slide down(call, 0, in.height, filter.height, dilations[0], algorithm);
-  const Slide across(call, 1, in.width, filter.width, dilations[1], algorithm);
+  const SlidingWindow down(call, 0, in.height, filter.height, dilations[0], algorithm);
+  const SlidingWindow across(call, 1, in.width, filter.width, dilations[1], algorithm);
   const Images out{in.channels_last, in.batch, filter.batch, down.windows(), across.windows()};
   const int64_t outputs_per_group = out.channels / call.integer("groups");
 
@@ -46,7 +46,7 @@ Results conv2d_grad(const Call& call) {
 // Cases.
 
 void conv2d_cases(CaseList& list) {
-  const Shapes rows[] = {
+  const CaseRow rows[] = {
       {"one element", {1, 1, 1, 1}, "", {1, 1, 1, 1}},
       {"empty batch", {0, 2, 4, 4}, "", {3, 2, 3, 3}},
       {"small", {1, 1, 3, 4}, "", {1, 1, 2, 3}},
@@ -87,18 +87,19 @@ void conv2d_cases(CaseList& list) {
       {"tail of channels, 1x1", {2, 19, 3, 5}, "", {35, 19, 1, 1}},
       {"tail of a row", {1, 3, 4, 67}, "paddings=[1,1]", {2, 3, 3, 3}},
       {"many positions", {3, 1, 20, 21}, "", {1, 1, 2, 2}}};
-  for (const Shapes& row : rows) list.add(row.label, {list.any(row.x), list.any(row.y)}, row.attrs);
+  for (const CaseRow& row : rows)
+    list.add(row.label, {list.random(row.x), list.random(row.y)}, row.attrs);
   const Shape n = list.random_shape(6, 3);
   list.add("random shape",
-           {list.any({n[0], n[1], list.pick(5, 9), list.pick(5, 9)}),
-            list.any({n[2], n[1], n[3], n[4]})},
+           {list.random({n[0], n[1], list.random_integer(5, 9), list.random_integer(5, 9)}),
+            list.random({n[2], n[1], n[3], n[4]})},
            "strides=" + text_of(list.random_shape(2, 3)) + " paddings=" + text_of({n[5] - 1, 1}) +
                " dilations=" + text_of(list.random_shape(2, 2)));
-  list.add("long sum",
-           {list.between(0.5, 1.5, {1, 115, 3, 4}), list.between(0.5, 1.5, {2, 115, 3, 3})});
+  list.add("long sum", {list.random_between(0.5, 1.5, {1, 115, 3, 4}),
+                        list.random_between(0.5, 1.5, {2, 115, 3, 3})});
   list.add("NaN and infinity",
-           {with_value(with_value(list.any({1, 2, 5, 5}), 0, kNaN), 43, kInfinity),
-            list.between(0.5, 1.5, {2, 2, 2, 2})});
+           {with_value(with_value(list.random({1, 2, 5, 5}), 0, kNaN), 43, kInfinity),
+            list.random_between(0.5, 1.5, {2, 2, 2, 2})});
 }
 
 void conv2d_grad_cases(CaseList& list) { list.add_gradients_of("conv2d"); }
@@ -106,8 +107,7 @@ void conv2d_grad_cases(CaseList& list) { list.add_gradients_of("conv2d"); }
 }  // namespace
 
 Family convolution_ops() {
-  return {{"conv2d", kFloats, conv2d, conv2d_cases},
-          {"conv2d_grad", kFloats, conv2d_grad, conv2d_grad_cases}};
+  return {{"conv2d", conv2d, conv2d_cases}, {"conv2d_grad", conv2d_grad, conv2d_grad_cases}};
 }
 
 }  // namespace check::ops

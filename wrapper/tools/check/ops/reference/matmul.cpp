@@ -30,7 +30,7 @@ Products matmul_products(const Call& call) {
   const Matrices x = matrices(x_shape, call.flag("transpose_x"), true);
   const Matrices y = matrices(y_shape, call.flag("transpose_y"), false);
   const Shape batch = broadcast(x.batch, y.batch);
-  const Indices in_x = sources(x.batch, batch), in_y = sources(y.batch, batch);
+  const Indices in_x = broadcast_sources(x.batch, batch), in_y = broadcast_sources(y.batch, batch);
   Products products{batch, {}};
   if (x_shape.size() > 1) products.shape.push_back(x.rows);
   if (y_shape.size() > 1) products.shape.push_back(y.columns);
@@ -57,7 +57,7 @@ Results matmul_grad(const Call& call) {
 // Cases.
 
 void matmul_cases(CaseList& list) {
-  const Shapes rows[] = {
+  const CaseRow rows[] = {
       {"one element", {1, 1}, "", {1, 1}},
       {"no rows", {0, 3}, "", {3, 2}},
       {"nothing to add", {2, 0}, "", {0, 3}},
@@ -76,13 +76,15 @@ void matmul_cases(CaseList& list) {
       {"whole tiles", {16, 32}, "", {32, 16}},
       {"tail of a tile", {35, 19}, "", {19, 67}},
       {"tall", {1031, 2}, "", {2, 2}}};
-  for (const Shapes& row : rows) list.add(row.label, {list.any(row.x), list.any(row.y)}, row.attrs);
+  for (const CaseRow& row : rows)
+    list.add(row.label, {list.random(row.x), list.random(row.y)}, row.attrs);
   const Shape n = list.random_shape(3, 20);
-  list.add("random shape", {list.any({n[0], n[1]}), list.any({n[1], n[2]})});
+  list.add("random shape", {list.random({n[0], n[1]}), list.random({n[1], n[2]})});
   if (is_integer(list.dtype))
-    return list.add("whole range", {list.any_bits({3, 19}), list.any_bits({19, 5})});
-  list.add("long sum", {list.between(0.5, 1.5, {2, 1031}), list.between(0.5, 1.5, {1031, 3})});
-  list.add("NaN and infinity", {list.non_finite_lines(1), list.of({1, 0, -2}, {67, 3})});
+    return list.add("whole range", {list.random_bits({3, 19}), list.random_bits({19, 5})});
+  list.add("long sum",
+           {list.random_between(0.5, 1.5, {2, 1031}), list.random_between(0.5, 1.5, {1031, 3})});
+  list.add("NaN and infinity", {list.non_finite_lines(1), list.filled({1, 0, -2}, {67, 3})});
 }
 
 void matmul_grad_cases(CaseList& list) { list.add_gradients_of("matmul"); }
@@ -90,8 +92,7 @@ void matmul_grad_cases(CaseList& list) { list.add_gradients_of("matmul"); }
 }  // namespace
 
 Family matmul_ops() {
-  return {{"matmul", kFloats | kIndices, matmul, matmul_cases},
-          {"matmul_grad", kFloats, matmul_grad, matmul_grad_cases}};
+  return {{"matmul", matmul, matmul_cases}, {"matmul_grad", matmul_grad, matmul_grad_cases}};
 }
 
 }  // namespace check::ops

@@ -19,7 +19,7 @@ std::vector<Extent> extents(const Call& call, int axis, int64_t size,
       all.push_back({i * size / kernel, ((i + 1) * size + kernel - 1) / kernel});
     return all;
   }
-  const Slide slide(call, axis, size, kernel, 1, algorithm);
+  const SlidingWindow slide(call, axis, size, kernel, 1, algorithm);
   for (int64_t i = 0; i < slide.windows(call.flag("ceil_mode")); ++i)
     all.push_back({slide.at(i, 0), std::min(slide.at(i, kernel), size + slide.after)});
   return all;
@@ -83,7 +83,7 @@ Results pool2d(const Call& call) {
       out.push_back(sum.total() / divisor(window, exclusive));
     }
   }
-  return {roughly(x.dtype, p.shape, out)};
+  return {within_error(x.dtype, p.shape, out)};
 }
 
 Results pool2d_grad(const Call& call) {
@@ -99,10 +99,10 @@ Results pool2d_grad(const Call& call) {
       x_grad[window.inside[x.greatest(window.inside)]] += out_grad[k];
     }
   }
-  return {roughly(x.dtype, x.shape, totals(x_grad))};
+  return {within_error(x.dtype, x.shape, totals(x_grad))};
 }
 
-// Any NaN of a window is a right answer for its mask, so no case has two in one.
+// The mask may point to any NaN in a window, so no case has a window with two.
 Results max_pool2d_with_index(const Call& call) {
   const Input x = call.input("x");
   const Pooling p = pooling(call, "NCHW", "EXPLICIT");
@@ -114,7 +114,7 @@ Results max_pool2d_with_index(const Call& call) {
     out[k] = x[best];
     mask[k] = best % count(x.shape, 2);
   }
-  return {roughly(x.dtype, p.shape, out), roughly(PD_DTYPE_INT32, p.shape, mask)};
+  return {within_error(x.dtype, p.shape, out), within_error(PD_DTYPE_INT32, p.shape, mask)};
 }
 
 Results max_pool2d_with_index_grad(const Call& call) {
@@ -124,17 +124,18 @@ Results max_pool2d_with_index_grad(const Call& call) {
     const int64_t image = k / count(mask.shape, 2);
     if (mask.integer(k) != -1) x_grad[image * count(x.shape, 2) + mask.integer(k)] += out_grad[k];
   }
-  return {roughly(x.dtype, x.shape, totals(x_grad))};
+  return {within_error(x.dtype, x.shape, totals(x_grad))};
 }
 
 // Cases.
 
-// Those that both forward ops take. `kind` ends each label, and `extra` each list of attributes.
+// Adds the cases that both forward ops share. `kind` is appended to each label, and `extra` to each
+// list of attributes.
 void add_windows(CaseList& list, const std::string& kind, const std::string& extra) {
   const auto add = [&](const char* label, const Array& x, const std::string& attrs) {
     list.add(label + kind, {x}, attrs + " " + extra);
   };
-  const Shapes rows[] = {
+  const CaseRow rows[] = {
       {"one element", {1, 1, 1, 1}, "kernel_size=[1,1]"},
       {"empty batch", {0, 2, 4, 4}, "kernel_size=[2,2]"},
       {"small", {1, 1, 3, 4}, "kernel_size=[2,3]"},
@@ -156,23 +157,24 @@ void add_windows(CaseList& list, const std::string& kind, const std::string& ext
        {1, 2, 4, 5},
        "kernel_size=[2,3] global_pooling=true adaptive=true"},
       {"tail of a row", {1, 2, 4, 67}, "kernel_size=[2,2] strides=[2,2]"}};
-  for (const Shapes& row : rows) add(row.label, list.any(row.x), row.attrs);
-  add("global_pooling", list.between(0.5, 1.5, {1, 2, 33, 35}),
+  for (const CaseRow& row : rows) add(row.label, list.random(row.x), row.attrs);
+  add("global_pooling", list.random_between(0.5, 1.5, {1, 2, 33, 35}),
       "kernel_size=[2,2] global_pooling=true");
   add("random shape",
-      list.any({list.pick(1, 2), list.pick(1, 5), list.pick(3, 9), list.pick(3, 9)}),
+      list.random({list.random_integer(1, 2), list.random_integer(1, 5), list.random_integer(3, 9),
+                   list.random_integer(3, 9)}),
       "kernel_size=" + text_of(list.random_shape(2, 3)) +
           " strides=" + text_of(list.random_shape(2, 3)));
   const char* const padded = "kernel_size=[3,3] paddings=[1,1]";
-  add("all negative", list.between(-9, -1, {1, 2, 4, 5}), padded);
-  add("duplicates", list.whole(0, 2, {1, 2, 5, 6}), padded);
-  add("NaN and infinity", with_value(with_value(list.any({1, 2, 4, 5}), 7, kNaN), 27, kInfinity),
+  add("all negative", list.random_between(-9, -1, {1, 2, 4, 5}), padded);
+  add("duplicates", list.random_integers(0, 2, {1, 2, 5, 6}), padded);
+  add("NaN and infinity", with_value(with_value(list.random({1, 2, 4, 5}), 7, kNaN), 27, kInfinity),
       padded);
-  add("all -infinity", list.of({-kInfinity}, {1, 1, 3, 4}), padded);
+  add("all -infinity", list.filled({-kInfinity}, {1, 1, 3, 4}), padded);
 }
 
 void pool2d_cases(CaseList& list) {
-  const Shapes rows[] = {
+  const CaseRow rows[] = {
       {"NHWC", {2, 5, 6, 19}, "kernel_size=[3,2] strides=[1,2] paddings=[1,0] data_format=NHWC"},
       {"NHWC, adaptive", {1, 5, 7, 3}, "kernel_size=[2,3] adaptive=true data_format=NHWC"},
       {"four paddings", {1, 2, 4, 5}, "kernel_size=[3,3] paddings=[0,1,2,1]"},
@@ -201,34 +203,36 @@ void pool2d_cases(CaseList& list) {
       {"VALID padding", {1, 2, 5, 5}, "kernel_size=[3,3] paddings=[1,1] padding_algorithm=VALID"}};
   for (const std::string type : {"max", "avg"}) {
     add_windows(list, ", " + type, "pooling_type=" + type);
-    for (const Shapes& row : rows)
-      list.add(row.label + (", " + type), {list.any(row.x)}, row.attrs + (" pooling_type=" + type));
+    for (const CaseRow& row : rows)
+      list.add(row.label + (", " + type), {list.random(row.x)},
+               row.attrs + (" pooling_type=" + type));
   }
   const std::string inclusive = "pooling_type=avg exclusive=false kernel_size=[3,3] paddings=[1,1]";
-  list.add("not exclusive", {list.any({1, 2, 4, 5})}, inclusive);
-  list.add("not exclusive, ceil_mode", {list.any({1, 2, 6, 6})},
+  list.add("not exclusive", {list.random({1, 2, 4, 5})}, inclusive);
+  list.add("not exclusive, ceil_mode", {list.random({1, 2, 6, 6})},
            inclusive + " strides=[2,2] ceil_mode=true");
   for (const std::string other : {"global_pooling=true", "adaptive=true", "padding_algorithm=SAME"})
-    list.add("not exclusive, " + other, {list.any({1, 2, 4, 6})},
+    list.add("not exclusive, " + other, {list.random({1, 2, 4, 6})},
              (inclusive + " strides=[2,2] ").append(other));
 }
 
 void pool2d_grad_cases(CaseList& list) {
-  for (const Forward& f : list.forward("pool2d"))
-    list.add(f.label, {f.inputs[0], f.outputs[0], list.any(f.outputs[0].shape)}, f.attrs);
+  for (const ForwardCase& f : list.forward_cases("pool2d"))
+    list.add(f.label, {f.inputs[0], f.outputs[0], list.random(f.outputs[0].shape)}, f.attrs);
 }
 
 void max_pool_cases(CaseList& list) { add_windows(list, "", ""); }
 
 void max_pool_grad_cases(CaseList& list) {
-  for (const Forward& f : list.forward("max_pool2d_with_index"))
-    list.add(f.label, {f.inputs[0], f.outputs[1], list.any(f.outputs[0].shape)}, f.attrs);
+  for (const ForwardCase& f : list.forward_cases("max_pool2d_with_index"))
+    list.add(f.label, {f.inputs[0], f.outputs[1], list.random(f.outputs[0].shape)}, f.attrs);
 }
 
 void max_pool_grad_faults(CaseList& list) {
   const auto add = [&](const char* label, Real index) {
-    const Array mask = list.of({0, index}, {1, 1, 1, 2}, PD_DTYPE_INT32);
-    list.add(label, {list.any({1, 1, 2, 3}), mask, list.any(mask.shape)}, "kernel_size=[2,2]");
+    const Array mask = list.filled({0, index}, {1, 1, 1, 2}, PD_DTYPE_INT32);
+    list.add(label, {list.random({1, 1, 2, 3}), mask, list.random(mask.shape)},
+             "kernel_size=[2,2]");
   };
   add("mask is just past the image", 6);
   add("mask is below -1", -2);
@@ -237,11 +241,11 @@ void max_pool_grad_faults(CaseList& list) {
 }  // namespace
 
 Family pooling_ops() {
-  return {{"max_pool2d_with_index", kFloats, max_pool2d_with_index, max_pool_cases},
-          {"max_pool2d_with_index_grad", kFloats, max_pool2d_with_index_grad, max_pool_grad_cases,
+  return {{"max_pool2d_with_index", max_pool2d_with_index, max_pool_cases},
+          {"max_pool2d_with_index_grad", max_pool2d_with_index_grad, max_pool_grad_cases,
            max_pool_grad_faults},
-          {"pool2d", kFloats, pool2d, pool2d_cases},
-          {"pool2d_grad", kFloats, pool2d_grad, pool2d_grad_cases}};
+          {"pool2d", pool2d, pool2d_cases},
+          {"pool2d_grad", pool2d_grad, pool2d_grad_cases}};
 }
 
 }  // namespace check::ops

@@ -17,7 +17,7 @@ struct Products {
   Results result(const Input& x, const Input& y) const {
     std::vector<Sum> out(count(shape), Sum(x.dtype));
     for (const Term& term : terms) out[term.out].add_product(x[term.x], y[term.y]);
-    return {roughly(x.dtype, shape, totals(out))};
+    return {within_error(x.dtype, shape, totals(out))};
   }
 
   Results gradients(const Input& x, const Input& y, const Input& out_grad) const {
@@ -26,7 +26,8 @@ struct Products {
       x_grad[term.x].add_product(out_grad[term.out], y[term.y]);
       y_grad[term.y].add_product(out_grad[term.out], x[term.x]);
     }
-    return {roughly(x.dtype, x.shape, totals(x_grad)), roughly(y.dtype, y.shape, totals(y_grad))};
+    return {within_error(x.dtype, x.shape, totals(x_grad)),
+            within_error(y.dtype, y.shape, totals(y_grad))};
   }
 };
 

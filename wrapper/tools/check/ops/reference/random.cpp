@@ -15,7 +15,7 @@ Results random_values(const Call& call) {
   return {result};
 }
 
-// The share of the values that should lie below `x`.
+// Returns the share of the values that should lie below `x`.
 Real share_below(const Call& call, bool is_uniform, Real x) {
   if (!is_uniform)
     return std::erfc((call.real("mean") - x) / (call.real("std") * std::sqrt(2.0L))) / 2;
@@ -63,7 +63,7 @@ void add_random_shapes(CaseList& list, const std::string& dtype) {
 
 void uniform_cases(CaseList& list) {
   const std::string dtype = std::string("dtype=") + PD_DataTypeGetName(list.dtype) + " ";
-  const std::string seed = " seed=" + std::to_string(list.pick(1, 1000000));
+  const std::string seed = " seed=" + std::to_string(list.random_integer(1, 1000000));
   add_random_shapes(list, dtype);
   list.add("equal bounds", {}, dtype + "shape=[67] min=2.5 max=2.5");
   list.add("rounding up to max", {}, dtype + "shape=[1031] min=1 max=1.0078125" + seed);
@@ -72,7 +72,7 @@ void uniform_cases(CaseList& list) {
 
 void gaussian_cases(CaseList& list) {
   const std::string dtype = std::string("dtype=") + PD_DataTypeGetName(list.dtype) + " ";
-  const std::string seed = " seed=" + std::to_string(list.pick(1, 1000000));
+  const std::string seed = " seed=" + std::to_string(list.random_integer(1, 1000000));
   add_random_shapes(list, dtype);
   list.add("std of 0", {}, dtype + "shape=[67] mean=2.5 std=0");
   list.add("mean and std", {}, dtype + "shape=[7,1171] mean=-3 std=2.5" + seed);
@@ -81,15 +81,14 @@ void gaussian_cases(CaseList& list) {
 }  // namespace
 
 Family random_ops() {
-  return {{"uniform", kFloats, random_values, uniform_cases},
-          {"gaussian", kFloats, random_values, gaussian_cases}};
+  return {{"uniform", random_values, uniform_cases}, {"gaussian", random_values, gaussian_cases}};
 }
 
 }  // namespace ops
 
 bool is_random(const PD_OpInfo& op) {
-  const ops::Op* known = ops::find_op(op);
-  return known && known->reference == ops::random_values;
+  const ops::Reference* known = ops::find_reference(op);
+  return known && known->compute == ops::random_values;
 }
 
 std::string judge_random(const PD_OpInfo& op, const Case& c, const Array& result) {

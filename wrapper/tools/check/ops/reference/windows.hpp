@@ -36,13 +36,13 @@ struct Images {
 };
 
 // A window sliding along one axis, with padding before and after it.
-struct Slide {
+struct SlidingWindow {
   int64_t size, kernel, stride, dilation;
   int64_t before = 0, after = 0;
 
   // `axis` is 0 for the height and 1 for the width.
-  Slide(const Call& call, int axis, int64_t size, int64_t kernel, int64_t dilation,
-        const std::string& padding_algorithm)
+  SlidingWindow(const Call& call, int axis, int64_t size, int64_t kernel, int64_t dilation,
+                const std::string& padding_algorithm)
       : size(size), kernel(kernel), stride(call.integers("strides")[axis]), dilation(dilation) {
     if (padding_algorithm == "SAME") {
       this->dilation = 1;
@@ -58,10 +58,10 @@ struct Slide {
   }
 
   int64_t windows(bool ceil_mode = false) const {
-    const int64_t room = before + size + after - (dilation * (kernel - 1) + 1);
-    return (room + (ceil_mode ? stride - 1 : 0)) / stride + 1;
+    const int64_t last_start = before + size + after - (dilation * (kernel - 1) + 1);
+    return (last_start + (ceil_mode ? stride - 1 : 0)) / stride + 1;
   }
-  // Where a window's k-th element is. That may be in the padding.
+  // Returns the position of a window's k-th element, which may be in the padding.
   int64_t at(int64_t window, int64_t k) const { return window * stride - before + k * dilation; }
 };
 

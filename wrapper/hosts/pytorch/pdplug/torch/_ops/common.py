@@ -9,7 +9,8 @@ from torch import Tensor
 type Number = bool | int | float
 type Dims = list[int] | None
 
-pd = torch.ops.pdplug
+# The built-in ops. In torch.ops.pdplug, a name may mean an older plugin's own op on its device.
+pd = torch.ops._pdplug_builtin
 
 
 def wide(dtype: torch.dtype) -> torch.dtype:

@@ -24,7 +24,7 @@ DIRECT = {
     "bitwise_not": ("bitwise_not", "bi"),
     "abs": ("abs", "if"),
     "relu": ("relu", "if"),
-    **{name: (name, "F") for name in ("sqrt", "tanh", "exp", "log")},
+    **{name: (name, "F") for name in ("sqrt", "tanh", "exp", "log", "sin")},
 }
 COMPARISONS = {
     "eq": "equal",

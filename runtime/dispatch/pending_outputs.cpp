@@ -1,4 +1,4 @@
-#include "dispatch/delivery.hpp"
+#include "dispatch/pending_outputs.hpp"
 
 #include "copy/copy.hpp"
 
@@ -14,20 +14,14 @@ void check_result(const Tensor& result, const Tensor& output, PD_ErrorCode dims_
 
 }  // namespace
 
-void check_allocated(const Tensor& result) try {
-  result.check_usable();
-} catch (const Error& error) {
-  fail(PD_ERROR_KERNEL, "the kernel did not allocate an output: ", error.what());
-}
-
-void Deliveries::deliver(Device* device, PD_ErrorCode dims_code) {
+void PendingOutputs::commit(Device* device, PD_ErrorCode dims_code) {
   for (auto& [output, result] : all_) {
     check_allocated(result);
     if (output.storage()) {
       check_result(result, output, dims_code);
     } else {
       if (device) result = to(result, {device});
-      output.make_room_for(result);
+      output.reserve_for(result);
     }
   }
   for (const auto& [output, result] : all_) {
@@ -40,25 +34,29 @@ void Deliveries::deliver(Device* device, PD_ErrorCode dims_code) {
   }
 }
 
-void detail::abandon_changes(Tensors outputs) {
-  for (Tensor* output : outputs) {
-    if (output->unwatch()) *output = *output->take_original();
-  }
+void detail::fail_unallocated(const Tensor& result) {
+  const std::optional<Error> reason = quietly([&] { result.check_usable(); });
+  fail(PD_ERROR_KERNEL, "the kernel did not allocate an output: ", reason.value_or(Error()).what());
 }
 
-// The kernel put its result elsewhere, or described it anew. The caller still gets it in place.
-void detail::deliver_changes(Tensors outputs) {
-  Deliveries deliveries;
+void detail::restore_outputs(Tensors outputs) {
+  for_each_tensor(outputs, [](Tensor& output) {
+    if (output.unwatch()) output = *output.take_original();
+  });
+}
+
+void detail::restore_changed_outputs(Tensors outputs) {
+  PendingOutputs pending;
   try {
-    for (Tensor* output : outputs) {
-      if (output->unwatch()) deliveries.stand_in_for(*output) = *output;
-    }
+    for_each_tensor(outputs, [&](Tensor& output) {
+      if (output.unwatch()) pending.temporary_for(output) = output;
+    });
   } catch (...) {
-    abandon_changes(outputs);
+    restore_outputs(outputs);
     throw;
   }
-  abandon_changes(outputs);
-  deliveries.deliver(nullptr, PD_ERROR_KERNEL);
+  restore_outputs(outputs);
+  pending.commit(nullptr, PD_ERROR_KERNEL);
 }
 
 }  // namespace pdplug

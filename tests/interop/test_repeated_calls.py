@@ -1,4 +1,4 @@
-"""Calls on small host tensors take a short way, which keeps handles from one call to the next."""
+"""The Python package keeps handles from one call to the next. No call may see another's tensors."""
 
 import gc
 import sys

@@ -1,0 +1,118 @@
+#include "dispatch/launch.hpp"
+
+#include "device/tracked_storage.hpp"
+#include "dispatch/fallback.hpp"
+
+namespace pdplug {
+namespace {
+
+// A device's kernel has failed with PD_ERROR_UNSUPPORTED. Other steps can fail with that code too.
+struct Refusal : Error {
+  explicit Refusal(const Error& reason) : Error(reason) {}
+};
+
+[[noreturn]] void rethrow_with_context(const Call& call) {
+  rethrow_in("op ", quote(call.schema().name), " on ", call.device.name, " (plugin ",
+             quote(call.kernel.plugin), ")");
+}
+
+}  // namespace
+
+bool outputs_overlap(Tensors outputs) {
+  bool overlap = false;
+  size_t position = 0;
+  for_each_tensor(outputs, [&](const Tensor& output) {
+    size_t other_position = 0;
+    for_each_tensor(outputs, [&](const Tensor& other) {
+      overlap |= other_position++ < position && (&other == &output || other.may_overlap(output));
+    });
+    ++position;
+  });
+  return overlap;
+}
+
+[[gnu::noinline]] void run_kernel(const Call& call, const Plan& plan, Tensors inputs,
+                                  Tensors outputs) {
+  if (!plan.device)
+    return detail::invoke_kernel(call, *plan.host_context, nullptr, inputs, outputs);
+  Device& device = *plan.device;
+  Stream& stream = device.streams().current();
+  const auto for_each_access = [&](auto&& visit) {
+    for_each_tensor(inputs, [&](const Tensor& input) { visit(*input.storage(), Access::kRead); });
+    for_each_tensor(outputs, [&](const Tensor& output) {
+      if (output.storage()) visit(*output.storage(), Access::kWrite);
+    });
+  };
+  queue_in_order(stream, for_each_access, [&] {
+    const trace::Time begin = trace::is_on() ? trace::now() : trace::Time();
+    try {
+      detail::invoke_kernel(call, *stream.context(), stream.native(), inputs, outputs);
+    } catch (const Error& error) {
+      if (error.code() == PD_ERROR_UNSUPPORTED && !device.is_host()) throw Refusal(error);
+      throw;
+    }
+    if (trace::is_on()) trace::add_call(call.schema(), device, inputs, outputs, begin);
+  });
+}
+
+// It is the kernel that allocates, as under Paddle, so one that forgets to fails in both hosts.
+[[gnu::noinline]] void detail::launch_into_blank_outputs(const Call& call, const Plan& plan,
+                                                         Tensors inputs, Tensors outputs) {
+  const auto for_each_blank = [&](auto&& visit) {
+    const OutputPlan* next = plan.outputs.data();
+    for_each_tensor(outputs, [&](Tensor& output) {
+      const OutputPlan& planned = *next++;
+      if (planned.target == OutputPlan::Target::kBlank) visit(output, planned);
+    });
+  };
+  try {
+    for_each_blank([](Tensor& output, const OutputPlan& planned) {
+      output.reset(planned.dtype, planned.dims, nullptr, planned.numel, 0, planned.layout);
+    });
+    run_kernel(call, plan, inputs, outputs);
+    for_each_blank([](const Tensor& output, const OutputPlan&) { check_allocated(output); });
+  } catch (...) {
+    for_each_blank([](Tensor& output, const OutputPlan&) { output.replace(Tensor()); });
+    throw;
+  }
+}
+
+[[gnu::noinline]] void detail::plan_and_launch(const Call& call, Tensors inputs, Tensors outputs) {
+  Arena arena;
+  const Plan plan = make_plan(call, inputs, outputs, arena);
+  PlanCache::add(call, inputs, outputs, plan);
+  launch(call, plan, inputs, outputs);
+}
+
+const Kernel& detail::host_kernel_or_rethrow(const Call& call) try {
+  try {
+    throw;
+  } catch (const Refusal& refusal) {
+    const Kernel* kernel =
+        kernel_after_refusal(call.kernel, call.device, call.dtype, refusal.what());
+    if (!kernel) throw;
+    return *kernel;
+  }
+} catch (...) {
+  rethrow_with_context(call);
+}
+
+void detail::fall_back_or_rethrow(const Call& call, Tensors inputs, Tensors outputs) {
+  const Kernel& kernel = host_kernel_or_rethrow(call);
+  try {
+    Arena arena;
+    plan_and_launch({kernel, call.device, call.attrs, call.dtype, arena}, inputs, outputs);
+  } catch (...) {
+    rethrow_with_context(call);
+  }
+}
+
+bool run_unless_refused(const Call& call, Tensors inputs, Tensors outputs) try {
+  detail::find_plan_and_launch(call, inputs, outputs);
+  return true;
+} catch (...) {
+  detail::host_kernel_or_rethrow(call);
+  return false;
+}
+
+}  // namespace pdplug

@@ -1,0 +1,113 @@
+// The launch for tensors that the kernel cannot take as they are. It gets temporaries instead, and
+// the caller's outputs get the results afterwards. Falling back to the host is one such case.
+#include "copy/copy.hpp"
+#include "device/allocate.hpp"
+#include "dispatch/fallback.hpp"
+#include "dispatch/launch.hpp"
+
+namespace pdplug {
+namespace {
+
+class TemporariesLaunch {
+ public:
+  TemporariesLaunch(const Call& call, const Plan& plan) : call_(call), plan_(plan) {}
+
+  void run(Tensors given_inputs, Tensors given_outputs) {
+    const Schema& schema = call_.schema();
+    const OutputPlan* next_output = plan_.outputs.data();
+    const Tensors outputs = map_arguments(
+        "output", schema.outputs, given_outputs, arena_, temporaries_,
+        [&](Tensor& output, size_t, size_t) { return kernel_output(output, *next_output++); });
+    const InputPlan* next_input = plan_.inputs.data();
+    const Tensors inputs = map_arguments(
+        "input", schema.inputs, given_inputs, arena_, temporaries_,
+        [&](Tensor& input, size_t index, size_t) {
+          return kernel_input(input, call_.kernel.args.inputs[index], *next_input++, outputs);
+        });
+
+    run_kernel(call_, plan_, inputs, outputs);
+
+    pending_.commit(call_.falls_back() ? &call_.device : nullptr, PD_ERROR_INVALID_ARGUMENT);
+    for (size_t i = 0; i < given_outputs.size(); ++i) {
+      const ArgDef& def = call_.kernel.args.outputs[i];
+      if (def.names_layout())
+        for_each_tensor(given_outputs[i], [&](Tensor& output) { output.set_layout(def.layout); });
+    }
+  }
+
+ private:
+  // An input that an output would overwrite is copied too.
+  Tensor* kernel_input(Tensor& given, const ArgDef& def, const InputPlan& plan, Tensors outputs) {
+    Tensor* input = &given;
+    if (const auto view = plan.needs_layout_view ? given.in_layout(def.layout) : std::nullopt)
+      input = &temporaries_.emplace_front(*view);
+    bool needs_copy = plan.needs_copy;
+    for_each_tensor(outputs, [&](const Tensor& output) {
+      needs_copy = needs_copy || overwrites(call_, output, *input);
+    });
+    if (needs_copy) {
+      Tensor& dense =
+          temporaries_.emplace_front(make_tensor(call_.kernel_device(), plan.dtype, input->dims()));
+      dense.set_layout(input->layout());
+      copy(dense, *input, Blocking::kNo);
+      input = &dense;
+    }
+    if (input != &given && given.lod()) input->set_lod(*given.lod());
+    return input;
+  }
+
+  Tensor* kernel_output(Tensor& output, const OutputPlan& plan) {
+    using Target = OutputPlan::Target;
+    if (plan.target == Target::kNone) return nullptr;
+    if (plan.target == Target::kInPlace) return &output;
+    if (plan.target == Target::kView) {
+      Tensor& whole = output.storage() ? temporaries_.emplace_front(output)
+                                       : allocate_temporary(output, plan, call_.device);
+      Tensor& view = with_view(whole, plan);
+      if (!call_.falls_back()) return &view;
+      return &with_view(allocate_temporary(view, plan, host_device()), plan);
+    }
+    Tensor& temporary = pending_.temporary_for(output);
+    temporary.describe(plan.dtype, call_.infers ? plan.dims : output.dims());
+    temporary.set_layout(plan.layout);
+    return &temporary;
+  }
+
+  // A temporary for `output`, with enough new storage for the planned view.
+  Tensor& allocate_temporary(Tensor& output, const OutputPlan& plan, Device& device) {
+    const Extent extent = checked_extent(plan.dims, plan.strides, dtype_size(plan.dtype));
+    int64_t bytes = 0;
+    if (__builtin_add_overflow(plan.offset, extent.end, &bytes))
+      fail(PD_ERROR_INVALID_ARGUMENT, "the offset ", plan.offset, " overflows");
+    Tensor& temporary = pending_.temporary_for(output);
+    temporary.describe(plan.dtype, {});
+    allocate(temporary, device, bytes);
+    return temporary;
+  }
+
+  // Makes `tensor` the planned view of its own storage.
+  static Tensor& with_view(Tensor& tensor, const OutputPlan& plan) {
+    tensor = tensor.with_geometry(plan.dims, plan.strides.data(), plan.offset);
+    tensor.check_writable();
+    if (!tensor.is(traits::kAligned))
+      fail(PD_ERROR_INVALID_ARGUMENT, "the offset ", plan.offset, " is not aligned for ",
+           plan.dtype);
+    return tensor;
+  }
+
+  const Call& call_;
+  const Plan& plan_;
+  SmallList<Tensor> temporaries_;
+  PendingOutputs pending_;
+  Arena arena_;
+};
+
+}  // namespace
+
+[[gnu::noinline]] void launch_through_temporaries(const Call& call, const Plan& plan,
+                                                  Tensors inputs, Tensors outputs) {
+  const auto launch = [&] { TemporariesLaunch(call, plan).run(inputs, outputs); };
+  call.falls_back() ? run_fallback(call.schema().name, call.device, call.dtype, launch) : launch();
+}
+
+}  // namespace pdplug

@@ -1,0 +1,79 @@
+// Times calls on a device whose kernels do nothing, beside the host's one-element add. It prints a
+// line for each case in each round: its name and its nanoseconds per call.
+//
+//   device_calls NULL_PLUGIN ROUNDS
+#include <pdplug/pdplug.hpp>
+
+#include "timing.hpp"
+
+namespace {
+
+using Bound = std::unique_ptr<PD_BoundOp, void (*)(PD_BoundOp*)>;
+
+Bound bind(const char* op, pd::Place place) {
+  return {pd::checked(PD_NewBoundOp, op, place.handle(), PD_DTYPE_FLOAT32, nullptr, size_t{0}),
+          PD_DeleteBoundOp};
+}
+
+auto into_given(const Bound& op, PD_Tensor* const* handles) {
+  return [op = op.get(), handles] {
+    PD_Status status;
+    PD_BoundOpCall(op, handles, 2, handles + 2, 1, &status);
+    return status == C_SUCCESS;
+  };
+}
+
+auto into_new(const Bound& op, PD_Tensor* const* inputs) {
+  return [op = op.get(), inputs] {
+    PD_Status status;
+    PD_Tensor* out = PD_NewTensor();
+    PD_BoundOpCall(op, inputs, 2, &out, 1, &status);
+    PD_DeleteTensor(out);
+    return status == C_SUCCESS;
+  };
+}
+
+void compare(const char* plugin, int rounds) {
+  const pd::Tensor two = pd::Tensor::from<float>({2.0F}, {1});
+  const pd::Tensor five = pd::Tensor::from<float>({5.0F}, {1});
+  const pd::Tensor sum = pd::Tensor::from<float>({0.0F}, {1});
+  PD_Tensor* const on_host[] = {two.handle(), five.handle(), sum.handle()};
+  const Bound host_add = bind("add", pd::Place::host());
+
+  const pd::Place device(pd::load_plugin(plugin).device_type);
+  const pd::Tensor x(device, PD_DTYPE_FLOAT32, {16, 16});
+  const pd::Tensor y(device, PD_DTYPE_FLOAT32, {16, 16});
+  const pd::Tensor out(device, PD_DTYPE_FLOAT32, {16, 16});
+  PD_Tensor* const handles[] = {x.handle(), y.handle(), out.handle()};
+  const Bound add = bind("add", device);
+  const Bound matmul = bind("matmul", device);
+  const pd::Attr attrs[] = {{"transpose_x", false}, {"transpose_y", true}};
+  const auto by_name = [&] {
+    PD_Status status;
+    PD_CallOp("matmul", nullptr, handles, 2, attrs, 2, handles + 2, 1, &status);
+    return status == C_SUCCESS;
+  };
+
+  const auto time = [](const char* name, auto call) {
+    time_batch(name, [&] { return repeat(call); });
+  };
+  for (int round = 0; round < rounds; ++round) {
+    time_calls("host_add", static_cast<float*>(sum.view().data), 7, into_given(host_add, on_host));
+    time("add", into_given(add, handles));
+    time("matmul", into_given(matmul, handles));
+    time("add_new", into_new(add, handles));
+    time("matmul_new", into_new(matmul, handles));
+    time("by_name", by_name);
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc != 3) throw std::runtime_error("usage: device_calls NULL_PLUGIN ROUNDS");
+  compare(argv[1], std::stoi(argv[2]));
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "error: " << error.what() << '\n';
+  return 1;
+}
