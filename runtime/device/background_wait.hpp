@@ -18,7 +18,8 @@ class BackgroundWait {
   // `wait` must own all that it uses, because it may outlive this object.
   template <class Wait>
   explicit BackgroundWait(Wait wait)
-      : thread_([outcome = outcome_, wait = std::move(wait)] {
+      : outcome_(std::make_shared<Outcome>()),
+        thread_([outcome = outcome_, wait = std::move(wait)] {
           std::optional<Error> failure = quietly(wait);
           const std::lock_guard lock(outcome->mutex);
           outcome->failure = std::move(failure);
@@ -50,7 +51,7 @@ class BackgroundWait {
     std::optional<Error> failure;
   };
 
-  std::shared_ptr<Outcome> outcome_ = std::make_shared<Outcome>();
+  std::shared_ptr<Outcome> outcome_;
   std::thread thread_;
 };
 

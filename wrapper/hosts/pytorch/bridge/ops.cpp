@@ -244,8 +244,9 @@ void define_new_ops() {
   const std::lock_guard lock(table_mutex());
   while (const PD_OpInfo* op = PD_GetOpAt(names_seen)) {
     ++names_seen;
-    if (!define(all, op->name, *op, op->name))
+    if (!define(all, op->name, *op, op->name)) {
       TORCH_WARN("torch.ops.pdplug lacks an op whose names PyTorch refuses: ", op->signature);
+    }
     if (op->tier > 0) define(builtins, op->name, *op, op->qualified_name);
   }
   while (const PD_PluginInfo* plugin = PD_GetPluginAt(plugins_seen)) {
