@@ -157,10 +157,16 @@ def rust(tool, sdk, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def with_namesakes(root, compile_plugin, run_script):
-    """Runs a script beside two plugins, built for 1.0, whose ops share names."""
+def namesakes(root, compile_plugin):
+    """The plugins alpha and beta, built for 1.0, whose ops share names."""
     source, headers = root / "tests/fixtures/namesake_plugin.cpp", root / "tests/abi/1.0/include"
-    alpha, beta = compile_plugin(source, headers), compile_plugin(source, headers, "-DBETA")
+    return compile_plugin(source, headers), compile_plugin(source, headers, "-DBETA")
+
+
+@pytest.fixture(scope="session")
+def with_namesakes(namesakes, run_script):
+    """Runs a script that has the paths of those plugins."""
+    alpha, beta = namesakes
     start = f"""
         import numpy as np, pdplug, pytest
         from pdplug import ops

@@ -108,7 +108,8 @@ void FailureWatch::poll() noexcept {
   const auto report = device.extension().report_stream_failure;
   if (!report) return;
   const uint64_t finished = stream_.completed();
-  const auto failure = quietly([&] { device.call("queued work", report, stream_.native()); });
+  const auto failure =
+      quietly([&] { device.call("report_stream_failure", report, stream_.native()); });
   failure ? keep(*failure) : note_asked(finished);
 }
 

@@ -106,7 +106,8 @@ void Op::fail_without_kernel(const Device& device, PD_DataType dtype,
     known = elsewhere.empty() ? "no loaded plugin has a kernel for it"
                               : concat("it has kernels only on ", join(elsewhere));
   }
-  fail(PD_ERROR_UNSUPPORTED, "op ", quote(schema.name), " has no ", kernel_words(dtype), " on ",
+  const char* asked = schema.is_builtin() ? schema.name.c_str() : name();
+  fail(PD_ERROR_UNSUPPORTED, "op ", quote(asked), " has no ", kernel_words(dtype), " on ",
        device.type().name, "; ", known, remark, chooser(schema, dtype));
 }
 
@@ -130,8 +131,14 @@ const OpTable& detail::publish_builtin_ops() {
 
 void detail::fail_unknown_op(const char* name) {
   std::vector<std::string> names;
-  for (const Op* op : op_table().bare_names()) names.push_back(op->schema.name);
-  fail(PD_ERROR_NOT_FOUND, "there is no op ", quote(name), suggestion(name, names));
+  // A qualified name is compared with those of its owner alone.
+  const std::string_view asked = name, owner = asked.substr(0, asked.rfind(':') + 1);
+  for (const Op* op : op_table().bare_names()) {
+    std::string known = concat(owner, op->schema.name);
+    if (op_table().find(known.c_str())) names.push_back(std::move(known));
+  }
+  fail(PD_ERROR_NOT_FOUND, "there is no op ", quote(name),
+       names.empty() ? "; no loaded plugin of that name has ops" : suggestion(name, names));
 }
 
 RegistryUpdate::RegistryUpdate() {

@@ -11,6 +11,8 @@ def test_name_means_the_op_of_the_tensors_device(with_namesakes):
         assert values(blend(on("alpha"), 2, 5)) == [7, 9]
         assert values(blend(on("beta"), 2, 5)) == [-3, -8]
         assert values(blend(scale=2, x=on("beta"))) == [-2, -4]
+        for version in (None, (1, 0)):
+            assert values(blend(on("beta").__dlpack__(max_version=version), 2, 5)) == [-3, -8]
     """)
 
 
@@ -23,8 +25,12 @@ def test_qualified_name_means_one_op_everywhere(with_namesakes):
         for device in ("cpu", "sim"):
             with pytest.raises(ValueError, match="call 'alpha::blend' or 'beta::blend'"):
                 ops.blend(on(device))
-        with pytest.raises(AttributeError, match="gamma::blend"):
+        with pytest.raises(ValueError, match="'gamma::blend'; no loaded plugin of that name"):
             pdplug.find_op("gamma::blend")
+        with pytest.raises(ValueError, match="did you mean 'beta::blend'"):
+            pdplug.find_op("beta::blnd")
+        with pytest.raises(NotImplementedError, match="op 'alpha::sin' has no float32 kernel"):
+            pdplug.find_op("alpha::sin")(on("sim"))
     """)
 
 

@@ -46,8 +46,8 @@ def test_each_kernel_that_is_reached_agrees_with_the_cpu(release, report):
     unproven = {
         op for op, verdicts in report["kernels"].items() if set(verdicts.values()) != {"ok"}
     }
-    # Paddle reaches only some dtypes of these, and 3.0.0 has no complex `where` to compare with.
-    assert unproven == {"arange", "divide"} | ({"where"} if release == "3.0.0" else set())
+    # Paddle divides integers as floats, and 3.0.0 has no complex `where` to compare with.
+    assert unproven == {"divide"} | ({"where"} if release == "3.0.0" else set())
 
 
 @pytest.mark.parametrize("family", ["chains", "layers", "transformers"])

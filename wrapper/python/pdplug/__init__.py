@@ -62,7 +62,7 @@ def _load_all_plugins(with_simulator: bool) -> None:
 def find_op(name: str) -> _core.Op:
     """The op of a qualified name, such as "vendor::axpy" or "pdplug::add", on every device.
 
-    A bare name gives what `pdplug.ops` has. An unknown one raises AttributeError.
+    A bare name gives what `pdplug.ops` has. An unknown one raises ValueError.
     """
     return _core.find_op(name)
 

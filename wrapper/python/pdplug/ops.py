@@ -4,8 +4,11 @@ from pdplug import _core
 
 
 def __getattr__(name: str) -> _core.Op:
-    # Kept as a global, so that the next lookup does not come here.
-    op = globals()[name] = _core.find_op(name)
+    try:
+        op = _core.find_op(name)
+    except ValueError as error:
+        raise AttributeError(str(error)) from None
+    globals()[name] = op  # so that the next lookup does not come here
     return op
 
 

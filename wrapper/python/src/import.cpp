@@ -180,7 +180,27 @@ pd::Tensor import_by_exchange(const Producer& producer, nb::handle object, Copy 
   return tensor;
 }
 
+// Null unless `object` is an unused capsule of this kind, of a version that can be read.
+template <class Managed>
+const DLTensor* peek_into(nb::handle object) {
+  const char* name = CapsuleNames<Managed>::kFresh;
+  if (!PyCapsule_IsValid(object.ptr(), name)) return nullptr;
+  const auto* managed = static_cast<const Managed*>(PyCapsule_GetPointer(object.ptr(), name));
+  if constexpr (kVersioned<Managed>) {
+    if (managed->version.major != DLPACK_MAJOR_VERSION) return nullptr;
+  }
+  return &managed->dl_tensor;
+}
+
 DLDevice dlpack_device_of(nb::handle object) {
+  if (const DLTensor* view = peek_into<DLManagedTensorVersioned>(object)) return view->device;
+  if (const DLTensor* view = peek_into<DLManagedTensor>(object)) return view->device;
+  // Any other capsule is refused when it is imported.
+  if (PyCapsule_CheckExact(object.ptr())) return {kDLCPU, 0};
+  // PyTorch's __dlpack_device__ does not know a plugin's devices.
+  if (const Producer producer = Producer::of(object);
+      producer.library == Producer::Library::kPyTorch && producer.can_lend(false))
+    return producer.device_of(object);
   if (!has_dlpack(object))
     throw_python(PyExc_TypeError, "expected a tensor with __dlpack__, got ", class_name(object));
   return to_dlpack_device(owned(PyObject_CallMethodNoArgs(object.ptr(), protocol.dlpack_device)));

@@ -24,7 +24,7 @@ void refuse_if_copied(const DLManagedTensorVersioned& managed);
 // For `copy=False`.
 [[noreturn]] void refuse_to_copy(pd::Place from, pd::Place to);
 
-// The place that `object.__dlpack_device__()` names.
+// Where a DLPack tensor or capsule is. A capsule stays unused.
 pd::Place place_of_tensor(nb::handle object);
 
 // Reads DLPack's (type, id) pair.

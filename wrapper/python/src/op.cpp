@@ -66,7 +66,8 @@ PD_Place* place_of_call(PyObject* const* values, size_t positional, PyObject* ke
   for (size_t i = 0; i < count; ++i) {
     nb::object value = nb::borrow(values[i]);
     if (is_sequence(values[i]) && nb::len(value) > 0) value = value[0];
-    if (has_dlpack(value)) return place_of_tensor(value).handle();
+    if (has_dlpack(value) || PyCapsule_CheckExact(value.ptr()))
+      return place_of_tensor(value).handle();
   }
   return nullptr;
 }
@@ -179,9 +180,7 @@ nb::object make_op_type() {
 }
 
 nb::object find_op(const nb::str& name) {
-  PD_Status status = C_SUCCESS;
-  const PD_OpInfo* info = PD_GetOp(text_of(name), &status);
-  if (!info) throw_python(PyExc_AttributeError, PD_GetLastErrorMessage());
+  const PD_OpInfo* info = pd::checked(PD_GetOp, text_of(name));
   nb::list keywords;
   const auto add = [&](const char* text) {
     keywords.append(owned(PyUnicode_InternFromString(text)));

@@ -111,7 +111,7 @@ Result check_op_names(const PluginSummary& summary, const std::string& op) {
   std::vector<Finding> findings;
   for (const std::string& name : summary.ops_without_schema) {
     const std::string_view* meant = op.empty() || name == op ? op_meant_by(name, known) : nullptr;
-    if (!meant) continue;
+    if (!meant || *meant == name) continue;  // the same name, if pdplug gained it later
     findings.push_back(
         as_warning({"op name",
                     "has kernels for " + common::quote(name) +

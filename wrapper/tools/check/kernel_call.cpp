@@ -62,8 +62,8 @@ void KernelCall::bind(pd::Place place) {
   // A bound op cannot choose its kernel by the layout of a tensor, so this kernel is called by
   // name.
   if (is_dim_order(kernel_.layout) && op_.input_count > 0) return;
-  bound_.reset(
-      pd::checked(PD_NewBoundOp, op_.name, place_, dtype_, parsed_.data(), parsed_.size()));
+  bound_.reset(pd::checked(PD_NewBoundOp, op_.qualified_name, place_, dtype_, parsed_.data(),
+                           parsed_.size()));
 }
 
 void KernelCall::call() const {
@@ -72,8 +72,8 @@ void KernelCall::call() const {
     pd::checked(PD_BoundOpCall, bound_.get(), handles_.data(), op_.input_count, outputs,
                 op_.output_count);
   } else {
-    pd::checked(PD_CallOp, op_.name, place_, handles_.data(), op_.input_count, parsed_.data(),
-                parsed_.size(), outputs, op_.output_count);
+    pd::checked(PD_CallOp, op_.qualified_name, place_, handles_.data(), op_.input_count,
+                parsed_.data(), parsed_.size(), outputs, op_.output_count);
   }
 }
 

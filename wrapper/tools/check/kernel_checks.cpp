@@ -49,7 +49,7 @@ class KernelCheck {
   std::string why_no_cases() const {
     if (tested_.op.tier != 0) return "the op is not defined for this dtype";
     if (tested_.op.output_count == 0) return kNoOutputs;
-    if (!has_inference(tested_.op.name))
+    if (!has_inference(tested_.op))
       return "it is not one of pdplug's ops, and the plugin gives it no shape inference";
     return "its shape inference refused every generic case: " +
            common::join(refusals_of(tested_.op, tested_.dtype), "; ");

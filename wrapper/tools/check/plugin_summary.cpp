@@ -26,7 +26,7 @@ pd::Span<const PD_KernelInfo*> kernels_of(const PD_PluginInfo& plugin) {
 std::set<PD_DataType> dtypes_to_try(const PD_PluginInfo& plugin, const PD_KernelInfo& kernel,
                                     const common::OpSummaries& ops) {
   if (kernel.dtype != PD_DTYPE_UNDEFINED) return {kernel.dtype};
-  const auto& by_type = ops.at(kernel.op).dtypes;
+  const auto& by_type = ops.at(kernel.definition);
   std::set<PD_DataType> dtypes;
   if (const auto host = by_type.find("cpu"); host != by_type.end()) dtypes = host->second;
   dtypes.erase(PD_DTYPE_UNDEFINED);
@@ -53,7 +53,7 @@ std::string describe_kernels(const PD_PluginInfo& plugin, const common::OpSummar
     const PD_KernelInfo& kernel = *plugin.kernels[i];
     const auto relies_on_it = [&](const auto* other) { return is_reference_for(kernel, *other); };
     if (std::any_of(of_own_ops.begin(), of_own_ops.end(), relies_on_it)) continue;
-    if (kernel.definition->output_count > 0 && !has_inference(kernel.op))
+    if (kernel.definition->output_count > 0 && !has_inference(*kernel.definition))
       bytes += packed({"schemaless", kernel.op});
     for (const PD_DataType dtype : dtypes_to_try(plugin, kernel, ops)) {
       std::string label = std::string(kernel.op) + " " + PD_DataTypeGetName(dtype);
@@ -77,7 +77,7 @@ std::string describe_own_ops(const PD_PluginInfo& plugin, size_t first) {
       return std::string_view(kernel->op) == op->name;
     });
     if (!has_kernel) bytes += packed({"no kernels", op->name});
-    if (!has_kernel || has_inference(op->name)) bytes += packed({"own op", op->name});
+    if (!has_kernel || has_inference(*op)) bytes += packed({"own op", op->name});
   }
   return bytes;
 }
@@ -97,10 +97,10 @@ std::string load_and_encode_summary(const std::string& path_or_name) {
   for (size_t i = 0; i < plugin.set_aside_count; ++i)
     bytes += packed({"set aside", plugin.set_aside[i]});
   const common::OpSummaries ops = common::summarise_ops(common::loaded_plugins());
-  for (const auto& [name, op] : ops) {
-    if (op.info->tier == 0) continue;
-    Record record{"op", name, std::to_string(op.info->tier), op.info->signature};
-    if (const auto host = op.dtypes.find("cpu"); host != op.dtypes.end()) {
+  for (const auto& [op, dtypes] : ops) {
+    if (op->tier == 0) continue;
+    Record record{"op", op->name, std::to_string(op->tier), op->signature};
+    if (const auto host = dtypes.find("cpu"); host != dtypes.end()) {
       for (const PD_DataType dtype : host->second) record.push_back(std::to_string(dtype));
     }
     bytes += packed(record);
@@ -140,9 +140,9 @@ bool is_for_host(const PD_KernelInfo& kernel) { return common::device_type_of(ke
 
 // This calls inference with no arguments. An op without inference reports PD_ERROR_UNSUPPORTED
 // before the arguments are looked at.
-bool has_inference(const char* op) {
+bool has_inference(const PD_OpInfo& op) {
   PD_Status status = C_SUCCESS;
-  PD_InferOp(op, nullptr, 0, nullptr, 0, nullptr, 0, &status);
+  PD_InferOp(op.qualified_name, nullptr, 0, nullptr, 0, nullptr, 0, &status);
   return status == C_SUCCESS || PD_GetLastErrorCode() != PD_ERROR_UNSUPPORTED;
 }
 

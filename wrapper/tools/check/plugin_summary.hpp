@@ -57,7 +57,7 @@ inline bool is_dim_order(PD_DataLayout layout) {
 }
 
 // Call this only in a process that has loaded the op's plugin.
-bool has_inference(const char* op);
+bool has_inference(const PD_OpInfo& op);
 
 // Returns the plugin's kernel that gives the right results for `kernel`, which is for an own op, or
 // null if there is none. docs/check.md says how a plugin provides one.

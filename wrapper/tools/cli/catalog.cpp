@@ -91,36 +91,41 @@ Json devices_json(const std::vector<DeviceSummary>& devices) {
 
 Json ops_json(const common::OpSummaries& ops) {
   std::vector<Json> items;
-  for (const auto& [name, op] : ops) {
+  for (const auto& [op, kernels] : ops) {
     Json::Members by_type;
-    for (const auto& [type, dtypes] : op.dtypes)
+    for (const auto& [type, dtypes] : kernels)
       by_type.emplace_back(type, Json::array(dtype_names(dtypes)));
     items.push_back(Json::object(
-        {{"name", name},
-         {"signature", op.info->signature},
-         {"summary", op.info->summary},
-         {"tier", op.info->tier},
+        {{"name", op->name},
+         {"qualified_name", op->qualified_name},
+         {"signature", op->signature},
+         {"summary", op->summary},
+         {"tier", op->tier},
          {"dtypes", Json::object(by_type)},
-         {"since",
-          common::AbiVersion{op.info->tier == 0 ? 0U : PD_ABI_MAJOR, op.info->since_minor}.json()},
-         {"level", level_name(*op.info)},
-         {"flags", Json::array(flag_names(*op.info))},
-         {"defined_dtypes",
-          Json::array(dtype_names({op.info->dtypes, op.info->dtypes + op.info->dtype_count}))},
-         {"samples", op.info->samples}}));
+         {"since", common::AbiVersion{op->tier == 0 ? 0U : PD_ABI_MAJOR, op->since_minor}.json()},
+         {"level", level_name(*op)},
+         {"flags", Json::array(flag_names(*op))},
+         {"defined_dtypes", Json::array(dtype_names({op->dtypes, op->dtypes + op->dtype_count}))},
+         {"samples", op->samples}}));
   }
   return Json::array(items);
 }
 
 std::string ops_text(const common::OpSummaries& ops) {
+  std::set<std::string_view> shared_names;
+  for (const auto& [op, kernels] : ops) {
+    if (pd::checked(PD_GetOp, op->name) != op) shared_names.insert(op->name);
+  }
   std::string text;
-  for (const auto& [name, op] : ops) {
+  for (const auto& [op, kernels] : ops) {
     std::vector<std::vector<std::string>> rows;
-    rows.reserve(op.dtypes.size());
-    for (const auto& [type, dtypes] : op.dtypes)
+    rows.reserve(kernels.size());
+    for (const auto& [type, dtypes] : kernels)
       rows.push_back({type, common::join(dtype_names(dtypes))});
     if (rows.empty()) rows.push_back({"no kernels"});
-    text += common::printable(op.info->signature) + "\n" + common::table(rows, "  ");
+    std::string heading = op->signature;
+    if (shared_names.count(op->name)) heading.replace(0, heading.find('('), op->qualified_name);
+    text += common::printable(heading) + "\n" + common::table(rows, "  ");
   }
   return text;
 }

@@ -25,9 +25,9 @@ PluginReport load_and_describe(const std::string& path_or_name) {
   }
   // A new op with no kernels at all is taken to be this plugin's, not that of one it depends on.
   const common::OpSummaries all = common::summarise_ops(common::loaded_plugins());
-  for (const auto& [name, op] : common::summarise_ops({&report.info})) {
-    if (!op.dtypes.empty() || (!built_in.count(name) && all.at(name).dtypes.empty()))
-      report.ops.emplace(name, op);
+  for (const auto& [op, dtypes] : common::summarise_ops({&report.info})) {
+    if (!dtypes.empty() || (!built_in.count(op) && all.at(op).empty()))
+      report.ops.emplace(op, dtypes);
   }
   return report;
 }

@@ -19,6 +19,7 @@ namespace {
 
 struct Job {
   const PD_OpInfo& op;
+  const char* name;  // as it was typed, so that a bare name which two plugins claim is refused
   pd::Place place;
   std::vector<pd::Attr> attrs;
   std::vector<InputFile> inputs;
@@ -29,9 +30,10 @@ struct Job {
 bool has_kernel(const RunOptions& options, PD_DataType dtype) {
   PD_Status status = C_SUCCESS;
   PD_Place* place = PD_GetPlace(options.device.c_str(), &status);
-  if (!place || !PD_GetOp(options.op.c_str(), &status)) return false;
+  const PD_OpInfo* op = place ? PD_GetOpOn(options.op.c_str(), place, &status) : nullptr;
+  if (!op) return false;
   common::OpSummaries ops = common::summarise_ops(common::loaded_plugins());
-  const auto& dtypes = ops[options.op].dtypes[common::device_type_of(pd::Place(place))];
+  const auto& dtypes = ops[op][common::device_type_of(pd::Place(place))];
   if (dtype == PD_DTYPE_UNDEFINED) return !dtypes.empty();
   return dtypes.count(dtype) || dtypes.count(PD_DTYPE_UNDEFINED);
 }
@@ -45,8 +47,13 @@ Job prepare_job(const RunOptions& options, const TextAttrs& attrs) {
   // Starting another vendor's driver can take seconds, so other plugins load only when needed.
   if (!has_kernel(options, inputs.empty() ? PD_DTYPE_UNDEFINED : inputs[0].stored().dtype))
     load_findable_plugins();
-  const PD_OpInfo& op = *pd::checked(PD_GetOp, options.op.c_str());
-  return {op, pd::Place(options.device), attrs.attrs(), std::move(inputs),
+  const pd::Place place(options.device);
+  const PD_OpInfo& op = *pd::checked(PD_GetOpOn, options.op.c_str(), place.handle());
+  return {op,
+          options.op.c_str(),
+          place,
+          attrs.attrs(),
+          std::move(inputs),
           count_files_per_input(op, options.inputs)};
 }
 
@@ -89,7 +96,7 @@ std::vector<pd::Tensor> compute(const Job& job, size_t wanted) {
   std::vector<pd::Tensor> results(wanted);
   std::vector<pd::Output> outputs(results.begin(), results.end());
   outputs.resize(job.op.output_count, nullptr);
-  pd::call_into(job.op.name, inputs, job.attrs, outputs, job.place);
+  pd::call_into(job.name, inputs, job.attrs, outputs, job.place);
   job.place.synchronize();
   return results;
 }

@@ -42,7 +42,7 @@ Inferred infer(const PD_OpInfo& op, const std::vector<TensorType>& inputs,
       PD_MetaTensorSetDims(metas[i], static_cast<int64_t>(shape.size()), shape.data(), &status);
     if (status != C_SUCCESS) return refused();
   }
-  PD_InferOp(op.name, metas.data(), op.input_count, attrs.data(), attrs.size(),
+  PD_InferOp(op.qualified_name, metas.data(), op.input_count, attrs.data(), attrs.size(),
              metas.data() + op.input_count, op.output_count, &status);
   if (status != C_SUCCESS) return refused();
 

@@ -17,15 +17,17 @@ Plugins loaded_plugins();
 std::string device_type_of(pd::Place place);
 std::string device_type_of(const PD_KernelInfo& kernel);
 
-struct OpSummary {
-  const PD_OpInfo* info = nullptr;
-  // The dtypes of the op's kernels, by device type. PD_DTYPE_UNDEFINED stands for a kernel that
-  // takes every dtype.
-  std::map<std::string, std::set<PD_DataType>> dtypes;
-};
-using OpSummaries = std::map<std::string, OpSummary>;
+// The dtypes of an op's kernels, by device type. PD_DTYPE_UNDEFINED stands for a kernel that takes
+// every dtype.
+using KernelDtypes = std::map<std::string, std::set<PD_DataType>>;
 
-// Returns every op by name, with the kernels that `plugins` have for it.
+// Of ops that share a name, the built-in one comes first.
+struct OpsByName {
+  bool operator()(const PD_OpInfo* a, const PD_OpInfo* b) const;
+};
+using OpSummaries = std::map<const PD_OpInfo*, KernelDtypes, OpsByName>;
+
+// Returns every op, with the kernels that `plugins` have for it.
 OpSummaries summarise_ops(const Plugins& plugins);
 
 }  // namespace common

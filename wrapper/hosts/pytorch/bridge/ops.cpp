@@ -1,6 +1,7 @@
 // pdplug's ops as PyTorch's:
 // - torch.ops.pdplug.NAME is the op that the name means on the tensors' device;
-// - torch.ops.pdplug.NAME.PLUGIN is that plugin's own op;
+// - torch.ops.pdplug.NAME.PLUGIN is that plugin's own op, beside which NAME.pdplug is a built-in
+//   one of that name;
 // - torch.ops._pdplug_builtin.NAME is the built-in op. The mappings in Python call these.
 #include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
 
@@ -241,6 +242,7 @@ void define_new_ops() {
   static torch::Library& builtins = make_library("_pdplug_builtin");
   static size_t names_seen = 0;
   static size_t plugins_seen = 0;
+  static std::set<const PD_OpInfo*> overloads;
   const std::lock_guard lock(table_mutex());
   while (const PD_OpInfo* op = PD_GetOpAt(names_seen)) {
     ++names_seen;
@@ -251,11 +253,13 @@ void define_new_ops() {
   }
   while (const PD_PluginInfo* plugin = PD_GetPluginAt(plugins_seen)) {
     ++plugins_seen;
-    std::set<const PD_OpInfo*> own_ops;
     for (const PD_KernelInfo* kernel : c10::ArrayRef(plugin->kernels, plugin->kernel_count)) {
       const PD_OpInfo& op = *kernel->definition;
-      if (op.tier == 0 && own_ops.insert(&op).second)
-        define(all, overload_of(op), op, op.qualified_name);
+      if (op.tier != 0) continue;
+      for (const PD_OpInfo* named : {&op, checked(PD_GetOp, op.name)}) {
+        if (overloads.insert(named).second)
+          define(all, overload_of(*named), *named, named->qualified_name);
+      }
     }
   }
 }
