@@ -34,63 +34,64 @@ void PD_DeleteBoundOp(PD_BoundOp* bound) { delete bound; }
 
 namespace {
 
-// run() is compiled once more for each of the commonest numbers of tensors, so that its loops over
-// them are unrolled. That saves a third of a small call's time.
-constexpr size_t kAnyCount = SIZE_MAX;
+template <class Inputs, class Outputs>
+[[gnu::noinline, gnu::flatten]] void run_guarded(const Call& call, Inputs inputs, Outputs outputs,
+                                                 PD_Status* status) noexcept {
+  Guard{status} << [&] { run(call, inputs, outputs); };
+}
 
-template <size_t InputCount>
-[[gnu::noinline, gnu::flatten]] void run_counted(const Call& call, PD_Tensor* const* inputs,
-                                                 size_t input_count, PD_Tensor* const* outputs,
-                                                 size_t output_count, PD_Status* status) noexcept {
+// Gives `use` the arguments as FixedTensors if it can, which halves the cost of a small launch.
+template <class Use>
+[[gnu::always_inline]] inline void with_arguments(Tensors inputs, Tensors outputs, Use&& use) {
+  if (outputs.size() == 1 && outputs[0]) {
+    const FixedTensors<1> output{outputs.data()};
+    if (inputs.size() == 2 && inputs[0] && inputs[1])
+      return use(FixedTensors<2>{inputs.data()}, output);
+    if (inputs.size() == 1 && inputs[0]) return use(FixedTensors<1>{inputs.data()}, output);
+  }
+  use(inputs, outputs);
+}
+
+template <class Inputs, class Outputs>
+[[gnu::noinline, gnu::flatten]] void bind_and_run(const char* op, PD_Place* place, Inputs inputs,
+                                                  Span<const PD_Attr> attrs, Outputs outputs,
+                                                  PD_Status* status) noexcept {
   Guard{status} << [&] {
-    if constexpr (InputCount == kAnyCount) {
-      run(call, {inputs, input_count}, {outputs, output_count});
-    } else {
-      run(call, {inputs, InputCount}, {outputs, 1});
-    }
+    load_cpu_plugin_once();
+    Arena arena;
+    const CallRequest request =
+        request_for(find_op(op), place ? &device_of(*place) : nullptr, inputs, attrs, outputs);
+    run(bind(request, place_named, arena), inputs, outputs);
   };
 }
 
-[[gnu::always_inline]] inline void run_call(const Call& call, Tensors inputs, Tensors outputs,
-                                            PD_Status* status) {
-  const size_t count = outputs.size() == 1 ? inputs.size() : kAnyCount;
-  const auto function = count == 2   ? run_counted<2>
-                        : count == 1 ? run_counted<1>
-                                     : run_counted<kAnyCount>;
-  function(call, inputs.data(), inputs.size(), outputs.data(), outputs.size(), status);
-}
-
-[[gnu::cold, gnu::noinline]] void report_null(const PD_BoundOp* bound, PD_Tensor* const* inputs,
-                                              size_t input_count, PD_Status* status) {
-  Guard{status} << [&] {
-    fail_null("PD_BoundOpCall", !bound ? "bound" : !inputs && input_count ? "inputs" : "outputs");
-  };
+[[gnu::cold, gnu::noinline]] void report_null(const char* function, const char* argument,
+                                              PD_Status* status) {
+  Guard{status} << [&] { fail_null(function, argument); };
 }
 
 }  // namespace
 
-// It needs no stack frame of its own, and jumps to the call.
+// These two need no stack frame of their own, and jump to the call.
 void PD_BoundOpCall(const PD_BoundOp* bound, PD_Tensor* const* inputs, size_t input_count,
                     PD_Tensor* const* outputs, size_t output_count, PD_Status* status) {
-  if (!bound || (!inputs && input_count > 0) || (!outputs && output_count > 0))
-    return report_null(bound, inputs, input_count, status);
-  run_call(bound->call, {inputs, input_count}, {outputs, output_count}, status);
+  if (!bound) return report_null(__func__, "bound", status);
+  if (!inputs && input_count > 0) return report_null(__func__, "inputs", status);
+  if (!outputs && output_count > 0) return report_null(__func__, "outputs", status);
+  with_arguments({inputs, input_count}, {outputs, output_count},
+                 [&](auto in, auto out) { run_guarded(bound->call, in, out, status); });
 }
 
 void PD_CallOp(const char* op, PD_Place* place, PD_Tensor* const* inputs, size_t input_count,
                const PD_Attr* attrs, size_t attr_count, PD_Tensor* const* outputs,
                size_t output_count, PD_Status* status) {
-  PD_GUARD(status) {
-    load_cpu_plugin_once();
-    const Op& found = find_op(&PD_NEED(op));
-    const Tensors given_inputs = PD_ARRAY(inputs, input_count);
-    const Tensors given_outputs = PD_ARRAY(outputs, output_count);
-    Arena arena;
-    const Call call = bind(request_for(found, place ? &device_of(*place) : nullptr, given_inputs,
-                                       PD_ARRAY(attrs, attr_count), given_outputs),
-                           place_named, arena);
-    run_call(call, given_inputs, given_outputs, status);
-  };
+  if (!op) return report_null(__func__, "op", status);
+  if (!inputs && input_count > 0) return report_null(__func__, "inputs", status);
+  if (!attrs && attr_count > 0) return report_null(__func__, "attrs", status);
+  if (!outputs && output_count > 0) return report_null(__func__, "outputs", status);
+  with_arguments({inputs, input_count}, {outputs, output_count}, [&](auto in, auto out) {
+    bind_and_run(op, place, in, {attrs, attr_count}, out, status);
+  });
 }
 
 void PD_InferOp(const char* op, PD_MetaTensor* const* inputs, size_t input_count,

@@ -28,7 +28,10 @@ constexpr int64_t dtype_size(PD_DataType dtype) {
 
 // A valid dtype's place in a small table. Paddle's dtypes are below 16, and ours start at 0x1000.
 inline constexpr size_t kDtypeIndexCount = 18;
-constexpr size_t dtype_index(PD_DataType dtype) { return dtype % 16 + dtype / 0x1000 * 16; }
+constexpr size_t dtype_index(PD_DataType dtype) {
+  const auto value = static_cast<size_t>(static_cast<uint32_t>(dtype));
+  return value % 16 + value / 0x1000 * 16;
+}
 #define PD_CHECK(value, name, size) \
   static_assert((value) % 0x1000 < 16 && dtype_index(value) < kDtypeIndexCount);
 PD_FOR_EACH_DTYPE(PD_CHECK)

@@ -62,23 +62,6 @@ uint64_t Device::next_random() {
   return bits ^ (bits >> 31);
 }
 
-void Device::Current::enter(Device& device) {
-  const C_DeviceInterface& table = device.table();
-  C_Device_st handle{device.id};
-  previous_ = handle;
-  forget();
-  if (table.get_device)
-    check(device.name, "get_device", run_callback([&] { return table.get_device(&previous_); }));
-  check(device.name, "set_device", run_callback([&] { return table.set_device(&handle); }));
-  known_current_ = device_ = &device;
-}
-
-void Device::Current::leave() {
-  forget();
-  if (previous_.id != device_->id)
-    run_callback([&] { return device_->table().set_device(&previous_); });
-}
-
 void Device::fail_callback(const std::string& who, const char* callback_name,
                            const Outcome& outcome) {
   if (outcome.reason)

@@ -162,6 +162,23 @@ class Device : public Place {
   std::unique_ptr<MemoryPool> pinned_memory_;
 };
 
+inline void Device::Current::enter(Device& device) {
+  const C_DeviceInterface& table = device.table();
+  C_Device_st handle{device.id};
+  previous_ = handle;
+  forget();
+  if (table.get_device)
+    check(device.name, "get_device", run_callback([&] { return table.get_device(&previous_); }));
+  check(device.name, "set_device", run_callback([&] { return table.set_device(&handle); }));
+  known_current_ = device_ = &device;
+}
+
+inline void Device::Current::leave() {
+  forget();
+  if (previous_.id != device_->id)
+    run_callback([&] { return device_->table().set_device(&previous_); });
+}
+
 inline Device& device_of(Place& place) { return static_cast<Device&>(place); }
 
 inline Device& started(Place& place) {

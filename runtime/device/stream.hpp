@@ -91,7 +91,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   };
 
   bool open();
-  void close() noexcept;
+  [[gnu::noinline]] void close() noexcept;
   void destroy() noexcept;
   void destroy_markers() noexcept;
   // A stream that the runtime created counts as open until it is deleted, with no OpenStream.

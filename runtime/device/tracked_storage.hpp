@@ -46,7 +46,7 @@ class TrackedStorage : public Storage {
   // Before an access on `stream`, or on the host if that is null: orders it after conflicting ones.
   // If the work that wrote the storage has failed, the host gets that failure, now or when it next
   // waits for `stream`.
-  void order_before(Access access, Stream* stream);
+  [[gnu::noinline]] void order_before(Access access, Stream* stream);
 
   // After an access has been queued.
   void note(Access access, Stream& stream, uint64_t ticket) {
@@ -86,7 +86,7 @@ class TrackedStorage : public Storage {
     last_writer_.store(use.stream.get(), std::memory_order_relaxed);
     if (place.is_host()) use.stream->failures().note_download(ticket);
   }
-  void note_with_lock(Access access, Stream& stream, uint64_t ticket);
+  [[gnu::noinline]] void note_with_lock(Access access, Stream& stream, uint64_t ticket);
   StreamUse& use_on(Stream& stream);
   bool may_hide_failure(const StreamUse& use) const;
 

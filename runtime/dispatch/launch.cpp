@@ -31,8 +31,9 @@ bool outputs_overlap(Tensors outputs) {
   return overlap;
 }
 
-[[gnu::noinline]] void run_kernel(const Call& call, const Plan& plan, Tensors inputs,
-                                  Tensors outputs) {
+template <class Inputs, class Outputs>
+[[gnu::noinline, gnu::flatten]] void run_kernel(const Call& call, const Plan& plan, Inputs inputs,
+                                                Outputs outputs) {
   if (!plan.device)
     return detail::invoke_kernel(call, *plan.host_context, nullptr, inputs, outputs);
   Device& device = *plan.device;
@@ -56,8 +57,9 @@ bool outputs_overlap(Tensors outputs) {
 }
 
 // It is the kernel that allocates, as under Paddle, so one that forgets to fails in both hosts.
+template <class Inputs, class Outputs>
 [[gnu::noinline]] void detail::launch_into_blank_outputs(const Call& call, const Plan& plan,
-                                                         Tensors inputs, Tensors outputs) {
+                                                         Inputs inputs, Outputs outputs) {
   const auto for_each_blank = [&](auto&& visit) {
     const OutputPlan* next = plan.outputs.data();
     for_each_tensor(outputs, [&](Tensor& output) {
@@ -76,6 +78,15 @@ bool outputs_overlap(Tensors outputs) {
     throw;
   }
 }
+
+template void run_kernel(const Call&, const Plan&, Tensors, Tensors);
+template void run_kernel(const Call&, const Plan&, FixedTensors<1>, FixedTensors<1>);
+template void run_kernel(const Call&, const Plan&, FixedTensors<2>, FixedTensors<1>);
+template void detail::launch_into_blank_outputs(const Call&, const Plan&, Tensors, Tensors);
+template void detail::launch_into_blank_outputs(const Call&, const Plan&, FixedTensors<1>,
+                                                FixedTensors<1>);
+template void detail::launch_into_blank_outputs(const Call&, const Plan&, FixedTensors<2>,
+                                                FixedTensors<1>);
 
 [[gnu::noinline]] void detail::plan_and_launch(const Call& call, Tensors inputs, Tensors outputs) {
   Arena arena;

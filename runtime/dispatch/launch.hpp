@@ -26,7 +26,8 @@ inline bool overwrites(const Call& call, const Tensor& output, const Tensor& inp
 bool outputs_overlap(Tensors outputs);
 
 // Runs the kernel on tensors that suit it, in order with other work on their storage.
-void run_kernel(const Call& call, const Plan& plan, Tensors inputs, Tensors outputs);
+template <class Inputs, class Outputs>
+void run_kernel(const Call& call, const Plan& plan, Inputs inputs, Outputs outputs);
 
 // In temporaries.cpp: the launch for tensors that the kernel cannot take as they are.
 void launch_through_temporaries(const Call& call, const Plan& plan, Tensors inputs,
@@ -35,8 +36,9 @@ void launch_through_temporaries(const Call& call, const Plan& plan, Tensors inpu
 namespace detail {
 
 // The innermost step of every launch.
+template <class Inputs, class Outputs>
 [[gnu::always_inline]] inline void invoke_kernel(const Call& call, PD_DeviceContext& device,
-                                                 C_Stream stream, Tensors inputs, Tensors outputs) {
+                                                 C_Stream stream, Inputs inputs, Outputs outputs) {
   const auto views = [](Tensors tensors) {
     return reinterpret_cast<const PD_TensorView* const*>(tensors.data());
   };
@@ -47,17 +49,20 @@ namespace detail {
                    [&] { FailureScope::run(PD_ERROR_KERNEL, [&] { call.kernel.run(&context); }); });
 }
 
-void launch_into_blank_outputs(const Call& call, const Plan& plan, Tensors inputs, Tensors outputs);
+template <class Inputs, class Outputs>
+void launch_into_blank_outputs(const Call& call, const Plan& plan, Inputs inputs, Outputs outputs);
 
-[[gnu::always_inline]] inline void launch(const Call& call, const Plan& plan, Tensors inputs,
-                                          Tensors outputs) {
+template <class Inputs, class Outputs>
+[[gnu::always_inline]] inline void launch(const Call& call, const Plan& plan, Inputs inputs,
+                                          Outputs outputs) {
+  constexpr bool kHasOneOutput = std::is_same_v<Outputs, FixedTensors<1>>;
   bool needs_temporaries = plan.needs_temporaries;
   for_each_tensor(outputs, [&](const Tensor& output) {
     for_each_tensor(inputs, [&](const Tensor& input) {
       if (overwrites(call, output, input)) needs_temporaries = true;
     });
   });
-  if (plan.outputs.size() > 1 && outputs_overlap(outputs))
+  if (!kHasOneOutput && plan.outputs.size() > 1 && outputs_overlap(outputs))
     fail(PD_ERROR_INVALID_ARGUMENT, "two of the outputs overlap");
   if (needs_temporaries) return launch_through_temporaries(call, plan, inputs, outputs);
   if (plan.has_blank_outputs) return launch_into_blank_outputs(call, plan, inputs, outputs);
@@ -67,8 +72,9 @@ void launch_into_blank_outputs(const Call& call, const Plan& plan, Tensors input
 
 void plan_and_launch(const Call& call, Tensors inputs, Tensors outputs);
 
-[[gnu::always_inline]] inline void find_plan_and_launch(const Call& call, Tensors inputs,
-                                                        Tensors outputs) {
+template <class Inputs, class Outputs>
+[[gnu::always_inline]] inline void find_plan_and_launch(const Call& call, Inputs inputs,
+                                                        Outputs outputs) {
   CachedPlan* cached = PlanCache::find(call, inputs, outputs);
   if (!cached) return plan_and_launch(call, inputs, outputs);
   struct Pin {
@@ -86,7 +92,9 @@ void plan_and_launch(const Call& call, Tensors inputs, Tensors outputs);
 }  // namespace detail
 
 // Plans the call, unless this thread has a plan for it, and launches it.
-[[gnu::always_inline]] inline void run(const Call& call, Tensors inputs, Tensors outputs) {
+// The arguments are `Tensors`, or else one or two inputs and one output as `FixedTensors`.
+template <class Inputs, class Outputs>
+[[gnu::always_inline]] inline void run(const Call& call, Inputs inputs, Outputs outputs) {
   try {
     detail::find_plan_and_launch(call, inputs, outputs);
   } catch (...) {

@@ -15,9 +15,13 @@ class OpTable {
 
   // Null if there is none.
   Op* find(const char* name) const {
-    for (size_t at = home_of(name);; at = (at + 1) & mask_) {
+    const Key key = key_of(name);
+    for (size_t at = home_of(key);; at = (at + 1) & (slots_.size() - 1)) {
       const Slot& slot = slots_[at];
-      if (slot.name == name || !slot.op || same_text(slot.name, name)) return slot.op;
+      if (slot.key.word == key.word && slot.key.length == key.length &&
+          (key.length <= sizeof key.word || std::memcmp(slot.name, name, key.length) == 0))
+        return slot.op;
+      if (!slot.op) return nullptr;
     }
   }
 
@@ -26,44 +30,47 @@ class OpTable {
     if (4 * count_++ >= slots_.size()) {
       std::vector<Slot> old(2 * slots_.size());
       old.swap(slots_);
-      mask_ = slots_.size() - 1;
+      --unused_bits_;
       for (const Slot& slot : old) {
         if (slot.op) place(slot);
       }
     }
     if (!std::strchr(name, ':')) bare_names_.push_back(op);
-    place({name, op});
+    place({key_of(name), name, op});
   }
 
  private:
+  // A name's bytes, folded into one word. Up to eight fit whole, and then the key is the name.
+  struct Key {
+    uint64_t word = 0;
+    size_t length = 0;
+  };
+
   struct Slot {
+    Key key;
     const char* name = nullptr;
     Op* op = nullptr;
   };
 
-  static bool same_text(const char* a, const char* b) {
-    for (size_t i = 0; a[i] == b[i]; ++i) {
-      if (!a[i]) return true;
-    }
-    return false;
+  static Key key_of(const char* name) {
+    Key key;
+    for (; name[key.length]; ++key.length)
+      key.word = (key.word << 8 | key.word >> 56) + static_cast<unsigned char>(name[key.length]);
+    return key;
   }
 
-  // The multiplication spreads names that differ only in their last character.
-  size_t home_of(const char* name) const {
-    uint64_t hash = 0;
-    for (; *name; ++name) hash = hash * 127 + static_cast<unsigned char>(*name);
-    return hash * 0x9e3779b97f4a7c15 >> 32U & mask_;
-  }
+  // The multiplication carries every byte into the highest bits.
+  size_t home_of(Key key) const { return key.word * 0x9e3779b97f4a7c15 >> unused_bits_; }
 
   void place(const Slot& slot) {
-    size_t at = home_of(slot.name);
-    while (slots_[at].op) at = (at + 1) & mask_;
+    size_t at = home_of(slot.key);
+    while (slots_[at].op) at = (at + 1) & (slots_.size() - 1);
     slots_[at] = slot;
   }
 
-  std::vector<Slot> slots_ =
-      std::vector<Slot>(4);  // a power of two of them, at most a quarter in use
-  size_t mask_ = 3;
+  // A power of two of them, at most a quarter in use.
+  std::vector<Slot> slots_ = std::vector<Slot>(4);
+  unsigned unused_bits_ = 62;  // of a hash, when it chooses among the slots
   size_t count_ = 0;
   std::vector<Op*> bare_names_;
 };

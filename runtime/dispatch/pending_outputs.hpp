@@ -39,8 +39,8 @@ inline void check_allocated(const Tensor& result) {
 
 // Runs a kernel, which is free to describe an output anew or to give it other storage. An output
 // that has storage must still end as it was described, with the result in that storage.
-template <class Run>
-[[gnu::always_inline]] inline void keeping_in_place(Tensors outputs, Run&& run) {
+template <class Outputs, class Run>
+[[gnu::always_inline]] inline void keeping_in_place(Outputs outputs, Run&& run) {
   for_each_tensor(outputs, [](Tensor& output) {
     if (output.is(traits::kHasStorage)) output.watch();
   });

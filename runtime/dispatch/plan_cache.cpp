@@ -32,6 +32,14 @@ Span<T> append(uint64_t*& next, Span<const T> items) {
 
 }  // namespace
 
+CachedPlan* PlanCache::try_later_slots(uint64_t hash, const Call& call, Tensors inputs,
+                                       Tensors outputs) {
+  for (size_t way = 1; way < kWays; ++way) {
+    if (CachedPlan* entry = try_slot(way, hash, call, inputs, outputs)) return entry;
+  }
+  return nullptr;
+}
+
 void PlanCache::add(const Call& call, Tensors inputs, Tensors outputs, const Plan& plan) {
   if (words_needed(call, inputs, outputs, plan) > sizeof CachedPlan::words / sizeof(uint64_t))
     return;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/per_thread.hpp"
+#include "dispatch/fixed_tensors.hpp"
 #include "dispatch/plan.hpp"
 
 namespace pdplug {
@@ -27,20 +28,14 @@ class PlanCache {
   PlanCache() {}  // NOLINT(modernize-use-equals-default): leaves the entries' pages untouched
 
   // Null if this thread has no plan for the call.
-  [[gnu::always_inline]] static CachedPlan* find(const Call& call, Tensors inputs,
-                                                 Tensors outputs) {
+  template <class Inputs, class Outputs>
+  [[gnu::always_inline]] static CachedPlan* find(const Call& call, Inputs inputs, Outputs outputs) {
     PlanCache* cache = PerThread<PlanCache>::find();
     if (!cache) return nullptr;
     const uint64_t hash = hash_of(call, inputs, outputs);
-#pragma GCC unroll 1
-    for (size_t way = 0; way < kWays; ++way) {
-      const size_t slot = slot_of(hash, way);
-      CachedPlan& entry = cache->entries_[slot].value;
-      if (__builtin_expect(cache->hashes_[slot] == hash, true) &&
-          matches(entry, call, inputs, outputs))
-        return &entry;
-    }
-    return nullptr;
+    CachedPlan* entry = cache->try_slot(0, hash, call, inputs, outputs);
+    if (__builtin_expect(entry != nullptr, true)) return entry;
+    return cache->try_later_slots(hash, call, inputs, outputs);
   }
 
   // Keeps a copy of the plan, unless it is too large or could not be trusted for another call.
@@ -52,47 +47,51 @@ class PlanCache {
   static constexpr size_t kWays = 4;
   static size_t slot_of(uint64_t hash, size_t way) { return (hash >> (64 - kSlotBits)) ^ way; }
 
+  template <class Inputs, class Outputs>
+  [[gnu::always_inline]] CachedPlan* try_slot(size_t way, uint64_t hash, const Call& call,
+                                              Inputs inputs, Outputs outputs) {
+    const size_t slot = slot_of(hash, way);
+    CachedPlan& entry = entries_[slot].value;
+    return hashes_[slot] == hash && matches(entry, call, inputs, outputs) ? &entry : nullptr;
+  }
+  CachedPlan* try_later_slots(uint64_t hash, const Call& call, Tensors inputs, Tensors outputs);
+
   static constexpr uint64_t kNullArgument = ~uint64_t{0};  // in the place of its traits
 
   // Never 0, which marks an empty slot.
-  [[gnu::always_inline]] static uint64_t hash_of(const Call& call, Tensors inputs,
-                                                 Tensors outputs) {
-    uint64_t hash = call.hash;
-    const uint64_t numel_mask = call.infers ? ~uint64_t{0} : 0;
-    const auto add = [&](Tensors arguments) {
-      for (const Tensor* tensor : arguments) {
-        if (tensor) hash = hash * 9 + (tensor->traits() ^ (tensor->numel() & numel_mask) << 28);
-      }
+  template <class Inputs, class Outputs>
+  [[gnu::always_inline]] static uint64_t hash_of(const Call& call, Inputs inputs, Outputs outputs) {
+    uint64_t traits = 0;
+    uint64_t sizes = 0;
+    const auto add = [&](const Tensor* tensor) {
+      if (tensor) traits = traits * 9 + tensor->traits(), sizes = sizes * 9 + tensor->numel();
+      return true;
     };
-    add(inputs);
-    add(outputs);
-    return hash * 0x9e3779b97f4a7c15 | 1;
+    all_arguments(inputs, add);
+    all_arguments(outputs, add);
+    return (call.hash + traits + (call.infers ? sizes << 28 : 0)) * 0x9e3779b97f4a7c15 | 1;
   }
 
+  template <class Inputs, class Outputs>
   [[gnu::always_inline]] static bool matches(const CachedPlan& entry, const Call& call,
-                                             Tensors inputs, Tensors outputs) {
+                                             Inputs inputs, Outputs outputs) {
     if (entry.kernel != &call.kernel || entry.device != &call.device || entry.dtype != call.dtype ||
         entry.input_count != inputs.size() || entry.output_count != outputs.size())
       return false;
     const uint64_t* word = entry.words;
-    const auto same_traits = [&](Tensors arguments) {
-      for (const Tensor* tensor : arguments) {
-        if (*word++ != (tensor ? tensor->traits() : kNullArgument)) return false;
-      }
-      return true;
+    const auto same_traits = [&](const Tensor* tensor) {
+      return *word++ == (tensor ? tensor->traits() : kNullArgument);
     };
-    if (!same_traits(inputs) || !same_traits(outputs)) return false;
+    if (!all_arguments(inputs, same_traits) || !all_arguments(outputs, same_traits)) return false;
     if (!call.infers) return true;
     // The traits hold the ranks, so the key has as many dims as the tensors.
-    const auto same_dims = [&](Tensors arguments) {
-      for (const Tensor* tensor : arguments) {
-        for (const int64_t dim : tensor ? tensor->dims() : Dims()) {
-          if (*word++ != static_cast<uint64_t>(dim)) return false;
-        }
+    const auto same_dims = [&](const Tensor* tensor) {
+      for (const int64_t dim : tensor ? tensor->dims() : Dims()) {
+        if (*word++ != static_cast<uint64_t>(dim)) return false;
       }
       return true;
     };
-    if (!same_dims(inputs) || !same_dims(outputs)) return false;
+    if (!all_arguments(inputs, same_dims) || !all_arguments(outputs, same_dims)) return false;
     if (entry.attr_word_count != call.attr_words.size()) return false;
     for (const uint64_t value : call.attr_words) {
       if (*word++ != value) return false;

@@ -25,7 +25,7 @@ class TemporariesLaunch {
           return kernel_input(input, call_.kernel.args.inputs[index], *next_input++, outputs);
         });
 
-    run_kernel(call_, plan_, inputs, outputs);
+    run_kernel<Tensors, Tensors>(call_, plan_, inputs, outputs);
 
     pending_.commit(call_.falls_back() ? &call_.device : nullptr, PD_ERROR_INVALID_ARGUMENT);
     for (size_t i = 0; i < given_outputs.size(); ++i) {

@@ -217,8 +217,13 @@ PD_Attr default_of(const Argument& argument) {
 }
 
 size_t position_of(const Signature& op, const PD_Attr& attr, size_t own_position) {
-  for (size_t i = 0; i < op.attrs.size(); ++i) {
-    if (attr.name ? op.attrs[i].name == attr.name : i == own_position) return i;
+  const auto has_name = [&](size_t i) {
+    return std::strcmp(op.attrs[i].name.c_str(), attr.name) == 0;
+  };
+  // Most callers give the attributes in order.
+  if (own_position < op.attrs.size() && (!attr.name || has_name(own_position))) return own_position;
+  for (size_t i = 0; attr.name && i < op.attrs.size(); ++i) {
+    if (has_name(i)) return i;
   }
   if (!attr.name) fail(PD_ERROR_WRONG_TYPE, "too many attributes for ", op.text());
   std::vector<std::string> names;

@@ -29,20 +29,23 @@ PD_Tensor* Operands::borrow_host_memory(const Memory& memory) {
 [[gnu::noinline, gnu::flatten]] void Operands::add_foreign(PyObject* object, const char* name,
                                                            bool written, PD_Tensor*& handle) {
   const Producer producer = Producer::of(object);
-  std::optional<DLTensor> view;
   if (producer.can_lend(written)) {
-    view = producer.borrow(object);
-    if (view->device.device_type == kDLCPU) {
-      handle = borrow_host_memory(memory_of(*view, false));
-      if (written) producer.note_write(object);
-      return;
-    }
+    const DLTensor view = producer.borrow(object);
+    if (view.device.device_type != kDLCPU)
+      return add_exchanged(object, &view, name, written, handle);
+    handle = borrow_host_memory(memory_of(view, false));
+    if (written) producer.note_write(object);
   } else if (ArrayMemory memory; producer.is_readable_array && memory.read(object)) {
     handle = borrow_host_memory(memory);
-    return;
+  } else {
+    add_exchanged(object, nullptr, name, written, handle);
   }
+}
+
+[[gnu::noinline]] void Operands::add_exchanged(PyObject* object, const DLTensor* view,
+                                               const char* name, bool written, PD_Tensor*& handle) {
   if (!exchanged_) exchanged_ = std::make_unique<ExchangedOperands>();
-  exchanged_->add(object, producer, view ? &*view : nullptr, name, written, handle);
+  exchanged_->add(object, Producer::of(object), view, name, written, handle);
 }
 
 bool Operands::is_borrowed_by(pd::TensorRef result) {

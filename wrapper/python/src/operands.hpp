@@ -69,6 +69,8 @@ class Operands {
   }
 
   void add_foreign(PyObject* object, const char* name, bool written, PD_Tensor*& handle);
+  void add_exchanged(PyObject* object, const DLTensor* view, const char* name, bool written,
+                     PD_Tensor*& handle);
   PD_Tensor* borrow_host_memory(const Memory& memory);
 
   const char* op_;
