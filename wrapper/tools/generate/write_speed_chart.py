@@ -22,7 +22,7 @@ class Row:
 def sections(page: str) -> Iterator[tuple[str, list[Row]]]:
     for title, body in re.findall(r"^### (.*?)\n(.*?)(?=^#|\Z)", page, re.MULTILINE | re.DOTALL):
         table = [line.strip("| ").split(" | ") for line in body.splitlines() if line[:1] == "|"]
-        if not title.startswith(("Calls", "Import", "Data")) or "2 threads" in title or not table:
+        if not title.startswith(("Calls from", "Import", "Data")) or "2 threads" in title:
             continue
         column = table[0].index("Times faster (quartiles)")
         rows = []
