@@ -13,12 +13,13 @@
 
 namespace pdplug::python {
 
+// Its members stay out of line: the calls are flattened, and would each take in all of DLPack.
 class ExchangedOperands {
  public:
   ExchangedOperands() {}  // not defaulted, so that nothing is zeroed
   ExchangedOperands(const ExchangedOperands&) = delete;
   ExchangedOperands& operator=(const ExchangedOperands&) = delete;
-  ~ExchangedOperands();
+  [[gnu::noinline]] ~ExchangedOperands();
 
   // As in Operands. `view` is what the producer has lent, or null.
   void add(PyObject* object, const Producer& producer, const DLTensor* view, const char* name,
@@ -26,13 +27,13 @@ class ExchangedOperands {
 
   // Imports the tensors whose producers must be told the launch stream, which is known only now.
   // Returns whether work on any of the tensors may take long.
-  bool acquire(const char* op);
+  [[gnu::noinline]] bool acquire(const char* op);
 
   bool is_borrowed_by(pd::TensorRef result);
 
   // Makes the producers that work on other streams wait for the launch. For one that gives no
   // stream and whose tensor was written, the host waits instead.
-  void hand_back();
+  [[gnu::noinline]] void hand_back();
 
  private:
   struct Operand {

@@ -4,6 +4,7 @@
 #include <pdplug/tensor.hpp>
 
 #include "producer.hpp"
+#include "torch_tensor.hpp"
 
 namespace pdplug::python {
 
@@ -31,7 +32,7 @@ class TensorObject : public pd::Tensor {
 
   // Before a write: see Producer::note_write.
   void note_write() const {
-    if (torch_source.is_valid()) Producer::of(torch_source).note_write(torch_source);
+    if (torch_source.is_valid()) bump_torch_version(torch_source);
   }
 
   // The PyTorch tensor whose memory this is, if it was imported from one.
