@@ -40,7 +40,7 @@ template <class Inputs, class Outputs>
   Guard{status} << [&] { run(call, inputs, outputs); };
 }
 
-// Gives `use` the arguments as FixedTensors if it can, which halves the cost of a small launch.
+// Gives `use` the arguments as FixedTensors if it can, which saves a third of a small launch.
 template <class Use>
 [[gnu::always_inline]] inline void with_arguments(Tensors inputs, Tensors outputs, Use&& use) {
   if (outputs.size() == 1 && outputs[0]) {
