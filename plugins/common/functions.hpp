@@ -192,12 +192,7 @@ template <class F, class... Entries>
 constexpr int position_of(TypeList<Entries...>) {
   static_assert((std::is_same_v<F, typename Entries::Function> + ...) == 1,
                 "each function must be listed once in plugins/common/functions.hpp");
-  int position = 0;
-  for (const bool found : {std::is_same_v<F, typename Entries::Function>...}) {
-    if (found) break;
-    ++position;
-  }
-  return position;
+  return index_in<F>(TypeList<typename Entries::Function...>{});
 }
 
 }  // namespace pd::plugins

@@ -22,6 +22,17 @@ inline constexpr bool is_among = std::is_same_v<T, List>;
 template <class T, class... Items>
 inline constexpr bool is_among<T, TypeList<Items...>> = (is_among<T, Items> || ...);
 
+// The index of T in a flat TypeList, or the list's length if it is not there.
+template <class T, class... Items>
+constexpr int index_in(TypeList<Items...>) {
+  int index = 0;
+  for (const bool same : {std::is_same_v<T, Items>...}) {
+    if (same) break;
+    ++index;
+  }
+  return index;
+}
+
 // The dtype that `dtype` computes in: float32 for a 16-bit float, and otherwise itself.
 constexpr PD_DataType wide(PD_DataType dtype) {
   return dtype == PD_DTYPE_FLOAT16 || dtype == PD_DTYPE_BFLOAT16 ? PD_DTYPE_FLOAT32 : dtype;

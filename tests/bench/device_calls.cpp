@@ -4,24 +4,10 @@
 //   device_calls NULL_PLUGIN ROUNDS
 #include <pdplug/pdplug.hpp>
 
+#include "bound_calls.hpp"
 #include "timing.hpp"
 
 namespace {
-
-using Bound = std::unique_ptr<PD_BoundOp, void (*)(PD_BoundOp*)>;
-
-Bound bind(const char* op, pd::Place place) {
-  return {pd::checked(PD_NewBoundOp, op, place.handle(), PD_DTYPE_FLOAT32, nullptr, size_t{0}),
-          PD_DeleteBoundOp};
-}
-
-auto into_given(const Bound& op, PD_Tensor* const* handles) {
-  return [op = op.get(), handles] {
-    PD_Status status;
-    PD_BoundOpCall(op, handles, 2, handles + 2, 1, &status);
-    return status == C_SUCCESS;
-  };
-}
 
 auto into_new(const Bound& op, PD_Tensor* const* inputs) {
   return [op = op.get(), inputs] {
@@ -54,16 +40,13 @@ void compare(const char* plugin, int rounds) {
     return status == C_SUCCESS;
   };
 
-  const auto time = [](const char* name, auto call) {
-    time_batch(name, [&] { return repeat(call); });
-  };
   for (int round = 0; round < rounds; ++round) {
     time_calls("host_add", static_cast<float*>(sum.view().data), 7, into_given(host_add, on_host));
-    time("add", into_given(add, handles));
-    time("matmul", into_given(matmul, handles));
-    time("add_new", into_new(add, handles));
-    time("matmul_new", into_new(matmul, handles));
-    time("by_name", by_name);
+    time_calls("add", into_given(add, handles));
+    time_calls("matmul", into_given(matmul, handles));
+    time_calls("add_new", into_new(add, handles));
+    time_calls("matmul_new", into_new(matmul, handles));
+    time_calls("by_name", by_name);
   }
 }
 

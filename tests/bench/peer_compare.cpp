@@ -8,6 +8,7 @@
 #include <tvm/ffi/function.h>
 #include <pdplug/pdplug.hpp>
 
+#include "bound_calls.hpp"
 #include "timing.hpp"
 
 namespace {
@@ -23,12 +24,6 @@ DLTensor as_dl_tensor(const pd::Tensor& tensor) {
           const_cast<int64_t*>(view.dims),
           const_cast<int64_t*>(view.strides),
           0};
-}
-
-auto bind(const char* op) {
-  return std::unique_ptr<PD_BoundOp, void (*)(PD_BoundOp*)>(
-      pd::checked(PD_NewBoundOp, op, nullptr, PD_DTYPE_FLOAT32, nullptr, size_t{0}),
-      PD_DeleteBoundOp);
 }
 
 // TVM-FFI leaves the data's allocation to its user. These are two ways to get 64-byte alignment.
@@ -73,24 +68,21 @@ bool make_tvm_tensor() {
 void compare_tensors() {
   const pd::Tensor ours(pd::Place::host(), PD_DTYPE_FLOAT32, {4, 4});
   const ffi::Tensor theirs = tvm_tensor<PosixAllocator>();
-  const auto time = [](const char* name, auto call) {
-    time_batch(name, [&] { return repeat(call); });
-  };
-  time("make", [] {
+  time_calls("make", [] {
     PD_Tensor* tensor = PD_NewTensorOn(nullptr, PD_DTYPE_FLOAT32, 2, kSmall, nullptr, nullptr);
     const bool right = is_aligned(tensor, PD_TensorGetView(tensor, nullptr)->data);
     PD_DeleteTensor(tensor);
     return right;
   });
-  time("tvm_make_posix", [] { return make_tvm_tensor<PosixAllocator>(); });
-  time("tvm_make_padded", [] { return make_tvm_tensor<PaddedAllocator>(); });
-  time("dlpack", [&] {
+  time_calls("tvm_make_posix", [] { return make_tvm_tensor<PosixAllocator>(); });
+  time_calls("tvm_make_padded", [] { return make_tvm_tensor<PaddedAllocator>(); });
+  time_calls("dlpack", [&] {
     PD_Tensor* back = PD_NewTensorFromDLPack(PD_TensorToDLPack(ours.handle(), nullptr), nullptr);
     const bool right = PD_TensorGetView(back, nullptr)->data == ours.view().data;
     PD_DeleteTensor(back);
     return right;
   });
-  time("tvm_dlpack", [&] {
+  time_calls("tvm_dlpack", [&] {
     return ffi::Tensor::FromDLPackVersioned(theirs.ToDLPackVersioned()).data_ptr() ==
            theirs.data_ptr();
   });
@@ -106,16 +98,9 @@ void compare(const char* plugin, const char* tvm_module, const char* aten_module
 
   // Both sides get the same memory, and their argument arrays are made once.
   pd::load_plugin(plugin);
-  const auto probe = bind("probe");
-  const auto add = bind("add");
+  const auto probe = bind("probe", pd::Place::host());
+  const auto add = bind("add", pd::Place::host());
   PD_Tensor* const handles[] = {x.handle(), y.handle(), out.handle()};
-  const auto bound = [&](const PD_BoundOp* op) {
-    return [op, &handles] {
-      PD_Status status;
-      PD_BoundOpCall(op, handles, 2, handles + 2, 1, &status);
-      return status == C_SUCCESS;
-    };
-  };
   const auto by_name = [&](const char* op) {
     return [op, &handles] {
       PD_Status status;
@@ -154,7 +139,7 @@ void compare(const char* plugin, const char* tvm_module, const char* aten_module
   const auto tvm_by_name = [&] { return held(ffi::Function::GetGlobalRequired("probe"))(); };
 
   for (int round = 0; round < rounds; ++round) {
-    time_calls("bound", result, kProbed, bound(probe.get()));
+    time_calls("bound", result, kProbed, into_given(probe, handles));
     time_calls("tvm_plain", result, kProbed, held(plain));
     time_calls("tvm_plain_c", result, kProbed, held_in_c(plain));
     time_calls("tvm_typed", result, kProbed, held(typed));
@@ -163,7 +148,7 @@ void compare(const char* plugin, const char* tvm_module, const char* aten_module
     time_calls("tvm_checked_c", result, kProbed, held_in_c(checked));
     time_calls("by_name", result, kProbed, by_name("probe"));
     time_calls("tvm_by_name", result, kProbed, tvm_by_name);
-    time_calls("add", result, kSum, bound(add.get()));
+    time_calls("add", result, kSum, into_given(add, handles));
     time_calls("add_by_name", result, kSum, by_name("add"));
     *result = 0;
     time_batch("aten_add", [&] {

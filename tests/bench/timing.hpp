@@ -33,7 +33,13 @@ template <class Call>
   return true;
 }
 
-// `call` returns whether it succeeded, and must leave `expected` in `out`.
+// `call` returns whether it succeeded.
+template <class Call>
+void time_calls(const char* name, Call call) {
+  time_batch(name, [&] { return repeat(call); });
+}
+
+// This `call` must also leave `expected` in `out`.
 template <class Call>
 void time_calls(const char* name, float* out, float expected, Call call) {
   *out = 0;

@@ -5,7 +5,6 @@
 #define PDPLUG_PLUGINS_COMMON_HOST_OPS_FLOAT_ROWS_HPP
 
 #include <cstdint>
-#include <type_traits>
 
 #include "common/arithmetic.hpp"
 #include "common/functions.hpp"
@@ -20,17 +19,7 @@ using SimdOps =
              ReluGrad, Scale<float>, Sqrt, FixedPower<2>, FixedPower<3>, FixedPower<-1>,
              FixedPower<1, 2>, FixedPower<-1, 2>, Exp, Log, Tanh, Gelu<NormalGate>, Gelu<TanhGate>>;
 
-// The place of Op in the list, or the list's length if it is not there.
-template <class Op, class... Ops>
-constexpr int place_in(TypeList<Ops...>) {
-  int place = 0;
-  for (const bool same : {std::is_same_v<Op, Ops>...}) {
-    if (same) break;
-    ++place;
-  }
-  return place;
-}
-inline constexpr int simd_op_count = place_in<void>(SimdOps{});
+inline constexpr int simd_op_count = index_in<void>(SimdOps{});
 
 // A sum, maximum or minimum over at least one element. `out` does not overlap `in`.
 template <class T>

@@ -39,8 +39,8 @@ RowFunction find_row(Type<T>, [[maybe_unused]] DataType dtype) {
   if constexpr (is_small_float<T> || (is_signed_integer && is_among<Op, SignIndependentOps>)) {
     return nullptr;
   } else if constexpr (std::is_same_v<T, float> && is_among<Op, SimdOps>) {
-    constexpr int place = place_in<Op>(SimdOps{});
-    return dtype == dtype_of<T> ? float_rows().maps[place] : nullptr;
+    constexpr int index = index_in<Op>(SimdOps{});
+    return dtype == dtype_of<T> ? float_rows().maps[index] : nullptr;
   } else {
     return dtype == dtype_of<T> ? plain_map_row<Op, T> : nullptr;
   }

@@ -1,4 +1,5 @@
 // What a kernel is given, and where its results go.
+#include "../../fixtures/heap_device.hpp"
 #include "support/support.hpp"
 
 using namespace support;
@@ -77,13 +78,6 @@ void one_of(pd::Context context, pd::DataType, pd::TensorMut out) {
   *context.allocate<T>(out) = 1;
 }
 void infer_one_of(pd::DataType dtype, pd::MetaMut out) { out.set(dtype, {}); }
-
-struct HeapDevice {
-  void* allocate(size_t bytes) { return std::malloc(bytes); }
-  void deallocate(void* data, size_t) { std::free(data); }
-  void copy_to_device(void* dst, const void* src, size_t bytes) { std::memcpy(dst, src, bytes); }
-  void copy_to_host(void* dst, const void* src, size_t bytes) { std::memcpy(dst, src, bytes); }
-};
 
 void load_dispatch_ops() {
   [[maybe_unused]] static const PD_PluginInfo& info = load_cpp_plugin([](pd::Plugin& plugin) {

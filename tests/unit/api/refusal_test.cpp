@@ -1,18 +1,10 @@
 // A device's kernel that fails as unsupported leaves the call to the CPU.
-#include <cstring>
-
+#include "../../fixtures/heap_device.hpp"
 #include "support/support.hpp"
 
 using namespace support;
 
 namespace {
-
-struct PickyDevice {
-  void* allocate(size_t bytes) { return std::malloc(bytes); }
-  void deallocate(void* data, size_t) { std::free(data); }
-  void copy_to_device(void* dst, const void* src, size_t bytes) { std::memcpy(dst, src, bytes); }
-  void copy_to_host(void* dst, const void* src, size_t bytes) { std::memcpy(dst, src, bytes); }
-};
 
 void refusing_cast(pd::Context, pd::TensorRef, pd::DataType, pd::TensorMut) {
   pd::fail(PD_ERROR_UNSUPPORTED, "not that cast");
@@ -25,7 +17,7 @@ void refusing_unary(pd::Context context, pd::TensorRef x, pd::TensorMut out) {
 
 pd::Place picky_device() {
   [[maybe_unused]] static const PD_PluginInfo& loaded = load_cpp_plugin([](pd::Plugin& plugin) {
-    plugin.device<PickyDevice>("picky");
+    plugin.device<HeapDevice>("picky");
     plugin.kernel<refusing_cast>("cast", pd::KernelOptions().strided());
     plugin.kernel<refusing_unary, float>("sqrt");
     plugin.kernel<refusing_unary, float>("picky_alone");

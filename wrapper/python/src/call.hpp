@@ -19,7 +19,7 @@ inline bool is_given(PyObject* argument) { return argument && argument != Py_Non
 inline bool is_sequence(PyObject* object) { return PyTuple_Check(object) || PyList_Check(object); }
 
 // The call is compiled once for any op, and once more for each small number of inputs, for ops with
-// one output and no list. There its loops unroll, which halves the cost of a small call.
+// one output and no list. There its loops unroll, which makes a small call cheaper.
 inline constexpr size_t kAnyArguments = SIZE_MAX;
 
 // `inputs` has an entry for each input. Null or None stands for one that is left out, or for no

@@ -28,7 +28,7 @@ void ExchangedOperands::add(PyObject* object, const Producer& producer, const DL
 bool ExchangedOperands::acquire(const char* op) {
   for (Operand& operand : operands_) {
     if (operand.handle) continue;
-    if (!has_dlpack(operand.object) && !PyCapsule_CheckExact(operand.object)) {
+    if (!is_tensor_or_capsule(operand.object)) {
       throw_python(PyExc_TypeError, "op '", op, "': '", operand.name,
                    "' must be a tensor with __dlpack__, got ", class_name(operand.object));
     }

@@ -200,7 +200,7 @@ DLDevice dlpack_device_of(nb::handle object) {
   // PyTorch's __dlpack_device__ does not know a plugin's devices.
   if (const Producer producer = Producer::of(object);
       producer.library == Producer::Library::kPyTorch && producer.can_lend(false))
-    return producer.device_of(object);
+    return producer.describe(object).device;
   if (!has_dlpack(object))
     throw_python(PyExc_TypeError, "expected a tensor with __dlpack__, got ", class_name(object));
   return to_dlpack_device(owned(PyObject_CallMethodNoArgs(object.ptr(), protocol.dlpack_device)));

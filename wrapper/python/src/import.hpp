@@ -19,6 +19,10 @@ pd::Tensor import_managed(ManagedPtr managed, Copy copy);
 
 bool has_dlpack(nb::handle object);
 
+inline bool is_tensor_or_capsule(nb::handle object) {
+  return has_dlpack(object) || PyCapsule_CheckExact(object.ptr());
+}
+
 void refuse_if_copied(const DLManagedTensorVersioned& managed);
 
 // For `copy=False`.

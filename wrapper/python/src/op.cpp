@@ -66,8 +66,7 @@ PD_Place* place_of_call(PyObject* const* values, size_t positional, PyObject* ke
   for (size_t i = 0; i < count; ++i) {
     nb::object value = nb::borrow(values[i]);
     if (is_sequence(values[i]) && nb::len(value) > 0) value = value[0];
-    if (has_dlpack(value) || PyCapsule_CheckExact(value.ptr()))
-      return place_of_tensor(value).handle();
+    if (is_tensor_or_capsule(value)) return place_of_tensor(value).handle();
   }
   return nullptr;
 }

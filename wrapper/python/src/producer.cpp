@@ -94,15 +94,14 @@ void Producer::note_write(nb::handle tensor) const {
   if (library == Library::kPyTorch) bump_torch_version(tensor);
 }
 
-DLDevice Producer::device_of(nb::handle tensor) const {
+DLTensor Producer::describe(nb::handle tensor) const {
   DLTensor view{};
   check_exchange(api->dltensor_from_py_object_no_sync(tensor.ptr(), &view), "export");
-  return view.device;
+  return view;
 }
 
 DLTensor Producer::borrow(nb::handle tensor) const {
-  DLTensor view{};
-  check_exchange(api->dltensor_from_py_object_no_sync(tensor.ptr(), &view), "export");
+  const DLTensor view = describe(tensor);
   check_plain(tensor, view.dtype.code);
   return view;
 }

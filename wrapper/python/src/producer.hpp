@@ -56,8 +56,8 @@ struct Producer {
            (!to_write || library == Library::kPyTorch);
   }
 
-  // These need `api`, and wait for nothing.
-  DLDevice device_of(nb::handle tensor) const;
+  // These need `api`, and wait for nothing. Only describe() skips check_plain().
+  DLTensor describe(nb::handle tensor) const;
   DLTensor borrow(nb::handle tensor) const;
   ManagedPtr take(nb::handle tensor) const;
   PD_Stream work_stream(DLDevice device, pd::Place place) const;

@@ -49,9 +49,13 @@ size_t position_of(const PD_OpInfo& op, std::string_view name) {
   throw std::logic_error(op.name + (" has no argument " + std::string(name)));
 }
 
-PD_Attr text_attr(const Attribute& attr) {
-  PD_Attr result{attr.name.c_str(), PD_VALUE_TEXT, 0, {}};
-  result.value.s = attr.text.c_str();
+std::vector<PD_Attr> text_attrs(const std::vector<Attribute>& attrs) {
+  std::vector<PD_Attr> result;
+  result.reserve(attrs.size());
+  for (const Attribute& attr : attrs) {
+    result.push_back({attr.name.c_str(), PD_VALUE_TEXT, 0, {}});
+    result.back().value.s = attr.text.c_str();
+  }
   return result;
 }
 

@@ -45,8 +45,8 @@ struct Scalar {
 // no argument of that name.
 size_t position_of(const PD_OpInfo& op, std::string_view name);
 
-// Returns `attr` as the C API takes it. The result borrows its strings.
-PD_Attr text_attr(const Attribute& attr);
+// Returns `attrs` as the C API takes them. The result borrows their strings.
+std::vector<PD_Attr> text_attrs(const std::vector<Attribute>& attrs);
 
 // Reads the arguments of a case by name. The case must outlive it.
 class Call {

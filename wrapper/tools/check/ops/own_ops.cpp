@@ -25,10 +25,7 @@ std::optional<std::string> refusal_of(const PD_OpInfo& op, const Candidate& cand
   std::vector<op_info::TensorType> inputs;
   inputs.reserve(candidate.inputs.size());
   for (const Array& array : candidate.inputs) inputs.push_back({array.dtype, array.shape});
-  std::vector<PD_Attr> attrs;
-  attrs.reserve(candidate.attrs.size());
-  for (const Attribute& attr : candidate.attrs) attrs.push_back(text_attr(attr));
-  const op_info::Inferred inferred = op_info::infer(op, inputs, attrs);
+  const op_info::Inferred inferred = op_info::infer(op, inputs, text_attrs(candidate.attrs));
   if (inferred.accepted || forgot_an_output(inferred.refusal)) return std::nullopt;
   return inferred.refusal;
 }

@@ -45,10 +45,7 @@ std::string dtype_attribute(const std::string& text, PD_DataType key) {
 // elements in its result.
 std::string label_of(const PD_OpInfo& op, const TimedCase& timed) {
   if (!timed.inputs.empty()) return text_of(timed.inputs[0].at(0).shape);
-  std::vector<PD_Attr> attrs;
-  attrs.reserve(timed.attrs.size());
-  for (const Attribute& attr : timed.attrs) attrs.push_back(text_attr(attr));
-  return text_of({count(op_info::infer(op, {}, attrs).outputs.at(0).shape)});
+  return text_of({count(op_info::infer(op, {}, text_attrs(timed.attrs)).outputs.at(0).shape)});
 }
 
 TimedCase timed_sample(const PD_OpInfo& op, PD_DataType dtype) {
