@@ -83,6 +83,6 @@ lint() {
   # Meson does not build these: a test, a benchmark or the first import of pdplug.torch does.
   sources 'wrapper/hosts/pytorch/bridge/*.cpp' | sed 's/.*/#include "&"/' >"$work/lint/bridge.cpp"
   { echo "$work/lint/bridge.cpp"; sources 'tests/bench/peer_*.cpp' 'tests/fixtures/paddle_style/*.cpp' 'tests/interop/*.cpp' tests/fixtures/namesake_plugin.cpp; } |
-    tidy {} -- "-I$root" -Iwrapper/include/pdplug/compat $(python tests/bench/cpu.py --flags) -w
+    tidy {} -- "-I$root" -Iwrapper/hosts/pytorch/bridge -Iwrapper/include/pdplug/compat $(python tests/bench/cpu.py --flags) -w
   echo "lint passed"
 }

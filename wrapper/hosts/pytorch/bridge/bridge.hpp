@@ -131,25 +131,18 @@ Tensor arrange_like(const Tensor& result, c10::ArrayRef<Tensor> operands);
 void register_autocast(torch::Library& aten, const std::vector<std::string>& ops,
                        const std::string& policy);
 
-// mapping.cpp and elementwise.cpp
+// install.cpp
 
-// An ATen op in terms of pdplug's. It serves the op's in-place and out= forms too.
-class Mapping {
- public:
-  using Results = c10::SmallVector<Tensor, 3>;
+torch::Library& aten_library(c10::DispatchKey key);
 
-  virtual ~Mapping() = default;
+// mapping.cpp and calls.cpp. mapping.hpp declares the rest of them.
 
-  // `arguments` are those of the op's plain form. The result may be written straight into `out`,
-  // if that is not null. Returns false, with nothing changed, to leave the call to the CPU.
-  virtual bool run(Values arguments, c10::Device device, const Tensor* out, Results& results) = 0;
-};
-
-std::shared_ptr<Mapping> elementwise_mapping(const std::string& aten_op, const std::string& op,
-                                             const std::string& kinds);
-std::shared_ptr<Mapping> python_mapping(const std::string& op, const std::string& layout);
-void register_mapping(torch::Library& aten, const std::vector<std::string>& forms,
-                      const std::shared_ptr<Mapping>& mapping);
+void install_mappings();
+void for_each_word(std::string_view text, c10::function_ref<void(std::string_view)> visit);
+c10::OperatorHandle find_aten(std::string_view name);  // such as "sum.dim_IntList"
+// An op's new result, or an undefined tensor if it gave none. A kernel may answer with a view of an
+// input, but PyTorch expects new row-major memory, so that is copied.
+Tensor take_result(Handle result, c10::ArrayRef<PD_Tensor*> inputs, c10::Device device);
 
 // ops.cpp
 

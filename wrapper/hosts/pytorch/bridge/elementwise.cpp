@@ -3,7 +3,7 @@
 #include <ATen/native/TypeProperties.h>
 #include <ATen/ops/_local_scalar_dense_native.h>
 
-#include "bridge.hpp"
+#include "mapping.hpp"
 
 namespace bridge {
 namespace {
@@ -81,23 +81,24 @@ void scale(const Tensor& x, const at::Scalar& factor, const at::Scalar& bias, co
   launch("pdplug::scale", {&x}, {attr_of("scale", factor), attr_of("bias", bias)}, out);
 }
 
-class Elementwise final : public Mapping {
+class Elementwise {
  public:
   // `kinds` has a letter for each kind of dtype that the op takes: b, i and f. With F in place of
   // f, the others are converted to the default float. With ?, the result is bool.
-  Elementwise(const std::string& aten_op, const std::string& op, const std::string& kinds)
+  Elementwise(std::string_view aten_op, const std::string& op, const std::string& kinds)
       : op_("pdplug::" + op),
         takes_bool_(kinds.find('b') != kinds.npos),
         takes_integers_(kinds.find('i') != kinds.npos),
         takes_floats_(kinds.find_first_of("fF") != kinds.npos),
         makes_floats_(kinds.find('F') != kinds.npos),
         compares_(kinds.find('?') != kinds.npos),
-        reversed_(aten_op.starts_with("aten::rsub")),
+        reversed_(aten_op.starts_with("rsub")),
         sign_(op == "add" ? 1 : -int{op == "subtract"}),
         multiplies_(op == "multiply"),
         arithmetic_(sign_ != 0 || multiplies_ || op == "divide") {}
 
-  bool run(Values arguments, c10::Device device, const Tensor* out, Results& results) override {
+  void operator()(Call& call) const {
+    const Values arguments = call.arguments;
     Operands operands;
     at::native::ResultTypeState promotion;
     for (const IValue& value : arguments.slice(0, std::min<size_t>(arguments.size(), 2))) {
@@ -114,13 +115,13 @@ class Elementwise final : public Mapping {
         operand.number = value.toScalar();
         promotion = at::native::update_result_type_state(operand.number, promotion);
       }
-      if (sign_ < 0 && (operand.is(at::kBool) || operand.number.isBoolean())) return false;
+      require(sign_ >= 0 || !(operand.is(at::kBool) || operand.number.isBoolean()));
     }
     if (reversed_) std::swap(operands[0], operands[1]);
     ScalarType type = at::native::result_type(promotion);
     if (makes_floats_ && !at::isFloatingType(type)) type = c10::get_default_dtype_as_scalartype();
     const at::Scalar alpha = arguments.size() > 2 ? arguments[2].toScalar() : 1;
-    if (!takes(type, alpha)) return false;
+    require(takes(type, alpha));
 
     at::DimVector sizes;
     for (const Operand& operand : operands) {
@@ -129,12 +130,11 @@ class Elementwise final : public Mapping {
                             : at::infer_size_dimvector(sizes, operand.tensor.sizes());
     }
     const ScalarType result_type = compares_ ? at::kBool : type;
-    const bool direct =
-        out && out->scalar_type() == result_type && out->sizes() == IntArrayRef(sizes);
-    results.push_back(direct ? *out : new_result(device, result_type, sizes, operands));
-    if (results[0].numel() > 0 && !try_scale(operands, type, alpha, results[0]))
-      compute(operands, type, alpha, results[0]);
-    return true;
+    Tensor result = call.out_for(result_type, sizes);
+    if (!result.defined()) result = new_result(call.device, result_type, sizes, operands);
+    if (result.numel() > 0 && !try_scale(operands, type, alpha, result))
+      compute(operands, type, alpha, result);
+    call.give(std::move(result));
   }
 
  private:
@@ -207,9 +207,10 @@ class Elementwise final : public Mapping {
 
 }  // namespace
 
-std::shared_ptr<Mapping> elementwise_mapping(const std::string& aten_op, const std::string& op,
-                                             const std::string& kinds) {
-  return std::make_shared<Elementwise>(aten_op, op, kinds);
+void map_elementwise(std::string_view names, const std::string& op, const std::string& kinds) {
+  for_each_word(names, [&](std::string_view name) {
+    map_boxed(name, Elementwise(name, op, kinds), {.layout = Layout::kAsReturned});
+  });
 }
 
 }  // namespace bridge

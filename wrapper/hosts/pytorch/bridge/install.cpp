@@ -2,7 +2,7 @@
 // called, since an exception in a static constructor would end the process.
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 
-#include "bridge.hpp"
+#include "mapping.hpp"
 
 namespace bridge {
 namespace {
@@ -10,11 +10,6 @@ namespace {
 // Never freed: tensors are still released, and autograd's threads still run, as the process exits.
 torch::Library& new_library(const char* name, c10::DispatchKey key) {
   return *new torch::Library(torch::Library::IMPL, name, key, __FILE__, __LINE__);
-}
-
-torch::Library& aten_library() {
-  static torch::Library& library = new_library("aten", kKey);
-  return library;
 }
 
 // Module.to keeps a Parameter, and so its ties and its optimizer, only if this op says yes.
@@ -37,7 +32,8 @@ void install(const c10::OperatorHandle&, Stack* stack) {
   const IValue displaced = torch::jit::pop(stack);
   install_guard();
   install_memory(displaced.isNone() ? std::nullopt : std::optional(displaced.toDevice().type()));
-  install_tensor_ops(aten_library());
+  install_tensor_ops(aten_library(kKey));
+  install_mappings();
   new_library("_", kKey).fallback(torch::CppFunction::makeFromBoxedFunction<run_on_cpu>());
   new_library("_", c10::DispatchKey::AutocastPrivateUse1)
       .fallback(torch::CppFunction::makeFallthrough());
@@ -60,17 +56,25 @@ std::vector<std::string> pop_names(Stack* stack) {
 
 std::string pop_text(Stack* stack) { return torch::jit::pop(stack).toStringRef(); }
 
-void map_elementwise(const c10::OperatorHandle&, Stack* stack) {
+void map_direct(const c10::OperatorHandle&, Stack* stack) {
   const std::string kinds = pop_text(stack);
   const std::string op = pop_text(stack);
-  const std::vector<std::string> forms = pop_names(stack);
-  register_mapping(aten_library(), forms, elementwise_mapping(forms.at(0), op, kinds));
+  map_elementwise(pop_text(stack), op, kinds);
 }
 
+// The Python function is the kernel of a private op, which returns a list, or None to decline.
 void map_to_python(const c10::OperatorHandle&, Stack* stack) {
-  const std::string layout = pop_text(stack);
-  const std::string op = pop_text(stack);
-  register_mapping(aten_library(), pop_names(stack), python_mapping(op, layout));
+  const bool with_out = torch::jit::pop(stack).toBool();
+  const auto layout = static_cast<Layout>(torch::jit::pop(stack).toInt());
+  const c10::OperatorHandle twin =
+      c10::Dispatcher::singleton().findSchemaOrThrow(pop_text(stack).c_str(), "");
+  const auto run = [twin](Call& call) {
+    Stack values(call.arguments.begin(), call.arguments.end());
+    twin.callBoxedForDispatchKey(kKey, values);
+    require(!values[0].isNone());
+    call.give(values[0].toListRef().vec());
+  };
+  map_boxed(pop_text(stack), run, {.layout = layout, .with_out = with_out});
 }
 
 void set_autocast(const c10::OperatorHandle&, Stack* stack) {
@@ -110,13 +114,18 @@ void draw_seed(const c10::OperatorHandle&, Stack* stack) {
 
 }  // namespace
 
+torch::Library& aten_library(c10::DispatchKey key) {
+  static torch::Library& below = new_library("aten", kKey);
+  return key == kKey ? below : new_library("aten", key);
+}
+
 TORCH_LIBRARY_FRAGMENT(_pdplug, library) {
   using Function = torch::CppFunction;
   library.def("slot_is_taken() -> bool", Function::makeFromBoxedFunction<slot_is_taken>());
   library.def("install(Device? displaced) -> ()", Function::makeFromBoxedFunction<install>());
-  library.def("map_elementwise(str[] forms, str op, str kinds) -> ()",
-              Function::makeFromBoxedFunction<map_elementwise>());
-  library.def("map_to_python(str[] forms, str op, str layout) -> ()",
+  library.def("map_elementwise(str name, str op, str kinds) -> ()",
+              Function::makeFromBoxedFunction<map_direct>());
+  library.def("map_to_python(str name, str op, int layout, bool with_out) -> ()",
               Function::makeFromBoxedFunction<map_to_python>());
   library.def("set_autocast(str[] ops, str policy) -> ()",
               Function::makeFromBoxedFunction<set_autocast>());

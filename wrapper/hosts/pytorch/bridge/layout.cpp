@@ -11,7 +11,7 @@ void call_arrange_like(const c10::OperatorHandle&, Stack* stack) {
   stack->back() = arrange_like(stack->back().toTensor(), operands);
 }
 
-void is_channels_last(const c10::OperatorHandle&, Stack* stack) {
+void call_is_channels_last(const c10::OperatorHandle&, Stack* stack) {
   stack->back() = stack->back().toTensor().suggest_memory_format() != c10::MemoryFormat::Contiguous;
 }
 
@@ -42,7 +42,7 @@ TORCH_LIBRARY_FRAGMENT(_pdplug, library) {
   library.def("arrange_like(Tensor result, Tensor[] operands) -> Tensor",
               torch::CppFunction::makeFromBoxedFunction<call_arrange_like>());
   library.def("is_channels_last(Tensor x) -> bool",
-              torch::CppFunction::makeFromBoxedFunction<is_channels_last>());
+              torch::CppFunction::makeFromBoxedFunction<call_is_channels_last>());
 }
 
 }  // namespace bridge

@@ -1,104 +1,168 @@
 // What all mapped ops share: the checks, the in-place and out= forms, and the way to the CPU.
+#include "mapping.hpp"
+
 #include <ATen/MemoryOverlap.h>
 #include <ATen/native/Resize.h>
 
-#include "bridge.hpp"
+#include <map>
 
 namespace bridge {
 namespace {
 
-c10::OperatorHandle find_operator(const std::string& name) {
-  const size_t dot = std::min(name.find('.'), name.size());
-  return c10::Dispatcher::singleton().findSchemaOrThrow(
-      name.substr(0, dot).c_str(), name.substr(std::min(dot + 1, name.size())).c_str());
-}
+using c10::DispatchKey;
 
 // Bool, and the integers and floats that have arithmetic in both PyTorch and pdplug.
 bool is_ordinary(ScalarType type) {
   return type <= at::kDouble || type == at::kBool || type == at::kBFloat16;
 }
 
+// Runs PyTorch's own kernel made of other ATen ops, if the op has one.
+bool run_composite(const c10::OperatorHandle& op, Stack* stack) {
+  for (const DispatchKey key :
+       {DispatchKey::CompositeImplicitAutograd, DispatchKey::CompositeExplicitAutograd,
+        DispatchKey::CompositeExplicitAutogradNonFunctional}) {
+    if (!op.hasKernelForDispatchKey(key)) continue;
+    op.callBoxedForDispatchKey(key, *stack);
+    return true;
+  }
+  return false;
+}
+
+// False if the mapping declines.
+bool try_mapping(const std::function<void(Call&)>& mapping, Call& call) {
+  try {
+    mapping(call);
+    return true;
+  } catch (const Declined&) {
+    return false;
+  }
+}
+
+void replace_arguments(Stack* stack, size_t count, Call& call) {
+  torch::jit::drop(stack, count);
+  for (IValue& result : call.results) stack->push_back(std::move(result));
+}
+
 class MappedKernel final : public c10::OperatorKernel {
  public:
   MappedKernel(const c10::OperatorHandle& plain, const c10::OperatorHandle& op,
-               std::shared_ptr<Mapping> mapping)
+               std::function<void(Call&)> mapping, MapOptions options)
       : mapping_(std::move(mapping)),
+        options_(options),
         input_count_(plain.schema().arguments().size()),
         count_(op.schema().arguments().size()),
         in_place_(op != plain && count_ == input_count_),
-        returns_arguments_(op.schema().is_mutable()),
+        is_mutable_(op.schema().is_mutable()),
         pointwise_(plain.hasTag(at::Tag::pointwise)) {
+    if (options_.layout == Layout::kUsual) {
+      options_.layout = plain.schema().is_mutable() ? Layout::kAsReturned
+                        : pointwise_                ? Layout::kElementwise
+                                                    : Layout::kRowMajor;
+    }
     for (size_t i = 0; i < count_; ++i) {
       const c10::Argument& argument = op.schema().arguments()[i];
       if (argument.name().ends_with("dtype")) dtype_positions_.push_back(i);
+      for (const c10::Argument& result : op.schema().returns()) {
+        if (result.alias_info() && argument.alias_info() &&
+            *result.alias_info() == *argument.alias_info()) {
+          returned_positions_.push_back(i);
+        }
+      }
     }
   }
 
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet, Stack* stack) {
     const Values arguments = torch::jit::last(stack, count_);
-    const Values inputs = arguments.slice(0, input_count_);
-    const Values outputs = in_place_ ? arguments.slice(0, 1) : arguments.slice(input_count_);
-    const c10::Device device = device_of_call(op.schema(), arguments);
-    if (!all_ordinary(arguments)) return run_on_cpu(op, stack);
-    for (const IValue& output : outputs) check_overlap(output.toTensor(), inputs);
-
-    Mapping::Results results;
-    const Tensor* out = outputs.size() == 1 ? &outputs[0].toTensor() : nullptr;
-    if (!mapping_->run(inputs, device, out, results) || !fit(results, outputs))
-      return run_on_cpu(op, stack);
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      const Tensor& output = outputs[i].toTensor();
-      if (results[i].is_same(output)) continue;
-      if (at::native::resize_output(output, results[i].sizes()) &&
-          results[i].is_non_overlapping_and_dense()) {
-        output.as_strided_(results[i].sizes(), results[i].strides());
-      }
-      copy_tensor(output, results[i]);
-      results[i] = output;
-    }
-    for (Tensor& result : results) {
-      if (!returns_arguments_ && result.defined()) make_own(result, inputs);
-    }
-    torch::jit::drop(stack, count_);
-    for (Tensor& result : results) stack->emplace_back(std::move(result));
+    Call call{arguments.slice(0, input_count_),
+              in_place_ ? arguments.slice(0, 1) : arguments.slice(input_count_),
+              in_place_,
+              device_of_call(op.schema(), arguments),
+              {}};
+    if (all_ordinary(arguments) && run(call)) return replace_arguments(stack, count_, call);
+    if (!options_.or_composite || !run_composite(op, stack)) run_on_cpu(op, stack);
   }
 
  private:
-  bool all_ordinary(Values arguments) const {
-    bool ordinary = true;
-    for (const IValue& value : arguments) {
-      ordinary &= !value.isComplexDouble();
-      for_each_tensor(value, [&](const Tensor& tensor) {
-        ordinary &= is_ordinary(tensor.scalar_type()) && !tensor.is_neg();
-      });
+  bool run(Call& call) const {
+    for (const IValue& out : call.outs) check_overlap(out.toTensor(), call.arguments);
+    const c10::impl::ExcludeDispatchKeyGuard plain(
+        c10::autograd_dispatch_keyset_with_ADInplaceOrView | c10::autocast_dispatch_keyset);
+    if (!try_mapping(mapping_, call)) return false;
+    if (!call.outs.empty()) return deliver(call);
+    if (call.results.empty()) {
+      for (const size_t i : returned_positions_) call.results.push_back(call.arguments[i]);
     }
-    for (const size_t i : dtype_positions_)
-      ordinary &= !arguments[i].isInt() || is_ordinary(arguments[i].toScalarType());
-    return ordinary;
-  }
-
-  void check_overlap(const Tensor& output, Values inputs) const {
-    at::assert_no_internal_overlap(output);
-    for (const IValue& input : inputs) {
-      if (pointwise_ && input.isTensor() && input.toTensor().defined())
-        at::assert_no_partial_overlap(output, input.toTensor());
-    }
-  }
-
-  // Any other dtype of `out` is an error or changes the arithmetic, and the CPU knows which.
-  bool fit(const Mapping::Results& results, Values outputs) const {
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      const Tensor& output = outputs[i].toTensor();
-      if (in_place_ && results[i].sizes() != output.sizes()) return false;
-      if (results[i].dtype() != output.dtype() &&
-          !(pointwise_ && c10::canCast(results[i].scalar_type(), output.scalar_type()))) {
-        return false;
-      }
+    for (IValue& result : call.results) {
+      if (result.isNone()) result = Tensor();
+      if (!result.isTensor() || !result.toTensor().defined()) continue;
+      arrange(result.toTensor(), call);
+      if (!is_mutable_) make_own(result.toTensor(), call.arguments);
     }
     return true;
   }
 
-  // A decomposition may end in a view, even of its input, but the op promises a new tensor.
+  bool all_ordinary(Values arguments) const {
+    const bool any = options_.any_dtype;
+    bool ordinary = true;
+    for (const IValue& value : arguments) {
+      ordinary &= any || !value.isComplexDouble();
+      for_each_tensor(value, [&](const Tensor& tensor) {
+        const ScalarType type = tensor.scalar_type();
+        ordinary &=
+            (is_ordinary(type) || (any && dtype_of(type) && !tensor.is_conj())) && !tensor.is_neg();
+      });
+    }
+    for (const size_t i : dtype_positions_)
+      ordinary &= any || !arguments[i].isInt() || is_ordinary(arguments[i].toScalarType());
+    return ordinary;
+  }
+
+  void check_overlap(const Tensor& out, Values inputs) const {
+    at::assert_no_internal_overlap(out);
+    for (const IValue& input : inputs) {
+      if (pointwise_ && input.isTensor() && input.toTensor().defined())
+        at::assert_no_partial_overlap(out, input.toTensor());
+    }
+  }
+
+  // Any other dtype of `out` is an error or changes the arithmetic, and the CPU knows which.
+  bool fits(const Tensor& result, const Tensor& out) const {
+    if (!result.defined() || (in_place_ && result.sizes() != out.sizes())) return false;
+    return result.dtype() == out.dtype() ||
+           (pointwise_ && c10::canCast(result.scalar_type(), out.scalar_type()));
+  }
+
+  // Puts the results in `call.outs`, if all of them fit.
+  bool deliver(Call& call) const {
+    TORCH_INTERNAL_ASSERT(call.results.size() == call.outs.size());
+    for (size_t i = 0; i < call.outs.size(); ++i) {
+      if (!fits(unbox(call.results[i], As<Tensor>()), call.outs[i].toTensor())) return false;
+    }
+    for (size_t i = 0; i < call.outs.size(); ++i) {
+      Tensor& result = call.results[i].toTensor();
+      const Tensor& out = call.outs[i].toTensor();
+      if (result.is_same(out)) continue;
+      // An `out` of the right shape keeps its own strides.
+      if (at::native::resize_output(out, result.sizes())) {
+        arrange(result, call);
+        if (result.is_non_overlapping_and_dense())
+          out.as_strided_(result.sizes(), result.strides());
+      }
+      copy_tensor(out, result);
+      result = out;
+    }
+    return true;
+  }
+
+  void arrange(Tensor& result, const Call& call) const {
+    if (options_.layout == Layout::kAsReturned) return;
+    Results operands;
+    for (const IValue& value : options_.layout == Layout::kElementwise ? call.arguments : Values())
+      for_each_tensor(value, [&](const Tensor& tensor) { operands.push_back(tensor); });
+    result = arrange_like(result, operands);
+  }
+
+  // A mapping may end in a view, even of its input, but the op promises a new tensor.
   static void make_own(Tensor& result, Values inputs) {
     for (const IValue& input : inputs) {
       for_each_tensor(input, [&](const Tensor& tensor) {
@@ -108,65 +172,124 @@ class MappedKernel final : public c10::OperatorKernel {
     }
   }
 
-  std::shared_ptr<Mapping> mapping_;
+  std::function<void(Call&)> mapping_;
+  MapOptions options_;
   size_t input_count_;
   size_t count_;
   bool in_place_;
-  bool returns_arguments_;
+  bool is_mutable_;
   bool pointwise_;
   std::vector<size_t> dtype_positions_;
+  std::vector<size_t> returned_positions_;  // of the arguments that a mutable op returns
 };
 
-// The Python function is the kernel of a private op, which returns a list, or None to decline.
-class PythonMapping final : public Mapping {
+// The kernel of a mapping above autograd. Inference mode skips autograd's key, so the device's own
+// key has one too.
+class ComposedKernel final : public c10::OperatorKernel {
  public:
-  // `Layout` in _registry.py explains `layout`.
-  PythonMapping(const std::string& op, const std::string& layout)
-      : op_(find_operator(op)),
-        arranges_(layout != "as_returned"),
-        elementwise_(layout == "elementwise") {}
+  ComposedKernel(std::function<void(Call&)> mapping, DispatchKey key)
+      : mapping_(std::move(mapping)), key_(key) {}
 
-  bool run(Values arguments, c10::Device, const Tensor* out, Results& results) override {
-    const c10::impl::ExcludeDispatchKeyGuard plain(
-        c10::autograd_dispatch_keyset_with_ADInplaceOrView | c10::autocast_dispatch_keyset);
-    Stack stack(arguments.begin(), arguments.end());
-    op_.callBoxedForDispatchKey(kKey, stack);
-    if (stack[0].isNone()) return false;
-    for (const IValue& result : stack[0].toListRef())
-      results.push_back(result.isNone() ? Tensor() : result.toTensor());
-    // An `out` of the right shape keeps its own strides.
-    if (arranges_ && !(out && out->sizes() == results[0].sizes())) arrange(results, arguments);
-    return true;
+  void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
+    const size_t count = op.schema().arguments().size();
+    const Values arguments = torch::jit::last(stack, count);
+    Call call{arguments, {}, false, device_of_call(op.schema(), arguments), {}};
+    if (try_mapping(mapping_, call)) return replace_arguments(stack, count, call);
+    if (run_composite(op, stack)) return;
+    if (key_ == kKey) return run_on_cpu(op, stack);
+    if (op.hasKernelForDispatchKey(DispatchKey::Autograd))
+      return op.callBoxedForDispatchKey(DispatchKey::Autograd, *stack);
+    op.redispatchBoxed(keys & c10::after_autograd_keyset, stack);
   }
 
  private:
-  void arrange(Results& results, Values arguments) const {
-    c10::SmallVector<Tensor, 3> operands;
-    for (const IValue& value : elementwise_ ? arguments : Values())
-      for_each_tensor(value, [&](const Tensor& tensor) { operands.push_back(tensor); });
-    for (Tensor& result : results) {
-      if (result.defined()) result = arrange_like(result, operands);
+  std::function<void(Call&)> mapping_;
+  DispatchKey key_;
+};
+
+// Whether `form` computes the same as `plain`, in place or into tensors given as out=.
+bool is_form_of(const c10::FunctionSchema& form, const c10::FunctionSchema& plain) {
+  const std::vector<c10::Argument>& inputs = plain.arguments();
+  size_t count = 0;
+  for (const c10::Argument& argument : form.arguments()) {
+    if (argument.is_out()) {
+      if (argument.type()->kind() != c10::TypeKind::TensorType) return false;
+    } else if (count == inputs.size() || *argument.type() != *inputs[count++].type()) {
+      return false;
     }
   }
+  return count == inputs.size() && form.is_mutable() && !form.returns().empty();
+}
 
-  c10::OperatorHandle op_;
-  bool arranges_;
-  bool elementwise_;
-};
+std::vector<c10::OperatorHandle> other_forms(const c10::OperatorHandle& plain) {
+  c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
+  static const auto overloads = [&] {
+    std::multimap<std::string, std::string> all;
+    for (const c10::OperatorName& op : dispatcher.getAllOpNames())
+      all.emplace(op.name, op.overload_name);
+    return all;
+  }();
+  std::vector<c10::OperatorHandle> forms;
+  for (const std::string& name : {plain.schema().name(), plain.schema().name() + "_"}) {
+    for (auto [each, end] = overloads.equal_range(name); each != end; ++each) {
+      const std::optional<c10::OperatorHandle> form = dispatcher.findSchema({name, each->second});
+      // The forms that the CPU has no kernel for are made of those that it has.
+      if (form && form->hasKernelForDispatchKey(DispatchKey::CPU) &&
+          is_form_of(form->schema(), plain.schema())) {
+        forms.push_back(*form);
+      }
+    }
+  }
+  return forms;
+}
+
+template <class Kernel>
+void register_kernel(const c10::OperatorHandle& op, DispatchKey key, Kernel kernel) {
+  aten_library(key).impl(
+      c10::toString(op.operator_name()).c_str(),
+      torch::CppFunction::makeFromBoxedFunctor(std::make_unique<Kernel>(std::move(kernel))));
+}
+
+std::vector<void (*)()>& families() {
+  static std::vector<void (*)()> all;
+  return all;
+}
 
 }  // namespace
 
-std::shared_ptr<Mapping> python_mapping(const std::string& op, const std::string& layout) {
-  return std::make_shared<PythonMapping>(op, layout);
+void for_each_word(std::string_view text, c10::function_ref<void(std::string_view)> visit) {
+  for (size_t start = 0; (start = text.find_first_not_of(" \n", start)) != text.npos;) {
+    const size_t end = text.find_first_of(" \n", start);
+    visit(text.substr(start, end - start));
+    start = end;
+  }
 }
 
-// The plain form comes first.
-void register_mapping(torch::Library& aten, const std::vector<std::string>& forms,
-                      const std::shared_ptr<Mapping>& mapping) {
-  for (const std::string& form : forms) {
-    aten.impl(form.c_str(), torch::CppFunction::makeFromBoxedFunctor(std::make_unique<MappedKernel>(
-                                find_operator(forms[0]), find_operator(form), mapping)));
-  }
+void map_boxed(std::string_view names, const std::function<void(Call&)>& function,
+               MapOptions options) {
+  for_each_word(names, [&](std::string_view name) {
+    const c10::OperatorHandle plain = find_aten(name);
+    if (options.above_autograd) {
+      for (const DispatchKey key : {DispatchKey::AutogradPrivateUse1, kKey})
+        register_kernel(plain, key, ComposedKernel(function, key));
+      return;
+    }
+    register_kernel(plain, kKey, MappedKernel(plain, plain, function, options));
+    if (!options.with_out || plain.schema().is_mutable()) return;
+    for (const c10::OperatorHandle& form : other_forms(plain))
+      register_kernel(form, kKey, MappedKernel(plain, form, function, options));
+  });
+}
+
+void map_erased(std::string_view names, void (*invoke)(AnyFunction, Call&), AnyFunction function,
+                MapOptions options) {
+  map_boxed(names, [=](Call& call) { invoke(function, call); }, options);
+}
+
+Family::Family(void (*map_all)()) { families().push_back(map_all); }
+
+void install_mappings() {
+  for (const auto map_all : families()) map_all();
 }
 
 }  // namespace bridge

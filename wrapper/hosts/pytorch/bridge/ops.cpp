@@ -7,7 +7,7 @@
 
 #include <set>
 
-#include "bridge.hpp"
+#include "mapping.hpp"
 
 namespace bridge {
 namespace {
@@ -115,12 +115,6 @@ class Arguments {
     }
   }
 
-  bool share_storage_with(const PD_Tensor* result) const {
-    return std::any_of(tensors_.begin(), tensors_.end(), [&](const Handle& input) {
-      return PD_TensorGetHolder(input.get(), nullptr) == PD_TensorGetHolder(result, nullptr);
-    });
-  }
-
  private:
   struct List {
     std::vector<int64_t> ints;
@@ -179,8 +173,9 @@ class OpKernel final : public c10::OperatorKernel {
     checked(PD_CallOp, name_, place_of(device), arguments.inputs.data(), arguments.inputs.size(),
             arguments.attrs.data(), arguments.attrs.size(), outputs.data(), outputs.size());
 
-    Mapping::Results tensors;
-    for (Handle& result : results) tensors.push_back(take(std::move(result), arguments, device));
+    Results tensors;
+    for (Handle& result : results)
+      tensors.push_back(take_result(std::move(result), arguments.inputs, device));
     torch::jit::drop(stack, count + 2);
     for (Tensor& tensor : tensors) stack->emplace_back(std::move(tensor));
   }
@@ -196,18 +191,6 @@ class OpKernel final : public c10::OperatorKernel {
       agrees = std::string_view(meant.args[i]->name) == op_.args[i]->name;
     TORCH_CHECK(agrees, "on ", device, ", '", name_, "' is ", meant.signature,
                 "; call torch.ops.pdplug.", overload_of(meant));
-  }
-
-  // A kernel may answer with a view of its input, but this op's schema promises new memory.
-  static Tensor take(Handle result, const Arguments& arguments, c10::Device device) {
-    if (!result || !checked(PD_TensorIsInitialized, result.get())) return {};
-    const PD_TensorView& view = *checked(PD_TensorGetView, result.get());
-    if (view.flags != PD_TENSOR_CONTIGUOUS || view.offset != 0 ||
-        arguments.share_storage_with(result.get())) {
-      result.reset(checked(PD_NewTensorTo, result.get(), nullptr, PD_DTYPE_UNDEFINED,
-                           PD_FORMAT_CONTIGUOUS, PD_TO_COPY));
-    }
-    return adopt(std::move(result), device);
   }
 
   const PD_OpInfo& op_;

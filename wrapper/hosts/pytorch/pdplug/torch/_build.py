@@ -57,7 +57,9 @@ def _fingerprint() -> str:
     size = (TORCH / "lib" / "libtorch_cpu.so").stat().st_size
     facts = (pdplug.__version__, os.uname().machine, torch.version.git_version, size, FLAGS)
     digest = hashlib.sha256(repr(facts).encode())
-    for file in sorted(SOURCES.iterdir()) + sorted(Path(pdplug.get_include()).glob("pdplug/*.h")):
+    for file in sorted(SOURCES.rglob("*.?pp")) + sorted(
+        Path(pdplug.get_include()).glob("pdplug/*.h")
+    ):
         digest.update(file.read_bytes())
     return digest.hexdigest()[:16]
 
@@ -85,7 +87,9 @@ def _compile(library: Path) -> None:
     command += [f"-I{SOURCES}", f"-I{pdplug.get_include()}", "-isystem", str(_torch_headers())]
     command += ["-xc++", "-", "-xnone", *map(str, linked), "-o", str(partial)]
     # One unit, since PyTorch's headers take most of the time.
-    unit = "".join(f"#include <{file.name}>\n" for file in sorted(SOURCES.glob("*.cpp")))
+    unit = "".join(
+        f"#include <{file.relative_to(SOURCES)}>\n" for file in sorted(SOURCES.rglob("*.cpp"))
+    )
     print(f"pdplug: compiling the bridge to PyTorch {torch.__version__}, once", file=sys.stderr)
     try:
         run = subprocess.run(command, input=unit, capture_output=True, text=True, errors="replace")

@@ -64,7 +64,7 @@ def aten_op(name: str) -> Any:
 
 def map_elementwise(name: str, op: str, kinds: str) -> None:
     """bridge/elementwise.cpp explains `kinds`."""
-    torch.ops._pdplug.map_elementwise(_forms(name, True), op, kinds)
+    torch.ops._pdplug.map_elementwise(name, op, kinds)
 
 
 # The strides that the bridge gives a mapping's results: row-major, those of an elementwise op on
@@ -72,10 +72,7 @@ def map_elementwise(name: str, op: str, kinds: str) -> None:
 type Layout = Literal["row_major", "elementwise", "as_returned"]
 
 
-def _usual_layout(op: Any) -> Layout:
-    if op._schema.is_mutable:
-        return "as_returned"
-    return "elementwise" if torch.Tag.pointwise in op.tags else "row_major"
+_LAYOUTS = (None, "row_major", "elementwise", "as_returned")
 
 
 def maps[F: Callable[..., Any]](
@@ -90,7 +87,7 @@ def maps[F: Callable[..., Any]](
             KERNELS[name] = Kernel(function)
             _private.impl(twin, KERNELS[name].run, "PrivateUse1")
             torch.ops._pdplug.map_to_python(
-                _forms(name, with_out), f"_pdplug::{twin}", layout or _usual_layout(aten_op(name))
+                name, f"_pdplug::{twin}", _LAYOUTS.index(layout), with_out
             )
         return function
 
@@ -101,27 +98,3 @@ def _bare_arguments(op: Any) -> str:
     """The schema's arguments, without aliases, defaults and the mark for keywords."""
     text = str(op._schema).partition("(")[2].partition(") -> ")[0]
     return re.sub(r"\(\w!?\)|=(\[[^]]*]|[^,]*)|\*, ", "", text)
-
-
-def _forms(name: str, with_out: bool) -> list[str]:
-    """The op itself, then the overloads that compute the same in place or into `out`."""
-    plain = aten_op(name)
-
-    def inputs(schema: Any) -> list[str]:
-        return [str(argument.type) for argument in schema.arguments if not argument.is_out]
-
-    forms = [plain.name()]
-    if with_out and not plain._schema.is_mutable:
-        for packet in (plain._schema.name, plain._schema.name + "_"):
-            for schema in torch._C._jit_get_schemas_for_operator(packet):
-                form = f"{packet}.{schema.overload_name}".rstrip(".")
-                # The forms that the CPU has no kernel for are made of those that it has.
-                same = schema.is_mutable and inputs(schema) == inputs(plain._schema)
-                if same and _has_cpu_kernel(form):
-                    forms.append(form)
-    return forms
-
-
-def _has_cpu_kernel(name: str) -> bool:
-    known = torch._C._dispatch_has_kernel(name)
-    return bool(known and torch._C._dispatch_has_kernel_for_dispatch_key(name, "CPU"))

@@ -35,9 +35,7 @@ def _add_to_product(addend: Tensor, product: Tensor, beta: Number, alpha: Number
     return product.add_(addend, alpha=beta) if beta != 0 else product
 
 
-def _map_product(name: str, with_addend: str, ranks: tuple[int, int]) -> None:
-    maps(name)(lambda x, y: _product(x, y, ranks))
-
+def _map_product(with_addend: str, ranks: tuple[int, int]) -> None:
     @maps(with_addend)
     def add_product(addend: Tensor, x: Tensor, y: Tensor, beta: Number, alpha: Number) -> Tensor:
         require(addend.dtype == x.dtype)
@@ -61,10 +59,9 @@ def _map_product_with_dtype(name: str, with_addend: str, ranks: tuple[int, int])
         return _add_to_product(addend, _product(x, y, ranks, unrounded=True), beta, alpha).to(dtype)
 
 
-maps("dot")(lambda x, y: _product(x, y, (1, 1)))
-_map_product("mv", "addmv", (2, 1))
-_map_product("mm", "addmm", (2, 2))
-_map_product("bmm", "baddbmm", (3, 3))
+_map_product("addmv", (2, 1))
+_map_product("addmm", (2, 2))
+_map_product("baddbmm", (3, 3))
 _map_product_with_dtype("mm", "addmm", (2, 2))
 _map_product_with_dtype("bmm", "baddbmm", (3, 3))
 
