@@ -7,6 +7,17 @@ bundled_kwargs = plugin_kwargs + {
 }
 bundled_plugins = []
 
+# Its time goes to the calls that it makes, so it is compiled for a quick build and a small file.
+subdir('composite')
+bundled_plugins += shared_module(
+  'pdplug_composite',
+  composite_sources,
+  kwargs: bundled_kwargs + {
+    'dependencies': plugin_common_dep,
+    'override_options': ['optimization=1'] + merged,
+  },
+)
+
 if host_plugins.allowed()
   subdir('cpu')
   host_kwargs = bundled_kwargs + {'dependencies': host_ops_dep}

@@ -35,6 +35,7 @@ runtime_sources = files(
   'device/event.cpp',
   'device/exit_report.cpp',
   'device/failure_watch.cpp',
+  'dispatch/composite.cpp',
   'dispatch/fallback.cpp',
   'dispatch/kernel.cpp',
   'dispatch/registry.cpp',

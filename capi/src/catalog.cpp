@@ -1,6 +1,7 @@
 // Loading plugins, and listing plugins, ops and places.
 #include "guard.hpp"
 
+#include "dispatch/composite.hpp"
 #include "loader/loader.hpp"
 
 using namespace pdplug;
@@ -63,6 +64,19 @@ const PD_OpInfo* PD_GetOp(const char* name, PD_Status* status) {
 const PD_OpInfo* PD_GetOpOn(const char* name, PD_Place* place, PD_Status* status) {
   PD_GUARD(status) {
     return &find_op(&PD_NEED(name)).meaning_on(device_or_host(place).type()).info();
+  };
+}
+
+const PD_KernelInfo* PD_GetKernelOn(const char* op, PD_Place* place, PD_DataType dtype,
+                                    PD_Status* status) {
+  PD_GUARD(status) {
+    load_cpu_plugin_once();
+    check_dtype_or_undefined(dtype);
+    const Op& named = find_op(&PD_NEED(op));
+    const DeviceType& backend = device_or_host(place).type();
+    const Kernel* kernel = named.find_kernel(backend, dtype, PD_LAYOUT_NCHW);
+    if (!kernel) kernel = find_composite(named, backend, dtype);
+    return kernel ? &kernel->info : nullptr;
   };
 }
 

@@ -4,6 +4,7 @@
 #include "device/allocate.hpp"
 #include "device/stream.hpp"
 #include "dispatch/launch.hpp"
+#include "ops/inference.hpp"
 
 using namespace pdplug;
 

@@ -18,6 +18,19 @@ void PD_VisitMissedKernels(void (*visit)(const PD_MissedKernel* missed, void* us
   };
 }
 
+void PD_VisitCompositeUses(void (*visit)(const PD_CompositeUse* use, void* user), void* user,
+                           PD_Status* status) {
+  PD_GUARD(status) {
+    PD_NEED(visit);
+    for (const CompositeUse& counted : composite_uses()) {
+      const PD_CompositeUse use{
+          sizeof use,    counted.op->name.c_str(), counted.device_type->name.c_str(), counted.dtype,
+          counted.calls, counted.launches};
+      visit(&use, user);
+    }
+  };
+}
+
 void PD_ClearMissedKernels(PD_Status* status) {
   PD_GUARD(status) { clear_missed_kernels(); };
 }

@@ -30,10 +30,47 @@ void PD_RegisterPhiKernel(const char* op, const char* backend, PD_DataType dtype
            std::string(PD_TEXT(backend)),
            {dtype, layout},
            define_args,
-           kernel});
+           kernel,
+           std::nullopt});
     } catch (const Error&) {
       rethrow_in("registering a kernel for ", quote(name));
     }
+  };
+}
+
+void PD_RegisterComposite(const char* op, const char* backend, PD_DataType dtype, const char* needs,
+                          size_t input_count, const PD_KernelArgumentType* input_kinds,
+                          size_t attr_count, const PD_KernelArgumentType* attr_kinds,
+                          size_t output_count, const PD_KernelArgumentType* output_kinds,
+                          void (*define)(PD_KernelContext*)) {
+  PD_GUARD(nullptr) {
+    const std::string_view name = PD_TEXT(op);
+    try {
+      Plugin::initialising().add_kernel(
+          {Signature::from_kinds(name, PD_ARRAY(input_kinds, input_count),
+                                 PD_ARRAY(attr_kinds, attr_count),
+                                 PD_ARRAY(output_kinds, output_count)),
+           backend ? backend : "",
+           {dtype, PD_LAYOUT_STRIDED},
+           nullptr,
+           define,
+           std::string(&PD_NEED(needs))});
+    } catch (const Error&) {
+      rethrow_in("registering a composite for ", quote(name));
+    }
+  };
+}
+
+void PD_RegisterOpGradient(const char* op, const char* gradient) {
+  PD_GUARD(nullptr) {
+    Plugin& plugin = Plugin::initialising();
+    plugin.registered_op(PD_TEXT(op)).set_gradient(plugin.registered_op(PD_TEXT(gradient)));
+  };
+}
+
+void PD_RegisterOpServes(const char* op, const char* framework_op) {
+  PD_GUARD(nullptr) {
+    Plugin::initialising().registered_op(PD_TEXT(op)).set_served_op(PD_TEXT(framework_op));
   };
 }
 

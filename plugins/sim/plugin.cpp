@@ -1,4 +1,6 @@
 // A simulated accelerator that is as unforgiving as a real one. docs/sim.md says how to drive it.
+#include <cstdlib>
+
 #include "common/kernels.hpp"
 #include "cpu/engine.hpp"
 #include "cpu/ops/launch.hpp"
@@ -94,11 +96,25 @@ void stall(pd::Context context, int64_t microseconds) {
 
 void resume_streams(pd::Context) { resume(); }
 
+// The ops that PDPLUG_SIM_KERNELS gives the device kernels for. Null stands for all.
+auto kernel_filter() -> bool (*)(const char*) {
+  const char* setting = std::getenv("PDPLUG_SIM_KERNELS");
+  const std::string_view choice = setting && *setting ? setting : "all";
+  if (choice == "core")
+    return [](const char* op) { return pd::checked(PD_GetOp, op)->level == PD_OP_LEVEL_CORE; };
+  if (choice == "1.0")
+    return [](const char* op) { return pd::checked(PD_GetOp, op)->since_minor == 0; };
+  pd::require(choice == "all", "PDPLUG_SIM_KERNELS is '", choice, "'; it must be all, core or 1.0");
+  return nullptr;
+}
+
 void init(pd::Plugin& plugin) {
   read_environment();
   plugin.device<Device>("sim");
+  plugin.filter_kernels(kernel_filter());
   Kernels<RunOnStream>::register_all(plugin);
   host::register_ops(plugin);
+  plugin.filter_kernels(nullptr);
 
   plugin.op("sim_configure(int64 delay_us = -1, int64 memory_bytes = -1, str fail = \"\") -> ()");
   plugin.op("sim_stall(int64 microseconds = -1) -> ()");

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "dispatch/composite.hpp"
 #include "dispatch/fallback.hpp"
 #include "ops/inference.hpp"
 
@@ -93,6 +94,7 @@ Attrs detail::convert_attrs_of(const Schema& schema, Span<const PD_Attr> attrs,
 
 const Kernel& detail::choose_kernel(const CallRequest& request, PD_DataType dtype) {
   const Kernel* kernel = request.op.find_kernel(request.device.type(), dtype, request.layout);
+  if (!kernel) kernel = find_composite(request.op, request.device.type(), dtype);
   return kernel ? *kernel : fallback_kernel(request.op, request.device, dtype, request.layout);
 }
 

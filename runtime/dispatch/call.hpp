@@ -1,6 +1,6 @@
-// Binding: the first of a call's three steps. It chooses the kernel and converts the attributes.
-// Planning (plan.hpp) then looks at the tensors' descriptions, and launching (launch.hpp) runs the
-// kernel on their memory.
+// Binding: the first of a call's three steps. It chooses the kernel or composite, and converts the
+// attributes. Planning (plan.hpp) then looks at the tensors' descriptions, and launching
+// (launch.hpp) runs the kernel on their memory.
 #pragma once
 
 #include "dispatch/registry.hpp"
@@ -23,7 +23,9 @@ struct Call {
   }
 
   const Schema& schema() const { return *kernel.schema; }
-  bool falls_back() const { return kernel.backend != device.type().index; }
+  bool falls_back() const {
+    return kernel.backend != device.type().index && kernel.backend != Kernel::kAnyBackend;
+  }
   Device& kernel_device() const { return falls_back() ? host_device() : device; }
 
   const Kernel& kernel;

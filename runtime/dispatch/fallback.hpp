@@ -11,8 +11,8 @@ namespace pdplug {
 const Kernel& fallback_kernel(const Op& op, const Device& device, PD_DataType dtype,
                               PD_DataLayout layout);
 
-// The same for a kernel that has refused a call for `reason`. Returns null if the host has no
-// kernel, or if falling back is forbidden.
+// What is next when a kernel has refused a call for `reason`: a composite, or else the host's
+// kernel as above. Returns null if the host has none, or if falling back is forbidden.
 const Kernel* kernel_after_refusal(const Kernel& refuser, const Device& device, PD_DataType dtype,
                                    std::string_view reason);
 

@@ -25,8 +25,26 @@ struct PD_KernelArgsDef {
   std::vector<PD_TensorArgDef> outputs;
 };
 
-// Never changed or freed once its plugin is loaded.
+namespace pdplug {
+
+class Op;
+
+// An op that a composite calls. PD_RegisterComposite explains the choices.
+struct Need {
+  const Op* op = nullptr;                  // by its qualified name
+  PD_DataType dtype = PD_DTYPE_UNDEFINED;  // undefined for the call's
+  bool widens = true;                      // a 16-bit float call needs float32
+  bool is_kernel = false;                  // another composite will not do
+};
+
+}  // namespace pdplug
+
+// A kernel or a composite. Never changed or freed once its plugin is loaded.
 struct PD_Kernel {
+  static constexpr uint32_t kAnyBackend = UINT32_MAX;  // for a composite
+
+  bool is_composite() const { return info.needs != nullptr; }
+
   void (*run)(PD_KernelContext*) = nullptr;
   PD_KernelArgsDef args;
   PD_KernelKey key{};
@@ -39,6 +57,10 @@ struct PD_Kernel {
   PD_KernelInfo info{};
   std::vector<PD_DataType> arg_dtypes;  // these two are for `info`
   std::vector<PD_DataLayout> arg_layouts;
+
+  std::vector<pdplug::Need> needs;
+  // A composite for any device, as one for the host alone. A call that has it falls back.
+  const PD_Kernel* on_host = nullptr;
 
   // Sets the schema, and works out from it what each tensor must be like.
   void attach(const pdplug::Schema& op);

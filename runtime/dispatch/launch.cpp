@@ -1,6 +1,7 @@
 #include "dispatch/launch.hpp"
 
 #include "device/tracked_storage.hpp"
+#include "dispatch/composite.hpp"
 #include "dispatch/fallback.hpp"
 
 namespace pdplug {
@@ -14,6 +15,24 @@ struct Refusal : Error {
 [[noreturn]] void rethrow_with_context(const Call& call) {
   rethrow_in("op ", quote(call.schema().name), " on ", call.device.name, " (plugin ",
              quote(call.kernel.plugin), ")");
+}
+
+template <class Body>
+void noting_refusal(const Device& device, Body&& body) try {
+  body();
+} catch (const Error& error) {
+  if (error.code() == PD_ERROR_UNSUPPORTED && !device.is_host()) throw Refusal(error);
+  throw;
+}
+
+// A composite queues nothing itself. Each call that it makes is ordered like any other.
+[[gnu::noinline]] void run_composite(const Call& call, Device& device, Tensors inputs,
+                                     Tensors outputs) {
+  Stream& stream = device.streams().current();
+  noting_refusal(device, [&] {
+    const RunningComposite running(call);
+    detail::invoke_kernel(call, *stream.context(), stream.native(), inputs, outputs);
+  });
 }
 
 }  // namespace
@@ -37,22 +56,27 @@ template <class Inputs, class Outputs>
   if (!plan.device)
     return detail::invoke_kernel(call, *plan.host_context, nullptr, inputs, outputs);
   Device& device = *plan.device;
+  if (call.kernel.is_composite()) return run_composite(call, device, inputs, outputs);
   Stream& stream = device.streams().current();
   const auto for_each_access = [&](auto&& visit) {
     for_each_tensor(inputs, [&](const Tensor& input) { visit(*input.storage(), Access::kRead); });
     for_each_tensor(outputs, [&](const Tensor& output) {
       if (output.storage()) visit(*output.storage(), Access::kWrite);
     });
+    // An op that writes an input goes through temporaries.cpp, which passes plain Tensors.
+    if constexpr (std::is_same_v<Inputs, Tensors>) {
+      for (size_t i = 0; i < inputs.size(); ++i) {
+        if (call.schema().inputs[i].is_written) visit(*inputs[i]->storage(), Access::kWrite);
+      }
+    }
   };
   queue_in_order(stream, for_each_access, [&] {
     const trace::Time begin = trace::is_on() ? trace::now() : trace::Time();
-    try {
+    noting_refusal(device, [&] {
       detail::invoke_kernel(call, *stream.context(), stream.native(), inputs, outputs);
-    } catch (const Error& error) {
-      if (error.code() == PD_ERROR_UNSUPPORTED && !device.is_host()) throw Refusal(error);
-      throw;
-    }
-    if (trace::is_on()) trace::add_call(call.schema(), device, inputs, outputs, begin);
+    });
+    const Schema* composite = RunningComposite::note_launch();
+    if (trace::is_on()) trace::add_call(call.schema(), composite, device, inputs, outputs, begin);
   });
 }
 
@@ -95,7 +119,7 @@ template void detail::launch_into_blank_outputs(const Call&, const Plan&, FixedT
   launch(call, plan, inputs, outputs);
 }
 
-const Kernel& detail::host_kernel_or_rethrow(const Call& call) try {
+const Kernel& detail::next_kernel_or_rethrow(const Call& call) try {
   try {
     throw;
   } catch (const Refusal& refusal) {
@@ -109,20 +133,16 @@ const Kernel& detail::host_kernel_or_rethrow(const Call& call) try {
 }
 
 void detail::fall_back_or_rethrow(const Call& call, Tensors inputs, Tensors outputs) {
-  const Kernel& kernel = host_kernel_or_rethrow(call);
-  try {
-    Arena arena;
-    plan_and_launch({kernel, call.device, call.attrs, call.dtype, arena}, inputs, outputs);
-  } catch (...) {
-    rethrow_with_context(call);
-  }
+  const Kernel& kernel = next_kernel_or_rethrow(call);
+  Arena arena;
+  run(Call(kernel, call.device, call.attrs, call.dtype, arena), inputs, outputs);
 }
 
 bool run_unless_refused(const Call& call, Tensors inputs, Tensors outputs) try {
   detail::find_plan_and_launch(call, inputs, outputs);
   return true;
 } catch (...) {
-  detail::host_kernel_or_rethrow(call);
+  detail::next_kernel_or_rethrow(call);
   return false;
 }
 

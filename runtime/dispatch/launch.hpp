@@ -84,9 +84,9 @@ template <class Inputs, class Outputs>
   launch(call, cached->plan, inputs, outputs);
 }
 
-// For the exception in flight. If a device's kernel has refused the call, and falling back is
-// allowed, gives the host's kernel. Otherwise throws it again, naming the op and the device.
-[[gnu::cold]] const Kernel& host_kernel_or_rethrow(const Call& call);
+// For the exception in flight. If a device's kernel has refused the call, gives the composite or
+// the host's kernel that is next. Otherwise throws it again, naming the op and the device.
+[[gnu::cold]] const Kernel& next_kernel_or_rethrow(const Call& call);
 [[gnu::cold]] void fall_back_or_rethrow(const Call& call, Tensors inputs, Tensors outputs);
 
 }  // namespace detail

@@ -43,8 +43,10 @@ class Planner {
     plan_.inputs = input_plans;
     plan_.outputs = output_plans;
     plan_.needs_temporaries |= call_.falls_back();
+    for (const Argument& input : schema_.inputs) plan_.needs_temporaries |= input.is_written;
     Device& device = call_.kernel_device();
-    if (!device.is_host() || has_tracked_storage_ || trace::is_on()) {
+    if (!device.is_host() || has_tracked_storage_ || trace::is_on() ||
+        call_.kernel.is_composite()) {
       plan_.device = &device;
     } else {
       plan_.host_context = device.streams().default_stream().context();

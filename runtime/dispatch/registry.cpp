@@ -1,5 +1,7 @@
 #include "dispatch/registry.hpp"
 
+#include "dispatch/composite.hpp"
+
 namespace pdplug {
 namespace {
 
@@ -77,6 +79,9 @@ const Schema* Op::definition_on(const DeviceType& backend) const {
     if (kernel->backend != backend.index) continue;
     if (kernel->shadows_builtin) return kernel->schema;
     if (!found) found = kernel->schema;
+  }
+  for (const Kernel* composite : composites()) {
+    if (!found && composite->backend == backend.index) found = composite->schema;
   }
   return found;
 }
@@ -166,13 +171,28 @@ void RegistryUpdate::add(const Kernel& kernel) {
   Op* op = table_->value.find(kernel.schema->name.c_str());
   auto& draft = kernels_[op];
   if (!draft) draft = op->kernels_.draft();
-  draft->value.all.push_back(&kernel);
+  (kernel.is_composite() ? draft->value.composites : draft->value.all).push_back(&kernel);
+}
+
+void RegistryUpdate::check_composites() const {
+  std::vector<const Kernel*> all;
+  bool has_new = false;
+  for (Op* op : table_->value.bare_names()) {
+    const auto draft = kernels_.find(op);
+    const auto& composites =
+        draft == kernels_.end() ? op->composites() : draft->second->value.composites;
+    has_new |= composites.size() > op->composites().size();
+    all.insert(all.end(), composites.begin(), composites.end());
+  }
+  if (has_new) refuse_circles(all);
 }
 
 void RegistryUpdate::prepare() {
+  check_composites();
   for (auto& [op, draft] : kernels_) {
     Op::Kernels& kernels = draft->value;
     std::vector<const Kernel*>& all = kernels.all;
+    if (all.empty()) continue;
     std::stable_sort(all.begin(), all.end(), [](auto a, auto b) { return key_of(a) < key_of(b); });
     for (size_t i = 0; i < all.size(); ++i) {
       const Kernel& first = *all[i];

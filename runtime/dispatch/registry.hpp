@@ -39,6 +39,9 @@ class Op {
     return only_ && kernel && kernel->schema != only_ ? nullptr : kernel;
   }
 
+  // Those of every op of the name, in the order that they were registered.
+  const std::vector<const Kernel*>& composites() const { return bare_.kernels_.get().composites; }
+
   // The definition of the kernels that `backend` has for this name. Null if that leaves it open.
   const Schema* definition_on(const DeviceType& backend) const;
   // The same, or else the definition that a call would fall back to.
@@ -62,6 +65,7 @@ class Op {
 
     std::vector<const Kernel*> all;  // sorted by backend, dtype and layout
     std::vector<std::array<const Kernel*, kDtypeIndexCount>> usual;  // by backend and dtype
+    std::vector<const Kernel*> composites;
   };
 
   const Op& bare_;
@@ -98,12 +102,17 @@ class RegistryUpdate {
   // Also gives it a qualified name, which starts with `owner`.
   void add(Schema& schema, std::string_view owner);
   void add(const Kernel& kernel);
+  // The op of that name, among those that are loaded or added. Null if there is none.
+  const Op* find(const char* name) const { return table_->value.find(name); }
 
-  // Fails if a kernel has the key of another, unless they are for different plugins' ops.
+  // Fails if a kernel has the key of another, unless they are for different plugins' ops, or if
+  // composites need each other in a circle.
   void prepare();
   void commit() noexcept;
 
  private:
+  void check_composites() const;
+
   Published<OpTable>::Draft table_;
   std::vector<std::unique_ptr<Op>> new_ops_;
   std::unordered_map<Op*, Published<Op::Kernels>::Draft> kernels_;

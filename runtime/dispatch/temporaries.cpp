@@ -19,14 +19,15 @@ class TemporariesLaunch {
         "output", schema.outputs, given_outputs, arena_, temporaries_,
         [&](Tensor& output, size_t, size_t) { return kernel_output(output, *next_output++); });
     const InputPlan* next_input = plan_.inputs.data();
-    const Tensors inputs = map_arguments(
-        "input", schema.inputs, given_inputs, arena_, temporaries_,
-        [&](Tensor& input, size_t index, size_t) {
-          return kernel_input(input, call_.kernel.args.inputs[index], *next_input++, outputs);
-        });
+    const Tensors inputs =
+        map_arguments("input", schema.inputs, given_inputs, arena_, temporaries_,
+                      [&](Tensor& input, size_t index, size_t) {
+                        return kernel_input(input, index, *next_input++, given_inputs, outputs);
+                      });
 
     run_kernel<Tensors, Tensors>(call_, plan_, inputs, outputs);
 
+    for (const auto& [given, dense] : written_copies_) copy(given, *dense, Blocking::kNo);
     pending_.commit(call_.falls_back() ? &call_.device : nullptr, PD_ERROR_INVALID_ARGUMENT);
     for (size_t i = 0; i < given_outputs.size(); ++i) {
       const ArgDef& def = call_.kernel.args.outputs[i];
@@ -36,20 +37,44 @@ class TemporariesLaunch {
   }
 
  private:
-  // An input that an output would overwrite is copied too.
-  Tensor* kernel_input(Tensor& given, const ArgDef& def, const InputPlan& plan, Tensors outputs) {
+  // Whether the kernel would overwrite input `index`, through another argument, as it reads it.
+  bool is_overwritten(const Tensor& input, size_t index, Tensors inputs, Tensors outputs) const {
+    const Schema& schema = call_.schema();
+    const bool is_written = schema.inputs[index].is_written;
+    bool overwritten = false;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      for_each_tensor(outputs[i], [&](const Tensor& output) {
+        if (is_written && output.may_overlap(input))
+          fail(PD_ERROR_INVALID_ARGUMENT, "the op writes it, and it overlaps an output");
+        overwritten |= overwrites(call_, output, input) &&
+                       !(schema.updates(i, index) && output.dtype() == input.dtype() &&
+                         output.same_elements(input));
+      });
+    }
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (i == index || !schema.inputs[i].is_written || !inputs[i]->may_overlap(input)) continue;
+      if (is_written)
+        fail(PD_ERROR_INVALID_ARGUMENT, "the op writes both it and ", quote(schema.inputs[i].name),
+             ", which overlap");
+      overwritten = true;
+    }
+    return overwritten;
+  }
+
+  Tensor* kernel_input(Tensor& given, size_t index, const InputPlan& plan, Tensors inputs,
+                       Tensors outputs) {
+    const ArgDef& def = call_.kernel.args.inputs[index];
+    const bool is_written = call_.schema().inputs[index].is_written;
+    if (is_written) given.check_writable();
     Tensor* input = &given;
     if (const auto view = plan.needs_layout_view ? given.in_layout(def.layout) : std::nullopt)
       input = &temporaries_.emplace_front(*view);
-    bool needs_copy = plan.needs_copy;
-    for_each_tensor(outputs, [&](const Tensor& output) {
-      needs_copy = needs_copy || overwrites(call_, output, *input);
-    });
-    if (needs_copy) {
+    if (is_overwritten(*input, index, inputs, outputs) || plan.needs_copy) {
       Tensor& dense =
           temporaries_.emplace_front(make_tensor(call_.kernel_device(), plan.dtype, input->dims()));
       dense.set_layout(input->layout());
       copy(dense, *input, Blocking::kNo);
+      if (is_written) written_copies_.emplace_back(*input, &dense);
       input = &dense;
     }
     if (input != &given && given.lod()) input->set_lod(*given.lod());
@@ -98,6 +123,8 @@ class TemporariesLaunch {
   const Call& call_;
   const Plan& plan_;
   SmallList<Tensor> temporaries_;
+  std::vector<std::pair<Tensor, const Tensor*>>
+      written_copies_;  // an input, and what the kernel got
   PendingOutputs pending_;
   Arena arena_;
 };

@@ -163,7 +163,9 @@ const std::vector<const Plugin*>& loaded_plugins() { return plugins.get(); }
   static bool begun = false;
   if (std::exchange(begun, true)) return;
   try {
-    if (find_plugin_file("cpu")) load_plugin("cpu");
+    for (const char* bundled : {"cpu", "composite"}) {
+      if (find_plugin_file(bundled)) load_plugin(bundled);
+    }
   } catch (...) {
     begun = false;
     throw;

@@ -15,7 +15,7 @@ void load_all_plugins(Simulator simulator);
 void add_plugin_folder(std::string_view folder);
 const std::vector<const Plugin*>& loaded_plugins();
 
-// Loads the CPU plugin at the first call. Without one, the host just has no kernels.
+// Loads the CPU plugin and the composites at the first call. Either may be absent.
 void load_cpu_plugin();
 inline std::atomic<bool> cpu_plugin_was_sought{false};
 inline void load_cpu_plugin_once() {

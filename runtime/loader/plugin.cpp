@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "dispatch/composite.hpp"
 #include "loader/device_setup.hpp"
 #include "loader/loader.hpp"
 
@@ -59,12 +60,15 @@ Plugin& Plugin::initialising() {
 void Plugin::add_kernel(KernelRegistration registration) {
   if (kernels_.size() == kMaxKernels)
     fail(PD_ERROR_PLUGIN, "a plugin may have at most ", kMaxKernels, " kernels");
-  check_name("the backend", registration.backend);
+  if (!registration.needs || !registration.backend.empty())
+    check_name("the backend", registration.backend);
   check_dtype_or_undefined(registration.key.dtype);
   check_layout(registration.key.layout);
   if (!registration.run) fail(PD_ERROR_INVALID_ARGUMENT, "the kernel function is null");
-  OwnKernel& entry = kernels_.emplace_back(
-      OwnKernel{{}, std::move(registration.signature), std::move(registration.backend)});
+  OwnKernel& entry = kernels_.emplace_back(OwnKernel{{},
+                                                     std::move(registration.signature),
+                                                     std::move(registration.backend),
+                                                     std::move(registration.needs)});
   kernel_ops_.insert(entry.signature.name);
   Kernel& kernel = entry.kernel;
   kernel.run = registration.run;
@@ -74,6 +78,7 @@ void Plugin::add_kernel(KernelRegistration registration) {
   kernel.info.device_type = entry.backend.c_str();
   kernel.info.dtype = kernel.key.dtype;
   kernel.info.layout = kernel.key.layout;
+  kernel.info.needs = entry.needs ? entry.needs->c_str() : nullptr;
   kernel.args.inputs.assign(entry.signature.inputs.size(), {{}, kernel.key.layout});
   kernel.args.outputs.assign(entry.signature.outputs.size(), {{}, kernel.key.layout});
   if (registration.define_args)
@@ -98,9 +103,16 @@ void Plugin::add_op(Signature signature, Schema::Infer infer, uint32_t flags) {
 }
 
 const Schema& Plugin::define(Signature signature, Schema::Infer infer, uint32_t flags) {
-  const Schema& schema = schemas_.emplace_back(std::move(signature), infer, flags);
+  Schema& schema = schemas_.emplace_back(std::move(signature), infer, flags);
   schema_by_name_[schema.name] = &schema;
   return schema;
+}
+
+Schema& Plugin::registered_op(std::string_view name) {
+  const auto own = schema_by_name_.find(name);
+  if (own == schema_by_name_.end())
+    fail(PD_ERROR_PLUGIN, "the plugin has not registered an op ", quote(name), " yet");
+  return *own->second;
 }
 
 void Plugin::set_extension(const PD_DeviceExtension& extension) {
@@ -159,6 +171,7 @@ std::vector<std::string> Plugin::other_backends() const {
   std::set<std::string_view> names;
   for (const OwnKernel& entry : kernels_) names.insert(entry.backend);
   names.erase(device_type_->name);
+  names.erase("");
   return {names.begin(), names.end()};
 }
 
@@ -189,6 +202,30 @@ const Schema& Plugin::op_for(const Signature& kernel) {
   return define(kernel, written_for_paddle_ ? paddles_inference(kernel) : nullptr, 0);
 }
 
+uint32_t Plugin::backend_of(const OwnKernel& entry) const {
+  if (entry.backend.empty()) return Kernel::kAnyBackend;
+  if (entry.backend == device_type_->name) return device_type_->index;
+  if (const DeviceType* loaded = find_device_type(entry.backend)) return loaded->index;
+  fail(PD_ERROR_PLUGIN, "its kernel for ", quote(entry.signature.name), " is for the device type ",
+       quote(entry.backend), ", which is not loaded",
+       suggestion(entry.backend, {device_type_->name, "cpu"}));
+}
+
+void Plugin::resolve_needs(Kernel& composite, const RegistryUpdate& update) try {
+  composite.needs = parse_needs(composite.info.needs, [&](const std::string& name) -> const Op& {
+    const Op* op = update.find(name.c_str());
+    if (!op) detail::fail_unknown_op(name.c_str());
+    const Schema* own = own_op(name);
+    return *update.find((own ? *own : op->schema).info().qualified_name);
+  });
+  if (composite.backend != Kernel::kAnyBackend) return;
+  Kernel& on_host = composites_on_host_.emplace_back(composite);
+  on_host.backend = host_device().type().index;
+  composite.on_host = &on_host;
+} catch (const Error&) {
+  rethrow_in("the needs of its composite for ", quote(composite.info.op));
+}
+
 void Plugin::commit() {
   DeviceType& own_type = *device_type_;
   const bool has_device = !own_type.name.empty();
@@ -204,13 +241,7 @@ void Plugin::commit() {
   };
   add_new_ops();
   for (OwnKernel& entry : kernels_) {
-    const DeviceType* backend =
-        entry.backend == own_type.name ? &own_type : find_device_type(entry.backend);
-    if (!backend) {
-      fail(PD_ERROR_PLUGIN, "its kernel for ", quote(entry.signature.name),
-           " is for the device type ", quote(entry.backend), ", which is not loaded",
-           suggestion(entry.backend, {own_type.name, "cpu"}));
-    }
+    entry.kernel.backend = backend_of(entry);
     const Schema& op = op_for(entry.signature);
     add_new_ops();
     if (!op.same_kinds(entry.signature)) {
@@ -219,11 +250,13 @@ void Plugin::commit() {
     }
     if (written_for_paddle_) take_dtypes_as_paddle_does(entry.kernel.args, op);
     entry.kernel.plugin = name_.c_str();
-    entry.kernel.backend = backend->index;
     entry.kernel.shadows_builtin = predates_builtin(op.name);
     entry.kernel.attach(op);
     update.add(entry.kernel);
-    kernel_infos_.push_back(&entry.kernel.info);
+    (entry.needs ? composite_infos_ : kernel_infos_).push_back(&entry.kernel.info);
+  }
+  for (OwnKernel& entry : kernels_) {
+    if (entry.needs && entry.kernel.schema) resolve_needs(entry.kernel, update);
   }
   update.prepare();
   for (const auto& [signature, schema] : set_aside_) {
@@ -243,6 +276,8 @@ void Plugin::commit() {
   info_.no_device_reason = own_type.no_device_reason.c_str();
   info_.kernel_count = kernel_infos_.size();
   info_.kernels = kernel_infos_.data();
+  info_.composite_count = composite_infos_.size();
+  info_.composites = composite_infos_.data();
   info_.set_aside_count = set_aside_texts_.size();
   info_.set_aside = set_aside_texts_.data();
   // Kernels first, so that no thread can hold one of the devices and yet miss them.

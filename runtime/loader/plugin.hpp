@@ -17,6 +17,7 @@ struct KernelRegistration {
   PD_KernelKey key;
   void (*define_args)(const PD_KernelKey*, PD_Kernel*);
   void (*run)(PD_KernelContext*);
+  std::optional<std::string> needs;  // for a composite, whose backend may be "" for any
 };
 
 class Plugin {
@@ -30,6 +31,7 @@ class Plugin {
   static Plugin& initialising();
   void add_kernel(KernelRegistration registration);
   void add_op(Signature signature, Schema::Infer infer, uint32_t flags);
+  Schema& registered_op(std::string_view name);  // fails unless the plugin has added it
   void set_extension(const PD_DeviceExtension& extension);
 
   // These two run the plugin's code, which may register things. Nothing outside this object
@@ -52,6 +54,7 @@ class Plugin {
     Kernel kernel;
     Signature signature;
     std::string backend;
+    std::optional<std::string> needs;
   };
 
   template <class Body>
@@ -61,6 +64,8 @@ class Plugin {
   const Schema* own_op(std::string_view name) const;
   bool predates_builtin(const std::string& name) const;
   const Schema& op_for(const Signature& kernel);
+  uint32_t backend_of(const OwnKernel& entry) const;
+  void resolve_needs(Kernel& composite, const RegistryUpdate& update);
 
   void* handle_ = nullptr;
   std::string path_;
@@ -70,10 +75,12 @@ class Plugin {
   std::unique_ptr<DeviceType> device_type_ =
       std::make_unique<DeviceType>();  // nameless if it has none
   std::deque<Schema> schemas_;
-  std::unordered_map<std::string_view, const Schema*> schema_by_name_;
+  std::unordered_map<std::string_view, Schema*> schema_by_name_;
   std::deque<OwnKernel> kernels_;
   std::unordered_set<std::string_view> kernel_ops_;
   std::vector<const PD_KernelInfo*> kernel_infos_;
+  std::vector<const PD_KernelInfo*> composite_infos_;
+  std::deque<Kernel> composites_on_host_;
   std::map<std::string, const Schema*> set_aside_;  // a kernel's signature, and its op
   std::vector<const char*> set_aside_texts_;
   PD_PluginInfo info_{};

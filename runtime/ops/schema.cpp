@@ -39,6 +39,8 @@ constexpr KindRow kKinds[] = {
     {PD_ARG_TYPE_LIST_SCALAR, "Scalar[]", kAttr},
 };
 
+constexpr const char* kWrittenTensor = "Tensor!";
+
 const KindRow* find_kind(ArgKind kind) {
   for (const KindRow& row : kKinds) {
     if (row.kind == kind) return &row;
@@ -66,7 +68,9 @@ Argument parse_argument(std::string_view text) {
     fail(PD_ERROR_INVALID_ARGUMENT, "expected a kind and a name, got ", quote(text));
   argument.name = trim(text.substr(space));
   check_name("the argument name", argument.name);
-  std::vector<std::string> names;
+  if (text.substr(0, space) == kWrittenTensor)
+    return {argument.name, PD_ARG_TYPE_TENSOR, argument.default_text, true};
+  std::vector<std::string> names{kWrittenTensor};
   for (const KindRow& row : kKinds) {
     argument.kind = row.kind;
     if (text.substr(0, space) == row.name) return argument;
@@ -111,7 +115,8 @@ std::vector<Argument> by_position(Span<const ArgKind> kinds, Role role, const ch
 
 void describe(const std::vector<Argument>& arguments, std::vector<std::string>& parts) {
   for (const Argument& argument : arguments) {
-    parts.push_back(concat(kind_name(argument.kind), " ", argument.name));
+    parts.push_back(concat(argument.is_written ? kWrittenTensor : kind_name(argument.kind), " ",
+                           argument.name));
     if (argument.default_text) parts.back() += " = " + *argument.default_text;
   }
 }
@@ -144,7 +149,7 @@ Signature Signature::parse(std::string_view text) try {
   }
   for (const std::string_view part : parenthesised(text.substr(arrow + 2))) {
     const Argument& output = signature.outputs.emplace_back(parse_argument(part));
-    if (!may_be(kOutput, registered_kind(output)) || output.default_text) {
+    if (!may_be(kOutput, registered_kind(output)) || output.default_text || output.is_written) {
       fail(PD_ERROR_INVALID_ARGUMENT, "the output ", quote(output.name),
            " must be a Tensor, Tensor? or Tensor[], with no default");
     }
@@ -194,7 +199,8 @@ Schema::Schema(Signature signature, Infer infer, uint32_t flags, BuiltinInfo bui
   for (const auto* group : {&inputs, &attrs, &outputs}) {
     for (const Argument& argument : *group) {
       arg_infos_.push_back({sizeof(PD_ArgInfo), argument.name.c_str(), argument.kind,
-                            argument.default_text ? argument.default_text->c_str() : nullptr});
+                            argument.default_text ? argument.default_text->c_str() : nullptr,
+                            argument.is_written});
     }
   }
   for (const PD_ArgInfo& info : arg_infos_) arg_pointers_.push_back(&info);
@@ -215,8 +221,50 @@ Schema::Schema(Signature signature, Infer infer, uint32_t flags, BuiltinInfo bui
            dtypes_.data(),
            builtin.samples,
            builtin.timed_sample,
-           builtin.timed_flops};
+           builtin.timed_flops,
+           nullptr,
+           nullptr};
   set_owner("pdplug");
+}
+
+bool Schema::updates(size_t output, size_t input) const {
+  if (!has(kUpdatesInPlace)) return false;
+  const std::string_view result = outputs[output].name, updated = inputs[input].name;
+  return result == "out" ? input == 0
+                         : starts_with(result, updated) && result.substr(updated.size()) == "_out";
+}
+
+void Schema::set_gradient(const Schema& gradient) {
+  const auto has_name = [](const std::vector<Argument>& group, const std::string& wanted,
+                           const char* suffix = "") {
+    return std::any_of(group.begin(), group.end(),
+                       [&](const Argument& argument) { return argument.name + suffix == wanted; });
+  };
+  const auto refuse = [&](const char* role, const Argument& argument, const char* rule) {
+    fail(PD_ERROR_PLUGIN, quote(gradient.name), " cannot be the gradient of ", text_, ": its ",
+         role, " ", quote(argument.name), " must be ", rule);
+  };
+  for (const Argument& input : gradient.inputs) {
+    if (!has_name(inputs, input.name) && !has_name(outputs, input.name) &&
+        !has_name(outputs, input.name, "_grad"))
+      refuse("input", input, "an input or an output of that op, or OUTPUT_grad");
+  }
+  for (const Argument& attr : gradient.attrs) {
+    if (!has_name(attrs, attr.name)) refuse("attribute", attr, "one of that op's");
+  }
+  for (const Argument& output : gradient.outputs) {
+    if (!has_name(inputs, output.name, "_grad"))
+      refuse("output", output, "INPUT_grad, for an input of that op");
+  }
+  info_.gradient = &gradient.info();
+}
+
+void Schema::set_served_op(std::string_view framework_op) {
+  if (framework_op.find("::") == std::string_view::npos)
+    fail(PD_ERROR_PLUGIN, quote(name), " cannot serve ", quote(framework_op),
+         ": give the op's whole name, such as aten::cummax");
+  served_op_ = framework_op;
+  info_.serves = served_op_.c_str();
 }
 
 void Schema::set_owner(std::string_view owner) {

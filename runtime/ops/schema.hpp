@@ -17,6 +17,7 @@ struct Argument {
   std::string name;
   ArgKind kind;
   std::optional<std::string> default_text;
+  bool is_written = false;  // an input that the op changes in place
 
   bool is_list() const {
     return kind == PD_ARG_TYPE_LIST_TENSOR || kind == PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
@@ -71,6 +72,9 @@ class Schema : public Signature {
     kWritesView = 1 << 18,    // the inferred strides and offset pick a view of the output's storage
     kKeyedBySecond = 1U << 19U,   // the second input's dtype chooses the kernel
     kKeyedByScalars = 1U << 20U,  // with no dtype from an output, the scalar attributes choose it
+    // An output may be the very tensor that it updates, and the kernel then gets that with no copy.
+    // The output NAME_out updates the input NAME, and `out` the first input.
+    kUpdatesInPlace = 1U << 21U,
   };
 
   Schema(Signature signature, Infer infer, uint32_t flags, BuiltinInfo builtin = {});
@@ -79,12 +83,15 @@ class Schema : public Signature {
 
   Infer infer() const { return infer_; }
   bool has(Flag flag) const { return (flags_ & flag) != 0; }
+  bool updates(size_t output, size_t input) const;  // see kUpdatesInPlace
   size_t key_input() const { return has(kKeyedBySecond) ? 1 : 0; }
   // The minor version of the ABI that added this built-in op. It is 0 for a plugin's own op.
   uint32_t since_minor() const { return info_.since_minor; }
   bool is_builtin() const { return info_.tier > 0; }
   // Makes its qualified name OWNER::NAME. A built-in op's owner is "pdplug".
   void set_owner(std::string_view owner);
+  void set_gradient(const Schema& gradient);  // fails unless their arguments match by name
+  void set_served_op(std::string_view framework_op);
   const PD_OpInfo& info() const { return info_; }
   const DefaultAttrs* defaults() const { return defaults_.get(); }  // null if it has none
 
@@ -94,6 +101,7 @@ class Schema : public Signature {
   std::vector<PD_DataType> dtypes_;
   std::string text_;
   std::string qualified_name_;
+  std::string served_op_;
   std::shared_ptr<const DefaultAttrs> defaults_;
   std::vector<PD_ArgInfo> arg_infos_;
   std::vector<const PD_ArgInfo*> arg_pointers_;

@@ -1,7 +1,8 @@
-// What falling back has cost this process, kernel by kernel.
+// What its devices' missing kernels have cost this process, in fallbacks and in composites.
 #pragma once
 
-#include "core/text.hpp"
+#include "device/device.hpp"
+#include "ops/schema.hpp"
 
 namespace pdplug {
 
@@ -18,9 +19,24 @@ void count_missed_kernel(std::string_view op, std::string_view device_type, PD_D
 
 // Costliest first.
 std::vector<MissedKernel> missed_kernels();
-void clear_missed_kernels();
 
-// Has the list printed on stderr as the process ends, once however often this is called.
+struct CompositeUse {
+  const Schema* op;
+  const DeviceType* device_type;
+  PD_DataType dtype;
+  uint64_t calls;
+  uint64_t launches;
+};
+
+void count_composite(const Schema& op, const DeviceType& device_type, PD_DataType dtype,
+                     uint64_t launches);
+
+// The first is the one whose kernel would save the most launches.
+std::vector<CompositeUse> composite_uses();
+
+void clear_missed_kernels();  // and the composites
+
+// Has both lists printed on stderr as the process ends, once however often this is called.
 void report_missed_kernels_at_exit();
 
 }  // namespace pdplug

@@ -29,10 +29,11 @@ void add_work(Slice slice, Device& device, Time begin) {
 
 }  // namespace
 
-void add_call(const Schema& op, Device& device, Tensors inputs, Tensors outputs,
-              Time begin) noexcept {
+void add_call(const Schema& op, const Schema* composite, Device& device, Tensors inputs,
+              Tensors outputs, Time begin) noexcept {
   quietly([&] {
     Slice slice{op.name, "call", {{"on device", device.name}}};
+    if (composite) slice.details.emplace_back("for composite", composite->name);
     const auto add = [&](const std::vector<Argument>& declared, Tensors given) {
       for (size_t i = 0; i < given.size(); ++i) {
         if (given[i]) slice.details.emplace_back(declared[i].name, described(given[i]));

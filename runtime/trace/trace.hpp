@@ -12,8 +12,9 @@ inline bool is_on() { return kPath != nullptr; }
 
 // Each records work that this thread began at `begin`, and has just done or queued. If tracing
 // fails, the slice is dropped and the work goes on.
-void add_call(const Schema& op, Device& device, Tensors inputs, Tensors outputs,
-              Time begin) noexcept;
+// `composite` is the op whose composite made the call, or null.
+void add_call(const Schema& op, const Schema* composite, Device& device, Tensors inputs,
+              Tensors outputs, Time begin) noexcept;
 void add_copy(const Tensor& dst, const Tensor& src, Time begin) noexcept;
 
 void add_fallback(std::string_view op, Device& device, PD_DataType dtype, double seconds);

@@ -18,6 +18,9 @@ typedef struct PD_KernelInfo {
    * PD_DTYPE_UNDEFINED is any dtype. */
   const PD_DataType* arg_dtypes;
   const PD_DataLayout* arg_layouts;
+  /* For a composite, what it was registered with; NULL for a kernel. A composite for any device
+   * has the device type "". Since 1.1. */
+  const char* needs;
 } PD_KernelInfo;
 
 typedef struct PD_PluginInfo {
@@ -39,6 +42,9 @@ typedef struct PD_PluginInfo {
    * host's cache and stream order, and must follow the device's first use through the host. */
   const C_DeviceInterface* device_table;
   const PD_DeviceExtension* device_extension;
+  /* Its composites, which are not among its kernels. Since 1.1. */
+  size_t composite_count;
+  const PD_KernelInfo* const* composites;
 } PD_PluginInfo;
 
 typedef struct PD_ArgInfo {
@@ -46,6 +52,7 @@ typedef struct PD_ArgInfo {
   const char* name;
   PD_KernelArgumentType kind;
   const char* default_value; /* as PD_VALUE_TEXT; NULL if the argument must be given */
+  bool is_written;           /* an input that the op changes in place, `Tensor!`. Since 1.1. */
 } PD_ArgInfo;
 
 /* The level of a built-in op. It does not affect how the op is called. Since 1.1. */
@@ -71,7 +78,7 @@ typedef struct PD_OpInfo {
    * takes an op's name takes this too, and then means this op on any device. Since 1.1. */
   const char* qualified_name;
 
-  /* Since 1.1. For a plugin's own op, each of the remaining fields is 0, empty or "". */
+  /* Since 1.1. For a plugin's own op, each field from here to `timed_flops` is 0, empty or "". */
   uint32_t since_minor; /* the minor version of the ABI that added the op */
   uint32_t level;       /* a PD_OP_LEVEL_* value */
   /* The op is defined for kernels of these dtypes. */
@@ -92,6 +99,10 @@ typedef struct PD_OpInfo {
    * memory, not arithmetic, limits the op's speed. */
   const char* timed_sample;
   double timed_flops;
+
+  /* Since 1.1. What PD_RegisterOpGradient and PD_RegisterOpServes have given, or else NULL. */
+  const struct PD_OpInfo* gradient;
+  const char* serves;
 } PD_OpInfo;
 
 /* Loads a plugin, wholly or not at all; loading it again returns the same. `plugin` is a path if it
@@ -121,6 +132,12 @@ const PD_OpInfo* PD_GetOp(const char* name, PD_Status* status);
 /* The op that a call of `name` means on `place`: that of the device's kernels, or else that of the
  * host's. A NULL `place` is the host. Since 1.1. */
 const PD_OpInfo* PD_GetOpOn(const char* name, PD_Place* place, PD_Status* status);
+
+/* The kernel or composite that runs a call of `op` on `place`, where `dtype` chooses the kernel. If
+ * there is neither, so that the call would fall back, the result is NULL and this succeeds. A NULL
+ * `place` is the host. Since 1.1. */
+const PD_KernelInfo* PD_GetKernelOn(const char* op, PD_Place* place, PD_DataType dtype,
+                                    PD_Status* status);
 
 PD_DETAIL_END_C
 #endif

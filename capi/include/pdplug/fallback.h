@@ -1,4 +1,4 @@
-/* The kernels that a device lacked, so that the CPU ran them instead, and what that has cost. */
+/* The kernels that a device lacked, so that the CPU or a composite ran instead, and the cost. */
 #ifndef PDPLUG_FALLBACK_H
 #define PDPLUG_FALLBACK_H
 
@@ -21,7 +21,22 @@ typedef struct PD_MissedKernel {
 void PD_VisitMissedKernels(void (*visit)(const PD_MissedKernel* missed, void* user), void* user,
                            PD_Status* status);
 
-/* Forgets them, as after a warm-up. Since 1.0. */
+typedef struct PD_CompositeUse {
+  size_t size;
+  const char* op;
+  const char* device_type;
+  PD_DataType dtype;
+  uint64_t calls;    /* by the program, not by other composites */
+  uint64_t launches; /* of the device's kernels, in all of those calls */
+} PD_CompositeUse;
+
+/* Calls `visit` on this thread for each composite that the process has run on a device other than
+ * the host. The first is the one whose kernel would save the most launches. `use` and its strings
+ * are valid until `visit` returns. Since 1.1. */
+void PD_VisitCompositeUses(void (*visit)(const PD_CompositeUse* use, void* user), void* user,
+                           PD_Status* status);
+
+/* Forgets both lists, as after a warm-up. Since 1.0. */
 void PD_ClearMissedKernels(PD_Status* status);
 
 /* For a framework that runs an op of its own on the CPU in place of `place`. PD_BeginFallback comes

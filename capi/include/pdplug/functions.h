@@ -19,6 +19,7 @@
   PD_VALUE(const PD_OpInfo*, PD_GetOpAt, (size_t index), (index)) \
   PD_VALUE(const PD_OpInfo*, PD_GetOp, (const char* name, PD_Status* status), (name, status)) \
   PD_VALUE(const PD_OpInfo*, PD_GetOpOn, (const char* name, PD_Place* place, PD_Status* status), (name, place, status)) \
+  PD_VALUE(const PD_KernelInfo*, PD_GetKernelOn, (const char* op, PD_Place* place, PD_DataType dtype, PD_Status* status), (op, place, dtype, status)) \
   PD_VALUE(const char*, PD_DataTypeGetName, (PD_DataType dtype), (dtype)) \
   PD_VALUE(size_t, PD_DataTypeGetSize, (PD_DataType dtype), (dtype)) \
   PD_VALUE(PD_DataType, PD_DataTypeFromName, (const char* name, PD_Status* status), (name, status)) \
@@ -54,6 +55,7 @@
   PD_VOID(void, PD_SetError, (PD_ErrorCode code, const char* message), (code, message)) \
   PD_VOID(void, PD_FailKernel, (PD_ErrorCode code, const char* message), (code, message)) \
   PD_VOID(void, PD_VisitMissedKernels, (void (*visit)(const PD_MissedKernel* missed, void* user), void* user, PD_Status* status), (visit, user, status)) \
+  PD_VOID(void, PD_VisitCompositeUses, (void (*visit)(const PD_CompositeUse* use, void* user), void* user, PD_Status* status), (visit, user, status)) \
   PD_VOID(void, PD_ClearMissedKernels, (PD_Status* status), (status)) \
   PD_VOID(void, PD_BeginFallback, (const char* op, PD_Place* place, PD_DataType dtype, PD_Status* status), (op, place, dtype, status)) \
   PD_VOID(void, PD_EndFallback, (const char* op, PD_Place* place, PD_DataType dtype, double seconds, PD_Status* status), (op, place, dtype, seconds, status)) \
@@ -142,7 +144,10 @@
   PD_VALUE(const char*, PD_PlaceGetName, (PD_Place* place), (place)) \
   PD_VALUE(const char*, PD_PlaceGetDescription, (PD_Place* place, PD_Status* status), (place, status)) \
   PD_VOID(void, PD_RegisterPhiKernel, (const char* op, const char* backend, PD_DataType dtype, PD_DataLayout layout, size_t input_count, PD_KernelArgumentType* input_kinds, size_t attr_count, PD_KernelArgumentType* attr_kinds, size_t output_count, PD_KernelArgumentType* output_kinds, void (*define_args)(const PD_KernelKey* key, PD_Kernel* kernel), void (*kernel)(PD_KernelContext* context), void* eager_entry), (op, backend, dtype, layout, input_count, input_kinds, attr_count, attr_kinds, output_count, output_kinds, define_args, kernel, eager_entry)) \
+  PD_VOID(void, PD_RegisterComposite, (const char* op, const char* backend, PD_DataType dtype, const char* needs, size_t input_count, const PD_KernelArgumentType* input_kinds, size_t attr_count, const PD_KernelArgumentType* attr_kinds, size_t output_count, const PD_KernelArgumentType* output_kinds, void (*define)(PD_KernelContext* context)), (op, backend, dtype, needs, input_count, input_kinds, attr_count, attr_kinds, output_count, output_kinds, define)) \
   PD_VOID(void, PD_RegisterOp, (const char* signature, void (*infer)(PD_InferMetaContext* context), uint32_t flags), (signature, infer, flags)) \
+  PD_VOID(void, PD_RegisterOpGradient, (const char* op, const char* gradient), (op, gradient)) \
+  PD_VOID(void, PD_RegisterOpServes, (const char* op, const char* framework_op), (op, framework_op)) \
   PD_VOID(void, PD_RegisterOperator, (const char* op, size_t input_count, PD_KernelArgumentType* input_kinds, size_t attr_count, PD_KernelArgumentType* attr_kinds, size_t output_count, PD_KernelArgumentType* output_kinds, void (*infer)(PD_InferMetaContext* context)), (op, input_count, input_kinds, attr_count, attr_kinds, output_count, output_kinds, infer)) \
   PD_VALUE(PD_DataType, PD_ScalarGetDataType, (PD_Scalar* scalar), (scalar)) \
   PD_VALUE(bool, PD_ScalarGetBoolData, (PD_Scalar* scalar), (scalar)) \

@@ -61,6 +61,26 @@ void PD_RegisterPhiKernel(const char* op, const char* backend, PD_DataType dtype
 /* A function as the `eager_entry` above, which ISO C has no cast for. */
 #define PD_EAGER_ENTRY(function) (__extension__(void*)(function))
 
+/* Registers a composite: a definition of `op` in other ops, which `define` calls with PD_CallOp. A
+ * call uses it if the device has no kernel for the op, or its kernel refuses, and the device can
+ * run all that `needs` names. Those for one device type, `backend`, are tried before those for any,
+ * which have NULL; otherwise the first to be registered is tried first. `dtype` is as for a kernel.
+ *
+ * `needs` names each op that `define` may call, with spaces between: "exp cast:key add:int64".
+ * A plain name is for the call's dtype, or for float32 if that is a 16-bit float. After a colon
+ * comes another dtype, or "key" for the call's own. A need that the op is not defined for is passed
+ * over. A final
+ * "!" asks for the device's own kernel, and not another composite. Composites that need each other
+ * in a circle are refused.
+ *
+ * `define` is called as a strided kernel is, and may run on several threads at once. Paddle does
+ * not get composites. Since 1.1. */
+void PD_RegisterComposite(const char* op, const char* backend, PD_DataType dtype, const char* needs,
+                          size_t input_count, const PD_KernelArgumentType* input_kinds,
+                          size_t attr_count, const PD_KernelArgumentType* attr_kinds,
+                          size_t output_count, const PD_KernelArgumentType* output_kinds,
+                          void (*define)(PD_KernelContext* context));
+
 enum {
   /* Each output element depends only on the input elements at its own index, so an output may be
    * given to the kernel even when it is also an input. */
@@ -75,10 +95,21 @@ enum {
  * output's dims and dtype; it may run on several threads at once. If it is NULL, callers describe
  * the outputs. An output written `Tensor?` is NULL in the kernel if the caller left it out or
  * `infer` gave it no dtype; kernels register it as PD_ARG_TYPE_TENSOR. `flags` holds PD_OP_* bits.
- * Paddle gets neither the op nor its kernels. Since 1.0.
+ * From 1.1, an input written `Tensor!` is one that the kernel changes in place; kernels register
+ * it as PD_ARG_TYPE_TENSOR. Paddle gets neither the op nor its kernels. Since 1.0.
  */
 void PD_RegisterOp(const char* signature, void (*infer)(PD_InferMetaContext* context),
                    uint32_t flags);
+
+/* Names the op that computes the gradients of `op`. Both are the plugin's own, and are registered
+ * already. The arguments are matched by name: each input of `gradient` is an input or output of
+ * `op`, or OUTPUT_grad; each attribute is one of `op`; and each output is INPUT_grad. Since 1.1. */
+void PD_RegisterOpGradient(const char* op, const char* gradient);
+
+/* Has the plugin's own op, which is registered already, serve a framework's op such as
+ * "aten::cummax", on the devices that have a kernel for it. Its arguments are those of the
+ * framework's op, by name. Since 1.1. */
+void PD_RegisterOpServes(const char* op, const char* framework_op);
 
 /* For plugins that were written for Paddle; prefer PD_RegisterOp. Adds an op whose arguments are
  * named by position: x0, attr0, out0 and so on. Paddle gets neither the op nor its kernels. */

@@ -5,6 +5,7 @@ host_ops_sources = files(
   'indexing.cpp',
   'layer_norm.cpp',
   'mapping.cpp',
+  'ops.cpp',
   'reduce.cpp',
   'reductions.cpp',
   'rows.cpp',

@@ -33,22 +33,14 @@ void register_pool(Plugin& plugin);
 void register_reductions(Plugin& plugin);
 void register_scans(Plugin& plugin);
 void register_softmax(Plugin& plugin);
+void register_attention(Plugin& plugin);
+void register_linear(Plugin& plugin);
+void register_rms_norm(Plugin& plugin);
+void register_group_norm(Plugin& plugin);
+void register_scatter(Plugin& plugin);
+void register_sorting(Plugin& plugin);
 
-inline void register_ops(Plugin& plugin) {
-  register_batch_norm(plugin);
-  register_conv(plugin);
-  register_elementwise(plugin);
-  register_generators(plugin);
-  register_indexing(plugin);
-  register_layer_norm(plugin);
-  register_losses(plugin);
-  register_matmul(plugin);
-  register_optimizers(plugin);
-  register_pool(plugin);
-  register_reductions(plugin);
-  register_scans(plugin);
-  register_softmax(plugin);
-}
+void register_ops(Plugin& plugin);  // all of those
 
 }  // namespace pd::plugins::host
 

@@ -72,5 +72,13 @@ OpRows window_ops();
 OpRows normalisation_ops();
 OpRows loss_ops();
 OpRows optimizer_ops();
+OpRows math_ops();
+OpRows activation_ops();
+OpRows scatter_ops();
+OpRows sorting_ops();
+OpRows padding_ops();
+OpRows attention_ops();
+OpRows linear_ops();
+OpRows resize_ops();
 
 }  // namespace pdplug

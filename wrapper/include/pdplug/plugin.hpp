@@ -136,6 +136,10 @@ class Plugin {
     params_.device_type = name;
   }
 
+  // Leaves out each later kernel whose op `wanted` does not accept, as to try the composites in its
+  // place. Null accepts all again.
+  void filter_kernels(bool (*wanted)(const char* op)) { wanted_ = wanted; }
+
   // The C table, for a slot that the device class has no member for.
   C_DeviceInterface& device_table() { return *params_.interface; }
 
@@ -161,6 +165,21 @@ class Plugin {
     detail::for_each_type(Type<TypeList<Types...>>{}, add);
   }
 
+  // A definition of `op` in the ops that `needs` names; see PD_RegisterComposite. `Function` is
+  // written as a kernel is, and uses pd::call. With no types named, it is for every dtype. It is
+  // for the plugin's own device if that has been declared, and otherwise for any.
+  template <auto Function, class... Types>
+  void composite(const char* op, const char* needs) {
+    using Entries = detail::KernelEntries<Function>;
+    auto add = [&](DataType dtype) {
+      if constexpr (Entries::ok)
+        add_composite(op, dtype, needs, Entries::List::kinds, Entries::run_in_pdplug);
+    };
+    if constexpr (sizeof...(Types) == 0) add(PD_DTYPE_UNDEFINED);
+    auto add_type = [&](auto type) { add(dtype_of<typename decltype(type)::type>); };
+    detail::for_each_type(Type<TypeList<Types...>>{}, add_type);
+  }
+
   // An op of the plugin's own; see PD_RegisterOp. `Infer` takes what the kernel takes, without the
   // context, with pd::MetaRef for inputs and pd::MetaMut for outputs.
   template <auto Infer>
@@ -171,6 +190,10 @@ class Plugin {
 
   // An op without shape inference, whose callers describe its outputs.
   void op(const char* signature, uint32_t flags = 0) { PD_RegisterOp(signature, nullptr, flags); }
+
+  // For ops of the plugin's own; see PD_RegisterOpGradient and PD_RegisterOpServes.
+  void gradient(const char* op, const char* gradient_op) { PD_RegisterOpGradient(op, gradient_op); }
+  void serves(const char* op, const char* framework_op) { PD_RegisterOpServes(op, framework_op); }
 
  private:
   using Kinds = std::vector<PD_KernelArgumentType> (*)(detail::Role);
@@ -207,6 +230,7 @@ class Plugin {
 
   [[gnu::noinline]] void add_entries(const char* op, DataType dtype, const KernelOptions& options,
                                      Kinds kinds, void (*run)(PD_KernelContext*), void* run_eager) {
+    if (op && wanted_ && !wanted_(op)) return;
     if (op) check_inference(op, kinds);
     auto inputs = kinds(detail::Role::input);
     auto attrs = kinds(detail::Role::attribute);
@@ -221,8 +245,19 @@ class Plugin {
     KernelOptions::registering = nullptr;
   }
 
+  [[gnu::noinline]] void add_composite(const char* op, DataType dtype, const char* needs,
+                                       Kinds kinds, void (*define)(PD_KernelContext*)) {
+    if (op) check_inference(op, kinds);
+    const auto inputs = kinds(detail::Role::input);
+    const auto attrs = kinds(detail::Role::attribute);
+    const auto outputs = kinds(detail::Role::output);
+    PD_RegisterComposite(op, params_.device_type, dtype, needs, inputs.size(), inputs.data(),
+                         attrs.size(), attrs.data(), outputs.size(), outputs.data(), define);
+  }
+
   CustomRuntimeParams& params_;
   std::vector<Inference> inferences_;
+  bool (*wanted_)(const char* op) = nullptr;
   bool has_default_cpu_kernel_ = false;
 };
 

@@ -22,9 +22,14 @@ std::vector<KernelEntry> chosen_kernels(const PluginSummary& summary, const std:
   if (!chosen.empty() || (op.empty() && dtype.empty()) ||
       std::any_of(summary.set_aside.begin(), summary.set_aside.end(), is_chosen))
     return chosen;
+  const auto is_for_op = [&](const KernelEntry& composite) { return composite.op == op; };
+  const bool has_composite =
+      std::count(ops.begin(), ops.end(), op) == 0 &&
+      std::any_of(summary.composites.begin(), summary.composites.end(), is_for_op);
   const std::string_view* meant = summary.built_in.count(op) ? nullptr : common::nearest(op, ops);
   pd::fail(PD_ERROR_NOT_FOUND, "the plugin ", common::quote(summary.name), " has no ", dtype,
            dtype.empty() ? "" : " ", "kernel", op.empty() ? "" : " for " + common::quote(op),
+           has_composite ? "; `pdplug check --composites` checks its composite" : "",
            meant && *meant != op ? "; did you mean " + common::quote(*meant) + "?" : "");
 }
 

@@ -64,11 +64,11 @@ std::vector<Expected> run_own_reference(const KernelUnderTest& tested, const Cas
 
 KernelUnderTest::KernelUnderTest(Worker& worker, const KernelEntry& entry, uint64_t seed)
     : worker(worker),
-      kernel(*worker.plugin().kernels[entry.index]),
+      kernel(kernel_of(worker.plugin(), entry)),
       op(*kernel.definition),
       dtype(entry.dtype),
       own_reference(reference_kernel(worker.plugin(), kernel, dtype)),
-      device(pd::Place(kernel.device_type)),
+      device(place_for(worker.plugin(), kernel)),
       cases(cases_for(op, dtype, seed)) {}
 
 PreparedCase KernelUnderTest::prepare(const Case& given) const {

@@ -12,6 +12,9 @@
 namespace check {
 namespace {
 
+// What an op of a plugin's own is tried with, if it is registered for every dtype.
+constexpr PD_DataType kUsualDtype = PD_DTYPE_FLOAT32;
+
 bool is_reference_for(const PD_KernelInfo& candidate, const PD_KernelInfo& kernel) {
   if (kernel.definition->tier != 0 || !is_for_host(candidate)) return false;
   return candidate.op == std::string(kernel.op) + (is_for_host(kernel) ? "_reference" : "");
@@ -21,8 +24,8 @@ pd::Span<const PD_KernelInfo*> kernels_of(const PD_PluginInfo& plugin) {
   return {plugin.kernels, plugin.kernel_count};
 }
 
-// A kernel that is registered for any dtype is tried with the dtypes that the CPU has for its op,
-// or else with float32. Dtypes for which the plugin has a kernel of their own are left out.
+// A kernel that is registered for any dtype is tried with the dtypes that its op is defined for or
+// that the CPU has. Dtypes for which the plugin has a kernel of their own are left out.
 std::set<PD_DataType> dtypes_to_try(const PD_PluginInfo& plugin, const PD_KernelInfo& kernel,
                                     const common::OpSummaries& ops) {
   if (kernel.dtype != PD_DTYPE_UNDEFINED) return {kernel.dtype};
@@ -30,7 +33,9 @@ std::set<PD_DataType> dtypes_to_try(const PD_PluginInfo& plugin, const PD_Kernel
   std::set<PD_DataType> dtypes;
   if (const auto host = by_type.find("cpu"); host != by_type.end()) dtypes = host->second;
   dtypes.erase(PD_DTYPE_UNDEFINED);
-  if (dtypes.empty()) dtypes = {PD_DTYPE_FLOAT32};
+  const PD_OpInfo& op = *kernel.definition;
+  dtypes.insert(op.dtypes, op.dtypes + op.dtype_count);
+  if (dtypes.empty()) dtypes = {kUsualDtype};
   for (const PD_KernelInfo* other : kernels_of(plugin)) {
     if (other->definition == kernel.definition && is_for_host(*other) == is_for_host(kernel))
       dtypes.erase(other->dtype);
@@ -67,15 +72,48 @@ std::string describe_kernels(const PD_PluginInfo& plugin, const common::OpSummar
   return bytes;
 }
 
+pd::Place place_of(const PD_PluginInfo& plugin) {
+  return *plugin.device_type ? pd::Place(plugin.device_type) : pd::Place::host();
+}
+
+std::string describe_composites(const PD_PluginInfo& plugin) {
+  std::string bytes;
+  if (*plugin.device_type && plugin.device_count == 0) return bytes;
+  const pd::Span<const PD_KernelInfo*> own(plugin.composites, plugin.composite_count);
+  const pd::Span<PD_DataType> usual{&kUsualDtype, 1};
+  for (size_t i = 0; const PD_OpInfo* first = PD_GetOpAt(i); ++i) {
+    const PD_OpInfo& op = *pd::checked(PD_GetOpOn, first->name, place_of(plugin).handle());
+    for (const PD_DataType dtype :
+         op.tier == 0 ? usual : pd::Span<PD_DataType>(op.dtypes, op.dtype_count)) {
+      const PD_KernelInfo* kernel =
+          pd::checked(PD_GetKernelOn, op.qualified_name, place_of(plugin).handle(), dtype);
+      if (!kernel || !kernel->needs) continue;
+      Record record{"composite",
+                    std::to_string(KernelEntry::kComposite),
+                    op.name,
+                    std::to_string(dtype),
+                    std::to_string(op.tier),
+                    std::string(op.name) + " " + PD_DataTypeGetName(dtype),
+                    "present"};
+      bytes += packed(record);
+      record[0] = "kernel";
+      if (std::count(own.begin(), own.end(), kernel) > 0) bytes += packed(record);
+    }
+  }
+  return bytes;
+}
+
 // The ops from the index `first` on are those that loading the plugin added.
 std::string describe_own_ops(const PD_PluginInfo& plugin, size_t first) {
   std::string bytes;
   for (size_t i = first; const PD_OpInfo* op = PD_GetOpAt(i); ++i) {
     if (op->tier != 0) continue;
-    const auto kernels = kernels_of(plugin);
-    const bool has_kernel = std::any_of(kernels.begin(), kernels.end(), [&](const auto* kernel) {
+    const auto is_for_it = [&](const auto* kernel) {
       return std::string_view(kernel->op) == op->name;
-    });
+    };
+    const bool has_kernel =
+        std::any_of(plugin.kernels, plugin.kernels + plugin.kernel_count, is_for_it) ||
+        std::any_of(plugin.composites, plugin.composites + plugin.composite_count, is_for_it);
     if (!has_kernel) bytes += packed({"no kernels", op->name});
     if (!has_kernel || has_inference(*op)) bytes += packed({"own op", op->name});
   }
@@ -105,7 +143,7 @@ std::string load_and_encode_summary(const std::string& path_or_name) {
     }
     bytes += packed(record);
   }
-  return bytes + describe_kernels(plugin, ops);
+  return bytes + describe_kernels(plugin, ops) + describe_composites(plugin);
 }
 
 void apply_record(PluginSummary& summary, const Record& record) {
@@ -128,13 +166,23 @@ void apply_record(PluginSummary& summary, const Record& record) {
     for (size_t i = 4; i < record.size(); ++i)
       op.dtypes.insert(static_cast<PD_DataType>(number(i)));
   }
-  if (kind == "kernel") {
-    summary.kernels.push_back({number(1), record.at(2), static_cast<PD_DataType>(number(3)),
-                               number(4), record.at(5), !record.at(6).empty()});
+  if (kind == "kernel" || kind == "composite") {
+    (kind == "kernel" ? summary.kernels : summary.composites)
+        .push_back({std::stoul(record.at(1)), record.at(2), static_cast<PD_DataType>(number(3)),
+                    number(4), record.at(5), !record.at(6).empty()});
   }
 }
 
 }  // namespace
+
+const PD_KernelInfo& kernel_of(const PD_PluginInfo& plugin, const KernelEntry& entry) {
+  if (entry.index != KernelEntry::kComposite) return *plugin.kernels[entry.index];
+  return *pd::checked(PD_GetKernelOn, entry.op.c_str(), place_of(plugin).handle(), entry.dtype);
+}
+
+pd::Place place_for(const PD_PluginInfo& plugin, const PD_KernelInfo& kernel) {
+  return *kernel.device_type ? pd::Place(kernel.device_type) : place_of(plugin);
+}
 
 bool is_for_host(const PD_KernelInfo& kernel) { return common::device_type_of(kernel) == "cpu"; }
 
@@ -175,8 +223,10 @@ PluginSummary summarise_plugin(const std::string& plugin, double timeout) {
   const auto order = [](const KernelEntry& kernel) {
     return std::tuple(kernel.tier - 1, std::string_view(kernel.op), kernel.dtype, kernel.index);
   };
-  std::sort(summary.kernels.begin(), summary.kernels.end(),
-            [&](const KernelEntry& a, const KernelEntry& b) { return order(a) < order(b); });
+  for (std::vector<KernelEntry>* entries : {&summary.kernels, &summary.composites}) {
+    std::sort(entries->begin(), entries->end(),
+              [&](const KernelEntry& a, const KernelEntry& b) { return order(a) < order(b); });
+  }
   return summary;
 }
 

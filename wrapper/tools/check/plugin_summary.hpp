@@ -6,6 +6,7 @@
 #pragma once
 
 #include <pdplug/catalog.h>
+#include <pdplug/place.hpp>
 
 #include <set>
 
@@ -14,9 +15,11 @@
 
 namespace check {
 
-// One kernel, for one of the dtypes that it takes.
+// One kernel or composite, for one of the dtypes that it takes.
 struct KernelEntry {
-  size_t index;  // in PD_PluginInfo::kernels
+  static constexpr size_t kComposite = SIZE_MAX;
+
+  size_t index;  // in PD_PluginInfo::kernels, or kComposite
   std::string op;
   PD_DataType dtype;
   uint32_t tier;      // 0 for the plugin's own op
@@ -39,7 +42,10 @@ struct PluginSummary {
   std::string device_type;
   std::vector<std::string> devices;
   std::string no_device_reason;
-  std::vector<KernelEntry> kernels;          // sorted by tier, op and dtype; no reference kernels
+  std::vector<KernelEntry> kernels;  // sorted by tier, op and dtype; no reference kernels
+  // The composites that the plugin's device, or else the host, runs for want of a kernel. Those
+  // that the plugin itself defines are among `kernels` too.
+  std::vector<KernelEntry> composites;
   std::vector<std::string> set_aside;        // signatures of kernels that do not match their op
   std::set<std::string> ops_without_schema;  // they have kernels, but no inference
   std::set<std::string> own_ops;
@@ -48,6 +54,11 @@ struct PluginSummary {
 };
 
 PluginSummary summarise_plugin(const std::string& plugin, double timeout);
+
+// These two are for a process that has loaded the plugin. They give what an entry stands for, and
+// where that runs.
+const PD_KernelInfo& kernel_of(const PD_PluginInfo& plugin, const KernelEntry& entry);
+pd::Place place_for(const PD_PluginInfo& plugin, const PD_KernelInfo& kernel);
 
 bool is_for_host(const PD_KernelInfo& kernel);
 

@@ -74,11 +74,11 @@ double seconds_per_call(Worker& worker, RepeatedCall& call, pd::Place place) {
 }  // namespace
 
 void time_kernel(Worker& worker, const KernelEntry& entry) {
-  const PD_KernelInfo& kernel = *worker.plugin().kernels[entry.index];
+  const PD_KernelInfo& kernel = kernel_of(worker.plugin(), entry);
   const std::optional<TimedCase> test = timed_case_for(*kernel.definition, entry.dtype);
   if (!test) return worker.end_case(Status::kUnchecked, "there is no case to time");
   worker.begin_case(0, 1, test->label);
-  const pd::Place place(kernel.device_type);
+  const pd::Place place = place_for(worker.plugin(), kernel);
   double seconds = 0;
   try {
     RepeatedCall call(kernel, entry.dtype, test->inputs, test->attrs, place);

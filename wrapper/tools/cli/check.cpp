@@ -62,7 +62,7 @@ std::string check_device(check::Report& report, const check::WorkerOptions& work
 void run_checks(const CheckOptions& options, check::Report& report) {
   const KernelChoice& choice = options.kernels;
   const check::PluginSummary& summary = report.summary;
-  const bool narrowed = !choice.op.empty() || !choice.dtype.empty();
+  const bool narrowed = options.composites || !choice.op.empty() || !choice.dtype.empty();
   const auto wants = [&](const char* part) { return options.part.empty() || options.part == part; };
   report.covers_all_kernels = summary.load_error.empty() && !narrowed && wants(check::kKernelsPart);
   if (wants(check::kBinaryPart) || !summary.load_error.empty())
@@ -92,12 +92,14 @@ void check_plugin(const CheckOptions& options) {
   report.plugin = choice.plugin;
   report.seed = options.seed;
   report.summary = check::summarise_plugin(choice.plugin, choice.timeout);
+  if (options.composites) report.summary.kernels = report.summary.composites;
   // A path that starts with '-' would be taken for an option.
   report.command = {program_invocation_name, "check",
                     (common::starts_with(choice.plugin, "-") ? "./" : "") + choice.plugin};
   if (choice.timeout != KernelChoice().timeout)
     report.command.insert(report.command.end(),
                           {"--timeout", common::Json::number(choice.timeout).text()});
+  if (options.composites) report.command.emplace_back("--composites");
   if (options.strict) report.command.emplace_back("--strict");
   run_checks(options, report);
   if (options.strict) report.make_strict();

@@ -104,6 +104,8 @@ void define_check(CLI::App& command, CheckOptions& options) {
   add_text(command, "--case", "N", "Only the case of this number", [&](const auto& text) {
     options.only_case = number_in("--case", text, size_t{0}, "the number of a case");
   })->needs("--op");
+  command.add_flag("--composites", options.composites,
+                   "Check the composites that the device runs, in place of its kernels");
   command.add_option("--part", options.part, "Only this part of the check")
       ->type_name("")
       ->check(CLI::IsMember({"binary", "device", "kernels"}))

@@ -55,6 +55,7 @@ struct CheckOptions {
   std::string part;
   uint64_t seed = 0;
   std::optional<size_t> only_case;
+  bool composites = false;
   bool strict = false;
   bool json = false;
   std::string junit;

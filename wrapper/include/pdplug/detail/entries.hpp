@@ -105,7 +105,16 @@ struct KernelEntries<Function, void (*)(First, Parameters...) noexcept(NoExcept)
 
   static void run(PD_KernelContext* context) {
     const PD_KernelArgs* args = PD_KernelContextGetArgs(context);
-    if (!args) return run_with_getters(context);
+    args ? run_with_view(context, args) : run_with_getters(context);
+  }
+
+  // For a composite, which Paddle never calls.
+  static void run_in_pdplug(PD_KernelContext* context) {
+    run_with_view(context, PD_KernelContextGetArgs(context));
+  }
+
+  [[gnu::always_inline]] static void run_with_view(PD_KernelContext* context,
+                                                   const PD_KernelArgs* args) {
     as_kernel(PD_ERROR_KERNEL, [&] {
       List::template call<Function>(FromView{context, args}, Context(args->device_context));
     });

@@ -106,6 +106,9 @@ inline PD_AnyFunction substitute_for(const char* name) {
   PD_DETAIL_SUBSTITUTE(PD_RegisterOp,
                        [](const char* signature, auto...) { note_own_op(signature); });
   PD_DETAIL_SUBSTITUTE(PD_RegisterOperator, [](const char* op, auto...) { note_own_op(op); });
+  PD_DETAIL_SUBSTITUTE(PD_RegisterComposite, [](auto...) {});
+  PD_DETAIL_SUBSTITUTE(PD_RegisterOpGradient, [](auto...) {});
+  PD_DETAIL_SUBSTITUTE(PD_RegisterOpServes, [](auto...) {});
   PD_DETAIL_SUBSTITUTE(PD_RegisterDeviceExtension, [](const PD_DeviceExtension*) {});
   // Paddle declares this function, but defines it under another name, with C++ linkage.
   PD_DETAIL_SUBSTITUTE(PD_ScalarGetDataType,

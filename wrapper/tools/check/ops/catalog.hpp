@@ -29,6 +29,14 @@ Family pooling_ops();
 Family random_ops();
 Family reduction_ops();
 Family unary_ops();
+Family math_ops();
+Family activation_ops();
+Family scatter_ops();
+Family sorting_ops();
+Family padding_ops();
+Family attention_ops();
+Family linear_ops();
+Family resize_ops();
 
 // Returns null for a plugin's own op, and for a built-in op that the kit has no reference for.
 const Reference* find_reference(const PD_OpInfo& op);

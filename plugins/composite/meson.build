@@ -1,0 +1,5 @@
+composite_sources = files(
+  'movement.cpp',
+  'plugin.cpp',
+  'value.cpp',
+)

@@ -1,0 +1,12 @@
+// Every built-in op that is not a core one, defined in other ops, for any device.
+#include "composite/definitions.hpp"
+
+namespace pd::composite {
+namespace {
+
+void init(Plugin& plugin) { define_movement(plugin); }
+
+}  // namespace
+}  // namespace pd::composite
+
+PD_CPP_PLUGIN("composite", PDPLUG_VERSION, pd::composite::init);

@@ -1,0 +1,21 @@
+#include "cpu/ops/ops.hpp"
+
+namespace pd::plugins::host {
+
+void register_ops(Plugin& plugin) {
+  register_batch_norm(plugin);
+  register_conv(plugin);
+  register_elementwise(plugin);
+  register_generators(plugin);
+  register_indexing(plugin);
+  register_layer_norm(plugin);
+  register_losses(plugin);
+  register_matmul(plugin);
+  register_optimizers(plugin);
+  register_pool(plugin);
+  register_reductions(plugin);
+  register_scans(plugin);
+  register_softmax(plugin);
+}
+
+}  // namespace pd::plugins::host
