@@ -154,6 +154,13 @@ struct Abs {
   }
 };
 
+struct Floor {
+  template <class T>
+  PD_HOST_DEVICE T operator()(T x) const {
+    return std::floor(x);
+  }
+};
+
 struct Relu {
   template <class T>
   PD_HOST_DEVICE T operator()(T x) const {
@@ -185,6 +192,26 @@ struct Scale {
   template <class T>
   PD_HOST_DEVICE T operator()(T x) const {
     return convert<T>((convert<W>(x) + before) * factor + after);
+  }
+};
+
+// From the nearer end, so that both ends are exact.
+struct Lerp {
+  template <class T>
+  PD_HOST_DEVICE T operator()(T x, T y, T weight) const {
+    const T span = y - x;
+    return std::fabs(weight) < T(0.5) ? x + span * weight : y - span * (1 - weight);
+  }
+};
+
+// x + value * Combine(y, z), where Combine is Multiply or Divide.
+template <class Combine>
+struct AddScaled {
+  double value;
+
+  template <class T>
+  PD_HOST_DEVICE T operator()(T x, T y, T z) const {
+    return x + Combine{}(static_cast<T>(value) * y, z);
   }
 };
 

@@ -21,6 +21,13 @@ struct Sqrt {
   }
 };
 
+struct Rsqrt {
+  template <class T>
+  PD_HOST_DEVICE T operator()(T x) const {
+    return 1 / std::sqrt(x);
+  }
+};
+
 struct Exp {
   template <class T>
   PD_HOST_DEVICE T operator()(T x) const {
@@ -42,10 +49,60 @@ struct Sin {
   }
 };
 
+struct Cos {
+  template <class T>
+  PD_HOST_DEVICE T operator()(T x) const {
+    return std::cos(x);
+  }
+};
+
+struct Erf {
+  template <class T>
+  PD_HOST_DEVICE T operator()(T x) const {
+    return std::erf(x);
+  }
+};
+
 struct Tanh {
   template <class T>
   PD_HOST_DEVICE T operator()(T x) const {
     return std::tanh(x);
+  }
+};
+
+struct TanhGrad {
+  template <class T>
+  PD_HOST_DEVICE T operator()(T out, T out_grad) const {
+    return out_grad * (1 - out * out);
+  }
+};
+
+struct Sigmoid {
+  template <class T>
+  PD_HOST_DEVICE T operator()(T x) const {
+    return 1 / (1 + std::exp(-x));
+  }
+};
+
+struct SigmoidGrad {
+  template <class T>
+  PD_HOST_DEVICE T operator()(T out, T out_grad) const {
+    return out_grad * (1 - out) * out;
+  }
+};
+
+struct Silu {
+  template <class T>
+  PD_HOST_DEVICE T operator()(T x) const {
+    return x / (1 + std::exp(-x));
+  }
+};
+
+struct SiluGrad {
+  template <class T>
+  PD_HOST_DEVICE T operator()(T x, T out_grad) const {
+    const T gate = Sigmoid{}(x);
+    return out_grad * gate * (1 + x * (1 - gate));
   }
 };
 
@@ -150,9 +207,12 @@ inline constexpr std::tuple elementwise_ops{
     ElementwiseOp<BitwiseAnd, IntegerTypes, bool>("bitwise_and"),
     ElementwiseOp<BitwiseNot, IntegerTypes, bool>("bitwise_not"),
     ElementwiseOp<BitwiseOr, IntegerTypes, bool>("bitwise_or"),
+    ElementwiseOp<Cos, FloatTypes>("cos"),
     ElementwiseOp<Divide, RealTypes>("divide"),
     ElementwiseOp<Equal, RealTypes, bool>("equal"),
+    ElementwiseOp<Erf, FloatTypes>("erf"),
     ElementwiseOp<Exp, FloatTypes>("exp"),
+    ElementwiseOp<Floor, FloatTypes>("floor"),
     ElementwiseOp<Swapped<LessEqual>, RealTypes, bool>("greater_equal"),
     ElementwiseOp<Swapped<LessThan>, RealTypes, bool>("greater_than"),
     ElementwiseOp<LessEqual, RealTypes, bool>("less_equal"),
@@ -163,10 +223,15 @@ inline constexpr std::tuple elementwise_ops{
     ElementwiseOp<NotEqual, RealTypes, bool>("not_equal"),
     ElementwiseOp<Relu, RealTypes>("relu"),
     ElementwiseOp<ReluGrad, FloatTypes>("relu_grad"),
+    ElementwiseOp<Rsqrt, FloatTypes>("rsqrt"),
+    ElementwiseOp<Sigmoid, FloatTypes>("sigmoid"),
+    ElementwiseOp<SigmoidGrad, FloatTypes>("sigmoid_grad"),
+    ElementwiseOp<Silu, FloatTypes>("silu"),
     ElementwiseOp<Sin, FloatTypes>("sin"),
     ElementwiseOp<Sqrt, FloatTypes>("sqrt"),
     ElementwiseOp<Subtract, RealTypes>("subtract"),
     ElementwiseOp<Tanh, FloatTypes>("tanh"),
+    ElementwiseOp<TanhGrad, FloatTypes>("tanh_grad"),
 };
 
 // The functions of the ops that have attributes. Such an op's kernel, in elementwise_kernels.hpp,

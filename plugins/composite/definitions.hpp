@@ -23,6 +23,7 @@ void define_activation(Plugin& plugin);
 void define_arithmetic(Plugin& plugin);
 void define_attention(Plugin& plugin);
 void define_convolution(Plugin& plugin);
+void define_division(Plugin& plugin);
 void define_indexing(Plugin& plugin);
 void define_linear(Plugin& plugin);
 void define_loss(Plugin& plugin);
@@ -38,6 +39,7 @@ void define_resize(Plugin& plugin);
 void define_scatter(Plugin& plugin);
 void define_softmax(Plugin& plugin);
 void define_sorting(Plugin& plugin);
+void define_trigonometry(Plugin& plugin);
 
 }  // namespace pd::composite
 

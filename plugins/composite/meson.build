@@ -1,5 +1,10 @@
 composite_sources = files(
+  'activation.cpp',
+  'arithmetic.cpp',
+  'division.cpp',
+  'math.cpp',
   'movement.cpp',
   'plugin.cpp',
+  'trigonometry.cpp',
   'value.cpp',
 )

@@ -4,7 +4,14 @@
 namespace pd::composite {
 namespace {
 
-void init(Plugin& plugin) { define_movement(plugin); }
+void init(Plugin& plugin) {
+  define_activation(plugin);
+  define_arithmetic(plugin);
+  define_division(plugin);
+  define_math(plugin);
+  define_movement(plugin);
+  define_trigonometry(plugin);
+}
 
 }  // namespace
 }  // namespace pd::composite

@@ -127,7 +127,49 @@ def unary(function):
     return lambda a: function(a.x)
 
 
+ELEMENTWISE_ORACLES = {
+    "acos": unary(np.arccos),
+    "acosh": unary(np.arccosh),
+    "asin": unary(np.arcsin),
+    "asinh": unary(np.arcsinh),
+    "atan": unary(np.arctan),
+    "atan2": binary(np.arctan2),
+    "atanh": unary(np.arctanh),
+    "bitwise_xor": binary(np.bitwise_xor),
+    "ceil": unary(np.ceil),
+    "clip": lambda a: np.clip(
+        a.x, *(cast(bound, a.key).astype(a.x.dtype) for bound in (a.min, a.max))
+    ),
+    "copysign": binary(np.copysign),
+    "cos": unary(np.cos),
+    "cosh": unary(np.cosh),
+    "exp2": unary(np.exp2),
+    "expm1": unary(np.expm1),
+    "floor": unary(np.floor),
+    "floor_divide": binary(np.floor_divide),
+    "fmod": binary(np.fmod),
+    "hypot": binary(np.hypot),
+    "isfinite": unary(np.isfinite),
+    "isinf": unary(np.isinf),
+    "isnan": unary(np.isnan),
+    "left_shift": binary(np.left_shift),
+    "log10": unary(np.log10),
+    "log1p": unary(np.log1p),
+    "log2": unary(np.log2),
+    "logaddexp": lambda a: (np.logaddexp2 if a.base_2 else np.logaddexp)(a.x, a.y),
+    "reciprocal": unary(np.reciprocal),
+    "remainder": binary(np.remainder),
+    "right_shift": binary(np.right_shift),
+    "round": lambda a: np.round(a.x, a.decimals),
+    "sign": lambda a: np.nan_to_num(np.sign(a.x)),
+    "sinc": unary(np.sinc),
+    "sinh": unary(np.sinh),
+    "tan": unary(np.tan),
+    "trunc": unary(np.trunc),
+}
+
 NUMPY_ORACLES = {
+    **ELEMENTWISE_ORACLES,
     "abs": unary(np.abs),
     "add": binary(np.add),
     "arange": arange,

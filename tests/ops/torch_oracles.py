@@ -240,7 +240,38 @@ def adam(a):
     return narrow, a.moment1, a.moment2, greatest, *pows, param if a.multi_precision else None
 
 
+ACTIVATIONS = {
+    "glu": lambda a: F.glu(a.x, a.axis),
+    "hardswish": lambda a: F.hardswish(a.x),
+    "leaky_relu": lambda a: F.leaky_relu(a.x, a.negative_slope),
+    "mish": lambda a: a.x * F.softplus(a.x, threshold=a.threshold).tanh(),
+    "silu": lambda a: F.silu(a.x),
+    "softplus": lambda a: F.softplus(a.x, a.beta, a.threshold),
+}
+ELEMENTWISE_ORACLES = {
+    **ACTIVATIONS,
+    **{f"{name}_grad": gradients(forward, "x") for name, forward in ACTIVATIONS.items()},
+    "addcdiv": lambda a: a.x.addcdiv(a.y, a.z, value=a.value),
+    "addcmul": lambda a: a.x.addcmul(a.y, a.z, value=a.value),
+    "elementwise_pow": lambda a: a.x.pow(a.y),
+    "erf": lambda a: a.x.erf(),
+    "erfc": lambda a: a.x.erfc(),
+    "hardsigmoid": lambda a: (a.x * a.slope + a.offset).clamp(0, 1),
+    "lerp": lambda a: a.x.lerp(a.y, a.weight),
+    "logit": lambda a: a.x.logit(a.eps or None),
+    "rsqrt": lambda a: a.x.rsqrt(),
+    "scaled_elu": lambda a: torch.ops.aten.elu(a.x, a.alpha, a.scale, a.input_scale),
+    "scaled_elu_grad": lambda a: torch.ops.aten.elu_backward(
+        a.out_grad, a.alpha, a.scale, a.input_scale, a.is_result, a.x
+    ),
+    "sigmoid": lambda a: a.x.sigmoid(),
+    "sigmoid_grad": lambda a: torch.ops.aten.sigmoid_backward(a.out_grad, a.out),
+    "tanh_grad": lambda a: torch.ops.aten.tanh_backward(a.out_grad, a.out),
+    "xlogy": lambda a: (torch.special.xlog1py if a.plus_one else torch.xlogy)(a.x, a.y),
+}
+
 TORCH_ORACLES = {
+    **ELEMENTWISE_ORACLES,
     "adam": adam,
     "add_grad": add_grad,
     "batch_norm": batch_norm,

@@ -18,7 +18,7 @@ template <class Op, class Out, class... In>
   for (int64_t i = 0; i < count; ++i) out[i] = op(load(in + i)...);
 }
 
-// The body of a RowFunction whose context is an Op that takes one or two T.
+// The body of a RowFunction whose context is an Op that takes one, two or three T.
 template <class Op, class T>
 [[gnu::always_inline]] inline void map_operands(const void* context, void* const* operands,
                                                 int64_t count) {
@@ -26,9 +26,12 @@ template <class Op, class T>
   const auto* x = static_cast<const T*>(operands[1]);
   if constexpr (std::is_invocable_v<Op, T>) {
     map_elements(op, count, static_cast<decltype(op(*x))*>(operands[0]), x);
-  } else {
+  } else if constexpr (std::is_invocable_v<Op, T, T>) {
     const auto* y = static_cast<const T*>(operands[2]);
     map_elements(op, count, static_cast<decltype(op(*x, *y))*>(operands[0]), x, y);
+  } else {
+    map_elements(op, count, static_cast<T*>(operands[0]), x, static_cast<const T*>(operands[2]),
+                 static_cast<const T*>(operands[3]));
   }
 }
 

@@ -98,8 +98,9 @@ struct ElementwiseBackend {
   }
 };
 
-// This is not among the shared kernels, because the CUDA plugin compiles all binary functions into
-// one kernel, and erfc and exp would take registers from the cheap ones.
+// The kernels below are not among the shared ones, because the CUDA plugin compiles all binary
+// functions into one kernel, and these would take registers from the cheap ones.
+
 void gelu_grad(Context context, TensorRef x, TensorRef out_grad, bool approximate,
                TensorMut x_grad) {
   require_same_dtype(x, out_grad);
@@ -109,11 +110,61 @@ void gelu_grad(Context context, TensorRef x, TensorRef out_grad, bool approximat
   approximate ? run(GeluGrad<TanhGate>{}) : run(GeluGrad<NormalGate>{});
 }
 
+void silu_grad(Context context, TensorRef x, TensorRef, TensorRef out_grad, TensorMut x_grad) {
+  require_same_dtype(x, out_grad);
+  map_binary<FloatTypes>(context, SiluGrad{}, x, out_grad, x_grad, x.dtype());
+}
+
+struct FloatPower {
+  template <class T>
+  T operator()(T x, T y) const {
+    return std::pow(x, y);
+  }
+};
+
+struct FloatRemainder {
+  template <class T>
+  T operator()(T x, T y) const {
+    return std::fmod(x, y);
+  }
+};
+
+template <class F>
+void map_two_floats(Context context, TensorRef x, TensorRef y, TensorMut out) {
+  require_same_dtype(x, y);
+  map_binary<FloatTypes>(context, F{}, x, y, out, x.dtype());
+}
+
+template <class F>
+void map_three_floats(Context context, const F& function, TensorRef x, TensorRef y, TensorRef z,
+                      TensorMut out) {
+  require_same_dtype(x, y);
+  require_same_dtype(x, z);
+  launch_map(context, mapping_of<FloatTypes>(function, x.dtype()), out, x.dtype(), {x, y, z});
+}
+
+void lerp(Context context, TensorRef x, TensorRef y, TensorRef weight, TensorMut out) {
+  map_three_floats(context, Lerp{}, x, y, weight, out);
+}
+
+template <class Combine>
+void add_scaled(Context context, TensorRef x, TensorRef y, TensorRef z, double value,
+                TensorMut out) {
+  map_three_floats(context, AddScaled<Combine>{value}, x, y, z, out);
+}
+
 }  // namespace
 
 void register_elementwise(Plugin& plugin) {
   ElementwiseKernels<ElementwiseBackend>::register_all(plugin);
-  plugin.kernel<gelu_grad, FloatTypes>("gelu_grad", KernelOptions().strided());
+  const KernelOptions strided = KernelOptions().strided();
+  plugin.kernel<add_scaled<Divide>, FloatTypes>("addcdiv", strided);
+  plugin.kernel<add_scaled<Multiply>, FloatTypes>("addcmul", strided);
+  plugin.kernel<map_two_floats<FloatPower>, FloatTypes>("elementwise_pow", strided);
+  plugin.kernel<map_two_floats<FloatRemainder>, FloatTypes>("fmod", strided);
+  plugin.kernel<gelu_grad, FloatTypes>("gelu_grad", strided);
+  plugin.kernel<lerp, FloatTypes>("lerp", strided);
+  plugin.kernel<silu_grad, FloatTypes>("silu_grad", strided);
 }
 
 }  // namespace pd::plugins::host

@@ -1,5 +1,5 @@
-// exp, log, tanh and gelu on vectors of float. Polynomials with decimal coefficients are fits that
-// minimise the greatest relative error.
+// The mathematical functions and activations on vectors of float. Polynomials with decimal
+// coefficients are fits that minimise the greatest relative error.
 
 // The guard flips with each target, so that every target gets its own copy.
 #if defined(PDPLUG_PLUGINS_COMMON_HOST_OPS_FLOAT_MATH_INL_HPP) == defined(HWY_TARGET_TOGGLE)
@@ -11,6 +11,8 @@
 
 #include "common/functions.hpp"
 #include "cpu/vectors-inl.hpp"
+
+#include <hwy/contrib/math/math-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace pd::plugins::host::HWY_NAMESPACE {
@@ -105,9 +107,44 @@ HWY_INLINE Floats apply(Tanh, Floats x) {
   return hn::CopySignToAbs(hn::Div(t, hn::Add(t, all(2))), x);
 }
 
+HWY_INLINE Floats one_plus_exp(Floats x) { return hn::Add(all(1), apply(Exp{}, x)); }
+
+HWY_INLINE Floats apply(Sigmoid, Floats x) { return hn::Div(all(1), one_plus_exp(hn::Neg(x))); }
+
+HWY_INLINE Floats apply(Silu, Floats x) { return hn::Div(x, one_plus_exp(hn::Neg(x))); }
+
+HWY_INLINE Floats apply(SiluGrad, Floats x, Floats out_grad) {
+  const Floats gate = apply(Sigmoid{}, x);
+  return hn::Mul(hn::Mul(out_grad, gate), hn::MulAdd(x, hn::Sub(all(1), gate), all(1)));
+}
+
+// Highway's sine and cosine are precise only up to this angle.
+inline constexpr float max_vector_angle = 39000;
+
+// Returns `result`, with Op's plain function in place of it for the angles beyond that.
+template <class Op>
+HWY_INLINE Floats with_large_angles(Floats x, Floats result) {
+  if (hn::AllFalse(FloatTag(), hn::Gt(hn::Abs(x), all(max_vector_angle)))) return result;
+  float angles[float_lanes];
+  float results[float_lanes];
+  hn::StoreU(x, FloatTag(), angles);
+  hn::StoreU(result, FloatTag(), results);
+  for (int64_t i = 0; i < float_lanes; ++i) {
+    if (std::fabs(angles[i]) > max_vector_angle) results[i] = Op{}(angles[i]);
+  }
+  return hn::LoadU(FloatTag(), results);
+}
+
+HWY_INLINE Floats apply(Sin, Floats x) {
+  // Highway would turn -0 into 0.
+  return with_large_angles<Sin>(x, hn::IfThenElse(hn::Eq(x, all(0)), x, hn::Sin(FloatTag(), x)));
+}
+
+HWY_INLINE Floats apply(Cos, Floats x) { return with_large_angles<Cos>(x, hn::Cos(FloatTag(), x)); }
+
 // The normal distribution's tail beyond a is exp(-a^2 / 2) times a smooth function of t.
-HWY_INLINE Floats apply(Gelu<NormalGate>, Floats x) {
-  const Floats a = at_most(hn::Abs(x), 20);
+HWY_INLINE Floats normal_tail(Floats size) {
+  const Floats a = at_most(size, 20);
   const Floats t = hn::Div(all(1), hn::MulAdd(a, all(0.3125F), all(1)));
   const Floats smooth =
       hn::Mul(hn::Mul(t, all(exp_lowering)),
@@ -117,14 +154,29 @@ HWY_INLINE Floats apply(Gelu<NormalGate>, Floats x) {
   const Floats minus_half = hn::Mul(a, all(-0.5F));
   const Floats exponent = hn::Mul(minus_half, a);
   const Floats lost = hn::MulSub(minus_half, a, exponent);
-  const Floats tail = hn::Mul(lifted_exp(exponent), hn::MulAdd(smooth, lost, smooth));
+  return hn::Mul(lifted_exp(exponent), hn::MulAdd(smooth, lost, smooth));
+}
+
+// Below 1, it would cancel to take the tails from 1.
+HWY_INLINE Floats apply(Erf, Floats x) {
+  const Floats size = hn::Abs(x);
+  const Floats near =
+      hn::Mul(size, polynomial(hn::Mul(x, x), 7.87587506e-5F, -0.000801686429F, 0.00518908742F,
+                               -0.026854212F, 0.112835947F, -0.376126267F, 1.12837917F));
+  const Floats far =
+      hn::NegMulAdd(normal_tail(hn::Mul(at_most(size, 5), all(1.41421356F))), all(2), all(1));
+  return hn::CopySign(hn::IfThenElse(hn::Lt(size, all(1)), near, far), x);
+}
+
+HWY_INLINE Floats apply(Gelu<NormalGate>, Floats x) {
+  const Floats tail = normal_tail(hn::Abs(x));
   return hn::Mul(x, hn::IfThenElse(hn::Lt(x, all(0)), tail, hn::Sub(all(1), tail)));
 }
 
 HWY_INLINE Floats apply(Gelu<TanhGate>, Floats x) {
   const Floats factor = polynomial(hn::Mul(x, x), static_cast<float>(-TanhGate::cubic),
                                    static_cast<float>(-TanhGate::linear));
-  return hn::Div(x, hn::Add(all(1), apply(Exp{}, hn::Mul(x, factor))));
+  return hn::Div(x, one_plus_exp(hn::Mul(x, factor)));
 }
 
 }  // namespace pd::plugins::host::HWY_NAMESPACE

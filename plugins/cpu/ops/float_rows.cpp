@@ -69,12 +69,20 @@ constexpr bool starts_line(int chain) { return chain * float_lanes * 4 % cache_l
 template <class Op>
 void map_row(const void* context, void* const* operands, int64_t count) {
   // float_math-inl.hpp has a vector version of each of these. The compiler vectorises the others.
-  using HasVectorVersion = TypeList<Exp, Log, Tanh, Gelu<NormalGate>, Gelu<TanhGate>>;
+  using HasVectorVersion = TypeList<Exp, Log, Sin, Cos, Erf, Tanh, Sigmoid, Silu, SiluGrad,
+                                    Gelu<NormalGate>, Gelu<TanhGate>>;
   if constexpr (is_among<Op, HasVectorVersion>) {
     auto* out = static_cast<float*>(operands[0]);
     const auto* x = static_cast<const float*>(operands[1]);
-    for_each_step(0, count,
-                  [=](auto step) HWY_ATTR { step.store(out, apply(Op{}, step.load(x))); });
+    if constexpr (std::is_invocable_v<Op, float>) {
+      for_each_step(0, count,
+                    [=](auto step) HWY_ATTR { step.store(out, apply(Op{}, step.load(x))); });
+    } else {
+      const auto* y = static_cast<const float*>(operands[2]);
+      for_each_step(0, count, [=](auto step) HWY_ATTR {
+        step.store(out, apply(Op{}, step.load(x), step.load(y)));
+      });
+    }
   } else {
     map_operands<Op, float>(context, operands, count);
   }

@@ -17,7 +17,9 @@ namespace pd::plugins::host {
 using SimdOps =
     TypeList<Subtract, Divide, Maximum, Minimum, Equal, NotEqual, LessThan, LessEqual, Abs, Relu,
              ReluGrad, Scale<float>, Sqrt, FixedPower<2>, FixedPower<3>, FixedPower<-1>,
-             FixedPower<1, 2>, FixedPower<-1, 2>, Exp, Log, Tanh, Gelu<NormalGate>, Gelu<TanhGate>>;
+             FixedPower<1, 2>, FixedPower<-1, 2>, Exp, Log, Tanh, Gelu<NormalGate>, Gelu<TanhGate>,
+             Floor, Rsqrt, Sin, Cos, Erf, TanhGrad, Sigmoid, SigmoidGrad, Silu, SiluGrad, Lerp,
+             AddScaled<Multiply>, AddScaled<Divide>>;
 
 inline constexpr int simd_op_count = index_in<void>(SimdOps{});
 

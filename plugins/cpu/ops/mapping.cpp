@@ -16,8 +16,8 @@ struct WidenedRow {
     constexpr int64_t block = 512;
     const RowKernel inner = static_cast<const WidenedRow*>(context)->inner;
     const Span<Operand> operands = static_cast<const WidenedRow*>(context)->operands;
-    alignas(64) float scratch[3][block];
-    void* widened[3];
+    alignas(64) float scratch[4][block];
+    void* widened[4];
     for (int64_t first = 0; first < count; first += block) {
       const int64_t size = std::min(block, count - first);
       const auto part = [&](size_t k) {

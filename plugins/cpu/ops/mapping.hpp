@@ -13,7 +13,7 @@ namespace pd::plugins::host {
 // A functor and the loop that applies it, with their types erased so that one job serves every op.
 struct Mapping {
   RowFunction row = nullptr;
-  // Whether `row`, which then has at most two inputs, takes float for a 16-bit float.
+  // Whether `row` takes float for a 16-bit float.
   bool widens = false;
   alignas(8) unsigned char functor[24] = {};
 };

@@ -2,14 +2,14 @@
 #include <cmath>
 #include <functional>
 
-#include "ops/catalog.hpp"
+#include "ops/reference/elementwise.hpp"
 
 namespace check::ops {
 namespace {
 
 // Returns the shape to which x and y broadcast, and `f` of each pair of their elements.
 template <class Function>
-auto map_pairs(const Call& call, Function f) {
+auto map_value_pairs(const Call& call, Function f) {
   const Input x = call.input("x"), y = call.input("y");
   const Shape shape = broadcast(x.shape, y.shape);
   const Indices in_x = broadcast_sources(x.shape, shape), in_y = broadcast_sources(y.shape, shape);
@@ -21,13 +21,13 @@ auto map_pairs(const Call& call, Function f) {
 // Makes an exact result of that dtype. `f` is given two elements and the inputs' dtype.
 Expected exact_pairs(const Call& call, PD_DataType dtype, Value (*f)(Value, Value, PD_DataType)) {
   const PD_DataType given = call.input("x").dtype;
-  const auto [shape, out] = map_pairs(call, [&](Value a, Value b) { return f(a, b, given); });
+  const auto [shape, out] = map_value_pairs(call, [&](Value a, Value b) { return f(a, b, given); });
   return exactly(dtype, shape, out);
 }
 
 // Makes a result that has a tolerance, in the inputs' dtype.
 Expected inexact_pairs(const Call& call, Approx (*f)(Value, Value)) {
-  const auto [shape, out] = map_pairs(call, f);
+  const auto [shape, out] = map_value_pairs(call, f);
   return within_error(call.input("x").dtype, shape, out);
 }
 
@@ -109,41 +109,63 @@ Results where(const Call& call) {
   return {exactly(x.dtype, shape, out)};
 }
 
+// A long double holds every remainder exactly.
+Results fmod_op(const Call& call) {
+  return without_tolerance(
+      map_pairs(call, "x", "y", [](Real x, Real y) { return std::fmod(x, y); }));
+}
+
+// Whether the quotient of a division that left `rest` has been rounded up.
+bool was_rounded_up(Real rest, Real y) { return rest != 0 && (rest < 0) != (y < 0); }
+
+Results remainder_op(const Call& call) {
+  return map_pairs(call, "x", "y", [](Real x, Real y) -> Approx {
+    const Real rest = std::fmod(x, y);
+    return was_rounded_up(rest, y) ? add_ulps(rest + y) : rest;
+  });
+}
+
+Results floor_divide(const Call& call) {
+  return map_pairs(call, "x", "y", [&](Real x, Real y) -> Approx {
+    if (y == 0) return x / y;
+    const Real rest = std::fmod(x, y);
+    const Real whole = std::round((x - rest) / y) - (was_rounded_up(rest, y) ? 1 : 0);
+    if (is_integer(call.key)) return wrapped(bits_of(whole), call.key);
+    // A small quotient is exact, because its error is too small to reach the next whole number.
+    return add_ulps(whole, std::fabs(whole) * epsilon(wide(call.key)) < 0.1 ? 0 : 6);
+  });
+}
+
+template <bool Left>
+Results shift(const Call& call) {
+  return map_pairs(call, "x", "y", [&](Real x, Real y) {
+    const int places = y < 0 || y > 64 ? 64 : static_cast<int>(y);
+    if (!Left) return std::floor(std::ldexp(x, -places));
+    return places == 64 ? 0 : wrapped(bits_of(x) << static_cast<unsigned>(places), call.key);
+  });
+}
+
+Results copysign_op(const Call& call) {
+  return without_tolerance(
+      map_pairs(call, "x", "y", [](Real x, Real y) { return std::copysign(x, y); }));
+}
+
+Results lerp_op(const Call& call) {
+  return map_triples(call, "weight", [](Real x, Real y, Real weight) -> Approx {
+    if (weight == 0 || weight == 1) return weight == 0 ? x : y;
+    const Approx span = Approx(y) - x;
+    return std::fabs(weight) < 0.5 ? x + span * weight : y - span * (Approx(1) - weight);
+  });
+}
+
+template <class Combine>
+Results add_scaled(const Call& call) {
+  const Approx value = add_ulps(call.real("value"));
+  return map_triples(call, "z",
+                     [&](Real x, Real y, Real z) { return x + Combine()(value * y, z); });
+}
+
 // Cases.
-
-struct Pair {
-  std::string label;
-  Array x, y;
-};
-
-std::vector<Pair> pairs(CaseList& list) {
-  std::vector<Pair> all;
-  for (const auto& [label, x] : list.common_shapes())
-    all.push_back({label, x, list.random(x.shape)});
-  const CaseRow broadcasts[] = {
-      {"broadcast of an empty tensor", {0, 1}, "", {1, 3}},
-      {"broadcast of both", {3, 1, 5}, "", {4, 1}},
-      {"broadcast of a row", {3, 67}, "", {67}},
-      {"broadcast of a column", {5, 1}, "", {5, 19}},
-      {"broadcast of one x", {}, "", {67}},
-      {"broadcast of one y", {67}, "", {1}},
-      {"broadcast in rank 6", {2, 1, 3, 1, 2, 1}, "", {1, 2, 1, 2, 1, 3}}};
-  for (const CaseRow& row : broadcasts)
-    all.push_back({row.label, list.random(row.x), list.random(row.y)});
-  for (const auto& [label, values] : list.edge_values()) {
-    const int64_t n = values.shape[0];
-    const Array y = repeated(values, {n, n});
-    Array x = y;
-    for (int64_t i = 0; i < n * n; ++i) x.values[i] = values.values[i / n];
-    all.push_back({label, repeated(x, {103}), repeated(y, {103})});
-  }
-  all.push_back({"whole range", list.random_bits({257}), list.random_bits({257})});
-  return all;
-}
-
-void pair_cases(CaseList& list) {
-  for (const auto& [label, x, y] : pairs(list)) list.add(label, {x, y});
-}
 
 void arithmetic_cases(CaseList& list) {
   pair_cases(list);
@@ -194,22 +216,53 @@ void where_cases(CaseList& list) {
            {list.random({3, 1, 5}, PD_DTYPE_BOOL), list.random({4, 1}), list.random({5})});
 }
 
+void shift_cases(CaseList& list) {
+  pair_cases(list);
+  list.add("every distance", {list.random_bits({257}), list.random_integers(0, 65, {257})});
+}
+
+void triple_cases(CaseList& list, const std::string& attrs) {
+  for (const auto& [label, x] : list.common_shapes())
+    list.add(label, {x, list.random(x.shape), list.random_between(0.1, 1.5, x.shape)}, attrs);
+  list.add("broadcast", {list.random({3, 1, 5}), list.random({4, 1}), list.random({5})});
+  list.add("z of 0 and 1",
+           {list.random({67}), list.random_between(50, 90, {67}), list.filled({0, 1}, {67})},
+           attrs);
+  list.add("NaN",
+           {list.filled({kNaN, 1, 2}, {19}), list.filled({3, kNaN, 4, 5}, {19}),
+            list.filled({0.25, 0.75, kNaN, 2, -1}, {19})},
+           attrs);
+}
+
+void lerp_cases(CaseList& list) { triple_cases(list, ""); }
+void add_scaled_cases(CaseList& list) { triple_cases(list, "value=-0.3"); }
+
 }  // namespace
 
 Family binary_ops() {
   return {{"add", add, arithmetic_cases},
+          {"addcdiv", add_scaled<std::divides<>>, add_scaled_cases},
+          {"addcmul", add_scaled<std::multiplies<>>, add_scaled_cases},
           {"bitwise_and", bitwise<std::bit_and<>>, pair_cases},
           {"bitwise_or", bitwise<std::bit_or<>>, pair_cases},
+          {"bitwise_xor", bitwise<std::bit_xor<>>, pair_cases},
+          {"copysign", copysign_op, pair_cases},
           {"divide", divide, divide_cases, divide_faults},
           {"equal", compare<std::equal_to<>>, comparison_cases},
+          {"floor_divide", floor_divide, divide_cases, divide_faults},
+          {"fmod", fmod_op, divide_cases, divide_faults},
           {"greater_equal", compare<std::greater_equal<>>, comparison_cases},
           {"greater_than", compare<std::greater<>>, comparison_cases},
+          {"left_shift", shift<true>, shift_cases},
+          {"lerp", lerp_op, lerp_cases},
           {"less_equal", compare<std::less_equal<>>, comparison_cases},
           {"less_than", compare<std::less<>>, comparison_cases},
           {"maximum", maximum, comparison_cases},
           {"minimum", minimum, comparison_cases},
           {"multiply", multiply, multiply_cases},
           {"not_equal", compare<std::not_equal_to<>>, comparison_cases},
+          {"remainder", remainder_op, divide_cases, divide_faults},
+          {"right_shift", shift<false>, shift_cases},
           {"subtract", subtract, arithmetic_cases},
           {"where", where, where_cases}};
 }

@@ -1,25 +1,10 @@
-// The ops that apply a function to each element, and their gradients.
+// The arithmetic and rounding ops that take one tensor.
 #include <cmath>
-#include <functional>
 
-#include "ops/catalog.hpp"
+#include "ops/reference/elementwise.hpp"
 
 namespace check::ops {
 namespace {
-
-// Applies `f` to each element of the input x.
-Results map_elements(const Call& call, const std::function<Approx(Real)>& f) {
-  const Input x = call.input("x");
-  Approxes out(x.size);
-  for (int64_t i = 0; i < x.size; ++i) out[i] = f(x[i].value);
-  return {within_error(x.dtype, x.shape, out)};
-}
-
-// Makes the first result exact, down to the sign of a zero.
-Results without_tolerance(Results results) {
-  results[0].tolerance.clear();
-  return results;
-}
 
 Results bitwise_not(const Call& call) {
   return map_elements(call, [&](Real x) {
@@ -31,19 +16,6 @@ Results abs_op(const Call& call) {
   return without_tolerance(map_elements(call, [&](Real x) {
     return is_integer(call.key) ? wrapped(bits_of(std::fabs(x)), call.key) : std::fabs(x);
   }));
-}
-
-Results relu(const Call& call) {
-  return map_elements(call, [](Real x) { return x < 0 ? 0 : x; });
-}
-
-template <Approx (*Function)(Approx)>
-Results math_function(const Call& call) {
-  return map_elements(call, Function);
-}
-
-Results sin_op(const Call& call) {
-  return map_elements(call, [](Real x) { return add_ulps(std::sin(x), 4); });
 }
 
 Results pow_op(const Call& call) {
@@ -73,57 +45,39 @@ Results scale(const Call& call) {
       call, [&](Approx x) { return bias_after ? x * factor + bias : (x + bias) * factor; });
 }
 
-// gelu(x) is x times the normal distribution function at x, or times an approximation of it with
-// tanh. Libraries usually compute both to an absolute precision, so 8 more ulp are allowed.
-struct Normal {
-  Approx cumulative;
-  Approx density;
-};
-
-Normal normal_at(Approx x, bool approximate) {
-  const Approx peak = add_ulps(1 / std::sqrt(2 * M_PIl));
-  if (!approximate)
-    return {add_ulps(0.5 * (1 + erf(x * add_ulps(M_SQRT1_2l))), 8), peak * exp(-0.5 * x * x)};
-  const Approx cubic = add_ulps(0.044715L);
-  const Approx t = tanh(2 * peak * (x + cubic * x * x * x));
-  return {add_ulps(0.5 * (1 + t), 8), peak * (1 - t * t) * (1 + 3 * cubic * x * x)};
+template <Real (*Round)(Real)>
+Results whole_number(const Call& call) {
+  return without_tolerance(map_elements(call, Round));
 }
 
-Results gelu(const Call& call) {
-  const bool approximate = call.flag("approximate");
-  return map_elements(call, [&](Approx x) { return x * normal_at(x, approximate).cumulative; });
+Results round_op(const Call& call) {
+  const int64_t decimals = call.integer("decimals");
+  if (decimals == 0) return whole_number<std::nearbyint>(call);
+  const Real factor = std::pow(10.0L, decimals);
+  return map_elements(call,
+                      [&](Real x) { return add_ulps(std::nearbyint(x * factor) / factor, 4); });
 }
 
-Results gelu_grad(const Call& call) {
-  const Input x = call.input("x"), out_grad = call.input("out_grad");
-  const bool approximate = call.flag("approximate");
-  Approxes x_grad(x.size);
-  for (int64_t i = 0; i < x.size; ++i) {
-    const Normal normal = normal_at(x[i], approximate);
-    x_grad[i] = out_grad[i] * (normal.cumulative + x[i] * normal.density);
-  }
-  return {within_error(x.dtype, x.shape, x_grad)};
+Results sign_op(const Call& call) {
+  return map_elements(call, [](Real x) { return x > 0 ? 1 : x < 0 ? -1 : 0; });
 }
 
-Results relu_grad(const Call& call) {
-  const Input out = call.input("out"), out_grad = call.input("out_grad");
-  Approxes x_grad(out.size);
-  for (int64_t i = 0; i < out.size; ++i) x_grad[i] = out[i].value <= 0 ? 0 : out_grad[i];
-  return {within_error(out.dtype, out.shape, x_grad)};
+template <bool (*Test)(Real)>
+Results classify(const Call& call) {
+  const Input x = call.input("x");
+  std::vector<Value> out(x.size);
+  for (int64_t i = 0; i < x.size; ++i) out[i] = {Test(x[i].value) ? 1.0L : 0};
+  return {exactly(PD_DTYPE_BOOL, x.shape, out)};
+}
+
+Results clip_op(const Call& call) {
+  const Real low = call.scalar("min").as(call.key).real;
+  const Real high = call.scalar("max").as(call.key).real;
+  return map_elements(
+      call, [&](Real x) { return std::isnan(x) ? x : std::fmin(std::fmax(x, low), high); });
 }
 
 // Cases.
-
-void unary_cases(CaseList& list) {
-  for (const auto& [label, x] : list.shapes_and_edge_values()) list.add(label, {x});
-}
-
-void math_cases(CaseList& list) {
-  unary_cases(list);
-  list.add("near 0", {list.random_between(-0.01, 0.01, {67})});
-  list.add("near 1", {list.random_between(0.97, 1.03, {67})});
-  list.add("large values", {list.random_between(-110, 110, {257})});
-}
 
 void pow_cases(CaseList& list) {
   for (const auto& [label, x] : list.shapes_and_edge_values()) list.add(label, {x}, "y=3");
@@ -148,23 +102,28 @@ void scale_cases(CaseList& list) {
            is_integer(list.dtype) ? "scale=9007199254740993 bias=1" : "scale=0.3 bias=1");
 }
 
-void gelu_cases(CaseList& list) {
-  for (const auto& [label, x] : list.common_shapes()) list.add(label, {x});
-  for (const std::string attrs : {"approximate=false", "approximate=true"}) {
-    list.add("everyday values, " + attrs, {list.random({257})}, attrs);
-    list.add("near 0, " + attrs, {list.random_between(-0.01, 0.01, {67})}, attrs);
-    list.add("large values, " + attrs, {list.random_between(-60, 60, {67})}, attrs);
-    list.add("NaN and zeros, " + attrs, {list.filled({kNaN, 0, -0.0L}, {19})}, attrs);
-  }
+void rounding_cases(CaseList& list) {
+  unary_cases(list);
+  const Real unit = epsilon(list.dtype);
+  const Real below_half = 0.5 - unit / 4, last_tie = 1 / unit - 0.5;
+  list.add("ties and their neighbours",
+           {list.filled({0.5, -0.5, 1.5, -1.5, 2.5, -2.5, below_half, -below_half, 0.5 + unit,
+                         last_tie, -last_tie, 1 / unit + 1, -3},
+                        {67})});
 }
 
-void gelu_grad_cases(CaseList& list) { list.add_gradients_of("gelu"); }
+// No value is so near a tie that the error of scaling it could decide the result.
+void round_cases(CaseList& list) {
+  rounding_cases(list);
+  const Array x = list.filled({0.125, -0.375, 3.140625, 27.1875, -163, 0, kInfinity, kNaN}, {19});
+  for (const std::string decimals : {"1", "3", "-1"})
+    list.add("decimals of " + decimals, {x}, "decimals=" + decimals);
+}
 
-void relu_grad_cases(CaseList& list) {
-  for (const ForwardCase& f : list.forward_cases("relu"))
-    list.add(f.label, {f.outputs[0], list.random(f.outputs[0].shape)});
-  list.add("NaN and infinity",
-           {list.filled({0, 1, kNaN, kInfinity}, {67}), list.filled({kInfinity, kNaN, 2}, {67})});
+void clip_cases(CaseList& list) {
+  for (const auto& [label, x] : list.shapes_and_edge_values()) list.add(label, {x}, "min=1 max=3");
+  list.add("min above max", {list.random({19})}, "min=3 max=1");
+  if (is_inexact(list.dtype)) list.add("fractions", {list.random({67})}, "min=-0.3 max=2.7");
 }
 
 }  // namespace
@@ -172,17 +131,17 @@ void relu_grad_cases(CaseList& list) {
 Family unary_ops() {
   return {{"abs", abs_op, unary_cases},
           {"bitwise_not", bitwise_not, unary_cases},
-          {"exp", math_function<exp>, math_cases},
-          {"gelu", gelu, gelu_cases},
-          {"gelu_grad", gelu_grad, gelu_grad_cases},
-          {"log", math_function<log>, math_cases},
+          {"ceil", whole_number<std::ceil>, rounding_cases},
+          {"clip", clip_op, clip_cases},
+          {"floor", whole_number<std::floor>, rounding_cases},
+          {"isfinite", classify<std::isfinite>, unary_cases},
+          {"isinf", classify<std::isinf>, unary_cases},
+          {"isnan", classify<std::isnan>, unary_cases},
           {"pow", pow_op, pow_cases},
-          {"relu", relu, unary_cases},
-          {"relu_grad", relu_grad, relu_grad_cases},
+          {"round", round_op, round_cases},
           {"scale", scale, scale_cases},
-          {"sin", sin_op, math_cases},
-          {"sqrt", math_function<sqrt>, math_cases},
-          {"tanh", math_function<tanh>, math_cases}};
+          {"sign", sign_op, unary_cases},
+          {"trunc", whole_number<std::trunc>, rounding_cases}};
 }
 
 }  // namespace check::ops

@@ -1,0 +1,184 @@
+// The mathematical functions: powers, logarithms, trigonometry and their kin.
+#include <cmath>
+
+#include "ops/reference/elementwise.hpp"
+
+namespace check::ops {
+namespace {
+
+template <Approx (*Function)(Approx)>
+Results math_function(const Call& call) {
+  return map_elements(call, Function);
+}
+
+template <Real (*Function)(Real), int Ulps = static_cast<int>(kDerivedUlps)>
+Results library_function(const Call& call) {
+  return map_elements(call, [](Real x) { return add_ulps(Function(x), Ulps); });
+}
+
+template <Real (*Function)(Real, Real)>
+Results library_binary(const Call& call) {
+  return map_pairs(call, "x", "y",
+                   [](Real x, Real y) { return add_ulps(Function(x, y), kDerivedUlps); });
+}
+
+Results rsqrt_op(const Call& call) {
+  return map_elements(call, [](Approx x) { return 1 / sqrt(x); });
+}
+
+Results reciprocal_op(const Call& call) {
+  return map_elements(call, [](Approx x) { return 1 / x; });
+}
+
+Real integer_power(Real x, Real y, PD_DataType dtype) {
+  if (y < 0) return std::fabs(x) == 1 ? std::pow(x, y) : 0;
+  uint64_t power = 1;
+  uint64_t square = bits_of(x);
+  for (uint64_t rest = bits_of(y); rest != 0; rest >>= 1U, square *= square) {
+    if ((rest & 1U) != 0) power *= square;
+  }
+  return wrapped(power, dtype);
+}
+
+// A kernel may take the logarithm of what is left of x without its power of 2, and y magnifies the
+// error of that.
+Results elementwise_pow(const Call& call) {
+  return map_pairs(call, "x", "y", [&](Real x, Real y) -> Approx {
+    if (is_integer(call.key)) return integer_power(x, y, call.key);
+    const Real magnified = std::fabs(y) * std::fmin(std::fabs(std::log(std::fabs(x))), 0.35L);
+    return add_ulps(std::pow(x, y), kDerivedUlps + 6 * magnified);
+  });
+}
+
+Results logaddexp(const Call& call) {
+  const Approx log_of_base = call.flag("base_2") ? add_ulps(M_LN2l) : 1;
+  return map_pairs(call, "x", "y", [&](Real x, Real y) -> Approx {
+    if (std::isinf(x) && x == y) return x;
+    const Approx gap = x > y ? Approx(y) - x : Approx(x) - y;
+    return std::fmax(x, y) + log1p(exp(gap * log_of_base)) / log_of_base;
+  });
+}
+
+Results xlogy(const Call& call) {
+  const bool plus_one = call.flag("plus_one");
+  return map_pairs(call, "x", "y", [&](Real x, Real y) -> Approx {
+    if (x == 0 && !std::isnan(y)) return 0;
+    return x * (plus_one ? log1p(Approx(y)) : log(Approx(y)));
+  });
+}
+
+Results logit(const Call& call) {
+  const Real eps = call.real("eps");
+  return map_elements(call, [&](Real x) {
+    const Approx clipped = eps <= 0 ? x : x < eps ? eps : x > 1 - eps ? 1 - eps : x;
+    return log(clipped / (1 - clipped));
+  });
+}
+
+Results sinc(const Call& call) {
+  return map_elements(call, [](Real x) -> Approx {
+    if (x == 0) return 1;
+    const Approx angle = add_ulps(M_PIl) * x;
+    return add_ulps({std::sin(angle.value), angle.error}, 4) / angle;
+  });
+}
+
+// Cases.
+
+void unit_interval_cases(CaseList& list) {
+  math_cases(list);
+  list.add("from -1 to 1", {list.random_between(-1, 1, {257})});
+  list.add("near -1", {list.random_between(-1, -0.97, {67})});
+}
+
+void angle_cases(CaseList& list) {
+  math_cases(list);
+  std::vector<Real> angles(67);
+  for (Real& angle : angles) angle = M_PI_2l * list.random_integer(-4000, 4000);
+  list.add("near right angles", {list.filled(angles, {67})});
+}
+
+void erfc_cases(CaseList& list) {
+  math_cases(list);
+  list.add("the tail", {list.random_between(0, 28, {257})});
+}
+
+void elementwise_pow_cases(CaseList& list) {
+  pair_cases(list);
+  list.add("whole powers", {list.random({257}), list.random_integers(-40, 40, {257})});
+  if (is_integer(list.dtype)) return;
+  list.add("positive x", {list.random_between(0, 20, {257}), list.random({257})});
+  list.add("large y",
+           {list.random_between(0.97, 1.03, {67}), list.random_between(-2000, 2000, {67})});
+  const Array y = list.filled({-3, -0.5, 0.5, 3, 33, -33, kInfinity, -kInfinity, kNaN}, {63});
+  list.add("special x", {list.filled({0, -0.0L, 1, -1, kInfinity, -kInfinity, 0.5}, {63}), y});
+}
+
+// The cases of an op with two inputs, and then a few with its flag set.
+void add_flag_cases(CaseList& list, const std::string& flag) {
+  for (const auto& [label, x, y] : pairs(list)) {
+    if (label == "extremes" || label == "whole range" || label == "subnormals") continue;
+    list.add(label, {x, y});
+    if (label == "tail" || label == "NaN and infinity" || label == "signed zeros")
+      list.add(flag + ", " + label, {x, y}, flag + "=true");
+  }
+}
+
+void logaddexp_cases(CaseList& list) {
+  add_flag_cases(list, "base_2");
+  list.add("large values",
+           {list.random_between(900, 910, {67}), list.random_between(900, 910, {67})});
+}
+
+void xlogy_cases(CaseList& list) { add_flag_cases(list, "plus_one"); }
+
+void logit_cases(CaseList& list) {
+  for (const auto& [label, x] : list.common_shapes())
+    list.add(label, {list.random_between(0.01, 0.99, x.shape)});
+  const Array ends = list.filled({0, 1, -1, 2, kNaN, 0.0625, 0.25, 0.9375}, {19});
+  for (const std::string eps : {"0", "0.125"}) list.add("eps of " + eps, {ends}, "eps=" + eps);
+}
+
+void sinc_cases(CaseList& list) {
+  for (const auto& [label, x] : list.common_shapes()) list.add(label, {x});
+  list.add("near 0", {list.random_between(-0.01, 0.01, {67})});
+  list.add("special values", {list.filled({0, -0.0L, kNaN, kInfinity}, {19})});
+}
+
+}  // namespace
+
+Family math_ops() {
+  return {{"acos", library_function<std::acos>, unit_interval_cases},
+          {"acosh", library_function<std::acosh>, math_cases},
+          {"asin", library_function<std::asin>, unit_interval_cases},
+          {"asinh", library_function<std::asinh>, math_cases},
+          {"atan", library_function<std::atan>, math_cases},
+          {"atan2", library_binary<std::atan2>, pair_cases},
+          {"atanh", library_function<std::atanh>, unit_interval_cases},
+          {"cos", library_function<std::cos, 4>, angle_cases},
+          {"cosh", library_function<std::cosh>, math_cases},
+          {"elementwise_pow", elementwise_pow, elementwise_pow_cases},
+          {"erf", math_function<erf>, math_cases},
+          {"erfc", library_function<std::erfc>, erfc_cases},
+          {"exp", math_function<exp>, math_cases},
+          {"exp2", library_function<std::exp2>, math_cases},
+          {"expm1", math_function<expm1>, math_cases},
+          {"hypot", library_binary<std::hypot>, pair_cases},
+          {"log", math_function<log>, math_cases},
+          {"log10", library_function<std::log10>, math_cases},
+          {"log1p", math_function<log1p>, unit_interval_cases},
+          {"log2", library_function<std::log2>, math_cases},
+          {"logaddexp", logaddexp, logaddexp_cases},
+          {"logit", logit, logit_cases},
+          {"reciprocal", reciprocal_op, math_cases},
+          {"rsqrt", rsqrt_op, math_cases},
+          {"sin", library_function<std::sin, 4>, angle_cases},
+          {"sinc", sinc, sinc_cases},
+          {"sinh", library_function<std::sinh>, math_cases},
+          {"sqrt", math_function<sqrt>, math_cases},
+          {"tan", library_function<std::tan>, angle_cases},
+          {"tanh", math_function<tanh>, math_cases},
+          {"xlogy", xlogy, xlogy_cases}};
+}
+
+}  // namespace check::ops
