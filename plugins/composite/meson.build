@@ -5,6 +5,8 @@ composite_sources = files(
   'math.cpp',
   'movement.cpp',
   'plugin.cpp',
+  'reduction.cpp',
+  'softmax.cpp',
   'trigonometry.cpp',
   'value.cpp',
 )

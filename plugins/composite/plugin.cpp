@@ -10,6 +10,8 @@ void init(Plugin& plugin) {
   define_division(plugin);
   define_math(plugin);
   define_movement(plugin);
+  define_reduction(plugin);
+  define_softmax(plugin);
   define_trigonometry(plugin);
 }
 
