@@ -24,6 +24,8 @@ void define_arithmetic(Plugin& plugin);
 void define_attention(Plugin& plugin);
 void define_convolution(Plugin& plugin);
 void define_division(Plugin& plugin);
+void define_embedding_bag(Plugin& plugin);
+void define_index_by_embedding(Plugin& plugin);
 void define_indexing(Plugin& plugin);
 void define_linear(Plugin& plugin);
 void define_loss(Plugin& plugin);

@@ -8,10 +8,16 @@ void init(Plugin& plugin) {
   define_activation(plugin);
   define_arithmetic(plugin);
   define_division(plugin);
+  define_embedding_bag(plugin);
+  define_index_by_embedding(plugin);
+  define_indexing(plugin);
   define_math(plugin);
   define_movement(plugin);
+  define_padding(plugin);
   define_reduction(plugin);
+  define_scatter(plugin);
   define_softmax(plugin);
+  define_sorting(plugin);
   define_trigonometry(plugin);
 }
 

@@ -6,6 +6,7 @@ the output's dtype.
 
 import ml_dtypes
 import numpy as np
+from indexing_oracles import INDEXING_ORACLES
 from kit_cases import dtype_named, is_inexact, widened
 
 
@@ -170,6 +171,7 @@ ELEMENTWISE_ORACLES = {
 
 NUMPY_ORACLES = {
     **ELEMENTWISE_ORACLES,
+    **INDEXING_ORACLES,
     "abs": unary(np.abs),
     "add": binary(np.add),
     "arange": arange,

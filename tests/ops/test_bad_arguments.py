@@ -54,6 +54,11 @@ BAD_NLL = {
 }
 BAD_NORM = {"scale": [f(2), i(3)], "bias": [f(1, 3)], "epsilon": [-1.0], "begin_norm_axis": [2]}
 BAD_AXES = {"axis": [2, -3, [0, 0], [1, -1]]}
+BAD_ALONG_AXIS = {"indices": [f(2, 4), i(4), i(3, 4), i(2, 4) + 3, i(2, 4) - 4], "axis": [2]}
+BAD_SLICES = {"x": [f(), f(0, 3)], "index": [f(4), i(4, 1), i(4) + 2, i(4) - 3], "axis": [2]}
+BAD_BAGS = {"x": [f(4), i(4) + 3], "weight": [i(3, 2)], "scales": [f(3)], "mode": ["min"]}
+PAD = {"x": f(2), "paddings": [1, 1], "mode": "reflect"}
+BAD_PAD = {"paddings": [[1], [2, 0], [-2, -1], [0, -(2**63)]], "mode": ["edge"]}
 COMPLEX = f(2, dtype="complex64")
 
 # For each op, sound arguments, and the bad values to try in place of each. An elementwise function
@@ -108,7 +113,46 @@ CASES = {
         {"x": f(2, 3), "index": i(4, 2)},
         {"index": [f(4, 2), i(4, 3), i(), i(4, 2) + 2, i(4, 2) - 3]},
     ),
-    "tril": ({"x": f(2, 3)}, {"x": [f(3)], "diagonal": [2**40]}),
+    **dict.fromkeys(["tril", "triu"], ({"x": f(2, 3)}, {"x": [f(3)], "diagonal": [2**40]})),
+    "take_along_axis": ({"arr": f(2, 3), "indices": i(2, 4), "axis": 1}, BAD_ALONG_AXIS),
+    "put_along_axis": (
+        {"arr": f(2, 3), "indices": i(2, 4), "values": f(2, 4), "axis": 1},
+        {"values": [f(2, 3), f(4), i(2, 4)], "reduce": ["sum"], **BAD_ALONG_AXIS},
+    ),
+    "check_range": ({"x": i(2), "min": 0, "max": 1}, {"x": [f(2), i(2) + 2, i(2) - 1]}),
+    "index_select": ({"x": f(2, 3), "index": i(4)}, BAD_SLICES),
+    "index_add": (
+        {"x": f(2, 3), "index": i(4), "add_value": f(4, 3)},
+        {"add_value": [f(2, 3), i(4, 3)], **BAD_SLICES},
+    ),
+    "index_put": (
+        {"x": f(2, 3), "indices": [i(4)], "value": f(3)},
+        {"indices": [[], [f(4)], [i(4), i(3)], [i(4)] * 3, [i(4) + 2]], "value": [f(2), i(3)]},
+    ),
+    "nonzero": ({"condition": b(2)}, {"condition": [COMPLEX]}),
+    "histc": ({"x": f(2)}, {"x": [b(2)], "bins": [0], "min": [np.nan], "max": [-1, np.inf]}),
+    "embedding_bag": (
+        {"x": i(4), "weight": f(3, 2), "offsets": i(2)},
+        {"offsets": [f(2), i(2, 1), i(2) + 5], **BAD_BAGS},
+    ),
+    "embedding_bag_grad": (
+        {"x": i(4), "weight": f(3, 2), "bags": i(4), "sizes": i(2), "out_grad": f(2, 2)},
+        {"bags": [i(3), i(4) + 2], "sizes": [f(2)], "out_grad": [f(3, 2)], **BAD_BAGS},
+    ),
+    "argsort": ({"x": f(2, 3)}, {"x": [COMPLEX], "axis": [2]}),
+    "topk": ({"x": f(2, 3)}, {"x": [COMPLEX], "k": [4, -1, 0.5], "axis": [2]}),
+    "searchsorted": (
+        {"sorted_sequence": f(2, 3), "values": f(2, 4)},
+        {"sorted_sequence": [f(), COMPLEX], "values": [f(3, 4), f(4), i(2, 4)]},
+    ),
+    "sample_multinomial": (
+        {"x": f(2, 3) + 1, "draws": f(2, 3)},
+        {"x": [i(2, 3), f(2, 0), f()], "draws": [f(2, 1), i(2, 3)], "num_samples": [4, -1]},
+    ),
+    "flip": ({"x": f(2, 3), "axis": [0]}, {"axis": [[2], [0, 0]]}),
+    "roll": ({"x": f(2, 3), "shifts": [1]}, {"shifts": [[], [1, 1]], "axis": [[2], [0, 1]]}),
+    "pad_nd": (PAD, BAD_PAD),
+    "pad_nd_grad": ({**PAD, "out_grad": f(4)}, {"x": [i(2)], "out_grad": [f(3)], **BAD_PAD}),
     "sum": ({"x": f(2, 3)}, {"x": [COMPLEX], "dtype": ["complex64"], **BAD_AXES}),
     "mean": ({"x": f(2, 3)}, {"x": [i(2)], **BAD_AXES}),
     **dict.fromkeys(["max", "min"], ({"x": f(2, 3)}, {"x": [f(0), COMPLEX], **BAD_AXES})),
@@ -214,7 +258,7 @@ def test_a_bad_argument_is_named(name):
 
 EDGES = [0, 1, 2, 3, 5, -1, -2, -3, 2**31 - 1, -(2**31), 2**63 - 1, -(2**63)]
 # These can ask for gigabytes with no fault in them.
-SIZES = ("shape", "start", "end", "paddings", "kernel_size", "out_stride", "offset")
+SIZES = ("bins", "shape", "start", "end", "paddings", "kernel_size", "out_stride", "offset")
 
 
 def mutated(name, sound, rng):

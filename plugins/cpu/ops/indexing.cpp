@@ -2,11 +2,14 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "common/axes.hpp"
 #include "cpu/long_sum.hpp"
+#include "cpu/ops/axis_walk.hpp"
 #include "cpu/ops/launch.hpp"
 #include "cpu/ops/ops.hpp"
 
@@ -149,9 +152,42 @@ void tril(Context context, TensorRef x, int32_t diagonal, TensorMut out) {
   });
 }
 
+void take_along_axis(Context context, TensorRef arr, TensorRef indices, int32_t axis,
+                     TensorMut out) {
+  const Argument result = output(context, out, arr.dtype());
+  const auto job = [walk = AxisWalk(arr, indices, out, axis)](Buffer from, Buffer ids, Buffer to) {
+    walk.check(ids);
+    const IndexRunFunction take = take_function(to.dtype);
+    walk.for_each_tile(from, ids, to, AxisWalk::Lines::split,
+                       [take](const IndexTile& tile) { tile.for_each_run(take); });
+  };
+  launch(context, {input(arr), input(indices), result}, job);
+}
+
+// The result is whole even if this fails, because later work in the queue may index with it.
+void check_range(Context context, TensorRef x, int64_t min, int64_t max, std::string_view name,
+                 TensorMut out) {
+  const auto job = [=, name = std::string(name)](Buffer from, Buffer to) {
+    auto* values = to.as<int64_t>();
+    convert_elements(to, from);
+    const auto is_outside = [=](int64_t value) { return value < min || value > max; };
+    int64_t* bad = std::find_if(values, values + to.size, is_outside);
+    if (bad == values + to.size) return;
+    const int64_t value = *bad;
+    std::transform(bad, values + to.size, bad,
+                   [=](int64_t each) { return std::max(std::min(each, max), min); });
+    fail(PD_ERROR_OUT_OF_RANGE, "'", name, "' holds ", value, " at position ", bad - values,
+         ", which is outside [", min, ", ", max, "]");
+  };
+  launch(context, {input(x), output(context, out, PD_DTYPE_INT64)}, job);
+}
+
 }  // namespace
 
 void register_indexing(Plugin& plugin) {
+  plugin.kernel<check_range, int32_t, int64_t>("check_range",
+                                               KernelOptions().output(0, PD_DTYPE_INT64));
+  plugin.kernel<take_along_axis, AllTypes>("take_along_axis", indexed_by(1).strided());
   plugin.kernel<embedding, AllTypes>("embedding", indexed_by(0));
   plugin.kernel<embedding_grad, FloatTypes>("embedding_grad", indexed_by(0));
   plugin.kernel<gather_nd, AllTypes>("gather_nd", indexed_by(1));

@@ -1,4 +1,5 @@
 host_ops_sources = files(
+  'axis_walk.cpp',
   'buffer.cpp',
   'elementwise.cpp',
   'generators.cpp',
@@ -10,7 +11,9 @@ host_ops_sources = files(
   'reductions.cpp',
   'rows.cpp',
   'scans.cpp',
+  'scatter.cpp',
   'softmax.cpp',
+  'sorting.cpp',
 )
 
 # Nothing reads errno or the exception flags, and keeping them right stops the vectoriser.

@@ -15,7 +15,9 @@ void register_ops(Plugin& plugin) {
   register_pool(plugin);
   register_reductions(plugin);
   register_scans(plugin);
+  register_scatter(plugin);
   register_softmax(plugin);
+  register_sorting(plugin);
 }
 
 }  // namespace pd::plugins::host

@@ -28,9 +28,10 @@ const std::deque<Schema>& builtin_schemas() {
   static Lazy<std::deque<Schema>> schemas;
   return schemas.get([] {
     auto list = std::make_unique<std::deque<Schema>>();
-    for (const OpRows family : {movement_ops(), creation_ops(), elementwise_ops(), math_ops(),
-                                activation_ops(), indexing_ops(), reduction_ops(), matmul_ops(),
-                                normalisation_ops(), window_ops(), loss_ops(), optimizer_ops()}) {
+    for (const OpRows family :
+         {movement_ops(), creation_ops(), elementwise_ops(), math_ops(), activation_ops(),
+          indexing_ops(), scatter_ops(), sorting_ops(), padding_ops(), reduction_ops(),
+          matmul_ops(), normalisation_ops(), window_ops(), loss_ops(), optimizer_ops()}) {
       for (const OpRow& row : family) {
         list->emplace_back(Signature::parse(row.signature), row.inference.function, row.flags,
                            builtin_info(row));

@@ -31,6 +31,8 @@ Family reduction_ops();
 Family unary_ops();
 Family math_ops();
 Family activation_ops();
+Family embedding_bag_ops();
+Family selection_ops();
 Family scatter_ops();
 Family sorting_ops();
 Family padding_ops();

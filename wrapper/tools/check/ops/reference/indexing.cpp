@@ -58,14 +58,15 @@ Results concat(const Call& call) {
   return {exactly(call.key, shape, out)};
 }
 
-Results tril(const Call& call) {
+template <bool IsLower>
+Results triangle(const Call& call) {
   const Input x = call.input("x");
   const int64_t diagonal = call.integer("diagonal");
   Indices from(x.size);
   for (int64_t i = 0; i < x.size; ++i) {
     const Shape at = coordinates(i, x.shape);
     const int64_t row = at[at.size() - 2], column = at.back();
-    from[i] = column - row <= diagonal ? i : -1;
+    from[i] = (IsLower ? column - row <= diagonal : column - row >= diagonal) ? i : -1;
   }
   return {x.gathered(x.shape, from)};
 }
@@ -157,7 +158,7 @@ void concat_cases(CaseList& list) {
   for (const auto& [label, x] : list.edge_values()) list.add(label, {x, x});
 }
 
-void tril_cases(CaseList& list) {
+void triangle_cases(CaseList& list) {
   const CaseRow rows[] = {{"empty", {0, 3}},
                           {"one element", {1, 1}},
                           {"square", {3, 3}},
@@ -239,7 +240,8 @@ Family indexing_ops() {
           {"embedding_grad", embedding_grad, embedding_grad_cases, embedding_faults<true>},
           {"gather_nd", gather_nd, gather_nd_cases, gather_nd_faults},
           {"slice", slice, slice_cases},
-          {"tril", tril, tril_cases}};
+          {"tril", triangle<true>, triangle_cases},
+          {"triu", triangle<false>, triangle_cases}};
 }
 
 }  // namespace check::ops

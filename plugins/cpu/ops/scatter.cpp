@@ -1,0 +1,206 @@
+// put_along_axis. In place, its time and memory follow the indices and not the tensor.
+#include <algorithm>
+#include <atomic>
+#include <new>
+#include <string_view>
+#include <vector>
+
+#include "common/tensor_loop.hpp"
+#include "cpu/engine.hpp"
+#include "cpu/ops/axis_walk.hpp"
+#include "cpu/ops/ops.hpp"
+
+namespace pd::plugins::host {
+namespace {
+
+enum class Combine { assign, add, multiply, mean, least, greatest };
+
+Combine combine_named(std::string_view reduce) {
+  if (reduce == "assign") return Combine::assign;
+  if (reduce == "add") return Combine::add;
+  if (reduce == "mul" || reduce == "multiply") return Combine::multiply;
+  if (reduce == "mean") return Combine::mean;
+  if (reduce == "amin") return Combine::least;
+  require(reduce == "amax", "attribute 'reduce' is '", reduce, "', which names no reduction");
+  return Combine::greatest;
+}
+
+template <class T>
+void add_to_named(const IndexRun& given) {
+  const IndexRun run = given;  // a local, which the compiler knows that no write can change
+  if (run.indices.step == 0 && run.indexed.step == sizeof(T) && run.plain.step == sizeof(T)) {
+    T* sums = run.named<T>(0);
+    const T* terms = run.plain.at<T>(0);
+    for (int64_t i = 0; i < run.count; ++i) sums[i] += terms[i];
+  } else {
+    for (int64_t i = 0; i < run.count; ++i) *run.named<T>(i) += *run.plain.at<T>(i);
+  }
+}
+
+// Returns null unless the values can go straight to their elements, one at a time.
+IndexRunFunction direct_function(PD_DataType dtype, Combine combine, bool include_self) {
+  if (combine == Combine::assign) return put_function(dtype);
+  if (combine != Combine::add || !include_self) return nullptr;
+  switch (without_sign(dtype)) {
+    case PD_DTYPE_FLOAT32:
+      return add_to_named<float>;
+    case PD_DTYPE_FLOAT64:
+      return add_to_named<double>;
+    case PD_DTYPE_UINT32:
+      return add_to_named<uint32_t>;
+    case PD_DTYPE_UINT64:
+      return add_to_named<uint64_t>;
+    default:
+      return nullptr;
+  }
+}
+
+// Links the positions of a line that hold the same index, through a hash table.
+class IndexChains {
+ public:
+  static constexpr int64_t kEnd = -1;
+
+  void build(const IndexRun& line) {
+    size_t slots = 2;
+    while (slots < 2 * static_cast<size_t>(std::min(line.count, line.axis_size))) slots *= 2;
+    firsts_.assign(slots, kEnd);
+    next_.resize(line.count);
+    // With a slot for every index there are no collisions.
+    const bool is_direct = static_cast<size_t>(line.axis_size) <= slots;
+    for (int64_t i = line.count - 1; i >= 0; --i) {
+      const int64_t index = line.index(i);
+      size_t slot = is_direct ? index : (index * uint64_t{0x9e3779b97f4a7c15} >> 24U) & (slots - 1);
+      while (firsts_[slot] != kEnd && line.index(firsts_[slot]) != index)
+        slot = (slot + 1) & (slots - 1);
+      next_[i] = std::exchange(firsts_[slot], i);
+    }
+  }
+
+  // The first position of each chain, in no order, with kEnd here and there.
+  const std::vector<int64_t>& firsts() const { return firsts_; }
+  int64_t after(int64_t position) const { return next_[position]; }
+
+ private:
+  std::vector<int64_t> firsts_;
+  std::vector<int64_t> next_;
+};
+
+// Combines all the values of one element as W, which is double, int64_t or uint64_t, and then
+// writes the element once.
+template <class W>
+class Combiner {
+ public:
+  template <class T>
+  Combiner(Type<T>, Combine combine, bool include_self)
+      : combine_(combine), include_self_(include_self) {
+    read_ = [](Strand from, int64_t count, W* to) {
+      for (int64_t i = 0; i < count; ++i) to[i] = convert<W>(load(from.at<T>(i)));
+    };
+    write_ = [](Strand to, int64_t count, const W* from) {
+      for (int64_t i = 0; i < count; ++i) *to.at<T>(i) = convert<T>(from[i]);
+    };
+  }
+
+  void operator()(const IndexTile& tile) const {
+    // Lines that share their indices are combined side by side.
+    const int64_t width = tile.first_row.indices.step == 0 ? tile.first_row.count : 1;
+    IndexChains chains;
+    W totals[IndexTile::max_width];
+    W values[IndexTile::max_width];
+    for (int64_t column = 0; column < tile.first_row.count; column += width) {
+      const IndexRun line = tile.line(column);
+      chains.build(line);
+      for (const int64_t first : chains.firsts()) {
+        if (first == IndexChains::kEnd) continue;
+        const Strand target{line.named(first), tile.first_row.indexed.step};
+        int64_t terms = 0;
+        if (include_self_) {
+          read_(target, width, totals);
+          ++terms;
+        }
+        for (int64_t i = first; i != IndexChains::kEnd; i = chains.after(i), ++terms) {
+          read_({line.plain.at(i), tile.first_row.plain.step}, width, terms ? values : totals);
+          if (terms > 0) fold(totals, values, width);
+        }
+        if (combine_ == Combine::mean) {
+          for (int64_t k = 0; k < width; ++k) totals[k] /= static_cast<W>(terms);
+        }
+        write_(target, width, totals);
+      }
+    }
+  }
+
+ private:
+  void fold(W* totals, const W* values, int64_t width) const {
+    using Wrapping = std::conditional_t<std::is_integral_v<W>, uint64_t, W>;
+    const auto apply = [&](auto function) {
+      for (int64_t k = 0; k < width; ++k)
+        totals[k] = static_cast<W>(function(totals[k], values[k]));
+    };
+    // `a != a` is true only of a NaN, which wins.
+    // NOLINTBEGIN(misc-redundant-expression)
+    if (combine_ == Combine::least) return apply([](W a, W b) { return a <= b || a != a ? a : b; });
+    if (combine_ == Combine::greatest)
+      return apply([](W a, W b) { return a >= b || a != a ? a : b; });
+    // NOLINTEND(misc-redundant-expression)
+    if (combine_ == Combine::multiply) return apply([](Wrapping a, Wrapping b) { return a * b; });
+    apply([](Wrapping a, Wrapping b) { return a + b; });
+  }
+
+  Combine combine_;
+  bool include_self_;
+  void (*read_)(Strand from, int64_t count, W* to);
+  void (*write_)(Strand to, int64_t count, const W* from);
+};
+
+using TileFunction = std::function<void(const IndexTile&)>;
+
+TileFunction tile_function(PD_DataType dtype, Combine combine, bool include_self) {
+  if (const IndexRunFunction direct = direct_function(dtype, combine, include_self))
+    return [direct](const IndexTile& tile) { tile.for_each_run(direct); };
+  return visit_dtype(dtype, [&](auto type) -> TileFunction {
+    using T = typename decltype(type)::type;
+    if constexpr (is_among<T, FloatTypes>) {
+      return Combiner<double>(type, combine, include_self);
+    } else if constexpr (std::is_integral_v<T>) {
+      using W = std::conditional_t<std::is_same_v<T, uint64_t>, uint64_t, int64_t>;
+      return Combiner<W>(type, combine, include_self);
+    } else {
+      fail(PD_ERROR_WRONG_TYPE, "input 'arr' is ", dtype, ", so 'reduce' must be 'assign'");
+    }
+  });
+}
+
+void put_along_axis(Context context, TensorRef arr, TensorRef indices, TensorRef values,
+                    int32_t axis, std::string_view reduce, bool include_self, TensorMut out) {
+  require(values.dtype() == arr.dtype(), "input 'values' is ", values.dtype(), ", but 'arr' is ",
+          arr.dtype());
+  const TileFunction combine = tile_function(arr.dtype(), combine_named(reduce), include_self);
+  Loop<2> start;
+  const bool has_elements = prepare_elementwise(start, context, out, arr.dtype(), {arr});
+  const AxisWalk walk(out, indices, values, axis);
+  if (has_elements && (arr.raw_data() != out.raw_data() || arr.strides() != out.strides()))
+    launch_loop(context, start, [](const Loop<2>& resolved) { copy(resolved); });
+  if (indices.size() == 0) return;
+  const auto job = [walk, combine](Buffer to, Buffer ids, Buffer from) {
+    walk.check(ids);
+    std::atomic<bool> is_out_of_memory = false;
+    walk.for_each_tile(to, ids, from, AxisWalk::Lines::whole, [&](const IndexTile& tile) {
+      try {
+        combine(tile);
+      } catch (const std::bad_alloc&) {
+        is_out_of_memory = true;
+      }
+    });
+    if (is_out_of_memory) throw std::bad_alloc();
+  };
+  launch(context, {input(TensorRef(out)), input(indices), input(values)}, job);
+}
+
+}  // namespace
+
+void register_scatter(Plugin& plugin) {
+  plugin.kernel<put_along_axis, AllTypes>("put_along_axis", indexed_by(1).strided());
+}
+
+}  // namespace pd::plugins::host
