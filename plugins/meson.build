@@ -14,7 +14,7 @@ bundled_plugins += shared_module(
   composite_sources,
   kwargs: bundled_kwargs + {
     'dependencies': plugin_common_dep,
-    'override_options': ['optimization=1'] + merged,
+    'override_options': merged + (get_option('optimization') == '0' ? [] : ['optimization=1']),
   },
 )
 

@@ -63,14 +63,16 @@ void PD_RegisterComposite(const char* op, const char* backend, PD_DataType dtype
 
 void PD_RegisterOpGradient(const char* op, const char* gradient) {
   PD_GUARD(nullptr) {
+    const std::string_view name = PD_TEXT(op), gradient_name = PD_TEXT(gradient);
     Plugin& plugin = Plugin::initialising();
-    plugin.registered_op(PD_TEXT(op)).set_gradient(plugin.registered_op(PD_TEXT(gradient)));
+    plugin.registered_op(name).set_gradient(plugin.registered_op(gradient_name));
   };
 }
 
 void PD_RegisterOpServes(const char* op, const char* framework_op) {
   PD_GUARD(nullptr) {
-    Plugin::initialising().registered_op(PD_TEXT(op)).set_served_op(PD_TEXT(framework_op));
+    const std::string_view name = PD_TEXT(op), served = PD_TEXT(framework_op);
+    Plugin::initialising().registered_op(name).set_served_op(served);
   };
 }
 

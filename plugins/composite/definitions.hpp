@@ -42,6 +42,7 @@ void define_scatter(Plugin& plugin);
 void define_softmax(Plugin& plugin);
 void define_sorting(Plugin& plugin);
 void define_trigonometry(Plugin& plugin);
+void define_widening(Plugin& plugin);
 
 }  // namespace pd::composite
 

@@ -16,4 +16,5 @@ composite_sources = files(
   'sorting.cpp',
   'trigonometry.cpp',
   'value.cpp',
+  'widening.cpp',
 )

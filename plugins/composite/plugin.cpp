@@ -5,6 +5,7 @@ namespace pd::composite {
 namespace {
 
 void init(Plugin& plugin) {
+  define_widening(plugin);  // first, so that a vendor's fused float32 kernel is preferred
   define_activation(plugin);
   define_arithmetic(plugin);
   define_division(plugin);

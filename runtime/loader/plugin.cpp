@@ -86,7 +86,7 @@ void Plugin::add_kernel(KernelRegistration registration) {
 }
 
 void Plugin::add_op(Signature signature, Schema::Infer infer, uint32_t flags) {
-  if (flags & ~uint32_t{PD_OP_ELEMENTWISE | PD_OP_PURE_INFERENCE})
+  if (flags & ~uint32_t{PD_OP_ELEMENTWISE | PD_OP_PURE_INFERENCE | PD_OP_UPDATES_IN_PLACE})
     fail(PD_ERROR_INVALID_ARGUMENT, "unknown flags ", flags);
   if (const Schema* earlier = own_op(signature.name)) {
     // PD_BUILD_NEW_PHI_KERNEL registers its op again for each dtype.

@@ -213,7 +213,7 @@ Schema::Schema(Signature signature, Infer infer, uint32_t flags, BuiltinInfo bui
            arg_pointers_.data(),
            builtin.summary,
            builtin.tier,
-           flags_ & (kElementwise | kPureInference),
+           flags_ & (kElementwise | kPureInference | kUpdatesInPlace),
            nullptr,
            builtin.since_minor,
            builtin.level,

@@ -66,15 +66,13 @@ class Schema : public Signature {
   enum Flag : uint32_t {
     kElementwise = PD_OP_ELEMENTWISE,
     kPureInference = PD_OP_PURE_INFERENCE,  // as every built-in op's is
+    kUpdatesInPlace = PD_OP_UPDATES_IN_PLACE,
     // The runtime converts arguments with these ops, so their own are never converted.
     kMovesData = 1 << 16,
     kReadsStrides = 1 << 17,  // every kernel takes strided inputs
     kWritesView = 1 << 18,    // the inferred strides and offset pick a view of the output's storage
     kKeyedBySecond = 1U << 19U,   // the second input's dtype chooses the kernel
     kKeyedByScalars = 1U << 20U,  // with no dtype from an output, the scalar attributes choose it
-    // An output may be the very tensor that it updates, and the kernel then gets that with no copy.
-    // The output NAME_out updates the input NAME, and `out` the first input.
-    kUpdatesInPlace = 1U << 21U,
   };
 
   Schema(Signature signature, Infer infer, uint32_t flags, BuiltinInfo builtin = {});

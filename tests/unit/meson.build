@@ -36,6 +36,7 @@ api_test = executable(
   'api_test',
   'api/attribute_test.cpp',
   'api/call_error_test.cpp',
+  'api/composite_test.cpp',
   'api/dispatch_test.cpp',
   'api/dlpack_test.cpp',
   'api/easy_tensor_test.cpp',

@@ -69,9 +69,8 @@ void PD_RegisterPhiKernel(const char* op, const char* backend, PD_DataType dtype
  * `needs` names each op that `define` may call, with spaces between: "exp cast:key add:int64".
  * A plain name is for the call's dtype, or for float32 if that is a 16-bit float. After a colon
  * comes another dtype, or "key" for the call's own. A need that the op is not defined for is passed
- * over. A final
- * "!" asks for the device's own kernel, and not another composite. Composites that need each other
- * in a circle are refused.
+ * over. A final "!" asks for the device's own kernel, and not another composite. Composites that
+ * need each other in a circle are refused.
  *
  * `define` is called as a strided kernel is, and may run on several threads at once. Paddle does
  * not get composites. Since 1.1. */
@@ -87,7 +86,10 @@ enum {
   PD_OP_ELEMENTWISE = 1,
   /* `infer` reads nothing but the attributes and the inputs' dtypes, dims and layouts, so the host
    * may keep its answer for a repeated call. Otherwise it runs for each call. Since 1.1. */
-  PD_OP_PURE_INFERENCE = 2
+  PD_OP_PURE_INFERENCE = 2,
+  /* The output NAME_out updates the input NAME, and `out` the first input. A caller may give one
+   * tensor for both, and the kernel then gets it with no copy. Since 1.1. */
+  PD_OP_UPDATES_IN_PLACE = 4
 };
 
 /* Adds an op, before its kernels. `signature` reads like "axpy(Tensor x, Tensor y, float a = 1) ->

@@ -6,7 +6,7 @@ import os
 
 from pdplug import _core, ops
 from pdplug._core import Tensor, empty, from_dlpack, memory_stats
-from pdplug._fallback import missed_kernels
+from pdplug._fallback import composites_run, missed_kernels
 from pdplug._streams import Event, Stream, current_stream
 
 TYPE_CHECKING = False  # importing typing would double the time that this import takes
@@ -18,6 +18,7 @@ __all__ = [
     "Stream",
     "Tensor",
     "__version__",
+    "composites_run",
     "current_stream",
     "devices",
     "empty",

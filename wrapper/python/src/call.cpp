@@ -144,7 +144,7 @@ template <size_t InputCount>
 #pragma GCC unroll 3
   for (size_t i = 0; i < input_count; ++i) {
     if (is_given(inputs[i])) {
-      arguments.add(*op.args[i], inputs[i], false, handles[i]);
+      arguments.add(*op.args[i], inputs[i], op.args[i]->is_written, handles[i]);
     } else if (!op_info::is_optional(*op.args[i])) {
       throw_python(PyExc_TypeError, "the input '", op.args[i]->name, "' is missing in ",
                    op.signature);

@@ -50,6 +50,21 @@ nb::list missed_kernels() {
   return all;
 }
 
+nb::list composites_run() {
+  nb::list all;
+  const auto add = [](const PD_CompositeUse* use, void* list) {
+    nb::dict row;
+    row["op"] = use->op;
+    row["device_type"] = use->device_type;
+    row["dtype"] = PD_DataTypeGetName(use->dtype);
+    row["calls"] = use->calls;
+    row["launches"] = use->launches;
+    static_cast<nb::list*>(list)->append(row);
+  };
+  pd::checked(PD_VisitCompositeUses, +add, &all);
+  return all;
+}
+
 }  // namespace
 
 void bind_devices(nb::module_& module) {
@@ -85,6 +100,7 @@ void bind_devices(nb::module_& module) {
       "empty_cache", [](nb::handle device) { on_one_or_all(device, &pd::Place::empty_cache); },
       nb::arg().none());
   module.def("missed_kernels", missed_kernels);
+  module.def("composites_run", composites_run);
   module.def("clear_missed_kernels", [] { pd::checked(PD_ClearMissedKernels); });
   module.def("memory_stats", memory_stats, "device"_a,
              "The figures of a device's caching allocator. Sizes are in bytes.");

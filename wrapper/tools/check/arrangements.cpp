@@ -63,15 +63,18 @@ Arrangement with_outputs_allocated_by_kernel(const PreparedCase& prepared) {
 }
 
 std::vector<Arrangement> in_place(const PreparedCase& prepared) {
-  if (!(prepared.op().flags & PD_OP_ELEMENTWISE)) return {};
+  const bool is_elementwise = (prepared.op().flags & PD_OP_ELEMENTWISE) != 0;
+  if (!is_elementwise && !(prepared.op().flags & PD_OP_UPDATES_IN_PLACE)) return {};
   const std::vector<Operand>& operands = prepared.operands();
   // An optimizer's "param_out" replaces "param", and so on for all of its outputs at once.
   const bool by_name = prepared.op().output_count > 1;
   std::vector<Arrangement> all;
   for (size_t out = 0; out < operands.size(); ++out) {
     for (size_t in = 0; operands[out].is_output && !operands[in].is_output; ++in) {
+      const bool updates = operands[in].name + "_out" == operands[out].name ||
+                           (!is_elementwise && in == 0 && operands[out].name == "out");
       if (operands[in].dtype != operands[out].dtype || operands[in].shape != operands[out].shape ||
-          (by_name && operands[in].name + "_out" != operands[out].name))
+          operands[in].is_written || ((by_name || !is_elementwise) && !updates))
         continue;
       if (!by_name || all.empty()) all.push_back(prepared.dense());
       all.back().label =
@@ -111,7 +114,8 @@ std::optional<Broadcast> broadcast_of(const PreparedCase& prepared, size_t case_
   for (Argument& argument : broadcast.test.inputs) {
     for (Array& array : argument) {
       const size_t operand = index++;
-      if (array.shape.empty() || array.values.empty()) continue;
+      if (array.shape.empty() || array.values.empty() || prepared.operands()[operand].is_written)
+        continue;
       const size_t axis = independent ? (case_index + operand) % array.shape.size() : 0;
       if (array.shape[axis] == 1) continue;
       repeat_along(array, axis);

@@ -65,6 +65,7 @@ std::optional<Finding> CaseChecker::fault_in(const Outcome& outcome,
   for (size_t i = 0; i < outcome.results.size() && prepared_.knows_outputs(); ++i) {
     const Operand& output = prepared_.operands()[i];
     const std::string& bytes = outcome.results[i].bytes;
+    if (output.is_written && !prepared_.has_reference()) continue;
     if (bytes.empty() || (!dense_results_.empty() && dense_results_[i].bytes == bytes)) continue;
     if (auto finding = compare(prepared_, output, bytes, mismatches)) return finding;
     if (!is_random(prepared_.op())) continue;

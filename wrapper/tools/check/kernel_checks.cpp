@@ -5,6 +5,7 @@
 #include "check/case_checker.hpp"
 #include "check/kernel_under_test.hpp"
 #include "common/loaded_plugins.hpp"
+#include "common/op_info.hpp"
 #include "common/text.hpp"
 
 namespace check {
@@ -48,7 +49,7 @@ class KernelCheck {
  private:
   std::string why_no_cases() const {
     if (tested_.op.tier != 0) return "the op is not defined for this dtype";
-    if (tested_.op.output_count == 0) return kNoOutputs;
+    if (!op_info::has_results(tested_.op)) return kNoOutputs;
     if (!has_inference(tested_.op))
       return "it is not one of pdplug's ops, and the plugin gives it no shape inference";
     return "its shape inference refused every generic case: " +

@@ -51,11 +51,13 @@ std::vector<Expected> run_own_reference(const KernelUnderTest& tested, const Cas
   if (outcome.violation)
     throw SkipCase(Status::kUnchecked, "its reference " + outcome.violation->fault);
   std::vector<Expected> outputs;
-  for (size_t i = outcome.results.size() - tested.op.output_count; i < outcome.results.size();
-       ++i) {
-    const Operand& result = outcome.results[i];
-    outputs.push_back(
-        expected_from({result.dtype, result.shape, decoded(result.bytes, result.dtype)}, test));
+  for (const bool Operand::* wanted : {&Operand::is_output, &Operand::is_written}) {
+    for (size_t i = 0; i < outcome.results.size(); ++i) {
+      if (!(prepared.operands()[i].*wanted)) continue;
+      const Operand& result = outcome.results[i];
+      outputs.push_back(
+          expected_from({result.dtype, result.shape, decoded(result.bytes, result.dtype)}, test));
+    }
   }
   return outputs;
 }

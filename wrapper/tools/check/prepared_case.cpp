@@ -59,6 +59,7 @@ PreparedCase::PreparedCase(const PD_KernelInfo& kernel, PD_DataType dtype, Case 
     for (size_t item = 0; item < test_.inputs[arg].size(); ++item) {
       Operand& input = add(arg, test_.inputs[arg][item]);
       input.bytes = encoded(test_.inputs[arg][item]);
+      input.is_written = op().args[arg]->is_written;
       if (op_info::is_list(op_info::tensor(op(), arg)))
         input.name += "[" + std::to_string(item) + "]";
     }
@@ -71,6 +72,13 @@ PreparedCase::PreparedCase(const PD_KernelInfo& kernel, PD_DataType dtype, Case 
     }
   }
   if (writes_view()) operands_.back().takes_strides = false;
+}
+
+const Expected& PreparedCase::expected(const Operand& result) const {
+  if (result.is_output) return outputs_.at(result.arg - op().input_count);
+  const auto is_written = [](const PD_ArgInfo* arg) { return arg->is_written; };
+  return outputs_.at(op().output_count +
+                     std::count_if(op().args, op().args + result.arg, is_written));
 }
 
 bool PreparedCase::writes_view() const {
@@ -138,7 +146,8 @@ Outcome PreparedCase::run(const Arrangement& arrangement, const DeviceAndStream&
       if (auto& buffer = buffers[i]) {
         buffer->download(driver);
         outcome.violation = buffer->broken_guards();
-        if (!outcome.violation && !operands_[i].is_output && !overwritten[i])
+        if (!outcome.violation && !operands_[i].is_output && !operands_[i].is_written &&
+            !overwritten[i])
           outcome.violation = buffer->changed_elements();
       }
     }
@@ -147,7 +156,8 @@ Outcome PreparedCase::run(const Arrangement& arrangement, const DeviceAndStream&
 
   outcome.results.resize(operands_.size());
   for (size_t i = 0; i < operands_.size(); ++i) {
-    if (!operands_[i].is_output || placements[i].kind == Placement::kLeftOut) continue;
+    const bool is_result = operands_[i].is_output || operands_[i].is_written;
+    if (!is_result || placements[i].kind == Placement::kLeftOut) continue;
     Operand& result = outcome.results[i];
     result.dtype = tensors[i].dtype();
     result.shape = tensors[i].shape().to_vector();

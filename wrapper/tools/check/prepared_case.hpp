@@ -22,7 +22,8 @@ struct Operand {
   bool takes_strides = false;              // whether the kernel accepts any strides for it
   PD_DataType dtype = PD_DTYPE_UNDEFINED;  // of an output, undefined if it cannot be known yet
   Dims shape;
-  std::string bytes;  // in row-major order: an input's values, or an output's poison
+  std::string bytes;        // in row-major order: an input's values, or an output's poison
+  bool is_written = false;  // an input that the op changes in place
 };
 
 struct Placement {
@@ -63,21 +64,21 @@ struct DeviceAndStream {
 struct Outcome {
   std::optional<pd::Error> error;    // from the call or from its queued work
   std::optional<Finding> violation;  // a stray write, or an output of the wrong shape or dtype
-  std::vector<Operand> results;      // one for each operand, but only outputs are filled in
+  std::vector<Operand>
+      results;  // one for each operand, but only those that the op writes are filled in
 };
 
 class PreparedCase {
  public:
-  // Without a reference, `outputs` has only the dtype and shape of each, or nothing at all.
+  // Without a reference, `outputs` has only the dtype and shape of each, or nothing at all. With
+  // one, it goes on with what each written input must become.
   PreparedCase(const PD_KernelInfo& kernel, PD_DataType dtype, Case test,
                std::vector<Expected> outputs, bool has_reference);
 
   const PD_OpInfo& op() const { return *kernel_.definition; }
   const Case& test() const { return test_; }
   const std::vector<Operand>& operands() const { return operands_; }
-  const Expected& expected(const Operand& output) const {
-    return outputs_.at(output.arg - op().input_count);
-  }
+  const Expected& expected(const Operand& result) const;
   bool knows_outputs() const { return !outputs_.empty(); }
   bool has_reference() const { return has_reference_; }
   // Whether the op is strided_copy, whose attributes give the strides and offset of its output.

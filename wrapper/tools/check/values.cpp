@@ -140,7 +140,8 @@ std::optional<Finding> compare(const PreparedCase& prepared, const Operand& outp
   size_t poisoned = 0;
   for (size_t i = 0; i < actual.size(); ++i) {
     if (known && tolerance(i) && std::isinf(*tolerance(i))) continue;
-    const bool untouched = std::memcmp(&bytes[i * size], &output.bytes[i * size], size) == 0;
+    const bool untouched =
+        !output.is_written && std::memcmp(&bytes[i * size], &output.bytes[i * size], size) == 0;
     // A single byte may equal the poison by chance.
     if (known ? !untouched && value_matches(right[i], actual[i], output.dtype, tolerance(i))
               : !untouched || (size == 1 && output.dtype != PD_DTYPE_BOOL))

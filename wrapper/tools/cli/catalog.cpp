@@ -1,5 +1,7 @@
 #include "catalog.hpp"
 
+#include <algorithm>
+
 #include "common/abi_version.hpp"
 #include "common/text.hpp"
 #include "console.hpp"
@@ -31,8 +33,30 @@ const char* level_name(const PD_OpInfo& op) {
 }
 
 std::vector<std::string> flag_names(const PD_OpInfo& op) {
-  if ((op.flags & PD_OP_ELEMENTWISE) != 0) return {"elementwise"};
-  return {};
+  std::vector<std::string> names;
+  if ((op.flags & PD_OP_ELEMENTWISE) != 0) names.emplace_back("elementwise");
+  if ((op.flags & PD_OP_UPDATES_IN_PLACE) != 0) names.emplace_back("updates_in_place");
+  return names;
+}
+
+// In the order of loading.
+std::vector<const PD_KernelInfo*> composites_of(const PD_OpInfo& op) {
+  std::vector<const PD_KernelInfo*> found;
+  for (const PD_PluginInfo* plugin : common::loaded_plugins()) {
+    std::copy_if(plugin->composites, plugin->composites + plugin->composite_count,
+                 std::back_inserter(found), [&](auto* each) { return each->definition == &op; });
+  }
+  return found;
+}
+
+Json composites_json(const PD_OpInfo& op) {
+  std::vector<Json> items;
+  for (const PD_KernelInfo* composite : composites_of(op)) {
+    items.push_back(Json::object({{"device_type", composite->device_type},
+                                  {"dtype", dtype_names({composite->dtype})[0]},
+                                  {"needs", composite->needs}}));
+  }
+  return Json::array(items);
 }
 
 // One faulty device must not hide the others.
@@ -102,6 +126,7 @@ Json ops_json(const common::OpSummaries& ops) {
          {"summary", op->summary},
          {"tier", op->tier},
          {"dtypes", Json::object(by_type)},
+         {"composites", composites_json(*op)},
          {"since", common::AbiVersion{op->tier == 0 ? 0U : PD_ABI_MAJOR, op->since_minor}.json()},
          {"level", level_name(*op)},
          {"flags", Json::array(flag_names(*op))},
@@ -122,6 +147,8 @@ std::string ops_text(const common::OpSummaries& ops) {
     rows.reserve(kernels.size());
     for (const auto& [type, dtypes] : kernels)
       rows.push_back({type, common::join(dtype_names(dtypes))});
+    if (!composites_of(*op).empty())
+      rows.push_back({"composite", "where the device has its needs"});
     if (rows.empty()) rows.push_back({"no kernels"});
     std::string heading = op->signature;
     if (shared_names.count(op->name)) heading.replace(0, heading.find('('), op->qualified_name);

@@ -22,6 +22,14 @@ inline const PD_ArgInfo& tensor(const PD_OpInfo& op, size_t index) {
   return index < op.input_count ? *op.args[index] : output(op, index - op.input_count);
 }
 
+// Whether a call gives anything: an output, or a change to an input.
+inline bool has_results(const PD_OpInfo& op) {
+  for (size_t i = 0; i < op.input_count; ++i) {
+    if (op.args[i]->is_written) return true;
+  }
+  return op.output_count > 0;
+}
+
 inline bool has_lists(const PD_OpInfo& op) {
   for (size_t i = 0; i < op.input_count + op.output_count; ++i) {
     if (is_list(tensor(op, i))) return true;

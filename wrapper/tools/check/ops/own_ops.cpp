@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/inference.hpp"
+#include "common/op_info.hpp"
 #include "ops/catalog.hpp"
 
 namespace check {
@@ -83,7 +84,7 @@ std::optional<Candidate> nth_candidate(const PD_OpInfo& op, PD_DataType dtype, c
 
 std::optional<Candidate> first_accepted(const PD_OpInfo& op, PD_DataType dtype,
                                         const Shape& shape) {
-  for (size_t n = 0; n < kMaxCandidates && op.output_count > 0; ++n) {
+  for (size_t n = 0; n < kMaxCandidates && op_info::has_results(op); ++n) {
     std::optional<Candidate> candidate = nth_candidate(op, dtype, shape, n);
     if (!candidate || !refusal_of(op, *candidate)) return candidate;
   }
