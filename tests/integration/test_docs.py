@@ -44,17 +44,24 @@ def test_the_readme_s_excerpt_is_the_example_s(root, code_blocks):
     assert [line for line in excerpt.splitlines() if line.rstrip(";") not in source] == []
 
 
-def test_the_plugin_page_s_kernel(code_blocks, shell, run_script, tmp_path):
-    (source,) = code_blocks("docs/plugins.md", "cpp")
+@pytest.mark.parametrize(
+    ("block", "op", "device", "expected"),
+    [(0, "magnify", "cpu", [4.0, 2.0, 0.0]), (1, "fourth_power", "sim:0", [16.0, 1.0, 0.0])],
+)
+def test_the_plugin_page_s_ops(
+    code_blocks, shell, run_script, tmp_path, block, op, device, expected
+):
+    source = code_blocks("docs/plugins.md", "cpp")[block]
     (tmp_path / "plugin.cpp").write_text("#include <pdplug/pdplug.hpp>\n" + source)
     flags = "$(pkg-config --cflags --libs pdplug-plugin)"
     shell(f"c++ -std=c++17 -shared -fPIC plugin.cpp {flags} -o libpdplug_scaling.so", tmp_path)
     printed = run_script(f"""
         import numpy, pdplug
         pdplug.load_plugin("{tmp_path}/libpdplug_scaling.so")
-        print(pdplug.ops.magnify(numpy.arange(3.0)[::-1]).numpy().tolist())
+        x = pdplug.from_dlpack(numpy.arange(3.0)[::-1], device="{device}")
+        print(pdplug.ops.{op}(x).numpy().tolist())
     """)
-    assert printed == "[4.0, 2.0, 0.0]\n"
+    assert printed == f"{expected}\n"
 
 
 def test_the_paddle_page_s_commands(root, sdk, code_blocks, shell, tmp_path):

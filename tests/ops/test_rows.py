@@ -1,20 +1,8 @@
 """Each built-in op's row agrees with its kernels, and with the releases that are frozen."""
 
-import numpy as np
 import pytest
-from kit_cases import dtype_named
 from op_rows import LISTED_OPS, ROWS
-
-import pdplug
-from pdplug import _core, ops
-
-
-def ones(tensor, key, device):
-    """A tensor of ones, which are positive and are also valid indices in every sample."""
-    assert tensor.index_limit != 1
-    array = np.ones(tensor.shape, dtype_named(tensor.dtype_for(key)))
-    carrier = array.view(f"u{array.itemsize}") if array.itemsize < 16 else array
-    return _core.reinterpret(pdplug.from_dlpack(carrier), array.dtype).to(device)
+from run_samples import run_sample
 
 
 @pytest.mark.parametrize("device", ["cpu", "sim:0"])
@@ -24,21 +12,22 @@ def test_each_sample_runs_in_each_dtype(name, device, monkeypatch):
     row = ROWS[name]
     for sample in row.samples:
         for key in row.dtypes:
-            inputs = []
-            for input_name, kind in row.inputs.items():
-                tensors = [
-                    ones(tensor, key, device) for tensor in sample.inputs.get(input_name, [])
-                ]
-                inputs.append(tensors if kind == "Tensor[]" else tensors[0] if tensors else None)
-            results = getattr(ops, name)(*inputs, **sample.attrs_for(key), device=device)
-            pdplug.synchronize(device)
-            results = results if isinstance(results, tuple) else (results,)
+            results = run_sample(row, sample, key, device)
             assert len(results) == row.output_count and results[0].device == device
 
 
-def test_cpu_and_sim_have_a_kernel_for_exactly_the_dtypes_of_each_row():
+def test_each_op_but_the_core_has_a_composite():
+    for op in LISTED_OPS:
+        assert op["level"] == "core" or any(
+            each["dtype"] == "any" or "!" not in each["needs"] for each in op["composites"]
+        ), f"{op['name']} needs a definition in plugins/composite"
+
+
+def test_cpu_and_sim_have_kernels_for_the_core_and_fused_ops_in_exactly_their_dtypes():
     for op in LISTED_OPS:
         for device in ("cpu", "sim"):
+            if op["level"] == "composite" and device not in op["dtypes"]:
+                continue
             assert op["dtypes"].get(device) == op["defined_dtypes"], (
                 f"the kernels of {op['name']} on {device} do not match its row. An elementwise "
                 "function gets its kernels from the list in plugins/common/functions.hpp"

@@ -12,8 +12,13 @@
 namespace check {
 namespace {
 
-// What an op of a plugin's own is tried with, if it is registered for every dtype.
-constexpr PD_DataType kUsualDtype = PD_DTYPE_FLOAT32;
+// It is float32 for a plugin's own op.
+PD_DataType usual_dtype(const PD_OpInfo& op) {
+  for (const PD_DataType dtype : {PD_DTYPE_FLOAT32, PD_DTYPE_BOOL, PD_DTYPE_INT64}) {
+    if (std::count(op.dtypes, op.dtypes + op.dtype_count, dtype) > 0) return dtype;
+  }
+  return PD_DTYPE_FLOAT32;
+}
 
 bool is_reference_for(const PD_KernelInfo& candidate, const PD_KernelInfo& kernel) {
   if (kernel.definition->tier != 0 || !is_for_host(candidate)) return false;
@@ -35,7 +40,7 @@ std::set<PD_DataType> dtypes_to_try(const PD_PluginInfo& plugin, const PD_Kernel
   dtypes.erase(PD_DTYPE_UNDEFINED);
   const PD_OpInfo& op = *kernel.definition;
   dtypes.insert(op.dtypes, op.dtypes + op.dtype_count);
-  if (dtypes.empty()) dtypes = {kUsualDtype};
+  if (dtypes.empty()) dtypes = {usual_dtype(op)};
   for (const PD_KernelInfo* other : kernels_of(plugin)) {
     if (other->definition == kernel.definition && is_for_host(*other) == is_for_host(kernel))
       dtypes.erase(other->dtype);
@@ -80,11 +85,11 @@ std::string describe_composites(const PD_PluginInfo& plugin) {
   std::string bytes;
   if (*plugin.device_type && plugin.device_count == 0) return bytes;
   const pd::Span<const PD_KernelInfo*> own(plugin.composites, plugin.composite_count);
-  const pd::Span<PD_DataType> usual{&kUsualDtype, 1};
   for (size_t i = 0; const PD_OpInfo* first = PD_GetOpAt(i); ++i) {
     const PD_OpInfo& op = *pd::checked(PD_GetOpOn, first->name, place_of(plugin).handle());
-    for (const PD_DataType dtype :
-         op.tier == 0 ? usual : pd::Span<PD_DataType>(op.dtypes, op.dtype_count)) {
+    std::set<PD_DataType> dtypes(op.dtypes, op.dtypes + op.dtype_count);
+    dtypes.insert(usual_dtype(op));
+    for (const PD_DataType dtype : dtypes) {
       const PD_KernelInfo* kernel =
           pd::checked(PD_GetKernelOn, op.qualified_name, place_of(plugin).handle(), dtype);
       if (!kernel || !kernel->needs) continue;
@@ -137,7 +142,12 @@ std::string load_and_encode_summary(const std::string& path_or_name) {
   const common::OpSummaries ops = common::summarise_ops(common::loaded_plugins());
   for (const auto& [op, dtypes] : ops) {
     if (op->tier == 0) continue;
-    Record record{"op", op->name, std::to_string(op->tier), op->signature};
+    Record record{"op",
+                  op->name,
+                  std::to_string(op->tier),
+                  std::to_string(op->level),
+                  std::to_string(usual_dtype(*op)),
+                  op->signature};
     if (const auto host = dtypes.find("cpu"); host != dtypes.end()) {
       for (const PD_DataType dtype : host->second) record.push_back(std::to_string(dtype));
     }
@@ -162,8 +172,9 @@ void apply_record(PluginSummary& summary, const Record& record) {
   if (kind == "own op") summary.own_ops.insert(record.at(1));
   if (kind == "no kernels") summary.ops_without_kernels.insert(record.at(1));
   if (kind == "op") {
-    BuiltInOp& op = summary.built_in[record.at(1)] = {number(2), record.at(3), {}};
-    for (size_t i = 4; i < record.size(); ++i)
+    BuiltInOp& op = summary.built_in[record.at(1)] = {
+        number(2), number(3), static_cast<PD_DataType>(number(4)), record.at(5), {}};
+    for (size_t i = 6; i < record.size(); ++i)
       op.dtypes.insert(static_cast<PD_DataType>(number(i)));
   }
   if (kind == "kernel" || kind == "composite") {

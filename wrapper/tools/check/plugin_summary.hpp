@@ -29,6 +29,9 @@ struct KernelEntry {
 
 struct BuiltInOp {
   uint32_t tier = 0;
+  uint32_t level = 0;
+  PD_DataType usual_dtype =
+      PD_DTYPE_UNDEFINED;  // the first of float32, bool and int64 that it takes
   std::string signature;
   std::set<PD_DataType> dtypes;  // those of the CPU plugin's kernels
 };

@@ -98,19 +98,32 @@ size_t Report::absent_count() const {
   return count;
 }
 
-std::map<uint32_t, std::vector<std::string>> Report::missing_by_tier() const {
-  std::set<std::pair<std::string, std::string>> passing;
+std::set<std::string> Report::passing_ops() const {
+  std::set<std::string> passing;
   for (const Result& result : results) {
-    if (result.status() == Status::kPassed) passing.emplace(result.op, result.dtype);
+    const auto op = summary.built_in.find(result.op);
+    if (op != summary.built_in.end() && result.status() == Status::kPassed &&
+        result.dtype == PD_DataTypeGetName(op->second.usual_dtype))
+      passing.insert(result.op);
   }
   for (const KernelEntry& kernel : summary.kernels) {
-    if (kernel.tier == 0) passing.erase({kernel.op, PD_DataTypeGetName(kernel.dtype)});
+    if (kernel.tier == 0) passing.erase(kernel.op);
+  }
+  return passing;
+}
+
+std::map<uint32_t, std::vector<std::string>> Report::missing_by_tier() const {
+  std::set<std::string> served = passing_ops();
+  for (const KernelEntry& composite : summary.composites) {
+    if (composite.tier == 0) continue;
+    const BuiltInOp& op = summary.built_in.at(composite.op);
+    if (op.level != PD_OP_LEVEL_CORE && composite.dtype == op.usual_dtype)
+      served.insert(composite.op);
   }
   std::map<uint32_t, std::vector<std::string>> missing;
   for (const auto& [name, op] : summary.built_in) {
     std::vector<std::string>& names = missing[op.tier];
-    if (!passing.count({name, common::starts_with(name, "bitwise_") ? "bool" : "float32"}))
-      names.push_back(name);
+    if (!served.count(name)) names.push_back(name);
   }
   return missing;
 }

@@ -34,8 +34,10 @@ struct Report {
   // How many of the CPU plugin's kernels this one lacks, so that calls fall back.
   size_t absent_count() const;
 
-  // Returns, for each tier, the ops that have no passing float32 kernel. The bitwise ops need a
-  // bool kernel instead.
+  // The built-in ops whose kernel for their usual dtype has passed.
+  std::set<std::string> passing_ops() const;
+  // Returns the other ops of each tier, but for those that the device runs as composites. A core op
+  // needs a kernel.
   std::map<uint32_t, std::vector<std::string>> missing_by_tier() const;
 };
 

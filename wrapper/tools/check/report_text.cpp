@@ -47,6 +47,11 @@ std::string matrix_row(const std::string& title, const std::vector<std::string_v
   return row.erase(row.find_last_not_of(' ') + 1) + "\n";
 }
 
+std::string tier_title(uint32_t tier) {
+  if (tier == 0) return "Its own ops";
+  return tier == 1 ? "Tier 1, the core" : "Tier " + std::to_string(tier);
+}
+
 // The matrix has a row for each op and a column for each dtype.
 std::string matrix_text(const Report& report) {
   std::map<std::string, std::map<std::string, Status>> by_op;
@@ -63,8 +68,7 @@ std::string matrix_text(const Report& report) {
     const auto row = by_op.extract(kernel.op);
     if (!row) continue;
     if (std::exchange(tier, kernel.tier) != kernel.tier)
-      text +=
-          matrix_row(kernel.tier ? "Tier " + std::to_string(kernel.tier) : "Its own ops", headings);
+      text += matrix_row(tier_title(kernel.tier), headings);
     std::vector<std::string_view> cells;
     for (const Column& column : kColumns) {
       constexpr std::string_view kMarks = "+~?X";
@@ -80,8 +84,7 @@ std::string matrix_text(const Report& report) {
   }
   if (text.empty()) return text;
   return "\n" + text +
-         "+ passed   X failed   ~ some cases unsupported   ? unchecked   . no kernel: runs on the "
-         "CPU\n";
+         "+ passed   X failed   ~ some cases unsupported   ? unchecked   . no kernel\n";
 }
 
 std::string tiers_text(const Report& report) {
@@ -89,11 +92,23 @@ std::string tiers_text(const Report& report) {
   // Tiers do not apply to a plugin that only adds ops to another plugin's device.
   if (report.summary.device_type.empty() && report.summary.name != "cpu") return "";
   for (const auto& [tier, missing] : report.missing_by_tier()) {
-    if (!missing.empty())
-      return "\n" +
-             wrapped("Tier " + std::to_string(tier) + " still needs passing kernels for:", missing);
+    if (missing.empty()) continue;
+    return "\n" +
+           wrapped(
+               tier == 1
+                   ? "The core, which every other op is made from, still needs passing kernels for:"
+                   : "Tier " + std::to_string(tier) +
+                         " still needs passing kernels, or other dtypes of the core, for:",
+               missing);
   }
-  return "\nEvery tier is complete.\n";
+  const std::set<std::string> passing = report.passing_ops();
+  std::vector<std::string> fused;
+  for (const auto& [name, op] : report.summary.built_in) {
+    if (op.level == PD_OP_LEVEL_FUSED && !passing.count(name)) fused.push_back(name);
+  }
+  return "\nThe core is complete, so every op runs on the device; --composites checks the "
+         "others.\n" +
+         (fused.empty() ? "" : wrapped("Kernels for these fused ops would be faster:", fused));
 }
 
 // Lists the unsupported and unchecked checks, grouped by reason. A kernel is listed by its op

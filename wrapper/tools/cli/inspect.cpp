@@ -114,6 +114,8 @@ std::string plugin_text(const PluginReport& report) {
   add_capability_rows(rows, "has", capabilities(info, true));
   add_capability_rows(rows, "lacks", capabilities(info, false));
   rows.push_back({"kernels", std::to_string(info.kernel_count)});
+  if (info.composite_count > 0)
+    rows.push_back({"composites", std::to_string(info.composite_count)});
   for (const std::string& signature : set_aside(info)) rows.push_back({"set aside", signature});
   return common::table(rows) + (report.ops.empty() ? "" : "\n") + ops_text(report.ops);
 }

@@ -9,20 +9,21 @@ INTRODUCTION = """\
 <!-- Written by `./dev generate` from the ops' rows; do not edit. -->
 # Op reference
 
-Write kernels in the order of the tiers, and for float32, int64 and bool before other dtypes.
-Whatever is missing runs on the CPU, and `PDPLUG_FALLBACK=report` says what that costs a program.
-[Ops and tensors](ops.md) has the rules that all ops share.
+Write the 30 *core* kernels first, starting with a strided `cast`, for float32, int64 and bool.
+Every other op has a [composite](plugins.md#composites), a definition in those, so the device then
+runs them all.
 
-Each op has a level, which does not affect a call. A *core* op is one of the few that the others can
-be made from, and a *composite* op can be made from other ops. A *fused* op is a composite that
-vendors' libraries have as one kernel.
+More kernels add speed, and each takes its composite's place as soon as it is registered. The
+*fused* ops, in bold, are those that vendors' libraries have as one kernel, and they gain most.
+`PDPLUG_FALLBACK=report` ranks the rest for a program. [Ops and tensors](ops.md) has the rules that
+all ops share.
 """
 
 TIERS = {
-    1: ("Views and casts", "Tensors change dtype and strides without leaving the device"),
-    2: ("Transformer inference", "Models such as GPT-2 and BERT, from PyTorch"),
+    1: ("The core", "Every op, and so every model"),
+    2: ("Transformer inference", "Models such as Llama and BERT"),
     3: ("Convolutional inference", "Models such as ResNet"),
-    4: ("Training in PyTorch", "Both kinds of model, with any of PyTorch's common optimizers"),
+    4: ("Training in PyTorch", "Gradients, losses and optimizers"),
     5: ("Training in Paddle", "An MLP or a CNN, with SGD or Adam"),
 }
 
@@ -54,13 +55,18 @@ def section(op: dict[str, Any]) -> str:
     return f"### {op['name']}\n\n```text\n{code}\n```\n\n{summary}\n"
 
 
+def link(op: dict[str, Any]) -> str:
+    text = f"[{op['name']}](#{op['name']})"
+    return f"**{text}**" if op["level"] == "fused" else text
+
+
 def main() -> None:
     ops = json.load(sys.stdin)["ops"]
-    table = ["| Tier | Lets users run | Ops |", "|---|---|---|"]
+    table = ["| Tier | For | Ops |", "|---|---|---|"]
     sections = []
     for tier, (title, gain) in TIERS.items():
         members = [op for op in ops if op["tier"] == tier]
-        links = ", ".join(f"[{op['name']}](#{op['name']})" for op in members)
+        links = ", ".join(map(link, members))
         table.append(f"| {tier}. {title} ({len(members)}) | {gain} | {links} |")
         sections.append(f"## {tier}. {title}\n")
         sections += map(section, members)

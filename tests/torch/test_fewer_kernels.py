@@ -1,0 +1,29 @@
+"""The tests of whole models, again on a simulator with fewer kernels. Composites do the rest."""
+
+from pathlib import Path
+
+from processes import LONG_TIMEOUT, run_python
+
+
+def run_tests(kernels, *tests):
+    result = run_python(
+        *("-m", "pytest", "-q", "-p", "no:cacheprovider", *tests),
+        cwd=Path(__file__).parent,
+        timeout=3 * LONG_TIMEOUT,
+        PDPLUG_SIM_KERNELS=kernels,
+    )
+    assert " passed" in result.stdout
+
+
+def test_the_core_kernels_run_every_model():
+    run_tests("core", "test_llm.py", "test_architectures.py", "-k", "not few_launches")
+
+
+def test_the_kernels_of_1_0_still_run_its_models():
+    run_tests(
+        "1.0",
+        "test_models.py",
+        "test_training.py",
+        "-k",
+        "distilgpt2 or minilm or resnet50 or same_losses",
+    )
