@@ -25,6 +25,7 @@ void define_attention(Plugin& plugin);
 void define_convolution(Plugin& plugin);
 void define_division(Plugin& plugin);
 void define_embedding_bag(Plugin& plugin);
+void define_grid_sample(Plugin& plugin);
 void define_index_by_embedding(Plugin& plugin);
 void define_indexing(Plugin& plugin);
 void define_linear(Plugin& plugin);
@@ -41,6 +42,7 @@ void define_resize(Plugin& plugin);
 void define_scatter(Plugin& plugin);
 void define_softmax(Plugin& plugin);
 void define_sorting(Plugin& plugin);
+void define_spatial_convolution(Plugin& plugin);
 void define_trigonometry(Plugin& plugin);
 void define_widening(Plugin& plugin);
 

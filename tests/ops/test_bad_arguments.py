@@ -46,6 +46,49 @@ BAD_POOL = {
     "strides": [[1, -1]],
     "paddings": [[-1, 0], [0]],
 }
+BAD_CONVOLUTION = {
+    "input": [f(2, 4), f(1, 2, 2, 2), f(1, 2, 0, 4), i(1, 2, 4, 4)],
+    "filter": [f(4, 3, 3, 3), f(4, 2, 0, 3), f(4, 2, 3), f(4, 2, 3, 3, dtype="float16")],
+    "strides": [[0], [1, 1, 1]],
+    "paddings": [[-1], []],
+    "dilations": [[1, 0]],
+    "groups": [0, 2, 3],
+    "output_paddings": [[-1]],
+}
+BAD_WINDOWS = {
+    "x": [f(2, 4), f(1, 2, 0, 4), f(1, 2, 1, 4), b(1, 2, 4, 4)],
+    "kernel_size": [[0], [2, 2, 2]],
+    "strides": [[1, -1]],
+    "paddings": [[-1], [2]],
+}
+BAD_COLUMNS = {
+    "kernel_sizes": [[2], [0, 2], [5, 2]],
+    "strides": [[0, 1]],
+    "paddings": [[0, 0], [0, 0, -1, 0]],
+    "dilations": [[1]],
+}
+BAD_GROUPS = {
+    "x": [f(2), f(1, 2, 0), i(1, 2, 4, 4)],
+    "scale": [ONE, i(2)],
+    "bias": [f(1, 2)],
+    "epsilon": [-1.0],
+    "groups": [0, 3],
+    "data_format": ["NC"],
+}
+BAD_RESIZE = {
+    "size": [[], [0, 3], [3] * 5],
+    "mode": ["area"],
+    "align_corners": [True],
+    "antialias": [True],
+    "scales": [[2.0], [2.0, 0.1], [2.0, -2.0], [np.inf, 2.0], [np.nan, 2.0]],
+}
+GRID = {"x": IMAGE, "grid": f(1, 3, 3, 2)}
+BAD_GRID = {
+    "x": [f(2, 4, 4), f(1, 2, 0, 4), i(1, 2, 4, 4)],
+    "grid": [f(2, 3, 3, 2), f(1, 3, 3, 3), f(1, 3, 2), i(1, 3, 3, 2)],
+    "mode": ["bicubic"],
+    "padding_mode": ["wrap"],
+}
 BAD_NLL = {
     "input": [f(3), i(2, 3)],
     "label": [i(3), f(2)],
@@ -197,6 +240,49 @@ CASES = {
         {**POOL, "mask": POOLED.astype("int32"), "out_grad": POOLED},
         {"mask": [POOLED, POOLED.astype("int32") + 16], "out_grad": [IMAGE], **BAD_POOL},
     ),
+    "batch_norm_training": (
+        {"x": IMAGE, "mean": CHANNELS, "variance": CHANNELS},
+        {"x": [f(2), f(0, 2), f(1, 2)], "mean": [f(3)], "variance": [i(2)], "scale": [ONE]}
+        | {"data_format": ["NC"], "epsilon": [-1.0]},
+    ),
+    "group_norm": ({"x": IMAGE}, BAD_GROUPS),
+    "group_norm_backward": (
+        {"x": IMAGE, "mean": f(1, 1), "variance": f(1, 1), "y_grad": IMAGE},
+        {"mean": [ONE], "variance": [i(1, 1)], "y_grad": [POOLED], **BAD_GROUPS},
+    ),
+    "weight_norm": (
+        {"x": f(2, 3), "scale": f(2)},
+        {"x": [i(2, 3)], "scale": [f(3), i(2)], "axis": [2]},
+    ),
+    "weight_norm_grad": (
+        {"x": f(2, 3), "scale": f(2), "norm": f(2), "out_grad": f(2, 3)},
+        {"scale": [f(3)], "norm": [f(2, 1), i(2)], "out_grad": [f(3, 2)], "axis": [-3]},
+    ),
+    "convolution": (CONV, {"bias": [f(2), i(4)], **BAD_CONVOLUTION}),
+    "convolution_grad": (
+        {**CONV, "out_grad": f(1, 4, 2, 2)},
+        {"out_grad": [IMAGE], **BAD_CONVOLUTION},
+    ),
+    "max_pool": (POOL, {"dilations": [[0]], **BAD_WINDOWS}),
+    "max_pool_grad": (
+        {**POOL, "indices": i(1, 2, 3, 3), "out_grad": POOLED},
+        {"indices": [POOLED, i(1, 2, 3, 3) + 16, i(1, 2, 3, 3) - 1], "out_grad": [IMAGE]}
+        | BAD_WINDOWS,
+    ),
+    "avg_pool": (POOL, BAD_WINDOWS),
+    "avg_pool_grad": ({**POOL, "out_grad": POOLED}, {"out_grad": [IMAGE], **BAD_WINDOWS}),
+    "unfold": (
+        {"x": IMAGE, "kernel_sizes": [2, 2]},
+        {"x": [f(2, 4, 4), i(1, 2, 4, 4)], **BAD_COLUMNS},
+    ),
+    "fold": (
+        {"x": f(1, 4, 4), "output_sizes": [3, 3], "kernel_sizes": [2, 2]},
+        {"x": [f(1, 3, 4), f(1, 4, 3), IMAGE], "output_sizes": [[3], [0, 3]], **BAD_COLUMNS},
+    ),
+    "resize": ({"x": IMAGE, "size": [3, 5]}, {"x": [f(1, 2, 0, 4), i(4, 4)], **BAD_RESIZE}),
+    "resize_grad": ({"out_grad": IMAGE, "size": [3, 5]}, {"out_grad": [i(4, 4)], **BAD_RESIZE}),
+    "grid_sample": (GRID, BAD_GRID),
+    "grid_sample_grad": ({**GRID, "out_grad": POOLED}, {"out_grad": [IMAGE], **BAD_GRID}),
     "nll_loss": (NLL, {**BAD_NLL, "label": [i(3), f(2), i(2) + 3, i(2) - 1]}),
     "nll_loss_grad": (
         {**NLL, "total_weight": f(), "out_grad": f()},
@@ -259,6 +345,12 @@ def test_a_bad_argument_is_named(name):
 EDGES = [0, 1, 2, 3, 5, -1, -2, -3, 2**31 - 1, -(2**31), 2**63 - 1, -(2**63)]
 # These can ask for gigabytes with no fault in them.
 SIZES = ("bins", "shape", "start", "end", "paddings", "kernel_size", "out_stride", "offset")
+MORE_SIZES = {
+    "convolution": ("strides", "dilations", "output_paddings"),
+    "fold": ("output_sizes",),
+    "resize": ("size",),
+    "resize_grad": ("size",),
+}
 
 
 def mutated(name, sound, rng):
@@ -278,7 +370,7 @@ def mutated(name, sound, rng):
             given[keyword] = [tensor(item) for item in value]
     declared = getattr(ops, name).__doc__.split(") ->")[0]
     for kind, keyword in re.findall(r"(bool|Scalar|IntArray|int(?:64)?(?:\[\])?) (\w+)", declared):
-        pool = EDGES[:8] if keyword in SIZES else EDGES
+        pool = EDGES[:8] if keyword in SIZES + MORE_SIZES.get(name, ()) else EDGES
         if kind == "bool":
             given[keyword] = rng.random() < 0.3
         elif rng.random() < 0.3 and keyword != "seed":

@@ -24,10 +24,12 @@ ROUNDED_INPUTS = {
     "adam": ["beta1_pow"],
     "batch_norm_grad": ["saved_mean"],
     "cross_entropy_with_softmax_grad": ["softmax"],
+    "group_norm_backward": ["mean"],
     "layer_norm_grad": ["mean"],
     "log_softmax_grad": ["out"],
     "nll_loss_grad": ["total_weight"],
     "softmax_grad": ["out"],
+    "weight_norm_grad": ["norm"],
 }
 
 

@@ -176,6 +176,96 @@ def max_pool2d_with_index(a):
     return out, mask.int()
 
 
+def batch_norm_training(a):
+    x = channels_first(a, a.x)
+    variance, mean = torch.var_mean(x.transpose(0, 1).flatten(1), 1, correction=0)
+    y = F.batch_norm(x, a.mean, a.variance, a.scale, a.bias, True, a.momentum, a.epsilon)
+    return channels_back(a, y), a.mean, a.variance, mean, (variance + a.epsilon).rsqrt()
+
+
+def group_norm(a):
+    x = channels_first(a, a.x).contiguous()
+    rows = x.detach().unflatten(1, (a.groups, -1)).flatten(2)
+    mean = rows.mean(-1, keepdim=True)
+    # PyTorch has no gradient for a bias without a scale.
+    scale = x.new_ones(x.shape[1]) if a.scale is None else a.scale
+    y = torch.group_norm(x, a.groups, scale, a.bias, a.epsilon)
+    return channels_back(a, y), mean[..., 0], (rows - mean).square().mean(-1)
+
+
+def weight_norm(a):
+    norm = torch.norm_except_dim(a.x, 2, a.axis % a.x.ndim) if a.x.numel() else a.x[:, :1]
+    return a.x * (a.scale.reshape(norm.shape) / norm), norm.reshape(a.scale.shape)
+
+
+def convolution(a):
+    lists = a.strides, a.paddings, a.dilations, a.output_paddings
+    *steps, extra = (each * (a.input.ndim - 2) if len(each) == 1 else each for each in lists)
+    return torch.convolution(a.input, a.filter, a.bias, *steps, a.transposed, extra, a.groups)
+
+
+def convolution_grad(a):
+    with_bias = changed(a, bias=a.out_grad.new_zeros(a.out_grad.shape[1]))
+    return gradients(convolution, "input", "filter", "bias")(with_bias)
+
+
+def window_of(a):
+    lists = a.kernel_size, a.strides, a.paddings
+    return [each * (a.x.ndim - 2) if len(each) == 1 else each for each in lists]
+
+
+def max_pool(a):
+    x = a.x if a.x.is_floating_point() else a.x.double()  # PyTorch lacks some of the integers
+    name = f"max_pool{x.ndim - 2}d"
+    if a.adaptive:
+        out, indices = getattr(F, f"adaptive_{name}")(x, window_of(a)[0], True)
+    else:
+        out, indices = getattr(F, name)(x, *window_of(a), a.dilations, a.ceil_mode, True)
+    return out.to(a.x.dtype), indices
+
+
+def avg_pool(a):
+    name = f"avg_pool{a.x.ndim - 2}d"
+    if a.adaptive:
+        return getattr(F, f"adaptive_{name}")(a.x, window_of(a)[0])
+    divisor = [a.divisor] if a.divisor else []
+    return getattr(F, name)(a.x, *window_of(a), a.ceil_mode, not a.exclusive, *divisor)
+
+
+def unfold(a):
+    top, left, bottom, right = a.paddings
+    padded = F.pad(a.x, (left, right, top, bottom))
+    return F.unfold(padded, a.kernel_sizes, a.dilations, 0, a.strides)
+
+
+def fold(a):
+    (height, width), (top, left, bottom, right) = a.output_sizes, a.paddings
+    size = top + height + bottom, left + width + right
+    padded = F.fold(a.x, size, a.kernel_sizes, a.dilations, 0, a.strides)
+    return padded[..., top : top + height, left : left + width]
+
+
+def resize(a):
+    target = {"scale_factor": a.scales} if a.scales else {"size": a.size}
+    if a.mode.startswith("nearest"):
+        # PyTorch picks the pixels in float32 only for a float32 tensor.
+        numbers = torch.arange(a.x.numel(), dtype=torch.float32).view(a.x.shape)
+        return a.x.take(F.interpolate(numbers, **target, mode=a.mode).long())
+    mode = ["", "bi", "tri"][len(a.size) - 1] + a.mode
+    return F.interpolate(
+        a.x, **target, mode=mode, align_corners=a.align_corners, antialias=a.antialias
+    )
+
+
+def resize_grad(a):
+    x = a.out_grad.new_zeros(*a.out_grad.shape[:2], *a.size)
+    return gradients(resize, "x")(changed(a, x=x, size=a.out_grad.shape[2:]))
+
+
+def grid_sample(a):
+    return F.grid_sample(a.x, a.grid, a.mode, a.padding_mode, a.align_corners)
+
+
 def nll_loss(a):
     def loss(x, reduction):
         return F.nll_loss(x, a.label, a.weight, ignore_index=a.ignore_index, reduction=reduction)
@@ -274,30 +364,47 @@ TORCH_ORACLES = {
     **ELEMENTWISE_ORACLES,
     "adam": adam,
     "add_grad": add_grad,
+    "avg_pool": avg_pool,
+    "avg_pool_grad": gradients(avg_pool, "x"),
     "batch_norm": batch_norm,
     "batch_norm_grad": batch_norm_grad,
+    "batch_norm_training": batch_norm_training,
     "conv2d": conv2d,
     "conv2d_grad": gradients(conv2d, "input", "filter"),
     "cross_entropy_with_softmax": lambda a: cross_entropy(a)[::-1],
     "cross_entropy_with_softmax_grad": cross_entropy_grad,
+    "convolution": convolution,
+    "convolution_grad": convolution_grad,
     "embedding_grad": gradients(embedding, "weight"),
     "gelu": gelu,
+    "fold": fold,
     "gelu_grad": gradients(gelu, "x"),
+    "grid_sample": grid_sample,
+    "grid_sample_grad": gradients(grid_sample, "x", "grid"),
+    "group_norm": group_norm,
+    "group_norm_backward": gradients(group_norm, "x", "scale", "bias", grad="y_grad"),
     "layer_norm": layer_norm,
     "layer_norm_grad": gradients(layer_norm, "x", "scale", "bias"),
     "log_softmax": lambda a: a.x.log_softmax(a.axis),
     "log_softmax_grad": gradients(lambda a: a.out.log_softmax(a.axis), "out"),
     "matmul_grad": gradients(matmul, "x", "y"),
     "max_pool2d_with_index": max_pool2d_with_index,
+    "max_pool": max_pool,
     "max_pool2d_with_index_grad": gradients(max_pool2d_with_index, "x"),
     "mean_all_grad": gradients(lambda a: a.x.mean(), "x"),
+    "max_pool_grad": gradients(max_pool, "x"),
     "mean_grad": gradients(mean, "x"),
     "nll_loss": nll_loss,
     "nll_loss_grad": gradients(nll_loss, "input"),
     "pool2d": pool2d,
     "pool2d_grad": gradients(pool2d, "x"),
     "relu_grad": gradients(lambda a: a.out.relu(), "out"),
+    "resize": resize,
+    "resize_grad": resize_grad,
     "sgd": sgd,
     "softmax": lambda a: a.x.softmax(a.axis),
     "softmax_grad": softmax_grad,
+    "weight_norm_grad": gradients(weight_norm, "x", "scale"),
+    "weight_norm": weight_norm,
+    "unfold": unfold,
 }

@@ -18,7 +18,12 @@ from opinfo_run import (
 FLOATS = [torch.float32, torch.float64, torch.bfloat16, torch.float16]
 OTHERS = [torch.int64, torch.int32, torch.uint8, torch.bool]
 # As on CUDA, these save float32 statistics for a 16-bit input. The CPU's are 16-bit.
-WIDE_STATISTICS = ("native_layer_norm", "native_batch_norm", "_native_batch_norm_legit")
+WIDE_STATISTICS = (
+    "native_layer_norm",
+    "native_batch_norm",
+    "_native_batch_norm_legit",
+    "_batch_norm_with_update",
+)
 # PyTorch does not define these casts for a float that the integer cannot hold.
 INTEGER_CASTS = ("byte", "char", "short", "int", "long")
 HEADROOM = 16

@@ -1,8 +1,9 @@
 // layer_norm and its gradient.
+#include "cpu/ops/layer_norm.hpp"
+
 #include <algorithm>
 #include <cmath>
 
-#include "cpu/ops/float_rows.hpp"
 #include "cpu/ops/launch.hpp"
 #include "cpu/ops/ops.hpp"
 #include "cpu/ops/rows.hpp"
@@ -27,21 +28,30 @@ struct LayerRows {
 };
 
 template <class W>
-Moments normalise_in_double(W* out, const W* x, const LayerRows<W>& layer) {
+Moments moments_in_double(const W* x, int64_t length) {
   const auto mean_of = [&](const auto& term) {
-    return sum_terms(0, layer.length, term) / static_cast<double>(layer.length);
+    return sum_terms(0, length, term) / static_cast<double>(length);
   };
   const double pivot = mean_of([&](int64_t i) { return x[i]; });
   const double excess = std::isinf(pivot) ? 0 : mean_of([&](int64_t i) { return x[i] - pivot; });
   const auto centred = [&](int64_t i) { return x[i] - pivot - excess; };
-  const double variance = mean_of([&](int64_t i) { return centred(i) * centred(i); });
-  const double factor = 1 / std::sqrt(variance + layer.epsilon);
-  for (int64_t i = 0; i < layer.length; ++i) {
-    out[i] = W(centred(i) * factor * (layer.scale ? layer.scale[i] : 1) +
-               (layer.bias ? layer.bias[i] : 0));
-  }
-  return {pivot, excess, variance};
+  return {pivot, excess, mean_of([&](int64_t i) { return centred(i) * centred(i); })};
 }
+
+template <class W>
+Moments normalise_in_double(W* out, const W* x, const LayerRows<W>& layer) {
+  const Moments moments = moments_in_double(x, layer.length);
+  const double factor = 1 / std::sqrt(moments.variance + layer.epsilon);
+  for (int64_t i = 0; i < layer.length; ++i) {
+    out[i] =
+        W((x[i] - moments.pivot - moments.excess) * factor * (layer.scale ? layer.scale[i] : 1) +
+          (layer.bias ? layer.bias[i] : 0));
+  }
+  return moments;
+}
+
+// Outside this range of the variance plus epsilon, squares may have overflowed or underflowed.
+bool suits_float(double spread) { return spread > 1e-30 && spread < 1e30; }
 
 void normalise_rows(int64_t first, int64_t rows, double* out, const double* x,
                     const LayerRows<double>& layer) {
@@ -72,8 +82,7 @@ void normalise_rows(int64_t first, int64_t rows, float* out, const float* x,
     const double spread = moments.variance + layer.epsilon;
     const double factor = 1 / std::sqrt(spread);
     const float* later = r + 2 < rows ? x + 2 * length : x;
-    // Outside this range, squares may have overflowed or underflowed in float.
-    if (spread > 1e-30 && spread < 1e30) {
+    if (suits_float(spread)) {
       ahead[r % 2] = simd.normalise(
           out, x, length, static_cast<float>(moments.pivot), static_cast<float>(factor),
           static_cast<float>(-moments.excess * factor), layer.scale, layer.bias, later);
@@ -199,6 +208,16 @@ void layer_norm_grad(Context context, TensorRef x, std::optional<TensorRef> scal
 }
 
 }  // namespace
+
+Moments measure_row(const float* x, int64_t length, double epsilon) {
+  const FloatRows& simd = float_rows();
+  const Moments moments = refined(simd, x, length, simd.moments(x, length, 0));
+  return suits_float(moments.variance + epsilon) ? moments : moments_in_double(x, length);
+}
+
+Moments measure_row(const double* x, int64_t length, double) {
+  return moments_in_double(x, length);
+}
 
 void register_layer_norm(Plugin& plugin) {
   plugin.kernel<layer_norm, FloatTypes>("layer_norm", first_output_has_key(3));

@@ -3,6 +3,7 @@ host_ops_sources = files(
   'buffer.cpp',
   'elementwise.cpp',
   'generators.cpp',
+  'group_norm.cpp',
   'indexing.cpp',
   'layer_norm.cpp',
   'mapping.cpp',

@@ -7,6 +7,7 @@ void register_ops(Plugin& plugin) {
   register_conv(plugin);
   register_elementwise(plugin);
   register_generators(plugin);
+  register_group_norm(plugin);
   register_indexing(plugin);
   register_layer_norm(plugin);
   register_losses(plugin);

@@ -24,6 +24,7 @@ void register_batch_norm(Plugin& plugin);
 void register_conv(Plugin& plugin);
 void register_elementwise(Plugin& plugin);
 void register_generators(Plugin& plugin);
+void register_group_norm(Plugin& plugin);
 void register_indexing(Plugin& plugin);
 void register_layer_norm(Plugin& plugin);
 void register_losses(Plugin& plugin);

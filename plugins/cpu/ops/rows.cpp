@@ -14,19 +14,6 @@ namespace {
 // Enough to share between threads, and little enough to stay in their caches.
 constexpr int64_t slab_elements = 256 * 1024;
 
-// Converts [outer, rows, cols] into [outer, cols, rows].
-void swap_last_dims(Buffer to, Buffer from, int64_t outer, int64_t rows, int64_t cols) {
-  Loop<2> loop;
-  set_dense_dims(loop, {outer, cols, rows});
-  loop.operands[0] = {to.data, to.dtype};
-  loop.operands[1] = {from.data, from.dtype};
-  loop.strides[1][0] = rows * cols;
-  loop.strides[1][1] = 1;
-  loop.strides[1][2] = cols;
-  simplify(loop);
-  copy(loop);
-}
-
 void run_lines(const Buffer (&operands)[3], int64_t length, int64_t first_row,
                LineFunction function, const void* body) {
   const int64_t row_bytes = length * static_cast<int64_t>(size_of(operands[0].dtype));
@@ -38,6 +25,18 @@ void run_lines(const Buffer (&operands)[3], int64_t length, int64_t first_row,
 }
 
 }  // namespace
+
+void swap_last_dims(Buffer to, Buffer from, int64_t outer, int64_t rows, int64_t cols) {
+  Loop<2> loop;
+  set_dense_dims(loop, {outer, cols, rows});
+  loop.operands[0] = {to.data, to.dtype};
+  loop.operands[1] = {from.data, from.dtype};
+  loop.strides[1][0] = rows * cols;
+  loop.strides[1][1] = 1;
+  loop.strides[1][2] = cols;
+  simplify(loop);
+  copy(loop);
+}
 
 void for_each_line(AxisSplit split, PD_DataType working, const Buffer (&operands)[3],
                    LineFunction function, const void* body) {

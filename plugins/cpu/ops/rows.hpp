@@ -9,6 +9,9 @@
 
 namespace pd::plugins::host {
 
+// Converts [outer, rows, cols] into [outer, cols, rows].
+void swap_last_dims(Buffer to, Buffer from, int64_t outer, int64_t rows, int64_t cols);
+
 using LineFunction = void (*)(const void* body, int64_t first, int64_t rows, void* const* operands);
 
 // As for_each_batch, with the output first in `operands`.

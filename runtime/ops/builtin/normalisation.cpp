@@ -1,4 +1,4 @@
-// Softmax, layer_norm and batch_norm, and their gradients.
+// Softmax and the normalisation layers, and their gradients.
 #include "ops/builtin/row.hpp"
 
 namespace pdplug {
@@ -84,6 +84,72 @@ void describe_batch_norm_grad(const OpArguments& op) {
   for (const size_t i : {1, 2}) op.describe(i, widened(x.dtype()), {&channels, 1});
 }
 
+// Checks an optional input with a value for each channel of `x`, in the dtype of `x` or wide.
+void check_per_channel(Input parameter, Input x, int64_t channels) {
+  if (parameter && parameter.dtype() != widened(x.dtype())) parameter.require_dtype_of(x);
+  parameter.require_shape({&channels, 1});
+}
+
+void describe_batch_norm_training(const OpArguments& op) {
+  const Input x = op.input(0);
+  const int64_t channels = batch_norm_channels(op, op.attr(2), 0);
+  for (const size_t i : {1, 2, 3, 4}) check_per_channel(op.input(i), x, channels);
+  op.attr(1).check_at_least(0);
+  const int64_t elements = x.tensor().numel();
+  if (elements == 0 || (elements > 0 && elements == channels))
+    x.refuse_shape(", but an unbiased variance needs two values or more in each channel");
+  op.describe_like(0, x);
+  for (const size_t i : {1, 2}) op.describe_like(i, op.input(i));
+  for (const size_t i : {3, 4}) op.describe(i, widened(x.dtype()), {&channels, 1});
+}
+
+// Checks the arguments that group_norm and its gradient share. Returns the shape of the mean and
+// the variance.
+std::array<int64_t, 2> group_norm_groups(const OpArguments& op) {
+  const Input x = op.input(0).require_dtype(op.dtypes()).require_rank(2, PD_MAX_RANK);
+  const int64_t channels = x.dim(op.attr(2).one_of({"NCHW", "NHWC"}) == 0 ? 1 : x.rank() - 1);
+  if (element_count(dims_from(x.dims(), 1)) == 0) x.refuse_shape(", so its groups are empty");
+  for (const size_t i : {1, 2}) check_per_channel(op.input(i), x, channels);
+  op.attr(0).check_at_least(0);
+  const Attribute groups = op.attr(1);
+  groups.check_at_least(1);
+  if (channels > 0 && channels % groups.integer() != 0)
+    groups.refuse("is ", groups.integer(), ", which does not divide ", channels, " channels");
+  return {x.dim(0), groups.integer()};
+}
+
+void describe_group_norm(const OpArguments& op) {
+  const std::array<int64_t, 2> groups = group_norm_groups(op);
+  op.describe_like(0, op.input(0));
+  for (const size_t i : {1, 2}) op.describe(i, widened(op.input(0).dtype()), groups);
+}
+
+void describe_group_norm_backward(const OpArguments& op) {
+  const Input x = op.input(0);
+  const std::array<int64_t, 2> groups = group_norm_groups(op);
+  for (const size_t i : {3, 4}) op.input(i).require_dtype(widened(x.dtype())).require_shape(groups);
+  op.input(5).require_like(x);
+  for (const size_t i : {0, 1, 2}) op.describe_like(i, op.input(i));
+}
+
+void check_weight_norm(const OpArguments& op) {
+  const Input x = op.input(0).require_dtype(op.dtypes());
+  op.input(1).require_dtype_of(x).require_elements(x.dim(op.attr(0).axis_of(x)));
+}
+
+void describe_weight_norm(const OpArguments& op) {
+  check_weight_norm(op);
+  op.describe_like(0, op.input(0));
+  op.describe(1, widened(op.input(0).dtype()), op.input(1).dims());
+}
+
+void describe_weight_norm_grad(const OpArguments& op) {
+  check_weight_norm(op);
+  op.input(2).require_dtype(widened(op.input(0).dtype())).require_shape(op.input(1).dims());
+  op.input(3).require_like(op.input(0));
+  for (const size_t i : {0, 1}) op.describe_like(i, op.input(i));
+}
+
 constexpr Samples kSoftmaxSamples{"x=[2,3,4] axis=1; x=[3,4]", "x=[2048,1024]"};
 constexpr Samples kSoftmaxGradSamples{"out=[3,4] out_grad=[3,4] axis=0",
                                       "out=[2048,1024] out_grad=[2048,1024]"};
@@ -152,6 +218,51 @@ constexpr OpRow kNormalisationOps[] = {
          "saved_mean=wide[4] saved_variance=wide[4] out_grad=[2,4,5,5]",
          "x=[8,64,56,56] scale=wide[64] bias=wide[64] saved_mean=wide[64] saved_variance=wide[64] "
          "out_grad=[8,64,56,56]"}},
+    {kSince1_1, kConvolutions, kFused,
+     "group_norm(Tensor x, Tensor? scale, Tensor? bias, double epsilon = 1e-5, int groups = 1, "
+     "str data_format = \"NCHW\") -> (Tensor y, Tensor? mean, Tensor? variance)",
+     "Normalises each sample's channels in `groups` equal groups. `scale` and `bias` have a value "
+     "for each channel, and may be wide. `mean` and the biased `variance` are wide, and [batch, "
+     "groups].",
+     infer<kFloats, describe_group_norm>,
+     Samples{"x=[2,6,3,4] scale=[6] bias=[6] groups=2; x=[2,3,4,6] groups=3 data_format=NHWC",
+             "x=[2,320,64,64] scale=[320] bias=[320] groups=32"}},
+    {kSince1_1, kTorchTraining, kFused,
+     "group_norm_backward(Tensor x, Tensor? scale, Tensor? bias, Tensor mean, Tensor variance, "
+     "Tensor y_grad, double epsilon = 1e-5, int groups = 1, str data_format = \"NCHW\") "
+     "-> (Tensor? x_grad, Tensor? scale_grad, Tensor? bias_grad)",
+     "The gradients of `group_norm`, for the inputs that are given. The data of `bias` is not "
+     "read. Unlike Paddle's `group_norm_grad`, it does not need the result.",
+     infer<kFloats, describe_group_norm_backward>,
+     Samples{"x=[2,6,3] scale=[6] bias=[6] mean=wide[2,2] variance=wide[2,2] y_grad=[2,6,3] "
+             "groups=2",
+             "x=[2,320,64,64] scale=[320] bias=[320] mean=wide[2,32] variance=wide[2,32]>0 "
+             "y_grad=[2,320,64,64] groups=32"}},
+    {kSince1_1, kTorchTraining, kComposite,
+     "batch_norm_training(Tensor x, Tensor? mean, Tensor? variance, Tensor? scale, Tensor? bias, "
+     "double momentum = 0.1, float epsilon = 1e-5, str data_format = \"NCHW\") "
+     "-> (Tensor y, Tensor? mean_out, Tensor? variance_out, Tensor? saved_mean, "
+     "Tensor? saved_variance)",
+     "`batch_norm` with the batch's statistics, and with PyTorch's rule for the running ones: "
+     "`mean_out` is `mean * (1 - momentum) + batch_mean * momentum`, and `variance_out` likewise, "
+     "from the unbiased variance. They may be `mean` and `variance` themselves. The four vectors "
+     "need not be wide.",
+     infer<kFloats, describe_batch_norm_training>,
+     Samples{"x=[2,4,5] mean=wide[4] variance=wide[4] scale=[4] bias=[4]; x=[3,4]",
+             "x=[8,64,56,56] mean=wide[64] variance=wide[64] scale=wide[64] bias=wide[64]"},
+     Schema::kUpdatesInPlace},
+    {kSince1_1, kConvolutions, kComposite,
+     "weight_norm(Tensor x, Tensor scale, int axis = 0) -> (Tensor out, Tensor? norm)",
+     "Gives slice `i` along the axis the Euclidean norm `scale[i]`. `norm` has the norms that the "
+     "slices had. It is wide, and shaped like `scale`.",
+     infer<kFloats, describe_weight_norm>,
+     Samples{"x=[3,4,2] scale=[3]", "x=[1024,64,128] scale=[128] axis=2"}},
+    {kSince1_1, kTorchTraining, kComposite,
+     "weight_norm_grad(Tensor x, Tensor scale, Tensor norm, Tensor out_grad, int axis = 0) "
+     "-> (Tensor? x_grad, Tensor? scale_grad)",
+     "The gradients of `weight_norm`.", infer<kFloats, describe_weight_norm_grad>,
+     Samples{"x=[3,4,2] scale=[3] norm=wide[3]>0 out_grad=[3,4,2]",
+             "x=[1024,64,128] scale=[128] norm=wide[128]>0 out_grad=[1024,64,128] axis=2"}},
 };
 
 }  // namespace

@@ -69,6 +69,7 @@ OpRows indexing_ops();
 OpRows reduction_ops();
 OpRows matmul_ops();
 OpRows window_ops();
+OpRows spatial_ops();
 OpRows normalisation_ops();
 OpRows loss_ops();
 OpRows optimizer_ops();

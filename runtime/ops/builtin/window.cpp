@@ -1,24 +1,11 @@
 // Convolution and pooling: the ops that slide a window over an image.
-#include "ops/builtin/row.hpp"
+#include "ops/builtin/window.hpp"
 
 namespace pdplug {
 namespace {
 
 using Pair = std::array<int64_t, 2>;  // height and width
 using ImageDims = std::array<int64_t, 4>;
-
-// The limit for a size, stride, padding or dilation. No real model comes near it, and it keeps the
-// arithmetic below from overflowing.
-constexpr int64_t kLargestValue = INT32_MAX;
-
-DimArray bounded_values(const Attribute& attribute, int64_t least) {
-  const DimArray values = attribute.integers();
-  for (const int64_t value : Dims(values)) {
-    if (value < least || value > kLargestValue)
-      attribute.refuse("is ", values, "; each must be from ", least, " to ", kLargestValue);
-  }
-  return values;
-}
 
 Pair pair_of(const Attribute& attribute, int64_t least = 1) {
   const DimArray values = bounded_values(attribute, least);

@@ -28,6 +28,8 @@ Family optimizer_ops();
 Family pooling_ops();
 Family random_ops();
 Family reduction_ops();
+Family spatial_convolution_ops();
+Family spatial_pooling_ops();
 Family unary_ops();
 Family math_ops();
 Family activation_ops();

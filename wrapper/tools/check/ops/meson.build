@@ -24,9 +24,12 @@ check_ops = static_library(
   'reference/pooling.cpp',
   'reference/random.cpp',
   'reference/reductions.cpp',
+  'reference/resize.cpp',
   'reference/scatter.cpp',
   'reference/selection.cpp',
   'reference/sorting.cpp',
+  'reference/spatial_convolution.cpp',
+  'reference/spatial_pooling.cpp',
   'reference/unary.cpp',
   # The C headers alone, so that no reference can use the conversions that kernels use.
   include_directories: [capi_include, include_directories('..', '../..')],

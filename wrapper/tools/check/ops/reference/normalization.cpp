@@ -1,111 +1,9 @@
-// layer_norm and batch_norm. Each standardises groups of elements: rows, or channels.
+// Layer, batch, group and weight norm.
 #include "ops/catalog.hpp"
+#include "ops/reference/standardize.hpp"
 
 namespace check::ops {
 namespace {
-
-Approx mean_over(const Indices& group, const Approxes& values) {
-  Sum sum;
-  for (const int64_t i : group) sum += values[i];
-  return sum.total() / group.size();
-}
-
-// Returns the elements of an optional input, or `size` copies of `absent` if it is left out.
-Approxes values_or(const Call& call, const char* name, int64_t size, Real absent) {
-  Approxes values(size, absent);
-  if (!call.has(name)) return values;
-  const Input input = call.input(name);
-  for (int64_t i = 0; i < size; ++i) values[i] = input[i];
-  return values;
-}
-
-// The mean and the variance of each group.
-struct Statistics {
-  Approxes mean, variance;
-};
-
-Statistics statistics_of(const Input& x, const std::vector<Indices>& groups) {
-  Statistics statistics;
-  for (const Indices& group : groups) {
-    Sum sum, squares;
-    for (const int64_t i : group) sum += x[i];
-    const Approx mean = sum.total() / group.size();
-    for (const int64_t i : group) squares += (x[i] - mean) * (x[i] - mean);
-    statistics.mean.push_back(mean);
-    statistics.variance.push_back(squares.total() / group.size());
-  }
-  return statistics;
-}
-
-// Reads statistics that are inputs of the op. The added ulps let a kernel fold them into one
-// multiplication and addition, or compute them again.
-Statistics given_statistics(const Call& call, const char* mean_name, const char* variance_name) {
-  const Input mean = call.input(mean_name), variance = call.input(variance_name);
-  Statistics statistics;
-  for (int64_t k = 0; k < mean.size; ++k) {
-    statistics.mean.push_back(add_ulps(mean[k], 4));
-    statistics.variance.push_back(add_ulps(variance[k], 4));
-  }
-  return statistics;
-}
-
-Approxes inverse_deviations(const Call& call, Approxes variances) {
-  const Real epsilon = call.real("epsilon");
-  for (Approx& variance : variances) variance = 1 / sqrt(variance + epsilon);
-  return variances;
-}
-
-// What both ops do: out = (x - mean) * inverse_deviation * scale + bias.
-struct Normalization {
-  std::vector<Indices> groups;
-  Approxes mean, inverse_deviation;  // for each group
-  Shape parameters;                  // how scale and bias broadcast against x
-
-  Approxes standardized(const Input& x) const {
-    Approxes z(x.size);
-    for (size_t k = 0; k < groups.size(); ++k) {
-      for (const int64_t i : groups[k]) z[i] = (x[i] - mean[k]) * inverse_deviation[k];
-    }
-    return z;
-  }
-
-  Expected result(const Call& call) const {
-    const Input x = call.input("x");
-    const Approxes scale = values_or(call, "scale", count(parameters), 1);
-    const Approxes bias = values_or(call, "bias", count(parameters), 0);
-    const Indices p = broadcast_sources(parameters, x.shape);
-    Approxes out = standardized(x);
-    for (int64_t i = 0; i < x.size; ++i) out[i] = out[i] * scale[p[i]] + bias[p[i]];
-    return within_error(x.dtype, x.shape, out);
-  }
-
-  struct Gradients {
-    Approxes x, scale, bias;
-  };
-
-  // Unless the statistics are constants, the gradient of x has terms for the mean and the variance.
-  Gradients gradients(const Call& call, bool are_constants) const {
-    const Input x = call.input("x"), out_grad = call.input("out_grad");
-    const Approxes scale = values_or(call, "scale", count(parameters), 1);
-    const Indices p = broadcast_sources(parameters, x.shape);
-    const Approxes z = standardized(x);
-    std::vector<Sum> scale_grad(scale.size()), bias_grad(scale.size());
-    Approxes z_grad(x.size), z_grad_by_z(x.size), x_grad(x.size);
-    for (int64_t i = 0; i < x.size; ++i) {
-      scale_grad[p[i]] += out_grad[i] * z[i];
-      bias_grad[p[i]] += out_grad[i];
-      z_grad[i] = out_grad[i] * scale[p[i]];
-      z_grad_by_z[i] = z_grad[i] * z[i];
-    }
-    for (size_t k = 0; k < groups.size(); ++k) {
-      const Approx through_mean = are_constants ? 0 : mean_over(groups[k], z_grad);
-      const Approx through_variance = are_constants ? 0 : mean_over(groups[k], z_grad_by_z);
-      for (const int64_t i : groups[k])
-        x_grad[i] = inverse_deviation[k] * (z_grad[i] - through_mean - z[i] * through_variance);
-    }
-    return {x_grad, totals(scale_grad), totals(bias_grad)};
-  }
-};
 
 // Makes a group of each row. A row is the dims from begin_norm_axis on.
 Normalization by_rows(const Call& call) {
@@ -127,8 +25,8 @@ Results layer_norm(const Call& call) {
           within_error(wide(x.dtype), rows, statistics.variance)};
 }
 
-Results layer_norm_grad(const Call& call) {
-  Normalization n = by_rows(call);
+// The gradients of layer_norm and of group_norm.
+Results input_gradients(const Call& call, Normalization n, const Input& out_grad) {
   const Statistics statistics = given_statistics(call, "mean", "variance");
   n.mean = statistics.mean;
   n.inverse_deviation = inverse_deviations(call, statistics.variance);
@@ -136,8 +34,12 @@ Results layer_norm_grad(const Call& call) {
     if (!call.has(name)) return Expected{};
     return within_error(call.input(name).dtype, call.input(name).shape, grad);
   };
-  const Normalization::Gradients grad = n.gradients(call, false);
+  const Normalization::Gradients grad = n.gradients(call, out_grad, false);
   return {like("x", grad.x), like("scale", grad.scale), like("bias", grad.bias)};
+}
+
+Results layer_norm_grad(const Call& call) {
+  return input_gradients(call, by_rows(call), call.input("out_grad"));
 }
 
 Normalization by_channels(const Call& call) {
@@ -182,21 +84,94 @@ Results batch_norm_grad(const Call& call) {
   n.mean = given.mean;
   // Despite its name, saved_variance is the inverse deviation.
   n.inverse_deviation = is_global ? inverse_deviations(call, given.variance) : given.variance;
-  const Normalization::Gradients grad = n.gradients(call, is_global);
+  const Normalization::Gradients grad = n.gradients(call, call.input("out_grad"), is_global);
   return {within_error(call.key, call.input("x").shape, grad.x), per_channel(call, grad.scale),
           per_channel(call, grad.bias)};
 }
 
-// Cases.
-
-// Returns values whose variance is lost entirely if it is computed as mean(x^2) - mean(x)^2.
-Array large_mean(CaseList& list, const Shape& shape) {
-  const Real mean = list.dtype == PD_DTYPE_FLOAT64   ? 1e7L
-                    : list.dtype == PD_DTYPE_FLOAT32 ? 4000
-                    : list.dtype == PD_DTYPE_FLOAT16 ? 1000
-                                                     : 120;
-  return list.random_between(mean - 2, mean + 2, shape);
+Results batch_norm_training(const Call& call) {
+  const Input x = call.input("x");
+  Normalization n = by_channels(call);
+  const Statistics statistics = statistics_of(x, n.groups);
+  n.mean = statistics.mean;
+  n.inverse_deviation = inverse_deviations(call, statistics.variance);
+  const auto running = [&](const char* name, Approxes batch, Approx correction) {
+    if (!call.has(name)) return Expected{};
+    const Input old = call.input(name);
+    const Approx momentum = call.real("momentum");
+    for (int64_t c = 0; c < old.size; ++c)
+      batch[c] = old[c] * (1 - momentum) + batch[c] * correction * momentum;
+    return within_error(old.dtype, old.shape, batch);
+  };
+  const Approx size = n.groups[0].size();
+  return {n.result(call), running("mean", statistics.mean, 1),
+          running("variance", statistics.variance, size / (size - 1)), per_channel(call, n.mean),
+          per_channel(call, n.inverse_deviation)};
 }
+
+Normalization by_groups(const Call& call) {
+  const Shape shape = call.input("x").shape;
+  const int64_t groups = call.integer("groups");
+  Normalization n = by_channels(call);
+  const int64_t width = count(n.parameters) / groups;
+  const Indices channels = broadcast_sources(n.parameters, shape);
+  n.groups.assign(shape[0] * groups, {});
+  for (int64_t i = 0; i < count(shape); ++i)
+    n.groups[i / count(shape, 1) * groups + channels[i] / width].push_back(i);
+  return n;
+}
+
+Results group_norm(const Call& call) {
+  const Input x = call.input("x");
+  Normalization n = by_groups(call);
+  const Statistics statistics = statistics_of(x, n.groups);
+  n.mean = statistics.mean;
+  n.inverse_deviation = inverse_deviations(call, statistics.variance);
+  const Shape groups{x.shape[0], call.integer("groups")};
+  return {n.result(call), within_error(wide(x.dtype), groups, statistics.mean),
+          within_error(wide(x.dtype), groups, statistics.variance)};
+}
+
+Results group_norm_backward(const Call& call) {
+  return input_gradients(call, by_groups(call), call.input("y_grad"));
+}
+
+// Returns the elements of each slice of x along the axis.
+std::vector<Indices> slices_of(const Call& call) {
+  const Shape shape = call.input("x").shape;
+  const size_t axis = axis_in(shape, call.integer("axis"));
+  return broadcast_targets(with_dim(Shape(shape.size(), 1), axis, shape[axis]), shape);
+}
+
+Results weight_norm(const Call& call) {
+  const Input x = call.input("x"), scale = call.input("scale");
+  const std::vector<Indices> slices = slices_of(call);
+  Approxes out(x.size), norms(scale.size);
+  for (int64_t k = 0; k < scale.size; ++k) {
+    Sum squares;
+    for (const int64_t i : slices[k]) squares.add_product(x[i], x[i]);
+    norms[k] = sqrt(squares.total());
+    for (const int64_t i : slices[k]) out[i] = x[i] * (scale[k] / norms[k]);
+  }
+  return {within_error(x.dtype, x.shape, out), within_error(wide(x.dtype), scale.shape, norms)};
+}
+
+Results weight_norm_grad(const Call& call) {
+  const Input x = call.input("x"), scale = call.input("scale"), out_grad = call.input("out_grad");
+  const std::vector<Indices> slices = slices_of(call);
+  Approxes x_grad(x.size), scale_grad(scale.size);
+  for (int64_t k = 0; k < scale.size; ++k) {
+    const Approx norm = add_ulps(call.input("norm")[k], 4);
+    Sum along;
+    for (const int64_t i : slices[k]) along.add_product(out_grad[i], x[i]);
+    scale_grad[k] = along.total() / norm;
+    for (const int64_t i : slices[k])
+      x_grad[i] = (out_grad[i] - x[i] * (scale_grad[k] / norm)) * (scale[k] / norm);
+  }
+  return {within_error(x.dtype, x.shape, x_grad), within_error(x.dtype, scale.shape, scale_grad)};
+}
+
+// Cases.
 
 void layer_norm_cases(CaseList& list) {
   const auto add = [&](const char* label, const Array& x, const Shape& row,
@@ -284,13 +259,82 @@ void batch_norm_grad_cases(CaseList& list) {
   }
 }
 
+void batch_norm_training_cases(CaseList& list) {
+  const CaseRow rows[] = {{"rank 2", {2, 3}, "", {3}},
+                          {"momentum and epsilon", {2, 3, 5}, "momentum=0.75 epsilon=0.5", {3}},
+                          {"NHWC", {2, 3, 2, 5}, "data_format=NHWC", {5}}};
+  for (const CaseRow& row : rows) {
+    const auto add = [&](const char* kind, PD_DataType type) {
+      list.add(
+          row.label + std::string(kind),
+          {list.random(row.x), list.random(row.y, type), list.random_between(0.25, 4, row.y, type),
+           list.random(row.y, type), list.random(row.y, type)},
+          row.attrs);
+    };
+    add("", list.dtype);
+    add(", wide vectors", wide(list.dtype));
+  }
+  list.add("x alone", {list.random({2, 3, 4})});
+  list.add("no running statistics", {list.random({2, 3, 4}), kOmitted, kOmitted, list.random({3})});
+}
+
+void group_norm_cases(CaseList& list) {
+  const auto add = [&](const char* label, const Array& x, const Shape& channels,
+                       const char* attrs) {
+    list.add(label, {x, list.random(channels), list.random(channels)}, attrs);
+  };
+  const CaseRow rows[] = {{"empty", {0, 4, 3}, "groups=2", {4}},
+                          {"rank 2", {3, 8}, "groups=2 epsilon=0.5", {8}},
+                          {"one group", {2, 3, 2, 3}, "", {3}},
+                          {"a group for each channel, tail", {2, 3, 35}, "groups=3", {3}},
+                          {"rank 5", {1, 6, 2, 2, 3}, "groups=2", {6}},
+                          {"NHWC", {2, 3, 2, 6}, "groups=3 data_format=NHWC", {6}}};
+  for (const CaseRow& row : rows) add(row.label, list.random(row.x), row.y, row.attrs);
+  add("large mean", large_mean(list, {1, 4, 19}), {4}, "groups=2");
+  add("squares past float16's range", list.random_between(-900, 900, {1, 2, 9}), {2}, "");
+  add("NaN", with_value(list.random({2, 4, 3}), 7, kNaN), {4}, "groups=2");
+  const Array x = list.random({2, 4, 3}), parameter = list.random({4}, wide(list.dtype));
+  list.add("no scale or bias", {x}, "groups=2");
+  list.add("no bias, wide scale", {x, parameter}, "groups=2");
+  list.add("no scale, wide bias", {x, kOmitted, parameter}, "groups=2");
+}
+
+void group_norm_backward_cases(CaseList& list) {
+  for (const auto& [label, in, out, attrs] : list.forward_cases("group_norm"))
+    list.add(label, {in[0], in[1], in[2], out[1], out[2], list.random(out[0].shape)}, attrs);
+}
+
+void weight_norm_cases(CaseList& list) {
+  const CaseRow rows[] = {{"empty", {0, 3}, "", {0}},
+                          {"rows", {3, 5}, "", {3}},
+                          {"columns", {5, 3}, "axis=1", {3}},
+                          {"shaped scale", {3, 2, 4}, "", {3, 1, 1}},
+                          {"middle axis", {2, 3, 4}, "axis=1", {1, 3, 1}},
+                          {"negative axis", {2, 3, 4}, "axis=-1", {4}},
+                          {"tail", {2, 67}, "", {2}}};
+  for (const CaseRow& row : rows)
+    list.add(row.label, {list.random(row.x), list.random(row.y)}, row.attrs);
+  list.add("squares past float16's range",
+           {list.random_between(-900, 900, {2, 19}), list.random({2})});
+}
+
+void weight_norm_grad_cases(CaseList& list) {
+  for (const auto& [label, in, out, attrs] : list.forward_cases("weight_norm"))
+    list.add(label, {in[0], in[1], out[1], list.random(out[0].shape)}, attrs);
+}
+
 }  // namespace
 
 Family normalization_ops() {
   return {{"batch_norm", batch_norm, batch_norm_cases},
           {"batch_norm_grad", batch_norm_grad, batch_norm_grad_cases},
+          {"batch_norm_training", batch_norm_training, batch_norm_training_cases},
+          {"group_norm", group_norm, group_norm_cases},
+          {"group_norm_backward", group_norm_backward, group_norm_backward_cases},
           {"layer_norm", layer_norm, layer_norm_cases},
-          {"layer_norm_grad", layer_norm_grad, layer_norm_grad_cases}};
+          {"layer_norm_grad", layer_norm_grad, layer_norm_grad_cases},
+          {"weight_norm", weight_norm, weight_norm_cases},
+          {"weight_norm_grad", weight_norm_grad, weight_norm_grad_cases}};
 }
 
 }  // namespace check::ops

@@ -1,11 +1,9 @@
 """ATen's ops in terms of pdplug's. Importing a module registers its mappings."""
 
 from pdplug.torch._ops import (
-    convolution,
     fused,
     indexing,
     losses,
-    norms,
     pointwise,
     products,
     random,
@@ -14,11 +12,9 @@ from pdplug.torch._ops import (
 )
 
 __all__ = [
-    "convolution",
     "fused",
     "indexing",
     "losses",
-    "norms",
     "pointwise",
     "products",
     "random",
