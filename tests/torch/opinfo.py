@@ -19,13 +19,13 @@ from pathlib import Path
 os.environ["PDPLUG_FALLBACK"] = "allow"
 os.environ["PDPLUG_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
+import torch
 from opinfo_autocast import Autocast
 from opinfo_strides import Strides
 from opinfo_values import CudaDtypes, Ranges, Values
 from torch.testing._internal.common_methods_invocations import op_db
 
 import pdplug.torch
-from pdplug.torch._registry import KERNELS
 
 CHECKS = {
     "values": Values,
@@ -38,22 +38,9 @@ KNOWN = Path(__file__).with_name("opinfo_known.txt")
 
 
 def run_op(run):
-    reached = set()
-
-    def noting(name, function):
-        def call(*arguments):
-            result = function(*arguments)
-            reached.add(name)
-            return result
-
-        return call
-
-    for name, kernel in KERNELS.items():
-        kernel.function = noting(name, kernel.function)
     run.check_all()
-    if run.counts["passed"]:
-        reached.add(run.op.name.split(".")[-1])
-    return {"counts": run.counts, "failures": run.failures, "reached": sorted(reached)}
+    unused = torch.ops._pdplug.unused_mappings()
+    return {"counts": run.counts, "failures": run.failures, "unused": unused}
 
 
 def isolated(function, *arguments):
@@ -100,34 +87,26 @@ def ops_and_seeds(options):
             yield op, seed
 
 
-def unreached_mappings(reached):
-    from pdplug.torch._ops.pointwise import COMPARISONS, DIRECT  # it needs the bridge
-
-    direct = {name.partition(".")[0] for name in (*DIRECT, *COMPARISONS)}
-    # mode.values is registered only to be sent to the CPU.
-    return sorted((KERNELS.keys() | direct) - reached - {"mode.values"})
-
-
 def main():
     options = parse_options()
     warnings.simplefilter("ignore")
     device = pdplug.torch.device(options.device)
     lines = [line.partition("#")[0].strip() for line in KNOWN.read_text().splitlines()]
-    totals, reached, news = Counter(), set(), 0
+    totals, unused, news = Counter(), set(torch.ops._pdplug.unused_mappings()), 0
     gc.freeze()  # or each child would copy all of this heap
     for op, seed in ops_and_seeds(options):
         name = f"{op.name}.{op.variant_test_name}".rstrip(".")
         result = isolated(run_op, CHECKS[options.check](op, device, options.samples, seed))
-        result = result or {"counts": {"crashed": 1}, "failures": {"crash": ""}, "reached": []}
+        result = result or {"counts": {"crashed": 1}, "failures": {"crash": ""}, "unused": unused}
         totals.update({"ops": 1, **result["counts"]})
-        reached.update(result["reached"])
+        unused &= set(result["unused"])
         for what, problem in result["failures"].items():
             if what == "crash" or not {name, f"{name} {what}"} & set(lines):
                 news += 1
                 print(f"{name} {what}, seed {seed}: {problem}", flush=True)
     print(", ".join(f"{count} {what}" for what, count in totals.items()))
     if options.check == "values" and not options.ops:
-        print("Mappings that no sample reached:", unreached_mappings(reached))
+        print("Mappings that no sample reached:", sorted(unused))
     return 1 if news else 0
 
 

@@ -35,14 +35,30 @@ c10::Device device_among(c10::ArrayRef<Input> inputs, c10::ArrayRef<Output> outs
   decline();
 }
 
+// The handle that owns a device tensor's storage, if that describes the tensor too.
+PD_Tensor* matching_owner(const Tensor& tensor) {
+  PD_Tensor* owner = tensor.is_cpu() ? nullptr : owner_of(tensor.storage());
+  if (!owner || tensor.storage_offset() != 0) return nullptr;
+  const PD_TensorView& view = *PD_TensorGetView(owner, nullptr);
+  const bool matches = view.dtype == dtype_of(tensor.scalar_type()) &&
+                       tensor.sizes() == IntArrayRef(view.dims, view.rank) &&
+                       tensor.strides() == IntArrayRef(view.strides, view.rank);
+  return matches ? owner : nullptr;
+}
+
 // The handles of one call's tensors.
 class CallHandles {
  public:
   explicit CallHandles(c10::Device device) : device_(device) {}
 
   // Null for an absent tensor.
-  PD_Tensor* open(const Input& argument) {
-    if (!argument.is_list) return argument.tensors.empty() ? nullptr : open(argument.tensors[0]);
+  PD_Tensor* open(const Input& argument, bool is_input) {
+    if (!argument.is_list) {
+      if (argument.tensors.empty() || !argument.tensors[0].defined()) return nullptr;
+      // A kernel may change an output's handle, so that must be the call's own.
+      PD_Tensor* owner = is_input ? matching_owner(argument.tensors[0]) : nullptr;
+      return owner ? owner : open(argument.tensors[0]);
+    }
     std::vector<PD_Tensor*> items;
     items.reserve(argument.tensors.size());
     for (const Tensor& tensor : argument.tensors) items.push_back(open(tensor));
@@ -69,7 +85,7 @@ Results call_builtin(const PD_OpInfo& op, c10::ArrayRef<Input> inputs, c10::Arra
   const c10::Device device = device_among(inputs, outs);
   CallHandles handles(device);
   c10::SmallVector<PD_Tensor*, 16> tensors(op.input_count + op.output_count);
-  for (size_t i = 0; i < inputs.size(); ++i) tensors[i] = handles.open(inputs[i]);
+  for (size_t i = 0; i < inputs.size(); ++i) tensors[i] = handles.open(inputs[i], true);
 
   c10::SmallVector<PD_Attr, 12> given;
   for (size_t i = 0; i < attrs.size(); ++i) {
@@ -85,7 +101,7 @@ Results call_builtin(const PD_OpInfo& op, c10::ArrayRef<Input> inputs, c10::Arra
     const PD_KernelArgumentType kind = op.args[op.input_count + op.attr_count + i]->kind;
     const bool is_wanted = i < outs.size() ? outs[i].is_wanted : wants_all;
     if (!is_wanted && kind != PD_ARG_TYPE_TENSOR) continue;
-    if (i < outs.size()) outputs[i] = handles.open(outs[i]);
+    if (i < outs.size()) outputs[i] = handles.open(outs[i], false);
     if (outputs[i]) continue;
     made[i].reset(PD_NewTensor());
     outputs[i] = made[i].get();

@@ -7,9 +7,18 @@
 
 namespace bridge {
 
+namespace {
+
+// Whether this thread is in a mapping below autograd, where the dispatcher may be passed by.
+bool is_below_autograd() {
+  return c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::ADInplaceOrView);
+}
+
+}  // namespace
+
 Tensor converted(const Tensor& x, ScalarType type) {
   if (!x.defined() || x.scalar_type() == type) return x;
-  if (x.is_cpu() || !x.is_contiguous()) return x.to(type);
+  if (!is_below_autograd() || x.is_cpu() || !x.is_contiguous()) return x.to(type);
   Tensor result = new_tensor(x.device(), type, x.sizes());
   copy_tensor(result, x);
   return result;

@@ -30,7 +30,8 @@ class Mirrors {
                                [&](const Mirror& known) { return known.original.is_same(tensor); });
     if (mirror == mirrors_.end()) {
       const Tensor copy = empty_mirror(tensor);
-      copy_tensor(copy, tensor);
+      // The inputs come before out=, so this one is no input, and its values will not be read.
+      if (!argument.is_out()) copy_tensor(copy, tensor);
       mirror = mirrors_.insert(mirror, {tensor, copy, false});
     }
     mirror->written |= is_written(argument);

@@ -105,10 +105,19 @@ Handle handle_of(const Tensor& tensor, IntArrayRef sizes, IntArrayRef strides) {
   const c10::Storage& storage = tensor.storage();
   const PD_Tensor* owner = owner_of(storage);
   const auto [borrowed, start] = owner ? std::pair<Handle, int64_t>() : borrow(storage);
-  Handle view(checked(PD_NewTensorAsStrided, owner ? owner : borrowed.get(),
-                      static_cast<int64_t>(sizes.size()), sizes.data(), strides.data(),
-                      start + tensor.storage_offset() * tensor.element_size()));
-  checked(PD_TensorSetDataType, view.get(), carrier_of(tensor.scalar_type()));
+  const PD_Tensor* base = owner ? owner : borrowed.get();
+  const PD_DataType dtype = carrier_of(tensor.scalar_type());
+  const int64_t offset = start + tensor.storage_offset() * tensor.element_size();
+  const int64_t rank = std::ssize(sizes);
+  if (PD_TensorGetView(base, nullptr)->dtype == dtype)
+    return Handle(checked(PD_NewTensorAsStrided, base, rank, sizes.data(), strides.data(), offset));
+  // In the base's dtype these sizes might not fit, so the view starts empty.
+  constexpr int64_t kNone = 0;
+  Handle view(checked(PD_NewTensorAsStrided, base, 1, &kNone, nullptr, 0));
+  checked(PD_TensorSetDataType, view.get(), dtype);
+  checked(PD_TensorSetDims, view.get(), rank, sizes.data());
+  checked(PD_TensorSetStrides, view.get(), rank, strides.data());
+  checked(PD_TensorSetOffset, view.get(), offset);
   return view;
 }
 

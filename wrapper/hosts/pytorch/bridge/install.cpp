@@ -2,7 +2,7 @@
 // called, since an exception in a static constructor would end the process.
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 
-#include "mapping.hpp"
+#include "ops.hpp"
 
 namespace bridge {
 namespace {
@@ -83,7 +83,13 @@ void set_autocast(const c10::OperatorHandle&, Stack* stack) {
                     policy);
 }
 
-void define_ops(const c10::OperatorHandle&, Stack*) { define_new_ops(); }
+void define_ops(const c10::OperatorHandle&, Stack* stack) {
+  stack->emplace_back(define_loaded_ops());
+}
+
+void list_unused(const c10::OperatorHandle&, Stack* stack) {
+  stack->emplace_back(unused_mappings());
+}
 
 c10::DeviceIndex pop_index(Stack* stack) {
   return static_cast<c10::DeviceIndex>(
@@ -94,6 +100,7 @@ void show(const c10::OperatorHandle&, Stack* stack) {
   const c10::DeviceIndex first = pop_index(stack);
   show_devices(pop_index(stack), first);
   start_missing_autograd_threads();
+  serve_aten_ops();
 }
 
 void wait_for_autograd(const c10::OperatorHandle&, Stack*) { wait_for_autograd_threads(); }
@@ -129,7 +136,8 @@ TORCH_LIBRARY_FRAGMENT(_pdplug, library) {
               Function::makeFromBoxedFunction<map_to_python>());
   library.def("set_autocast(str[] ops, str policy) -> ()",
               Function::makeFromBoxedFunction<set_autocast>());
-  library.def("define_ops() -> ()", Function::makeFromBoxedFunction<define_ops>());
+  library.def("unused_mappings() -> str[]", Function::makeFromBoxedFunction<list_unused>());
+  library.def("define_ops() -> str[][]", Function::makeFromBoxedFunction<define_ops>());
   library.def("show_devices(int count, int first) -> ()", Function::makeFromBoxedFunction<show>());
   library.def("wait_for_autograd() -> ()", Function::makeFromBoxedFunction<wait_for_autograd>());
   library.def("forget_stream(int index, int handle) -> ()",

@@ -1,10 +1,10 @@
 // What all mapped ops share: the checks, the in-place and out= forms, and the way to the CPU.
-#include "mapping.hpp"
-
 #include <ATen/MemoryOverlap.h>
 #include <ATen/native/Resize.h>
 
 #include <map>
+
+#include "ops.hpp"
 
 namespace bridge {
 namespace {
@@ -28,14 +28,35 @@ bool run_composite(const c10::OperatorHandle& op, Stack* stack) {
   return false;
 }
 
-// False if the mapping declines.
-bool try_mapping(const std::function<void(Call&)>& mapping, Call& call) {
-  try {
-    mapping(call);
+// A plugin's op that serves an ATen op. These are never freed, as other threads may be reading.
+struct Server {
+  std::function<bool(Call&)> run;
+  const Server* next;
+};
+
+// What the forms of one ATen op share.
+struct Mapping {
+  std::function<void(Call&)> function;  // empty if the op has only servers
+  std::atomic<const Server*> servers{nullptr};
+  std::atomic<bool> has_run{false};
+
+  // False if the call is declined. The function is only for calls that are `ordinary`.
+  bool run(Call& call, bool ordinary) try {
+    for (const Server* server = servers; server; server = server->next) {
+      if (server->run(call)) return true;
+    }
+    if (!ordinary || !function) return false;
+    function(call);
+    has_run.store(true, std::memory_order_relaxed);
     return true;
   } catch (const Declined&) {
     return false;
   }
+};
+
+std::map<std::string, Mapping>& mappings() {
+  static auto* const by_name = new std::map<std::string, Mapping>();
+  return *by_name;
 }
 
 void replace_arguments(Stack* stack, size_t count, Call& call) {
@@ -45,9 +66,9 @@ void replace_arguments(Stack* stack, size_t count, Call& call) {
 
 class MappedKernel final : public c10::OperatorKernel {
  public:
-  MappedKernel(const c10::OperatorHandle& plain, const c10::OperatorHandle& op,
-               std::function<void(Call&)> mapping, MapOptions options)
-      : mapping_(std::move(mapping)),
+  MappedKernel(const c10::OperatorHandle& plain, const c10::OperatorHandle& op, Mapping& mapping,
+               MapOptions options)
+      : mapping_(mapping),
         options_(options),
         input_count_(plain.schema().arguments().size()),
         count_(op.schema().arguments().size()),
@@ -78,16 +99,16 @@ class MappedKernel final : public c10::OperatorKernel {
               in_place_,
               device_of_call(op.schema(), arguments),
               {}};
-    if (all_ordinary(arguments) && run(call)) return replace_arguments(stack, count_, call);
+    if (run(call, all_ordinary(arguments))) return replace_arguments(stack, count_, call);
     if (!options_.or_composite || !run_composite(op, stack)) run_on_cpu(op, stack);
   }
 
  private:
-  bool run(Call& call) const {
+  bool run(Call& call, bool ordinary) const {
     for (const IValue& out : call.outs) check_overlap(out.toTensor(), call.arguments);
     const c10::impl::ExcludeDispatchKeyGuard plain(
         c10::autograd_dispatch_keyset_with_ADInplaceOrView | c10::autocast_dispatch_keyset);
-    if (!try_mapping(mapping_, call)) return false;
+    if (!mapping_.run(call, ordinary)) return false;
     if (!call.outs.empty()) return deliver(call);
     if (call.results.empty()) {
       for (const size_t i : returned_positions_) call.results.push_back(call.arguments[i]);
@@ -156,6 +177,7 @@ class MappedKernel final : public c10::OperatorKernel {
 
   void arrange(Tensor& result, const Call& call) const {
     if (options_.layout == Layout::kAsReturned) return;
+    if (options_.layout == Layout::kRowMajor && result.is_contiguous()) return;
     Results operands;
     for (const IValue& value : options_.layout == Layout::kElementwise ? call.arguments : Values())
       for_each_tensor(value, [&](const Tensor& tensor) { operands.push_back(tensor); });
@@ -172,7 +194,7 @@ class MappedKernel final : public c10::OperatorKernel {
     }
   }
 
-  std::function<void(Call&)> mapping_;
+  Mapping& mapping_;
   MapOptions options_;
   size_t input_count_;
   size_t count_;
@@ -187,14 +209,13 @@ class MappedKernel final : public c10::OperatorKernel {
 // key has one too.
 class ComposedKernel final : public c10::OperatorKernel {
  public:
-  ComposedKernel(std::function<void(Call&)> mapping, DispatchKey key)
-      : mapping_(std::move(mapping)), key_(key) {}
+  ComposedKernel(Mapping& mapping, DispatchKey key) : mapping_(mapping), key_(key) {}
 
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
     const size_t count = op.schema().arguments().size();
     const Values arguments = torch::jit::last(stack, count);
     Call call{arguments, {}, false, device_of_call(op.schema(), arguments), {}};
-    if (try_mapping(mapping_, call)) return replace_arguments(stack, count, call);
+    if (mapping_.run(call, true)) return replace_arguments(stack, count, call);
     if (run_composite(op, stack)) return;
     if (key_ == kKey) return run_on_cpu(op, stack);
     if (op.hasKernelForDispatchKey(DispatchKey::Autograd))
@@ -203,7 +224,7 @@ class ComposedKernel final : public c10::OperatorKernel {
   }
 
  private:
-  std::function<void(Call&)> mapping_;
+  Mapping& mapping_;
   DispatchKey key_;
 };
 
@@ -269,21 +290,48 @@ void map_boxed(std::string_view names, const std::function<void(Call&)>& functio
                MapOptions options) {
   for_each_word(names, [&](std::string_view name) {
     const c10::OperatorHandle plain = find_aten(name);
+    Mapping& mapping = mappings()[c10::toString(plain.operator_name())];
+    mapping.function = function;
     if (options.above_autograd) {
       for (const DispatchKey key : {DispatchKey::AutogradPrivateUse1, kKey})
-        register_kernel(plain, key, ComposedKernel(function, key));
+        register_kernel(plain, key, ComposedKernel(mapping, key));
       return;
     }
-    register_kernel(plain, kKey, MappedKernel(plain, plain, function, options));
+    register_kernel(plain, kKey, MappedKernel(plain, plain, mapping, options));
     if (!options.with_out || plain.schema().is_mutable()) return;
     for (const c10::OperatorHandle& form : other_forms(plain))
-      register_kernel(form, kKey, MappedKernel(plain, form, function, options));
+      register_kernel(form, kKey, MappedKernel(plain, form, mapping, options));
   });
 }
 
 void map_erased(std::string_view names, void (*invoke)(AnyFunction, Call&), AnyFunction function,
                 MapOptions options) {
   map_boxed(names, [=](Call& call) { invoke(function, call); }, options);
+}
+
+bool add_server(const c10::OperatorHandle& op, std::function<bool(Call&)> server) {
+  const std::string name = c10::toString(op.operator_name());
+  if (!mappings().contains(name)) {
+    if (op.hasKernelForDispatchKey(kKey) ||
+        (op.schema().hasAnyAliasInfo() && !op.schema().is_mutable()))
+      return false;
+    // Autograd has no formula for an op that PyTorch makes of others on every device.
+    const bool is_made_of_others =
+        op.hasKernelForDispatchKey(DispatchKey::CompositeImplicitAutograd);
+    map_boxed(name.substr(name.find("::") + 2), {},
+              {.or_composite = true, .above_autograd = is_made_of_others});
+  }
+  std::atomic<const Server*>& servers = mappings()[name].servers;
+  servers = new Server{std::move(server), servers};
+  return true;
+}
+
+std::vector<std::string> unused_mappings() {
+  std::vector<std::string> names;
+  for (const auto& [name, mapping] : mappings()) {
+    if (!mapping.has_run) names.push_back(name);
+  }
+  return names;
 }
 
 Family::Family(void (*map_all)()) { families().push_back(map_all); }

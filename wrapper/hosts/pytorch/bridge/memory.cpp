@@ -1,11 +1,14 @@
 // Storage. Each one owns a pdplug tensor, so the runtime caches the memory and orders its uses
-// across streams.
+// across streams. The owner has the dtype and dims of the storage's first tensor, if it can, so
+// that most calls need no other handle.
 #include <ATen/Context.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/core/CachingHostAllocator.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/CachingDeviceAllocator.h>
+#include <c10/util/accumulate.h>
+#include <c10/util/strides.h>
 
 #include <cstring>
 #include <unordered_set>
@@ -14,6 +17,8 @@
 
 namespace bridge {
 namespace {
+
+constexpr size_t kUsualRank = 8;  // pdplug describes a tensor of more dims on the heap
 
 std::atomic<bool> has_memory[kMaxDevices];
 
@@ -50,13 +55,16 @@ Handle new_bytes(c10::Device device, size_t bytes) {
   return Handle(checked(PD_NewTensorOn, place_of(device), PD_DTYPE_UINT8, 1, &length, nullptr));
 }
 
-Tensor tensor_on(c10::DataPtr data, size_t bytes, ScalarType type) {
-  const bool on_cpu = data.device().is_cpu();
-  c10::Storage storage(c10::Storage::use_byte_size_t(), bytes, std::move(data),
+Tensor tensor_on(Handle owner, c10::Device device, size_t bytes, ScalarType type,
+                 IntArrayRef sizes) {
+  const bool on_cpu = device.is_cpu();
+  c10::Storage storage(c10::Storage::use_byte_size_t(), bytes, own(std::move(owner), device),
                        on_cpu ? c10::GetCPUAllocator() : device_allocator(), true);
-  return at::detail::make_tensor<c10::TensorImpl>(
+  Tensor tensor = at::detail::make_tensor<c10::TensorImpl>(
       std::move(storage), c10::DispatchKeySet(on_cpu ? c10::DispatchKey::CPU : kKey),
       c10::scalarTypeToTypeMeta(type));
+  tensor.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);
+  return tensor;
 }
 
 PD_MemoryStats stats_of(c10::DeviceIndex index) {
@@ -178,12 +186,17 @@ PD_Tensor* owner_of(const c10::Storage& storage) {
 Tensor new_tensor(c10::Device device, ScalarType type, IntArrayRef sizes) {
   at::detail::check_size_nonnegative(sizes);
   const size_t bytes = at::detail::computeStorageNbytesContiguous(sizes, c10::elementSize(type));
-  Tensor tensor = tensor_on(own(new_bytes(device, bytes), device), bytes, type);
-  tensor.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);
-  return tensor;
+  const PD_DataType dtype = dtype_of(type);
+  if (!dtype || bytes == 0 || sizes.size() > kUsualRank)
+    return tensor_on(new_bytes(device, bytes), device, bytes, type, sizes);
+  Handle owner(
+      checked(PD_NewTensorOn, place_of(device), dtype, std::ssize(sizes), sizes.data(), nullptr));
+  return tensor_on(std::move(owner), device, bytes, type, sizes);
 }
 
 Tensor new_tensor(c10::Device device, ScalarType type, IntArrayRef sizes, IntArrayRef strides) {
+  if (IntArrayRef(c10::contiguous_strides(sizes)) == strides && c10::multiply_integers(sizes) > 0)
+    return new_tensor(device, type, sizes);
   const c10::DeviceGuard guard(device);
   return at::detail::empty_strided_generic(sizes, strides, device_allocator(),
                                            c10::DispatchKeySet(kKey), type);
@@ -191,22 +204,20 @@ Tensor new_tensor(c10::Device device, ScalarType type, IntArrayRef sizes, IntArr
 
 Tensor adopt(Handle row_major, c10::Device device) {
   const PD_TensorView& view = *checked(PD_TensorGetView, row_major.get());
-  const at::DimVector sizes(view.dims, view.dims + view.rank);
   const ScalarType type = scalar_type_of(view.dtype);
-  const auto bytes = view.numel * static_cast<int64_t>(c10::elementSize(type));
-  checked(PD_TensorSetDataType, row_major.get(), PD_DTYPE_UINT8);
-  checked(PD_TensorSetDims, row_major.get(), 1, &bytes);
-  Tensor tensor = tensor_on(own(std::move(row_major), device), bytes, type);
-  tensor.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);
-  return tensor;
+  return tensor_on(std::move(row_major), device, view.numel * c10::elementSize(type), type,
+                   IntArrayRef(view.dims, view.rank));
 }
 
 // The storage object stays, so every view of it follows.
 void resize_storage(const c10::Storage& storage, size_t bytes) {
   TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
+  constexpr int64_t kNone = 0;
   Handle fresh = new_bytes(storage.device(), bytes);
   if (const auto kept = static_cast<int64_t>(std::min(bytes, storage.nbytes()))) {
-    const Handle from(checked(PD_NewTensorAsStrided, owner_of(storage), 1, &kept, nullptr, 0));
+    const Handle from(checked(PD_NewTensorAsStrided, owner_of(storage), 1, &kNone, nullptr, 0));
+    checked(PD_TensorSetDataType, from.get(), PD_DTYPE_UINT8);
+    checked(PD_TensorSetDims, from.get(), 1, &kept);
     const Handle to(checked(PD_NewTensorAsStrided, fresh.get(), 1, &kept, nullptr, 0));
     checked(PD_TensorCopy, to.get(), from.get(), PD_TO_NON_BLOCKING);
   }

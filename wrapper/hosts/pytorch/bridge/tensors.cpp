@@ -3,6 +3,9 @@
 #include <ATen/MemoryOverlap.h>
 #include <ATen/ScalarOps.h>
 #include <ATen/ops/_local_scalar_dense_native.h>
+#include <ATen/ops/_reshape_alias_native.h>
+#include <ATen/ops/as_strided_native.h>
+#include <ATen/ops/view_native.h>
 
 #include "bridge.hpp"
 
@@ -173,9 +176,12 @@ void fill_tensor(const Tensor& tensor, const at::Scalar& value) {
 void install_tensor_ops(torch::Library& aten) {
   aten.impl("empty.memory_format", TORCH_FN(empty));
   aten.impl("empty_strided", TORCH_FN(empty_strided));
-  for (const char* name :
-       {"as_strided", "view", "_reshape_alias", "unfold", "view_as_real", "view_as_complex",
-        "set_.source_Storage", "set_.source_Tensor", "is_set_to"}) {
+  // Models make these views by the thousand, so they are not boxed.
+  aten.impl("as_strided", TORCH_FN(at::native::as_strided_tensorimpl));
+  aten.impl("view", TORCH_FN(at::native::view));
+  aten.impl("_reshape_alias", TORCH_FN(at::native::_reshape_alias));
+  for (const char* name : {"unfold", "view_as_real", "view_as_complex", "set_.source_Storage",
+                           "set_.source_Tensor", "is_set_to"}) {
     aten.impl(name, boxed<describe>());
   }
   aten.impl("resize_", boxed<resize>());

@@ -39,12 +39,15 @@ ALSO_IN_FLOAT32 = [
     "ctc_loss.Tensor",
     "stft",
     "stft.center",
+    *(
+        f"fft_{kind}fft{dims}"
+        for kind in ("", "i", "r", "ir", "h", "ih")
+        for dims in ("", "2", "n")
+    ),
 ]
 
 
 def install() -> None:
-    from pdplug.torch._ops.spectral import TRANSFORMS  # it needs the bridge
-
     for policy, names in AS_ON_CUDA.items():
         torch.ops._pdplug.set_autocast(names.split(), policy)
-    torch.ops._pdplug.set_autocast(ALSO_IN_FLOAT32 + TRANSFORMS, "float32")
+    torch.ops._pdplug.set_autocast(ALSO_IN_FLOAT32, "float32")

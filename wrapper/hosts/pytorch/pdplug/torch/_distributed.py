@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
-from pdplug.torch._registry import lasting_library
+from pdplug.torch._library import lasting_library
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 # Each writes its first argument.

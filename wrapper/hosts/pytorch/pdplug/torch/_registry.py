@@ -7,29 +7,13 @@ A mapping gets each argument by position. Its tensors are bool, signed integers,
 from __future__ import annotations
 
 import re
-import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import torch
-
-
-def lasting_library(namespace: str, kind: str, key: str = "") -> torch.library.Library:
-    """PyTorch would remove its kernels at exit, while other exit handlers may still need them."""
-    library = torch.library.Library(namespace, kind, key)
-    for reference in weakref.getweakrefs(library):
-        if isinstance(reference.__callback__, weakref.finalize):
-            reference.__callback__.atexit = False
-    return library
-
-
-_private = lasting_library("_pdplug", "FRAGMENT")
-
-
-def define_private(schema: str, function: Callable[..., Any]) -> None:
-    """Makes a function one that the bridge can call, as an op of `_pdplug`."""
-    _private.impl(_private.define(schema), function, "CompositeExplicitAutograd")
+from pdplug.torch._library import _private
+from pdplug.torch._library import lasting_library as lasting_library
 
 
 class Declined(Exception):

@@ -16,7 +16,7 @@ from typing import Any
 import pdplug
 import torch
 from pdplug import _core
-from pdplug.torch import _build, _device_module, _displaced, _serialization
+from pdplug.torch import _build, _device_module, _displaced, _library, _own_ops, _serialization
 
 TESTED_VERSIONS = ("2.13",)
 
@@ -54,7 +54,8 @@ def device_names() -> list[str]:
 def catch_up(requested: bool = False) -> None:
     """Tells PyTorch of new plugins. `requested` says that the program has asked for a device."""
     with _lock:
-        torch.ops._pdplug.define_ops()
+        for description in torch.ops._pdplug.define_ops():
+            _own_ops.register(*description)
         names = device_names()
         if not names:
             return
@@ -96,9 +97,9 @@ def _take_slot(displaced: torch.device | None) -> None:
     torch.get_device_module.cache_clear()  # it remembers which module was the accelerator's
 
     # Importing these registers kernels, which need the bridge.
-    from pdplug.torch import _autocast, _distributed, _ops, _registry  # noqa: F401
+    from pdplug.torch import _autocast, _distributed, _ops  # noqa: F401
 
-    _registry.define_private("raise_interrupt() -> ()", lambda: _core.raise_interrupt())
+    _library.define_private("raise_interrupt() -> ()", lambda: _core.raise_interrupt())
     atexit.register(torch.ops._pdplug.wait_for_autograd)
     _autocast.install()
     _distributed.install()

@@ -1,0 +1,26 @@
+"""Registering Python functions with PyTorch's dispatcher."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+
+def lasting_library(namespace: str, kind: str, key: str = "") -> torch.library.Library:
+    """PyTorch would remove its kernels at exit, while other exit handlers may still need them."""
+    library = torch.library.Library(namespace, kind, key)
+    for reference in weakref.getweakrefs(library):
+        if isinstance(reference.__callback__, weakref.finalize):
+            reference.__callback__.atexit = False
+    return library
+
+
+_private = lasting_library("_pdplug", "FRAGMENT")
+
+
+def define_private(schema: str, function: Callable[..., Any]) -> None:
+    """Makes a function one that the bridge can call, as an op of `_pdplug`."""
+    _private.impl(_private.define(schema), function, "CompositeExplicitAutograd")
