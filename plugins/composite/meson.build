@@ -1,6 +1,7 @@
 composite_sources = files(
   'activation.cpp',
   'arithmetic.cpp',
+  'attention.cpp',
   'convolution.cpp',
   'division.cpp',
   'embedding_bag.cpp',
@@ -8,6 +9,7 @@ composite_sources = files(
   'index_by_embedding.cpp',
   'indexing.cpp',
   'indices.cpp',
+  'linear.cpp',
   'math.cpp',
   'movement.cpp',
   'normalization.cpp',
@@ -22,6 +24,7 @@ composite_sources = files(
   'sorting.cpp',
   'spatial_convolution.cpp',
   'taps.cpp',
+  'transformer.cpp',
   'trigonometry.cpp',
   'value.cpp',
   'widening.cpp',

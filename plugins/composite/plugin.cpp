@@ -8,12 +8,14 @@ void init(Plugin& plugin) {
   define_widening(plugin);  // first, so that a vendor's fused float32 kernel is preferred
   define_activation(plugin);
   define_arithmetic(plugin);
+  define_attention(plugin);
   define_convolution(plugin);
   define_division(plugin);
   define_embedding_bag(plugin);
   define_grid_sample(plugin);
   define_index_by_embedding(plugin);
   define_indexing(plugin);
+  define_linear(plugin);
   define_math(plugin);
   define_movement(plugin);
   define_normalization(plugin);
@@ -25,6 +27,7 @@ void init(Plugin& plugin) {
   define_softmax(plugin);
   define_sorting(plugin);
   define_spatial_convolution(plugin);
+  define_transformer(plugin);
   define_trigonometry(plugin);
 }
 

@@ -257,4 +257,9 @@ void for_each_task(int64_t count, double cost_each, const std::function<void(int
   for (int64_t index = 0; index < count; ++index) body(index, across);
 }
 
+void for_each_serial_task(int64_t count, double cost_each,
+                          const std::function<void(int64_t)>& body) {
+  run_tasks(count, threads_worth(static_cast<double>(count) * cost_each, thread_count()), body);
+}
+
 }  // namespace pd::plugins::host

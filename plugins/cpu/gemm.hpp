@@ -62,6 +62,10 @@ void gemm(const Product& product, const BlockWriter& write_b, int threads);
 // about this total cost. Threads go to the tasks or, if those are few, to their products.
 void for_each_task(int64_t count, double cost_each, const std::function<void(int64_t, int)>& body);
 
+// The same, for tasks that each use one thread.
+void for_each_serial_task(int64_t count, double cost_each,
+                          const std::function<void(int64_t)>& body);
+
 }  // namespace pd::plugins::host
 
 #endif

@@ -102,6 +102,18 @@ BAD_SLICES = {"x": [f(), f(0, 3)], "index": [f(4), i(4, 1), i(4) + 2, i(4) - 3],
 BAD_BAGS = {"x": [f(4), i(4) + 3], "weight": [i(3, 2)], "scales": [f(3)], "mode": ["min"]}
 PAD = {"x": f(2), "paddings": [1, 1], "mode": "reflect"}
 BAD_PAD = {"paddings": [[1], [2, 0], [-2, -1], [0, -(2**63)]], "mode": ["edge"]}
+ATTENTION = {"query": f(1, 4, 2, 3), "key": f(1, 2, 4, 3), "value": f(1, 2, 4, 2)}
+BAD_ATTENTION = {
+    "query": [f(4, 2, 3), i(1, 4, 2, 3), f(1, 4, 2, 0), f(1, 3, 2, 3)],
+    "key": [f(1, 3, 4, 3), f(1, 0, 4, 3), f(2, 2, 4, 3), f(1, 2, 4, 2), i(1, 2, 4, 3)],
+    "value": [f(1, 4, 4, 2), f(1, 2, 3, 2), i(1, 2, 4, 2)],
+    "mask": [b(4, 2), b(2, 2, 4), f(1, 1, 1, 2, 4), i(2, 4), f(2, 4, dtype="float64")],
+    "scale": [np.nan, np.inf],
+    "causal": ["true"],
+    "dropout": [-0.5, 1.0, np.nan],
+}
+ATTENDED = f(1, 4, 2, 2)
+BAD_RMS = {"scale": [f(2), i(3)], "normalized_shape": [[2], [1, 2, 3]], "epsilon": [-1.0]}
 COMPLEX = f(2, dtype="complex64")
 
 # For each op, sound arguments, and the bad values to try in place of each. An elementwise function
@@ -209,6 +221,39 @@ CASES = {
         {"x": f(2, 3), "y": f(3, 4), "out_grad": f(2, 4)},
         {"y": [f(2, 4)], "out_grad": [f(4, 2), i(2, 4)]},
     ),
+    "linear": (
+        {"x": i(2, 3), "weight": i(3, 4), "bias": i(4)},
+        {"x": [f(), b(2, 3)], "weight": [i(4, 3), f(3, 4)], "bias": [i(3), i(1, 2, 4), f(4)]}
+        | {"alpha": [0.5], "beta": [0.5], "dtype": ["float32"]},
+    ),
+    "quantized_linear": (
+        {"x": f(2, 4), "weight": f(3, 2, dtype="uint8"), "scales": f(3, 2), "group_size": 2},
+        {"x": [f(), f(2, 3), i(2, 4)], "scales": [f(3), f(3, 1), i(3, 2)], "bias": [f(2)]}
+        | {"weight": [f(3, 2), f(3, 2, dtype="int8"), f(3, 4, dtype="uint8")]}
+        | {"offsets": [f(2, 3)], "group_size": [-2, 1, 6]},
+    ),
+    "attention": ({**ATTENTION, "mask": b(2, 4)}, BAD_ATTENTION),
+    "attention_grad": (
+        {
+            **ATTENTION,
+            "mask": f(4),
+            "logsumexp": f(1, 4, 2),
+            "out_": ATTENDED,
+            "out_grad": ATTENDED,
+        },
+        {"out_": [IMAGE], "logsumexp": [ATTENDED], "out_grad": [IMAGE], **BAD_ATTENTION},
+    ),
+    "rms_norm": ({"x": f(2, 3)}, {"x": [f(), f(2, 0), i(2, 3)], **BAD_RMS}),
+    "rms_norm_grad": (
+        {"x": f(2, 3), "scale": f(3), "invvar": f(2), "out_grad": f(2, 3)},
+        {"invvar": [f(3), i(2)], "out_grad": [f(3, 2)], **BAD_RMS},
+    ),
+    "rotary_embedding": (
+        {"x": f(3, 4), "cos": f(3, 2), "sin": f(3, 2)},
+        {"x": [f(), i(3, 4), f(3, 3)], "cos": [f(), f(2, 2), f(1, 3, 2)], "sin": [f(2), i(3, 2)]},
+    ),
+    "swiglu": ({"x": f(3, 4)}, {"x": [f(), f(4, 3), i(3, 4)], "y": [f(4), i(3, 4)]}),
+    "swiglu_grad": ({"x": f(3, 4), "out_grad": f(3, 2)}, {"y": [f(4)], "out_grad": [f(3, 4)]}),
     **dict.fromkeys(["softmax", "log_softmax"], ({"x": f(2)}, {"x": [i(2)], "axis": [1]})),
     **dict.fromkeys(
         ["softmax_grad", "log_softmax_grad"],

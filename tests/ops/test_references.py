@@ -28,9 +28,13 @@ ROUNDED_INPUTS = {
     "layer_norm_grad": ["mean"],
     "log_softmax_grad": ["out"],
     "nll_loss_grad": ["total_weight"],
+    "rms_norm_grad": ["invvar"],
     "softmax_grad": ["out"],
     "weight_norm_grad": ["norm"],
 }
+
+# A kernel may round the factors of these ops' products to 16 bits, as matrix hardware needs.
+ROUNDED_FACTORS = {"attention", "attention_grad", "quantized_linear"}
 
 
 def oracle(case, real=np.float64):
@@ -43,7 +47,8 @@ def oracle(case, real=np.float64):
         return torch.tensor(x) if case.op in TORCH_ORACLES else x
 
     inputs = {name: argument(x) for name, x in case.inputs.items()}
-    arguments = SimpleNamespace(key=case.dtype, real=real, **inputs, **case.attrs)
+    # An input named `key`, as attention has, takes the place of the kernel's dtype.
+    arguments = SimpleNamespace(**{"key": case.dtype, "real": real} | inputs | case.attrs)
     results = ORACLES[case.op](arguments)
     results = results if isinstance(results, tuple) else (results,)
     results = [x.detach().numpy() if torch.is_tensor(x) else x for x in results]
@@ -113,6 +118,8 @@ def test_tolerance_is_tight(build, op):
     """Most elements of a 16-bit result may not be even one step off, so truncating fails; and most
     of a float32 one may not be off by as much as TF32 or float16 would make them."""
     limits = {"float16": 2**-11, "bfloat16": 2**-8, "float32": 2**-13, "float64": 2**-42}
+    if op in ROUNDED_FACTORS:
+        limits = {"float16": 2**-5, "bfloat16": 2**-2, "float32": 2**-11, "float64": 2**-40}
     for dtype, limit in limits.items():
         shares = []
         for case in cases_of(build, op)["case"]:

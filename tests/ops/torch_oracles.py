@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import torch
 import torch.nn.functional as F
+import transformer_oracles as fused
 from numpy_oracles import matmul
 
 
@@ -330,6 +331,12 @@ def adam(a):
     return narrow, a.moment1, a.moment2, greatest, *pows, param if a.multi_precision else None
 
 
+def attention_grad(a):
+    is_bool = a.mask is not None and a.mask.dtype == torch.bool
+    inputs = changed(a, float_mask=None if is_bool else a.mask)
+    return gradients(fused.attention, "query", "key", "value", "float_mask")(inputs)
+
+
 ACTIVATIONS = {
     "glu": lambda a: F.glu(a.x, a.axis),
     "hardswish": lambda a: F.hardswish(a.x),
@@ -360,7 +367,20 @@ ELEMENTWISE_ORACLES = {
     "xlogy": lambda a: (torch.special.xlog1py if a.plus_one else torch.xlogy)(a.x, a.y),
 }
 
+TRANSFORMER_ORACLES = {
+    "attention": fused.attention,
+    "attention_grad": attention_grad,
+    "linear": fused.linear,
+    "quantized_linear": fused.quantized_linear,
+    "rms_norm": fused.rms_norm,
+    "rms_norm_grad": gradients(fused.rms_norm, "x", "scale"),
+    "rotary_embedding": fused.rotary_embedding,
+    "swiglu": fused.swiglu,
+    "swiglu_grad": gradients(fused.swiglu, "x", "y"),
+}
+
 TORCH_ORACLES = {
+    **TRANSFORMER_ORACLES,
     **ELEMENTWISE_ORACLES,
     "adam": adam,
     "add_grad": add_grad,

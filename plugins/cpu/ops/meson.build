@@ -10,11 +10,14 @@ host_ops_sources = files(
   'ops.cpp',
   'reduce.cpp',
   'reductions.cpp',
+  'rms_norm.cpp',
+  'rotary.cpp',
   'rows.cpp',
   'scans.cpp',
   'scatter.cpp',
   'softmax.cpp',
   'sorting.cpp',
+  'swiglu.cpp',
 )
 
 # Nothing reads errno or the exception flags, and keeping them right stops the vectoriser.
@@ -24,7 +27,9 @@ host_ops_args = host_engine_args + ['-fno-math-errno', '-fno-trapping-math']
 host_float_rows = static_library(
   'pdplug_host_float_rows',
   'float_rows.cpp',
+  'transformer_loops.cpp',
   '../gemm_loops.cpp',
+  '../thin_loops.cpp',
   cpp_args: host_ops_args,
   dependencies: [host_engine_dep, hwy_dep],
   gnu_symbol_visibility: 'inlineshidden',
@@ -33,13 +38,19 @@ host_float_rows = static_library(
 
 host_network_ops = static_library(
   'pdplug_host_network_ops',
+  'attention.cpp',
+  'attention_rows.cpp',
+  'attention_tiles.cpp',
   'batch_norm.cpp',
   'conv.cpp',
+  'linear.cpp',
   'loss.cpp',
   'matmul.cpp',
   'optimizers.cpp',
   'pool.cpp',
+  'stacks.cpp',
   '../gemm.cpp',
+  '../mixed_gemm.cpp',
   cpp_args: host_ops_args,
   dependencies: host_engine_dep,
   gnu_symbol_visibility: 'inlineshidden',

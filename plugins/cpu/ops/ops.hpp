@@ -37,6 +37,8 @@ void register_softmax(Plugin& plugin);
 void register_attention(Plugin& plugin);
 void register_linear(Plugin& plugin);
 void register_rms_norm(Plugin& plugin);
+void register_rotary(Plugin& plugin);
+void register_swiglu(Plugin& plugin);
 void register_group_norm(Plugin& plugin);
 void register_scatter(Plugin& plugin);
 void register_sorting(Plugin& plugin);

@@ -48,7 +48,10 @@ Input Input::require_elements(int64_t count) const {
 
 double Attribute::number() const {
   const PD_Scalar& value = scalar();
-  if (attr_.kind == PD_ARG_TYPE_FLOAT32 || value.dtype == PD_DTYPE_FLOAT64) return value.f;
+  if (attr_.kind == PD_ARG_TYPE_FLOAT32 || attr_.kind == PD_ARG_TYPE_FLOAT64 ||
+      value.dtype == PD_DTYPE_FLOAT64) {
+    return value.f;
+  }
   return value.dtype == PD_DTYPE_UINT64 ? static_cast<double>(value.u)
                                         : static_cast<double>(value.i);
 }

@@ -14,6 +14,12 @@ inline bool may_be_equal(Dims a, Dims b) {
   return std::equal(a.begin(), a.end(), b.begin(), b.end(),
                     [](int64_t x, int64_t y) { return may_be_equal(x, y); });
 }
+// Whether broadcasting can turn `from` into `to`.
+inline bool broadcasts_to(Dims from, Dims to) {
+  return from.size() <= to.size() &&
+         std::equal(from.begin(), from.end(), to.end() - from.size(),
+                    [](int64_t x, int64_t y) { return x == 1 || may_be_equal(x, y); });
+}
 inline Dims dims_from(Dims dims, size_t first) {
   return {dims.data() + first, dims.size() - first};
 }

@@ -31,8 +31,8 @@ const std::deque<Schema>& builtin_schemas() {
     for (const OpRows family :
          {movement_ops(), creation_ops(), elementwise_ops(), math_ops(), activation_ops(),
           indexing_ops(), scatter_ops(), sorting_ops(), padding_ops(), reduction_ops(),
-          matmul_ops(), normalisation_ops(), window_ops(), spatial_ops(), resize_ops(), loss_ops(),
-          optimizer_ops()}) {
+          matmul_ops(), attention_ops(), transformer_ops(), normalisation_ops(), window_ops(),
+          spatial_ops(), resize_ops(), loss_ops(), optimizer_ops()}) {
       for (const OpRow& row : family) {
         list->emplace_back(Signature::parse(row.signature), row.inference.function, row.flags,
                            builtin_info(row));

@@ -1,4 +1,4 @@
-// The matrix product.
+// Matrix products: plain, with a bias, and with quantized weights.
 #include "ops/builtin/row.hpp"
 
 namespace pdplug {
@@ -17,7 +17,7 @@ DimArray product_dims(const OpArguments& op) {
   const bool transpose_y = op.attr(1).flag();
   if (!may_be_equal(dim(x, !transpose_x), dim(y, transpose_y))) {
     fail(PD_ERROR_INVALID_ARGUMENT, "the inner dims of 'x', ", x.dims(),
-         transpose_x ? " transposed" : "", ", and of 'y', ", y.dims(),
+         transpose_x ? " transposed" : "", ", and of ", y.name(), ", ", y.dims(),
          transpose_y ? " transposed" : "", ", differ");
   }
   DimArray dims = broadcast_dims(x, x.dims(), y, 2);
@@ -38,6 +38,56 @@ void describe_matmul_grad(const OpArguments& op) {
   op.describe_like(1, op.input(1));
 }
 
+void describe_linear(const OpArguments& op) {
+  const Input x = op.input(0).require_dtype(op.dtypes());
+  const DimArray dims = product_dims(op);
+  if (const Input bias = op.input(2)) {
+    if (bias.dtype() != widened(x.dtype())) bias.require_dtype_of(x);
+    if (!broadcasts_to(bias.dims(), dims))
+      bias.refuse_shape(", which does not broadcast to that of the product, ", Dims(dims));
+  }
+  if (kIndices.has(x.dtype())) {
+    for (const size_t i : {2, 3}) op.attr(i).integer();
+  }
+  const PD_DataType dtype = op.attr(4).dtype(x.dtype());
+  if (dtype != x.dtype() && dtype != widened(x.dtype()))
+    op.attr(4).refuse("is ", dtype, ", but 'x' is ", x.dtype());
+  op.describe(0, dtype, dims);
+}
+
+constexpr DtypeSet kQuantizedWeights{kDtypeBits<PD_DTYPE_INT8, PD_DTYPE_UINT8>,
+                                     "int8, or uint8 with two weights in each byte"};
+
+// Returns how many groups each row of weights has.
+int64_t weight_groups(const OpArguments& op, int64_t depth) {
+  const Input weight = op.input(1);
+  const int64_t per_byte = weight.dtype() == PD_DTYPE_UINT8 ? 2 : 1;
+  if (depth != -1 && (depth % per_byte != 0 || !may_be_equal(weight.dim(1), depth / per_byte))) {
+    weight.refuse_shape(", with ", per_byte == 1 ? "one weight" : "two weights",
+                        " in each byte, but 'x' has rows of ", depth);
+  }
+  op.attr(0).check_at_least(0);
+  const int64_t size = op.attr(0).integer();
+  if (size == 0) return 1;
+  if (size % per_byte != 0) op.attr(0).refuse("is ", size, "; for 4-bit weights it must be even");
+  if (depth == -1) return -1;
+  if (depth % size != 0)
+    op.attr(0).refuse("is ", size, ", which does not divide the ", depth, " in a row of 'weight'");
+  return depth / size;
+}
+
+void describe_quantized_linear(const OpArguments& op) {
+  const Input x = op.input(0).require_dtype(op.dtypes()).require_rank(1, PD_MAX_RANK);
+  const Input weight = op.input(1).require_dtype(kQuantizedWeights).require_rank(2);
+  const int64_t groups[] = {weight.dim(0), weight_groups(op, x.dim(x.rank() - 1))};
+  for (const size_t i : {2, 3, 4}) {
+    const Input parameter = op.input(i);
+    if (parameter && parameter.dtype() != widened(x.dtype())) parameter.require_dtype_of(x);
+    parameter.require_shape({groups, i == 4 ? 1U : 2U});
+  }
+  op.describe(0, x.dtype(), concat_dims({x.dims().data(), x.rank() - 1}, {groups, 1}));
+}
+
 // Each term of the timed product is a multiplication and an addition.
 constexpr double kTimedMatmulFlops = 2.0 * 512 * 512 * 512;
 
@@ -50,6 +100,33 @@ constexpr OpRow kMatmulOps[] = {
      infer<kFloatsAndIndices, describe_matmul>,
      Samples{"x=[2,3,4] y=[5,4] transpose_y=true; x=[4] y=[4,9]", "x=[512,512] y=[512,512]",
              kTimedMatmulFlops}},
+    {kSince1_1, kTransformers, kFused,
+     "linear(Tensor x, Tensor weight, Tensor? bias, bool transpose_x = false, "
+     "bool transpose_weight = false, Scalar alpha = 1, Scalar beta = 1, "
+     "DataType dtype = undefined) -> (Tensor out)",
+     "`alpha * matmul(x, weight) + beta * bias`, rounded once. `bias` broadcasts to the product "
+     "and "
+     "may be wide. It is not read if `beta` is 0. The result has the dtype of `x`, unless `dtype` "
+     "asks for the wide one.",
+     infer<kFloatsAndIndices, describe_linear>,
+     Samples{"x=[2,3,4] weight=[5,4] bias=[5] transpose_weight=true; "
+             "x=[3,4] weight=[4,5] bias=wide[3,1] alpha=2 beta=3",
+             "x=[512,512] weight=[512,512] bias=[512] transpose_weight=true", kTimedMatmulFlops}},
+    {kSince1_1, kTransformers, kFused,
+     "quantized_linear(Tensor x, Tensor weight, Tensor scales, Tensor? offsets, Tensor? bias, "
+     "int64 group_size = 0) -> (Tensor out)",
+     "`x @ (q * scales + offsets).T + bias`, where `weight` holds the integers q, with a row for "
+     "each "
+     "output. It is int8, or else uint8 with two in each byte: q + 8 in four bits, the low ones "
+     "first. Each run of `group_size` weights in a row, by default the whole row, has one scale "
+     "and "
+     "offset, so those are [outputs, groups]. They and `bias` may be wide. A kernel may round the "
+     "scaled weights to the op's dtype.",
+     infer<kFloats, describe_quantized_linear>,
+     Samples{"x=[3,4] weight=int8[5,4] scales=[5,1]; "
+             "x=[2,3,8] weight=uint8[5,4] scales=[5,2] offsets=[5,2] bias=[5] group_size=4",
+             "x=[1,4096] weight=uint8[4096,2048] scales=[4096,32] offsets=[4096,32] "
+             "group_size=128"}},
     {kSince1_0, kPaddleTraining, kComposite,
      "matmul_grad(Tensor x, Tensor y, Tensor out_grad, bool transpose_x = false, "
      "bool transpose_y = false) -> (Tensor? x_grad, Tensor? y_grad)",

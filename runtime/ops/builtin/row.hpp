@@ -79,7 +79,7 @@ OpRows scatter_ops();
 OpRows sorting_ops();
 OpRows padding_ops();
 OpRows attention_ops();
-OpRows linear_ops();
+OpRows transformer_ops();
 OpRows resize_ops();
 
 }  // namespace pdplug

@@ -9,6 +9,7 @@ check_ops = static_library(
   'shapes.cpp',
   'timed.cpp',
   'reference/activation.cpp',
+  'reference/attention.cpp',
   'reference/binary.cpp',
   'reference/convolution.cpp',
   'reference/elementwise.cpp',
@@ -30,6 +31,7 @@ check_ops = static_library(
   'reference/sorting.cpp',
   'reference/spatial_convolution.cpp',
   'reference/spatial_pooling.cpp',
+  'reference/transformer.cpp',
   'reference/unary.cpp',
   # The C headers alone, so that no reference can use the conversions that kernels use.
   include_directories: [capi_include, include_directories('..', '../..')],

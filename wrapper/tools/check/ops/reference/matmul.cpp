@@ -25,10 +25,11 @@ Matrices matrices(const Shape& shape, bool transpose, bool is_left) {
           transpose};
 }
 
-Products matmul_products(const Call& call) {
-  const Shape x_shape = call.input("x").shape, y_shape = call.input("y").shape;
+// `y_name` is the op's name for its second operand.
+Products matmul_products(const Call& call, const std::string& y_name = "y") {
+  const Shape x_shape = call.input("x").shape, y_shape = call.input(y_name).shape;
   const Matrices x = matrices(x_shape, call.flag("transpose_x"), true);
-  const Matrices y = matrices(y_shape, call.flag("transpose_y"), false);
+  const Matrices y = matrices(y_shape, call.flag("transpose_" + y_name), false);
   const Shape batch = broadcast(x.batch, y.batch);
   const Indices in_x = broadcast_sources(x.batch, batch), in_y = broadcast_sources(y.batch, batch);
   Products products{batch, {}};
@@ -52,6 +53,60 @@ Results matmul(const Call& call) {
 
 Results matmul_grad(const Call& call) {
   return matmul_products(call).gradients(call.input("x"), call.input("y"), call.input("out_grad"));
+}
+
+Results linear(const Call& call) {
+  const Input x = call.input("x");
+  const Products products = matmul_products(call, "weight");
+  const Real alpha = call.real("alpha"), beta = call.real("beta");
+  const bool adds_bias = call.has("bias") && beta != 0;
+  const Indices in_bias =
+      adds_bias ? broadcast_sources(call.input("bias").shape, products.shape) : Indices{};
+  Approxes out = products.sums(x, call.input("weight"));
+  for (size_t i = 0; i < out.size(); ++i) {
+    Sum sum(x.dtype);
+    sum.add_product(out[i], alpha);
+    if (adds_bias) sum.add_product(call.input("bias")[in_bias[i]], beta);
+    out[i] = sum.total();
+  }
+  const PD_DataType dtype = call.dtype("dtype");
+  return {within_error(dtype == PD_DTYPE_UNDEFINED ? x.dtype : dtype, products.shape, out)};
+}
+
+// Returns the weights as [outputs, depth]. A kernel may subtract the 8 from a 4-bit weight before
+// or after it applies the scale.
+Approxes dequantized_weights(const Call& call, int64_t depth) {
+  const Input weight = call.input("weight"), scales = call.input("scales");
+  const int64_t group_size = call.integer("group_size") > 0 ? call.integer("group_size") : depth;
+  Approxes weights(weight.shape[0] * depth);
+  for (int64_t i = 0; i < static_cast<int64_t>(weights.size()); ++i) {
+    const Approx scale = scales[i / group_size];
+    Approx scaled;
+    if (weight.dtype == PD_DTYPE_INT8) {
+      scaled = weight[i] * scale;
+    } else {
+      const int64_t byte = weight.integer(i / 2);
+      scaled = (i % 2 == 0 ? byte % 16 : byte / 16) * scale - 8 * scale;
+    }
+    if (call.has("offsets"))
+      scaled = rounded_factor(scaled, call.key) + call.input("offsets")[i / group_size];
+    weights[i] = rounded_factor(scaled, call.key);
+  }
+  return weights;
+}
+
+Results quantized_linear(const Call& call) {
+  const Input x = call.input("x");
+  const int64_t depth = x.shape.back(), outputs = call.input("weight").shape[0];
+  const Approxes weights = dequantized_weights(call, depth);
+  const Shape shape = with_dim(x.shape, -1, outputs);
+  std::vector<Sum> out(count(shape));
+  for (int64_t i = 0; i < count(shape); ++i) {
+    const int64_t row = i / outputs, output = i % outputs;
+    for (int64_t k = 0; k < depth; ++k) out[i] += x[row * depth + k] * weights[output * depth + k];
+    if (call.has("bias")) out[i] += call.input("bias")[output];
+  }
+  return {within_error(x.dtype, shape, totals(out))};
 }
 
 // Cases.
@@ -89,10 +144,79 @@ void matmul_cases(CaseList& list) {
 
 void matmul_grad_cases(CaseList& list) { list.add_gradients_of("matmul"); }
 
+void linear_cases(CaseList& list) {
+  const auto add = [&](const char* label, const Shape& x, const Shape& weight, const Shape& bias,
+                       const std::string& attrs = "") {
+    list.add(label, {list.random(x), list.random(weight), list.random(bias)}, attrs);
+  };
+  const std::string by_rows = "transpose_weight=true";
+  add("no rows", {0, 3}, {3, 2}, {2});
+  add("nothing to add", {2, 0}, {0, 3}, {3}, "beta=2");
+  add("two vectors", {5}, {5}, {});
+  add("matrix and vector", {3, 5}, {5}, {3}, "alpha=2");
+  add("one row", {1, 83}, {19, 83}, {19}, by_rows);
+  add("one row, weights by columns", {19}, {19, 83}, {83});
+  add("a few rows", {1, 5, 37}, {11, 37}, {11}, by_rows);
+  add("many rows", {19, 21}, {35, 21}, {35}, by_rows);
+  add("a bias for each row", {7, 3}, {7, 5}, {3, 1}, "transpose_x=true alpha=-3 beta=2");
+  add("a bias for each element", {2, 3, 4}, {2, 4, 5}, {2, 3, 5}, "beta=-1");
+  list.add("no bias", {list.random({3, 4}), list.random({4, 5})}, "alpha=3");
+  list.add("no bias or scale", {list.random({3, 4}), list.random({5, 4})}, by_rows);
+  if (is_integer(list.dtype)) return;
+  add("fractions", {3, 4}, {4, 5}, {5}, "alpha=0.1 beta=-0.7");
+  add("wide result", {3, 4}, {4, 5}, {5},
+      std::string("dtype=") + PD_DataTypeGetName(wide(list.dtype)));
+  list.add("wide bias",
+           {list.random({3, 4}), list.random({4, 5}), list.random({5}, wide(list.dtype))});
+  list.add("a bias that cancels",
+           {list.filled({2048, 1}, {1, 2}), list.filled({1}, {2, 1}), list.filled({-2048}, {1})});
+  list.add("a scale that prevents overflow", {list.filled({40}, {1, 64}), list.filled({40}, {64})},
+           "alpha=0.125");
+  list.add("an unread bias", {list.random({2, 3}), list.random({3, 2}), list.filled({kNaN}, {2})},
+           "beta=0");
+}
+
+void quantized_linear_cases(CaseList& list) {
+  struct Row {
+    const char* label;
+    Shape x;
+    int64_t outputs, group_size;
+    bool has_offsets_and_bias;
+  };
+  const Row rows[] = {{"no rows", {0, 4}, 3, 0, false},
+                      {"nothing to add", {2, 0}, 3, 0, true},
+                      {"a vector", {6}, 3, 2, true},
+                      {"one row", {1, 70}, 19, 0, false},
+                      {"one row, in groups", {1, 96}, 11, 32, true},
+                      {"a few rows, in groups", {1, 5, 64}, 5, 32, false},
+                      {"many rows, in groups", {19, 30}, 7, 10, true}};
+  for (const Row& row : rows) {
+    const int64_t depth = row.x.back();
+    const Shape groups{row.outputs, row.group_size > 0 ? depth / row.group_size : 1};
+    for (const bool is_packed : {false, true}) {
+      const PD_DataType type = is_packed ? list.dtype : wide(list.dtype);
+      std::vector<Array> inputs{
+          list.random(row.x),
+          is_packed ? list.random_integers(0, 255, {row.outputs, depth / 2}, PD_DTYPE_UINT8)
+                    : list.random_integers(-128, 127, {row.outputs, depth}, PD_DTYPE_INT8),
+          list.random_between(-0.1, 0.1, groups, type)};
+      if (row.has_offsets_and_bias) {
+        inputs.push_back(list.random_between(-1, 1, groups, type));
+        inputs.push_back(list.random({row.outputs}, type));
+      }
+      list.add(row.label + std::string(is_packed ? ", 4 bits" : ", 8 bits"), inputs,
+               "group_size=" + std::to_string(row.group_size));
+    }
+  }
+}
+
 }  // namespace
 
 Family matmul_ops() {
-  return {{"matmul", matmul, matmul_cases}, {"matmul_grad", matmul_grad, matmul_grad_cases}};
+  return {{"matmul", matmul, matmul_cases},
+          {"matmul_grad", matmul_grad, matmul_grad_cases},
+          {"linear", linear, linear_cases},
+          {"quantized_linear", quantized_linear, quantized_linear_cases}};
 }
 
 }  // namespace check::ops

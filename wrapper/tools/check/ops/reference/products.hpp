@@ -2,9 +2,19 @@
 // of those products gives the result and both gradients.
 #pragma once
 
+#include <cmath>
+
 #include "ops/call.hpp"
 
 namespace check::ops {
+
+// Returns `a` with the error of being rounded to `dtype`, if that is a 16-bit float. Matrix
+// hardware takes its factors in 16 bits, so fused kernels round a factor that they have computed.
+inline Approx rounded_factor(Approx a, PD_DataType dtype) {
+  if (wide(dtype) == dtype || (a.value == 0 && a.error == 0)) return a;
+  const Real step = epsilon(dtype) * (std::fabs(a.value) + least_normal(dtype));
+  return {a.value, a.error + step / epsilon(wide(dtype))};
+}
 
 struct Products {
   // Element `x` of one input, times element `y` of the other, is added to element `out`.
@@ -14,10 +24,14 @@ struct Products {
   Shape shape;
   std::vector<Term> terms;
 
-  Results result(const Input& x, const Input& y) const {
+  Approxes sums(const Input& x, const Input& y) const {
     std::vector<Sum> out(count(shape), Sum(x.dtype));
     for (const Term& term : terms) out[term.out].add_product(x[term.x], y[term.y]);
-    return {within_error(x.dtype, shape, totals(out))};
+    return totals(out);
+  }
+
+  Results result(const Input& x, const Input& y) const {
+    return {within_error(x.dtype, shape, sums(x, y))};
   }
 
   Results gradients(const Input& x, const Input& y, const Input& out_grad) const {
