@@ -43,6 +43,7 @@ void define_scatter(Plugin& plugin);
 void define_softmax(Plugin& plugin);
 void define_sorting(Plugin& plugin);
 void define_spatial_convolution(Plugin& plugin);
+void define_statistics(Plugin& plugin);
 void define_transformer(Plugin& plugin);
 void define_trigonometry(Plugin& plugin);
 void define_widening(Plugin& plugin);

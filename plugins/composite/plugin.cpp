@@ -16,17 +16,21 @@ void init(Plugin& plugin) {
   define_index_by_embedding(plugin);
   define_indexing(plugin);
   define_linear(plugin);
+  define_loss(plugin);
   define_math(plugin);
   define_movement(plugin);
   define_normalization(plugin);
+  define_optimizer(plugin);
   define_padding(plugin);
   define_pooling(plugin);
+  define_random(plugin);
   define_reduction(plugin);
   define_resize(plugin);
   define_scatter(plugin);
   define_softmax(plugin);
   define_sorting(plugin);
   define_spatial_convolution(plugin);
+  define_statistics(plugin);
   define_transformer(plugin);
   define_trigonometry(plugin);
 }

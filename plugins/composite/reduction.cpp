@@ -52,6 +52,15 @@ void argmax(Context context, TensorRef x, Scalar axis, bool, bool flatten, DataT
   store(result, -max(where(is_greatest, -arange(x.place(), length), -length), {-1}));
 }
 
+void argmin(Context context, TensorRef x, Scalar axis, bool keepdims, bool flatten, DataType dtype,
+            TensorMut out) {
+  store(allocated(context, out), "argmax", {order_reversed(x)},
+        {{"axis", axis.to<int64_t>()},
+         {"keepdims", keepdims},
+         {"flatten", flatten},
+         {"dtype", dtype}});
+}
+
 }  // namespace
 
 void define_reduction(Plugin& plugin) {
@@ -63,6 +72,7 @@ void define_reduction(Plugin& plugin) {
   define<argmax>(plugin, "argmax",
                  "max:key equal:key not_equal:key bitwise_or:bool arange:int64 fill:int64 "
                  "multiply:int64 where:int64 max:int64 cast:int64");
+  define<argmin>(plugin, "argmin", "argmax:key multiply:key fill:key bitwise_not");
 }
 
 }  // namespace pd::composite

@@ -116,9 +116,9 @@ class PlainCall {
   Handles inputs_;
 };
 
-// The first two may draw a seed, and the last writes only a part of its output.
+// The random ops may draw a seed, and strided_copy writes only a part of its output.
 bool is_repeatable(const std::string& op) {
-  return op != "uniform" && op != "gaussian" && op != "strided_copy";
+  return op != "uniform" && op != "gaussian" && op.rfind("random_", 0) != 0 && op != "strided_copy";
 }
 
 }  // namespace

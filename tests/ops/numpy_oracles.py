@@ -102,9 +102,25 @@ def sum_(a):
     return x.sum(axes_of(a), x.dtype, keepdims=a.keepdim)
 
 
-def argmax(a):
-    axis = None if a.flatten or a.x.ndim == 0 else a.axis
-    return np.argmax(a.x, axis, keepdims=a.keepdims).astype(a.dtype)
+def position_with(function):
+    def oracle(a):
+        axis = None if a.flatten or a.x.ndim == 0 else a.axis
+        return function(a.x, axis, keepdims=a.keepdims).astype(a.dtype)
+
+    return oracle
+
+
+def prod(a):
+    return a.x.prod(None if a.reduce_all else axes_of(a), a.x.dtype, keepdims=a.keepdim)
+
+
+def scan(a):
+    x = np.moveaxis(np.atleast_1d(a.x), a.axis, -1)
+    ufuncs = {"prod": np.multiply, "max": np.maximum, "min": np.minimum, "logsumexp": np.logaddexp}
+    out = ufuncs[a.combine].accumulate(x, -1, x.dtype)
+    indices = np.maximum.accumulate(((x == out) | (x != x)) * np.arange(x.shape[-1]), -1)
+    out, indices = (np.moveaxis(y, -1, a.axis).reshape(a.x.shape) for y in (out, indices))
+    return out, indices if a.combine in ("max", "min") else None
 
 
 def cumsum(a):
@@ -175,7 +191,8 @@ NUMPY_ORACLES = {
     "abs": unary(np.abs),
     "add": binary(np.add),
     "arange": arange,
-    "argmax": argmax,
+    "argmax": position_with(np.argmax),
+    "argmin": position_with(np.argmin),
     "assign": unary(np.copy),
     "bitwise_and": binary(np.bitwise_and),
     "bitwise_not": unary(np.invert),
@@ -197,6 +214,7 @@ NUMPY_ORACLES = {
     "less_equal": binary(np.less_equal),
     "less_than": binary(np.less),
     "log": unary(np.log),
+    "masked_scale": lambda a: a.x * a.mask * a.scale,
     "matmul": matmul,
     "max": reduce_with(np.max),
     "maximum": binary(np.maximum),
@@ -207,9 +225,11 @@ NUMPY_ORACLES = {
     "multiply": binary(np.multiply),
     "not_equal": binary(np.not_equal),
     "pow": power,
+    "prod": prod,
     "relu": lambda a: np.maximum(a.x, 0),
     "reshape": reshape,
     "scale": scale,
+    "scan": scan,
     "slice": slice_,
     "sqrt": unary(np.sqrt),
     "strided_copy": lambda a: a.input,

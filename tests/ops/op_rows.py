@@ -108,3 +108,5 @@ def listed_ops() -> list[dict[str, Any]]:
 
 LISTED_OPS = listed_ops()
 ROWS = {op["name"]: parse_row(op) for op in LISTED_OPS}
+# These have no right values, so their distribution is judged instead.
+RANDOM_OPS = {name for name, row in ROWS.items() if "seed" in row.attrs and not row.inputs}

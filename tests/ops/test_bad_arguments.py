@@ -156,6 +156,13 @@ CASES = {
     "arange": ({"start": 0, "end": 3}, {"step": [0, np.nan, 1e-300], "end": [np.inf, 2**63]}),
     "uniform": ({"shape": [2]}, {"shape": [[-1]], "dtype": ["int32"], "max": [-1, np.inf]}),
     "gaussian": ({"shape": [2]}, {"shape": [[-1]], "dtype": ["int32"], "std": [-1, np.nan]}),
+    "random_mask": ({"shape": [2]}, {"shape": [[-1]], "chance": [-0.5, 1.5, np.nan]}),
+    "random_exponential": ({"shape": [2]}, {"dtype": ["int32"], "rate": [0, np.nan]}),
+    "random_integers": (
+        {"shape": [2], "dtype": "int32"},
+        {"dtype": ["float32"], "min": [2, -(2**40)], "max": [-1, 2**31]},
+    ),
+    "masked_scale": ({"x": f(2), "mask": b(2)}, {"x": [i(2)], "mask": [f(2), b(3)]}),
     "embedding": (
         {"x": i(2), "weight": f(3, 4)},
         {"x": [f(2), i(2) + 3, i(2) - 1], "weight": [f(3)], "padding_idx": [3, -2]},
@@ -214,7 +221,20 @@ CASES = {
     "mean_all": ({"x": f(2, 3)}, {"x": [i(2)]}),
     "mean_all_grad": ({"x": f(2, 3), "out_grad": f()}, {"out_grad": [f(2), i()]}),
     "mean_grad": ({"x": f(2, 3), "out_grad": f()}, {"out_grad": [f(2), i()], **BAD_AXES}),
-    "argmax": ({"x": f(2, 3)}, {"x": [f(2, 0)], "axis": [2, 0.5], "dtype": ["float32"]}),
+    **dict.fromkeys(
+        ["argmax", "argmin"],
+        ({"x": f(2, 3)}, {"x": [f(2, 0)], "axis": [2, 0.5], "dtype": ["float32"]}),
+    ),
+    "prod": ({"x": f(2, 3)}, {"x": [COMPLEX], **BAD_AXES}),
+    "var_mean": ({"x": f(2, 3)}, {"x": [i(2)], "correction": [np.nan], **BAD_AXES}),
+    "vector_norm": (
+        {"x": f(2, 3), "order": np.inf},
+        {"x": [i(2), f(0)], "order": [np.nan], **BAD_AXES},
+    ),
+    "scan": (
+        {"x": f(2, 3), "combine": "logsumexp"},
+        {"x": [i(2)], "axis": [2], "combine": ["sum"]},
+    ),
     "cumsum": ({"x": f(2, 3)}, {"x": [b(2)], "axis": [-3]}),
     "matmul": ({"x": f(2, 3), "y": f(3, 4)}, {"x": [f(), f(2, 2)], "y": [f(), i(3, 4)]}),
     "matmul_grad": (
@@ -340,6 +360,28 @@ CASES = {
     "cross_entropy_with_softmax_grad": (
         {"label": i(2, 1), "softmax": f(2, 3), "loss_grad": f(2, 1)},
         {"label": [i(2), i(2, 1) + 3], "softmax": [i(2, 3)], "loss_grad": [f(2)]},
+    ),
+    "elementwise_loss": (
+        {"input": f(2), "target": f(2), "kind": "binary_cross_entropy"},
+        {"input": [i(2), f(2) + 1.5], "target": [f(3), f(2) - 0.5], "weight": [ONE]}
+        | {"kind": ["l1"], "delta": [-1], "reduction": ["avg"]},
+    ),
+    "elementwise_loss_grad": (
+        {"input": f(2), "target": f(2), "out_grad": f()},
+        {"target": [i(2)], "out_grad": [f(3), i()]},
+    ),
+    "adam_step": (
+        dict.fromkeys(["param", "grad", "moment1", "moment2"], f(2)) | {"step": ONE + 1},
+        {"grad": [f(3)], "moment1": [i(2)], "moment2": [f(2, dtype="float16")], "beta2": [1, -0.5]}
+        | {"moment2_max": [ONE], "step": [i(1), f(2)], "grad_scale": [f(2)], "found_inf": [b(1)]},
+    ),
+    "unscale_and_check": (
+        {"x": f(2), "inverse_scale": ONE, "found_inf": ONE},
+        {"x": [i(2)], "inverse_scale": [f(2)], "found_inf": [b(1)]},
+    ),
+    "update_loss_scale": (
+        {"scale": ONE, "good_steps": f(1, dtype="int32"), "found_inf": ONE},
+        {"scale": [f(2)], "good_steps": [i(1)], "found_inf": [f(2)], "interval": [0]},
     ),
     "sgd": (
         {"param": f(2), "learning_rate": ONE, "grad": f(2)},

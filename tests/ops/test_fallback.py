@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from kit_cases import cases_of, run_dump, widened
 from numpy_oracles import NUMPY_ORACLES
+from op_rows import RANDOM_OPS
 from torch_oracles import TORCH_ORACLES
 
 import pdplug
 
-OPS = sorted([*NUMPY_ORACLES, *TORCH_ORACLES, "gaussian", "uniform"])
+OPS = sorted([*NUMPY_ORACLES, *TORCH_ORACLES, *RANDOM_OPS])
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +45,7 @@ def test_op_runs_through_fallback(build, bare, op):
         for expected, result in zip(case.expected, results, strict=True):
             if expected:
                 expected.check(result, case)
-        if op in ("gaussian", "uniform"):
+        if op in RANDOM_OPS:
             attrs = [str(item) for pair in case.given.items() for item in pair]
             values = widened(results[0]).tobytes()
             assert not run_dump(build, "judge", op, case.dtype.name, *attrs, stdin=values), case

@@ -8,13 +8,11 @@ import pytest
 import torch
 from kit_cases import cases_of, dtype_named, is_inexact, run_dump, widened
 from numpy_oracles import NUMPY_ORACLES, cast
-from op_rows import ROWS
+from op_rows import RANDOM_OPS, ROWS
 from torch_oracles import TORCH_ORACLES
 
-pytestmark = pytest.mark.filterwarnings("ignore:Mean of empty slice")
+pytestmark = pytest.mark.filterwarnings("ignore:Mean of empty slice", "ignore:.*degrees of freedom")
 
-# These have no right values, so a test below judges their distribution instead.
-RANDOM_OPS = {"gaussian", "uniform"}
 ORACLES = NUMPY_ORACLES | TORCH_ORACLES
 OPS = sorted(ROWS.keys() & ORACLES.keys())
 
@@ -176,6 +174,26 @@ def test_random_values_are_judged_by_their_distribution(build, dtype):
     assert "distribution" in verdict("gaussian", (uniform - 0.5) * 12**0.5)
     assert "correlated" in verdict("gaussian", normal.repeat(2))
     assert dtype != "float32" or "again" in verdict("uniform", np.tile(uniform, 2))
+
+
+def test_other_distributions_are_judged_too(build):
+    def verdict(op, dtype, values, *attrs):
+        return run_dump(build, "judge", op, dtype, *attrs, stdin=values.astype(float).tobytes())
+
+    rng = np.random.default_rng(0)
+    waits, rolls, heads = (
+        rng.exponential(0.5, 9001),
+        rng.integers(1, 7, 9001),
+        rng.random(9001) < 0.8,
+    )
+    assert not verdict("random_exponential", "float64", waits, "rate", "2")
+    assert b"distribution" in verdict("random_exponential", "float64", waits, "rate", "3")
+    assert not verdict("random_integers", "int64", rolls, "min", "1", "max", "6")
+    assert b"outside" in verdict("random_integers", "int64", rolls, "min", "1", "max", "5")
+    assert b"distribution" in verdict("random_integers", "int64", rolls, "min", "1", "max", "7")
+    assert not verdict("random_mask", "bool", heads, "chance", "0.8")
+    assert b"distribution" in verdict("random_mask", "bool", heads, "chance", "0.7")
+    assert b"whole" in verdict("random_mask", "float32", heads / 2, "chance", "0.8")
 
 
 def test_plugins_own_op_gets_cases_that_its_inference_accepts(build):

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import torch
 import torch.nn.functional as F
 import transformer_oracles as fused
-from numpy_oracles import matmul
+from numpy_oracles import axes_of, matmul
 
 
 def gradients(forward, *names, grad="out_grad"):
@@ -50,6 +50,16 @@ def add_grad(a):
 
 def mean(a):
     return a.x.mean(None if a.reduce_all or a.axis == [] else a.axis, a.keepdim)
+
+
+def var_mean(a):
+    function = torch.std_mean if a.root else torch.var_mean
+    return function(a.x, axes_of(a), correction=a.correction, keepdim=a.keepdim)
+
+
+def vector_norm(a):
+    function = torch.linalg.vector_norm if a.root else torch.linalg._powsum
+    return function(a.x, a.order, axes_of(a), a.keepdim)
 
 
 def gelu(a):
@@ -295,6 +305,29 @@ def cross_entropy_grad(a):
     return gradients(cross_entropy, "input", grad="loss_grad")(changed(a, input=logits))
 
 
+def losses_of_each(a):
+    pair = a.input, a.target
+    if a.kind == "binary_cross_entropy":
+        return F.binary_cross_entropy(*pair, a.weight, reduction="none")
+    if a.kind == "squared":
+        losses = F.mse_loss(*pair, reduction="none")
+    elif a.kind == "huber":
+        losses = F.huber_loss(*pair, reduction="none", delta=a.delta)
+    else:
+        losses = F.smooth_l1_loss(*pair, reduction="none", beta=a.delta)
+    return losses if a.weight is None else losses * a.weight
+
+
+def elementwise_loss(a):
+    losses = losses_of_each(a)
+    return {"none": losses, "sum": losses.sum(), "mean": losses.mean()}[a.reduction]
+
+
+def elementwise_loss_grad(a):
+    each = a.out_grad.expand_as(a.input) / (a.input.numel() if a.reduction == "mean" else 1)
+    return gradients(losses_of_each, "input")(changed(a, out_grad=each))
+
+
 def sgd(a):
     param = (a.master_param if a.multi_precision else a.param).clone()
     unused = {
@@ -329,6 +362,40 @@ def adam(a):
     greatest = a.moment2_max if a.amsgrad else None
     pows = (None, None) if a.use_global_beta_pow else pows
     return narrow, a.moment1, a.moment2, greatest, *pows, param if a.multi_precision else None
+
+
+def adam_step(a):
+    def narrow(x):
+        return None if x is None else x.float()
+
+    peaks = [] if a.moment2_max is None else [a.moment2_max]
+    (torch._fused_adamw_ if a.decoupled else torch._fused_adam_)(
+        *([a.param], [a.grad], [a.moment1], [a.moment2], peaks, [a.step.float()]),
+        lr=a.learning_rate * (1 if a.rate_factor is None else a.rate_factor.item()),
+        beta1=a.beta1,
+        beta2=a.beta2,
+        weight_decay=a.weight_decay,
+        eps=a.epsilon,
+        amsgrad=bool(peaks),
+        maximize=a.maximize,
+        grad_scale=narrow(a.grad_scale),
+        found_inf=narrow(a.found_inf),
+    )
+    return a.param, a.moment1, a.moment2, a.moment2_max, None if a.grad_scale is None else a.grad
+
+
+def unscale_and_check(a):
+    found = a.found_inf.float()
+    torch._amp_foreach_non_finite_check_and_unscale_([a.x], found, a.inverse_scale.float())
+    return a.x, found
+
+
+def update_loss_scale(a):
+    """PyTorch's scale is float32. So it is asked only for the factor, and that is applied here."""
+    signal = torch.ones(())
+    torch._amp_update_scale_(signal, a.good_steps, a.found_inf.float(), 2, 0.5, a.interval)
+    scale = a.scale * {0.5: a.backoff, 1: 1, 2: a.growth}[signal.item()]
+    return scale.where(scale.to(getattr(torch, a.key.name)).isfinite(), a.scale), a.good_steps
 
 
 def attention_grad(a):
@@ -367,6 +434,7 @@ ELEMENTWISE_ORACLES = {
     "xlogy": lambda a: (torch.special.xlog1py if a.plus_one else torch.xlogy)(a.x, a.y),
 }
 
+
 TRANSFORMER_ORACLES = {
     "attention": fused.attention,
     "attention_grad": attention_grad,
@@ -383,6 +451,7 @@ TORCH_ORACLES = {
     **TRANSFORMER_ORACLES,
     **ELEMENTWISE_ORACLES,
     "adam": adam,
+    "adam_step": adam_step,
     "add_grad": add_grad,
     "avg_pool": avg_pool,
     "avg_pool_grad": gradients(avg_pool, "x"),
@@ -393,6 +462,8 @@ TORCH_ORACLES = {
     "conv2d_grad": gradients(conv2d, "input", "filter"),
     "cross_entropy_with_softmax": lambda a: cross_entropy(a)[::-1],
     "cross_entropy_with_softmax_grad": cross_entropy_grad,
+    "elementwise_loss": elementwise_loss,
+    "elementwise_loss_grad": elementwise_loss_grad,
     "convolution": convolution,
     "convolution_grad": convolution_grad,
     "embedding_grad": gradients(embedding, "weight"),
@@ -424,6 +495,10 @@ TORCH_ORACLES = {
     "sgd": sgd,
     "softmax": lambda a: a.x.softmax(a.axis),
     "softmax_grad": softmax_grad,
+    "unscale_and_check": unscale_and_check,
+    "update_loss_scale": update_loss_scale,
+    "var_mean": var_mean,
+    "vector_norm": vector_norm,
     "weight_norm_grad": gradients(weight_norm, "x", "scale"),
     "weight_norm": weight_norm,
     "unfold": unfold,

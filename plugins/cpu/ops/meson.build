@@ -45,6 +45,7 @@ host_network_ops = static_library(
   'conv.cpp',
   'linear.cpp',
   'loss.cpp',
+  'loss_scaling.cpp',
   'matmul.cpp',
   'optimizers.cpp',
   'pool.cpp',

@@ -12,6 +12,7 @@ void register_ops(Plugin& plugin) {
   register_indexing(plugin);
   register_layer_norm(plugin);
   register_linear(plugin);
+  register_loss_scaling(plugin);
   register_losses(plugin);
   register_matmul(plugin);
   register_optimizers(plugin);

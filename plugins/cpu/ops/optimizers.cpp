@@ -1,4 +1,4 @@
-// sgd and adam. Any output may be exactly its input.
+// sgd, adam and adam_step. Any output may be exactly its input.
 #include <algorithm>
 #include <cmath>
 
@@ -77,6 +77,48 @@ struct Carried {
   Buffer from, to;
 };
 
+// Gives each output the values of its input, for a step that is skipped.
+void carry_over(std::initializer_list<Carried> states) {
+  for (const Carried& state : states) {
+    if (state.to && state.to.data != state.from.data) convert_elements(state.to, state.from);
+  }
+}
+
+// Gives a block of the state, and `values`, the results of next(old value, index in the block).
+template <class T, class Next>
+void advance(T* values, Carried state, int64_t first, int64_t count, Next next) {
+  T scratch[update_block];
+  const T* old = read_block(state.from.part(first, count), scratch);
+  for (int64_t i = 0; i < count; ++i) values[i] = next(old[i], i);
+  if (state.to) write_block(state.to.part(first, count), values);
+}
+
+// Adam's running averages of the gradient and of its square. `peak` is there only for AMSGrad.
+struct Moments {
+  double beta1, beta2;
+  Carried m, v, peak;
+
+  // Advances a block of them by the gradients `g`. Sets `out`, which may be `p`, to
+  // `p - step * m / (sqrt(v) + floor)`.
+  template <class T>
+  void descend(int64_t first, int64_t count, const T* p, const T* g, T step, T floor,
+               T* out) const {
+    T first_moment[update_block], second_moment[update_block];
+    advance(first_moment, m, first, count,
+            [&, b = T(beta1), c = T(1 - beta1)](T old, int64_t i) { return b * old + c * g[i]; });
+    advance(second_moment, v, first, count, [&, b = T(beta2), c = T(1 - beta2)](T old, int64_t i) {
+      return b * old + c * g[i] * g[i];
+    });
+    if (peak.from) {
+      advance(second_moment, peak, first, count, [&](T old, int64_t i) {
+        return old > second_moment[i] || std::isnan(old) ? old : second_moment[i];
+      });
+    }
+    for (int64_t i = 0; i < count; ++i)
+      out[i] = p[i] - step * (first_moment[i] / (std::sqrt(second_moment[i]) + floor));
+  }
+};
+
 struct Adam {
   double beta1, beta2, epsilon;
 
@@ -85,55 +127,29 @@ struct Adam {
                   Buffer peak, Buffer peak_out, Buffer pow1, Buffer pow1_out, Buffer pow2,
                   Buffer pow2_out) const {
     if (skip && skip.size > 0 && load(skip.as<bool>())) {
-      for (const Carried& state : {Carried{param, param_out},
-                                   {master, master_out},
-                                   {m, m_out},
-                                   {v, v_out},
-                                   {peak, peak_out},
-                                   {pow1, pow1_out},
-                                   {pow2, pow2_out}}) {
-        if (state.to) convert_elements(state.to, state.from);
-      }
+      carry_over({{param, param_out},
+                  {master, master_out},
+                  {m, m_out},
+                  {v, v_out},
+                  {peak, peak_out},
+                  {pow1, pow1_out},
+                  {pow2, pow2_out}});
       return;
     }
     const double power1 = value_at(pow1, 0);
     const double power2 = value_at(pow2, 0);
     const double correction = std::sqrt(1 - power2);
     const double step = value_at(rate, 0) * correction / (1 - power1);
+    const Moments moments{beta1, beta2, {m, m_out}, {v, v_out}, {peak, peak_out}};
     visit_wide_float(param.dtype, [&](auto type) {
       using T = typename decltype(type)::type;
       const auto update = [&](int64_t first, int64_t count, const T* p, const T* g, T* out) {
-        T first_moment[update_block], second_moment[update_block];
-        advance(
-            first_moment, {m, m_out}, first, count,
-            [&, b = T(beta1), c = T(1 - beta1)](T old, int64_t i) { return b * old + c * g[i]; });
-        advance(second_moment, {v, v_out}, first, count,
-                [&, b = T(beta2), c = T(1 - beta2)](T old, int64_t i) {
-                  return b * old + c * g[i] * g[i];
-                });
-        if (peak) {
-          advance(second_moment, {peak, peak_out}, first, count, [&](T old, int64_t i) {
-            return old > second_moment[i] || std::isnan(old) ? old : second_moment[i];
-          });
-        }
-        const auto factor = static_cast<T>(step);
-        const auto floor = static_cast<T>(epsilon * correction);
-        for (int64_t i = 0; i < count; ++i)
-          out[i] = p[i] - factor * (first_moment[i] / (std::sqrt(second_moment[i]) + floor));
+        moments.descend(first, count, p, g, T(step), T(epsilon * correction), out);
       };
       update_blocks<T>(param, master, grad, param_out, master_out, 8 * sizeof(T), update);
     });
     if (pow1_out) set_value(pow1_out, 0, power1 * beta1);
     if (pow2_out) set_value(pow2_out, 0, power2 * beta2);
-  }
-
-  // Gives a block of the state, and `values`, the results of next(old value, index in the block).
-  template <class T, class Next>
-  static void advance(T* values, Carried state, int64_t first, int64_t count, Next next) {
-    T scratch[update_block];
-    const T* old = read_block(state.from.part(first, count), scratch);
-    for (int64_t i = 0; i < count; ++i) values[i] = next(old[i], i);
-    if (state.to) write_block(state.to.part(first, count), values);
   }
 };
 
@@ -162,11 +178,67 @@ void adam(Context context, TensorRef param, TensorRef grad, TensorRef learning_r
          Adam{beta1.to<double>(), beta2.to<double>(), epsilon.to<double>()});
 }
 
+struct AdamStep {
+  double learning_rate, beta1, beta2, epsilon, weight_decay;
+  bool decoupled, maximize;
+
+  void operator()(Buffer steps, Buffer rate_factor, Buffer grad_scale, Buffer found_inf,
+                  Buffer param, Buffer param_out, Buffer grad, Buffer grad_out, Buffer m,
+                  Buffer m_out, Buffer v, Buffer v_out, Buffer peak, Buffer peak_out) const {
+    const Moments moments{beta1, beta2, {m, m_out}, {v, v_out}, {peak, peak_out}};
+    if (found_inf && value_at(found_inf, 0) != 0) {
+      carry_over({{param, param_out}, {grad, grad_out}, moments.m, moments.v, moments.peak});
+      return;
+    }
+    const double rate = learning_rate * (rate_factor ? value_at(rate_factor, 0) : 1);
+    const double correction = std::sqrt(1 - std::pow(beta2, value_at(steps, 0)));
+    const double step = rate * correction / (1 - std::pow(beta1, value_at(steps, 0)));
+    const double scale = grad_scale ? value_at(grad_scale, 0) : 1;
+    visit_wide_float(param.dtype, [&](auto type) {
+      using T = typename decltype(type)::type;
+      const auto update = [&](int64_t first, int64_t count, const T* p, const T* g, T* out) {
+        T adjusted[update_block];
+        const auto adjust = [&](auto value_of) {
+          for (int64_t i = 0; i < count; ++i) adjusted[i] = value_of(i);
+          g = adjusted;
+        };
+        if (grad_scale) adjust([g, by = T(scale)](int64_t i) { return g[i] / by; });
+        if (grad_out) write_block(grad_out.part(first, count), g);
+        if (maximize) adjust([g](int64_t i) { return -g[i]; });
+        if (weight_decay != 0 && !decoupled)
+          adjust([g, p, by = T(weight_decay)](int64_t i) { return g[i] + by * p[i]; });
+        const auto kept = static_cast<T>(decoupled ? 1 - rate * weight_decay : 1);
+        for (int64_t i = 0; i < count; ++i) out[i] = p[i] * kept;
+        moments.descend<T>(first, count, out, g, T(step), T(epsilon * correction), out);
+      };
+      update_blocks<T>(param, {}, grad, param_out, {}, 8 * sizeof(T), update);
+    });
+  }
+};
+
+void adam_step(Context context, TensorRef param, TensorRef grad, TensorRef moment1,
+               TensorRef moment2, MaybeIn moment2_max, TensorRef step, MaybeIn rate_factor,
+               MaybeIn grad_scale, MaybeIn found_inf, Scalar learning_rate, Scalar beta1,
+               Scalar beta2, Scalar epsilon, Scalar weight_decay, bool decoupled, bool maximize,
+               TensorMut param_out, TensorMut moment1_out, TensorMut moment2_out,
+               MaybeOut moment2_max_out, MaybeOut grad_out) {
+  launch(context,
+         {input(step), input(rate_factor), input(grad_scale), input(found_inf), input(param),
+          output(context, param_out, param.dtype()), input(grad),
+          output(context, grad_out, grad.dtype()), input(moment1),
+          output(context, moment1_out, moment1.dtype()), input(moment2),
+          output(context, moment2_out, moment1.dtype()), input(moment2_max),
+          output(context, moment2_max_out, moment1.dtype())},
+         AdamStep{learning_rate.to<double>(), beta1.to<double>(), beta2.to<double>(),
+                  epsilon.to<double>(), weight_decay.to<double>(), decoupled, maximize});
+}
+
 }  // namespace
 
 void register_optimizers(Plugin& plugin) {
   plugin.kernel<sgd, FloatTypes>("sgd", first_output_has_key(2));
   plugin.kernel<adam, FloatTypes>("adam", first_output_has_key(7));
+  plugin.kernel<adam_step, FloatTypes>("adam_step", first_output_has_key(4));
 }
 
 }  // namespace pd::plugins::host

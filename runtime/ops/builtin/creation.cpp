@@ -1,4 +1,4 @@
-// The ops that make values: constants, ranges and random numbers.
+// The ops that make values: constants, ranges and random numbers, and the scaling of dropout.
 #include <cmath>
 
 #include "ops/builtin/row.hpp"
@@ -59,6 +59,37 @@ void describe_gaussian(const OpArguments& op) {
   op.describe(0, op.attr(4).dtype(op.dtypes()), op.attr(0).shape());
 }
 
+void describe_random_mask(const OpArguments& op) {
+  const double chance = op.attr(1).number();
+  if (!(chance >= 0 && chance <= 1)) op.attr(1).refuse("is ", chance, "; it must be from 0 to 1");
+  op.describe(0, op.attr(3).dtype(op.dtypes()), op.attr(0).shape());
+}
+
+void describe_random_exponential(const OpArguments& op) {
+  if (!(op.attr(1).number() > 0))
+    op.attr(1).refuse("is ", op.attr(1).number(), "; it must be above 0");
+  op.describe(0, op.attr(3).dtype(op.dtypes()), op.attr(0).shape());
+}
+
+void describe_random_integers(const OpArguments& op) {
+  const Attribute least = op.attr(1);
+  const Attribute most = op.attr(2);
+  const PD_DataType dtype = op.attr(4).dtype(op.dtypes());
+  if (most.integer() < least.integer())
+    most.refuse("is ", most.integer(), ", but 'min' is ", least.integer());
+  for (const Attribute& bound : {least, most}) {
+    if (dtype == PD_DTYPE_INT32 && (bound.integer() < INT32_MIN || bound.integer() > INT32_MAX))
+      bound.refuse("is ", bound.integer(), ", which int32 cannot hold");
+  }
+  op.describe(0, dtype, op.attr(0).shape());
+}
+
+void describe_masked_scale(const OpArguments& op) {
+  const Input x = op.input(0).require_dtype(op.dtypes());
+  op.input(1).require_dtype(kBool).require_shape(x.dims());
+  op.describe_like(0, x);
+}
+
 constexpr OpRow kCreationOps[] = {
     {kSince1_0, kViews, kCore, "fill(Tensor x, Scalar value = 0) -> (Tensor out)",
      "A tensor like `x`, of one value. With `x` as the output, it fills in place.",
@@ -88,6 +119,31 @@ constexpr OpRow kCreationOps[] = {
      "Normally distributed values. The seed is as for `uniform`.",
      infer<kFloats, describe_gaussian>,
      Samples{"shape=[3,4] mean=0.0 std=1.0 seed=1 dtype=key", "shape=[2048,1024] dtype=key"}},
+    {kSince1_1, kTorchTraining, kComposite,
+     "random_mask(IntArray shape, Scalar chance = 0.5, int seed = 0, DataType dtype = bool) "
+     "-> (Tensor out)",
+     "Each element is 1 with that chance, and otherwise 0. The seed is as for `uniform`.",
+     infer<kNumbersAndBool, describe_random_mask>,
+     Samples{"shape=[3,4] chance=0.75 seed=1 dtype=key", "shape=[2048,1024] dtype=key"}},
+    {kSince1_1, kTorchTraining, kComposite,
+     "random_exponential(IntArray shape, Scalar rate = 1, int seed = 0, DataType dtype = float32) "
+     "-> (Tensor out)",
+     "Exponentially distributed values, whose mean is `1 / rate`. The seed is as for `uniform`.",
+     infer<kFloats, describe_random_exponential>,
+     Samples{"shape=[3,4] rate=2 seed=1 dtype=key", "shape=[2048,1024] dtype=key"}},
+    {kSince1_1, kTorchTraining, kComposite,
+     "random_integers(IntArray shape, int64 min = 0, int64 max = 1, int seed = 0, "
+     "DataType dtype = int64) -> (Tensor out)",
+     "Random integers from `min` to `max`, both included. The seed is as for `uniform`.",
+     infer<kIndices, describe_random_integers>,
+     Samples{"shape=[3,4] min=-2 max=5 seed=1 dtype=key", "shape=[2048,1024] max=999 dtype=key"}},
+    {kSince1_1, kTorchTraining, kComposite,
+     "masked_scale(Tensor x, Tensor mask, Scalar scale = 1) -> (Tensor out)",
+     "`x * mask * scale`, for a bool mask of the shape of `x`. With a mask from `random_mask` it "
+     "is dropout, and also its gradient.",
+     infer<kFloats, describe_masked_scale>,
+     Samples{"x=[3,4] mask=bool[3,4] scale=1.25", "x=[2048,1024] mask=bool[2048,1024] scale=2"},
+     Schema::kElementwise},
     {kSince1_0, kPaddleTraining, kComposite,
      "full_like(Tensor x, Scalar value, DataType dtype = undefined) -> (Tensor out)",
      "A tensor of one value, with the shape of `x`, and by default its dtype. The data of `x` is "

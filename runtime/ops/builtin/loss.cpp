@@ -1,4 +1,4 @@
-// The losses of classification, and their gradients.
+// The losses, and their gradients.
 #include "ops/builtin/row.hpp"
 
 namespace pdplug {
@@ -52,6 +52,31 @@ void describe_cross_entropy_grad(const OpArguments& op) {
   op.describe_like(0, softmax);
 }
 
+// The same for elementwise_loss. Returns whether the losses are reduced to one.
+bool check_elementwise_loss(const OpArguments& op) {
+  const Input input = op.input(0).require_dtype(op.dtypes());
+  op.input(1).require_like(input);
+  op.input(2).require_like(input);
+  op.attr(0).one_of({"squared", "huber", "smooth_l1", "binary_cross_entropy"});
+  op.attr(1).check_at_least(0);
+  return op.attr(2).one_of({"none", "mean", "sum"}) != 0;
+}
+
+void describe_elementwise_loss(const OpArguments& op) {
+  op.describe(0, op.input(0).dtype(), check_elementwise_loss(op) ? Dims() : op.input(0).dims());
+}
+
+void describe_elementwise_loss_grad(const OpArguments& op) {
+  const Input input = op.input(0);
+  check_elementwise_loss(op);
+  const Input out_grad = op.input(3).require_dtype_of(input);
+  if (out_grad.rank() > 0) out_grad.require_shape(input.dims());
+  op.describe_like(0, input);
+}
+
+#define PD_ELEMENTWISE_LOSS_ATTRIBUTES \
+  "str kind = \"squared\", Scalar delta = 1, str reduction = \"mean\""
+
 #define PD_CROSS_ENTROPY_ATTRIBUTES                                                     \
   "bool soft_label = false, bool use_softmax = true, bool numeric_stable_mode = true, " \
   "int ignore_index = -100, int axis = -1"
@@ -75,6 +100,29 @@ constexpr OpRow kLossOps[] = {
      Samples{"input=[3,4] label=int64[3]<4 weight=[4] total_weight=[] out_grad=[] ignore_index=2 "
              "reduction=sum",
              "input=[2048,1024] label=int64[2048]<1024 total_weight=[] out_grad=[]"}},
+    {kSince1_1, kTorchTraining, kComposite,
+     "elementwise_loss(Tensor input, Tensor target, Tensor? weight, " PD_ELEMENTWISE_LOSS_ATTRIBUTES
+     ") -> (Tensor out)",
+     "A loss for each element, times its weight. With `d = abs(input - target)`, \"squared\" is "
+     "`d * d`. \"huber\" is `d * d / 2` below `delta`, and `delta * (d - delta / 2)` from there "
+     "on. \"smooth_l1\" is that over `delta`, or `d` if `delta` is 0. \"binary_cross_entropy\" is "
+     "`-target * log(input) - (1 - target) * log(1 - input)`, where no logarithm goes below -100; "
+     "a value outside [0, 1] is an error, which quotes it rounded away from 0. The reduction is "
+     "\"none\", \"sum\" or \"mean\".",
+     infer<kFloats, describe_elementwise_loss>,
+     Samples{"input=[3,4] target=[3,4]; "
+             "input=[3,4] target=[3,4] weight=[3,4] kind=huber delta=0.5 reduction=none",
+             "input=[2048,1024] target=[2048,1024]"}},
+    {kSince1_1, kTorchTraining, kComposite,
+     "elementwise_loss_grad(Tensor input, Tensor target, Tensor? weight, Tensor "
+     "out_grad, " PD_ELEMENTWISE_LOSS_ATTRIBUTES ") -> (Tensor input_grad)",
+     "The gradient of `elementwise_loss`. Whatever the reduction, `out_grad` has no dims or else "
+     "one value for each element. The slope of \"binary_cross_entropy\" divides by "
+     "`input * (1 - input)`, or by 1e-12 (as a float32) if that is greater.",
+     infer<kFloats, describe_elementwise_loss_grad>,
+     Samples{"input=[3,4] target=[3,4] out_grad=[]; "
+             "input=[3,4] target=[3,4] weight=[3,4] out_grad=[3,4] kind=huber reduction=none",
+             "input=[2048,1024] target=[2048,1024] out_grad=[]"}},
     {kSince1_0, kPaddleTraining, kFused,
      "cross_entropy_with_softmax(Tensor input, Tensor label, " PD_CROSS_ENTROPY_ATTRIBUTES
      ") -> (Tensor softmax, Tensor loss)",
@@ -99,6 +147,7 @@ constexpr OpRow kLossOps[] = {
 };
 
 #undef PD_CROSS_ENTROPY_ATTRIBUTES
+#undef PD_ELEMENTWISE_LOSS_ATTRIBUTES
 
 }  // namespace
 

@@ -1,4 +1,6 @@
 // The ops that combine the elements along some axes.
+#include <cmath>
+
 #include "ops/builtin/row.hpp"
 
 namespace pdplug {
@@ -59,7 +61,7 @@ void describe_mean_all_grad(const OpArguments& op) {
   op.describe_like(0, op.input(0));
 }
 
-void describe_argmax(const OpArguments& op) {
+void describe_position(const OpArguments& op, const char* selected) {
   const Input x = op.input(0).require_dtype(op.dtypes());
   DimArray axes;
   if (!op.attr(2).flag())
@@ -68,7 +70,32 @@ void describe_argmax(const OpArguments& op) {
   const int64_t length = axes.size() == 0 || x.rank() == 0 ? x.tensor().numel() : x.dim(axes[0]);
   if (dtype == PD_DTYPE_INT32 && length - 1 > INT32_MAX)
     op.attr(3).refuse("is int32, which cannot index ", length, " elements");
-  op.describe(0, dtype, reduced_dims(x, axes, op.attr(1).flag(), "greatest"));
+  op.describe(0, dtype, reduced_dims(x, axes, op.attr(1).flag(), selected));
+}
+void describe_argmax(const OpArguments& op) { describe_position(op, "greatest"); }
+void describe_argmin(const OpArguments& op) { describe_position(op, "least"); }
+
+void describe_prod(const OpArguments& op) {
+  const Input x = op.input(0).require_dtype(op.dtypes());
+  const DimArray axes = op.attr(2).flag() ? DimArray() : given_axes(op);
+  op.describe(0, x.dtype(), reduced_dims(x, axes, op.attr(1).flag()));
+}
+
+void describe_var_mean(const OpArguments& op) {
+  const Input x = op.input(0).require_dtype(op.dtypes());
+  if (!std::isfinite(op.attr(2).number()))
+    op.attr(2).refuse("is ", op.attr(2).number(), "; it must be finite");
+  const DimArray dims = reduced_dims(x, given_axes(op), op.attr(1).flag());
+  op.describe(0, x.dtype(), dims);
+  op.describe(1, x.dtype(), dims);
+}
+
+void describe_vector_norm(const OpArguments& op) {
+  const double order = op.attr(2).number();
+  if (std::isnan(order)) op.attr(2).refuse("is NaN");
+  const bool selects = std::isinf(order) && op.attr(3).flag();
+  const char* extreme = order > 0 ? "greatest" : "least";
+  describe_reduced(op, op.input(0).require_dtype(op.dtypes()), selects ? extreme : nullptr);
 }
 
 void describe_cumsum(const OpArguments& op) {
@@ -79,6 +106,17 @@ void describe_cumsum(const OpArguments& op) {
   op.describe(0, x.dtype(), flattens ? Dims(&count, 1) : x.dims());
 }
 
+void describe_scan(const OpArguments& op) {
+  enum Combine : uint8_t { kProd, kLogSumExp, kMax, kMin };
+  const size_t combine = op.attr(1).one_of({"prod", "logsumexp", "max", "min"});
+  const Input x = op.input(0).require_dtype(combine == kLogSumExp ? kFloats : op.dtypes());
+  op.attr(0).axis_of(x, x.axis_count());
+  op.describe(0, x.dtype(), x.dims());
+  if (combine == kMax || combine == kMin) op.describe(1, PD_DTYPE_INT64, x.dims());
+}
+
+constexpr Samples kPositionSamples{"x=[2,3,4] axis=1; x=[3,4] axis=0 keepdims=true flatten=true",
+                                   "x=[2048,1024]"};
 constexpr Samples kReductionSamples{"x=[2,3,4] axis=[1]; x=[2,4,5,5] axis=[0,2]",
                                     "x=[2048,1024] axis=[1]"};
 
@@ -107,8 +145,34 @@ constexpr OpRow kReductionOps[] = {
      "DataType dtype = int64) -> (Tensor out)",
      "The index of the first NaN, or else of the first greatest element. `flatten` searches the "
      "whole tensor.",
-     infer<kNumbersAndBool, describe_argmax>,
-     Samples{"x=[2,3,4] axis=1; x=[3,4] axis=0 keepdims=true flatten=true", "x=[2048,1024]"}},
+     infer<kNumbersAndBool, describe_argmax>, kPositionSamples},
+    {kSince1_1, kTransformers, kComposite,
+     "argmin(Tensor x, Scalar axis = -1, bool keepdims = false, bool flatten = false, "
+     "DataType dtype = int64) -> (Tensor out)",
+     "As `argmax`, for the least element.", infer<kNumbersAndBool, describe_argmin>,
+     kPositionSamples},
+    {kSince1_1, kTransformers, kComposite,
+     "prod(Tensor x, IntArray axis = [], bool keepdim = false, bool reduce_all = false) "
+     "-> (Tensor out)",
+     "The product, in the dtype of `x`. No axes means all, and so does `reduce_all`.",
+     infer<kNumbersAndBool, describe_prod>,
+     Samples{"x=[2,3,4] axis=[1]; x=[2,4,5,5] axis=[0,2]", "x=[262144,8] axis=[1]"}},
+    {kSince1_1, kTransformers, kComposite,
+     "var_mean(Tensor x, IntArray axis = [], bool keepdim = false, Scalar correction = 1, "
+     "bool root = false) -> (Tensor out, Tensor? mean)",
+     "The variance, or with `root` the standard deviation. The sum of squared deviations is "
+     "divided by the count of elements less `correction`, or by 0 if that is negative.",
+     infer<kFloats, describe_var_mean>,
+     Samples{"x=[2,3,4] axis=[1]; x=[2,4,5,5] axis=[0,2] correction=0 root=true",
+             "x=[2048,1024] axis=[1]"}},
+    {kSince1_1, kTransformers, kComposite,
+     "vector_norm(Tensor x, IntArray axis = [], bool keepdim = false, Scalar order = 2, "
+     "bool root = true) -> (Tensor out)",
+     "`sum(abs(x) ** order) ** (1 / order)`. An order of 0 counts the elements that are not zero, "
+     "and one of inf or -inf gives the greatest or least magnitude. Without `root` it is the sum "
+     "alone, whatever the order.",
+     infer<kFloats, describe_vector_norm>,
+     Samples{"x=[2,3,4] axis=[1]; x=[2,4,5,5] axis=[0,2] order=3", "x=[2048,1024] axis=[1]"}},
     {kSince1_0, kTransformers, kCore,
      "cumsum(Tensor x, Scalar axis = -1, bool flatten = false, bool exclusive = false, "
      "bool reverse = false) -> (Tensor out)",
@@ -119,6 +183,12 @@ constexpr OpRow kReductionOps[] = {
              "x=[2,3,4] axis=1; "
              "x=[3,4] axis=0 flatten=true exclusive=true",
              "x=[2048,1024]"}},
+    {kSince1_1, kTransformers, kComposite,
+     "scan(Tensor x, int axis = -1, str combine = \"prod\") -> (Tensor out, Tensor? indices)",
+     "The running \"prod\", \"max\" or \"min\", or for floats \"logsumexp\". \"max\" and "
+     "\"min\" also give the int64 index of the latest NaN, or else of the latest extreme.",
+     infer<kNumbersAndBool, describe_scan>,
+     Samples{"x=[2,3,4] axis=1; x=[3,4] combine=max", "x=[2048,1024] combine=max"}},
     {kSince1_0, kPaddleTraining, kComposite,
      "mean_grad(Tensor x, Tensor out_grad, IntArray axis = [], bool keepdim = false, "
      "bool reduce_all = false) -> (Tensor x_grad)",

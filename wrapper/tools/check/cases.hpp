@@ -106,8 +106,8 @@ std::optional<std::vector<Expected>> reference(const PD_OpInfo& op, PD_DataType 
 // Adds tolerances to a result that a plugin's own reference kernel gave for the case `c`.
 Expected expected_from(Array result, const Case& c);
 
-// The random ops are uniform and gaussian. judge_random returns what is wrong with the range or the
-// distribution of a result, or "" if nothing is.
+// The random ops are those with a seed and no input. judge_random returns what is wrong with the
+// range or the distribution of a result, or "" if nothing is.
 bool is_random(const PD_OpInfo& op);
 std::string judge_random(const PD_OpInfo& op, const Case& c, const Array& result);
 

@@ -7,12 +7,13 @@ namespace ops {
 
 const Reference* find_reference(const PD_OpInfo& op) {
   static const Family families[] = {
-      activation_ops(),      math_ops(),          binary_ops(),    convolution_ops(),
-      indexing_ops(),        embedding_bag_ops(), padding_ops(),   scatter_ops(),
-      selection_ops(),       sorting_ops(),       loss_ops(),      matmul_ops(),
-      attention_ops(),       transformer_ops(),   movement_ops(),  normalization_ops(),
-      optimizer_ops(),       pooling_ops(),       resize_ops(),    spatial_convolution_ops(),
-      spatial_pooling_ops(), random_ops(),        reduction_ops(), unary_ops()};
+      activation_ops(),       math_ops(),          binary_ops(),    convolution_ops(),
+      indexing_ops(),         embedding_bag_ops(), padding_ops(),   scatter_ops(),
+      selection_ops(),        sorting_ops(),       loss_ops(),      matmul_ops(),
+      attention_ops(),        transformer_ops(),   movement_ops(),  normalization_ops(),
+      optimizer_ops(),        pooling_ops(),       resize_ops(),    spatial_convolution_ops(),
+      spatial_pooling_ops(),  random_ops(),        reduction_ops(), statistics_ops(),
+      elementwise_loss_ops(), loss_scaling_ops(),  unary_ops()};
   if (op.tier == 0) return nullptr;
   for (const Family& family : families) {
     for (const Reference& entry : family) {

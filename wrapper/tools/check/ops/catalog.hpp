@@ -19,8 +19,10 @@ using Family = std::vector<Reference>;
 
 Family binary_ops();
 Family convolution_ops();
+Family elementwise_loss_ops();
 Family indexing_ops();
 Family loss_ops();
+Family loss_scaling_ops();
 Family matmul_ops();
 Family movement_ops();
 Family normalization_ops();
@@ -30,6 +32,7 @@ Family random_ops();
 Family reduction_ops();
 Family spatial_convolution_ops();
 Family spatial_pooling_ops();
+Family statistics_ops();
 Family unary_ops();
 Family math_ops();
 Family activation_ops();

@@ -13,8 +13,10 @@ check_ops = static_library(
   'reference/binary.cpp',
   'reference/convolution.cpp',
   'reference/elementwise.cpp',
+  'reference/elementwise_losses.cpp',
   'reference/embedding_bag.cpp',
   'reference/indexing.cpp',
+  'reference/loss_scaling.cpp',
   'reference/losses.cpp',
   'reference/math.cpp',
   'reference/matmul.cpp',
@@ -31,6 +33,7 @@ check_ops = static_library(
   'reference/sorting.cpp',
   'reference/spatial_convolution.cpp',
   'reference/spatial_pooling.cpp',
+  'reference/statistics.cpp',
   'reference/transformer.cpp',
   'reference/unary.cpp',
   # The C headers alone, so that no reference can use the conversions that kernels use.

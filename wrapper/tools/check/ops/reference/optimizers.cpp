@@ -1,3 +1,4 @@
+// One step of each optimizer.
 #include <cmath>
 #include <tuple>
 
@@ -60,6 +61,47 @@ Results adam(const Call& call) {
           output("beta1_pow", {beta1_pow * beta1}, has_pows),
           output("beta2_pow", {beta2_pow * beta2}, has_pows),
           output("master_param", updated, call.flag("multi_precision"))};
+}
+
+// Returns 1 - beta^step. A kernel may round beta before it takes the power.
+Approx bias_correction(Real beta, Real step) {
+  return 1 - add_ulps(std::pow(beta, step), step + 1);
+}
+
+Results adam_step(const Call& call) {
+  const Input param = call.input("param"), grad = call.input("grad");
+  const Input moment1 = call.input("moment1"), moment2 = call.input("moment2");
+  const auto setting = [&](const char* name) { return add_ulps(call.real(name)); };
+  const Approx beta1 = setting("beta1"), beta2 = setting("beta2");
+  const Approx decay = setting("weight_decay"), epsilon = setting("epsilon");
+  const Real step = call.input("step")[0].value;
+  const Approx correction1 = bias_correction(beta1.value, step);
+  const Approx correction2 = bias_correction(beta2.value, step);
+  Approx rate = setting("learning_rate");
+  if (call.has("rate_factor")) rate = rate * scalar_input(call, "rate_factor");
+  const bool is_scaled = call.has("grad_scale"), has_peak = call.has("moment2_max");
+  const bool decoupled = call.flag("decoupled"), maximize = call.flag("maximize");
+
+  Approxes updated(grad.size), unscaled(grad.size), m(grad.size), v(grad.size), u(grad.size);
+  for (int64_t i = 0; i < grad.size; ++i) {
+    unscaled[i] = is_scaled ? grad[i] / call.input("grad_scale")[0] : grad[i];
+    Approx g = maximize ? -unscaled[i] : unscaled[i];
+    if (!decoupled) g = g + decay * param[i];
+    m[i] = beta1 * moment1[i] + (1 - beta1) * g;
+    u[i] = v[i] = beta2 * moment2[i] + (1 - beta2) * g * g;
+    if (has_peak) u[i].value = std::fmax(v[i].value, call.input("moment2_max")[i].value);
+    const Approx decayed = decoupled ? param[i] * (1 - rate * decay) : param[i];
+    updated[i] = decayed - rate * m[i] / correction1 / (sqrt(u[i] / correction2) + epsilon);
+  }
+
+  const bool skips = call.has("found_inf") && call.input("found_inf")[0].value != 0;
+  const auto output = [&](const char* input, const Approxes& values, bool is_made = true) {
+    if (!is_made) return Expected{};
+    const Input old = call.input(input);
+    return skips ? old.copy() : within_error(old.dtype, old.shape, values, wide(call.key));
+  };
+  return {output("param", updated), output("moment1", m), output("moment2", v),
+          output("moment2_max", u, has_peak), output("grad", unscaled, is_scaled)};
 }
 
 // Cases.
@@ -147,8 +189,51 @@ void adam_cases(CaseList& list) {
   }
 }
 
+void adam_step_cases(CaseList& list) {
+  enum Position : uint8_t { kGrad = 1, kMoment1, kMoment2, kPeak, kStep, kRate, kScale, kFound };
+  const auto number = [&](Real value) { return list.filled({value}, {}, PD_DTYPE_FLOAT32); };
+  const auto third_step = [&](const Shape& shape, PD_DataType moments) {
+    std::vector<Array> in(kFound + 1);
+    in[0] = list.random(shape);
+    in[kGrad] = list.random(shape);
+    in[kMoment1] = list.random_between(-1, 1, shape, moments);
+    in[kMoment2] = list.random_between(0.01, 0.05, shape, moments);
+    in[kStep] = number(3);
+    return in;
+  };
+  const std::string settings = "learning_rate=0.1 weight_decay=0.25 ";
+  for (const auto& [label, x] : list.common_shapes())
+    list.add(label, third_step(x.shape, list.dtype), settings);
+  for (const PD_DataType moments : {PD_DTYPE_BFLOAT16, PD_DTYPE_FLOAT32})
+    list.add(PD_DataTypeGetName(moments) + std::string(" moments"), third_step({67}, moments));
+
+  std::vector<Array> in = third_step({67}, list.dtype);
+  list.add("maximize, not decoupled", in, settings + "maximize=true decoupled=false");
+  list.add("betas and epsilon", in, settings + "beta1=0 beta2=0.75 epsilon=0.125");
+  in[kPeak] = list.random_between(0.01, 0.07, {67});
+  in[kStep] = list.filled({100000}, {1}, wide(list.dtype));
+  in[kRate] = number(0.375);
+  list.add("moment2_max, rate_factor and a late step", in, settings);
+  in[kScale] = number(3);
+  in[kFound] = number(0);
+  list.add("grad_scale", in, settings + "maximize=true");
+  in[kGrad] = with_value(in[kGrad], 5, kInfinity);
+  in[kFound] = number(1);
+  list.add("found_inf", in, settings);
+
+  in = third_step({67}, list.dtype);
+  in[kMoment1] = in[kMoment2] = list.filled({0}, {67});
+  in[kGrad] = list.filled({0, 0.5, -2, kNaN}, {67});
+  in[kStep] = number(1);
+  list.add("first step, with zeros and NaN", in, settings);
+}
+
 }  // namespace
 
-Family optimizer_ops() { return {{"adam", adam, adam_cases}, {"sgd", sgd, sgd_cases}}; }
+Family optimizer_ops() {
+  return {{"adam", adam, adam_cases},
+          {"adam_step", adam_step, adam_step_cases},
+          {"sgd", sgd, sgd_cases}};
+}
 
 }  // namespace check::ops

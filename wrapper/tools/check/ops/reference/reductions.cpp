@@ -1,32 +1,10 @@
 // Sums and extremes along axes, and the gradients that undo a broadcast or a mean.
 #include <algorithm>
 
-#include "ops/catalog.hpp"
+#include "ops/reference/reduction.hpp"
 
 namespace check::ops {
 namespace {
-
-struct Reduction {
-  Shape shape;
-  // For each element of the result, the elements of the input that make it.
-  std::vector<Indices> groups;
-};
-
-// No axes means all of them.
-Reduction reduction(const Shape& shape, const Shape& axes, bool keep) {
-  Shape kept = shape, result;
-  for (size_t d = 0; d < shape.size(); ++d) {
-    bool is_reduced = axes.empty();
-    for (const int64_t axis : axes) is_reduced |= axis_in(shape, axis) == d;
-    if (is_reduced) kept[d] = 1;
-    if (keep || !is_reduced) result.push_back(kept[d]);
-  }
-  return {result, broadcast_targets(kept, shape)};
-}
-
-Reduction reduction(const Call& call) {
-  return reduction(call.input("x").shape, call.integers("axis"), call.flag("keepdim"));
-}
 
 // Returns the sum of each group, after casting each element to `dtype`.
 Approxes sums(const Input& x, const std::vector<Indices>& groups, PD_DataType dtype) {
@@ -69,12 +47,13 @@ Results extreme(const Call& call) {
   return {within_error(x.dtype, r.shape, out)};
 }
 
-Results argmax(const Call& call) {
+template <int Sign>
+Results position_of_extreme(const Call& call) {
   const Input x = call.input("x");
   const Shape axes = call.flag("flatten") ? Shape{} : Shape{call.integer("axis")};
   const Reduction r = reduction(x.shape, axes, call.flag("keepdims"));
   Approxes out;
-  for (const Indices& group : r.groups) out.emplace_back(x.greatest(group));
+  for (const Indices& group : r.groups) out.emplace_back(x.greatest(group, Sign));
   return {within_error(call.dtype("dtype"), r.shape, out)};
 }
 
@@ -148,20 +127,7 @@ void add_long_and_special_lines(CaseList& list) {
 }
 
 void add_reductions(CaseList& list) {
-  const CaseRow rows[] = {{"rank 0", {}},
-                          {"rank 0 with an axis", {}, "axis=[-1] keepdim=true"},
-                          {"empty result", {0, 3}, "axis=[1]"},
-                          {"one element", {1}},
-                          {"axis of size 1", {3, 1, 2}, "axis=[1]"},
-                          {"all axes, keepdim", {2, 3}, "keepdim=true"},
-                          {"middle axis, keepdim", {2, 5, 3}, "axis=[1] keepdim=true"},
-                          {"negative axes apart", {3, 2, 4, 5}, "axis=[-1,1]"},
-                          {"tail", {67}},
-                          {"tail of rows", {3, 67}, "axis=[-1]"},
-                          {"tail of columns", {3, 67}, "axis=[0]"}};
-  for (const CaseRow& row : rows) list.add(row.label, {list.random(row.x)}, row.attrs);
-  list.add("random shape", {list.random(list.random_shape(4, 5))},
-           "axis=" + text_of({list.random_integer(0, 1), list.random_integer(2, 3)}));
+  add_reduction_shapes(list);
   add_long_and_special_lines(list);
 }
 
@@ -198,7 +164,7 @@ void extreme_cases(CaseList& list) {
   list.add("extreme in the tail", {with_value(with_value(ones, 66, 2), 133, 0)}, "axis=1");
 }
 
-void argmax_cases(CaseList& list) {
+void position_cases(CaseList& list) {
   const CaseRow rows[] = {{"rank 0", {}},
                           {"empty result", {0, 3}},
                           {"one element", {1}},
@@ -212,6 +178,7 @@ void argmax_cases(CaseList& list) {
   list.add("duplicates in rows", {list.random_integers(0, 9, {5, 131})});
   list.add("duplicates in columns", {list.random_integers(0, 3, {19, 35})}, "axis=0");
   list.add("greatest in the tail", {with_value(list.filled({0}, {2054}), 2053, 1)});
+  list.add("least in the tail", {with_value(list.filled({1}, {2054}), 2053, 0)});
   add_long_and_special_lines(list);
   add_extreme_edge_cases(list);
 }
@@ -271,7 +238,8 @@ void add_grad_cases(CaseList& list) {
 
 Family reduction_ops() {
   return {{"add_grad", add_grad, add_grad_cases},
-          {"argmax", argmax, argmax_cases},
+          {"argmax", position_of_extreme<1>, position_cases},
+          {"argmin", position_of_extreme<-1>, position_cases},
           {"cumsum", cumsum, cumsum_cases},
           {"max", extreme<1>, extreme_cases},
           {"mean", mean, mean_cases},

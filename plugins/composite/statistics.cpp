@@ -1,0 +1,158 @@
+// Products, variances and norms along axes, and the running results other than sums.
+#include <cmath>
+
+#include "composite/definitions.hpp"
+
+namespace pd::composite {
+namespace {
+
+// Returns `x` as a matrix with a column for each result of a reduction over `axes`.
+Value reduced_columns(const Value& x, Shape axes, int64_t columns) {
+  const uint64_t reduced = plugins::axis_mask(axes, x.rank());
+  Dims order;
+  for (const uint64_t wanted : {1U, 0U}) {
+    for (size_t d = 0; d < x.rank(); ++d) {
+      if ((reduced >> d & 1U) == wanted) order.push_back(static_cast<int64_t>(d));
+    }
+  }
+  return x.permute(order).reshape({x.size() / columns, columns});
+}
+
+// Multiplies one half of the rows by the other, until one row is left.
+void prod(Context context, TensorRef x, IntArray axes, bool, bool reduce_all, TensorMut out) {
+  const Value result = allocated(context, out);
+  if (x.size() == 0) return store(result, 1);
+  Value rows = reduced_columns(widened(x), reduce_all ? Shape() : axes, result.size());
+  for (int64_t count = rows.dim(0); count > 1; count /= 2) {
+    const int64_t half = count / 2;
+    const Value products = rows.slice(0, 0, half) * rows.slice(0, half, 2 * half);
+    if (count % 2 != 0) {
+      const Value first = products.select(0, 0);
+      store(first, "multiply", {first, rows.select(0, -1)});
+    }
+    rows = products;
+  }
+  store(result, rows);
+}
+
+// Returns a power of two for each result. Dividing by it is exact, and leaves values whose sums and
+// squared deviations neither overflow nor underflow. float64 has eight times float32's exponents.
+Value safe_unit(const Value& x, Shape axes) {
+  const Value one = constant(x, 1);
+  if (x.size() == 0) return one;
+  const auto two_to = [&](int exponent) {
+    return std::ldexp(1.0, x.dtype() == PD_DTYPE_FLOAT64 ? 8 * exponent : exponent);
+  };
+  const Value greatest = max(abs(x), axes);
+  return where(greatest > two_to(47), two_to(85), where(greatest < two_to(-39), two_to(-85), one));
+}
+
+void var_mean(Context context, TensorRef x, IntArray axes, bool, Scalar correction, bool root,
+              TensorMut out, MaybeOut mean_out) {
+  const Value result = allocated(context, out);
+  const Value mean = allocated(context, mean_out);
+  if (result.size() == 0) return;
+  const auto mean_of = [&](const Value& values) {
+    return call("mean", {values}, {{"axis", axes}, {"keepdim", true}});
+  };
+  Value deviations = widened(x);
+  const Value unit = safe_unit(deviations, axes);
+  deviations = deviations / unit;
+  const Value center = mean_of(deviations);
+  deviations = deviations - center;
+  deviations = deviations - mean_of(deviations);  // what the center lost when it was rounded
+  const int64_t count = x.size() / result.size();
+  const double freedom = std::max(static_cast<double>(count) - correction.to<double>(), 0.0);
+  const Value spread = sum(deviations * deviations, axes) / freedom;
+  store(result, (root ? sqrt(spread) : spread * unit) * unit);
+  if (mean) store(mean, center * unit);
+}
+
+Value sum_of_powers(const Value& x, Shape axes, double order) {
+  if (order == 2) return sum(x * x, axes);
+  return sum(order == 1 ? abs(x) : pow(abs(x), order), axes);
+}
+
+Value norm_along(const Value& x, Shape axes, double order) {
+  if (order == 0) return sum(where(x == 0, 0, constant(x, 1)), axes);
+  if (std::isinf(order)) return call(order > 0 ? "max" : "min", {abs(x)}, {{"axis", axes}});
+  const Value total = sum_of_powers(x, axes, order);
+  if (order == 1) return total;
+  return order == 2 ? sqrt(total) : pow(total, 1 / order);
+}
+
+void vector_norm(Context context, TensorRef x, IntArray axes, bool, Scalar order, bool root,
+                 TensorMut out) {
+  const Value result = allocated(context, out);
+  if (result.size() == 0) return;
+  const Value values = widened(x);
+  const auto power = order.to<double>();
+  // The norm of one element is its magnitude, even if its power would overflow.
+  if (root && power != 0 && x.size() == result.size()) return store(result, abs(values));
+  store(result, root ? norm_along(values, axes, power) : sum_of_powers(values, axes, power));
+}
+
+using Combine = Value (*)(const Value&, const Value&);
+
+Value product_of(const Value& a, const Value& b) { return a * b; }
+Value greater_of(const Value& a, const Value& b) { return maximum(a, b); }
+Value lesser_of(const Value& a, const Value& b) { return minimum(a, b); }
+
+// Equal infinities have no difference, so that of equal values is taken as 0.
+Value log_of_summed_powers(const Value& a, const Value& b) {
+  return maximum(a, b) + log(exp(where(a == b, 0, -abs(a - b))) + 1);
+}
+
+// Returns the running results down the first axis. It scans the results of neighbouring pairs,
+// which gives every second row, and then fills in the others. So it combines each row about twice.
+Value running_results(const Value& x, Combine combine) {
+  const int64_t count = x.dim(0);
+  if (count < 2) return x;
+  const Value pairs = combine(x.slice(0, 0, count - 1, 2), x.slice(0, 1, count, 2));
+  const Value odd = running_results(pairs, combine);
+  Value result = empty(x.place(), x.dtype(), x.shape());
+  store(result.slice(0, 0, 1), x.slice(0, 0, 1));
+  store(result.slice(0, 1, count, 2), odd);
+  if (count > 2) {
+    store(result.slice(0, 2, count, 2),
+          combine(odd.slice(0, 0, (count - 1) / 2), x.slice(0, 2, count, 2)));
+  }
+  return result;
+}
+
+void scan(Context context, TensorRef x, int32_t axis, std::string_view combine, TensorMut out,
+          MaybeOut indices_out) {
+  const Value result = allocated(context, out);
+  const Value indices = allocated(context, indices_out);
+  if (result.size() == 0) return;
+  const auto as_rows = [&](const Value& value) {
+    return value.rank() == 0 ? value.reshape({1}) : value.move_axis(axis, 0);
+  };
+  const Value rows = as_rows(widened(x));
+  const Value running = running_results(rows, combine == "prod"  ? product_of
+                                              : combine == "max" ? greater_of
+                                              : combine == "min" ? lesser_of
+                                                                 : log_of_summed_powers);
+  store(as_rows(result), running);
+  if (!indices) return;
+  Value is_extreme = rows == running;
+  if (is_float(x.dtype())) is_extreme = is_extreme | call("not_equal", {rows, rows});  // NaN
+  Dims column(rows.rank(), 1);
+  column[0] = rows.dim(0);
+  const Value positions = arange(x.place(), rows.dim(0)).reshape(column);
+  store(as_rows(indices), running_results(where(is_extreme, positions, 0), greater_of));
+}
+
+}  // namespace
+
+void define_statistics(Plugin& plugin) {
+  define<prod>(plugin, "prod", "multiply fill:key");
+  define<var_mean>(plugin, "var_mean",
+                   "abs max less_than where divide mean subtract multiply sum sqrt");
+  define<vector_norm>(plugin, "vector_norm", "abs multiply pow sum sqrt equal where max min");
+  define<scan>(plugin, "scan",
+               "multiply maximum minimum add subtract abs exp log equal not_equal where "
+               "bitwise_or:bool arange:int64 fill:int64 where:int64 maximum:int64 cast:int64");
+}
+
+}  // namespace pd::composite

@@ -1,0 +1,48 @@
+// What the references and the cases of all reductions share.
+#pragma once
+
+#include "ops/catalog.hpp"
+
+namespace check::ops {
+
+struct Reduction {
+  Shape shape;
+  // For each element of the result, the elements of the input that make it.
+  std::vector<Indices> groups;
+};
+
+// No axes means all of them.
+inline Reduction reduction(const Shape& shape, const Shape& axes, bool keep) {
+  Shape kept = shape, result;
+  for (size_t d = 0; d < shape.size(); ++d) {
+    bool is_reduced = axes.empty();
+    for (const int64_t axis : axes) is_reduced |= axis_in(shape, axis) == d;
+    if (is_reduced) kept[d] = 1;
+    if (keep || !is_reduced) result.push_back(kept[d]);
+  }
+  return {result, broadcast_targets(kept, shape)};
+}
+
+inline Reduction reduction(const Call& call) {
+  return reduction(call.input("x").shape, call.integers("axis"), call.flag("keepdim"));
+}
+
+// Adds ordinary values in many shapes, for an op with the attributes `axis` and `keepdim`.
+inline void add_reduction_shapes(CaseList& list) {
+  const CaseRow rows[] = {{"rank 0", {}},
+                          {"rank 0 with an axis", {}, "axis=[-1] keepdim=true"},
+                          {"empty result", {0, 3}, "axis=[1]"},
+                          {"one element", {1}},
+                          {"axis of size 1", {3, 1, 2}, "axis=[1]"},
+                          {"all axes, keepdim", {2, 3}, "keepdim=true"},
+                          {"middle axis, keepdim", {2, 5, 3}, "axis=[1] keepdim=true"},
+                          {"negative axes apart", {3, 2, 4, 5}, "axis=[-1,1]"},
+                          {"tail", {67}},
+                          {"tail of rows", {3, 67}, "axis=[-1]"},
+                          {"tail of columns", {3, 67}, "axis=[0]"}};
+  for (const CaseRow& row : rows) list.add(row.label, {list.random(row.x)}, row.attrs);
+  list.add("random shape", {list.random(list.random_shape(4, 5))},
+           "axis=" + text_of({list.random_integer(0, 1), list.random_integer(2, 3)}));
+}
+
+}  // namespace check::ops
