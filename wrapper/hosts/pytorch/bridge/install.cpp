@@ -114,11 +114,6 @@ void get_generator(const c10::OperatorHandle&, Stack* stack) {
   stack->back() = default_generator(stack->back().toDevice().index());
 }
 
-void draw_seed(const c10::OperatorHandle&, Stack* stack) {
-  const c10::Device device = torch::jit::pop(stack).toDevice();
-  stack->back() = next_seed(stack->back().toOptional<at::Generator>(), device);
-}
-
 }  // namespace
 
 torch::Library& aten_library(c10::DispatchKey key) {
@@ -144,8 +139,6 @@ TORCH_LIBRARY_FRAGMENT(_pdplug, library) {
               Function::makeFromBoxedFunction<forget>());
   library.def("default_generator(Device device) -> Generator",
               Function::makeFromBoxedFunction<get_generator>());
-  library.def("next_seed(Generator? generator, Device device) -> int",
-              Function::makeFromBoxedFunction<draw_seed>());
 }
 
 }  // namespace bridge

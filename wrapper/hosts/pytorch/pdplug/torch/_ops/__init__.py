@@ -2,18 +2,12 @@
 
 from pdplug.torch._ops import (
     indexing,
-    losses,
     pointwise,
     products,
-    random,
-    reductions,
 )
 
 __all__ = [
     "indexing",
-    "losses",
     "pointwise",
     "products",
-    "random",
-    "reductions",
 ]
