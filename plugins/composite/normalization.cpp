@@ -29,7 +29,7 @@ void store_affine(const Value& out, const Value& unit, const Value& scale, const
 }
 
 // A vector, widened, in a shape that broadcasts against x. An absent one stays absent.
-Value spread(const Value& vector, Shape shape) { return widened(vector).reshape(shape); }
+Value widened_as(const Value& vector, Shape shape) { return widened(vector).reshape(shape); }
 
 // The gradient of x, where `unit` is x standardised over the axes, and `pull` is its gradient.
 Value unit_gradient(const Value& unit, const Value& inverse, const Value& pull, Shape axes) {
@@ -55,8 +55,8 @@ void layer_norm(Context context, TensorRef x, MaybeIn scale, MaybeIn bias, float
   const Value unit = moments.centred / sqrt(moments.variance + epsilon);
   const Shape row(x.shape().data() + axis_index(axis, x.rank()),
                   x.rank() - axis_index(axis, x.rank()));
-  store_affine(allocated(context, out), unit.reshape(x.shape()), spread(scale, row),
-               spread(bias, row));
+  store_affine(allocated(context, out), unit.reshape(x.shape()), widened_as(scale, row),
+               widened_as(bias, row));
   store(allocated(context, mean), moments.mean);
   store(allocated(context, variance), moments.variance);
 }
@@ -66,12 +66,12 @@ void layer_norm_grad(Context context, TensorRef x, MaybeIn scale, MaybeIn, Tenso
                      MaybeOut x_grad, MaybeOut scale_grad, MaybeOut bias_grad) {
   const Value rows = as_rows(x, axis), grad = as_rows(out_grad, axis);
   const Dims per_row{rows.dim(0), 1}, row{rows.dim(1)};
-  const Value inverse = inverse_deviation(spread(variance, per_row), epsilon);
-  const Value unit = (rows - spread(mean, per_row)) * inverse;
+  const Value inverse = inverse_deviation(widened_as(variance, per_row), epsilon);
+  const Value unit = (rows - widened_as(mean, per_row)) * inverse;
   store_parameter_gradients(unit, grad, row, allocated(context, scale_grad),
                             allocated(context, bias_grad));
   if (!x_grad) return;
-  const Value pull = scale ? grad * spread(scale, row) : grad;
+  const Value pull = scale ? grad * widened_as(scale, row) : grad;
   store(allocated(context, x_grad), unit_gradient(unit, inverse, pull, {1}));
 }
 
@@ -86,7 +86,7 @@ struct AlongAxis {
   AlongAxis(const Value& x, std::string_view data_format)
       : AlongAxis(x, data_format == "NHWC" ? -1 : 1) {}
 
-  Value operator()(const Value& vector) const { return spread(vector, shape); }
+  Value operator()(const Value& vector) const { return widened_as(vector, shape); }
 
   Dims shape;  // of a vector along the axis
   Dims others;
@@ -203,7 +203,7 @@ void group_norm_backward(Context context, TensorRef x, MaybeIn scale, MaybeIn, T
   const Value grad = widened(channels_first(y_grad, data_format));
   const AlongAxis channels(images, 1);
   const Dims per_row{rows.dim(0), 1};
-  const Value means = spread(mean, per_row), spreads = spread(variance, per_row) + epsilon;
+  const Value means = widened_as(mean, per_row), spreads = widened_as(variance, per_row) + epsilon;
   const Value unit =
       scale_grad ? ((rows - means) / sqrt(spreads)).reshape(images.shape()) : Value();
   store_parameter_gradients(unit, grad, channels.shape, allocated(context, scale_grad),

@@ -34,6 +34,7 @@ Family spatial_convolution_ops();
 Family spatial_pooling_ops();
 Family statistics_ops();
 Family unary_ops();
+Family weight_norm_ops();
 Family math_ops();
 Family activation_ops();
 Family embedding_bag_ops();

@@ -36,6 +36,7 @@ check_ops = static_library(
   'reference/statistics.cpp',
   'reference/transformer.cpp',
   'reference/unary.cpp',
+  'reference/weight_norm.cpp',
   # The C headers alone, so that no reference can use the conversions that kernels use.
   include_directories: [capi_include, include_directories('..', '../..')],
   override_options: merged + ['optimization=1', 'unity_size=30'],

@@ -7,10 +7,17 @@ namespace {
 struct Upsampling {
   const char* name;
   int64_t rank;
-  std::string_view mode;
+  const char* mode;
   bool antialias = false;
 
-  bool is_nearest() const { return mode.starts_with("nearest"); }
+  bool is_nearest() const { return std::string_view(mode).starts_with("nearest"); }
+
+  // Whatever its scale, PyTorch copies a dim that keeps its size, unless the mode is plain cubic.
+  // In the mode "nearest", it repeats each pixel of a dim that doubles.
+  bool ignores_scale(int64_t from, int64_t to) const {
+    const std::string_view text = mode;
+    return from == to ? text != "cubic" || antialias : to == 2 * from && text == "nearest";
+  }
 
   // Resizes `x`, or for a gradient goes back from `to` to `from`. The call's arguments from
   // `first` on are align_corners, if the op has that, and then a scale for each dim.
@@ -23,15 +30,14 @@ struct Upsampling {
     const bool align_corners = !is_nearest() && call[first++].toBool();
     std::vector<double> scales(rank);
     for (int64_t d = 0; d < rank; ++d) {
-      // PyTorch copies a dim that keeps its size, whatever its scale, unless the mode is cubic.
       const double scale = unbox(call[first + d], As<double>());
-      if (!(scale > 0) || (from[d] == to[d] && (mode != "cubic" || antialias))) continue;
+      if (!(scale > 0) || ignores_scale(from[d], to[d])) continue;
       require(std::isfinite(scale) && from[d] * scale >= to[d] - 0.5);
       scales[d] = scale;
     }
     const Tensor result =
         builtin(is_gradient ? "resize_grad" : "resize", {x},
-                {is_gradient ? from : to, mode.data(), align_corners, scales, antialias});
+                {is_gradient ? from : to, mode, align_corners, scales, antialias});
     return in_format(result, is_channels_last(x));
   }
 

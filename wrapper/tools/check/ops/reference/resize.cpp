@@ -14,7 +14,7 @@ struct Tap {
 using Taps = std::vector<Tap>;
 
 // Returns the taps of a plane, from those of its leading dims and those of a last dim of `size`.
-Taps combined(const Taps& leading, const Taps& last, int64_t size) {
+Taps joined_taps(const Taps& leading, const Taps& last, int64_t size) {
   Taps taps;
   for (const Tap& a : leading) {
     for (const Tap& b : last) {
@@ -95,7 +95,7 @@ Taps resize_taps(const Call& call, const Shape& in, const Shape& out, int64_t in
   const Shape at = coordinates(index, out);
   Taps taps{{index / count(out, first), 1}};
   for (size_t d = first; d < in.size(); ++d)
-    taps = combined(taps, taps_along(call, d - first, in[d], out[d], at[d]), in[d]);
+    taps = joined_taps(taps, taps_along(call, d - first, in[d], out[d], at[d]), in[d]);
   return taps;
 }
 
@@ -177,7 +177,7 @@ struct Sampling {
     Taps all{{0, 1}};
     for (int64_t d = 0; d < rank; ++d) {
       const Reading reading = read_along(call, grid[coordinate(index, d)].value, x.shape[2 + d]);
-      all = combined(all, d == derived ? reading.slopes : reading.taps, x.shape[2 + d]);
+      all = joined_taps(all, d == derived ? reading.slopes : reading.taps, x.shape[2 + d]);
     }
     return all;
   }
