@@ -127,6 +127,8 @@ struct Kernels {
     Backend::binary(context, Op, loop);
   }
 
+  // The `concat` above launches a copy for each part, so a device may have a better one.
+  template <auto Concat = concat>
   static void register_all(Plugin& plugin) {
     const KernelOptions strided = KernelOptions().strided();
     const KernelOptions retyping = KernelOptions(strided).output(0, PD_DTYPE_UNDEFINED);
@@ -138,7 +140,7 @@ struct Kernels {
     plugin.kernel<transpose, AllTypes>("transpose", strided);
     plugin.kernel<reshape, AllTypes>("reshape", into_dense);
     plugin.kernel<slice, AllTypes>("slice", into_dense);
-    plugin.kernel<concat, AllTypes>("concat", strided);
+    plugin.kernel<Concat, AllTypes>("concat", strided);
     plugin.kernel<fill, AllTypes>("fill", strided);
     plugin.kernel<full, AllTypes>("full", strided);
     plugin.kernel<full_like, AllTypes>("full_like", retyping);

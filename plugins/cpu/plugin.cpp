@@ -17,7 +17,7 @@ struct RunNow {
 };
 
 void init(pd::Plugin& plugin) {
-  Kernels<RunNow>::register_all(plugin);
+  Kernels<RunNow>::register_all<host::concat_at_once>(plugin);
   host::register_ops(plugin);
 }
 

@@ -112,7 +112,7 @@ void init(pd::Plugin& plugin) {
   read_environment();
   plugin.device<Device>("sim");
   plugin.filter_kernels(kernel_filter());
-  Kernels<RunOnStream>::register_all(plugin);
+  Kernels<RunOnStream>::register_all<host::concat_at_once>(plugin);
   host::register_ops(plugin);
   plugin.filter_kernels(nullptr);
 

@@ -12,6 +12,8 @@ import ml_dtypes
 import numpy as np
 
 SEED = os.environ.get("PDPLUG_TEST_SEED", "1")
+# The inputs that are lists of tensors.
+LISTS = {("concat", "x"), ("index_put", "indices")}
 
 
 def dtype_named(name):
@@ -108,7 +110,7 @@ def cases_of(build, op, *plugin):
         inputs = {}
         for (name, _, _), described in zip(arguments, lists, strict=False):
             arrays = [read(*array) for array in described]
-            inputs[name] = arrays if op == "concat" else arrays[0] if arrays else None
+            inputs[name] = arrays if (op, name) in LISTS else arrays[0] if arrays else None
         given = {name: parsed(text) for name, text in texts}
         attrs = {}
         for name, is_float32, default in arguments[len(lists) :]:

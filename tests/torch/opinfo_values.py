@@ -27,6 +27,8 @@ WIDE_STATISTICS = (
 # PyTorch does not define these casts for a float that the integer cannot hold.
 INTEGER_CASTS = ("byte", "char", "short", "int", "long")
 HEADROOM = 16
+# These may pick any of several equal elements. Each number is the place of `dim` in the arguments.
+ORDERINGS = {"sort": 0, "argsort": 0, "topk": 1, "kthvalue": 1}
 
 
 def widest(x):
@@ -130,6 +132,16 @@ class Values(Run):
                 f"CPU {theirs[at]} and float64 {None if exact is None else exact[at]}"
             )
 
+    def may_break_ties(self, sample):
+        if self.op.name not in ORDERINGS or sample.kwargs.get("stable"):
+            return False
+        return sample.input.unique().numel() < sample.input.numel()
+
+    def elements_at(self, indices, sample):
+        x = sample.input.detach()
+        dim = (*sample.args[ORDERINGS[self.op.name] :], sample.kwargs.get("dim", -1))[0]
+        return x.gather(dim, indices if indices.ndim == x.ndim else indices.unsqueeze(dim))
+
     def judge(self, results, expected, way, sample):
         def on_cpu(i, other_sample):
             others = self.answer(CPU, way, other_sample)
@@ -145,7 +157,13 @@ class Values(Run):
             assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype), (
                 f"{ours.dtype} {ours.shape} is not {theirs.dtype} {theirs.shape}"
             )
-            if self.has_fixed_values(sample) and not (ours == theirs).all():
+            if i == len(results) - 1 and self.may_break_ties(sample):
+                if way is backward:  # the gradient goes to whichever was picked
+                    ours, theirs = ours.flatten().sort().values, theirs.flatten().sort().values
+                else:
+                    ours, theirs = self.elements_at(ours, sample), self.elements_at(theirs, sample)
+                torch.testing.assert_close(ours, theirs, rtol=0, atol=0, equal_nan=True)
+            elif self.has_fixed_values(sample) and not (ours == theirs).all():
                 noise = self.gradient_noise(sample, i) if way is backward else 0
                 self.compare(ours, theirs, functools.partial(on_cpu, i), sample, noise)
 

@@ -83,7 +83,7 @@ class Program:
 
     def torch_op_on_the_cpu(self):
         x = self.pick()
-        self.keep(x.for_torch().sort().values, x.expected.sort().values)
+        self.keep(*(each.gcd(each + 6) for each in (x.for_torch(), x.expected)))
 
     def pdplug_op(self):
         x, y = self.pick(), self.pick()

@@ -63,7 +63,7 @@ def test_the_fallback_writes_in_place_and_into_out(late, missed):
     def run(x):
         x[:, ::2].atan_()
         values, indices = x.new_empty(0), x.new_empty(0, dtype=torch.int64)
-        torch.sort(x.t(), descending=True, out=(values, indices))
+        torch.mode(x.t(), out=(values, indices))
         x[x > 5] = torch.tensor([-1.0, -2, -3], device=x.device)
         running = torch.zeros(1, device=x.device), torch.ones(1, device=x.device)
         torch.batch_norm(x.view(2, 1, 1, 1, 2, 3), None, None, *running, True, 0.5, 1e-5, False)
@@ -71,7 +71,7 @@ def test_the_fallback_writes_in_place_and_into_out(late, missed):
 
     x = torch.arange(12.0).view(3, 4)
     assert_close(run(x.to(late)), run(x), check_device=False)
-    assert {"aten::atan", "aten::sort", "aten::native_batch_norm"} <= missed()
+    assert {"aten::atan", "aten::mode", "aten::native_batch_norm"} <= missed()
     (atan,) = (each for each in pdplug.missed_kernels() if each["op"] == "aten::atan")
     assert (atan["device_type"], atan["dtype"], atan["calls"]) == ("sim", "float32", 1)
     assert atan["seconds"] > 0

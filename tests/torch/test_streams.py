@@ -173,4 +173,4 @@ def test_random_programs_agree_with_the_cpu(missed):
 
     for seed in range(60):
         run_program(seed)
-    assert missed() == {"aten::sort"}
+    assert missed() == {"aten::gcd"}

@@ -1,6 +1,7 @@
 host_ops_sources = files(
   'axis_walk.cpp',
   'buffer.cpp',
+  'concat.cpp',
   'elementwise.cpp',
   'generators.cpp',
   'group_norm.cpp',

@@ -20,6 +20,9 @@ inline KernelOptions indexed_by(size_t input) {
   return KernelOptions().input(input, PD_DTYPE_UNDEFINED);
 }
 
+// The kernel for `concat`, which Kernels::register_all takes.
+void concat_at_once(Context context, Span<TensorRef> x, Scalar axis, TensorMut out);
+
 void register_batch_norm(Plugin& plugin);
 void register_conv(Plugin& plugin);
 void register_elementwise(Plugin& plugin);

@@ -26,7 +26,7 @@ void reverse_into_new_storage(pd::Context context, pd::TensorRef x, pd::TensorMu
 
 void unknown_length(pd::MetaRef x, pd::MetaMut out) { out.set(x.dtype(), {-1}); }
 
-void nonzero(pd::Context context, pd::TensorRef x, pd::TensorMut out) {
+void without_zeros(pd::Context context, pd::TensorRef x, pd::TensorMut out) {
   const float* first = x.data<float>();
   out.set_shape({x.size() - std::count(first, first + x.size(), 0.0F)});
   std::remove_copy(first, first + x.size(), context.allocate<float>(out), 0.0F);
@@ -88,8 +88,8 @@ void load_dispatch_ops() {
     plugin.kernel<reverse_into_new_storage, float>("reallocate");
     plugin.kernel<copy_dense, float>("channels_last", pd::KernelOptions().layout(PD_LAYOUT_NHWC));
     plugin.kernel<copy_dense, float>("undefined_op");
-    plugin.op<unknown_length>("nonzero(Tensor x) -> (Tensor out)");
-    plugin.kernel<nonzero, float>("nonzero");
+    plugin.op<unknown_length>("without_zeros(Tensor x) -> (Tensor out)");
+    plugin.kernel<without_zeros, float>("without_zeros");
     plugin.op<infer_shift>("shift(Tensor[] xs, Tensor? by) -> (Tensor[] outs)");
     plugin.kernel<shift, float>("shift");
     plugin.op<infer_gather>("gather(Tensor x, Tensor index) -> (Tensor out)");
@@ -165,11 +165,11 @@ TEST_CASE_METHOD(WithDispatchOps,
 TEST_CASE_METHOD(WithDispatchOps, "a kernel sets a dim that inference cannot know") {
   for (const pd::Place place : places) {
     const Tensor x = counting({3}, place);
-    CHECK(values(pd::call("nonzero", {x})) == Floats{1, 2});
+    CHECK(values(pd::call("without_zeros", {x})) == Floats{1, 2});
     Tensor out = filled(9, {2}, place);
-    pd::call_into("nonzero", {x}, {}, {out});
+    pd::call_into("without_zeros", {x}, {}, {out});
     CHECK(values(out) == Floats{1, 2});
-    CHECK_FAILS(pd::call_into("nonzero", {counting({4}, place)}, {}, {out}), INVALID_ARGUMENT,
+    CHECK_FAILS(pd::call_into("without_zeros", {counting({4}, place)}, {}, {out}), INVALID_ARGUMENT,
                 "[3]", "[2]");
   }
 }
