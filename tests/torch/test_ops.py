@@ -53,7 +53,7 @@ def test_out_is_resized_converted_or_refused(sim):
 
 def test_tensors_on_two_devices_are_refused(bridge, sim, missed):
     x = torch.ones(2, device=sim)
-    for op in (torch.add, torch.dot, torch.atan2):
+    for op in (torch.add, torch.dot, torch.nextafter):
         for other in (x.cpu(), x.to(bridge.device("sim:1"))):
             with pytest.raises(RuntimeError, match="same device"):
                 op(x, other)
@@ -61,7 +61,7 @@ def test_tensors_on_two_devices_are_refused(bridge, sim, missed):
 
 def test_the_fallback_writes_in_place_and_into_out(late, missed):
     def run(x):
-        x[:, ::2].atan_()
+        x[:, ::2].add_(1).digamma_()
         values, indices = x.new_empty(0), x.new_empty(0, dtype=torch.int64)
         torch.mode(x.t(), out=(values, indices))
         x[x > 5] = torch.tensor([-1.0, -2, -3], device=x.device)
@@ -71,16 +71,16 @@ def test_the_fallback_writes_in_place_and_into_out(late, missed):
 
     x = torch.arange(12.0).view(3, 4)
     assert_close(run(x.to(late)), run(x), check_device=False)
-    assert {"aten::atan", "aten::mode", "aten::native_batch_norm"} <= missed()
-    (atan,) = (each for each in pdplug.missed_kernels() if each["op"] == "aten::atan")
-    assert (atan["device_type"], atan["dtype"], atan["calls"]) == ("sim", "float32", 1)
-    assert atan["seconds"] > 0
+    assert {"aten::digamma", "aten::mode", "aten::native_batch_norm"} <= missed()
+    (digamma,) = (each for each in pdplug.missed_kernels() if each["op"] == "aten::digamma")
+    assert (digamma["device_type"], digamma["dtype"], digamma["calls"]) == ("sim", "float32", 1)
+    assert digamma["seconds"] > 0
 
 
 def test_a_forbidden_fallback_raises_and_changes_nothing(sim):
     x = torch.ones(2, device=sim)
-    with pytest.raises(NotImplementedError, match=r"aten::atan.*PDPLUG_FALLBACK=error"):
-        x.atan_()
+    with pytest.raises(NotImplementedError, match=r"aten::digamma.*PDPLUG_FALLBACK=error"):
+        x.digamma_()
     assert x.tolist() == [1, 1]
     with pytest.raises(RuntimeError, match="must be a matrix"):
         torch.mm(x, x)

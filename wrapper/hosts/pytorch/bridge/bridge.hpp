@@ -140,6 +140,7 @@ torch::Library& aten_library(c10::DispatchKey key);
 void install_mappings();
 void for_each_word(std::string_view text, c10::function_ref<void(std::string_view)> visit);
 c10::OperatorHandle find_aten(std::string_view name);  // such as "sum.dim_IntList"
+const PD_OpInfo& find_builtin(std::string_view name);
 // An op's new result, or an undefined tensor if it gave none. A kernel may answer with a view of an
 // input, but PyTorch expects new row-major memory, so that is copied.
 Tensor take_result(Handle result, c10::ArrayRef<PD_Tensor*> inputs, c10::Device device);

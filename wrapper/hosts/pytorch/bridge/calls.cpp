@@ -6,21 +6,6 @@
 namespace bridge {
 namespace {
 
-const PD_OpInfo& find_builtin(std::string_view name) {
-  static const auto& builtins = *[] {
-    auto* table = new std::unordered_map<std::string_view, const PD_OpInfo*>();
-    for (size_t i = 0; const PD_OpInfo* op = PD_GetOpAt(i); ++i) {
-      // An older plugin's own op may have been the first to take the name.
-      const std::string qualified = std::string("pdplug::") + op->name;
-      if (const PD_OpInfo* ours = PD_GetOp(qualified.c_str(), nullptr)) (*table)[op->name] = ours;
-    }
-    return table;
-  }();
-  const auto found = builtins.find(name);
-  TORCH_CHECK(found != builtins.end(), "pdplug has no built-in op ", name);
-  return *found->second;
-}
-
 c10::Device device_among(c10::ArrayRef<Input> inputs, c10::ArrayRef<Output> outs) {
   const auto is_ours = [](const Tensor& tensor) { return tensor.defined() && !tensor.is_cpu(); };
   for (const Input& input : inputs) {
@@ -122,6 +107,21 @@ Results call_builtin(const PD_OpInfo& op, c10::ArrayRef<Input> inputs, c10::Arra
 }
 
 }  // namespace
+
+const PD_OpInfo& find_builtin(std::string_view name) {
+  static const auto& builtins = *[] {
+    auto* table = new std::unordered_map<std::string_view, const PD_OpInfo*>();
+    for (size_t i = 0; const PD_OpInfo* op = PD_GetOpAt(i); ++i) {
+      // An older plugin's own op may have been the first to take the name.
+      const std::string qualified = std::string("pdplug::") + op->name;
+      if (const PD_OpInfo* ours = PD_GetOp(qualified.c_str(), nullptr)) (*table)[op->name] = ours;
+    }
+    return table;
+  }();
+  const auto found = builtins.find(name);
+  TORCH_CHECK(found != builtins.end(), "pdplug has no built-in op ", name);
+  return *found->second;
+}
 
 Tensor take_result(Handle result, c10::ArrayRef<PD_Tensor*> inputs, c10::Device device) {
   const void* storage = result ? PD_TensorGetHolder(result.get(), nullptr) : nullptr;

@@ -56,12 +56,6 @@ std::vector<std::string> pop_names(Stack* stack) {
 
 std::string pop_text(Stack* stack) { return torch::jit::pop(stack).toStringRef(); }
 
-void map_direct(const c10::OperatorHandle&, Stack* stack) {
-  const std::string kinds = pop_text(stack);
-  const std::string op = pop_text(stack);
-  map_elementwise(pop_text(stack), op, kinds);
-}
-
 // The Python function is the kernel of a private op, which returns a list, or None to decline.
 void map_to_python(const c10::OperatorHandle&, Stack* stack) {
   const bool with_out = torch::jit::pop(stack).toBool();
@@ -125,8 +119,6 @@ TORCH_LIBRARY_FRAGMENT(_pdplug, library) {
   using Function = torch::CppFunction;
   library.def("slot_is_taken() -> bool", Function::makeFromBoxedFunction<slot_is_taken>());
   library.def("install(Device? displaced) -> ()", Function::makeFromBoxedFunction<install>());
-  library.def("map_elementwise(str name, str op, str kinds) -> ()",
-              Function::makeFromBoxedFunction<map_direct>());
   library.def("map_to_python(str name, str op, int layout, bool with_out) -> ()",
               Function::makeFromBoxedFunction<map_to_python>());
   library.def("set_autocast(str[] ops, str policy) -> ()",

@@ -94,9 +94,6 @@ void map(std::string_view names, R (*function)(P...), MapOptions options = {});
 void map_boxed(std::string_view names, const std::function<void(Call&)>& function,
                MapOptions options = {});
 
-// Maps ops that are one elementwise kernel after type promotion. elementwise.cpp explains `kinds`.
-void map_elementwise(std::string_view names, const std::string& op, const std::string& kinds);
-
 // Runs a function that calls `map`, once pdplug has become PyTorch's device.
 struct Family {
   explicit Family(void (*map_all)());

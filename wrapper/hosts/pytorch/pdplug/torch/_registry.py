@@ -46,11 +46,6 @@ def aten_op(name: str) -> Any:
     return getattr(getattr(torch.ops.aten, packet), overload or "default")
 
 
-def map_elementwise(name: str, op: str, kinds: str) -> None:
-    """bridge/elementwise.cpp explains `kinds`."""
-    torch.ops._pdplug.map_elementwise(name, op, kinds)
-
-
 # The strides that the bridge gives a mapping's results: row-major, those of an elementwise op on
 # the mapping's tensors, or whichever they have. PyTorch's meta functions say which are right.
 type Layout = Literal["row_major", "elementwise", "as_returned"]
