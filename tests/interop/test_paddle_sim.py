@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pytest
 from paddle_tools import ROOT
-from processes import python_path, run_paddle_python, run_python
+from processes import python_path, run, run_paddle_python
 
 EVERY_STEP = "add matmul relu cross_entropy_with_softmax"
 LAYERS = {"mlp": f"{EVERY_STEP} layer_norm gelu", "cnn": f"{EVERY_STEP} conv2d batch_norm pool2d"}
@@ -54,9 +54,10 @@ def test_a_model_trains_on_our_kernels_as_on_the_cpu(report, model, optimizer, m
     assert set(run["ops"]) >= {optimizer, *forward, *(f"{op}_grad" for op in forward)}
 
 
-def test_paddle_gets_every_op_and_is_told_what_it_does_not_get(result, report):
-    script = "import pdplug; print(*dir(pdplug.ops))"
-    assert set(report["kernels"]) == set(run_python("-c", script).stdout.split())
+def test_paddle_gets_every_kernel_and_is_told_what_it_does_not_get(build, result, report):
+    listed = json.loads(run(build / "wrapper/tools/cli/pdplug", "ops", "--json").stdout)["ops"]
+    on_sim = {op["name"] for op in listed if op["tier"] > 0 and "sim" in op["dtypes"]}
+    assert set(report["kernels"]) == on_sim
     assert "but Paddle's" not in result.stderr
     for reason in ["a plugin's own ops", "a complex Scalar", "float8 alone"]:
         assert reason in result.stderr
