@@ -43,7 +43,7 @@ gpu_sanitize() {
     # Only memcheck gets cuBLAS's kernels: racecheck stops in them with an internal error.
     cases='not large'
     [ $tool = memcheck ] || cases+=' and not matmul'
-    for file in movement layers ops; do
+    for file in core movement layers ops; do
       sanitized $tool $file "${gpu_pytest[@]}" tests/cuda/test_gpu_$file.py -k "$cases"
     done
   done

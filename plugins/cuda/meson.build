@@ -13,6 +13,7 @@ cuda_plan = static_library(
 cuda_ops = static_library(
   'pdplug_cuda_ops',
   'grid_ops.cpp',
+  'index_ops.cpp',
   'map_ops.cpp',
   dependencies: plugin_common_dep,
   gnu_symbol_visibility: 'inlineshidden',
@@ -71,13 +72,17 @@ as_on_host = ['--fmad=false']
 ccache = find_program('ccache', required: false)
 cuda_objects = []
 foreach name, extra : {
+  'along_axis': in_registers + as_on_host,
+  'argsort': in_registers,
   'copy': in_registers,
   'elementwise': in_registers,
   'embedding': in_registers,
   'functions': no_spills + as_on_host,  # CUDA's sine reduces a huge angle in local memory
   'indexing': in_registers + as_on_host,
   'layer_norm': [],
+  'radix_sort': [],
   'reduce': [],
+  'rms_norm': in_registers,
   'scans': in_registers + as_on_host,
   'softmax': [],
 }

@@ -7,5 +7,6 @@ namespace pd::cuda {
 
 void register_map_ops(Plugin& plugin);
 void register_grid_ops(Plugin& plugin);
+void register_index_ops(Plugin& plugin);
 
 }  // namespace pd::cuda

@@ -10,6 +10,7 @@ void init(Plugin& plugin) {
   register_device(plugin, "cuda");
   register_map_ops(plugin);
   register_grid_ops(plugin);
+  register_index_ops(plugin);
 
   plugin.kernel<softmax, FloatTypes>("softmax");
   plugin.kernel<layer_norm, FloatTypes>(

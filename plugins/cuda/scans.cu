@@ -2,39 +2,13 @@
 #include <cfloat>
 #include <cmath>
 
+#include "cuda/folds.hpp"
 #include "cuda/grids.hpp"
-#include "cuda/launch.cuh"
 #include "cuda/run.hpp"
 #include "cuda/scan_kernel.hpp"
 
 namespace pd::cuda {
 namespace {
-
-template <class Fold, class In>
-void queue_pass(const Fold& fold, const ReducePass& pass, const void* x, void* out, bool is_last,
-                cudaStream_t stream) {
-  LaunchOn{stream}.grid(FoldKernel<Fold, In>{fold, pass, static_cast<const In*>(x), out, is_last},
-                        pass.blocks);
-}
-
-size_t count_parts(const ReducePass& pass) {
-  return static_cast<size_t>(pass.shape.outer * pass.parts * pass.shape.inner);
-}
-
-// One pass, or two.
-std::vector<ReducePass> plan_fold(Split shape) {
-  return plan_reduction({shape.outer, shape.length, shape.inner}, {1});
-}
-
-template <class Bits, class Fold>
-void queue_fold(const Fold& fold, const std::vector<ReducePass>& passes, const void* x, void* out,
-                cudaStream_t stream) {
-  using State = typename Fold::State;
-  if (passes.size() == 1) return queue_pass<Fold, Bits>(fold, passes[0], x, out, true, stream);
-  const Scratch parts(count_parts(passes[0]) * sizeof(State), stream);
-  queue_pass<Fold, Bits>(fold, passes[0], x, parts.data(), false, stream);
-  queue_pass<Fold, State>(fold, passes[1], parts.data(), out, true, stream);
-}
 
 struct FirstGreatest {
   struct State {
@@ -184,8 +158,6 @@ void queue_scan(void* out, Operand x, Split shape, bool exclusive, bool reverse,
                               reverse},
       pass.blocks);
 }
-
-using FloatSizes = std::integer_sequence<int, 2, 4, 8>;
 
 }  // namespace
 

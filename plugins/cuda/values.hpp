@@ -9,6 +9,7 @@ namespace pd::cuda {
 using OrderedTypes = TypeList<float16, bfloat16, float, double, bool, uint8_t, uint16_t, uint32_t,
                               uint64_t, int8_t, int16_t, int32_t, int64_t>;
 using OrderedSizes = std::integer_sequence<int, 1, 2, 4, 8>;
+using FloatSizes = std::integer_sequence<int, 2, 4, 8>;
 
 // What the floats of `Size` bytes compute in.
 template <int Size>

@@ -1,10 +1,12 @@
 """NumPy arrays on the GPU, in allocations of exactly their size, so that compute-sanitizer sees any
 access past either end. A caching allocator would hide it."""
 
+import math
 import os
 
 import ml_dtypes
 import numpy as np
+import pytest
 
 import pdplug
 from pdplug import _core
@@ -43,6 +45,18 @@ def on_gpu(array):
 def random_bits(rng, dtype, count):
     """Any bit pattern, so that NaNs, infinities and subnormals all turn up."""
     return rng.integers(0, 256, count * dtype.itemsize, dtype=np.uint8).view(dtype)
+
+
+def each(dtypes):
+    return pytest.mark.parametrize("dtype", dtypes, ids=str)
+
+
+def values(dtype, shape, seed=0):
+    """Any bit patterns, or bools."""
+    rng = np.random.default_rng(seed)
+    if dtype.kind == "b":
+        return np.asarray(rng.random(shape) < 0.5)
+    return random_bits(rng, dtype, math.prod(shape)).reshape(shape)
 
 
 def assert_same_bits(actual, expected, context=""):

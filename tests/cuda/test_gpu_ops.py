@@ -7,18 +7,20 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from gpu_arrays import (
+    DEVICE,
     DTYPES,
     FLOATS,
     INTEGERS,
     assert_close,
     assert_same_bits,
+    each,
     on_gpu,
-    random_bits,
     sample,
+    values,
     wide,
 )
 from numpy_oracles import NUMPY_ORACLES
-from op_rows import ROWS
+from op_rows import LISTED_OPS, ROWS
 
 import pdplug
 from pdplug import ops
@@ -32,16 +34,8 @@ PAIRS = [((5, 208), (5, 208)), ((1031,), ()), ((7, 1, 32), (9, 1)), ((3, 0), (1,
 LINES = [((300, 3), 1), ((3, 700), -1), ((2, 50_257), 1), ((2, 300, 65), 1), ((), 0)]
 
 
-def each(dtypes):
-    return pytest.mark.parametrize("dtype", dtypes, ids=str)
-
-
-def values(dtype, shape, seed=0):
-    """Any bit patterns, or bools."""
-    rng = np.random.default_rng(seed)
-    if dtype == BOOL:
-        return np.asarray(rng.random(shape) < 0.5)
-    return random_bits(rng, dtype, math.prod(shape)).reshape(shape)
+# The ops that have a kernel on the device, and not just a composite.
+KERNELS = {op["name"] for op in LISTED_OPS if DEVICE.split(":")[0] in op["dtypes"]}
 
 
 def exactly(function, *arrays):
@@ -53,7 +47,7 @@ def exactly(function, *arrays):
 
 
 def functions_of(dtype, *inputs):
-    """NumPy's version of each elementwise op that takes only those inputs, and takes `dtype`."""
+    """NumPy's version of each elementwise kernel that takes only those inputs, and `dtype`."""
 
     def with_oracle(oracle):
         return lambda *arrays: oracle(
@@ -62,13 +56,13 @@ def functions_of(dtype, *inputs):
 
     return {
         name: with_oracle(NUMPY_ORACLES[name])
-        for name, row in ROWS.items()
-        if row.is_function_of(*inputs) and dtype.name in row.dtypes
+        for name in KERNELS & NUMPY_ORACLES.keys()
+        if ROWS[name].is_function_of(*inputs) and dtype.name in ROWS[name].dtypes
     }
 
 
 def test_the_lists_of_functions_are_not_empty():
-    assert {"abs", "tanh"} <= functions_of(np.dtype("float32"), "x").keys()
+    assert {"abs", "cos", "floor", "tanh"} <= functions_of(np.dtype("float32"), "x").keys()
     assert {"bitwise_or", "less_than"} <= functions_of(BOOL, "x", "y").keys()
 
 
@@ -116,6 +110,7 @@ def test_functions_of_one_float(dtype):
                 *[(ops.pow, [y], x**y, 0) for y in (2, 3, 1.7)],
                 (ops.scale, [0.5, 3], x * 0.5 + 3, 1),
                 (ops.scale, [0.5, 3, False], (x + 3) * 0.5, 1),
+                (ops.erf, [], np.vectorize(math.erf, otypes=[float])(x), 0),
                 (ops.gelu, [], x * erfc(-x / 2**0.5) / 2, 1e-2),
                 (ops.gelu, [True], x * (1 + np.tanh(gate * (x + 0.044715 * x**3))) / 2, 1),
             ]

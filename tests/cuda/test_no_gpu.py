@@ -4,7 +4,10 @@ import json
 import os
 
 import pytest
+from op_rows import LISTED_OPS
 from processes import run, run_python
+
+CORE = {op["name"]: set(op["defined_dtypes"]) for op in LISTED_OPS if op["level"] == "core"}
 
 
 def test_the_plugin_loads_reports_no_devices_and_says_why():
@@ -28,6 +31,14 @@ print(pdplug.ops.full([2], 3, device="sim:0").numpy())
     assert values == "[3. 3.]"
 
 
+def test_the_plugin_has_every_core_op_for_every_dtype():
+    result = run("pdplug", "inspect", "cuda", "--json", status=None)
+    if "there is no plugin 'cuda'" in result.stderr and not os.environ.get("CI"):
+        pytest.skip("needs the GPU plugin, which is built only where nvcc is found")
+    kernels = {op["name"]: set(op["dtypes"]["cuda"]) for op in json.loads(result.stdout)["ops"]}
+    assert {name: kernels.get(name) for name in CORE} == CORE
+
+
 @pytest.fixture
 def emulated(build):
     """The folder of the plugin that runs the kernels on the host."""
@@ -41,15 +52,20 @@ def test_the_emulated_kernels_pass_the_check(build, emulated):
     report = json.loads(run(*command, "--part", "kernels", "--json").stdout)
     assert [check for check in report["checks"] if check["status"] != "passed"] == []
     # These run only on a GPU.
-    missing = {tier["tier"]: set(tier["missing"]) for tier in report["tiers"]}
-    layers = {"embedding", "layer_norm", "matmul", "max", "mean", "min", "softmax", "sum"}
-    assert (missing[1], missing[2]) == (set(), layers)
+    missing = {name for tier in report["tiers"] for name in tier["missing"]}
+    assert missing & CORE.keys() == {"matmul", "max", "sum"}
 
 
 def test_the_gpu_tests_pass_on_the_emulated_kernels(emulated, root):
     settings = {"PDPLUG_TEST_GPU": "emulated:0", "PDPLUG_PLUGIN_PATH": str(emulated)}
-    files = [root / "tests/cuda" / f"test_gpu_{name}.py" for name in ("ops", "movement")]
+    files = [root / "tests/cuda" / f"test_gpu_{name}.py" for name in ("core", "ops", "movement")]
     result = run_python(
-        "-m", "pytest", "-q", "-k", "test_gpu_ops or strided_copy", *files, **settings
+        "-m",
+        "pytest",
+        "-q",
+        "-k",
+        "test_gpu_core or test_gpu_ops or strided_copy",
+        *files,
+        **settings,
     )
     assert "skipped" not in result.stdout

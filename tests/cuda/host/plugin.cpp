@@ -31,6 +31,7 @@ void init(pd::Plugin& plugin) {
   plugin.device<Device>("emulated");
   pd::cuda::register_map_ops(plugin);
   pd::cuda::register_grid_ops(plugin);
+  pd::cuda::register_index_ops(plugin);
 }
 
 }  // namespace
