@@ -102,8 +102,13 @@ std::set<std::string> Report::passing_ops() const {
   std::set<std::string> passing;
   for (const Result& result : results) {
     const auto op = summary.built_in.find(result.op);
-    if (op != summary.built_in.end() && result.status() == Status::kPassed &&
-        result.dtype == PD_DataTypeGetName(op->second.usual_dtype))
+    if (op == summary.built_in.end() || result.dtype != PD_DataTypeGetName(op->second.usual_dtype))
+      continue;
+    // A core kernel may refuse some cases, such as a cast to a dtype that the device lacks.
+    const bool refused_some =
+        result.status() == Status::kUnsupported && !result.refused_every_case();
+    if (result.status() == Status::kPassed ||
+        (refused_some && op->second.level == PD_OP_LEVEL_CORE))
       passing.insert(result.op);
   }
   for (const KernelEntry& kernel : summary.kernels) {
