@@ -31,6 +31,27 @@ def test_its_kernels_agree_with_numpy_across_two_streams(on_opencl):
     on_opencl(code, PDPLUG_FALLBACK="error")
 
 
+def test_a_bad_value_is_reported_once_by_the_stream_that_met_it(on_opencl):
+    code = """
+        import numpy as np, pdplug, pytest
+        from pdplug import ops
+        x, zeros = (pdplug.from_dlpack(np.int32(a)).to("opencl:0") for a in ([4, 70], [1, 0]))
+        sound, failing = pdplug.Stream("opencl:0"), pdplug.Stream("opencl:0")
+        with failing:
+            clamped = ops.check_range(x, 0, 9, "target")
+        sound.synchronize()
+        with pytest.raises(IndexError, match="'target' must be from 0 to 9, but holds 70"):
+            failing.synchronize()
+        assert clamped.to("cpu").numpy().tolist() == [4, 9]
+
+        ops.divide(x, zeros)
+        with pytest.raises(ValueError, match="'y' would divide an integer by 0"):
+            pdplug.synchronize("opencl:0")
+        pdplug.synchronize("opencl:0")
+    """
+    on_opencl(code, PDPLUG_FALLBACK="error")
+
+
 def test_the_driver_s_refusal_reaches_the_caller_and_the_device_goes_on(on_opencl):
     code = """
         import pdplug
@@ -59,7 +80,7 @@ def test_the_compiler_s_log_reaches_each_caller_from_one_compilation(
                 assert "error: " in str(error), error
                 print("refused")
     """
-    broken = opencl_environment | {"POCL_EXTRA_BUILD_FLAGS": "-Dpeak=+"}
+    broken = opencl_environment | {"POCL_EXTRA_BUILD_FLAGS": "-Dsquare=+"}
     result = run_python("-c", code, opencl_plugin, **broken)
     assert result.stdout.split() == ["refused"] * 2, result.stderr
     assert result.stderr.count("generated.") == 1
@@ -76,9 +97,10 @@ def test_the_same_file_runs_in_paddle(opencl_plugin, opencl_environment):
         paddle.set_device("opencl")
         a = np.arange(12, dtype="float32").reshape(3, 4) / 8
         x = paddle.to_tensor(a)
-        y = paddle.nn.functional.softmax(x[1:, ::2] @ x.T[:2]).sum(0).astype("float64")
+        y = paddle.nn.functional.softmax(x[1:, ::2] @ x.T[:2]).sum(0)
         e = np.exp(a[1:, ::2] @ a.T[:2])
         np.testing.assert_allclose(y.numpy(), (e / e.sum(1, keepdims=True)).sum(0), rtol=1e-6)
         assert "opencl" in str(y.place)
+        assert (x * 8).astype("int64").tolist() == (a * 8).tolist()
     """
     run_paddle_python("-c", code, **opencl_environment, CUSTOM_DEVICE_ROOT=opencl_plugin.parent)

@@ -15,7 +15,7 @@ Device::Device(int id)
     : device_(usable_devices().at(id)),
       context_(make("clCreateContext", clCreateContext, nullptr, 1, &device_, nullptr, nullptr),
                clReleaseContext),
-      copies_{*this, new_queue()},
+      copies_{*this, new_queue(), {nullptr, clReleaseMemObject}},
       program_(std::async(std::launch::deferred, build_program, context_.get(), device_)) {}
 
 Owned<cl_command_queue> Device::new_queue() const {
@@ -23,8 +23,8 @@ Owned<cl_command_queue> Device::new_queue() const {
           clReleaseCommandQueue};
 }
 
-Owned<cl_mem> Device::new_buffer(cl_mem_flags flags, size_t bytes) const {
-  return {make("clCreateBuffer", clCreateBuffer, context_.get(), flags, bytes, nullptr),
+Owned<cl_mem> Device::new_buffer(cl_mem_flags flags, size_t bytes, void* contents) const {
+  return {make("clCreateBuffer", clCreateBuffer, context_.get(), flags, bytes, contents),
           clReleaseMemObject};
 }
 
@@ -112,7 +112,9 @@ void Device::copy_within(void* dst, const void* src, size_t bytes) {
 }
 
 Stream* Device::create_stream() {
-  auto* stream = new Stream{*this, new_queue()};
+  Fault none{};
+  auto* stream =
+      new Stream{*this, new_queue(), new_buffer(CL_MEM_COPY_HOST_PTR, sizeof none, &none)};
   const std::lock_guard lock(streams_mutex_);
   streams_.insert(stream);
   return stream;
@@ -128,6 +130,23 @@ void Device::destroy_stream(Stream* stream) {
 
 void Device::synchronize_stream(Stream* stream) {
   check(clFinish(stream->queue.get()), "clFinish");
+  if (stream->fault) report_fault(stream);
+}
+
+// After a wait: throws if one of the stream's kernels has met a bad value, and clears the record.
+void Device::report_fault(Stream* stream) {
+  const std::lock_guard lock(
+      launching_);  // or a kernel might report between the read and the write
+  cl_command_queue queue = stream->queue.get();
+  cl_mem record = stream->fault.get();
+  Fault fault{};
+  check(clEnqueueReadBuffer(queue, record, CL_TRUE, 0, sizeof fault, &fault, 0, nullptr, nullptr),
+        "clEnqueueReadBuffer");
+  if (fault.code == 0) return;
+  const Fault none{};
+  check(clEnqueueWriteBuffer(queue, record, CL_TRUE, 0, sizeof none, &none, 0, nullptr, nullptr),
+        "clEnqueueWriteBuffer");
+  pd::fail(static_cast<PD_ErrorCode>(fault.code), fault.message, fault.value);
 }
 
 // OpenCL has no wait for a whole device. Markers let this wait without holding the lock.
@@ -138,6 +157,8 @@ void Device::synchronize() {
     for (Stream* stream : streams_) record_event(&ends.emplace_back(), stream);
   }
   for (Event& end : ends) synchronize_event(&end);
+  const std::lock_guard lock(streams_mutex_);
+  for (Stream* stream : streams_) report_fault(stream);
 }
 
 void Device::record_event(Event* event, Stream* stream) {

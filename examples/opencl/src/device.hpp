@@ -5,6 +5,7 @@
 #include <set>
 
 #include "buffer_map.hpp"
+#include "shared.h"
 
 namespace opencl {
 
@@ -14,6 +15,7 @@ class Device;
 struct Stream {
   Device& device;
   Owned<cl_command_queue> queue;
+  Owned<cl_mem> fault;  // where a kernel reports a bad value
 };
 
 // pdplug records one event many times, whereas each marker in a queue makes a new cl_event.
@@ -67,12 +69,13 @@ class Device {
 
  private:
   Owned<cl_command_queue> new_queue() const;
-  Owned<cl_mem> new_buffer(cl_mem_flags flags, size_t bytes) const;
+  Owned<cl_mem> new_buffer(cl_mem_flags flags, size_t bytes, void* contents = nullptr) const;
+  void report_fault(Stream* stream);
   cl_bool must_block_for(const void* host) const;
 
   cl_device_id device_;
   Owned<cl_context> context_;
-  Stream copies_;  // for those that have finished when they return
+  Stream copies_;  // for those that have finished when they return; it runs no kernel
   BufferMap memory_;
   BufferMap pinned_;
 

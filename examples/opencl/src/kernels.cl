@@ -1,206 +1,189 @@
-// The device's half of each kernel. They are written to be read: one work-item makes one output,
-// and nothing is tiled. The PD_DTYPE_ names come from the compiler's options.
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+// The device's half of each kernel. They are written to be read: a work-item makes one element or
+// one line, and nothing is tiled. A kernel serves all its dtypes, since each costs a compilation.
 
-typedef struct {
-  long length, stride;
-} Axis;
-
-typedef struct {
-  long offset, rank;
-  Axis axes[16];
-} View;
-
-// Where the element of a row-major index is in its buffer, in bytes.
-long offset_of(const View* view, long index) {
-  long offset = view->offset;
-  for (long d = view->rank - 1; d > 0; --d) {
-    offset += index % view->axes[d].length * view->axes[d].stride;
-    index /= view->axes[d].length;
-  }
-  return offset + index * view->axes[0].stride;
+kernel void cast(long count, TENSOR(x), TENSOR(out)) {
+  INDEX(i);
+  assign(AT(out, i), AT(x, i));
 }
 
-#define TENSOR(name) global char *name, View name##_view
-#define AT(name, index) (name + offset_of(&name##_view, index))
-#define AS(type, address) (*(global type*)(address))
-#define FLOAT(name, index) AS(float, AT(name, index))
-
-// The last work-group has items to spare.
-#define INDEX(i)                   \
-  const long i = get_global_id(0); \
-  if (i >= count) return
-
-// The floats of 8 and 16 bits, by the widths of their exponent and mantissa. Only float8_e4m3fn,
-// whose exponent has 4 bits, has no infinity.
-double widen(uint code, int e, int m) {
-  const int all = (1 << (e + m)) - 1, magnitude = code & all;
-  const int exponent = magnitude >> m, mantissa = magnitude & ((1 << m) - 1);
-  const int scale = max(exponent, 1) - ((1 << (e - 1)) - 1) - m;
-  double value = (mantissa + (exponent ? 1 << m : 0)) * as_double((long)(1023 + scale) << 52);
-  if (magnitude == all) value = NAN;
-  if (e != 4 && exponent == all >> m) value = mantissa ? NAN : INFINITY;
-  return code >> (e + m) ? -value : value;
+// These two also serve `fill`, with a step of 0.
+kernel void range_of_floats(long count, double start, double step, TENSOR(out)) {
+  INDEX(i);
+  store_float(AT(out, i), step == 0 ? start : start + i * step);
 }
 
-uint narrow(double value, int e, int m) {
-  const int all = (1 << (e + m)) - 1, bias = (1 << (e - 1)) - 1;
-  const uint sign = (as_long(value) < 0) << (e + m);
-  if (isnan(value)) return sign | all;
-  const double size = fmin(fabs(value), 0x1p200);
-  const int exponent = max((int)(as_long(size) >> 52) - 1023, 1 - bias);
-  const int steps = (int)rint(size * as_double((long)(1023 + m - exponent) << 52));
-  return sign | min((exponent + bias - 1) * (1 << m) + steps, e == 4 ? all - 1 : all >> m << m);
+kernel void range_of_integers(long count, long start, long step, TENSOR(out)) {
+  INDEX(i);
+  store_integer(AT(out, i), start + (ulong)i * step);
 }
 
-// An element of any dtype. `odd` is `real` rounded to odd, so that rounding it again, to a narrower
-// float, gives what rounding the exact value once would.
-typedef struct {
-  bool is_integer;
-  long integer;
-  double real, odd, imag;
-} Number;
-
-Number from_float(double real, double imag) { return (Number){false, 0, real, real, imag}; }
-
-Number from_integer(long bits, bool is_signed) {
-  const bool negative = is_signed && bits < 0;
-  const ulong size = negative ? -(ulong)bits : bits;
-  const ulong odd = size >> 53 && size & 0x7ff ? (size | 0x800) & ~0x7ffUL : size;
-  const double sign = negative ? -1 : 1;
-  return (Number){true, bits, sign * size, sign * odd, 0};
+// Steele, Lea and Flood's SplitMix64, whose n-th number needs none of the others.
+ulong mix_bits(ulong bits) {
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9UL;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111ebUL;
+  return bits ^ bits >> 31;
 }
 
-Number load(global char* p, int dtype) {
-  switch (dtype) {
-    case PD_DTYPE_BOOL: return from_integer(*p != 0, false);
-    case PD_DTYPE_UINT8: return from_integer(AS(uchar, p), false);
-    case PD_DTYPE_UINT16: return from_integer(AS(ushort, p), false);
-    case PD_DTYPE_UINT32: return from_integer(AS(uint, p), false);
-    case PD_DTYPE_UINT64: return from_integer(AS(long, p), false);
-    case PD_DTYPE_INT8: return from_integer(*p, true);
-    case PD_DTYPE_INT16: return from_integer(AS(short, p), true);
-    case PD_DTYPE_INT32: return from_integer(AS(int, p), true);
-    case PD_DTYPE_INT64: return from_integer(AS(long, p), true);
-    case PD_DTYPE_FLOAT8_E4M3FN: return from_float(widen(AS(uchar, p), 4, 3), 0);
-    case PD_DTYPE_FLOAT8_E5M2: return from_float(widen(AS(uchar, p), 5, 2), 0);
-    case PD_DTYPE_FLOAT16: return from_float(widen(AS(ushort, p), 5, 10), 0);
-    case PD_DTYPE_BFLOAT16: return from_float(widen(AS(ushort, p), 8, 7), 0);
-    case PD_DTYPE_FLOAT32: return from_float(AS(float, p), 0);
-    case PD_DTYPE_FLOAT64: return from_float(AS(double, p), 0);
-    case PD_DTYPE_COMPLEX64: return from_float(AS(float, p), AS(float, p + 4));
-    default: return from_float(AS(double, p), AS(double, p + 8));
+kernel void uniform(long count, ulong seed, double low, double high, TENSOR(out)) {
+  INDEX(i);
+  const double u = (mix_bits(mix_bits(seed) + i * 0x9e3779b97f4a7c15UL) >> 11) * 0x1p-53;
+  // Rounding down keeps the value below `high`.
+  const float value = convert_float_rtn(low * (1 - u) + high * u);
+  store_float(AT(out, i), fmax(value, convert_float_rtp(low)));
+}
+
+float apply(Function function, float x) {
+  switch (function) {
+    case kCos: return cos(x);
+    case kErf: return erf(x);
+    case kExp: return exp(x);
+    case kFloor: return floor(x);
+    case kLog: return log(x);
+    case kSin: return sin(x);
+    case kSqrt: return sqrt(x);
+    default: return tanh(x);
   }
 }
 
-// Integers wrap. Floats go toward zero and saturate, and NaN gives 0.
-ulong to_integer(Number n, int bits, bool is_signed) {
-  if (n.is_integer) return n.integer;
-  const ulong highest = ~0UL >> (64 - bits + is_signed);
-  const double limit = 2.0 * ((highest >> 1) + 1);
-  if (n.real >= limit) return highest;
-  if (n.real >= 0) return (ulong)n.real;
-  if (!is_signed || isnan(n.real)) return 0;
-  return n.real <= -limit ? ~highest : (long)n.real;
+kernel void unary(long count, Function function, TENSOR(x), TENSOR(out)) {
+  INDEX(i);
+  store_float(AT(out, i), apply(function, load_float(AT(x, i))));
 }
 
-void store(global char* p, int dtype, Number n) {
-  switch (dtype) {
-    case PD_DTYPE_BOOL: *p = n.real != 0 || n.imag != 0; break;
-    case PD_DTYPE_UINT8: AS(uchar, p) = to_integer(n, 8, false); break;
-    case PD_DTYPE_UINT16: AS(ushort, p) = to_integer(n, 16, false); break;
-    case PD_DTYPE_UINT32: AS(uint, p) = to_integer(n, 32, false); break;
-    case PD_DTYPE_UINT64: AS(ulong, p) = to_integer(n, 64, false); break;
-    case PD_DTYPE_INT8: AS(uchar, p) = to_integer(n, 8, true); break;
-    case PD_DTYPE_INT16: AS(ushort, p) = to_integer(n, 16, true); break;
-    case PD_DTYPE_INT32: AS(uint, p) = to_integer(n, 32, true); break;
-    case PD_DTYPE_INT64: AS(ulong, p) = to_integer(n, 64, true); break;
-    case PD_DTYPE_FLOAT8_E4M3FN: AS(uchar, p) = narrow(n.odd, 4, 3); break;
-    case PD_DTYPE_FLOAT8_E5M2: AS(uchar, p) = narrow(n.odd, 5, 2); break;
-    case PD_DTYPE_FLOAT16: AS(ushort, p) = narrow(n.odd, 5, 10); break;
-    case PD_DTYPE_BFLOAT16: AS(ushort, p) = narrow(n.odd, 8, 7); break;
-    case PD_DTYPE_FLOAT32: AS(float, p) = n.odd; break;
-    case PD_DTYPE_FLOAT64: AS(double, p) = n.real; break;
-    case PD_DTYPE_COMPLEX64: AS(float, p) = n.odd, AS(float, p + 4) = n.imag; break;
-    default: AS(double, p) = n.real, AS(double, p + 8) = n.imag;
+kernel void binary(long count, Operator op, TENSOR(x), TENSOR(y), TENSOR(out), FAULT(zero)) {
+  INDEX(i);
+  const Element second = AT(y, i);
+  if (op == kDivide && !is_float(second) && load_integer(second) == 0) REPORT(zero, 0);
+  combine(AT(out, i), op, AT(x, i), second);
+}
+
+kernel void power(long count, TENSOR(x), double exponent, ulong whole_exponent, TENSOR(out)) {
+  INDEX(i);
+  const Element base = AT(x, i);
+  if (is_float(base)) return store_float(AT(out, i), pow((double)load_float(base), exponent));
+  ulong result = 1;
+  for (ulong square = load_integer(base), rest = whole_exponent; rest != 0; rest /= 2) {
+    if (rest % 2) result *= square;
+    square *= square;
+  }
+  store_integer(AT(out, i), result);
+}
+
+kernel void where(long count, TENSOR(condition), TENSOR(x), TENSOR(y), TENSOR(out)) {
+  INDEX(i);
+  assign(AT(out, i), load_integer(AT(condition, i)) ? AT(x, i) : AT(y, i));
+}
+
+// Each output has `length` terms, which follow one another in `x`.
+kernel void reduce(long count, Operator op, TENSOR(x), long length, TENSOR(out)) {
+  INDEX(i);
+  const Element result = AT(out, i);
+  if (is_float(result)) {
+    double total = op == kAdd ? 0 : -INFINITY;
+    for (long k = i * length; k < (i + 1) * length; ++k)
+      total = combine_floats(op, total, load_float(AT(x, k)));
+    store_float(result, total);
+  } else {
+    long total = op == kAdd ? 0 : LONG_MIN;
+    for (long k = i * length; k < (i + 1) * length; ++k)
+      total = combine_integers(op, total, load_integer(AT(x, k)));
+    store_integer(result, total);
   }
 }
 
-// One kernel for all 289 pairs of dtypes, since each kernel costs a compilation.
-kernel void cast(long count, TENSOR(x), int from, TENSOR(out), int to) {
-  INDEX(i);
-  store(AT(out, i), to, load(AT(x, i), from));
-}
-
-kernel void copy(long count, TENSOR(x), TENSOR(out), ulong bytes) {
-  INDEX(i);
-  global char *from = AT(x, i), *to = AT(out, i);
-  for (ulong b = 0; b < bytes; ++b) to[b] = from[b];
-}
-
-kernel void fill(long count, uchar16 element, TENSOR(out), ulong bytes) {
-  INDEX(i);
-  global char* to = AT(out, i);
-  for (ulong b = 0; b < bytes; ++b) to[b] = ((private char*)&element)[b];
-}
-
-kernel void relu(long count, TENSOR(x), TENSOR(out)) {
-  INDEX(i);
-  const float value = FLOAT(x, i);
-  FLOAT(out, i) = value < 0 ? 0 : value;
-}
-
-kernel void exponential(long count, TENSOR(x), TENSOR(out)) {
-  INDEX(i);
-  FLOAT(out, i) = exp(FLOAT(x, i));
-}
-
-kernel void add(long count, TENSOR(x), TENSOR(y), TENSOR(out)) {
-  INDEX(i);
-  FLOAT(out, i) = FLOAT(x, i) + FLOAT(y, i);
-}
-
-kernel void multiply(long count, TENSOR(x), TENSOR(y), TENSOR(out)) {
-  INDEX(i);
-  FLOAT(out, i) = FLOAT(x, i) * FLOAT(y, i);
-}
-
-kernel void gated_silu(long count, TENSOR(x), TENSOR(gate), TENSOR(out), float beta) {
-  INDEX(i);
-  const double g = FLOAT(gate, i);
-  FLOAT(out, i) = FLOAT(x, i) * g / (1 + exp(-beta * g));
-}
-
-// The op's `dtype` attribute can ask for a sum in any dtype.
-kernel void sum(long count, TENSOR(x), long length, TENSOR(out), int dtype) {
-  INDEX(i);
-  Number total = from_float(0, 0);
+kernel void cumsum(long count, TENSOR(x), long length, int exclusive, int reverse, TENSOR(out)) {
+  INDEX(line);
+  double float_total = 0;
+  ulong integer_total = 0;
   for (long k = 0; k < length; ++k) {
-    const Number term = load(AT(x, i * length + k), dtype);
-    total.is_integer = term.is_integer;
-    total.integer = (ulong)total.integer + term.integer;
-    total.odd = total.real += term.real;
-    total.imag += term.imag;
+    const long i = line * length + (reverse ? length - 1 - k : k);
+    const Element term = AT(x, i);
+    if (is_float(term)) {
+      store_float(AT(out, i), exclusive ? float_total : float_total + load_float(term));
+      float_total += load_float(term);
+    } else {
+      store_integer(AT(out, i), exclusive ? integer_total : integer_total + load_integer(term));
+      integer_total += load_integer(term);
+    }
   }
-  store(AT(out, i), dtype, total);
-}
-
-kernel void softmax(long count, TENSOR(x), Axis row, TENSOR(out), Axis out_row) {
-  INDEX(i);
-  global char *from = AT(x, i), *to = AT(out, i);
-  float peak = -INFINITY;
-  for (long k = 0; k < row.length; ++k) peak = fmax(peak, AS(float, from + k * row.stride));
-  double total = 0;
-  for (long k = 0; k < row.length; ++k) total += exp(AS(float, from + k * row.stride) - peak);
-  for (long k = 0; k < row.length; ++k)
-    AS(float, to + k * out_row.stride) = exp(AS(float, from + k * row.stride) - peak) / total;
 }
 
 kernel void matmul(long count, TENSOR(x), Axis row, TENSOR(y), Axis column, TENSOR(out)) {
   INDEX(i);
-  global char *left = AT(x, i), *right = AT(y, i);
-  double total = 0;
-  for (long k = 0; k < row.length; ++k)
-    total += (double)AS(float, left + k * row.stride) * AS(float, right + k * column.stride);
-  FLOAT(out, i) = total;
+  const Element a = AT(x, i), b = AT(y, i);
+  if (is_float(a)) {
+    double total = 0;
+    for (long k = 0; k < row.length; ++k)
+      total += (double)load_float(along(a, row, k)) * load_float(along(b, column, k));
+    store_float(AT(out, i), total);
+  } else {
+    ulong total = 0;
+    for (long k = 0; k < row.length; ++k)
+      total += (ulong)load_integer(along(a, row, k)) * load_integer(along(b, column, k));
+    store_integer(AT(out, i), total);
+  }
+}
+
+kernel void check_range(long count, TENSOR(x), long low, long high, TENSOR(out), FAULT(outside)) {
+  INDEX(i);
+  const long value = load_integer(AT(x, i));
+  if (value < low || value > high) REPORT(outside, value);
+  store_integer(AT(out, i), max(low, min(value, high)));
+}
+
+// Element i of `arr` is the start of the line that index i picks from.
+kernel void take(long count, TENSOR(arr), Axis axis, TENSOR(indices), TENSOR(out), FAULT(outside)) {
+  INDEX(i);
+  const long index = load_integer(AT(indices, i));
+  if (index < -axis.length || index >= axis.length) return REPORT(outside, index);
+  assign(AT(out, i), along(AT(arr, i), axis, index < 0 ? index + axis.length : index));
+}
+
+// One work-item puts a whole line's values, so two that have the same index cannot race.
+kernel void put(long count, Operator op, TENSOR(indices), TENSOR(values), long length, TENSOR(out),
+                Axis axis, FAULT(outside)) {
+  INDEX(line);
+  for (long i = line * length; i < (line + 1) * length; ++i) {
+    const long index = load_integer(AT(indices, i));
+    if (index < -axis.length || index >= axis.length) return REPORT(outside, index);
+    const Element target = along(AT(out, i), axis, index < 0 ? index + axis.length : index);
+    combine(target, op, target, AT(values, i));
+  }
+}
+
+// A NaN is greater than any number.
+bool is_less(Element a, Element b) {
+  if (!is_float(a)) return load_integer(a) < load_integer(b);
+  return !isnan(load_float(a)) && !(load_float(a) >= load_float(b));
+}
+
+// One pass of a stable merge sort. Each line has sorted runs of `width`, which merge in pairs: an
+// element finds its new place by counting those of the other run that come before it.
+kernel void merge(long count, TENSOR(x), TENSOR(order), long length, long width, int descending,
+                  TENSOR(out), TENSOR(out_order)) {
+  INDEX(i);
+  const long k = i % length, line = i - k;
+  const long own_run = k / width * width, other_run = own_run ^ width;
+  const Element own = AT(x, i);
+  long before = 0, limit = clamp(length - other_run, 0L, width);
+  while (before < limit) {
+    const long middle = (before + limit) / 2;
+    const Element other = AT(x, line + other_run + middle);
+    const bool is_first = descending ? is_less(own, other) : is_less(other, own);
+    const bool is_last = descending ? is_less(other, own) : is_less(own, other);
+    if (is_first || (!is_last && other_run < own_run)) {
+      before = middle + 1;
+    } else {
+      limit = middle;
+    }
+  }
+  const long place = line + min(own_run, other_run) + (k - own_run) + before;
+  assign(AT(out, place), own);
+  store_integer(AT(out_order, place), width == 1 ? k : load_integer(AT(order, i)));
+}
+
+kernel void gated_silu(long count, TENSOR(x), TENSOR(gate), float beta, TENSOR(out)) {
+  INDEX(i);
+  const double g = load_float(AT(gate, i));
+  store_float(AT(out, i), load_float(AT(x, i)) * g / (1 + exp(-beta * g)));
 }
