@@ -5,6 +5,7 @@ import contextlib
 import pytest
 import torch
 import torch.nn.functional as F
+from processes import run_python
 from torch.testing import assert_close
 
 import pdplug
@@ -82,10 +83,10 @@ def test_a_token_goes_into_a_static_cache_in_place(sim, name):
     assert torch.equal(cache.cpu(), expected)
 
 
-def test_cat_of_many_tensors_is_one_launch(sim):
+def test_cat_of_many_tensors_takes_few_launches(sim):
     whole = torch.arange(40_000.0)
     parts = whole.to(sim).split(4)
-    check_cost(lambda: torch.cat(parts), launches=1, memory=whole.nbytes + MIB // 16)
+    check_cost(lambda: torch.cat(parts), launches=40, memory=whole.nbytes + MIB // 16)
     assert torch.equal(torch.cat(parts).cpu(), whole)
 
 
@@ -161,3 +162,26 @@ def test_isin_sorts_many_candidates(sim):
     x, candidates = torch.arange(3000.0), torch.arange(-9.0, 4000, 2)
     x[:2] = candidates[-2:] = torch.tensor([torch.nan, torch.inf])
     assert_close(torch.isin(x.to(sim), candidates.to(sim)).cpu(), torch.isin(x, candidates))
+
+
+# What a device with only 1.0's kernels ran by itself then, and what only the core ones must serve.
+OLD_OPS = """x.gather(1, i), x.index_select(1, i[0]), x[i[0] % 3], x[i % 3, i], x.flip(0, 1),
+    x.triu(1), x.scatter_add(1, i, x), x.index_add(1, i[0], x, alpha=2), torch.isin(i, i[0, :2]),
+    x.index_put((i % 3, i), x, True), x.index_put((x > 0,), x.new_ones(())), F.embedding(i, x.T)"""
+NEW_OPS = """x.sort(), x.topk(2), x.nonzero(), x[x > 0], x.scatter(1, i[:, :1], 5), x.roll(1, 1),
+    F.pad(x, (1, 2), "reflect"), F.embedding_bag(i, x.T), x.histc(4), x.median(1)"""
+
+
+@pytest.mark.parametrize("kernels", ["1.0", "core"])
+def test_a_device_with_few_kernels_indexes_by_itself(kernels):
+    ops = OLD_OPS if kernels == "1.0" else f"{OLD_OPS}, {NEW_OPS}"
+    code = f"""if True:
+    import torch, torch.nn.functional as F, pdplug.torch
+    def run(x, i):
+        return ({ops})
+    sim = pdplug.torch.device("sim:0")
+    torch.manual_seed(0)
+    x, i = torch.randn(3, 4), torch.randint(4, (3, 4))
+    torch.testing.assert_close(run(x.to(sim), i.to(sim)), run(x, i), check_device=False)
+    """
+    run_python("-c", code, PDPLUG_SIM_KERNELS=kernels, PDPLUG_FALLBACK="error")

@@ -6,38 +6,63 @@
 namespace bridge::indexing {
 namespace {
 
-// The tensor of out= if it fits, or else a new one.
-Tensor result_tensor(const Call& call, ScalarType type, IntArrayRef sizes, bool channels_last) {
-  if (Tensor out = call.out_for(type, sizes); out.defined()) return out;
+Tensor new_in_format(const Call& call, ScalarType type, IntArrayRef sizes, bool channels_last) {
   if (!channels_last) return new_tensor(call.device, type, sizes);
   return new_tensor(call.device, type, sizes,
                     sizes.size() == 4 ? c10::get_channels_last_strides_2d(sizes)
                                       : c10::get_channels_last_strides_3d(sizes));
 }
 
-Tensor cat(const Call& call, std::vector<Tensor> parts, int64_t dim) {
-  require(!parts.empty());
-  ScalarType type = parts[0].scalar_type();
-  bool channels_last = true;
-  for (const Tensor& part : parts) {
-    require(part.dim() > 0);
-    type = c10::promoteTypes(type, part.scalar_type());
-    channels_last = channels_last && is_channels_last(part);
-  }
+// The tensor of out= if it fits, or else a new one.
+Tensor result_tensor(const Call& call, ScalarType type, IntArrayRef sizes, bool channels_last) {
+  const Tensor out = call.out_for(type, sizes);
+  return out.defined() ? out : new_in_format(call, type, sizes, channels_last);
+}
+
+Tensor cat(const Call& call, const IValue& list, int64_t dim) {
+  const Values tensors = list.toListRef();
+  require(!tensors.empty());
   // An empty vector may stand beside tensors of any shape.
-  std::erase_if(parts, [](const Tensor& part) { return part.dim() == 1 && part.numel() == 0; });
-  if (parts.empty()) return new_tensor(call.device, type, {0});
-  dim = axis_of(parts[0], dim);
-  Dims sizes(parts[0].sizes());
+  const auto is_skipped = [](const Tensor& part) { return part.dim() == 1 && part.numel() == 0; };
+  ScalarType type = tensors[0].toTensor().scalar_type();
+  bool channels_last = true;
+  Dims sizes;
   int64_t length = 0;
-  for (Tensor& part : parts) {
+  for (const IValue& value : tensors) {
+    const Tensor& part = value.toTensor();
+    if (part.scalar_type() != type) type = c10::promoteTypes(type, part.scalar_type());
+    channels_last = channels_last && is_channels_last(part);
+    if (is_skipped(part)) continue;
+    if (sizes.empty()) {
+      dim = axis_of(part, dim);
+      sizes.assign(part.sizes().begin(), part.sizes().end());
+    }
     require(part.dim() == std::ssize(sizes));
     length += sizes[dim] = part.size(dim);
     require(part.sizes() == sizes);
-    if (part.scalar_type() != type) part = converted(part, type);
   }
+  if (sizes.empty()) return new_tensor(call.device, type, {0});
   sizes[dim] = length;
-  return builtin("concat", {parts}, {dim}, result_tensor(call, type, sizes, channels_last));
+
+  // A call reads each tensor's description several times, so a long list goes in batches that stay
+  // in the cache. Those write to a new tensor, since that of out= may be among the later parts.
+  constexpr size_t kBatch = 256;
+  const bool is_one_batch = tensors.size() <= kBatch;
+  Tensor result = is_one_batch ? result_tensor(call, type, sizes, channels_last)
+                               : new_in_format(call, type, sizes, channels_last);
+  std::vector<Tensor> parts;
+  int64_t start = 0;
+  for (size_t first = 0; first < tensors.size(); first += kBatch, parts.clear()) {
+    int64_t end = start;
+    for (const IValue& value : tensors.slice(first, std::min(kBatch, tensors.size() - first))) {
+      if (!is_skipped(value.toTensor()))
+        end += parts.emplace_back(converted(value.toTensor(), type)).size(dim);
+    }
+    if (end > start)
+      builtin("concat", {parts}, {dim}, is_one_batch ? result : result.slice(dim, start, end));
+    start = end;
+  }
+  return result;
 }
 
 template <bool kIsLower>
