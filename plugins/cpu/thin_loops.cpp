@@ -51,15 +51,21 @@ struct Elements {
 };
 
 // A prefetch cannot fault, so the address may lie outside the matrix.
-HWY_INLINE void prefetch_ahead(const char* data) {
-  constexpr uintptr_t distance = 512;
+HWY_INLINE void prefetch_ahead(const char* data, int64_t distance) {
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(data) + distance));
+}
+
+// How far on in memory a stream will be after `wanted` more bytes. Short lines, such as one head's
+// keys, may lie far apart.
+HWY_INLINE int64_t distance_ahead(int64_t wanted, int64_t line_bytes, int64_t pitch) {
+  return line_bytes > wanted ? wanted : wanted / line_bytes * pitch;
 }
 
 // The dot products of `Rows` rows of `a` with `Cols` columns of `b`, which are `step` apart. Rows
 // and columns past the end repeat the last one, and are not written.
 template <class T, int Rows, int Cols>
-HWY_INLINE void add_dot_tile(const ThinProduct& p, int64_t row, int64_t col, int64_t step) {
+HWY_INLINE void add_dot_tile(const ThinProduct& p, int64_t row, int64_t col, int64_t step,
+                             int64_t ahead) {
   using B = Elements<T>;
   const float* a[Rows];
   int64_t cols[Cols];
@@ -95,7 +101,7 @@ HWY_INLINE void add_dot_tile(const ThinProduct& p, int64_t row, int64_t col, int
       for (int i = 0; i < Rows; ++i) factors[i] = hn::LoadU(FloatTag(), a[i] + at);
       HWY_UNROLL(8)
       for (int j = 0; j < Cols; ++j) {
-        prefetch_ahead(b[j] + B::bytes(at));
+        prefetch_ahead(b[j] + B::bytes(at), ahead);
         add(factors, j, B::load(b[j] + B::bytes(at)));
       }
     }
@@ -119,9 +125,10 @@ HWY_INLINE void add_dot_tile(const ThinProduct& p, int64_t row, int64_t col, int
 template <class T, int Rows, int Streams>
 [[gnu::flatten]] void add_dots_in_streams(const ThinProduct p) {
   const int64_t run = (p.cols + Streams - 1) / Streams;
+  const int64_t ahead = distance_ahead(512, Elements<T>::bytes(p.depth), p.b.pitch);
   for (int64_t col = 0; col < run; ++col) {
     for (int64_t row = 0; row < p.rows; row += Rows)
-      add_dot_tile<T, Rows, Streams>(p, row, col, run);
+      add_dot_tile<T, Rows, Streams>(p, row, col, run, ahead);
   }
 }
 
@@ -138,7 +145,7 @@ void add_dots(const ThinProduct& p) {
 // A tile of one vector may be cut short by the last column.
 template <class T, int Rows, int Vectors>
 HWY_INLINE void add_row_tile(const ThinProduct& p, int64_t row, int64_t col, int64_t begin,
-                             int64_t end) {
+                             int64_t end, int64_t ahead) {
   using B = Elements<T>;
   const int64_t count = Vectors == 1 ? HWY_MIN(float_lanes, p.cols - col) : float_lanes;
   const float* a[Rows];
@@ -151,7 +158,7 @@ HWY_INLINE void add_row_tile(const ThinProduct& p, int64_t row, int64_t col, int
     HWY_UNROLL(4)
     for (int j = 0; j < Vectors; ++j) {
       const char* from = p.b[at] + B::bytes(col + j * float_lanes);
-      prefetch_ahead(from);
+      prefetch_ahead(from, ahead);
       const Floats b = count == float_lanes ? B::load(from) : B::load_first(from, count);
       HWY_UNROLL(4)
       for (int i = 0; i < Rows; ++i)
@@ -170,14 +177,17 @@ template <class T, int Rows, int Vectors>
 [[gnu::flatten]] void add_rows_in_bands(const ThinProduct p) {
   // Each of a band's rows is a stream, unless they are so short that the band stays in the L1
   // cache.
-  const int64_t band = p.cols <= 128 ? 32 : 8;
+  const bool are_short = p.cols <= 128;
+  const int64_t band = are_short ? 16 : 8;
+  const int64_t ahead = are_short ? band * p.b.pitch : 512;
   for (int64_t begin = 0; begin < p.depth; begin += band) {
     const int64_t end = HWY_MIN(begin + band, p.depth);
     for (int64_t row = 0; row < p.rows; row += Rows) {
       int64_t col = 0;
       for (; col + Vectors * float_lanes <= p.cols; col += Vectors * float_lanes)
-        add_row_tile<T, Rows, Vectors>(p, row, col, begin, end);
-      for (; col < p.cols; col += float_lanes) add_row_tile<T, Rows, 1>(p, row, col, begin, end);
+        add_row_tile<T, Rows, Vectors>(p, row, col, begin, end, ahead);
+      for (; col < p.cols; col += float_lanes)
+        add_row_tile<T, Rows, 1>(p, row, col, begin, end, ahead);
     }
   }
 }

@@ -13,14 +13,24 @@ import os
 import calls
 
 # Each is a module here, with a function `run`.
-SUITES = ["calls", "device_calls", "python_calls", "data", "cliffs", "onednn", "scale", "pytorch"]
+SUITES = [
+    "calls",
+    "device_calls",
+    "python_calls",
+    "data",
+    "cliffs",
+    "onednn",
+    "fused",
+    "scale",
+    "pytorch",
+]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", nargs="*", help=f"any of {', '.join(SUITES)}; all by default")
     parser.add_argument("--flags", action="store_true", help="print the flags for peer_*.cpp")
-    cases = parser.add_argument_group("for data, cliffs and onednn")
+    cases = parser.add_argument_group("for data, cliffs, onednn and fused")
     cases.add_argument("--only", metavar="REGEX", default="", help="the cases to run, by name")
     cases.add_argument("--threads", metavar="N", type=int, nargs="+", default=[1, 2])
     arguments = parser.parse_args()
