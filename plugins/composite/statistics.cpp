@@ -1,4 +1,4 @@
-// Products, variances and norms along axes, and the running results other than sums.
+// Products, variances, norms and distances, and the running results other than sums.
 #include <cmath>
 
 #include "composite/definitions.hpp"
@@ -92,6 +92,53 @@ void vector_norm(Context context, TensorRef x, IntArray axes, bool, Scalar order
   store(result, root ? norm_along(values, axes, power) : sum_of_powers(values, axes, power));
 }
 
+// Calls visit(first, stop, differences) on blocks of the rows of `x`. The differences between those
+// rows and each row of `y` are [batch, rows, R, M]. All of them at once could fill the memory.
+template <class Visit>
+void for_row_differences(const Value& x, const Value& y, Visit visit) {
+  constexpr int64_t kBlockElements = int64_t{1} << 21U;
+  const int64_t rows = std::max<int64_t>(kBlockElements / y.size(), 1);
+  const Value others = widened(y).unsqueeze(1);
+  for (int64_t first = 0; first < x.dim(1); first += rows) {
+    const int64_t stop = std::min(first + rows, x.dim(1));
+    visit(first, stop, widened(x.slice(1, first, stop)).unsqueeze(2) - others);
+  }
+}
+
+Value lengths_of(const Value& differences, double order) {
+  return call("vector_norm", {differences}, {{"axis", {-1}}, {"keepdim", true}, {"order", order}});
+}
+
+void cdist(Context context, TensorRef x, TensorRef y, Scalar order, TensorMut out) {
+  const Value result = allocated(context, out);
+  if (y.size() == 0) return store(result, 0);
+  for_row_differences(x, y, [&](int64_t first, int64_t stop, const Value& differences) {
+    store(result.slice(1, first, stop), lengths_of(differences, order.to<double>()));
+  });
+}
+
+// The derivative of a norm by each element of its vector.
+Value norm_slopes(const Value& differences, double order) {
+  const Value signs = call("sign", {differences});
+  if (order == 1) return signs;
+  const Value lengths = lengths_of(differences, order);
+  if (std::isinf(order)) return where(abs(differences) == lengths, signs, 0);
+  const Value slopes =
+      order == 2 ? differences / lengths : signs * pow(abs(differences) / lengths, order - 1);
+  return where((differences == 0) | (lengths == 0), 0, slopes);
+}
+
+void cdist_grad(Context context, TensorRef x, TensorRef y, TensorRef out_grad, Scalar order,
+                TensorMut x_grad) {
+  const Value result = allocated(context, x_grad);
+  const auto power = order.to<double>();
+  if (y.size() == 0 || power == 0) return store(result, 0);
+  for_row_differences(x, y, [&](int64_t first, int64_t stop, const Value& differences) {
+    const Value grad = widened(Value(out_grad).slice(1, first, stop)).unsqueeze(3);
+    store(result.slice(1, first, stop), sum(norm_slopes(differences, power) * grad, {2}));
+  });
+}
+
 using Combine = Value (*)(const Value&, const Value&);
 
 Value product_of(const Value& a, const Value& b) { return a * b; }
@@ -150,6 +197,10 @@ void define_statistics(Plugin& plugin) {
   define<var_mean>(plugin, "var_mean",
                    "abs max less_than where divide mean subtract multiply sum sqrt");
   define<vector_norm>(plugin, "vector_norm", "abs multiply pow sum sqrt equal where max min");
+  define<cdist>(plugin, "cdist", "subtract vector_norm fill:key");
+  define<cdist_grad>(plugin, "cdist_grad",
+                     "subtract vector_norm sign abs equal where divide multiply pow sum fill:key "
+                     "bitwise_or:bool");
   define<scan>(plugin, "scan",
                "multiply maximum minimum add subtract abs exp log equal not_equal where "
                "bitwise_or:bool arange:int64 fill:int64 where:int64 maximum:int64 cast:int64");

@@ -225,6 +225,14 @@ CASES = {
         ["argmax", "argmin"],
         ({"x": f(2, 3)}, {"x": [f(2, 0)], "axis": [2, 0.5], "dtype": ["float32"]}),
     ),
+    "cdist": (
+        {"x": f(1, 2, 3), "y": f(1, 4, 3)},
+        {"x": [f(2, 3), i(1, 2, 3)], "y": [f(2, 4, 3), f(1, 4, 2)], "order": [-1, np.nan]},
+    ),
+    "cdist_grad": (
+        {"x": f(1, 2, 3), "y": f(1, 4, 3), "out_grad": f(1, 2, 4)},
+        {"y": [f(1, 4, 2)], "out_grad": [f(1, 4, 2), i(1, 2, 4)]},
+    ),
     "prod": ({"x": f(2, 3)}, {"x": [COMPLEX], **BAD_AXES}),
     "var_mean": ({"x": f(2, 3)}, {"x": [i(2)], "correction": [np.nan], **BAD_AXES}),
     "vector_norm": (

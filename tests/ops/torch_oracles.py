@@ -57,6 +57,10 @@ def var_mean(a):
     return function(a.x, axes_of(a), correction=a.correction, keepdim=a.keepdim)
 
 
+def cdist(a):
+    return torch.cdist(a.x, a.y, a.order, "donot_use_mm_for_euclid_dist")
+
+
 def vector_norm(a):
     function = torch.linalg.vector_norm if a.root else torch.linalg._powsum
     return function(a.x, a.order, axes_of(a), a.keepdim)
@@ -458,6 +462,8 @@ TORCH_ORACLES = {
     "batch_norm": batch_norm,
     "batch_norm_grad": batch_norm_grad,
     "batch_norm_training": batch_norm_training,
+    "cdist": cdist,
+    "cdist_grad": gradients(cdist, "x"),
     "conv2d": conv2d,
     "conv2d_grad": gradients(conv2d, "input", "filter"),
     "cross_entropy_with_softmax": lambda a: cross_entropy(a)[::-1],

@@ -128,4 +128,4 @@ print(len(tensors))"""
                 counts.append(0)
     _, one_token, two_tokens, _, _, later_step = counts
     assert 300 < two_tokens - one_token <= 1400
-    assert later_step == int(done.stdout)
+    assert later_step == int(done.stdout) + 1  # and one launch advances all the step counters

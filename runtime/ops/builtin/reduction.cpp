@@ -98,6 +98,24 @@ void describe_vector_norm(const OpArguments& op) {
   describe_reduced(op, op.input(0).require_dtype(op.dtypes()), selects ? extreme : nullptr);
 }
 
+// Checks the arguments that cdist and its gradient share, and returns the shape of the distances.
+DimArray cdist_dims(const OpArguments& op) {
+  const Input x = op.input(0).require_dtype(op.dtypes()).require_rank(3);
+  const Input y = op.input(1).require_dtype_of(x).require_rank(3);
+  const int64_t wanted[] = {x.dim(0), y.dim(1), x.dim(2)};
+  y.require_shape({wanted, 3});
+  op.attr(0).check_at_least(0);
+  const int64_t dims[] = {x.dim(0), x.dim(1), y.dim(1)};
+  return concat_dims({dims, 3});
+}
+
+void describe_cdist(const OpArguments& op) { op.describe(0, op.input(0).dtype(), cdist_dims(op)); }
+
+void describe_cdist_grad(const OpArguments& op) {
+  op.input(2).require_shape(cdist_dims(op)).require_dtype_of(op.input(0));
+  op.describe_like(0, op.input(0));
+}
+
 void describe_cumsum(const OpArguments& op) {
   const Input x = op.input(0).require_dtype(op.dtypes());
   const int64_t count = x.tensor().numel();
@@ -189,6 +207,18 @@ constexpr OpRow kReductionOps[] = {
      "\"min\" also give the int64 index of the latest NaN, or else of the latest extreme.",
      infer<kNumbersAndBool, describe_scan>,
      Samples{"x=[2,3,4] axis=1; x=[3,4] combine=max", "x=[2048,1024] combine=max"}},
+    {kSince1_1, kTransformers, kComposite,
+     "cdist(Tensor x, Tensor y, Scalar order = 2) -> (Tensor out)",
+     "The `vector_norm` of the difference between each row of `x`, [batch, P, M], and each row of "
+     "`y`, [batch, R, M]. The result is [batch, P, R]. The order is 0 or more.",
+     infer<kFloats, describe_cdist>,
+     Samples{"x=[2,3,4] y=[2,5,4]; x=[1,3,4] y=[1,2,4] order=1", "x=[1,256,32] y=[1,256,32]"}},
+    {kSince1_1, kTorchTraining, kComposite,
+     "cdist_grad(Tensor x, Tensor y, Tensor out_grad, Scalar order = 2) -> (Tensor x_grad)",
+     "The gradient of `cdist` with respect to `x`. A difference of 0 adds nothing to it.",
+     infer<kFloats, describe_cdist_grad>,
+     Samples{"x=[2,3,4] y=[2,5,4] out_grad=[2,3,5]",
+             "x=[1,256,32] y=[1,256,32] out_grad=[1,256,256]"}},
     {kSince1_0, kPaddleTraining, kComposite,
      "mean_grad(Tensor x, Tensor out_grad, IntArray axis = [], bool keepdim = false, "
      "bool reduce_all = false) -> (Tensor x_grad)",

@@ -1,4 +1,6 @@
-// Reductions, running results and softmax.
+// Reductions, distances, running results and softmax.
+#include <c10/util/accumulate.h>
+
 #include <limits>
 
 #include "mapping.hpp"
@@ -100,18 +102,58 @@ void map_spread(std::string_view name, bool root, bool with_mean) {
   });
 }
 
-Tensor norm(const Tensor& x, double order, IntArrayRef dims, bool keepdim, MaybeType dtype,
-            bool root) {
+template <bool kRoot>
+Tensor vector_norm(const Tensor& x, const std::optional<Scalar>& power, IntArrayRef dims,
+                   bool keepdim, MaybeType dtype) {
+  const double order = power.value_or(2).toDouble();
   const ScalarType type = dtype.value_or(x.scalar_type());
   require(x.is_floating_point() && c10::promoteTypes(x.scalar_type(), type) == type);
-  require(!std::isnan(order) && (x.numel() > 0 || !root || (order >= 0 && !std::isinf(order))));
-  return builtin("vector_norm", {converted(x, type)}, {dims, keepdim, order, root});
+  require(!std::isnan(order) && (x.numel() > 0 || !kRoot || (order >= 0 && !std::isinf(order))));
+  return builtin("vector_norm", {converted(x, type)}, {dims, keepdim, order, kRoot});
 }
 
-template <bool kRoot>
-Tensor vector_norm(const Tensor& x, const std::optional<Scalar>& order, IntArrayRef dims,
-                   bool keepdim, MaybeType dtype) {
-  return norm(x, order.value_or(2).toDouble(), dims, keepdim, dtype, kRoot);
+// The operands of cdist, with their batch dims broadcast and then merged into one.
+struct RowSets {
+  Dims batch;
+  Tensor x, y;
+
+  RowSets(const Tensor& first, const Tensor& second, double order) {
+    require_floats({first, second});
+    require(first.dim() >= 2 && second.dim() >= 2 && first.size(-1) == second.size(-1));
+    require(order >= 0);
+    batch.resize(std::max(first.dim(), second.dim()) - 2, 1);
+    for (const Tensor* each : {&first, &second}) {
+      for (int64_t back = 1; back <= each->dim() - 2; ++back) {
+        if (batch.end()[-back] == 1) batch.end()[-back] = each->size(-2 - back);
+      }
+    }
+    x = merged(first);
+    y = merged(second);
+  }
+
+  Dims sizes_for(const Tensor& matrices) const {
+    Dims sizes = batch;
+    sizes.append({matrices.size(-2), matrices.size(-1)});
+    return sizes;
+  }
+  Tensor merged(const Tensor& matrices) const {
+    return matrices.expand(sizes_for(matrices))
+        .reshape({c10::multiply_integers(batch), matrices.size(-2), matrices.size(-1)});
+  }
+  Tensor split(const Tensor& matrices) const { return reshaped(matrices, sizes_for(matrices)); }
+};
+
+Tensor cdist(const Tensor& x, const Tensor& y, double order, int64_t mode) {
+  require(mode >= 0 && mode <= 2);
+  const RowSets rows(x, y, order);
+  return rows.split(builtin("cdist", {rows.x, rows.y}, {order}));
+}
+
+Tensor cdist_backward(const Tensor& grad, const Tensor& x, const Tensor& y, double order) {
+  require_floats({x, grad});
+  require(grad.dim() >= 2);
+  const RowSets rows(x, y, order);
+  return rows.split(builtin("cdist_grad", {rows.x, rows.y, rows.merged(grad)}, {order}));
 }
 
 Tensor cumsum(const Tensor& x, int64_t dim, MaybeType dtype) {
@@ -186,6 +228,8 @@ const Family kReductions([] {
   map_spread("std_mean.correction", true, true);
   map("linalg_vector_norm norm.ScalarOpt_dim norm.ScalarOpt_dim_dtype", vector_norm<true>);
   map("linalg__powsum", vector_norm<false>);
+  map("_cdist_forward", cdist);
+  map("_cdist_backward", cdist_backward);
 
   map("cumsum", cumsum);
   map("cumprod", cumprod);

@@ -1,4 +1,5 @@
-// Products, variances and norms along axes, and the running results other than sums.
+// Products, variances, norms and distances, and the running results other than sums.
+#include <algorithm>
 #include <cmath>
 
 #include "ops/reference/reduction.hpp"
@@ -40,35 +41,80 @@ Results var_mean(const Call& call) {
 }
 
 // OpenCL allows a power 16 ulp. A kernel may also round the exponent.
-Approx power(Approx base, Real exponent) {
+Approx real_power(Approx base, Real exponent) {
   const Real value = std::pow(base.value, exponent);
   if (base.value == 0) return value;
   return add_ulps({value, std::fabs(exponent) * value * base.error / base.value},
                   16 + std::fabs(exponent * std::log(base.value)));
 }
 
-Approx norm_of(const Input& x, const Indices& group, Real order, bool root) {
+Approx magnitude_of(Approx a) { return {std::fabs(a.value), a.error}; }
+
+Approx norm_of(const Approxes& vector, Real order, bool root = true) {
   if (root && std::isinf(order)) {
-    Real extreme = std::fabs(x[group[0]].value);
-    for (const int64_t i : group) {
-      const Real size = std::fabs(x[i].value);
-      if (std::isnan(size) || (order > 0 ? size > extreme : size < extreme)) extreme = size;
+    Approx extreme = magnitude_of(vector.at(0));
+    for (const Approx& element : vector) {
+      const Real size = std::fabs(element.value);
+      if (std::isnan(size) || (order > 0 ? size > extreme.value : size < extreme.value))
+        extreme = magnitude_of(element);
     }
     return extreme;
   }
   const bool counts = root && order == 0;
   Sum sum;
-  for (const int64_t i : group)
-    sum += counts ? Approx(x[i].value != 0 ? 1 : 0) : power(std::fabs(x[i].value), order);
-  return root && !counts ? power(sum.total(), 1 / order) : sum.total();
+  for (const Approx& element : vector)
+    sum += counts ? Approx(element.value != 0 ? 1 : 0) : real_power(magnitude_of(element), order);
+  return root && !counts ? real_power(sum.total(), 1 / order) : sum.total();
 }
 
 Results vector_norm(const Call& call) {
+  const Input x = call.input("x");
   const Reduction r = reduction(call);
   Approxes out;
-  for (const Indices& group : r.groups)
-    out.push_back(norm_of(call.input("x"), group, call.real("order"), call.flag("root")));
-  return {within_error(call.key, r.shape, out)};
+  for (const Indices& group : r.groups) {
+    Approxes vector;
+    for (const int64_t i : group) vector.push_back(x[i]);
+    out.push_back(norm_of(vector, call.real("order"), call.flag("root")));
+  }
+  return {within_error(x.dtype, r.shape, out)};
+}
+
+// For each element of cdist's result, the difference between its two rows.
+std::vector<Approxes> row_differences(const Input& x, const Input& y) {
+  const int64_t rows = x.shape[1], others = y.shape[1], width = x.shape[2];
+  std::vector<Approxes> all(x.shape[0] * rows * others);
+  for (int64_t k = 0; k < static_cast<int64_t>(all.size()); ++k) {
+    const int64_t row = k / others, other = row / rows * others + k % others;
+    for (int64_t m = 0; m < width; ++m) all[k].push_back(x[row * width + m] - y[other * width + m]);
+  }
+  return all;
+}
+
+Results cdist(const Call& call) {
+  const Input x = call.input("x"), y = call.input("y");
+  Approxes out;
+  for (const Approxes& difference : row_differences(x, y))
+    out.push_back(difference.empty() ? 0 : norm_of(difference, call.real("order")));
+  return {within_error(x.dtype, with_dim(x.shape, 2, y.shape[1]), out)};
+}
+
+Results cdist_grad(const Call& call) {
+  const Input x = call.input("x"), y = call.input("y"), out_grad = call.input("out_grad");
+  const Real order = call.real("order");
+  const int64_t width = x.shape[2];
+  const std::vector<Approxes> differences = row_differences(x, y);
+  std::vector<Sum> x_grad(x.size);
+  for (int64_t k = 0; k < out_grad.size && width > 0 && order != 0; ++k) {
+    const Approx length = norm_of(differences[k], order);
+    for (int64_t m = 0; m < width; ++m) {
+      const Approx size = magnitude_of(differences[k][m]);
+      if (size.value == 0 || (std::isinf(order) && size.value != length.value)) continue;
+      const Approx slope = std::isinf(order) ? 1 : real_power(size / length, order - 1);
+      x_grad[k / y.shape[1] * width + m] +=
+          out_grad[k] * (differences[k][m].value < 0 ? -slope : slope);
+    }
+  }
+  return {within_error(x.dtype, x.shape, totals(x_grad))};
 }
 
 // `sign` is 1 for max and -1 for min.
@@ -163,6 +209,25 @@ void vector_norm_cases(CaseList& list) {
   }
 }
 
+void cdist_cases(CaseList& list) {
+  const CaseRow rows[] = {{"no rows", {2, 0, 3}, "", {2, 4, 3}},
+                          {"no other rows", {2, 4, 3}, "", {2, 0, 3}},
+                          {"empty rows", {1, 2, 0}, "order=inf", {1, 3, 0}},
+                          {"one element", {1, 1, 1}, "", {1, 1, 1}},
+                          {"tail", {1, 2, 67}, "", {1, 3, 67}}};
+  for (const CaseRow& row : rows)
+    list.add(row.label, {list.random(row.x), list.random(row.y)}, row.attrs);
+  for (const std::string order : {"0", "0.5", "1", "2", "3", "inf"}) {
+    // The first rows are equal.
+    const Array x = list.random({2, 3, 4});
+    Array y = list.random({2, 2, 4});
+    std::copy_n(x.values.begin(), 4, y.values.begin());
+    list.add("order " + order, {x, y}, "order=" + order);
+  }
+}
+
+void cdist_grad_cases(CaseList& list) { list.add_gradients_of("cdist"); }
+
 void scan_cases(CaseList& list) {
   for (const std::string combine : {"prod", "max", "min", "logsumexp"}) {
     if (combine == "logsumexp" && !is_inexact(list.dtype)) continue;
@@ -183,7 +248,9 @@ void scan_cases(CaseList& list) {
 }  // namespace
 
 Family statistics_ops() {
-  return {{"prod", prod, prod_cases},
+  return {{"cdist", cdist, cdist_cases},
+          {"cdist_grad", cdist_grad, cdist_grad_cases},
+          {"prod", prod, prod_cases},
           {"scan", scan, scan_cases},
           {"var_mean", var_mean, var_mean_cases},
           {"vector_norm", vector_norm, vector_norm_cases}};
