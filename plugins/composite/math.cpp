@@ -162,6 +162,23 @@ void erfc_op(Context context, TensorRef x, TensorMut out) {
   store(allocated(context, out), "where", {value < 0.5, 1 - erf(value), tail});
 }
 
+// The first guess is Winitzki's, which is within 0.4%. Each of Halley's steps then cubes the error.
+void erfinv_op(Context context, TensorRef x, TensorMut out) {
+  const Value value = widened(x);
+  const Value size = abs(value), to_one = 1 - size;
+  const Value is_near_zero = size < 0.5;
+  const Value logarithm =
+      where(is_near_zero, call("log1p", {-size * size}), log(to_one * (size + 1)));
+  const Value middle = logarithm * 0.5 + 4.33;
+  const Value excess = logarithm * -6.8;
+  Value root = sqrt(excess / (sqrt(middle * middle + excess) + middle));
+  for (int steps = value.dtype() == PD_DTYPE_FLOAT64 ? 3 : 2; steps > 0; --steps) {
+    const Value error = where(is_near_zero, erf(root) - size, to_one - call("erfc", {root}));
+    root = root - error / (exp(-root * root) * M_2_SQRTPI + root * error);
+  }
+  store(allocated(context, out), "copysign", {where(size == 1, INFINITY, root), value});
+}
+
 void hypot_op(Context context, TensorRef x, TensorRef y, TensorMut out) {
   const Value first = abs(widened(x)), second = abs(widened(y));
   const Value longer = maximum(first, second);
@@ -183,6 +200,9 @@ void define_math(Plugin& plugin) {
       {"bitwise_and", "equal", "less_than"});
   define<erfc_op>(plugin, "erfc",
                   "erf exp floor abs minimum add subtract multiply divide less_than where");
+  define<erfinv_op>(plugin, "erfinv",
+                    "erf erfc exp log log1p sqrt abs copysign add subtract multiply divide equal "
+                    "less_than where");
   define<exp2_op>(plugin, "exp2", powers);
   define<expm1_op>(plugin, "expm1", "exp tanh add multiply");
   define<hypot_op>(plugin, "hypot",

@@ -60,6 +60,15 @@ def elementwise_cases():
         yield op, Case(op, [x, y], peer)
     for op, ulps in {"abs": 0, "relu": 0, "sqrt": 0, "log": 2, "exp": 2, "tanh": 3}.items():
         yield op, Case(op, [x], getattr(torch, op), rtol=ulps * ULP, atol=ulps * 1e-45)
+    for op, ulps in {"floor": 0, "rsqrt": 1, "erf": 2}.items():
+        yield op, Case(op, [x], getattr(torch, op), rtol=ulps * ULP, atol=ulps * 1e-45)
+    # Beside each zero of the two, the result is all that is left of a cancellation.
+    angles = np.concatenate([x, np.arange(30_000) * np.pi / 2], dtype="float32")
+    for op in ("sin", "cos"):
+        yield op, Case(op, [angles], getattr(torch, op), rtol=3 * ULP)
+    # These are 0 where exp(-x) overflows, as PyTorch's are in float32.
+    for op, peer in {"sigmoid": torch.sigmoid, "silu": F.silu}.items():
+        yield op, Case(op, [x], peer, rtol=3 * ULP, atol=3e-37)
     for power in (2, 3, -1, 0.5, -0.5, 1.7):
         # With a plain number, PyTorch takes a square root, which differs from pow at -infinity.
         peer = lambda v, power=power: v ** torch.full_like(v, power)  # noqa: E731

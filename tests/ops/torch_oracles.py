@@ -424,6 +424,7 @@ ELEMENTWISE_ORACLES = {
     "elementwise_pow": lambda a: a.x.pow(a.y),
     "erf": lambda a: a.x.erf(),
     "erfc": lambda a: a.x.erfc(),
+    "erfinv": lambda a: a.x.erfinv(),
     "hardsigmoid": lambda a: (a.x * a.slope + a.offset).clamp(0, 1),
     "lerp": lambda a: a.x.lerp(a.y, a.weight),
     "logit": lambda a: a.x.logit(a.eps or None),

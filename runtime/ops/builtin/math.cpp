@@ -58,6 +58,8 @@ constexpr OpRow kMathOps[] = {
     {kSince1_1, kTorchTraining, kComposite, "erfc(Tensor x) -> (Tensor out)",
      "`1 - erf(x)`, precise for a large `x`.", infer<kFloats, describe_unary>, kOneInput,
      Schema::kElementwise},
+    {kSince1_1, kTorchTraining, kComposite, "erfinv(Tensor x) -> (Tensor out)",
+     "The inverse of `erf`.", infer<kFloats, describe_unary>, kOneInput, Schema::kElementwise},
     {kSince1_1, kTorchTraining, kComposite, "hypot(Tensor x, Tensor y) -> (Tensor out)",
      "`sqrt(x * x + y * y)`, with no overflow on the way.", infer<kFloats, describe_binary>,
      kTwoInputs, Schema::kElementwise},

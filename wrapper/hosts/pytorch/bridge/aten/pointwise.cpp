@@ -36,8 +36,9 @@ constexpr DirectOp kDirectOps[] = {
 
 // ATen's names for these are ours too.
 constexpr char kFloatFunctions[] =
-    "acos acosh asin asinh atan atan2 atanh cos cosh erf erfc exp exp2 expm1 log log10 log1p log2 "
-    "reciprocal rsqrt sigmoid sin sinc sinh sqrt tan tanh";
+    "acos acosh asin asinh atan atan2 atanh cos cosh erf erfc erfinv exp exp2 expm1 log log10 "
+    "log1p "
+    "log2 reciprocal rsqrt sigmoid sin sinc sinh sqrt tan tanh";
 
 // The result of an op that changes nothing in this dtype.
 Tensor unchanged(const Call& call, const Tensor& x) {

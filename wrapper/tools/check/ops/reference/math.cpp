@@ -30,6 +30,18 @@ Results reciprocal_op(const Call& call) {
   return map_elements(call, [](Approx x) { return 1 / x; });
 }
 
+// By Newton's method, which from 0 climbs to the root without passing it.
+Real inverse_erf(Real x) {
+  const Real size = std::fabs(x);
+  if (!(size < 1)) return size == 1 ? x * kInfinity : kNaN;
+  Real root = 0;
+  for (Real step = 1; step > root * 0x1p-56L; root += step) {
+    const Real shortfall = size < 0.5 ? size - std::erf(root) : std::erfc(root) - (1 - size);
+    step = shortfall * std::exp(root * root) / M_2_SQRTPIl;
+  }
+  return std::copysign(root, x);
+}
+
 Real integer_power(Real x, Real y, PD_DataType dtype) {
   if (y < 0) return std::fabs(x) == 1 ? std::pow(x, y) : 0;
   uint64_t power = 1;
@@ -103,6 +115,15 @@ void erfc_cases(CaseList& list) {
   list.add("the tail", {list.random_between(0, 28, {257})});
 }
 
+void erfinv_cases(CaseList& list) {
+  for (const auto& [label, x] : list.common_shapes())
+    list.add(label, {list.random_between(-1, 1, x.shape)});
+  const Real unit = epsilon(list.dtype);
+  list.add(
+      "ends",
+      {list.filled({0, 1, -1, 1 - unit / 2, 8 * unit - 1, 1e-5, 1e-30, 2, kNaN, kInfinity}, {19})});
+}
+
 void elementwise_pow_cases(CaseList& list) {
   pair_cases(list);
   list.add("whole powers", {list.random({257}), list.random_integers(-40, 40, {257})});
@@ -160,6 +181,7 @@ Family math_ops() {
           {"elementwise_pow", elementwise_pow, elementwise_pow_cases},
           {"erf", math_function<erf>, math_cases},
           {"erfc", library_function<std::erfc>, erfc_cases},
+          {"erfinv", library_function<inverse_erf, 32>, erfinv_cases},
           {"exp", math_function<exp>, math_cases},
           {"exp2", library_function<std::exp2>, math_cases},
           {"expm1", math_function<expm1>, math_cases},
