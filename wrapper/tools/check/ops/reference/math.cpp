@@ -35,9 +35,11 @@ Real inverse_erf(Real x) {
   const Real size = std::fabs(x);
   if (!(size < 1)) return size == 1 ? x * kInfinity : kNaN;
   Real root = 0;
-  for (Real step = 1; step > root * 0x1p-56L; root += step) {
+  Real step = 1;
+  while (step > root * 0x1p-56L) {
     const Real shortfall = size < 0.5 ? size - std::erf(root) : std::erfc(root) - (1 - size);
     step = shortfall * std::exp(root * root) / M_2_SQRTPIl;
+    root += step;
   }
   return std::copysign(root, x);
 }
