@@ -42,7 +42,7 @@ void index_put(Context context, TensorRef x, Span<TensorRef> indices, TensorRef 
       accumulate ? "add" : "assign");
 }
 
-// Returns the least and greatest element, or 1 less and 1 more if they are equal.
+// Returns the least and greatest element.
 std::pair<Value, Value> range_of(const Value& x) {
   const Value low = call("min", {x});
   const Value high = call("max", {x});
@@ -50,8 +50,7 @@ std::pair<Value, Value> range_of(const Value& x) {
     const Value is_finite = high - low < std::numeric_limits<double>::infinity();
     in_range(is_finite.to(PD_DTYPE_INT64), 1, 1, "whether the range of the input is finite");
   }
-  const Value margin = (low == high).to(x.dtype());
-  return {low - margin, high + margin};
+  return {low, high};
 }
 
 void histc(Context context, TensorRef x, int64_t bins, Scalar min, Scalar max, TensorMut out) {
@@ -62,7 +61,10 @@ void histc(Context context, TensorRef x, int64_t bins, Scalar min, Scalar max, T
   const auto [low, high] = min.to<double>() == max.to<double>()
                                ? range_of(values)
                                : std::pair(constant(values, min), constant(values, max));
-  const Value bin = ((values - low) * bins / (high - low)).to(PD_DTYPE_INT64);
+  // An empty range grows by 1 each way. Large bounds would lose that 1, so the differences get it.
+  const Value margin = (low == high).to(values.dtype());
+  const Value width = high - low + margin + margin;
+  const Value bin = ((values - low + margin) * bins / width).to(PD_DTYPE_INT64);
   // An element that is outside the range goes to one more bin, which is dropped.
   const Value is_inside = (low <= values) & (values <= high);
   const Value slots = where(is_inside, maximum(minimum(bin, bins - 1), 0), bins);

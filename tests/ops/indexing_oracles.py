@@ -58,10 +58,11 @@ def index_put(a):
 
 
 def histc(a):
-    bounds = (a.min, a.max) if a.min != a.max or a.x.size == 0 else (a.x.min(), a.x.max())
+    x = a.x.astype("float64")
+    bounds = (a.min, a.max) if a.min != a.max or x.size == 0 else (x.min(), x.max())
     if bounds[0] == bounds[1]:
         bounds = bounds[0] - 1, bounds[1] + 1
-    return np.histogram(a.x, a.bins, bounds)[0].astype(a.x.dtype)
+    return np.histogram(x, a.bins, bounds)[0].astype(a.x.dtype)
 
 
 def searchsorted(a):

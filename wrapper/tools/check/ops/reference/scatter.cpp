@@ -245,6 +245,8 @@ void histc_cases(CaseList& list) {
                           {"a bin for each value", {257}, "bins=17 min=-8 max=8"}};
   for (const CaseRow& row : rows)
     list.add(row.label, {list.random_integers(-8, 8, row.x)}, row.attrs);
+  list.add("one large value", {list.filled({std::fmin(0x1p30L, highest(list.dtype))}, {3})},
+           "bins=5");
   list.add("the range of x", {list.filled({-3, 5, 0, 2, 2, 4}, {2, 3})}, "bins=1");
   if (is_inexact(list.dtype)) {
     list.add("NaN and infinity", {list.filled({kNaN, kInfinity, -kInfinity, 0.5, 1}, {5})},
