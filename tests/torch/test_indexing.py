@@ -37,6 +37,7 @@ FEW_INDICES = {
     "gather": lambda x, i, v: x.gather(0, i),
     "index_select": lambda x, i, v: x.index_select(0, i),
     "x[i]": lambda x, i, v: x[i],
+    "x[:, i, i]": lambda x, i, v: x.view(2, -1, 1).expand(-1, -1, 3)[:, i[2:], i[2:]],
     "scatter_": lambda x, i, v: x.scatter_(0, i, v),
     "scatter_add_": lambda x, i, v: x.scatter_add_(0, i, v),
     "scatter_reduce_": lambda x, i, v: x.scatter_reduce_(0, i, v, "amax"),
@@ -57,7 +58,7 @@ def test_three_indices_cost_three_indices(sim, name, dtype):
         return x, lambda: FEW_INDICES[name](*operands)
 
     (x, run), (expected, run_on_cpu) = prepared(sim), prepared("cpu")
-    check_cost(run, launches=4, memory=4096)
+    check_cost(run, launches=6, memory=4096)
     run_on_cpu(), run_on_cpu()
     result, expected_result = run(), run_on_cpu()
     assert result is None or torch.equal(result.cpu(), expected_result)

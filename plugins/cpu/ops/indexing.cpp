@@ -1,6 +1,5 @@
 // The ops that choose elements by index or position. A zero of every dtype is all zero bytes.
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <string>
 #include <string_view>
@@ -110,12 +109,23 @@ void embedding_grad(Context context, TensorRef x, TensorRef weight, TensorRef ou
   launch(context, {input(x), input(out_grad), output(context, weight_grad, weight.dtype())}, job);
 }
 
+// Returns the offset of each element of a strided tensor, in row-major order.
+std::vector<int64_t> element_offsets(Shape dims, Shape strides) {
+  std::vector<int64_t> offsets{0};
+  for (size_t d = dims.size(); d-- > 0;) {
+    const size_t inner = offsets.size();
+    offsets.resize(inner * dims[d]);
+    for (size_t i = inner; i < offsets.size(); ++i) offsets[i] = offsets[i - inner] + strides[d];
+  }
+  return offsets;
+}
+
+// `x` may have any strides, so that a few lookups in a large view do not copy it.
 void gather_nd(Context context, TensorRef x, TensorRef index, TensorMut out) {
   const int64_t depth = index.shape()[index.rank() - 1];
   const int64_t tuples = split_at(index.shape(), -1).outer;
-  std::array<int64_t, PD_MAX_RANK> dims{};
-  std::copy(x.shape().begin(), x.shape().end(), dims.begin());
-  const auto job = [=](Buffer from, Buffer indices, Buffer to) {
+  const auto job = [=, dims = x.shape().to_vector(), strides = x.strides().to_vector(),
+                    is_dense = x.is_contiguous()](Buffer from, Buffer indices, Buffer to) {
     const ReadAs<int64_t> ids(indices);
     for (int64_t i = 0; i < indices.size; ++i) {
       const int64_t size = dims[i % depth];
@@ -123,13 +133,30 @@ void gather_nd(Context context, TensorRef x, TensorRef index, TensorMut out) {
       fail(PD_ERROR_OUT_OF_RANGE, "input 'index' holds ", ids[i], " at position ", i, ", but dim ",
            i % depth, " of 'x' has the size ", size);
     }
-    gather_rows(to, from, tuples, [&](int64_t tuple) {
-      int64_t row = 0;
-      for (int64_t d = 0; d < depth; ++d) {
-        const int64_t id = ids[tuple * depth + d];
-        row = row * dims[d] + (id < 0 ? id + dims[d] : id);
+    if (to.size == 0) return;
+    const int64_t width = to.size / tuples;
+    const auto size = static_cast<int64_t>(size_of(to.dtype));
+    const size_t rest = dims.size() - depth;
+    std::vector<int64_t> offsets;
+    if (!is_dense)
+      offsets = element_offsets({dims.data() + depth, rest}, {strides.data() + depth, rest});
+    const IndexRunFunction take = take_function(to.dtype);
+    parallel_items(tuples, 2 * width * size + 64, [&](int64_t begin, int64_t end) {
+      for (int64_t tuple = begin; tuple < end; ++tuple) {
+        char* source = from.as<char>();
+        char* target = to.as<char>() + tuple * width * size;
+        for (int64_t d = 0; d < depth; ++d) {
+          const int64_t id = ids[tuple * depth + d];
+          source += (id < 0 ? id + dims[d] : id) * strides[d] * size;
+        }
+        if (is_dense) {
+          std::memcpy(target, source, width * size);
+        } else {
+          // With an axis size of 0, a negative offset stays as it is.
+          const Strand as_indices{reinterpret_cast<char*>(offsets.data()), sizeof(int64_t)};
+          take({{source, 0}, as_indices, {target, size}, width, true, 0, size});
+        }
       }
-      return row;
     });
   };
   launch(context, {input(x), input(index), output(context, out, x.dtype())}, job);
@@ -190,7 +217,7 @@ void register_indexing(Plugin& plugin) {
   plugin.kernel<take_along_axis, AllTypes>("take_along_axis", indexed_by(1).strided());
   plugin.kernel<embedding, AllTypes>("embedding", indexed_by(0));
   plugin.kernel<embedding_grad, FloatTypes>("embedding_grad", indexed_by(0));
-  plugin.kernel<gather_nd, AllTypes>("gather_nd", indexed_by(1));
+  plugin.kernel<gather_nd, AllTypes>("gather_nd", indexed_by(1).input(0, PD_LAYOUT_STRIDED));
   plugin.kernel<tril, AllTypes>("tril");
 }
 
