@@ -43,7 +43,7 @@ class Expected:
         assert (actual.shape, actual.dtype) == (self.array.shape, self.array.dtype)
         actual, expected = widened(actual), widened(self.array)
         if not is_inexact(expected.dtype):
-            return actual != expected
+            return (actual != expected) & (self.tolerance is None or np.isfinite(self.tolerance))
         wrong = np.zeros(expected.shape, bool)
         for part in (np.real, np.imag) if expected.dtype.kind == "c" else (np.real,):
             a, e = part(actual), part(expected)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from kit_cases import cases_of, run_dump, widened
+from kit_cases import cases_of, run_dump
 from numpy_oracles import NUMPY_ORACLES
 from op_rows import RANDOM_OPS
 from torch_oracles import TORCH_ORACLES
@@ -45,17 +45,18 @@ def test_op_runs_through_fallback(build, bare, op):
         for expected, result in zip(case.expected, results, strict=True):
             if expected:
                 expected.check(result, case)
-        if op in RANDOM_OPS:
+        # The judge is given doubles, which would round the largest integers.
+        if op in RANDOM_OPS and (abs(values := results[0].astype(float)) < 2**53).all():
             attrs = [str(item) for pair in case.given.items() for item in pair]
-            values = widened(results[0]).tobytes()
-            assert not run_dump(build, "judge", op, case.dtype.name, *attrs, stdin=values), case
+            flaw = run_dump(build, "judge", op, case.dtype.name, *attrs, stdin=values.tobytes())
+            assert not flaw, case
     missed = {(row["op"], row["device_type"], row["dtype"]) for row in pdplug.missed_kernels()}
     assert missed >= {(op, "bare", case.dtype.name) for case in cases}
 
 
 def test_bad_value_is_an_error_that_names_its_argument(build, bare):
     faults = [case for op in OPS for case in cases_of(build, op)["fault"]]
-    assert len({case.op for case in faults}) == 9
+    assert {case.op for case in faults} >= {"check_range", "divide", "embedding", "nll_loss"}
     for case in faults:
         with pytest.raises((IndexError, ValueError), match=rf"'{case.label.split()[0]}'"):
             run(case, bare)

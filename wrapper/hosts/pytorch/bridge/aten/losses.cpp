@@ -93,7 +93,10 @@ void run_elementwise_loss(Call& call, std::string_view kind, bool is_backward) {
   const std::initializer_list<Attr> attrs{kind.data(), delta, how};
   if (is_backward) {
     const Tensor each = grad.dim() == 0 ? grad : expanded(grad, sizes);
-    call.give(builtin("elementwise_loss_grad", {x, target, expanded(weight, sizes), each}, attrs));
+    const Tensor result =
+        builtin("elementwise_loss_grad", {x, target, expanded(weight, sizes), each}, attrs);
+    // PyTorch gives this gradient the strides of the input, and the others row-major ones.
+    call.give(kind == "binary_cross_entropy" ? arrange_like(result, x) : result);
   } else {
     call.give(builtin("elementwise_loss",
                       {expanded(x, sizes), expanded(target, sizes), expanded(weight, sizes)},
@@ -104,7 +107,8 @@ void run_elementwise_loss(Call& call, std::string_view kind, bool is_backward) {
 void map_elementwise_loss(const std::string& name, const char* kind) {
   map_boxed(name, [kind](Call& call) { run_elementwise_loss(call, kind, false); },
             {.layout = Layout::kElementwise});
-  map_boxed(name + "_backward", [kind](Call& call) { run_elementwise_loss(call, kind, true); });
+  map_boxed(name + "_backward", [kind](Call& call) { run_elementwise_loss(call, kind, true); },
+            {.layout = Layout::kAsReturned});
 }
 
 const Family kLosses([] {

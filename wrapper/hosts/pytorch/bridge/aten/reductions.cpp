@@ -153,6 +153,7 @@ Tensor cdist_backward(const Tensor& grad, const Tensor& x, const Tensor& y, doub
   require_floats({x, grad});
   require(grad.dim() >= 2);
   const RowSets rows(x, y, order);
+  if (grad.numel() == 0) return aten("zeros_like", {x});  // with the strides that the CPU gives
   return rows.split(builtin("cdist_grad", {rows.x, rows.y, rows.merged(grad)}, {order}));
 }
 
@@ -229,7 +230,7 @@ const Family kReductions([] {
   map("linalg_vector_norm norm.ScalarOpt_dim norm.ScalarOpt_dim_dtype", vector_norm<true>);
   map("linalg__powsum", vector_norm<false>);
   map("_cdist_forward", cdist);
-  map("_cdist_backward", cdist_backward);
+  map("_cdist_backward", cdist_backward, {.layout = Layout::kAsReturned});
 
   map("cumsum", cumsum);
   map("cumprod", cumprod);
