@@ -13,13 +13,17 @@
 namespace pd::plugins::host {
 namespace {
 
-// With more rows, packing `b` is repaid.
-constexpr int64_t max_thin_rows = 12;
-
-// The thin loops keep at least four sums for each element, which bounds the depth.
-bool is_thin(const Product& p) {
-  return p.dtype == PD_DTYPE_FLOAT32 && p.m <= max_thin_rows && p.k <= 4 * max_float_terms &&
-         (p.a.col_stride == 1 || p.k == 1) && (p.out.col_stride == 1 || p.n == 1);
+// Whether to use the thin loops, for a `b` whose columns are dense, or else whose rows are.
+bool is_thin(const Product& p, bool by_columns) {
+  // With more rows, packing `b` is repaid. That takes longest if it must be transposed.
+  const int64_t max_rows = by_columns && p.k >= 256 ? 24 : 12;
+  // Shorter lines leave lanes empty.
+  constexpr int64_t min_line = 32;
+  // A dot product has a sum in each of at least four lanes.
+  const int64_t max_depth = (by_columns ? 4 : 1) * max_float_terms;
+  return p.dtype == PD_DTYPE_FLOAT32 && p.m <= max_rows && p.k <= max_depth &&
+         (by_columns ? p.k : p.n) >= min_line && (p.a.col_stride == 1 || p.k == 1) &&
+         (p.out.col_stride == 1 || p.n == 1);
 }
 
 // Calls run(part, first) for parts of the columns, of which `first` is the first. The `b` of each
@@ -157,7 +161,9 @@ void convert_matrix(TypedMatrix to, TypedMatrix from, int64_t rows, int64_t cols
 void mixed_gemm(const Product& p, PD_DataType b_dtype, int threads) {
   const TypedMatrix b{p.b, b_dtype};
   const bool by_columns = p.b.row_stride == 1;
-  if (is_thin(p) && (by_columns || (p.b.col_stride == 1 && p.k <= max_float_terms))) {
+  // gemm reads long rows as streams that lie far apart, which is faster than the thin loops' bands.
+  const bool suits_gemm = b_dtype == p.dtype && p.m == 1 && !by_columns && p.n > 256;
+  if ((by_columns || p.b.col_stride == 1) && is_thin(p, by_columns) && !suits_gemm) {
     const ThinLoops loops = thin_loops(default_target(), b_dtype);
     const int64_t column_bytes = p.k * static_cast<int64_t>(size_of(b_dtype));
     return for_each_thin_part(p, column_bytes, threads, [&](ThinProduct part, int64_t first) {
@@ -175,7 +181,7 @@ void mixed_gemm(const Product& p, PD_DataType b_dtype, int threads) {
 }
 
 void quantized_gemm(const Product& p, const QuantizedWeights& weights, int threads) {
-  if (is_thin(p) && weights.levels.matrix.col_stride == 1 &&
+  if (is_thin(p, true) && weights.levels.matrix.col_stride == 1 &&
       p.k / weights.group_size <= max_thin_scales) {
     return for_each_thin_part(p, p.k, threads, [&](const ThinProduct& part, int64_t first) {
       multiply_quantized_part(part, weights, first);

@@ -44,6 +44,8 @@ struct Elements {
 
   // Reads fewer elements than a vector has, and makes the rest 0.
   static HWY_NOINLINE Floats load_first(const char* from, int64_t count) {
+    if constexpr (std::is_same_v<T, float>)
+      return hn::LoadN(FloatTag(), reinterpret_cast<const float*>(from), count);
     HWY_ALIGN char padded[float_lanes * sizeof(float)] = {};
     std::memcpy(padded, from, bytes(count));
     return load(padded);

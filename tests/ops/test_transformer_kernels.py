@@ -65,7 +65,7 @@ def product_cases():
         "4 bits": rng.integers(0, 256, (outputs, depth // 2), "uint8"),
     }
     groups = normal(depth // 48, outputs, 2).T / 16
-    for rows in (1, 6, 20):
+    for rows in (1, 6, 26):
         x = normal(rows, depth, dtype="float16")
         yield f"{rows} rows", "linear", [x, weight, bias], {"transpose_weight": True}
         yield f"{rows} rows by columns", "linear", [x, weight.T.copy(), bias], {"alpha": 0.5}
