@@ -101,3 +101,12 @@ def test_the_op_set_is_under_torch_ops(sim):
         ops.softmax(x.to(sim), axis=2)
     with pytest.raises(RuntimeError, match="not implemented"):
         ops.relu(x.to(sim).requires_grad_()).sum().backward()
+
+
+def test_cdist_of_more_rows_than_one_block_holds(sim):
+    def run(x, y):
+        distances = torch.cdist(x.requires_grad_(), y, 1)
+        return distances.cpu(), torch.autograd.grad(distances.sum(), x)[0].cpu()
+
+    x, y = torch.randn(35, 64), torch.randn(1024, 64)
+    assert_close(run(x.to(sim), y.to(sim)), run(x, y))

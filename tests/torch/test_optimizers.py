@@ -88,3 +88,16 @@ def test_grad_scaler_skips_a_step_that_overflows(sim, dtype, fused, clips):
 
     tolerance = {"rtol": 0.03, "atol": 0.01} if dtype == torch.bfloat16 else {}
     assert_close(train(sim), train("cpu"), **tolerance)
+
+
+def test_fused_adamw_takes_narrow_moments_and_a_rate_on_the_device(sim):
+    def step(device, moments):
+        param, grad = torch.linspace(-2, 2, 18, device=device).view(2, 9).clone()
+        mean, square = torch.full((2, 9), 0.25, dtype=moments, device=device)
+        count, rate = torch.tensor([3, 0.125], device=device)
+        options = {"beta1": 0.9, "beta2": 0.99, "weight_decay": 0.1, "eps": 1e-8}
+        lists = [param], [grad], [mean], [square], [], [count]
+        torch._fused_adamw_(*lists, lr=rate, amsgrad=False, maximize=False, **options)
+        return param.cpu(), mean.cpu().bfloat16(), square.cpu().bfloat16()
+
+    assert_close(step(sim, torch.bfloat16), step("cpu", torch.float32))
