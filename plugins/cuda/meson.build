@@ -64,6 +64,9 @@ if get_option('werror')
 endif
 in_registers = no_spills + ['-Xptxas=--warn-on-local-memory-usage']
 
+# Left to itself, ptxas spills a register or two of a large kernel, to fit one more block on a multiprocessor.
+many_registers = ['-Xptxas=--minnctapersm=2']
+
 # A fused multiply-add would make `scale` and `arange` round otherwise than on the host.
 as_on_host = ['--fmad=false']
 
@@ -77,7 +80,7 @@ foreach name, extra : {
   'copy': in_registers,
   'elementwise': in_registers,
   'embedding': in_registers,
-  'functions': no_spills + as_on_host,  # CUDA's sine reduces a huge angle in local memory
+  'functions': no_spills + many_registers + as_on_host,  # CUDA's sine reduces a huge angle in local memory
   'indexing': in_registers + as_on_host,
   'layer_norm': [],
   'radix_sort': [],

@@ -35,7 +35,7 @@ struct LaunchOn {
   template <class Kernel>
   void grid(const Kernel& kernel, int64_t blocks) const {
     emulation::Log& log = emulation::log();
-    log.grids.push_back(blocks);
+    if (log.grids.size() < emulation::Log::kMostGrids) log.grids.push_back(blocks);
     for (int64_t block = std::max<int64_t>(blocks - log.last_blocks, 0); block < blocks; ++block)
       run_block(kernel, block, log.backwards);
   }
