@@ -86,6 +86,18 @@ def test_a_forbidden_fallback_raises_and_changes_nothing(sim):
         torch.mm(x, x)
 
 
+def test_pytorch_s_decompositions_run_rare_ops_on_the_device(sim):
+    x, y, labels = torch.randn(4, 3), torch.randn(4, 3), torch.tensor([0, 2, 1, 1])
+    for op, arguments in [
+        (torch.linalg.cross, (x, y)),
+        (lambda x: x.clone().renorm_(2, 0, 0.5), (x,)),
+        (torch.nn.functional.multi_margin_loss, (x, labels)),
+    ]:
+        assert_close(op(*(each.to(sim) for each in arguments)).cpu(), op(*arguments))
+    with pytest.raises(RuntimeError, match="must have length 3"):
+        torch.linalg.cross(x.to(sim), y.to(sim), dim=0)
+
+
 def test_sparse_tensors_are_refused(sim, missed):
     with pytest.raises(NotImplementedError, match="sparse"):
         torch.ones(2, device=sim).to_sparse()

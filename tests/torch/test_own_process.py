@@ -62,6 +62,20 @@ def test_a_damaged_bridge_is_built_again(bridge, tmp_path, damage):
         assert (result.stdout, "compiling" in result.stderr) == ("1.0\n", builds)
 
 
+def test_spare_cores_each_compile_a_share_of_the_sources(bridge, tmp_path, monkeypatch):
+    # This compiler's result is its source, and then the objects that it is given.
+    objects = "for f; do case $f in $out) ;; *.o) cat $f;; esac; done"
+    joining = f"for out; do :; done; {{ cat; {objects}; }} >$out"
+    monkeypatch.setenv("CXX", f"sh -c '{joining}' compiler")
+    monkeypatch.setenv("PDPLUG_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("os.sched_getaffinity", lambda process: range(6))
+    build = bridge._build
+    included = build.bridge_library().read_bytes()[:-32].decode().split()[1::2]
+    sources = [f"<{file.relative_to(build.SOURCES)}>" for file in build.SOURCES.rglob("*.cpp")]
+    assert len(build._units()) == 3 and sorted(included) == sorted(sources)
+    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".lock", ".so"]
+
+
 def test_the_headers_are_found_in_pip_s_layout(bridge, tmp_path, monkeypatch):
     monkeypatch.setattr(bridge._build, "TORCH", tmp_path)
     with pytest.raises(ImportError, match="headers"):

@@ -1,6 +1,6 @@
 install_subdir(
   'pdplug/torch',
-  exclude_directories: ['__pycache__', '_ops/__pycache__'],
+  exclude_directories: ['__pycache__'],
   install_dir: install_root,
   install_tag: 'python-runtime',
 )

@@ -1,5 +1,6 @@
-// The compiled part of pdplug.torch. _build.py compiles this folder as one unit, on the user's
-// machine, so the headers are few and most kernels are boxed: each template costs every user time.
+// The compiled part of pdplug.torch. _build.py compiles this folder in a few large units, on the
+// user's machine, so the headers are few and most kernels are boxed: each template costs every user
+// time.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -52,6 +53,9 @@ PD_Attr attr_of(const char* name, const at::Scalar& number);
 // A pdplug tensor on the memory of `tensor`, which must outlive it if it is in pageable memory.
 Handle handle_of(const Tensor& tensor);
 Handle handle_of(const Tensor& tensor, IntArrayRef sizes, IntArrayRef strides);
+// The handle that owns a device tensor's storage, if it describes the tensor too. It can stand for
+// the tensor as an op's input. Otherwise null.
+PD_Tensor* matching_owner(const Tensor& tensor);
 
 // Calls `visit` on each defined tensor of an argument.
 void for_each_tensor(const IValue& value, c10::function_ref<void(const Tensor&)> visit);
@@ -81,7 +85,7 @@ void install_guard();
 void start_missing_autograd_threads();
 void wait_for_autograd_threads();
 
-// memory.cpp. Each storage owns one pdplug tensor, a row of bytes.
+// memory.cpp. Each storage owns one pdplug tensor.
 
 PD_Tensor* owner_of(const c10::Storage& storage);  // null if the memory is someone else's
 Tensor new_tensor(c10::Device device, ScalarType type, IntArrayRef sizes);
@@ -141,13 +145,10 @@ void install_mappings();
 void for_each_word(std::string_view text, c10::function_ref<void(std::string_view)> visit);
 c10::OperatorHandle find_aten(std::string_view name);  // such as "sum.dim_IntList"
 const PD_OpInfo& find_builtin(std::string_view name);
+// Calls an op of two inputs and one result, with the defaults of its attributes.
+Tensor call_on(const PD_OpInfo& op, const Tensor& x, const Tensor& y);
 // An op's new result, or an undefined tensor if it gave none. A kernel may answer with a view of an
 // input, but PyTorch expects new row-major memory, so that is copied.
 Tensor take_result(Handle result, c10::ArrayRef<PD_Tensor*> inputs, c10::Device device);
-
-// ops.cpp
-
-// Defines torch.ops.pdplug.NAME for each op that has been loaded since the last call.
-void define_new_ops();
 
 }  // namespace bridge

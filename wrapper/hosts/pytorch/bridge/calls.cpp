@@ -20,17 +20,6 @@ c10::Device device_among(c10::ArrayRef<Input> inputs, c10::ArrayRef<Output> outs
   decline();
 }
 
-// The handle that owns a device tensor's storage, if that describes the tensor too.
-PD_Tensor* matching_owner(const Tensor& tensor) {
-  PD_Tensor* owner = tensor.is_cpu() ? nullptr : owner_of(tensor.storage());
-  if (!owner || tensor.storage_offset() != 0) return nullptr;
-  const PD_TensorView& view = *PD_TensorGetView(owner, nullptr);
-  const bool matches = view.dtype == dtype_of(tensor.scalar_type()) &&
-                       tensor.sizes() == IntArrayRef(view.dims, view.rank) &&
-                       tensor.strides() == IntArrayRef(view.strides, view.rank);
-  return matches ? owner : nullptr;
-}
-
 // The handles of one call's tensors.
 class CallHandles {
  public:
@@ -135,6 +124,18 @@ Tensor take_result(Handle result, c10::ArrayRef<PD_Tensor*> inputs, c10::Device 
                          PD_FORMAT_CONTIGUOUS, PD_TO_COPY));
   }
   return adopt(std::move(result), device);
+}
+
+Tensor call_on(const PD_OpInfo& op, const Tensor& x, const Tensor& y) {
+  PD_Tensor* inputs[] = {matching_owner(x), matching_owner(y)};
+  const Handle views[] = {inputs[0] ? nullptr : handle_of(x), inputs[1] ? nullptr : handle_of(y)};
+  for (size_t i = 0; i < 2; ++i) {
+    if (views[i]) inputs[i] = views[i].get();
+  }
+  Handle result(PD_NewTensor());
+  PD_Tensor* const outputs[] = {result.get()};
+  checked(PD_CallOp, op.qualified_name, nullptr, inputs, 2, nullptr, 0, outputs, 1);
+  return take_result(std::move(result), inputs, x.device());
 }
 
 Output output_if(bool is_wanted) {

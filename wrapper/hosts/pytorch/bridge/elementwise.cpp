@@ -108,7 +108,10 @@ Tensor launch_into(Tensor result, std::string_view op, c10::ArrayRef<Tensor> inp
   };
   c10::SmallVector<Handle, 4> handles;
   c10::SmallVector<PD_Tensor*, 4> tensors;
-  for (const Tensor& input : inputs) tensors.push_back(handles.emplace_back(open(input)).get());
+  for (const Tensor& input : inputs) {
+    PD_Tensor* owner = as_rows ? nullptr : matching_owner(input);
+    tensors.push_back(owner ? owner : handles.emplace_back(open(input)).get());
+  }
   tensors.push_back(handles.emplace_back(open(result)).get());
   c10::SmallVector<PD_Attr, 4> given;
   for (const Attr& attr : attrs) given.push_back(attr.value);

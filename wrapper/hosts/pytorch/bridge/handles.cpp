@@ -121,6 +121,16 @@ Handle handle_of(const Tensor& tensor, IntArrayRef sizes, IntArrayRef strides) {
   return view;
 }
 
+PD_Tensor* matching_owner(const Tensor& tensor) {
+  PD_Tensor* owner = tensor.is_cpu() ? nullptr : owner_of(tensor.storage());
+  if (!owner || tensor.storage_offset() != 0) return nullptr;
+  const PD_TensorView& view = *PD_TensorGetView(owner, nullptr);
+  const bool matches = view.dtype == dtype_of(tensor.scalar_type()) &&
+                       tensor.sizes() == IntArrayRef(view.dims, view.rank) &&
+                       tensor.strides() == IntArrayRef(view.strides, view.rank);
+  return matches ? owner : nullptr;
+}
+
 void for_each_tensor(const IValue& value, c10::function_ref<void(const Tensor&)> visit) {
   if (value.isTensor()) {
     if (value.toTensor().defined()) visit(value.toTensor());

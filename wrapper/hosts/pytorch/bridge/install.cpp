@@ -2,14 +2,18 @@
 // called, since an exception in a static constructor would end the process.
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 
+#include <map>
+
 #include "ops.hpp"
 
 namespace bridge {
 namespace {
 
-// Never freed: tensors are still released, and autograd's threads still run, as the process exits.
-torch::Library& new_library(const char* name, c10::DispatchKey key) {
-  return *new torch::Library(torch::Library::IMPL, name, key, __FILE__, __LINE__);
+// Libraries are never freed: tensors are still released, and autograd's threads still run, as the
+// process exits.
+void set_fallback(c10::DispatchKey key, torch::CppFunction kernel) {
+  auto* library = new torch::Library(torch::Library::IMPL, "_", key, __FILE__, __LINE__);
+  library->fallback(std::move(kernel));
 }
 
 // Module.to keeps a Parameter, and so its ties and its optimizer, only if this op says yes.
@@ -34,16 +38,14 @@ void install(const c10::OperatorHandle&, Stack* stack) {
   install_memory(displaced.isNone() ? std::nullopt : std::optional(displaced.toDevice().type()));
   install_tensor_ops(aten_library(kKey));
   install_mappings();
-  new_library("_", kKey).fallback(torch::CppFunction::makeFromBoxedFunction<run_on_cpu>());
-  new_library("_", c10::DispatchKey::AutocastPrivateUse1)
-      .fallback(torch::CppFunction::makeFallthrough());
+  set_fallback(kKey, torch::CppFunction::makeFromBoxedFunction<run_on_cpu>());
+  set_fallback(c10::DispatchKey::AutocastPrivateUse1, torch::CppFunction::makeFallthrough());
   // Resolving a lazy conjugation or negation is itself a copy, so the copy must see those bits.
   for (const c10::DispatchKey key : {c10::DispatchKey::Conjugate, c10::DispatchKey::Negative})
-    new_library("aten", key).impl("_copy_from", torch::CppFunction::makeFallthrough());
+    aten_library(key).impl("_copy_from", torch::CppFunction::makeFallthrough());
   for (const c10::DispatchKey key : {kKey, c10::DispatchKey::AutogradPrivateUse1}) {
-    new_library("aten", key)
-        .impl("_has_compatible_shallow_copy_type",
-              torch::CppFunction::makeFromBoxedFunction<can_replace_data>());
+    aten_library(key).impl("_has_compatible_shallow_copy_type",
+                           torch::CppFunction::makeFromBoxedFunction<can_replace_data>());
   }
 }
 
@@ -56,30 +58,12 @@ std::vector<std::string> pop_names(Stack* stack) {
 
 std::string pop_text(Stack* stack) { return torch::jit::pop(stack).toStringRef(); }
 
-// The Python function is the kernel of a private op, which returns a list, or None to decline.
-void map_to_python(const c10::OperatorHandle&, Stack* stack) {
-  const bool with_out = torch::jit::pop(stack).toBool();
-  const auto layout = static_cast<Layout>(torch::jit::pop(stack).toInt());
-  const c10::OperatorHandle twin =
-      c10::Dispatcher::singleton().findSchemaOrThrow(pop_text(stack).c_str(), "");
-  const auto run = [twin](Call& call) {
-    Stack values(call.arguments.begin(), call.arguments.end());
-    twin.callBoxedForDispatchKey(kKey, values);
-    require(!values[0].isNone());
-    call.give(values[0].toListRef().vec());
-  };
-  map_boxed(pop_text(stack), run, {.layout = layout, .with_out = with_out});
-}
-
 void set_autocast(const c10::OperatorHandle&, Stack* stack) {
   const std::string policy = pop_text(stack);
-  register_autocast(new_library("aten", c10::DispatchKey::AutocastPrivateUse1), pop_names(stack),
-                    policy);
+  register_autocast(aten_library(c10::DispatchKey::AutocastPrivateUse1), pop_names(stack), policy);
 }
 
-void define_ops(const c10::OperatorHandle&, Stack* stack) {
-  stack->emplace_back(define_loaded_ops());
-}
+void define_ops(const c10::OperatorHandle&, Stack* stack) { stack->emplace_back(define_new_ops()); }
 
 void list_unused(const c10::OperatorHandle&, Stack* stack) {
   stack->emplace_back(unused_mappings());
@@ -111,16 +95,16 @@ void get_generator(const c10::OperatorHandle&, Stack* stack) {
 }  // namespace
 
 torch::Library& aten_library(c10::DispatchKey key) {
-  static torch::Library& below = new_library("aten", kKey);
-  return key == kKey ? below : new_library("aten", key);
+  static std::map<c10::DispatchKey, torch::Library*> libraries;
+  torch::Library*& library = libraries[key];
+  if (!library) library = new torch::Library(torch::Library::IMPL, "aten", key, __FILE__, __LINE__);
+  return *library;
 }
 
 TORCH_LIBRARY_FRAGMENT(_pdplug, library) {
   using Function = torch::CppFunction;
   library.def("slot_is_taken() -> bool", Function::makeFromBoxedFunction<slot_is_taken>());
   library.def("install(Device? displaced) -> ()", Function::makeFromBoxedFunction<install>());
-  library.def("map_to_python(str name, str op, int layout, bool with_out) -> ()",
-              Function::makeFromBoxedFunction<map_to_python>());
   library.def("set_autocast(str[] ops, str policy) -> ()",
               Function::makeFromBoxedFunction<set_autocast>());
   library.def("unused_mappings() -> str[]", Function::makeFromBoxedFunction<list_unused>());

@@ -4,18 +4,6 @@
 #include "bridge.hpp"
 
 namespace bridge {
-namespace {
-
-void call_arrange_like(const c10::OperatorHandle&, Stack* stack) {
-  const std::vector<Tensor> operands = torch::jit::pop(stack).toTensorVector();
-  stack->back() = arrange_like(stack->back().toTensor(), operands);
-}
-
-void call_is_channels_last(const c10::OperatorHandle&, Stack* stack) {
-  stack->back() = stack->back().toTensor().suggest_memory_format() != c10::MemoryFormat::Contiguous;
-}
-
-}  // namespace
 
 at::DimVector elementwise_strides(c10::ArrayRef<Tensor> operands) {
   // PyTorch's own rule decides, by making a result that has no memory.
@@ -36,13 +24,6 @@ Tensor arrange_like(const Tensor& result, c10::ArrayRef<Tensor> operands) {
   Tensor arranged = new_tensor(result.device(), result.scalar_type(), result.sizes(), strides);
   copy_tensor(arranged, result);
   return arranged;
-}
-
-TORCH_LIBRARY_FRAGMENT(_pdplug, library) {
-  library.def("arrange_like(Tensor result, Tensor[] operands) -> Tensor",
-              torch::CppFunction::makeFromBoxedFunction<call_arrange_like>());
-  library.def("is_channels_last(Tensor x) -> bool",
-              torch::CppFunction::makeFromBoxedFunction<call_is_channels_last>());
 }
 
 }  // namespace bridge

@@ -6,7 +6,7 @@
 //   }
 //   const Family kSoftmax([] { map("_softmax", softmax); });
 //
-// The files are compiled as one unit, so a file's own names go in a namespace of its own, such as
+// Many files are compiled as one unit, so a file's own names go in a namespace of its own, such as
 // `namespace bridge::products`.
 #pragma once
 
@@ -170,7 +170,7 @@ Stack aten_all(std::string_view op, Stack arguments);
 inline ScalarType wide(ScalarType type) {
   return type == at::kHalf || type == at::kBFloat16 ? at::kFloat : type;
 }
-// As `x.to(type)`, but faster. It and `widen` pass an undefined tensor through.
+// As `x.to(type)`, but faster below autograd. It and `widen` pass an undefined tensor through.
 Tensor converted(const Tensor& x, ScalarType type);
 Tensor widen(const Tensor& x);  // float32 for 16-bit floats, so that a result is rounded once
 // A tensor with no dims on the device.

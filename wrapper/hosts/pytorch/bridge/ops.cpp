@@ -2,8 +2,7 @@
 // - torch.ops.pdplug.NAME is the op that the name means on the tensors' device;
 // - torch.ops.pdplug.NAME.PLUGIN is that plugin's own op, beside which NAME.pdplug is a built-in
 //   one of that name;
-// - torch.ops._pdplug_backward.NAME.PLUGIN is the gradient of that plugin's op;
-// - torch.ops._pdplug_builtin.NAME is the built-in op. The mappings in Python call these.
+// - torch.ops._pdplug_backward.NAME.PLUGIN is the gradient of that plugin's op.
 #include "ops.hpp"
 
 #include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
@@ -155,8 +154,7 @@ const PD_ArgInfo* find_argument(const PD_OpInfo& op, std::string_view name) {
   return nullptr;
 }
 
-std::vector<std::vector<std::string>> define_loaded_ops() {
-  static torch::Library& builtins = make_library("_pdplug_builtin");
+std::vector<std::vector<std::string>> define_new_ops() {
   static size_t names_seen = 0;
   static size_t plugins_seen = 0;
   static std::set<const PD_OpInfo*> overloads;
@@ -165,7 +163,6 @@ std::vector<std::vector<std::string>> define_loaded_ops() {
   while (const PD_OpInfo* op = PD_GetOpAt(names_seen)) {
     ++names_seen;
     define_public(op->name, *op, op->name, own);
-    if (op->tier > 0) define(builtins, op->name, *op, op->qualified_name, *op);
   }
   while (const PD_PluginInfo* plugin = PD_GetPluginAt(plugins_seen)) {
     ++plugins_seen;

@@ -9,7 +9,7 @@ namespace bridge {
 
 // Defines torch.ops.pdplug.NAME for each op that has been loaded since the last call. Describes
 // those that are a plugin's own, as `register` in _own_ops.py takes them.
-std::vector<std::vector<std::string>> define_loaded_ops();
+std::vector<std::vector<std::string>> define_new_ops();
 std::string overload_of(const PD_OpInfo& op);  // NAME.PLUGIN, in the characters that PyTorch allows
 std::vector<const PD_OpInfo*> own_ops_of(const PD_PluginInfo& plugin);
 bool writes_an_input(const PD_OpInfo& op);

@@ -8,6 +8,8 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pdplug
@@ -15,7 +17,8 @@ import torch
 
 SOURCES = Path(__file__).parent / "bridge"
 TORCH = Path(torch.__file__).parent
-FLAGS = ["-std=c++20", "-O1", "-DNDEBUG", "-shared", "-fPIC", "-fvisibility=hidden", "-fno-plt"]
+FLAGS = ["-std=c++20", "-O1", "-DNDEBUG", "-fPIC", "-fvisibility=hidden", "-fno-plt"]
+MOST_UNITS = 4
 
 
 def cache_folder() -> Path:
@@ -73,38 +76,52 @@ def _torch_headers() -> Path:
     raise ImportError(f"pdplug.torch needs PyTorch's C++ headers, which {folders[0]} lacks")
 
 
-def _compile(library: Path) -> None:
-    compiler = shlex.split(os.environ.get("CXX", "")) or ["c++"]
-    partial = library.with_suffix(".partial")
-    # These three are in the process before the bridge is, so it needs no search path.
-    linked = [TORCH / "lib" / "libc10.so", TORCH / "lib" / "libtorch_cpu.so"]
-    linked.append(Path(pdplug.__file__).parent / "lib" / "libpdplug.so.1")
-    command = [
-        *compiler,
-        *FLAGS,
-        f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}",
-    ]
+def _units() -> list[str]:
+    """The sources, merged. Each unit parses PyTorch's headers again, which takes as long as a third
+    of the sources and a gigabyte of memory. So there are several only if cores are to spare."""
+    count = min(max(len(os.sched_getaffinity(0)) // 2, 1), MOST_UNITS)
+    lines = [f"#include <{file.relative_to(SOURCES)}>\n" for file in sorted(SOURCES.rglob("*.cpp"))]
+    return ["".join(lines[first::count]) for first in range(count)]
+
+
+def _run_compiler(arguments: list[str], source: str = "") -> None:
+    command = [*(shlex.split(os.environ.get("CXX", "")) or ["c++"]), *FLAGS]
+    command += [f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}"]
     command += [f"-I{SOURCES}", f"-I{pdplug.get_include()}", "-isystem", str(_torch_headers())]
-    command += ["-xc++", "-", "-xnone", *map(str, linked), "-o", str(partial)]
-    # One unit, since PyTorch's headers take most of the time.
-    unit = "".join(
-        f"#include <{file.relative_to(SOURCES)}>\n" for file in sorted(SOURCES.rglob("*.cpp"))
-    )
-    print(f"pdplug: compiling the bridge to PyTorch {torch.__version__}, once", file=sys.stderr)
+    command += arguments
     try:
-        run = subprocess.run(command, input=unit, capture_output=True, text=True, errors="replace")
-        if run.returncode != 0:
-            raise ImportError(
-                f"pdplug.torch could not compile its bridge to PyTorch {torch.__version__}:\n"
-                f"{shlex.join(command)}\n{run.stderr[:4000]}"
-            )
-        with open(partial, "r+b") as written:
-            written.write(hashlib.sha256(written.read()).digest())
-        partial.replace(library)
+        run = subprocess.run(
+            command, input=source, capture_output=True, text=True, errors="replace"
+        )
     except (FileNotFoundError, PermissionError) as error:
         raise ImportError(
             f"pdplug.torch needs a C++20 compiler, such as g++ 12, to build its bridge once: "
             f"{error}; install one, or name it in CXX"
         ) from None
-    finally:
-        partial.unlink(missing_ok=True)
+    if run.returncode != 0:
+        raise ImportError(
+            f"pdplug.torch could not compile its bridge to PyTorch {torch.__version__}:\n"
+            f"{shlex.join(command)}\n{run.stderr[:4000]}"
+        )
+
+
+def _compile(library: Path) -> None:
+    print(f"pdplug: compiling the bridge to PyTorch {torch.__version__}, once", file=sys.stderr)
+    # These three are in the process before the bridge is, so it needs no search path.
+    linked = [TORCH / "lib" / "libc10.so", TORCH / "lib" / "libtorch_cpu.so"]
+    linked.append(Path(pdplug.__file__).parent / "lib" / "libpdplug.so.1")
+    units = _units()
+    with tempfile.TemporaryDirectory(dir=library.parent) as folder:
+        partial = Path(folder, library.name)
+        link = [*map(str, linked), "-shared", "-o", str(partial)]
+        if len(units) == 1:
+            _run_compiler(["-xc++", "-", "-xnone", *link], units[0])
+        else:
+            objects = [f"{folder}/{i}.o" for i in range(len(units))]
+            commands = [["-c", "-xc++", "-", "-o", each] for each in objects]
+            with ThreadPoolExecutor(len(units)) as pool:
+                list(pool.map(_run_compiler, commands, units))
+            _run_compiler([*objects, *link])
+        with open(partial, "r+b") as written:
+            written.write(hashlib.sha256(written.read()).digest())
+        partial.replace(library)
