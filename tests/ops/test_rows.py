@@ -49,3 +49,4 @@ def test_few_ops_are_core():
     levels = [op["level"] for op in LISTED_OPS]
     assert set(levels) == {"core", "composite", "fused"}
     assert levels.count("core") <= 30
+    assert [op["name"] for op in LISTED_OPS if (op["level"] == "core") != (op["tier"] == 1)] == []

@@ -27,5 +27,5 @@ def test_the_kernels_of_1_0_still_run_its_models():
         "test_models.py",
         "test_training.py",
         "-k",
-        "distilgpt2 or minilm or resnet50 or same_losses",
+        "distilgpt2 or minilm or resnet50 or twenty_steps",
     )

@@ -91,22 +91,22 @@ void describe_masked_scale(const OpArguments& op) {
 }
 
 constexpr OpRow kCreationOps[] = {
-    {kSince1_0, kViews, kCore, "fill(Tensor x, Scalar value = 0) -> (Tensor out)",
+    {kSince1_0, kEveryModel, kCore, "fill(Tensor x, Scalar value = 0) -> (Tensor out)",
      "A tensor like `x`, of one value. With `x` as the output, it fills in place.",
      infer<kAllDtypes, describe_fill>, Samples{"x=[3,4] value=2.5", "x=[2048,1024] value=1"},
      Schema::kElementwise},
-    {kSince1_0, kViews, kComposite,
+    {kSince1_0, kTransformers, kComposite,
      "full(IntArray shape, Scalar value, DataType dtype = float32) -> (Tensor out)",
      "A new tensor of one value.", infer<kAllDtypes, describe_full>,
      Samples{"shape=[3,4] value=1.5 dtype=key", "shape=[2048,1024] dtype=key value=1"}},
-    {kSince1_0, kTransformers, kCore,
+    {kSince1_0, kEveryModel, kCore,
      "arange(Scalar start, Scalar end, Scalar step = 1) -> (Tensor out)",
      "`start + i * step`, up to but without `end`. It is worked out in int64 if all three are "
      "integers, and otherwise in float64. The dtype is the output's, or else int64 for integers "
      "and float32 for the rest.",
      infer<kNumbers, describe_arange>, Samples{"start=1 end=20 step=3", "start=0 end=2097152"},
      Schema::kKeyedByScalars},
-    {kSince1_0, kTorchTraining, kCore,
+    {kSince1_0, kEveryModel, kCore,
      "uniform(IntArray shape, DataType dtype = float32, Scalar min = 0, Scalar max = 1, "
      "int seed = 0) -> (Tensor out)",
      "Random values from `min` up to but without `max`. A seed gives the same values each time on "

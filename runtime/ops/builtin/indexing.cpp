@@ -99,7 +99,7 @@ void describe_check_range(const OpArguments& op) {
 }
 
 constexpr OpRow kIndexingOps[] = {
-    {kSince1_1, kTransformers, kCore,
+    {kSince1_1, kEveryModel, kCore,
      "take_along_axis(Tensor arr, Tensor indices, int axis) -> (Tensor out)",
      "Each element of `indices`, of int32 or int64, picks the element of `arr` that has that index "
      "along the axis and its own position in the other dims, where `arr` may be larger. A negative "
@@ -107,7 +107,7 @@ constexpr OpRow kIndexingOps[] = {
      infer<kAllDtypes, describe_take_along_axis>,
      Samples{"arr=[3,4] indices=int64[3,5]<4 axis=1",
              "arr=[2048,1024] indices=int64[2048,1024]<1024 axis=1"}},
-    {kSince1_1, kTransformers, kCore,
+    {kSince1_1, kEveryModel, kCore,
      "check_range(Tensor x, int64 min, int64 max, str name = \"x\") -> (Tensor out)",
      "`x` as int64. A value below `min` or above `max` is an error, which quotes `name` and the "
      "value. Such a value is also clamped, so that work which is already queued can index with it.",

@@ -92,7 +92,7 @@ void describe_quantized_linear(const OpArguments& op) {
 constexpr double kTimedMatmulFlops = 2.0 * 512 * 512 * 512;
 
 constexpr OpRow kMatmulOps[] = {
-    {kSince1_0, kTransformers, kCore,
+    {kSince1_0, kEveryModel, kCore,
      "matmul(Tensor x, Tensor y, bool transpose_x = false, bool transpose_y = false) "
      "-> (Tensor out)",
      "The matrix product, with NumPy's rules for vectors and batches. Transposing a vector does "

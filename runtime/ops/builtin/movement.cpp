@@ -134,14 +134,14 @@ void describe_slice(const OpArguments& op) {
 constexpr uint32_t kMovesStrided = Schema::kMovesData | Schema::kReadsStrides;
 
 constexpr OpRow kMovementOps[] = {
-    {kSince1_0, kViews, kCore, "cast(Tensor x, DataType dtype) -> (Tensor out)",
+    {kSince1_0, kEveryModel, kCore, "cast(Tensor x, DataType dtype) -> (Tensor out)",
      "Converts each element by the rule for casts.", infer<kAllDtypes, describe_cast>,
      Samples{"x=[3,4] dtype=other; x=[3,4] dtype=float8_e4m3fn", "x=[2048,1024] dtype=other"},
      Schema::kMovesData},
-    {kSince1_0, kViews, kComposite, "contiguous(Tensor x) -> (Tensor out)",
+    {kSince1_0, kTransformers, kComposite, "contiguous(Tensor x) -> (Tensor out)",
      "A row-major copy of `x`, which has any strides.", infer<kAllDtypes, describe_copy>, kOneInput,
      kMovesStrided},
-    {kSince1_0, kViews, kComposite,
+    {kSince1_0, kTransformers, kComposite,
      "strided_copy(Tensor input, int64[] dims, int64[] out_stride, int64 offset = 0) "
      "-> (Tensor out)",
      "Writes `input`, which has any strides, into that view of the output's storage. The offset "

@@ -139,7 +139,7 @@ constexpr Samples kReductionSamples{"x=[2,3,4] axis=[1]; x=[2,4,5,5] axis=[0,2]"
                                     "x=[2048,1024] axis=[1]"};
 
 constexpr OpRow kReductionOps[] = {
-    {kSince1_0, kTransformers, kCore,
+    {kSince1_0, kEveryModel, kCore,
      "sum(Tensor x, IntArray axis = [], DataType dtype = undefined, bool keepdim = false) "
      "-> (Tensor out)",
      "No axes means all. With a `dtype`, the kernel casts each element to it first; without, bool "
@@ -150,7 +150,7 @@ constexpr OpRow kReductionOps[] = {
      "mean(Tensor x, IntArray axis = [], bool keepdim = false) -> (Tensor out)",
      "No axes means all. The mean of nothing is NaN.", infer<kFloats, describe_mean>,
      kReductionSamples},
-    {kSince1_0, kTransformers, kCore,
+    {kSince1_0, kEveryModel, kCore,
      "max(Tensor x, IntArray axis = [], bool keepdim = false) -> (Tensor out)",
      "The greatest element. No axes means all. A NaN wins.", infer<kNumbersAndBool, describe_max>,
      Samples{"x=[2,3,4]; x=[2,4,5,5] axis=[0,2]", "x=[2048,1024] axis=[1]"}},
@@ -191,7 +191,7 @@ constexpr OpRow kReductionOps[] = {
      "alone, whatever the order.",
      infer<kFloats, describe_vector_norm>,
      Samples{"x=[2,3,4] axis=[1]; x=[2,4,5,5] axis=[0,2] order=3", "x=[2048,1024] axis=[1]"}},
-    {kSince1_0, kTransformers, kCore,
+    {kSince1_0, kEveryModel, kCore,
      "cumsum(Tensor x, Scalar axis = -1, bool flatten = false, bool exclusive = false, "
      "bool reverse = false) -> (Tensor out)",
      "Running sums, in the dtype of `x`. `exclusive` leaves each element out of its own sum, and "

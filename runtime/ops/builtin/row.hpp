@@ -10,9 +10,15 @@ namespace pdplug {
 // The ABI version that added an op. The value is the minor version.
 enum Since : uint8_t { kSince1_0 = 0, kSince1_1 = 1 };
 
-// The order in which a device should gain kernels. Each tier is named for what users can run once
-// the device has its kernels and those of the earlier tiers.
-enum Tier : uint8_t { kViews = 1, kTransformers, kConvolutions, kTorchTraining, kPaddleTraining };
+// The order in which a device should gain kernels. The first tier is the core ops, with which every
+// model runs. Each later one is named for the work that its kernels make faster.
+enum Tier : uint8_t {
+  kEveryModel = 1,
+  kTransformers,
+  kConvolutions,
+  kTorchTraining,
+  kPaddleTraining
+};
 
 // catalog.h says what the levels mean.
 enum Level : uint8_t {

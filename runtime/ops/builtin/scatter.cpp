@@ -57,7 +57,7 @@ void describe_histc(const OpArguments& op) {
 }
 
 constexpr OpRow kScatterOps[] = {
-    {kSince1_1, kTransformers, kCore,
+    {kSince1_1, kEveryModel, kCore,
      "put_along_axis(Tensor arr, Tensor indices, Tensor values, int axis, str reduce = \"assign\", "
      "bool include_self = true) -> (Tensor out)",
      "`arr`, with each of `values` put where `take_along_axis` would take it from. `values` may be "

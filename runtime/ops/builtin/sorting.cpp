@@ -55,7 +55,7 @@ void describe_sample_multinomial(const OpArguments& op) {
 }
 
 constexpr OpRow kSortingOps[] = {
-    {kSince1_1, kTransformers, kCore,
+    {kSince1_1, kEveryModel, kCore,
      "argsort(Tensor x, int axis = -1, bool descending = false, bool stable = false) "
      "-> (Tensor out, Tensor indices)",
      "`x` sorted along the axis, and the int64 position that each element came from. A NaN is "
