@@ -129,7 +129,7 @@ void embedding_bag_grad(Context context, TensorRef x, TensorRef weight, TensorRe
 }  // namespace
 
 void define_embedding_bag(Plugin& plugin) {
-  const std::string shared = kRangeNeeds +
+  const std::string shared = std::string(kRangeNeeds) +
                              "embedding:key embedding put_along_axis multiply divide where "
                              "maximum:int64 fill:int64 cast:int64 ";
   define<embedding_bag>(plugin, "embedding_bag",

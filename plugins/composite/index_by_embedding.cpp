@@ -90,7 +90,7 @@ void define_index_by_embedding(Plugin& plugin) {
   define<check_range>(plugin, "check_range",
                       "embedding:float32! fill:float32 cast:int64 fill:int64 maximum:int64 "
                       "minimum:int64 equal:int64 where:int64");
-  const std::string finds_rows = kRangeNeeds + kSelectionNeeds;
+  const std::string finds_rows = std::string(kRangeNeeds) + kSelectionNeeds;
   define<take_along_axis>(plugin, "take_along_axis", finds_rows + "embedding:key!");
   define<put_along_axis, plugins::FloatTypes>(plugin, "put_along_axis",
                                               finds_rows + "embedding_grad! multiply subtract");

@@ -84,11 +84,12 @@ void nonzero(Context context, TensorRef condition, TensorMut out) {
 }  // namespace
 
 void define_indexing(Plugin& plugin) {
-  const std::string takes = kRangeNeeds + "take_along_axis:key";
+  const std::string takes = std::string(kRangeNeeds) + "take_along_axis:key";
   define<index_select>(plugin, "index_select", takes);
   define<embedding>(plugin, "embedding", takes + " equal:int64 fill:int64 where:key fill:key");
-  define<embedding_grad>(plugin, "embedding_grad", kRangeNeeds + "put_along_axis:key fill:key");
-  define<gather_nd>(plugin, "gather_nd", kSelectionNeeds + takes);
+  define<embedding_grad>(plugin, "embedding_grad",
+                         std::string(kRangeNeeds) + "put_along_axis:key fill:key");
+  define<gather_nd>(plugin, "gather_nd", std::string(kSelectionNeeds) + takes);
   const char* masks = "arange:int64 add:int64 less_than:int64 fill:int64 where:key fill:key";
   define<triangle<true>>(plugin, "tril", masks);
   define<triangle<false>>(plugin, "triu", masks);

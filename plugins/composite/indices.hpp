@@ -14,7 +14,7 @@ Value in_range(const Value& x, int64_t min, int64_t max, const char* name);
 inline Value valid_indices(const Value& x, int64_t size, const char* name) {
   return in_range(x, -size, size - 1, name);
 }
-inline const std::string kRangeNeeds = " check_range:int32 check_range:int64 ";
+inline constexpr const char* kRangeNeeds = " check_range:int32 check_range:int64 ";
 
 // Makes each negative index count from the start.
 Value from_start(const Value& indices, int64_t size);
@@ -49,7 +49,7 @@ struct Selection {
 // Selects x[indices[0], indices[1], ...] without copying `x`, which is not empty. The indices are
 // valid and int64, and broadcast to `shape`.
 Selection select_elements(const Value& x, Span<Value> indices, Shape shape);
-inline const std::string kSelectionNeeds =
+inline constexpr const char* kSelectionNeeds =
     " arange:int64 add:int64 multiply:int64 less_than:int64 where:int64 fill:int64 cast:int64 ";
 
 }  // namespace pd::composite

@@ -76,9 +76,9 @@ void histc(Context context, TensorRef x, int64_t bins, Scalar min, Scalar max, T
 }  // namespace
 
 void define_scatter(Plugin& plugin) {
-  const std::string puts = kRangeNeeds + "put_along_axis:key";
+  const std::string puts = std::string(kRangeNeeds) + "put_along_axis:key";
   define<index_add>(plugin, "index_add", puts);
-  define<index_put>(plugin, "index_put", kSelectionNeeds + puts);
+  define<index_put>(plugin, "index_put", std::string(kSelectionNeeds) + puts);
   std::string counts =
       "check_range:int64 put_along_axis:int64 maximum:int64 minimum:int64 "
       "where:int64 fill:int64 cast:int64 cast:bool bitwise_and:bool";

@@ -9,9 +9,9 @@ INTRODUCTION = """\
 <!-- Written by `./dev generate` from the ops' rows; do not edit. -->
 # Op reference
 
-Write the 30 *core* kernels first, starting with a strided `cast`, for float32, int64 and bool.
-Every other op has a [composite](plugins.md#composites), a definition in those, so the device then
-runs them all.
+Write the 30 *core* kernels first, starting with a strided `cast`, for float32, int64, int32 and
+bool. Every other op has a [composite](plugins.md#composites), a definition in those, so the device
+then runs them all.
 
 More kernels add speed, and each takes its composite's place as soon as it is registered. The
 *fused* ops, in bold, are those that vendors' libraries have as one kernel, and they gain most.
