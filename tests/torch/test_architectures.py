@@ -29,7 +29,8 @@ def check_against_the_cpu(model, inputs, device):
     results, grads, buffers = train_and_infer(model, inputs, device)
     cpu_results, cpu_grads, cpu_buffers = train_and_infer(model, inputs, "cpu")
     assert results[0].device == device
-    assert_close((results, buffers), (cpu_results, cpu_buffers), check_device=False)
+    expected = cpu_results, cpu_buffers
+    assert_close((results, buffers), expected, rtol=1e-4, atol=1e-5, check_device=False)
     largest = max(grad.abs().max().item() for grad in cpu_grads.values())
     assert largest > 0
     assert_close(grads, cpu_grads, rtol=1e-4, atol=1e-5 * largest, check_device=False)

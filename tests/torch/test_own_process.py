@@ -167,7 +167,7 @@ def test_two_vendors_share_a_process(run_script, opencl_plugin, opencl_environme
         for pair in ((sim, opencl), (opencl, sim)):
             assert_close(run(*pair), run("cpu", "cpu"), check_device=False)
         missed = {{each["op"] for each in pdplug.missed_kernels()}}
-        assert "relu_grad" in missed and "matmul" not in missed
+        assert missed == set()  # the example has the core kernels
 
         own = torch.ops.pdplug.gated_silu(x.to(opencl).t(), x.to(opencl).t(), beta=0.5)
         assert_close(own.cpu(), (x * x * (0.5 * x).sigmoid()).t())
