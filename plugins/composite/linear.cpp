@@ -1,4 +1,4 @@
-// linear, quantized_linear and the gradient of matmul.
+// linear, quantized_linear, the gradient of matmul, and solve_triangular.
 #include "composite/definitions.hpp"
 
 namespace pd::composite {
@@ -132,12 +132,40 @@ void matmul_grad(Context context, TensorRef x, TensorRef y, TensorRef out_grad, 
   }
 }
 
+// Replaces `rows` with the solution. One half of it depends on no other rows, and its share is then
+// taken from the other half, so nearly all of the work is in matrix products.
+void substitute(const Value& matrix, const Value& rows, bool upper, bool unit_diagonal) {
+  const int64_t count = rows.dim(1);
+  if (count == 1) {
+    if (!unit_diagonal) store(rows, "divide", {rows, matrix});
+    return;
+  }
+  const auto half = [&](const Value& x, int64_t axis, bool is_first) {
+    return is_first == upper ? x.slice(axis, count / 2, count) : x.slice(axis, 0, count / 2);
+  };
+  const Value first = half(rows, 1, true), second = half(rows, 1, false);
+  substitute(half(half(matrix, 1, true), 2, true), first, upper, unit_diagonal);
+  store(second, "subtract", {second, matmul(half(half(matrix, 1, false), 2, true), first)});
+  substitute(half(half(matrix, 1, false), 2, false), second, upper, unit_diagonal);
+}
+
+void solve_triangular(Context context, TensorRef matrix, TensorRef y, bool upper,
+                      bool unit_diagonal, TensorMut out) {
+  const Value result = allocated(context, out);
+  if (result.size() == 0) return;
+  const Value rows = empty(result.place(), wide(result.dtype()), result.shape());
+  store(rows, Value(y));
+  substitute(widened(matrix), rows, upper, unit_diagonal);
+  store(result, rows);
+}
+
 }  // namespace
 
 void define_linear(Plugin& plugin) {
   define<linear>(plugin, "linear", "matmul:key matmul multiply add");
   define<quantized_linear>(plugin, "quantized_linear",
                            "linear multiply add bitwise_and:int32 divide:int32");
+  define<solve_triangular>(plugin, "solve_triangular", "matmul subtract divide");
   define<matmul_grad>(plugin, "matmul_grad", "matmul:key");
 }
 

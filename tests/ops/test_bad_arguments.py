@@ -254,6 +254,10 @@ CASES = {
         {"x": [f(), b(2, 3)], "weight": [i(4, 3), f(3, 4)], "bias": [i(3), i(1, 2, 4), f(4)]}
         | {"alpha": [0.5], "beta": [0.5], "dtype": ["float32"]},
     ),
+    "solve_triangular": (
+        {"matrix": f(2, 3, 3), "y": f(2, 3, 4)},
+        {"matrix": [f(3, 3), f(2, 3, 4), i(2, 3, 3)], "y": [f(2, 3), f(2, 4, 3), i(2, 3, 4)]},
+    ),
     "quantized_linear": (
         {"x": f(2, 4), "weight": f(3, 2, dtype="uint8"), "scales": f(3, 2), "group_size": 2},
         {"x": [f(), f(2, 3), i(2, 4)], "scales": [f(3), f(3, 1), i(3, 2)], "bias": [f(2)]}

@@ -444,6 +444,9 @@ TRANSFORMER_ORACLES = {
     "attention": fused.attention,
     "attention_grad": attention_grad,
     "linear": fused.linear,
+    "solve_triangular": lambda a: torch.linalg.solve_triangular(
+        a.matrix, a.y, upper=a.upper, unitriangular=a.unit_diagonal
+    ),
     "quantized_linear": fused.quantized_linear,
     "rms_norm": fused.rms_norm,
     "rms_norm_grad": gradients(fused.rms_norm, "x", "scale"),

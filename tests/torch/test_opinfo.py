@@ -13,6 +13,7 @@ nn.functional.avg_pool2d nn.functional.cross_entropy nn.functional.embedding
 nn.functional.scaled_dot_product_attention sort index_put linalg.det"""
 # With these, which PyTorch builds from other ops or which have rules of their own.
 WIDER = f"""{MAPPED} addcmul addmv addr cdist cumprod dist dot expm1 flip floor_divide
+linalg.cross linalg.solve_triangular renorm nn.functional.multi_margin_loss
 linalg.lstsq linalg.vecdot linalg.vector_norm logsumexp mean norm prod reciprocal scatter_add
 sigmoid std_mean nn.functional.adaptive_avg_pool2d nn.functional.batch_norm nn.functional.bilinear
 nn.functional.cosine_similarity nn.functional.gelu nn.functional.grid_sample

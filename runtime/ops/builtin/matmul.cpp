@@ -1,4 +1,4 @@
-// Matrix products: plain, with a bias, and with quantized weights.
+// Matrix products: plain, with a bias, and with quantized weights. And the triangular solve.
 #include "ops/builtin/row.hpp"
 
 namespace pdplug {
@@ -88,6 +88,16 @@ void describe_quantized_linear(const OpArguments& op) {
   op.describe(0, x.dtype(), concat_dims({x.dims().data(), x.rank() - 1}, {groups, 1}));
 }
 
+void describe_solve_triangular(const OpArguments& op) {
+  const Input matrix = op.input(0).require_dtype(op.dtypes()).require_rank(3);
+  int64_t dims[] = {matrix.dim(0), matrix.dim(1), matrix.dim(1)};
+  matrix.require_shape({dims, 3});
+  const Input y = op.input(1).require_dtype_of(matrix).require_rank(3);
+  dims[2] = y.dim(2);
+  y.require_shape({dims, 3});
+  op.describe(0, y.dtype(), y.dims());
+}
+
 // Each term of the timed product is a multiplication and an addition.
 constexpr double kTimedMatmulFlops = 2.0 * 512 * 512 * 512;
 
@@ -127,6 +137,15 @@ constexpr OpRow kMatmulOps[] = {
              "x=[2,3,8] weight=uint8[5,4] scales=[5,2] offsets=[5,2] bias=[5] group_size=4",
              "x=[1,4096] weight=uint8[4096,2048] scales=[4096,32] offsets=[4096,32] "
              "group_size=128"}},
+    {kSince1_1, kTransformers, kComposite,
+     "solve_triangular(Tensor matrix, Tensor y, bool upper = false, bool unit_diagonal = false) "
+     "-> (Tensor out)",
+     "The solution of `matrix @ out = y`, for a `matrix` of [batch, N, N] and a `y` of "
+     "[batch, N, K]. Only the lower or upper triangle is read, and with `unit_diagonal` the "
+     "diagonal counts as ones. Models with linear attention use it.",
+     infer<kFloats, describe_solve_triangular>,
+     Samples{"matrix=[2,3,3] y=[2,3,4] unit_diagonal=true; matrix=[1,2,2]>0 y=[1,2,3] upper=true",
+             "matrix=[32,64,64]>0 y=[32,64,128]", 32.0 * 64 * 64 * 128}},
     {kSince1_0, kPaddleTraining, kComposite,
      "matmul_grad(Tensor x, Tensor y, Tensor out_grad, bool transpose_x = false, "
      "bool transpose_y = false) -> (Tensor? x_grad, Tensor? y_grad)",

@@ -1,4 +1,4 @@
-// Matrix products.
+// Matrix products, and the triangular solve.
 #include <ATen/ExpandUtils.h>
 #include <ATen/ops/linear_native.h>
 
@@ -127,7 +127,31 @@ Tensor linear(const Call& call, const Tensor& x, const Tensor& weight, const Ten
   return builtin("linear", {x, b.stored, bias}, {false, !b.is_transposed});
 }
 
+// As LAPACK's, the result is column-major. A solve from the right is that of the transposes.
+Tensor solve_triangular(const Tensor& matrix, const Tensor& y, bool upper, bool from_left,
+                        bool unit_diagonal) {
+  require_floats({matrix, y});
+  require(y.itemsize() >= 4 && matrix.dim() >= 2 && y.dim() >= 2);
+  require(matrix.size(-1) == matrix.size(-2) && matrix.size(-1) == y.size(from_left ? -2 : -1));
+  const auto batch_of = [](const Tensor& x) { return x.sizes().slice(0, x.dim() - 2); };
+  const Dims batch = at::infer_size_dimvector(batch_of(matrix), batch_of(y));
+  const auto sizes_for = [&](const Tensor& x) {
+    Dims sizes = batch;
+    sizes.append({x.size(-2), x.size(-1)});
+    return sizes;
+  };
+  const auto stacked = [&](const Tensor& x) {
+    const Tensor stack =
+        x.expand(sizes_for(x)).reshape({c10::multiply_integers(batch), x.size(-2), x.size(-1)});
+    return from_left ? stack : stack.mT();
+  };
+  const Tensor solution = builtin("solve_triangular", {stacked(matrix), stacked(y)},
+                                  {upper == from_left, unit_diagonal});
+  return (from_left ? solution.mT().contiguous() : solution).view(sizes_for(y.mT())).mT();
+}
+
 const Family kProducts([] {
+  map("linalg_solve_triangular", solve_triangular, {.layout = Layout::kAsReturned});
   map_product("dot vdot", "", 1, 1);
   map_product("mv", "addmv", 2, 1);
   map_product("mm", "addmm", 2, 2);

@@ -210,10 +210,58 @@ void quantized_linear_cases(CaseList& list) {
   }
 }
 
+Results solve_triangular(const Call& call) {
+  const Input matrix = call.input("matrix"), y = call.input("y");
+  const int64_t rows = y.shape[1], columns = y.shape[2];
+  Approxes out(y.size);
+  for (int64_t batch = 0; batch < y.shape[0]; ++batch) {
+    // The rows in the order in which they are solved, counted through the whole batch.
+    const auto row = [&](int64_t i) {
+      return batch * rows + (call.flag("upper") ? rows - 1 - i : i);
+    };
+    for (int64_t i = 0; i < rows; ++i) {
+      const auto factor = [&](int64_t j) { return matrix[row(i) * rows + row(j) % rows]; };
+      for (int64_t k = 0; k < columns; ++k) {
+        Sum rest;
+        rest += y[row(i) * columns + k];
+        for (int64_t j = 0; j < i; ++j)
+          rest.add_product(-Approx(factor(j)), out[row(j) * columns + k]);
+        out[row(i) * columns + k] =
+            call.flag("unit_diagonal") ? rest.total() : rest.total() / factor(i);
+      }
+    }
+  }
+  return {within_error(y.dtype, y.shape, out)};
+}
+
+void solve_triangular_cases(CaseList& list) {
+  const CaseRow rows[] = {{"no batch", {0, 2, 3}},   {"no rows", {2, 0, 3}},
+                          {"no columns", {2, 3, 0}}, {"one row", {2, 1, 3}},
+                          {"a vector", {1, 4, 1}},   {"odd sizes", {3, 7, 5}}};
+  for (const CaseRow& row : rows) {
+    const Shape shape = row.x;
+    for (const bool upper : {false, true}) {
+      for (const bool is_unit : {false, true}) {
+        // What must not be read is NaN.
+        const int64_t size = shape[1];
+        Array matrix = list.random_between(0.5, 1, {shape[0], size, size});
+        for (int64_t at = 0; at < shape[0] * size * size; ++at) {
+          const int64_t i = at / size % size, j = at % size;
+          if (i == j ? is_unit : (j < i) == upper) matrix = with_value(matrix, at, kNaN);
+        }
+        const std::string attrs = std::string("upper=") + (upper ? "true" : "false") +
+                                  " unit_diagonal=" + (is_unit ? "true" : "false");
+        list.add(row.label + (", " + attrs), {matrix, list.random(shape)}, attrs);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Family matmul_ops() {
-  return {{"matmul", matmul, matmul_cases},
+  return {{"solve_triangular", solve_triangular, solve_triangular_cases},
+          {"matmul", matmul, matmul_cases},
           {"matmul_grad", matmul_grad, matmul_grad_cases},
           {"linear", linear, linear_cases},
           {"quantized_linear", quantized_linear, quantized_linear_cases}};
