@@ -42,9 +42,15 @@ Reduction reduction_named(std::string_view reduce) {
 void put_along_axis(Context context, TensorRef arr, TensorRef indices, TensorRef values,
                     int32_t axis, std::string_view reduce, bool include_self, TensorMut out) {
   const Reduction reduction = reduction_named(reduce);
+  // pdplug's inference has checked these two, but Paddle's may not have.
+  const DataType dtype = arr.dtype();
+  require(values.dtype() == dtype, "input 'values' is ", values.dtype(), ", but 'arr' is ", dtype);
+  require(reduction == Reduction::kAssign ||
+              (dtype != PD_DTYPE_COMPLEX64 && dtype != PD_DTYPE_COMPLEX128),
+          "input 'arr' is ", dtype, ", so 'reduce' must be 'assign'");
   const auto stream = context.stream<cudaStream_t>();
   plugins::Loop<2> copy;
-  if (plugins::prepare_elementwise(copy, context, out, arr.dtype(), {arr}) &&
+  if (plugins::prepare_elementwise(copy, context, out, dtype, {arr}) &&
       (arr.raw_data() != out.raw_data() || arr.strides() != out.strides()))
     queue_copy(copy, stream);
   if (indices.size() > 0)
