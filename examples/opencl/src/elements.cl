@@ -1,5 +1,6 @@
 // What the kernels share: finding, reading and writing elements, and reporting a bad value. Floats
-// are read as double, and integers and bools as long. The compiler's options give the PD_DTYPE_ names.
+// are combined as double, and integers and bools as long. The PD_DTYPE_ names come from the
+// compiler's options.
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
 // The last work-group has items to spare.
@@ -50,10 +51,11 @@ void store_integer(Element e, long value) {
 }
 
 void store_float(Element e, double value) {
+  const double number = isnan(value) ? 0 : value;
   switch (e.dtype) {
     case PD_DTYPE_BOOL: *e.address = value != 0; break;
-    case PD_DTYPE_INT32: *(global int*)e.address = isnan(value) ? 0 : convert_int_sat(value); break;
-    case PD_DTYPE_INT64: *(global long*)e.address = isnan(value) ? 0 : convert_long_sat(value); break;
+    case PD_DTYPE_INT32: *(global int*)e.address = convert_int_sat(number); break;
+    case PD_DTYPE_INT64: *(global long*)e.address = convert_long_sat(number); break;
     default: *(global float*)e.address = value;
   }
 }

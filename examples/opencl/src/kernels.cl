@@ -60,7 +60,10 @@ kernel void binary(long count, Operator op, TENSOR(x), TENSOR(y), TENSOR(out), F
 kernel void power(long count, TENSOR(x), double exponent, ulong whole_exponent, TENSOR(out)) {
   INDEX(i);
   const Element base = AT(x, i);
-  if (is_float(base)) return store_float(AT(out, i), pow((double)load_float(base), exponent));
+  if (is_float(base)) {
+    store_float(AT(out, i), pow((double)load_float(base), exponent));
+    return;
+  }
   ulong result = 1;
   for (ulong square = load_integer(base), rest = whole_exponent; rest != 0; rest /= 2) {
     if (rest % 2) result *= square;
@@ -131,12 +134,22 @@ kernel void check_range(long count, TENSOR(x), long low, long high, TENSOR(out),
   store_integer(AT(out, i), max(low, min(value, high)));
 }
 
+// A negative index counts from the end.
+bool is_inside(Axis axis, long index) { return index >= -axis.length && index < axis.length; }
+
+Element pick(Element first, Axis axis, long index) {
+  return along(first, axis, index < 0 ? index + axis.length : index);
+}
+
 // Element i of `arr` is the start of the line that index i picks from.
 kernel void take(long count, TENSOR(arr), Axis axis, TENSOR(indices), TENSOR(out), FAULT(outside)) {
   INDEX(i);
   const long index = load_integer(AT(indices, i));
-  if (index < -axis.length || index >= axis.length) return REPORT(outside, index);
-  assign(AT(out, i), along(AT(arr, i), axis, index < 0 ? index + axis.length : index));
+  if (is_inside(axis, index)) {
+    assign(AT(out, i), pick(AT(arr, i), axis, index));
+  } else {
+    REPORT(outside, index);
+  }
 }
 
 // One work-item puts a whole line's values, so two that have the same index cannot race.
@@ -145,9 +158,12 @@ kernel void put(long count, Operator op, TENSOR(indices), TENSOR(values), long l
   INDEX(line);
   for (long i = line * length; i < (line + 1) * length; ++i) {
     const long index = load_integer(AT(indices, i));
-    if (index < -axis.length || index >= axis.length) return REPORT(outside, index);
-    const Element target = along(AT(out, i), axis, index < 0 ? index + axis.length : index);
-    combine(target, op, target, AT(values, i));
+    if (is_inside(axis, index)) {
+      const Element target = pick(AT(out, i), axis, index);
+      combine(target, op, target, AT(values, i));
+    } else {
+      REPORT(outside, index);
+    }
   }
 }
 
