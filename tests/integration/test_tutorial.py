@@ -3,10 +3,10 @@
 import os
 import re
 import subprocess
-import sys
 
 import pytest
-from processes import python_path
+from op_rows import LISTED_OPS
+from processes import LONG_TIMEOUT, python_path, run_python
 
 PAGE = "docs/tutorial.md"
 
@@ -40,22 +40,37 @@ def test_inspect_lists_the_members_for_streams(followed):
 
 def test_the_check_passes_every_kernel_and_catches_the_planted_fault(followed):
     _, _, (*_, sound, faulty, _) = followed
-    for op in ("cast", "matmul", "gated_silu"):
+    for op in ("cast", "matmul", "argsort", "gated_silu"):
         assert re.search(rf"^ *{op} ", sound, re.MULTILINE), sound
     assert faulty.endswith("caught\n")
     assert "nan" in faulty.lower()
 
 
+def test_the_page_lists_the_core_ops_and_the_example_has_them(root, followed):
+    core = {op["name"] for op in LISTED_OPS if op["level"] == "core"}
+    table = re.search(r"^\| Core ops .*?\n\n", (root / PAGE).read_text(), re.MULTILINE | re.DOTALL)
+    assert set(re.findall(r"`(\w+)`", table[0])) == core
+    _, _, (*_, checked, _, _) = followed
+    assert "The core is complete" in checked
+
+
 def test_python_calls_the_installed_plugin(code_blocks, followed):
-    (code,) = code_blocks(PAGE, "python")
-    printed = subprocess.check_output(
-        [sys.executable, "-c", code], env=followed[1], text=True, timeout=60
-    )
-    assert "tanh" in printed and "matmul" not in printed
+    code, _ = code_blocks(PAGE, "python")
+    run_python("-c", code, **followed[1] | {"PDPLUG_FALLBACK": "error"})
+
+
+def test_the_language_model_runs_on_composites_and_the_report_ranks_them(code_blocks, followed):
+    _, code = code_blocks(PAGE, "python")
+    settings = followed[1] | {"PDPLUG_FALLBACK": "report"}
+    result = run_python("-c", code, timeout=LONG_TIMEOUT, **settings)
+    assert result.stdout == "The capital of France is Paris.\n"
+    (shown,) = code_blocks(PAGE, "text")
+    first = r"calls +kernel\n +\d+ +\d+ +(.*)"
+    assert re.search(first, result.stderr)[1] == re.search(first, shown)[1]
 
 
 def test_the_example_is_the_project_that_the_tutorial_ends_with(root, followed):
-    for name in ("meson.build", "meson.options", "pyproject.toml", "src/kernels.cl"):
+    for name in ("meson.build", "meson.options", "pyproject.toml", "src/elements.cl"):
         assert (followed[0] / name).read_text() == (root / "examples/opencl" / name).read_text()
 
 
