@@ -137,7 +137,7 @@ BREAKS = {
         "layout abidiff",
     ),
     "field in padding": (
-        ("fallback.h", "  uint64_t calls;", "  int novel;\n  uint64_t calls;"),
+        ("fallback.h", "  uint64_t calls;\n", "  int novel;\n  uint64_t calls;\n"),
         "PD_MissedKernel",
         "abidiff",
     ),

@@ -18,9 +18,9 @@ def test_the_text_report(pdplug, plugin):
     heading = next(line for line in text.splitlines() if line.startswith("Tier 2"))
     row = next(line for line in text.splitlines() if line.startswith("  relu"))
     assert len(heading) <= 100 and row.index("X") == heading.index("f32") + 2
-    assert "Tier 1 still needs passing kernels for: cast, contiguous, fill" in text
+    assert "is made from, still needs passing kernels for: arange," in text
     assert "FAILED relu float32: wrote 1 element past the end of out\n" in text
-    assert re.search(r"\nkernels +5 +1 +0 +0\nNot counted: 7\d\d kernels .*\n\nFAILED\n$", text)
+    assert re.search(r"\nkernels +5 +1 +0 +0\nNot counted: \d{3} kernels .*\n\nFAILED\n$", text)
     assert findings(replayed(re.search(r"\n  replay +(.*)", text)[1]))[0][0] == "relu"
 
 

@@ -57,7 +57,7 @@ def test_resnet50_gives_the_same_logits(transformers, sim):
     assert relative_error(*on_both(model, image(), sim, lambda model, x: model(**x).logits)) < 1e-4
 
 
-def test_flan_t5_generates_the_same_tokens(transformers, sim, missed):
+def test_flan_t5_generates_the_same_tokens(transformers, sim):
     name = "google/flan-t5-small"
     model = transformers.AutoModelForSeq2SeqLM.from_pretrained(name)
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
@@ -68,7 +68,7 @@ def test_flan_t5_generates_the_same_tokens(transformers, sim, missed):
     assert len(got.unique()) > 10
 
 
-def test_vit_gives_the_same_logits(transformers, sim, missed):
+def test_vit_gives_the_same_logits(transformers, sim):
     model = transformers.ViTForImageClassification.from_pretrained("google/vit-base-patch16-224")
     assert relative_error(*on_both(model, image(), sim, lambda model, x: model(**x).logits)) < 1e-4
 
@@ -78,7 +78,7 @@ def test_vit_gives_the_same_logits(transformers, sim, missed):
     [("Mixtral", {"num_local_experts": 4}), ("Qwen3Moe", {"num_experts": 4})],
 )
 def test_a_mixture_of_experts_gives_the_same_logits_and_gradients(
-    transformers, sim, missed, family, experts
+    transformers, sim, family, experts
 ):
     sizes = {"vocab_size": 64, "hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2}
     heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "num_experts_per_tok": 2}
@@ -92,4 +92,3 @@ def test_a_mixture_of_experts_gives_the_same_logits_and_gradients(
 
     for expected, got in zip(run("cpu"), run(sim), strict=True):
         assert relative_error(got.cpu(), expected) < 1e-4
-    assert "aten::histc" in missed()

@@ -211,7 +211,7 @@ std::string totals_text(const Report& report) {
   std::string text = "\n" + common::table(rows);
   if (const size_t absent = report.absent_count(); absent > 0)
     text += "Not counted: " + common::counted(absent, "kernel") +
-            " that it lacks, whose calls fall back to the CPU.\n";
+            " that it lacks, whose calls go to a composite or the CPU.\n";
   return text + "\n" + verdict_text(report) + "\n";
 }
 
