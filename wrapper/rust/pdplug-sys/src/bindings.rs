@@ -68,6 +68,7 @@ pub struct PD_KernelInfo {
     pub definition: *const PD_OpInfo,
     pub arg_dtypes: *const PD_DataType,
     pub arg_layouts: *const PD_DataLayout,
+    pub needs: *const c_char,
 }
 /// See `<pdplug/catalog.h>`.
 #[repr(C)]
@@ -88,6 +89,8 @@ pub struct PD_PluginInfo {
     pub set_aside: *const *const c_char,
     pub device_table: *const C_DeviceInterface,
     pub device_extension: *const PD_DeviceExtension,
+    pub composite_count: usize,
+    pub composites: *const *const PD_KernelInfo,
 }
 /// See `<pdplug/catalog.h>`.
 #[repr(C)]
@@ -97,6 +100,7 @@ pub struct PD_ArgInfo {
     pub name: *const c_char,
     pub kind: PD_KernelArgumentType,
     pub default_value: *const c_char,
+    pub is_written: bool,
 }
 /// See `<pdplug/catalog.h>`.
 pub const PD_OP_LEVEL_CORE: u32 = 1;
@@ -126,6 +130,8 @@ pub struct PD_OpInfo {
     pub samples: *const c_char,
     pub timed_sample: *const c_char,
     pub timed_flops: f64,
+    pub gradient: *const PD_OpInfo,
+    pub serves: *const c_char,
 }
 /// See `<pdplug/data_type.h>`.
 pub const PD_FOR_EACH_DTYPE: &[(PD_DataType, &str, usize)] = &[
@@ -378,6 +384,17 @@ pub struct PD_MissedKernel {
     pub calls: u64,
     pub seconds: f64,
 }
+/// See `<pdplug/fallback.h>`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct PD_CompositeUse {
+    pub size: usize,
+    pub op: *const c_char,
+    pub device_type: *const c_char,
+    pub dtype: PD_DataType,
+    pub calls: u64,
+    pub launches: u64,
+}
 opaque! {
     /// See `<pdplug/infer_meta_context.h>`.
     PD_InferMetaContext
@@ -526,6 +543,8 @@ pub const PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR: PD_KernelArgumentType = 26;
 pub const PD_OP_ELEMENTWISE: u32 = 1;
 /// See `<pdplug/registry.h>`.
 pub const PD_OP_PURE_INFERENCE: u32 = 2;
+/// See `<pdplug/registry.h>`.
+pub const PD_OP_UPDATES_IN_PLACE: u32 = 4;
 opaque! {
     /// See `<pdplug/scalar.h>`.
     PD_Scalar
@@ -600,6 +619,8 @@ functions! {
     fn PD_GetOp(name: *const c_char, status: *mut PD_Status) -> *const PD_OpInfo;
     /// See `<pdplug/catalog.h>`.
     fn PD_GetOpOn(name: *const c_char, place: *mut PD_Place, status: *mut PD_Status) -> *const PD_OpInfo;
+    /// See `<pdplug/catalog.h>`.
+    fn PD_GetKernelOn(op: *const c_char, place: *mut PD_Place, dtype: PD_DataType, status: *mut PD_Status) -> *const PD_KernelInfo;
     /// See `<pdplug/data_type.h>`.
     fn PD_DataTypeGetName(dtype: PD_DataType) -> *const c_char;
     /// See `<pdplug/data_type.h>`.
@@ -670,6 +691,8 @@ functions! {
     fn PD_FailKernel(code: PD_ErrorCode, message: *const c_char);
     /// See `<pdplug/fallback.h>`.
     fn PD_VisitMissedKernels(visit: Option<unsafe extern "C" fn(missed: *const PD_MissedKernel, user: *mut c_void)>, user: *mut c_void, status: *mut PD_Status);
+    /// See `<pdplug/fallback.h>`.
+    fn PD_VisitCompositeUses(visit: Option<unsafe extern "C" fn(use: *const PD_CompositeUse, user: *mut c_void)>, user: *mut c_void, status: *mut PD_Status);
     /// See `<pdplug/fallback.h>`.
     fn PD_ClearMissedKernels(status: *mut PD_Status);
     /// See `<pdplug/fallback.h>`.
@@ -847,7 +870,13 @@ functions! {
     /// See `<pdplug/registry.h>`.
     fn PD_RegisterPhiKernel(op: *const c_char, backend: *const c_char, dtype: PD_DataType, layout: PD_DataLayout, input_count: usize, input_kinds: *mut PD_KernelArgumentType, attr_count: usize, attr_kinds: *mut PD_KernelArgumentType, output_count: usize, output_kinds: *mut PD_KernelArgumentType, define_args: Option<unsafe extern "C" fn(key: *const PD_KernelKey, kernel: *mut PD_Kernel)>, kernel: Option<unsafe extern "C" fn(context: *mut PD_KernelContext)>, eager_entry: *mut c_void);
     /// See `<pdplug/registry.h>`.
+    fn PD_RegisterComposite(op: *const c_char, backend: *const c_char, dtype: PD_DataType, needs: *const c_char, input_count: usize, input_kinds: *const PD_KernelArgumentType, attr_count: usize, attr_kinds: *const PD_KernelArgumentType, output_count: usize, output_kinds: *const PD_KernelArgumentType, define: Option<unsafe extern "C" fn(context: *mut PD_KernelContext)>);
+    /// See `<pdplug/registry.h>`.
     fn PD_RegisterOp(signature: *const c_char, infer: Option<unsafe extern "C" fn(context: *mut PD_InferMetaContext)>, flags: u32);
+    /// See `<pdplug/registry.h>`.
+    fn PD_RegisterOpGradient(op: *const c_char, gradient: *const c_char);
+    /// See `<pdplug/registry.h>`.
+    fn PD_RegisterOpServes(op: *const c_char, framework_op: *const c_char);
     /// See `<pdplug/registry.h>`.
     fn PD_RegisterOperator(op: *const c_char, input_count: usize, input_kinds: *mut PD_KernelArgumentType, attr_count: usize, attr_kinds: *mut PD_KernelArgumentType, output_count: usize, output_kinds: *mut PD_KernelArgumentType, infer: Option<unsafe extern "C" fn(context: *mut PD_InferMetaContext)>);
     /// See `<pdplug/scalar.h>`.
