@@ -31,6 +31,16 @@ if not with_runtime
   subdir_done()
 endif
 
+builtin_ops = static_library(
+  'pdplug_builtin_ops',
+  builtin_op_sources,
+  include_directories: [capi_include, runtime_include],
+  dependencies: headers_dep,
+  gnu_symbol_visibility: 'inlineshidden',
+  override_options: merged + (get_option('optimization') == '0' ? [] : ['optimization=s']),
+  pic: true,
+)
+
 # -Bsymbolic keeps our functions ours in a process where Paddle exports the same names. The library is
 # never unloaded, because plugins and exported tensors point into it.
 libpdplug = shared_library(
@@ -47,6 +57,7 @@ libpdplug = shared_library(
     '-Wl,-z,nodelete',
   ],
   link_depends: library_map,
+  link_with: builtin_ops,
   override_options: merged,
   install: true,
   install_dir: libdir,

@@ -47,6 +47,15 @@ runtime_sources = files(
   'loader/search.cpp',
   'loader/shared_object.cpp',
   'ops/attributes.cpp',
+  'ops/inference.cpp',
+  'ops/schema.cpp',
+  'trace/missed_kernels.cpp',
+  'trace/stream_timeline.cpp',
+  'trace/trace.cpp',
+  'trace/trace_file.cpp',
+)
+# The ops' rows, whose shape inference runs only when a call is planned.
+builtin_op_sources = files(
   'ops/builtin/activation.cpp',
   'ops/builtin/arguments.cpp',
   'ops/builtin/attention.cpp',
@@ -68,10 +77,4 @@ runtime_sources = files(
   'ops/builtin/spatial.cpp',
   'ops/builtin/transformer.cpp',
   'ops/builtin/window.cpp',
-  'ops/inference.cpp',
-  'ops/schema.cpp',
-  'trace/missed_kernels.cpp',
-  'trace/stream_timeline.cpp',
-  'trace/trace.cpp',
-  'trace/trace_file.cpp',
 )

@@ -38,7 +38,7 @@ void prod(Context context, TensorRef x, IntArray axes, bool, bool reduce_all, Te
 // Returns a power of two for each result. Dividing by it is exact, and leaves values whose sums and
 // squared deviations neither overflow nor underflow. float64 has eight times float32's exponents.
 Value safe_unit(const Value& x, Shape axes) {
-  const Value one = constant(x, 1);
+  Value one = constant(x, 1);
   if (x.size() == 0) return one;
   const auto two_to = [&](int exponent) {
     return std::ldexp(1.0, x.dtype() == PD_DTYPE_FLOAT64 ? 8 * exponent : exponent);
@@ -76,7 +76,7 @@ Value sum_of_powers(const Value& x, Shape axes, double order) {
 Value norm_along(const Value& x, Shape axes, double order) {
   if (order == 0) return sum(where(x == 0, 0, constant(x, 1)), axes);
   if (std::isinf(order)) return call(order > 0 ? "max" : "min", {abs(x)}, {{"axis", axes}});
-  const Value total = sum_of_powers(x, axes, order);
+  Value total = sum_of_powers(x, axes, order);
   if (order == 1) return total;
   return order == 2 ? sqrt(total) : pow(total, 1 / order);
 }
@@ -119,7 +119,7 @@ void cdist(Context context, TensorRef x, TensorRef y, Scalar order, TensorMut ou
 
 // The derivative of a norm by each element of its vector.
 Value norm_slopes(const Value& differences, double order) {
-  const Value signs = call("sign", {differences});
+  Value signs = call("sign", {differences});
   if (order == 1) return signs;
   const Value lengths = lengths_of(differences, order);
   if (std::isinf(order)) return where(abs(differences) == lengths, signs, 0);

@@ -162,6 +162,7 @@ struct PutItem {
   template <class T>
   PD_HOST_DEVICE void reduce(Bits* target, int64_t first, int64_t column) const {
     using Total = std::conditional_t<std::is_integral_v<T> && sizeof(T) < 8, int64_t, T>;
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8 is a number here
     Total total = decode<T>(*target, dtype);
     int64_t terms = include_self ? 1 : 0;
     for (int64_t pair = first; has_key(pair, pairs.keys[first]); ++pair, ++terms) {

@@ -284,6 +284,8 @@ CASES = {
         {"x": f(3, 4), "cos": f(3, 2), "sin": f(3, 2)},
         {"x": [f(), i(3, 4), f(3, 3)], "cos": [f(), f(2, 2), f(1, 3, 2)], "sin": [f(2), i(3, 2)]},
     ),
+    "glu": ({"x": f(3, 4)}, {"x": [f(4, 3), i(3, 4)], "axis": [2]}),
+    "glu_grad": ({"x": f(3, 4), "out_grad": f(3, 2)}, {"out_grad": [f(3, 4), i(3, 2)]}),
     "swiglu": ({"x": f(3, 4)}, {"x": [f(), f(4, 3), i(3, 4)], "y": [f(4), i(3, 4)]}),
     "swiglu_grad": ({"x": f(3, 4), "out_grad": f(3, 2)}, {"y": [f(4)], "out_grad": [f(3, 4)]}),
     **dict.fromkeys(["softmax", "log_softmax"], ({"x": f(2)}, {"x": [i(2)], "axis": [1]})),
@@ -408,20 +410,24 @@ CASES = {
 }
 
 
-def function_case(row):
-    """x has each dtype that the row lacks, and y a shape or a dtype that does not go with x."""
+def elementwise_case(row):
+    """The first input has each dtype that the row lacks, and each other input a shape or a dtype
+    that does not go with the first."""
     dtypes = ["float32", "int64", "bool", "complex64"]
     usual = next(dtype for dtype in dtypes if dtype in row.dtypes)
-    faults = {"x": [f(2, dtype=dtype) for dtype in dtypes if dtype not in row.dtypes]}
-    if "y" in row.inputs:
-        faults["y"] = [f(3, dtype=usual), *(f(2, dtype=d) for d in dtypes if d != usual)]
-    return dict.fromkeys(row.inputs, f(2, dtype=usual)), faults
+    first, *others = row.inputs
+    faults = {first: [f(2, dtype=dtype) for dtype in dtypes if dtype not in row.dtypes]}
+    for name in others:
+        faults[name] = [f(3, dtype=usual), *(f(2, dtype=d) for d in dtypes if d != usual)]
+    sound = dict.fromkeys(row.inputs, f(2, dtype=usual)) | row.samples[0].attrs_for(usual)
+    # In Python, an input named `out` is `out_`.
+    return tuple({f"{k}_" if k == "out" else k: v for k, v in d.items()} for d in (sound, faults))
 
 
 CASES |= {
-    name: function_case(row)
+    name: elementwise_case(row)
     for name, row in ROWS.items()
-    if row.is_function_of("x") or row.is_function_of("x", "y")
+    if row.is_elementwise and name not in CASES
 }
 
 

@@ -24,12 +24,14 @@ TYPES = {
     "int": "int",
     "int64": "int",
     "float": "float",
+    "double": "float",
     "Scalar": "float",
     "str": "str",
     "DataType": "_DType",
     "IntArray": "int | Sequence[int]",
     "int[]": "Sequence[int]",
     "int64[]": "Sequence[int]",
+    "double[]": "Sequence[float]",
 }
 ARGUMENT = re.compile(r"([\w?\[\]]+) (\w+)(?: = (\[.*?\]|[^,]+))?")
 

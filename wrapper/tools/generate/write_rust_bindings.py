@@ -18,6 +18,8 @@ PRIMITIVES = {
     "double": "f64",
 } | {f"{c}int{n}_t": f"{r}{n}" for c, r in [("", "i"), ("u", "u")] for n in (8, 16, 32, 64)}
 STRUCT = "#[repr(C)]\n#[derive(Clone, Copy)]\npub {} {} {{\n{}}}"
+# Those of Rust that a name in C could be.
+KEYWORDS = {"as", "fn", "impl", "in", "let", "loop", "match", "mod", "move", "ref", "type", "use"}
 PREAMBLE = """\
 // Written by wrapper/tools/generate/write_rust_bindings.py from the C headers; do not edit.
 use std::ffi::{c_char, c_int, c_void};
@@ -56,7 +58,8 @@ def variable(c: str) -> tuple[str, str]:
         return callback[2], f'Option<unsafe extern "C" fn{signature(callback[1], callback[3])}>'
     if plain := re.fullmatch(r"([\w *]+?)\s*\b(\w+)(?:\[(\d+)\])?", c):
         kind = rust_type(plain[1])
-        return plain[2], f"[{kind}; {plain[3]}]" if plain[3] else kind
+        name = f"r#{plain[2]}" if plain[2] in KEYWORDS else plain[2]
+        return name, f"[{kind}; {plain[3]}]" if plain[3] else kind
     raise ValueError(f"cannot translate: {c}")
 
 

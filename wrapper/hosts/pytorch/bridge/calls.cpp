@@ -63,7 +63,7 @@ Results call_builtin(const PD_OpInfo& op, c10::ArrayRef<Input> inputs, c10::Arra
 
   c10::SmallVector<PD_Attr, 12> given;
   for (size_t i = 0; i < attrs.size(); ++i) {
-    if (!attrs[i].value.kind) continue;
+    if (attrs[i].value.kind == PD_ValueKind{}) continue;
     given.push_back(attrs[i].value);
     if (given.size() != i + 1) given.back().name = op.args[op.input_count + i]->name;
   }

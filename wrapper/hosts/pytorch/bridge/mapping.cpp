@@ -21,8 +21,10 @@ bool is_form_of(const c10::FunctionSchema& form, const c10::FunctionSchema& plai
   for (const c10::Argument& argument : form.arguments()) {
     if (argument.is_out()) {
       if (argument.type()->kind() != c10::TypeKind::TensorType) return false;
-    } else if (count == inputs.size() || *argument.type() != *inputs[count++].type()) {
+    } else if (count == inputs.size() || *argument.type() != *inputs[count].type()) {
       return false;
+    } else {
+      ++count;
     }
   }
   return count == inputs.size() && form.is_mutable() && !form.returns().empty();

@@ -24,7 +24,7 @@ using Results = c10::SmallVector<Tensor, 3>;
 
 // Leaves the call to the CPU: a variant that cannot be mapped exactly, or a wrong call, whose error
 // the CPU then gives. The mapping must not have changed an argument yet.
-struct Declined {};
+struct Declined : std::exception {};
 [[noreturn]] void decline();
 inline void require(bool condition) {
   if (!condition) decline();
@@ -196,6 +196,7 @@ Tensor in_format(const Tensor& result, bool channels_last);  // contiguous, one 
 
 template <class T>
 struct As {};
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the value is on the call's stack
 inline const IValue& unbox(const IValue& value, As<IValue>) { return value; }
 const Tensor& unbox(const IValue& value, As<Tensor>);
 std::vector<Tensor> unbox(const IValue& value, As<std::vector<Tensor>>);  // Tensor?[] too

@@ -70,10 +70,10 @@ class OpServer {
       const c10::Argument& theirs = aten_.schema().arguments()[i];
       if (!find_argument(op_, theirs.name())) {
         // The op cannot do what this argument asks for, unless that is nothing.
-        if (!is_absent(call[i]) && call[i] != *theirs.default_value()) return false;
+        if (!is_absent(call[i]) && theirs.default_value() != call[i]) return false;
         continue;
       }
-      const int position = *own_.schema().argumentIndexWithName(theirs.name());
+      const int position = own_.schema().argumentIndexWithName(theirs.name()).value_or(0);
       if (!is_absent(call[i])) {
         stack[position] =
             replace_tensors(call[i], [&](const Tensor& tensor) { return tensor.to(call.device); });

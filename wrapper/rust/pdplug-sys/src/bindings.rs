@@ -692,7 +692,7 @@ functions! {
     /// See `<pdplug/fallback.h>`.
     fn PD_VisitMissedKernels(visit: Option<unsafe extern "C" fn(missed: *const PD_MissedKernel, user: *mut c_void)>, user: *mut c_void, status: *mut PD_Status);
     /// See `<pdplug/fallback.h>`.
-    fn PD_VisitCompositeUses(visit: Option<unsafe extern "C" fn(use: *const PD_CompositeUse, user: *mut c_void)>, user: *mut c_void, status: *mut PD_Status);
+    fn PD_VisitCompositeUses(visit: Option<unsafe extern "C" fn(r#use: *const PD_CompositeUse, user: *mut c_void)>, user: *mut c_void, status: *mut PD_Status);
     /// See `<pdplug/fallback.h>`.
     fn PD_ClearMissedKernels(status: *mut PD_Status);
     /// See `<pdplug/fallback.h>`.

@@ -176,9 +176,9 @@ Tensor scaled_dot_product(const Call& call, const Tensor& query, const Tensor& k
   }
   const Tensor q = with_four_dims(query, query), k = with_four_dims(key, query),
                v = with_four_dims(value, query), m = with_four_dims(mask, query);
-  const Tensor out = call.is_watched()
-                         ? aten(kFusedOp, {q, k, v, given(m), dropout, is_causal, false, scale})
-                         : attend(q, k, v, m, options, seed_for(q, dropout), false)[0];
+  Tensor out = call.is_watched()
+                   ? aten(kFusedOp, {q, k, v, given(m), dropout, is_causal, false, scale})
+                   : attend(q, k, v, m, options, seed_for(q, dropout), false)[0];
   // The fused kernels of the CPU and of CUDA take only such a query. Any other gets a dense result.
   if (query.dim() == 4 && query.sym_stride(3) == 1) return out;
   c10::SymDimVector sizes(query.sym_sizes());

@@ -90,7 +90,8 @@ void run_elementwise_loss(Call& call, std::string_view kind, bool is_backward) {
   const char* how = reduction == at::Reduction::None   ? "none"
                     : reduction == at::Reduction::Mean ? "mean"
                                                        : "sum";
-  const std::initializer_list<Attr> attrs{kind.data(), delta, how};
+  const std::string kind_text(kind);
+  const std::initializer_list<Attr> attrs{kind_text.c_str(), delta, how};
   if (is_backward) {
     const Tensor each = grad.dim() == 0 ? grad : expanded(grad, sizes);
     const Tensor result =

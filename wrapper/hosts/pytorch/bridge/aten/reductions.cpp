@@ -96,7 +96,8 @@ void map_spread(std::string_view name, bool root, bool with_mean) {
     require(x.is_floating_point() && x.numel() > 0 && std::isfinite(correction));
     Results results = builtin_all("var_mean", {x}, {dims, call[3].toBool(), correction, root},
                                   {{}, output_if(with_mean)});
-    require(static_cast<double>(x.numel() / results[0].numel()) > correction);
+    const int64_t count = x.numel() / results[0].numel();
+    require(static_cast<double>(count) > correction);
     results.resize(with_mean ? 2 : 1);
     call.give(std::move(results));
   });
@@ -196,7 +197,7 @@ Tensor softmax_backward(const Tensor& grad, const Tensor& y, int64_t dim, Scalar
 // Attention's softmax, which gives zeros for a row that is wholly masked.
 Tensor safe_softmax(const Tensor& x, int64_t dim, MaybeType dtype) {
   const Tensor scores = converted(x, dtype.value_or(x.scalar_type()));
-  const Tensor result = softmax<false>(scores, dim, false);
+  Tensor result = softmax<false>(scores, dim, false);
   if (x.numel() == 0) return result;
   const Tensor greatest = extreme("max", scores, dim, true);
   return result.masked_fill_(greatest.eq(-std::numeric_limits<double>::infinity()), 0);

@@ -143,7 +143,7 @@ void add_flag_cases(CaseList& list, const std::string& flag) {
     if (label == "extremes" || label == "whole range" || label == "subnormals") continue;
     list.add(label, {x, y});
     if (label == "tail" || label == "NaN and infinity" || label == "signed zeros")
-      list.add(flag + ", " + label, {x, y}, flag + "=true");
+      list.add((flag + ", ").append(label), {x, y}, flag + "=true");
   }
 }
 

@@ -36,7 +36,7 @@ Results sorted_lines(const Input& x, int64_t axis, int64_t k, bool descending, b
   }
   Expected values = x.gathered(shape, from);
   if (!stable && std::count(open.begin(), open.end(), kInfinity) > 0) {
-    positions.tolerance = open;
+    positions.tolerance = std::move(open);
     if (is_inexact(x.dtype)) values.tolerance.assign(from.size(), 0);  // either zero may come first
   }
   return {values, positions};

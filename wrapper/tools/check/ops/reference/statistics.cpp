@@ -232,7 +232,8 @@ void scan_cases(CaseList& list) {
   for (const std::string combine : {"prod", "max", "min", "logsumexp"}) {
     if (combine == "logsumexp" && !is_inexact(list.dtype)) continue;
     const auto add = [&](const std::string& label, const Array& x, const char* axis = "-1") {
-      list.add(combine + ", " + label, {x}, "combine=" + combine + " axis=" + axis);
+      list.add((combine + ", ").append(label), {x},
+               ("combine=" + combine).append(" axis=").append(axis));
     };
     add("rank 0", list.random({}));
     add("empty", list.random({3, 0}));
