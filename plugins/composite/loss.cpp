@@ -114,8 +114,8 @@ void check_chances(const Value& chances, const char* name) {
 
 Value loss_of_each(const Value& input, const Value& target, std::string_view kind, double delta) {
   if (kind == "binary_cross_entropy") {
-    check_chances(input, "input");
-    check_chances(target, "target");
+    check_chances(input, "input, rounded away from 0");
+    check_chances(target, "target, rounded away from 0");
     return (target - 1) * maximum(call("log1p", {-input}), -100) -
            target * maximum(log(input), -100);
   }

@@ -91,8 +91,10 @@ const Kernel* kernel_after_refusal(const Kernel& refuser, const Device& device, 
 }
 
 void permit_fallback(std::string_view op, const Device& device, PD_DataType dtype) {
-  if (apply_policy(op, [&] { return has_no_kernel(device, dtype); })) return;
-  fail(PD_ERROR_UNSUPPORTED, "op ", quote(op), has_no_kernel(device, dtype), kForbidden);
+  // A framework may map an op, and yet not every call of it.
+  const auto explain = [&] { return has_no_kernel(device, dtype) + " for these arguments"; };
+  if (!apply_policy(op, explain))
+    fail(PD_ERROR_UNSUPPORTED, "op ", quote(op), explain(), kForbidden);
 }
 
 void count_fallback(std::string_view op, Device& device, PD_DataType dtype, double seconds) {

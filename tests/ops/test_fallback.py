@@ -58,7 +58,7 @@ def test_bad_value_is_an_error_that_names_its_argument(build, bare):
     faults = [case for op in OPS for case in cases_of(build, op)["fault"]]
     assert {case.op for case in faults} >= {"check_range", "divide", "embedding", "nll_loss"}
     for case in faults:
-        with pytest.raises((IndexError, ValueError), match=rf"'{case.label.split()[0]}'"):
+        with pytest.raises((IndexError, ValueError), match=rf"'{case.label.split()[0]}[',]"):
             run(case, bare)
 
 

@@ -90,3 +90,12 @@ torch.nn.functional.silu(x), torch.ops.aten.silu_backward(x, x), torch.ops.aten.
         *["scale"] * 5,
         *("rsqrt", "sigmoid", "cos", "addcmul", "silu", "silu_grad", "tanh_grad"),
     ]
+
+
+@pytest.mark.parametrize(
+    "fill", [lambda x: x.fill_(-1e9), lambda x: x.masked_fill(x > 0, -1e9)], ids=["all", "masked"]
+)
+def test_a_number_that_float16_cannot_hold_is_refused_as_on_the_cpu(sim, fill):
+    for device in ("cpu", sim):
+        with pytest.raises(RuntimeError, match="without overflow"):
+            fill(torch.ones(2, dtype=torch.float16, device=device))

@@ -8,6 +8,7 @@
 #include "check/supervisor.hpp"
 #include "common/child_process.hpp"
 #include "common/loaded_plugins.hpp"
+#include "common/text.hpp"
 
 namespace check {
 namespace {
@@ -58,6 +59,10 @@ std::string describe_kernels(const PD_PluginInfo& plugin, const common::OpSummar
   for (const PD_KernelInfo* kernel : kernels_of(plugin)) {
     if (kernel->definition->tier == 0) of_own_ops.push_back(kernel);
   }
+  // With no device, the CPU's kernel is what runs, and is no reference for the composite.
+  if (*plugin.device_type)
+    of_own_ops.insert(of_own_ops.end(), plugin.composites,
+                      plugin.composites + plugin.composite_count);
   std::string bytes;
   for (size_t i = 0; i < plugin.kernel_count; ++i) {
     const PD_KernelInfo& kernel = *plugin.kernels[i];
@@ -108,11 +113,13 @@ std::string describe_composites(const PD_PluginInfo& plugin) {
   return bytes;
 }
 
-// The ops from the index `first` on are those that loading the plugin added.
+// The ops from the index `first` on are those that loading the plugin added. Some may be of a
+// plugin that it needed.
 std::string describe_own_ops(const PD_PluginInfo& plugin, size_t first) {
   std::string bytes;
   for (size_t i = first; const PD_OpInfo* op = PD_GetOpAt(i); ++i) {
-    if (op->tier != 0) continue;
+    if (op->tier != 0 || !common::starts_with(op->qualified_name, plugin.name + std::string("::")))
+      continue;
     const auto is_for_it = [&](const auto* kernel) {
       return std::string_view(kernel->op) == op->name;
     };

@@ -107,6 +107,8 @@ int64_t next_seed(std::optional<at::Generator> generator, c10::Device device);
 // tensors.cpp
 
 void copy_tensor(const Tensor& to, const Tensor& from, bool non_blocking = false);
+// Fails if a 16-bit float cannot hold the value. fill_tensor checks only the other dtypes.
+void check_fits(const at::Scalar& value, ScalarType type);
 void fill_tensor(const Tensor& tensor, const at::Scalar& value);
 void install_tensor_ops(torch::Library& aten);
 

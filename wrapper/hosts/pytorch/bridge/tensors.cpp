@@ -106,7 +106,9 @@ void read_item(const c10::OperatorHandle&, Stack* stack) {
 
 void fill(const c10::OperatorHandle&, Stack* stack) {
   const at::Scalar value = torch::jit::pop(stack).toScalar();
-  fill_tensor(stack->back().toTensor(), value);
+  const Tensor& tensor = stack->back().toTensor();
+  if (tensor.numel() > 1) check_fits(value, tensor.scalar_type());  // the CPU lets one element by
+  fill_tensor(tensor, value);
 }
 
 void fill_from_tensor(const c10::OperatorHandle&, Stack* stack) {
@@ -147,6 +149,11 @@ void copy_tensor(const Tensor& to, const Tensor& from, bool non_blocking) {
   }
   checked(PD_TensorCopy, handle_of(to).get(), handle_of(source).get(),
           non_blocking ? PD_TO_NON_BLOCKING : 0);
+}
+
+void check_fits(const at::Scalar& value, ScalarType type) {
+  if (type == at::kHalf) value.toHalf();
+  if (type == at::kBFloat16) value.toBFloat16();
 }
 
 void fill_tensor(const Tensor& tensor, const at::Scalar& value) {

@@ -124,6 +124,7 @@ Tensor masked_fill(const Call& call, const Tensor& x, const Tensor& mask, const 
   require(!value.isTensor() || value.toTensor().dim() == 0);
   // Unlike an operand, a number that the dtype cannot hold is an error here.
   const std::optional<Scalar> number = number_in(value);
+  if (number) check_fits(*number, x.scalar_type());
   const Tensor filler =
       number ? scalar_on(call.device, x.scalar_type(), *number) : value.toTensor();
   return choose(call, x.scalar_type(), mask, filler, x);
