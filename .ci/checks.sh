@@ -20,7 +20,7 @@ run_tests() {
   install_wheel
   [ $# = 0 ] || exec python -m pytest "$@"
   local broken=0
-  cpp_tests build --suite core --suite large || broken=$((broken + 1))
+  cpp_tests build --suite core || broken=$((broken + 1))
   python -m pytest -q --junitxml "$results/pytest.xml" || broken=$((broken + 1))
   python .ci/tally.py "$results" $broken
   [ $broken = 0 ]
@@ -33,7 +33,8 @@ sanitize() {
   configure asan "${options[@]}" -Db_sanitize=address,undefined
   quietly meson compile -C "$work/asan"
   cpp_tests asan --suite core
-  configure tsan "${options[@]}" -Db_sanitize=thread
+  # One SIMD target is enough to find a race.
+  configure tsan "${options[@]}" -Db_sanitize=thread -Dcpp_args=-DHWY_COMPILE_ONLY_STATIC
   quietly meson compile -C "$work/tsan" thread_tests
   cpp_tests tsan --suite threads
 }

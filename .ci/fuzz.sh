@@ -17,7 +17,7 @@ build_fuzzer() {
     guided="-fno-sanitize=vptr -fsanitize-coverage=inline-8bit-counters,pc-table"
     guided+=" '-fsanitize-coverage-allowlist=$root/tests/fuzz/repeatable_code.txt'"
     build_for_fuzzing $folder "$guided" -Dfuzz=true -Dhost_plugins=disabled -Doptimization=0
-    build pdplug_cpu pdplug_sim
+    build pdplug_cpu pdplug_sim pdplug_composite
     plugins=$work/build/plugins
   else
     guided='-fsanitize=fuzzer-no-link -gline-tables-only'
@@ -26,7 +26,7 @@ build_fuzzer() {
     # Unoptimised, or the kernels would take longer to build than to fuzz.
     build_for_fuzzing fuzz-plugins "$guided" -Dhost_plugins=enabled -Doptimization=0
     echo "dev: building in .dev/fuzz-plugins"
-    quietly meson compile -C "$work/fuzz-plugins" pdplug_cpu pdplug_sim
+    quietly meson compile -C "$work/fuzz-plugins" pdplug_cpu pdplug_sim pdplug_composite
     plugins=$work/fuzz-plugins/plugins
   fi
   echo "dev: building in .dev/$folder"

@@ -10,13 +10,15 @@ paddle_releases() {
   python -m pytest -q tests/paddle_releases
 }
 
-# All but paddle-releases, composites and models compare seeded programs with the framework's CPU until their time is up.
+# Those that take `options` compare seeded programs with the framework's CPU until their time is up.
 slow_suite() {
   local name=$1 options=(--seed "$seed" --seconds "$seconds")
   case $name in
     paddle-releases) paddle_releases ;;
     paddle-*) "$work/paddle/bin/python" tests/fixtures/paddle_programs "${name#paddle-}" "${options[@]}" ;;
     opinfo-*) python tests/torch/opinfo.py --check "${name#opinfo-}" "${options[@]}" ;;
+    large) meson test -C "$work/build" --no-rebuild --print-errorlogs --suite large ;;
+    aarch64) cross ;;
     composites) PDPLUG_SIM_KERNELS=core pdplug check sim --composites --strict --seed "$seed" ;;
     models) WHOLE_MODELS=1 python -m pytest -q tests/torch/test_{llm,fewer_kernels}.py ;;
     streams) PDPLUG_FALLBACK=allow python tests/torch/stream_programs.py "${options[@]}" ;;
@@ -24,7 +26,7 @@ slow_suite() {
   esac
 }
 slow_suites=(paddle-{chains,layers,transformers,releases} opinfo-{values,ranges,strides,autocast,cuda-dtypes} streams
-  composites models)
+  composites models large aarch64)
 
 # slow [--seconds N] [--seed N] [SUITE...]
 slow() {

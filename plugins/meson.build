@@ -21,12 +21,13 @@ bundled_plugins += shared_module(
 if host_plugins.allowed()
   subdir('cpu')
   host_kwargs = bundled_kwargs + {'dependencies': host_ops_dep}
-  bundled_plugins += shared_module(
+  host_plugin_files = []
+  host_plugin_files += shared_module(
     'pdplug_cpu',
     'cpu/plugin.cpp',
     kwargs: host_kwargs,
   )
-  bundled_plugins += shared_module(
+  host_plugin_files += shared_module(
     'pdplug_sim',
     'sim/controls.cpp',
     'sim/device.cpp',
@@ -35,6 +36,7 @@ if host_plugins.allowed()
     'sim/stream.cpp',
     kwargs: host_kwargs,
   )
+  bundled_plugins += host_plugin_files
 endif
 
 subdir('cuda')

@@ -19,10 +19,8 @@ Value reduced_columns(const Value& x, Shape axes, int64_t columns) {
 }
 
 // Multiplies one half of the rows by the other, until one row is left.
-void prod(Context context, TensorRef x, IntArray axes, bool, bool reduce_all, TensorMut out) {
-  const Value result = allocated(context, out);
-  if (x.size() == 0) return store(result, 1);
-  Value rows = reduced_columns(widened(x), reduce_all ? Shape() : axes, result.size());
+Value product_of_rows(const Value& all) {
+  Value rows = all;
   for (int64_t count = rows.dim(0); count > 1; count /= 2) {
     const int64_t half = count / 2;
     const Value products = rows.slice(0, 0, half) * rows.slice(0, half, 2 * half);
@@ -32,7 +30,23 @@ void prod(Context context, TensorRef x, IntArray axes, bool, bool reduce_all, Te
     }
     rows = products;
   }
-  store(result, rows);
+  return rows;
+}
+
+// A product with a factor of 0 is 0, even if the other factors overflow, which would give NaN. So
+// it is also taken with each other finite factor as 1 or -1.
+Value keeping_zeros(const Value& rows, Value (*multiply)(const Value&)) {
+  if (!is_float(rows.dtype())) return multiply(rows);
+  const Value signs = rows / abs(rows);
+  const Value of_signs = multiply(where(signs < 2, signs, rows));  // false for NaN
+  return where(of_signs == 0, of_signs, multiply(rows));
+}
+
+void prod(Context context, TensorRef x, IntArray axes, bool, bool reduce_all, TensorMut out) {
+  const Value result = allocated(context, out);
+  if (x.size() == 0) return store(result, 1);
+  const Value rows = reduced_columns(widened(x), reduce_all ? Shape() : axes, result.size());
+  store(result, keeping_zeros(rows, product_of_rows));
 }
 
 // Returns a power of two for each result. Dividing by it is exact, and leaves values whose sums and
@@ -176,10 +190,11 @@ void scan(Context context, TensorRef x, int32_t axis, std::string_view combine, 
     return value.rank() == 0 ? value.reshape({1}) : value.move_axis(axis, 0);
   };
   const Value rows = as_rows(widened(x));
-  const Value running = running_results(rows, combine == "prod"  ? product_of
-                                              : combine == "max" ? greater_of
-                                              : combine == "min" ? lesser_of
-                                                                 : log_of_summed_powers);
+  const auto running_products = [](const Value& all) { return running_results(all, product_of); };
+  const Value running = combine == "prod"  ? keeping_zeros(rows, running_products)
+                        : combine == "max" ? running_results(rows, greater_of)
+                        : combine == "min" ? running_results(rows, lesser_of)
+                                           : running_results(rows, log_of_summed_powers);
   store(as_rows(result), running);
   if (!indices) return;
   Value is_extreme = rows == running;
@@ -193,7 +208,7 @@ void scan(Context context, TensorRef x, int32_t axis, std::string_view combine, 
 }  // namespace
 
 void define_statistics(Plugin& plugin) {
-  define<prod>(plugin, "prod", "multiply fill:key");
+  define<prod>(plugin, "prod", "multiply divide abs less_than equal where fill:key");
   define<var_mean>(plugin, "var_mean",
                    "abs max less_than where divide mean subtract multiply sum sqrt");
   define<vector_norm>(plugin, "vector_norm", "abs multiply pow sum sqrt equal where max min");
@@ -201,9 +216,10 @@ void define_statistics(Plugin& plugin) {
   define<cdist_grad>(plugin, "cdist_grad",
                      "subtract vector_norm sign abs equal where divide multiply pow sum fill:key "
                      "bitwise_or:bool");
-  define<scan>(plugin, "scan",
-               "multiply maximum minimum add subtract abs exp log equal not_equal where "
-               "bitwise_or:bool arange:int64 fill:int64 where:int64 maximum:int64 cast:int64");
+  define<scan>(
+      plugin, "scan",
+      "multiply divide less_than maximum minimum add subtract abs exp log equal not_equal where "
+      "bitwise_or:bool arange:int64 fill:int64 where:int64 maximum:int64 cast:int64");
 }
 
 }  // namespace pd::composite

@@ -16,6 +16,27 @@ using fork_locks::loading;
 
 Published<std::vector<const Plugin*>> plugins;
 
+// A program can count on the index of a plugin that it has loaded. So the bundled composites, which
+// load without being asked for, join the list only once they are.
+enum class Listing : uint8_t { kNow, kWhenAskedFor };
+const Plugin* unlisted = nullptr;
+
+const Plugin& listed(const Plugin& plugin) {
+  if (&plugin != unlisted) return plugin;
+  auto list = plugins.draft();
+  list->value.push_back(&plugin);
+  plugins.publish(std::move(list));
+  return *std::exchange(unlisted, nullptr);
+}
+
+template <class Matches>
+const Plugin* find_loaded(Matches&& matches) {
+  for (const Plugin* plugin : plugins.get()) {
+    if (matches(*plugin)) return plugin;
+  }
+  return unlisted && matches(*unlisted) ? unlisted : nullptr;
+}
+
 // The plugins being loaded, innermost first.
 struct InProgress {
   explicit InProgress(std::string_view path) : path(path), outer(innermost) {
@@ -96,23 +117,20 @@ void load_for_device_type(std::string_view type) {
   if (!find_device_type(type) && find_plugin_file(type)) load_plugin(type);
 }
 
-}  // namespace
-
-const Plugin& load_plugin(std::string_view path_or_name) {
+const Plugin& load(std::string_view path_or_name, Listing listing) {
   const std::lock_guard lock(loading);
   // The host's own kernels go first, so that a duplicate of one is refused, not the CPU plugin.
   load_cpu_plugin_once();
   const std::string path = resolve(path_or_name);
   try {
-    for (const Plugin* plugin : plugins.get()) {
-      if (plugin->info().path == path) return *plugin;
-    }
+    if (const Plugin* known = find_loaded([&](auto& each) { return each.info().path == path; }))
+      return listed(*known);
     const InProgress in_progress(path);
     auto plugin = std::make_unique<Plugin>(path);
     plugin->open(open_shared_object);
-    for (const Plugin* linked : plugins.get()) {
-      if (linked->handle() == plugin->handle()) return *linked;  // under another name
-    }
+    if (const Plugin* linked =
+            find_loaded([&](auto& each) { return each.handle() == plugin->handle(); }))
+      return listed(*linked);  // under another name
     if (!bind_functions(read_descriptor(plugin->handle()))) {
       plugin->open(open_second_image);
       if (!bind_functions(read_descriptor(plugin->handle())))
@@ -124,12 +142,22 @@ const Plugin& load_plugin(std::string_view path_or_name) {
     auto list = plugins.draft();
     list->value.push_back(plugin.get());
     plugin->commit();
-    plugins.publish(std::move(list));
+    if (listing == Listing::kNow) {
+      plugins.publish(std::move(list));
+    } else {
+      unlisted = plugin.get();
+    }
     return *plugin.release();
   } catch (const Error& error) {
     fail(is_lack_of_memory(error) ? error.code() : PD_ERROR_PLUGIN, "cannot load the plugin ", path,
          ": ", error.what());
   }
+}
+
+}  // namespace
+
+const Plugin& load_plugin(std::string_view path_or_name) {
+  return load(path_or_name, Listing::kNow);
 }
 
 void load_all_plugins(Simulator simulator) {
@@ -163,9 +191,8 @@ const std::vector<const Plugin*>& loaded_plugins() { return plugins.get(); }
   static bool begun = false;
   if (std::exchange(begun, true)) return;
   try {
-    for (const char* bundled : {"cpu", "composite"}) {
-      if (find_plugin_file(bundled)) load_plugin(bundled);
-    }
+    if (find_plugin_file("cpu")) load_plugin("cpu");
+    if (find_plugin_file("composite")) load("composite", Listing::kWhenAskedFor);
   } catch (...) {
     begun = false;
     throw;

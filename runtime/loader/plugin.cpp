@@ -180,19 +180,24 @@ const Schema* Plugin::own_op(std::string_view name) const {
   return own == schema_by_name_.end() ? nullptr : own->second;
 }
 
-bool Plugin::predates_builtin(const std::string& name) const {
-  const Op* op = op_table().find(name.c_str());
-  return op && op->schema.since_minor() > info_.abi_minor;
+// A source that was written for an earlier release may have been rebuilt, and then only its other
+// arguments tell.
+bool Plugin::predates_builtin(const OwnKernel& entry) const {
+  const Signature& kernel = entry.signature;
+  const Op* op = op_table().find(kernel.name.c_str());
+  if (entry.needs || !op || op->schema.since_minor() == 0) return false;
+  return op->schema.since_minor() > info_.abi_minor || !op->schema.same_kinds(kernel);
 }
 
 // Returns the op that the plugin's author meant by a kernel's name. That is the built-in op only if
-// the plugin defines none of that name, and was built against an ABI that has it.
-const Schema& Plugin::op_for(const Signature& kernel) {
+// the plugin defines none of that name, and knew of the built-in one.
+const Schema& Plugin::op_for(const OwnKernel& entry) {
+  const Signature& kernel = entry.signature;
   if (const Schema* own = own_op(kernel.name)) {
     if (own->same_kinds(kernel)) return *own;
     fail(PD_ERROR_PLUGIN, "a kernel is ", kernel.text(), ", but the plugin's op is ", own->text());
   }
-  if (predates_builtin(kernel.name)) {
+  if (predates_builtin(entry)) {
     for (const Plugin* earlier : loaded_plugins()) {
       if (const Schema* theirs = earlier->own_op(kernel.name)) return *theirs;
     }
@@ -242,7 +247,7 @@ void Plugin::commit() {
   add_new_ops();
   for (OwnKernel& entry : kernels_) {
     entry.kernel.backend = backend_of(entry);
-    const Schema& op = op_for(entry.signature);
+    const Schema& op = op_for(entry);
     add_new_ops();
     if (!op.same_kinds(entry.signature)) {
       set_aside_.emplace(entry.signature.text(), &op);
@@ -250,7 +255,7 @@ void Plugin::commit() {
     }
     if (written_for_paddle_) take_dtypes_as_paddle_does(entry.kernel.args, op);
     entry.kernel.plugin = name_.c_str();
-    entry.kernel.shadows_builtin = predates_builtin(op.name);
+    entry.kernel.shadows_builtin = predates_builtin(entry);
     entry.kernel.attach(op);
     update.add(entry.kernel);
     (entry.needs ? composite_infos_ : kernel_infos_).push_back(&entry.kernel.info);

@@ -62,8 +62,8 @@ class Plugin {
   void describe(const PD_PluginDescriptor& descriptor);
   const Schema& define(Signature signature, Schema::Infer infer, uint32_t flags);
   const Schema* own_op(std::string_view name) const;
-  bool predates_builtin(const std::string& name) const;
-  const Schema& op_for(const Signature& kernel);
+  bool predates_builtin(const OwnKernel& entry) const;
+  const Schema& op_for(const OwnKernel& entry);
   uint32_t backend_of(const OwnKernel& entry) const;
   void resolve_needs(Kernel& composite, const RegistryUpdate& update);
 

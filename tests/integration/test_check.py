@@ -47,6 +47,13 @@ def test_other_sound_plugins_pass(check, plugin, variant, name):
     assert named(report, name)["status"] == "passed" and report["counts"]["unchecked"] == 0
 
 
+@pytest.mark.parametrize(("op", "status"), [("store", "passed"), ("lossy_store", "failed")])
+def test_an_input_that_the_op_writes_is_compared_with_the_references(check, build, op, status):
+    plugin = build / "tests/fixtures/libpdplug_acme.so"
+    report = check(plugin, "--op", op, "--strict", status=int(status == "failed"))
+    assert named(report, f"{op} float32")["status"] == status
+
+
 def test_a_kernel_that_the_host_never_picks_does_not_pass(check, plugin):
     report = check(plugin("two_layouts"), "--op", "add", "--dtype", "float32", status=0)
     assert [entry["status"] for entry in report["checks"] if entry["op"]] == ["passed", "unchecked"]

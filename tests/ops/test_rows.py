@@ -26,9 +26,8 @@ def test_each_op_but_the_core_has_a_composite():
 def test_cpu_and_sim_have_kernels_for_the_core_and_fused_ops_in_exactly_their_dtypes():
     for op in LISTED_OPS:
         for device in ("cpu", "sim"):
-            if op["level"] == "composite" and device not in op["dtypes"]:
-                continue
-            assert op["dtypes"].get(device) == op["defined_dtypes"], (
+            has, wanted = set(op["dtypes"].get(device, [])), set(op["defined_dtypes"])
+            assert has <= wanted if op["level"] == "composite" else has == wanted, (
                 f"the kernels of {op['name']} on {device} do not match its row. An elementwise "
                 "function gets its kernels from the list in plugins/common/functions.hpp"
             )

@@ -1,14 +1,10 @@
 """Nothing here imports pdplug.torch as tests are collected: it changes PyTorch for the process."""
 
-import os
-
 import pytest
 
 
 @pytest.fixture(scope="session", autouse=True)
-def bridge(root):
-    """Compiles the bridge, once for this process and its children."""
-    os.environ.setdefault("PDPLUG_CACHE_DIR", str(root / ".dev" / "torch-cache"))
+def bridge():
     import pdplug.torch
 
     return pdplug.torch

@@ -1,5 +1,6 @@
 """The tests of whole models, again on a simulator with fewer kernels. Composites do the rest."""
 
+import os
 from pathlib import Path
 
 from processes import LONG_TIMEOUT, run_python
@@ -22,10 +23,8 @@ def test_the_core_kernels_run_every_model():
 
 
 def test_the_kernels_of_1_0_still_run_its_models():
-    run_tests(
-        "1.0",
-        "test_models.py",
-        "test_training.py",
-        "-k",
-        "distilgpt2 or minilm or resnet50 or twenty_steps",
-    )
+    """`./dev slow models` sets WHOLE_MODELS, and runs the larger ones too."""
+    chosen = "minilm or twenty_steps"
+    if os.environ.get("WHOLE_MODELS"):
+        chosen += " or distilgpt2 or resnet50"
+    run_tests("1.0", "test_models.py", "test_training.py", "-k", chosen)

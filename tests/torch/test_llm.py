@@ -88,7 +88,7 @@ def fine_tune(model, tokens, device):
 
 
 def test_it_fine_tunes_in_bfloat16_as_on_the_cpu(sim, prompt):
-    model, tokens = load(torch.bfloat16), prompt["input_ids"]
+    model, tokens = load(torch.bfloat16, use_kernels=False), prompt["input_ids"]
     if not WHOLE:
         model.model.layers = model.model.layers[:2]
         model.resize_token_embeddings(2048)

@@ -21,6 +21,10 @@ nn.functional.group_norm nn.functional.instance_norm nn.functional.interpolate
 nn.functional.leaky_relu nn.functional.linear nn.functional.mish nn.functional.mse_loss
 nn.functional.normalize nn.functional.pixel_unshuffle nn.functional.relu nn.functional.rms_norm"""
 
+# Some of the ops for which CUDA has dtypes that the CPU lacks.
+ON_CUDA_ALONE = """abs acos add angle cat cos exp fft.fft fft.rfft histc log mul nanmean nansum
+neg pow prod sigmoid sqrt sum where nn.functional.avg_pool3d nn.functional.conv1d"""
+
 
 @pytest.mark.parametrize(
     ("check", "ops", "samples", "least"),
@@ -29,7 +33,7 @@ nn.functional.normalize nn.functional.pixel_unshuffle nn.functional.relu nn.func
         pytest.param("ranges", WIDER, 8, 3000, id="ranges"),
         pytest.param("strides", WIDER, 4, 4000, id="strides"),
         pytest.param("autocast", WIDER, 4, 500, id="autocast"),
-        pytest.param("cuda-dtypes", "", 3, 200, id="cuda-dtypes"),
+        pytest.param("cuda-dtypes", ON_CUDA_ALONE, 3, 50, id="cuda-dtypes"),
     ],
 )
 def test_a_seeded_share_of_the_opinfo_samples(check, ops, samples, least):

@@ -151,3 +151,11 @@ def test_a_spread_is_right_over_the_whole_range(sim, op, values):
 def test_the_norm_of_one_element_is_its_magnitude(sim):
     x = torch.tensor([[3e19], [-4e-30]])
     assert x.to(sim).norm(dim=1).tolist() == x.abs().flatten().tolist()
+
+
+@pytest.mark.parametrize(
+    "product", [torch.prod, lambda x: x.cumprod(0)[-1]], ids=["prod", "cumprod"]
+)
+def test_a_product_with_a_zero_is_zero_though_its_other_factors_overflow(sim, product):
+    assert product(torch.tensor([0, 1e30, 1e30, 1e30], device=sim)).item() == 0
+    assert product(torch.tensor([0, 1, torch.inf, 1], device=sim)).isnan().item()

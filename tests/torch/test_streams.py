@@ -23,13 +23,13 @@ def test_a_failure_on_a_side_stream_reaches_whoever_reads_its_value(late):
     with side:
         y = bad_embedding(late)
     torch.accelerator.current_stream(late).wait_stream(side)
-    with pytest.raises(RuntimeError, match="the index 7"):
+    with pytest.raises(RuntimeError, match="'indices' holds 7"):
         y.sum().item()
 
 
 def test_an_event_does_not_pass_a_failed_download_as_ready(late):
     host = bad_embedding(late).to("cpu", non_blocking=True)
-    with pytest.raises(RuntimeError, match="the index 7"):
+    with pytest.raises(RuntimeError, match="'indices' holds 7"):
         torch.accelerator.current_stream(late).record_event().synchronize()
     assert host.is_pinned()
 
@@ -155,7 +155,7 @@ def test_ctrl_c_ends_pytorch_s_waits(run_script):
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         stream = torch.accelerator.current_stream()
         for wait in [
-            x.item, x.cpu, x.sort, x.__repr__, torch.accelerator.synchronize, stream.synchronize,
+            x.item, x.cpu, x.mode, x.__repr__, torch.accelerator.synchronize, stream.synchronize,
             lambda: stream.record_event().synchronize(),
         ]:
             pdplug.ops.sim_stall(device="sim:0")

@@ -110,8 +110,11 @@ def test_moving_a_model_keeps_its_parameters(sim):
 
 
 def test_seeds_and_generators(sim, missed):
+    def cauchy(count, device, **options):  # it runs on the CPU
+        return torch.empty(count, device=device).cauchy_(**options)
+
     def draw(**options):
-        kinds = (torch.rand, torch.randn, torch.randperm)  # the last runs on the CPU
+        kinds = (torch.rand, torch.randn, torch.randperm, cauchy)
         return [kind(50, device=sim, **options).tolist() for kind in kinds]
 
     torch.manual_seed(1)
@@ -120,7 +123,7 @@ def test_seeds_and_generators(sim, missed):
     torch.pdplug.set_rng_state(state, sim)
     assert draw(generator=torch.Generator(sim).manual_seed(1)) == first and draw() == second
     torch.manual_seed(1)
-    assert draw() == first and missed() == {"aten::randperm"}
+    assert draw() == first and missed() == {"aten::cauchy_"}
     with pytest.raises(RuntimeError, match="Expected a"):
         torch.rand(1, device=sim, generator=torch.Generator())
     with pytest.raises(RuntimeError, match="has 16 bytes"):
@@ -201,7 +204,7 @@ def test_streams_are_pdplug_s_own_and_are_ordered_by_their_tensors(late):
 
 
 def test_a_failure_of_queued_work_is_raised_at_the_next_wait(sim):
-    with pytest.raises(RuntimeError, match="index"):
+    with pytest.raises(RuntimeError, match="'indices' holds 3"):
         torch.ones(3, device=sim)[torch.tensor([3])].tolist()
     with pytest.raises(RuntimeError, match="the index -1"):
         torch.ones(3, device=sim).gather(0, torch.tensor([-1], device=sim)).tolist()

@@ -64,7 +64,7 @@ stream_test = executable(
   dependencies: support_dep,
   override_options: quick,
 )
-stream_test_needs = bundled + [fixture_named['bare'], fixture_named['blank']]
+stream_test_needs = host_plugin_files + [plugins_link, fixture_named['bare'], fixture_named['blank']]
 test('streams', stream_test, depends: stream_test_needs, suite: ['core', 'threads'], timeout: 300)
 test('first_use', stream_test, args: '[first_use]', depends: stream_test_needs, suite: ['core', 'threads'], timeout: 300)
 alias_target('thread_tests', engine_test, stream_test, stream_test_needs)

@@ -111,7 +111,18 @@ Result check_op_names(const PluginSummary& summary, const std::string& op) {
   std::vector<Finding> findings;
   for (const std::string& name : summary.ops_without_schema) {
     const std::string_view* meant = op.empty() || name == op ? op_meant_by(name, known) : nullptr;
-    if (!meant || *meant == name) continue;  // the same name, if pdplug gained it later
+    if (const auto same = summary.built_in.find(name); same != summary.built_in.end()) {
+      // pdplug may have gained the op after the plugin was built.
+      if (summary.abi.minor == 0 || (!op.empty() && name != op)) continue;
+      Finding finding("op name",
+                      "its kernel for " + common::quote(name) +
+                          " has other parameters than pdplug's op, so no framework will use it",
+                      "If it is an op of your own, register its schema and shape inference.");
+      finding.expected = same->second.signature;
+      findings.push_back(as_warning(finding));
+      continue;
+    }
+    if (!meant || *meant == name) continue;
     findings.push_back(
         as_warning({"op name",
                     "has kernels for " + common::quote(name) +

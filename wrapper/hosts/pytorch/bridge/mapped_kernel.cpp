@@ -131,8 +131,9 @@ class MappedKernel final : public c10::OperatorKernel {
       ordinary &= any || !value.isComplexDouble();
       for_each_tensor(value, [&](const Tensor& tensor) {
         const ScalarType type = tensor.scalar_type();
-        ordinary &=
-            (is_ordinary(type) || (any && dtype_of(type) && !tensor.is_conj())) && !tensor.is_neg();
+        ordinary &= (is_ordinary(type) ||
+                     (any && (dtype_of(type) || options_.calls_aten_alone) && !tensor.is_conj())) &&
+                    !tensor.is_neg();
       });
     }
     return ordinary;

@@ -72,7 +72,8 @@ struct MapOptions {
   // Whether the mapping also serves the op's in-place and out= forms. Those may go to the CPU after
   // the mapping has run, so one that changes an argument must do without them.
   bool with_out = true;
-  bool any_dtype = false;  // it gets complex numbers, float8 and wide unsigned integers too
+  bool any_dtype = false;         // it gets complex numbers, float8 and wide unsigned integers too
+  bool calls_aten_alone = false;  // with `any_dtype`, it also gets the dtypes that pdplug lacks
   // A declined call goes to PyTorch's own kernel made of other ATen ops, and not to the CPU.
   bool or_composite = false;
   // The mapping runs above autograd, which finds the gradient from the ATen ops that it calls. It

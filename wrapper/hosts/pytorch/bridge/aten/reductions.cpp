@@ -206,7 +206,7 @@ Tensor safe_softmax(const Tensor& x, int64_t dim, MaybeType dtype) {
 const Family kReductions([] {
   map("sum.dim_IntList", total);
   map("sum", +[](const Tensor& x, MaybeType dtype) { return total(x, {}, false, dtype); });
-  map("nansum", nansum, {.any_dtype = true});
+  map("nansum", nansum, {.any_dtype = true, .calls_aten_alone = true});
   map("mean.dim", mean);
   map("prod.dim_int", product);
   map("prod", +[](const Tensor& x, MaybeType dtype) { return product(x, {}, false, dtype); });
