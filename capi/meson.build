@@ -31,11 +31,11 @@ if not with_runtime
   subdir_done()
 endif
 
-builtin_ops = static_library(
-  'pdplug_builtin_ops',
-  builtin_op_sources,
+runtime_cold = static_library(
+  'pdplug_runtime_cold',
+  runtime_cold_sources,
   include_directories: [capi_include, runtime_include],
-  dependencies: headers_dep,
+  dependencies: [headers_dep, threads_dep, dl_dep],
   gnu_symbol_visibility: 'inlineshidden',
   override_options: merged + (get_option('optimization') == '0' ? [] : ['optimization=s']),
   pic: true,
@@ -57,7 +57,7 @@ libpdplug = shared_library(
     '-Wl,-z,nodelete',
   ],
   link_depends: library_map,
-  link_with: builtin_ops,
+  link_with: runtime_cold,
   override_options: merged,
   install: true,
   install_dir: libdir,

@@ -39,23 +39,24 @@ runtime_sources = files(
   'dispatch/fallback.cpp',
   'dispatch/kernel.cpp',
   'dispatch/registry.cpp',
-  'loader/device_setup.cpp',
-  'loader/elf_file.cpp',
   'loader/loader.cpp',
-  'loader/paddle_binary.cpp',
   'loader/plugin.cpp',
-  'loader/search.cpp',
-  'loader/shared_object.cpp',
   'ops/attributes.cpp',
   'ops/inference.cpp',
   'ops/schema.cpp',
   'trace/missed_kernels.cpp',
-  'trace/stream_timeline.cpp',
   'trace/trace.cpp',
-  'trace/trace_file.cpp',
 )
-# The ops' rows, whose shape inference runs only when a call is planned.
-builtin_op_sources = files(
+# What a repeated call never runs, which is compiled for size: finding a plugin's file, writing a
+# trace, and the ops' rows, whose inference runs as a call is planned.
+runtime_cold_sources = files(
+  'loader/device_setup.cpp',
+  'loader/elf_file.cpp',
+  'loader/paddle_binary.cpp',
+  'loader/search.cpp',
+  'loader/shared_object.cpp',
+  'trace/stream_timeline.cpp',
+  'trace/trace_file.cpp',
   'ops/builtin/activation.cpp',
   'ops/builtin/arguments.cpp',
   'ops/builtin/attention.cpp',

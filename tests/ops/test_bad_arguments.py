@@ -444,7 +444,7 @@ def test_a_bad_argument_is_named(name):
         for value in values:
             with pytest.raises(REFUSALS) as caught:
                 op(**{**sound, keyword: value})
-            assert re.search(f"'{keyword.rstrip('_')}'", str(caught.value)), (keyword, value)
+            assert re.search(f"'{keyword.rstrip('_')}[',]", str(caught.value)), (keyword, value)
 
 
 EDGES = [0, 1, 2, 3, 5, -1, -2, -3, 2**31 - 1, -(2**31), 2**63 - 1, -(2**63)]

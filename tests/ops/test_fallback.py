@@ -63,7 +63,7 @@ def test_bad_value_is_an_error_that_names_its_argument(build, bare):
         names = (
             first_word if first_word in case.inputs else "|".join([*case.inputs, "probabilities"])
         )
-        with pytest.raises((IndexError, ValueError), match=rf"'([^']* )?({names})[',]"):
+        with pytest.raises((IndexError, ValueError), match=rf"'([^']* )?({names})[', ]"):
             run(case, bare)
 
 

@@ -206,7 +206,7 @@ def test_streams_are_pdplug_s_own_and_are_ordered_by_their_tensors(late):
 def test_a_failure_of_queued_work_is_raised_at_the_next_wait(sim):
     with pytest.raises(RuntimeError, match="'indices' holds 3"):
         torch.ones(3, device=sim)[torch.tensor([3])].tolist()
-    with pytest.raises(RuntimeError, match="the index -1"):
+    with pytest.raises(RuntimeError, match="'index' holds -1"):
         torch.ones(3, device=sim).gather(0, torch.tensor([-1], device=sim)).tolist()
     assert torch.ones(1, device=sim).item() == 1
 

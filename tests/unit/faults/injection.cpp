@@ -30,6 +30,12 @@ void note_site(int64_t point) {
   const Unwatched unwatched;
   std::vector<void*> callers(10);  // five of which are the test's and the allocator's
   backtrace(callers.data(), static_cast<int>(callers.size()));
+  // Each composite is registered from a line of its own, and all in the same way.
+  for (void*& caller : callers) {
+    Dl_info object{};
+    if (dladdr(caller, &object) && std::strstr(object.dli_fname, "libpdplug_composite"))
+      caller = nullptr;
+  }
   static auto* const sites = new std::set<std::vector<void*>>();
   if (sites->insert(callers).second) trial.new_sites->push_back(point);
 }
