@@ -36,25 +36,25 @@ runtime_sources = files(
   'device/exit_report.cpp',
   'device/failure_watch.cpp',
   'dispatch/composite.cpp',
-  'dispatch/fallback.cpp',
   'dispatch/kernel.cpp',
   'dispatch/registry.cpp',
-  'loader/loader.cpp',
   'loader/plugin.cpp',
   'ops/attributes.cpp',
   'ops/inference.cpp',
   'ops/schema.cpp',
-  'trace/missed_kernels.cpp',
   'trace/trace.cpp',
 )
-# What a repeated call never runs, which is compiled for size: finding a plugin's file, writing a
+# What takes little of a call's time is compiled for size: finding a plugin's file, the reports, the
 # trace, and the ops' rows, whose inference runs as a call is planned.
 runtime_cold_sources = files(
+  'dispatch/fallback.cpp',
   'loader/device_setup.cpp',
   'loader/elf_file.cpp',
+  'loader/loader.cpp',
   'loader/paddle_binary.cpp',
   'loader/search.cpp',
   'loader/shared_object.cpp',
+  'trace/missed_kernels.cpp',
   'trace/stream_timeline.cpp',
   'trace/trace_file.cpp',
   'ops/builtin/activation.cpp',

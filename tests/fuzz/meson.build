@@ -35,7 +35,7 @@ if get_option('fuzz')
     'pdplug_fuzz',
     fuzz_sources,
     link_args: '-fsanitize=fuzzer',
-    link_with: fuzz_readers,
+    link_with: [fuzz_readers, runtime_cold],
     objects: libpdplug.extract_all_objects(recursive: true),
     kwargs: fuzz_kwargs,
   )

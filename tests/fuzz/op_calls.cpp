@@ -173,7 +173,11 @@ bool Program::call(const Request& request, const PD_BoundOp* bound) {
     if (!outputs[i] || output_metas.dtype(i) == PD_DTYPE_UNDEFINED) continue;
     const Description result(outputs[i]);
     FUZZ_CHECK(result.storage != nullptr);
-    FUZZ_CHECK(request.op == "strided_copy" || result.dims == output_metas.dims(i));
+    const auto expected = output_metas.dims(i);
+    const auto agrees = [](int64_t got, int64_t wanted) { return got == wanted || wanted == -1; };
+    FUZZ_CHECK(request.op == "strided_copy" ||
+               std::equal(result.dims.begin(), result.dims.end(), expected.begin(), expected.end(),
+                          agrees));
     // A bound op's dtype can choose that of its result.
     FUZZ_CHECK(bound || result.view.dtype == output_metas.dtype(i));
   }
