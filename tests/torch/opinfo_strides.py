@@ -5,8 +5,8 @@ import torch._dynamo  # The meta functions import it, and would in each forked c
 from opinfo_run import CPU, Run, in_place, with_tensors
 
 META = torch.device("meta")
-# Its strides depend on which of PyTorch's backends runs it, so test_fused.py checks them instead.
-ATTENTION = "nn.functional.scaled_dot_product_attention"
+# Their strides depend on which of PyTorch's backends runs them, so test_fused.py checks those.
+ATTENTION = ("scaled_dot_product_attention", "multi_head_attention_forward")
 
 
 def strides_of(x):
@@ -62,7 +62,7 @@ class Strides(Run):
         self.check(way, sample, dtype, judge)
 
     def check_all(self):
-        if self.op.name == ATTENTION:
+        if self.op.name.endswith(ATTENTION):
             return
         for dtype in (torch.float32, torch.bfloat16, torch.int64):
             # The other dtypes matter only where the device does the work.
