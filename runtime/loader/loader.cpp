@@ -21,10 +21,10 @@ Published<std::vector<const Plugin*>> plugins;
 enum class Listing : uint8_t { kNow, kWhenAskedFor };
 const Plugin* unlisted = nullptr;
 
-const Plugin& listed(const Plugin& plugin) {
-  if (&plugin != unlisted) return plugin;
+const Plugin& listed(const Plugin* plugin) {
+  if (plugin != unlisted) return *plugin;
   auto list = plugins.draft();
-  list->value.push_back(&plugin);
+  list->value.push_back(plugin);
   plugins.publish(std::move(list));
   return *std::exchange(unlisted, nullptr);
 }
@@ -124,13 +124,13 @@ const Plugin& load(std::string_view path_or_name, Listing listing) {
   const std::string path = resolve(path_or_name);
   try {
     if (const Plugin* known = find_loaded([&](auto& each) { return each.info().path == path; }))
-      return listed(*known);
+      return listed(known);
     const InProgress in_progress(path);
     auto plugin = std::make_unique<Plugin>(path);
     plugin->open(open_shared_object);
     if (const Plugin* linked =
             find_loaded([&](auto& each) { return each.handle() == plugin->handle(); }))
-      return listed(*linked);  // under another name
+      return listed(linked);  // under another name
     if (!bind_functions(read_descriptor(plugin->handle()))) {
       plugin->open(open_second_image);
       if (!bind_functions(read_descriptor(plugin->handle())))

@@ -17,5 +17,5 @@ def test_a_label_out_of_range_names_the_target(sim, shape):
 def test_a_chance_out_of_range_is_refused(sim):
     good, bad = torch.tensor([[0.5, 1], [0.5, 1.25]], device=sim)
     for name, pair in {"input": (bad, good), "target": (good, bad)}.items():
-        with pytest.raises(RuntimeError, match=rf"'{name}' holds .* at position 1, .* \[0, 1\]"):
+        with pytest.raises(RuntimeError, match=rf"'{name}, .* holds 2 at position 1, .* \[0, 1\]"):
             F.binary_cross_entropy(*pair).item()
