@@ -177,8 +177,6 @@ void attention(Context context, TensorRef query, TensorRef key, TensorRef value,
   });
 }
 
-void add_into(const Value& sums, const Value& terms) { store(sums, "add", {sums, terms}); }
-
 // Sums the gradient of the keys or of the values over the query blocks of some heads.
 class KeyGradient {
  public:
@@ -192,7 +190,7 @@ class KeyGradient {
       sums_ = terms;
     } else {
       if (block.queries.begin == 0) sums_ = full(part.place(), terms.dtype(), part.shape(), 0);
-      add_into(sums_.slice(2, 0, block.keys), terms);
+      add_to(sums_.slice(2, 0, block.keys), terms);
     }
     if (block.queries.end == spec_.queries) store(part, sums_);
   }
@@ -231,7 +229,7 @@ void attention_grad(Context context, TensorRef query, TensorRef key, TensorRef v
       store(block.rows_of(all.grouped(for_query)), matmul(score_grads, keys) * spec.scale);
     if (!for_mask) return;
     const Value part = block.scores_of(all.grouped(mask_sums));
-    add_into(part, sum_to(all.unstacked(score_grads), part.shape()));
+    add_to(part, sum_to(all.unstacked(score_grads), part.shape()));
   });
   if (for_mask) store(for_mask, mask_sums);
 }

@@ -7,10 +7,6 @@
 namespace pd::composite {
 namespace {
 
-Value mean_over(const Value& x, Shape axes) {
-  return call("mean", {x}, {{"axis", axes}, {"keepdim", true}});
-}
-
 Value inverse_deviation(const Value& variance, double epsilon) {
   return 1 / sqrt(variance + epsilon);
 }

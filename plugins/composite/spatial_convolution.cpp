@@ -23,10 +23,6 @@ struct DepthTap {
 // Makes one batch of [image, depth, channel, height, width].
 Value as_batch(const Value& x) { return x.reshape({-1, x.dim(2), x.dim(3), x.dim(4)}); }
 
-void add_to(const Value& sums, const Value& terms) {
-  store(sums, "add", {sums, terms.reshape(sums.shape())});
-}
-
 // A convolution that is not transposed. Each function takes tensors of one dtype, which in three
 // dims must be wide, and writes its results into those that it is given.
 class Convolution {

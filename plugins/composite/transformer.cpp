@@ -11,16 +11,12 @@ Value rms_rows(const Value& x, Span<int64_t> normalized_shape) {
   return widened(x).reshape({split.outer, split.length});
 }
 
-Value mean_of_each_row(const Value& x) {
-  return call("mean", {x}, {{"axis", Shape{1}}, {"keepdim", true}});
-}
-
 void rms_norm(Context context, TensorRef x, MaybeIn scale, Span<int64_t> normalized_shape,
               double epsilon, TensorMut out, MaybeOut invvar) {
   const Value result = allocated(context, out), factors = allocated(context, invvar);
   if (x.size() == 0) return;
   const Value rows = rms_rows(x, normalized_shape);
-  const Value factor = call("rsqrt", {mean_of_each_row(rows * rows) + epsilon});
+  const Value factor = call("rsqrt", {mean_over(rows * rows, {1}) + epsilon});
   store(factors, factor);
   Value scaled = rows * factor;
   if (scale) scaled = scaled * widened(scale).reshape({-1});
@@ -38,7 +34,7 @@ void rms_norm_grad(Context context, TensorRef x, MaybeIn scale, TensorRef invvar
   if (for_scale) store(for_scale, sum(pulls * unit, {0}));
   if (!for_x) return;
   if (scale) pulls = pulls * widened(scale).reshape({-1});
-  store(for_x, factor * (pulls - unit * mean_of_each_row(pulls * unit)));
+  store(for_x, factor * (pulls - unit * mean_over(pulls * unit, {1})));
 }
 
 void rotary_embedding(Context context, TensorRef x, TensorRef cos, TensorRef sin, bool interleaved,

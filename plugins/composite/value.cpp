@@ -222,6 +222,10 @@ void store(const Value& out, const char* op, Span<Value> inputs, Span<Attr> attr
   launch(op, inputs, attrs, {out});
 }
 
+void add_to(const Value& sums, const Value& terms) {
+  store(sums, "add", {sums, terms.reshape(sums.shape())});
+}
+
 Value binary(const char* op, const Operand& x, const Operand& y) {
   return call(op, {x.beside(y), y.beside(x)});
 }
@@ -236,6 +240,10 @@ Value sum(const Value& x, Shape axes) {
 
 Value max(const Value& x, Shape axes) {
   return call("max", {x}, {{"axis", axes}, {"keepdim", true}});
+}
+
+Value mean_over(const Value& x, Shape axes) {
+  return call("mean", {x}, {{"axis", axes}, {"keepdim", true}});
 }
 
 Value sum_to(const Value& x, Shape shape) {

@@ -113,6 +113,9 @@ void store(const Value& out, Number number);
 // rounded, the op writes it straight there.
 void store(const Value& out, const char* op, Span<Value> inputs, Span<Attr> attrs = {});
 
+// Adds `terms`, which has as many elements, to `sums` in place. It needs "add".
+void add_to(const Value& sums, const Value& terms);
+
 // An operand of an elementwise op. A number becomes a constant of the other operand's dtype.
 class Operand {
  public:
@@ -167,6 +170,7 @@ inline Value pow(const Value& x, Number y) { return call("pow", {x}, {y.named("y
 // The reductions keep their axes, as dims of 1. No axes means all.
 Value sum(const Value& x, Shape axes);
 Value max(const Value& x, Shape axes);
+Value mean_over(const Value& x, Shape axes);
 // Undoes a broadcast: the sum of `x` over each dim that `shape` lacks or has as 1.
 Value sum_to(const Value& x, Shape shape);
 Value matmul(const Value& x, const Value& y, bool transpose_x = false, bool transpose_y = false);

@@ -62,10 +62,9 @@ Op::Choice Op::Kernels::choose(uint32_t backend, PD_DataType dtype, PD_DataLayou
   return choice;
 }
 
-const Kernel* Op::find_kernel(const DeviceType& backend, PD_DataType dtype, PD_DataLayout layout,
-                              const Schema* definition) const {
-  const auto [best, rival] =
-      bare_.kernels_.get().choose(backend.index, dtype, layout, only_ ? only_ : definition);
+const Kernel* Op::find_kernel(const DeviceType& backend, PD_DataType dtype,
+                              PD_DataLayout layout) const {
+  const auto [best, rival] = bare_.kernels_.get().choose(backend.index, dtype, layout, only_);
   if (!rival) return best;
   fail(PD_ERROR_INVALID_ARGUMENT, "two plugins have an op ", quote(schema.name), " on ",
        backend.name, "; call ", quote(best->schema->info().qualified_name), " or ",

@@ -24,10 +24,10 @@ class Op {
   const char* name() const { return only_ ? schema.info().qualified_name : schema.name.c_str(); }
 
   // Prefers a kernel for `dtype` itself to one for every dtype. Then it prefers one for `layout`
-  // itself, a strided one, and one for any layout, in that order. With a `definition`, the kernels
-  // of other ops of the name are passed over. Fails if that leaves two ops equally good.
-  const Kernel* find_kernel(const DeviceType& backend, PD_DataType dtype, PD_DataLayout layout,
-                            const Schema* definition = nullptr) const;
+  // itself, a strided one, and one for any layout, in that order. A qualified name passes over the
+  // kernels of other ops of the name. A bare one fails if two ops are equally good.
+  const Kernel* find_kernel(const DeviceType& backend, PD_DataType dtype,
+                            PD_DataLayout layout) const;
 
   // What find_kernel() gives for the default layout, from a table. Null if the table cannot say.
   const Kernel* usual_kernel(const DeviceType& backend, PD_DataType dtype,

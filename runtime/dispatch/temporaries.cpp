@@ -123,8 +123,8 @@ class TemporariesLaunch {
   const Call& call_;
   const Plan& plan_;
   SmallList<Tensor> temporaries_;
-  std::vector<std::pair<Tensor, const Tensor*>>
-      written_copies_;  // an input, and what the kernel got
+  // Each input that the op writes, with the copy that the kernel got in its place.
+  std::vector<std::pair<Tensor, const Tensor*>> written_copies_;
   PendingOutputs pending_;
   Arena arena_;
 };
