@@ -53,7 +53,10 @@ def test_no_composite_needs_float64_for_another_dtype(launches):
 def test_the_kit_passes_every_composite(build, dtype):
     """`./dev slow composites` checks the other dtypes."""
     command = [build / "wrapper/tools/cli/pdplug", "check", "sim", "--composites", "--dtype", dtype]
-    report = json.loads(run(*command, "--json", timeout=LONG_TIMEOUT, **ON_THE_CORE).stdout)
+    result = run(*command, "--json", status=None, timeout=LONG_TIMEOUT, **ON_THE_CORE)
+    report = json.loads(result.stdout)
+    failed = [check for check in report["checks"] if check["status"] == "failed"]
+    assert result.returncode == 0, f"{failed}\n{result.stderr}"
     passed = {check["op"] for check in report["checks"] if check["status"] == "passed"}
     wanted = {name for name, op in OPS.items() if dtype in op["defined_dtypes"]} - CORE
     assert wanted - passed == set()
