@@ -122,9 +122,13 @@ def test_a_bad_path_warns_once_and_the_program_goes_on(traced):
 
 
 def test_a_fault_that_the_trace_meets_is_not_lost(traced):
+    # The program waits for the warning. If it ended first, the check at exit could meet the fault.
     result = traced("""
         pdplug.load_plugin("sim")
+        warnings, writer = os.pipe()
+        os.dup2(writer, 2)
         ops.sim_configure(fail="synchronize", device="sim:0")
+        print(os.fdopen(warnings).readline())
     """)
-    assert "while tracing 'sim_configure': " in result.stderr
-    assert "synchronize_event" in result.stderr
+    assert "while tracing 'sim_configure': " in result.stdout
+    assert "synchronize_event" in result.stdout
