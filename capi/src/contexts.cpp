@@ -187,6 +187,21 @@ uint64_t PD_DeviceContextGetSeed(const PD_DeviceContext* context, PD_Status* sta
   PD_GUARD(status) { return PD_NEED(context).device.seed(); };
 }
 
+namespace {
+
+struct RandomSource {
+  uint64_t (*next)(void*);
+  void* user;
+};
+thread_local RandomSource random_source{};
+
+}  // namespace
+
 uint64_t PD_DeviceContextGetRandom(const PD_DeviceContext* context, PD_Status* status) {
-  PD_GUARD(status) { return PD_NEED(context).device.next_random(); };
+  PD_GUARD(status) {
+    Device& device = PD_NEED(context).device;
+    return random_source.next ? random_source.next(random_source.user) : device.next_random();
+  };
 }
+
+void PD_SetRandomSource(uint64_t (*next)(void*), void* user) { random_source = {next, user}; }

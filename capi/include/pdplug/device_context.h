@@ -25,5 +25,10 @@ void PD_DeviceContextSetSeed(const PD_DeviceContext* context, uint64_t seed, PD_
 uint64_t PD_DeviceContextGetSeed(const PD_DeviceContext* context, PD_Status* status);
 uint64_t PD_DeviceContextGetRandom(const PD_DeviceContext* context, PD_Status* status);
 
+/* For a framework with generators of its own. On the calling thread, GetRandom then gives
+ * `next(user)`, and the device's generator is left as it is. A NULL `next` ends that. `user` stays
+ * the caller's, and must be valid until then. Since 1.1. */
+void PD_SetRandomSource(uint64_t (*next)(void* user), void* user);
+
 PD_DETAIL_END_C
 #endif

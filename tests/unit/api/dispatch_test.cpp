@@ -332,6 +332,13 @@ TEST_CASE("a device's generator repeats from its seed") {
   CHECK(first[2] == 5);
   CHECK(from_seed(6)[0] != first[0]);
   CHECK(from_seed(5) == first);
+
+  uint64_t counter = 70;
+  PD_SetRandomSource([](void* next) { return ++*static_cast<uint64_t*>(next); }, &counter);
+  const auto from_source = from_seed(5);
+  PD_SetRandomSource(nullptr, nullptr);
+  CHECK(from_source == std::vector<uint64_t>{71, 72, 5});
+  CHECK(from_seed(5) == first);
 }
 
 TEST_CASE("an optional list may be given, empty or left out") {
