@@ -1,0 +1,41 @@
+// Composites under the names and signatures of Paddle 3.3's kernels, for the ops that are not built
+// in. Only Paddle's adapter loads them. ../value.hpp says how a composite is written.
+//
+// These ops have no shape inference, since Paddle has run its own. The adapter gives each output:
+// - with storage, if Paddle knows its shape;
+// - without, if Paddle has left a dim at -1, and the composite then calls `set_shape`;
+// - as absent, or in a list as a tensor with no elements, if Paddle does not want it.
+// An input that a gradient needs only for its shape may hold no values.
+//
+// A composite refuses arguments with PD_ERROR_UNSUPPORTED, before it writes anything. Paddle's CPU
+// then runs the call.
+#ifndef PDPLUG_PLUGINS_COMPOSITE_PADDLE_DEFINITIONS_HPP
+#define PDPLUG_PLUGINS_COMPOSITE_PADDLE_DEFINITIONS_HPP
+
+#include <pdplug/plugin.hpp>
+
+#include "composite/value.hpp"
+
+namespace pd::composite::paddle {
+
+using Floats = plugins::FloatTypes;
+using Numbers = plugins::RealTypes;
+using NumbersAndBool = TypeList<Numbers, bool>;
+
+// Adds an op and its composite. `Types` are the dtypes by which Paddle chooses the kernel, and also
+// those of the first input if that is a mask or indices. PD_RegisterComposite gives the syntax of
+// `needs`, which leaves out copies, casts and constants. `flags` holds PD_OP_* bits.
+template <auto Function, class... Types>
+void define(Plugin& plugin, const std::string& signature, std::string needs, uint32_t flags = 0) {
+  static_assert(sizeof...(Types) > 0);
+  plugin.op(signature.c_str(), flags);
+  needs += " cast:key cast fill";
+  const std::string name = signature.substr(0, signature.find('('));
+  plugin.composite<Function, Types...>(name.c_str(), needs.c_str());
+}
+
+void define_sums(Plugin& plugin);
+
+}  // namespace pd::composite::paddle
+
+#endif

@@ -1,0 +1,5 @@
+paddle_composite_sources = files(
+  '../value.cpp',
+  'plugin.cpp',
+  'sums.cpp',
+)
