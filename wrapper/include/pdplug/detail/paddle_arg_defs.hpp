@@ -46,8 +46,6 @@ class ArgDefs {
     return inputs_[index].dtype.value_or(PD_DTYPE_UNDEFINED);
   }
 
-  size_t output_count() const { return outputs_.size(); }
-
   bool wants_channels_last() const {
     return std::any_of(inputs_.begin(), inputs_.end(), [&](const Def& def) {
       const PD_DataLayout layout = def.layout.value_or(layout_);

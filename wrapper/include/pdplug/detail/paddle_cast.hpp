@@ -4,7 +4,9 @@
 
 #include <pdplug/device_context.h>
 
+#include <pdplug/detail/paddle_kernel_table.hpp>
 #include <pdplug/detail/paddle_ordering.hpp>
+#include <pdplug/detail/paddle_tensor.hpp>
 #include <pdplug/numeric.hpp>
 
 #include <cstring>
@@ -17,19 +19,6 @@ namespace pd::detail::paddle {
 // The eager entries of `cast`, by the input's dtype.
 using CastEntry = void(const PD_DeviceContext*, const PD_Tensor*, int, PD_Tensor*);
 inline CastEntry* cast_entries[PD_DTYPE_COMPLEX128 + 1] = {};
-
-// An eager entry takes a dtype in Paddle's own numbering.
-inline int paddles_number(PD_DataType dtype) {
-  constexpr int kNumbers[PD_DTYPE_COMPLEX128 + 1] = {0, 1, 2,  4,  6,  8,  3,  5,
-                                                     7, 9, 15, 10, 11, 16, 12, 13};
-  return kNumbers[dtype];
-}
-
-inline void set_dims_like(PD_Tensor* tensor, const PD_Tensor* model) {
-  std::vector<int64_t> dims(static_cast<size_t>(PD_TensorGetNumDims(model, nullptr)));
-  for (size_t d = 0; d < dims.size(); ++d) dims[d] = PD_TensorGetDim(model, d, nullptr);
-  PD_TensorSetDims(tensor, static_cast<int64_t>(dims.size()), dims.data(), nullptr);
-}
 
 // A type that holds every value of T. Going through it takes 3 conversions per dtype, not 17.
 template <class T>

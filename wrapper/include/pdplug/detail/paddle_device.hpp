@@ -2,6 +2,7 @@
 #ifndef PDPLUG_DETAIL_PADDLE_DEVICE_HPP
 #define PDPLUG_DETAIL_PADDLE_DEVICE_HPP
 
+#include <pdplug/detail/paddle_kernel_table.hpp>
 #include <pdplug/detail/paddle_ordering.hpp>
 
 #include <algorithm>
@@ -74,6 +75,23 @@ inline C_Status copy_through_host(C_Device to, C_Device from, void* dst, const v
   return status == C_SUCCESS ? own_table.memory_copy_h2d(to, dst, buffer.data(), size) : status;
 }
 
+// The slots of the device table in each release, and where two groups of them start.
+struct TableLayout {
+  size_t slots, collectives, profiler;
+};
+constexpr TableLayout kOwnLayout{141, 80, 103};  // 3.3
+constexpr TableLayout kEarlierLayouts[] = {{115, 70, 93}, {122, 77, 100}, {129, 79, 102}};
+static_assert(kOwnLayout.slots * sizeof(void*) == sizeof(C_DeviceInterface));
+
+// Whether this Paddle's C++ objects are as the files here describe them. The table's size tells its
+// releases apart.
+inline bool is_known_release(const C_DeviceInterface& host) {
+  bool is_known = host.size == sizeof host;
+  for (const TableLayout& layout : kEarlierLayouts)
+    is_known |= layout.slots * sizeof(void*) == host.size;
+  return is_known && can_read_signatures();
+}
+
 // Only the first slots are in the same place in every release. Of the later ones, the collectives
 // and the profiler's have kept their signatures, and are moved to where a known release has them.
 inline void copy_slots(const C_DeviceInterface& table, C_DeviceInterface& host) {
@@ -86,15 +104,10 @@ inline void copy_slots(const C_DeviceInterface& table, C_DeviceInterface& host) 
   const size_t slots = host.size / sizeof(void*);
   if (slots > 0) copy(1, 1, (host.size == sizeof table ? slots : std::min(slots, kStable)) - 1);
 
-  constexpr struct {
-    size_t slots, collectives, profiler;
-  } kOwn{141, 80, 103},
-      kEarlier[] = {{115, 70, 93}, {122, 77, 100}, {129, 79, 102}};  // 3.3; 3.0 to 3.2
-  static_assert(kOwn.slots * sizeof(void*) == sizeof table);
-  for (const auto& release : kEarlier) {
-    if (release.slots != slots) continue;
-    copy(release.collectives, kOwn.collectives, 15);
-    copy(release.profiler, kOwn.profiler, 6);
+  for (const TableLayout& layout : kEarlierLayouts) {
+    if (layout.slots != slots) continue;
+    copy(layout.collectives, kOwnLayout.collectives, 15);
+    copy(layout.profiler, kOwnLayout.profiler, 6);
   }
 }
 
@@ -136,6 +149,13 @@ inline void give_table(C_DeviceInterface& host) {
   }
   if (!table.device_min_chunk_size) table.device_min_chunk_size = min_chunk_size;
   copy_slots(with_ordering(table), host);
+}
+
+// Tells Paddle of the device. It skips a plugin for which this is not done.
+inline void name_device(CustomRuntimeParams& host, const char* device_type, const char* sub_type) {
+  host.version = {0, 1, 1};
+  host.device_type = device_type;
+  host.sub_device_type = sub_type;
 }
 
 }  // namespace pd::detail::paddle

@@ -6,8 +6,8 @@
 #ifndef PDPLUG_DETAIL_PADDLE_DOWNLOAD_HPP
 #define PDPLUG_DETAIL_PADDLE_DOWNLOAD_HPP
 
-#include <pdplug/detail/paddle_cast.hpp>
-#include <pdplug/detail/paddle_signature.hpp>
+#include <pdplug/detail/paddle_kernel_table.hpp>
+#include <pdplug/detail/paddle_tensor.hpp>
 
 #pragma GCC visibility push(hidden)
 
@@ -23,13 +23,16 @@ inline DownloadEntry* paddles_download() {
 
 inline void download(const PD_DeviceContext* context, const PD_Tensor* x, int place,
                      PD_Tensor* out) {
-  if (PD_TensorGetHolder(x, nullptr)) return paddles_download()(context, x, place, out);
+  if (PD_DETAIL_PADDLES(PD_TensorGetHolder)(x, nullptr))
+    return paddles_download()(context, x, place, out);
   set_dims_like(out, x);
 }
 
 inline void download_in_graph(PD_KernelContext* context) {
-  download(PD_KernelContextGetDeviceContext(context), PD_KernelContextInputAt(context, 0),
-           PD_KernelContextInt32AttrAt(context, 0), PD_KernelContextOutputAt(context, 0));
+  download(PD_DETAIL_PADDLES(PD_KernelContextGetDeviceContext)(context),
+           PD_DETAIL_PADDLES(PD_KernelContextInputAt)(context, 0),
+           PD_DETAIL_PADDLES(PD_KernelContextInt32AttrAt)(context, 0),
+           PD_DETAIL_PADDLES(PD_KernelContextOutputAt)(context, 0));
 }
 
 // Needs can_read_signatures(): the C API cannot say that an output is on the CPU.

@@ -46,6 +46,11 @@ inline void set_error(PD_ErrorCode code, const char* message) {
     std::fprintf(stderr, "pdplug: plugin '%s': %s\n", plugin_name, last_message);
 }
 
+inline bool find_library() {
+  library = dlopen("libphi_core.so", RTLD_LAZY | RTLD_NOLOAD);
+  return library != nullptr;
+}
+
 // A kernel is known by its entry for static graphs.
 using KernelEntry = void (*)(PD_KernelContext*);
 inline thread_local KernelEntry failing_kernel = nullptr;
@@ -56,22 +61,34 @@ Function* paddles(const char* name) {
   return reinterpret_cast<Function*>(dlsym(library, name));
 }
 
-// Paddle's own function of the C API, where the plugin is bound to one of ours. Looked up once.
-#define PD_DETAIL_PADDLES(function)                                      \
-  [] {                                                                   \
-    static const auto pd_found = paddles<decltype(function)>(#function); \
-    return pd_found;                                                     \
+// A symbol of Paddle's, looked up once.
+#define PD_DETAIL_MANGLED(Type, name)                                       \
+  [] {                                                                      \
+    static const auto pd_found = ::pd::detail::paddle::paddles<Type>(name); \
+    return pd_found;                                                        \
   }()
+
+// Paddle's own function of the C API, where that name is bound to one of ours.
+#define PD_DETAIL_PADDLES(function) PD_DETAIL_MANGLED(decltype(function), #function)
+
+// Paddle's number for a kind of error, which decides the type of the exception in Python.
+inline int paddles_number(PD_ErrorCode code) {
+  if (code == PD_ERROR_INVALID_ARGUMENT || code == PD_ERROR_WRONG_TYPE) return 1;
+  if (code == PD_ERROR_NOT_FOUND) return 2;
+  if (code == PD_ERROR_OUT_OF_RANGE) return 3;
+  if (code == PD_ERROR_OUT_OF_MEMORY) return 5;
+  return code == PD_ERROR_UNSUPPORTED ? 9 : 12;
+}
 
 // Throws Paddle's own EnforceNotMet, whose message reaches Python in both modes. That class has no
 // C interface, so it is built by Paddle's constructor, and only if Paddle's strings are like ours.
-[[noreturn]] inline void throw_to_paddle(const std::string& message) {
+[[noreturn]] inline void throw_to_paddle(const std::string& message,
+                                         [[maybe_unused]] PD_ErrorCode code = PD_ERROR_DEVICE) {
 #if _GLIBCXX_USE_CXX11_ABI
   struct ErrorSummary {
     int code;
     std::string message;
   };
-  constexpr int kExternalError = 12;
   constexpr size_t kAmpleSize = 1024;
   const auto construct = paddles<void(void*, const ErrorSummary&, const char*, int)>(
       "_ZN6common7enforce13EnforceNotMetC1ERKNS_12ErrorSummaryEPKci");
@@ -80,7 +97,7 @@ Function* paddles(const char* name) {
   const bool same_strings =
       dlsym(library, "_ZNK6common12ErrorSummary9to_stringB5cxx11Ev") != nullptr;
   if (construct && destroy && type && same_strings) {
-    const ErrorSummary summary{kExternalError, message};
+    const ErrorSummary summary{paddles_number(code), message};
     void* error = abi::__cxa_allocate_exception(kAmpleSize);
     construct(error, summary, "a pdplug plugin", 0);
     abi::__cxa_throw(error, type, destroy);

@@ -17,52 +17,12 @@
 
 namespace pd::detail::paddle {
 
-inline bool find_library() {
-  library = dlopen("libphi_core.so", RTLD_LAZY | RTLD_NOLOAD);
-  return library != nullptr;
-}
-
 inline const char* layout_name(PD_DataLayout layout) {
 #define PD_DETAIL_ROW(value, name) \
   if (layout == value) return name;
   PD_DETAIL_FOR_EACH_LAYOUT(PD_DETAIL_ROW)
 #undef PD_DETAIL_ROW
   return "undefined";
-}
-
-// Paddle's setters cut each dim and stride to 32 bits.
-inline bool fit_32_bits(const int64_t* values, int64_t count) {
-  return std::all_of(values, values + count,
-                     [](int64_t n) { return n == static_cast<int32_t>(n); });
-}
-
-// Does nothing, since the tensor has those dims and strides already, or throws.
-inline void keep_large_geometry(const PD_Tensor* tensor, int64_t rank, const int64_t* dims,
-                                const int64_t* strides, PD_Status* status) {
-  bool is_same = PD_TensorGetNumDims(tensor, nullptr) == rank &&
-                 PD_TensorGetNumStrides(tensor, nullptr) == rank;
-  int64_t dense_stride = 1;
-  for (auto d = static_cast<size_t>(rank); is_same && d-- > 0;) {
-    const int64_t dim = PD_TensorGetDim(tensor, d, nullptr);
-    is_same = (!dims || dims[d] == dim) &&
-              PD_TensorGetStride(tensor, d, nullptr) == (strides ? strides[d] : dense_stride);
-    dense_stride *= dim;
-  }
-  if (!is_same) throw_to_paddle("Paddle's C API cannot set a dim or a stride of 2^31 or more");
-  if (status) *status = C_SUCCESS;
-}
-
-inline void set_dims(PD_Tensor* tensor, int64_t rank, const int64_t* dims, PD_Status* status) {
-  if (tensor && !fit_32_bits(dims, rank))
-    return keep_large_geometry(tensor, rank, dims, nullptr, status);
-  PD_DETAIL_PADDLES(PD_TensorSetDims)(tensor, rank, dims, status);
-}
-
-inline void set_strides(PD_Tensor* tensor, int64_t rank, const int64_t* strides,
-                        PD_Status* status) {
-  if (tensor && !fit_32_bits(strides, rank))
-    return keep_large_geometry(tensor, rank, nullptr, strides, status);
-  PD_DETAIL_PADDLES(PD_TensorSetStrides)(tensor, rank, strides, status);
 }
 
 inline PD_AnyFunction substitute_for(const char* name) {

@@ -19,16 +19,6 @@ struct InputRule {
   size_t index;
   PD_KernelArgumentType kind;
   PD_DataType dtype;
-
-  bool is_optional() const {
-    return kind == PD_ARG_TYPE_OPTIONAL_TENSOR || kind == PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
-  }
-  bool is_list() const {
-    return kind == PD_ARG_TYPE_LIST_TENSOR || kind == PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR;
-  }
-  bool operator==(const InputRule& other) const {
-    return index == other.index && kind == other.kind && dtype == other.dtype;
-  }
 };
 
 // Lives on the stack for one call of a kernel.
@@ -75,7 +65,7 @@ class InputCopies {
   }
   static PD_Tensor* inside_optional(PD_Tensor* optional) {
     if (const Input* input = with_handle(optional))
-      return input->rule.is_list() ? optional : input->tensors[0];
+      return is_list(input->rule.kind) ? optional : input->tensors[0];
     return PD_DETAIL_PADDLES(PD_OptionalTensorGetPointer)(optional);
   }
   static PD_List inside_list(PD_Tensor* list) {

@@ -4,7 +4,7 @@
 
 #include <pdplug/detail/paddle_arg_defs.hpp>
 #include <pdplug/detail/paddle_download.hpp>
-#include <pdplug/detail/paddle_signature.hpp>
+#include <pdplug/detail/paddle_registration.hpp>
 #include <pdplug/detail/paddle_wrapped_kernels.hpp>
 
 #include <cstdio>
@@ -25,6 +25,7 @@ struct Registrations {
   const CustomRuntimeParams* params = nullptr;  // which the init function is filling
   Names own_ops;
   std::set<std::pair<std::string, PD_DataType>> exact_keys;
+  std::set<std::pair<std::string, PD_DataType>> given_keys;  // those that Paddle got
   std::map<KernelEntry, Names> ops_of_kernel;
   std::map<std::string, Names> left_out;  // by reason
 };
@@ -80,7 +81,7 @@ inline bool paddle_has(PD_DataType dtype) {
 
 // Why Paddle must not get a kernel, or "".
 [[gnu::cold]] inline std::string objection(const char* op, const char* backend, PD_DataType dtype,
-                                           const std::string& signature, bool has_eager_entry) {
+                                           const Signature& signature, bool has_eager_entry) {
   // Paddle may have an op of the same name that means something else.
   if (registrations().own_ops.count(op) > 0) return "it cannot call a plugin's own ops";
   if (std::strcmp(backend, "cpu") == 0) return "it keeps its own kernels for the CPU";
@@ -88,24 +89,24 @@ inline bool paddle_has(PD_DataType dtype) {
   if (!is_written_for_paddle() && own_device && std::strcmp(backend, own_device) != 0)
     return std::string("they are for '") + backend + "', which is not the plugin's device";
   if (!has_eager_entry) return "it needs an eager entry";
-  const ArgsDef* theirs = registrations().checks_signatures ? paddles_arguments(op) : nullptr;
-  if (theirs && signature_of(*theirs) != signature)
-    return "the plugin's take " + signature + ", but Paddle's " + signature_of(*theirs);
+  const PaddlesKernel* theirs = registrations().checks_signatures ? paddles_kernel(op) : nullptr;
+  if (theirs && !(signature_of(*theirs) == signature)) {
+    return "the plugin's take " + signature.text() + ", but Paddle's " +
+           signature_of(*theirs).text();
+  }
   if (dtype > PD_DTYPE_COMPLEX128) return "for float8 alone, which its C API lacks";
   if (!paddle_has(dtype)) return "for uint16, uint32 and uint64 alone, which it lacks";
   if ((dtype == PD_DTYPE_COMPLEX64 || dtype == PD_DTYPE_COMPLEX128) &&
-      signature.find("Scalar") != std::string::npos)
+      (signature.has(PD_ARG_TYPE_SCALAR) || signature.has(PD_ARG_TYPE_LIST_SCALAR)))
     return "for complex dtypes alone, as its C API cannot read a complex Scalar";
   return "";
 }
 
-using Kinds = std::vector<PD_KernelArgumentType>;
-
 // Puts entries in the place of a kernel's own, if it needs them to get the inputs that pdplug
 // promises. Gives the reason why that cannot be done, or "".
 [[gnu::cold]] inline std::string wrap_if_needed(std::string_view op, PD_DataType dtype,
-                                                const Kinds& inputs, const Kinds& attributes,
-                                                const ArgDefs& defs, Entries& entries) {
+                                                const Signature& signature, const ArgDefs& defs,
+                                                Entries& entries) {
   if (is_written_for_paddle()) return "";
   if (defs.wants_channels_last()) return "it cannot put an input's channels last";
   if (op == "cast") cast_entries[dtype] = reinterpret_cast<CastEntry*>(entries.eager);
@@ -114,21 +115,18 @@ using Kinds = std::vector<PD_KernelArgumentType>;
     entries.eager = PD_EAGER_ENTRY(contiguous_into_dense);
   }
 
-  const InPlaceOp* in_place = find_in_place_op(op);
-  const bool takes_any_dtype = op == "cast" || op == "contiguous" || op == "strided_copy";
-  WrappedKernel kernel{entries, {}, 1 + inputs.size(), defs.output_count()};
-  for (size_t i = 0; i < inputs.size(); ++i) {
+  const bool may_overwrite = may_overwrite_input(op);
+  const bool takes_any_dtype = op == "cast" || is_for_views(op);
+  std::vector<InputRule> rules;
+  for (size_t i = 0; i < signature.inputs.size(); ++i) {
     const PD_DataType wanted = takes_any_dtype ? PD_DTYPE_UNDEFINED : defs.input_dtype(i);
-    if (in_place || wanted != PD_DTYPE_UNDEFINED) kernel.rules.push_back({i, inputs[i], wanted});
+    if (may_overwrite || wanted != PD_DTYPE_UNDEFINED)
+      rules.push_back({i, signature.inputs[i], wanted});
   }
-  if (kernel.rules.empty()) return "";
-  if (1 + inputs.size() + attributes.size() + defs.output_count() > kMaxWords)
+  if (rules.empty()) return "";
+  if (!signature.fits_eager_arguments())
     return "they cast an input, and have too many parameters for that";
-  for (const PD_KernelArgumentType kind : attributes)
-    kernel.first_output_word += kind != PD_ARG_TYPE_FLOAT32 && kind != PD_ARG_TYPE_FLOAT64;
-  const std::optional<Entries> wrapped = wrap(kernel, dtype, in_place);
-  if (!wrapped) return "too many kernels cast an input";
-  entries = *wrapped;
+  entries = entries_for(new WrappedKernel(entries, signature, std::move(rules), may_overwrite));
   return "";
 }
 
@@ -139,22 +137,21 @@ using Kinds = std::vector<PD_KernelArgumentType>;
                                           PD_KernelArgumentType* output_kinds,
                                           void (*define_args)(const PD_KernelKey*, PD_Kernel*),
                                           void (*kernel)(PD_KernelContext*), void* eager_entry) {
-  SignatureText signature;
-  for (size_t i = 0; i < input_count; ++i) signature.add(input_kinds[i], false);
-  for (size_t i = 0; i < attr_count; ++i) signature.add(attr_kinds[i], false);
-  for (size_t i = 0; i < output_count; ++i) signature.add(output_kinds[i], true);
+  const Signature signature{{input_kinds, input_kinds + input_count},
+                            {attr_kinds, attr_kinds + attr_count},
+                            {output_kinds, output_kinds + output_count}};
   const auto add = [&](PD_DataType key) {
     ArgDefs defs(key, layout, input_count, output_count);
     Entries entries{kernel, eager_entry};
-    std::string reason = objection(op, backend, key, signature.text(), eager_entry);
+    std::string reason = objection(op, backend, key, signature, eager_entry);
     if (reason.empty()) {
       defs.record(define_args);
-      reason = wrap_if_needed(op, key, {input_kinds, input_kinds + input_count},
-                              {attr_kinds, attr_kinds + attr_count}, defs, entries);
+      reason = wrap_if_needed(op, key, signature, defs, entries);
     }
     if (!reason.empty()) return void(registrations().left_out[reason].insert(op));
     registrations().ops_of_kernel[kernel].insert(op);
     const auto give = [&](const char* name, PD_KernelArgumentType* inputs, void* eager) {
+      registrations().given_keys.emplace(name, key);
       ArgDefs::replayed = &defs;
       PD_DETAIL_PADDLES(PD_RegisterPhiKernel)(name, backend, key, known_layout(layout), input_count,
                                               inputs, attr_count, attr_kinds, output_count,
@@ -180,19 +177,24 @@ using Kinds = std::vector<PD_KernelArgumentType>;
 [[gnu::cold]] inline void add_downloads(const char* device_type) {
   constexpr const char* kOp = "memcpy_d2h";
   if (!registrations().checks_signatures || has_exact(kOp, PD_DTYPE_UNDEFINED)) return;
-  for (int number = PD_DTYPE_BOOL; number <= PD_DTYPE_COMPLEX128; ++number) {
-    const auto dtype = static_cast<PD_DataType>(number);
-    if (!has_exact(kOp, dtype) && paddle_has(dtype)) register_download(device_type, dtype);
+  for (const PD_DataType dtype : paddles_dtypes()) {
+    if (!has_exact(kOp, dtype)) register_download(device_type, dtype);
+  }
+}
+
+// For each of the CPU's kernels that the plugin has given Paddle nothing in place of.
+[[gnu::cold]] inline void add_fallbacks(const char* device_type) {
+  const std::vector<PD_DataType> dtypes = paddles_dtypes();
+  for (const PaddlesOp* op : servable_ops()) {
+    for (const PD_DataType dtype : dtypes) {
+      if (!is_for_views(op->name) && registrations().given_keys.count({op->name, dtype}) == 0 &&
+          CpuFallback(*op, dtype).cpus_kernel())
+        register_object(device_type, new CpuFallback(*op, dtype));
+    }
   }
 }
 
 [[gnu::cold]] inline void warn_of_kernels() {
-  if (!registrations().checks_signatures) {
-    std::fprintf(stderr,
-                 "pdplug: warning: plugin '%s': this Paddle's kernel signatures cannot be read, so "
-                 "none is checked\n",
-                 plugin_name);
-  }
   for (const auto& [reason, ops] : registrations().left_out) {
     std::fprintf(stderr, "pdplug: warning: plugin '%s': kernels of %s are kept from Paddle: %s\n",
                  plugin_name, joined(ops, ", ").c_str(), reason.c_str());

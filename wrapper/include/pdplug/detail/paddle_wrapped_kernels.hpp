@@ -1,16 +1,13 @@
 // Entries that give a kernel the tensors that it was promised, and then call it.
 //
 // Paddle hardly ever casts an input to the dtype that a kernel declares, and it runs ops in place
-// that are not elementwise. It passes no data to an entry, so the entries come from a fixed supply
-// of functions, one pair for each slot.
+// that are not elementwise.
 #ifndef PDPLUG_DETAIL_PADDLE_WRAPPED_KERNELS_HPP
 #define PDPLUG_DETAIL_PADDLE_WRAPPED_KERNELS_HPP
 
 #include <pdplug/detail/paddle_input_copies.hpp>
 
-#include <array>
-#include <map>
-#include <optional>
+#include <memory>
 #include <string_view>
 #include <utility>
 
@@ -21,167 +18,74 @@ namespace pd::detail::paddle {
 using ContiguousEntry = void(const PD_DeviceContext*, const PD_Tensor*, PD_Tensor*);
 inline ContiguousEntry* contiguous_entries[PD_DTYPE_COMPLEX128 + 1] = {};
 
-// When Paddle reshapes a view, the output that it gives `contiguous` still has the view's strides
-// and offset. Its own kernels reset them, and setting the dims resets the strides.
 inline void contiguous_into_dense(const PD_DeviceContext* context, const PD_Tensor* x,
                                   PD_Tensor* out) {
-  set_dims_like(out, x);
-  PD_TensorSetOffset(out, 0, nullptr);
+  make_dense_like(out, x);
   contiguous_entries[PD_TensorGetPDDataType(x, nullptr)](context, x, out);
 }
 
 // The ops of ours whose output Paddle may put in an input's memory, although an element of it
 // depends on others, or has another size.
-struct InPlaceOp {
-  std::string_view name;
-  size_t key_input = 0;  // whose dtype chooses the kernel
-};
-inline constexpr InPlaceOp kInPlaceOps[] = {
-    {"add_grad", 2},
-    {"batch_norm"},
-    {"cast"},
-    {"cross_entropy_with_softmax"},
-    {"cross_entropy_with_softmax_grad", 1},
-    {"cumsum"},
-    {"equal"},
-    {"greater_equal"},
-    {"greater_than"},
-    {"less_equal"},
-    {"less_than"},
-    {"not_equal"},
-    {"softmax"},
-    {"transpose"},
-    {"tril"},
-};
-
-inline const InPlaceOp* find_in_place_op(std::string_view name) {
-  for (const InPlaceOp& op : kInPlaceOps) {
-    if (op.name == name) return &op;
-  }
-  return nullptr;
+inline bool may_overwrite_input(std::string_view op) {
+  constexpr std::string_view kOps[] = {"add_grad",
+                                       "batch_norm",
+                                       "cast",
+                                       "cross_entropy_with_softmax",
+                                       "cross_entropy_with_softmax_grad",
+                                       "cumsum",
+                                       "equal",
+                                       "greater_equal",
+                                       "greater_than",
+                                       "less_equal",
+                                       "less_than",
+                                       "not_equal",
+                                       "softmax",
+                                       "transpose",
+                                       "tril",
+                                       "triu"};
+  return std::find(std::begin(kOps), std::end(kOps), op) != std::end(kOps);
 }
 
-struct Entries {
-  KernelEntry graph;
-  void* eager;
-};
+class WrappedKernel : public KernelObject {
+ public:
+  WrappedKernel(Entries own, const Signature& signature, std::vector<InputRule> rules,
+                bool may_overwrite)
+      : KernelObject(signature.word_count()),
+        own_(own),
+        rules_(std::move(rules)),
+        first_output_word_(signature.first_output_word()),
+        outputs_kept_apart_(may_overwrite ? signature.outputs.size() : 0) {}
 
-struct WrappedKernel {
-  Entries own;
-  std::vector<InputRule> rules;
-  size_t first_output_word;  // among the eager entry's parameters that are not floats
-  size_t output_count;
-
-  bool operator==(const WrappedKernel& other) const {
-    return own.graph == other.own.graph && own.eager == other.own.eager && rules == other.rules;
-  }
-};
-
-// Holds all the kernels of an in-place op, by dtype, or else one kernel.
-struct Slot {
-  const InPlaceOp* in_place;
-  std::map<PD_DataType, WrappedKernel> kernels;
-
-  template <class InputAt>
-  const WrappedKernel& choose(InputAt input_at) const {
-    if (!in_place) return kernels.begin()->second;
-    const PD_DataType dtype = PD_TensorGetPDDataType(input_at(in_place->key_input), nullptr);
-    const auto found = kernels.find(dtype);
-    if (found != kernels.end()) return found->second;
-    throw_to_paddle(std::string("plugin '") + plugin_name + "' has no kernel of " +
-                    std::string(in_place->name) + " for " + name_of(dtype));
-  }
-};
-
-constexpr size_t kSlotCount = 128;
-inline Slot* slots[kSlotCount] = {};  // never freed
-
-[[gnu::noinline]] inline void run_in_graph(const Slot& slot, PD_KernelContext* context) {
-  const WrappedKernel& kernel =
-      slot.choose([&](size_t index) { return PD_KernelContextInputAt(context, index); });
-  InputCopies copies(PD_KernelContextGetDeviceContext(context), kernel.rules.size());
-  for (size_t i = 0; slot.in_place && i < kernel.output_count; ++i)
-    copies.keep_apart_from(PD_KernelContextOutputAt(context, i));
-  for (const InputRule& rule : kernel.rules) {
-    const PD_List given = PD_KernelContextMultiInputAt(context, rule.index);
-    const std::unique_ptr<void*[]> owner(static_cast<void**>(given.data));
-    copies.replace(rule, given);
-  }
-  kernel.own.graph(context);
-}
-
-// Each parameter of an eager entry is a float or fits a word. On x86-64 and AArch64, a function
-// that takes more of both than it is given finds those that it was given in place, and can pass
-// them all on. It must not write to its parameters, whose room on the stack may be its caller's.
-constexpr size_t kMaxWords = 32;
-constexpr size_t kFloatRegisters = 8;
-
-template <class WordIndices, class FloatIndices>
-struct EagerEntries;
-
-template <size_t... W, size_t... F>
-struct EagerEntries<std::index_sequence<W...>, std::index_sequence<F...>> {
-  template <size_t>
-  using Word = void*;
-  template <size_t>
-  using Float = double;
-  struct Arguments {
-    void* words[kMaxWords];  // the context, the inputs, the other attributes, the outputs
-    double floats[kFloatRegisters];
-
-    PD_Tensor* tensor(size_t word) const { return static_cast<PD_Tensor*>(words[word]); }
-  };
-
-  template <size_t Index>
-  [[gnu::cold]] static void entry(Word<W>... words, Float<F>... floats) {
-    Arguments arguments{{words...}, {floats...}};
-    run(*slots[Index], arguments);
-  }
-
-  [[gnu::noinline]] static void run(const Slot& slot, Arguments& arguments) {
-    const WrappedKernel& kernel =
-        slot.choose([&](size_t index) { return arguments.tensor(1 + index); });
-    InputCopies copies(static_cast<PD_DeviceContext*>(arguments.words[0]), kernel.rules.size());
-    for (size_t i = 0; slot.in_place && i < kernel.output_count; ++i)
-      copies.keep_apart_from(arguments.tensor(kernel.first_output_word + i));
-    for (const InputRule& rule : kernel.rules) {
-      PD_Tensor* given = arguments.tensor(1 + rule.index);
-      if (rule.is_optional()) given = PD_OptionalTensorGetPointer(given);
-      if (!given) continue;
-      arguments.words[1 + rule.index] =
-          copies.replace(rule, rule.is_list() ? PD_TensorVectorToList(given) : PD_List{1, &given});
+  void run_eagerly(EagerArguments& arguments) const override {
+    InputCopies copies(static_cast<PD_DeviceContext*>(arguments.words[0]), rules_.size());
+    for (size_t i = 0; i < outputs_kept_apart_; ++i)
+      copies.keep_apart_from(static_cast<PD_Tensor*>(arguments.words[first_output_word_ + i]));
+    for (const InputRule& rule : rules_) {
+      void* given = arguments.words[1 + rule.index];
+      const PD_List tensors = tensors_in(given, rule.kind);
+      if (given) arguments.words[1 + rule.index] = copies.replace(rule, tensors);
     }
-    reinterpret_cast<void (*)(Word<W>..., Float<F>...)>(kernel.own.eager)(arguments.words[W]...,
-                                                                          arguments.floats[F]...);
+    arguments.pass_to(own_.eager);
   }
+
+  void run_in_graph(PD_KernelContext* context) const override {
+    InputCopies copies(PD_KernelContextGetDeviceContext(context), rules_.size());
+    for (size_t i = 0; i < outputs_kept_apart_; ++i)
+      copies.keep_apart_from(PD_KernelContextOutputAt(context, i));
+    for (const InputRule& rule : rules_) {
+      const PD_List given = PD_KernelContextMultiInputAt(context, rule.index);
+      const std::unique_ptr<void*[]> owner(static_cast<void**>(given.data));
+      copies.replace(rule, given);
+    }
+    own_.graph(context);
+  }
+
+ private:
+  Entries own_;
+  std::vector<InputRule> rules_;
+  size_t first_output_word_;
+  size_t outputs_kept_apart_;
 };
-
-template <size_t Index>
-void graph_entry(PD_KernelContext* context) {
-  run_in_graph(*slots[Index], context);
-}
-
-template <size_t... Index>
-Entries entries_of_slot(size_t index, std::index_sequence<Index...>) {
-  using Eager =
-      EagerEntries<std::make_index_sequence<kMaxWords>, std::make_index_sequence<kFloatRegisters>>;
-  static constexpr KernelEntry kGraph[] = {graph_entry<Index>...};
-  static constexpr std::array kEager{&Eager::entry<Index>...};
-  return {kGraph[index], reinterpret_cast<void*>(kEager[index])};
-}
-
-// The entries to give Paddle for `kernel`. None if the supply has run out.
-[[gnu::cold]] inline std::optional<Entries> wrap(const WrappedKernel& kernel, PD_DataType dtype,
-                                                 const InPlaceOp* in_place) {
-  for (size_t i = 0; i < kSlotCount; ++i) {
-    if (!slots[i]) slots[i] = new Slot{in_place, {{dtype, kernel}}};
-    if (slots[i]->in_place != in_place) continue;
-    if (!in_place && !(slots[i]->kernels.begin()->second == kernel)) continue;
-    slots[i]->kernels.insert_or_assign(dtype, kernel);
-    return entries_of_slot(i, std::make_index_sequence<kSlotCount>());
-  }
-  return std::nullopt;
-}
 
 }  // namespace pd::detail::paddle
 

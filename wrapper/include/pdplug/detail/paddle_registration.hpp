@@ -1,0 +1,71 @@
+// Giving Paddle a KernelObject for a device, and which of its ops can be given one.
+#ifndef PDPLUG_DETAIL_PADDLE_REGISTRATION_HPP
+#define PDPLUG_DETAIL_PADDLE_REGISTRATION_HPP
+
+#include <pdplug/detail/paddle_fallback.hpp>
+
+#include <string_view>
+
+#pragma GCC visibility push(hidden)
+
+namespace pd::detail::paddle {
+
+// The dtypes that Paddle takes kernels for. Needs can_read_signatures().
+[[gnu::cold]] inline std::vector<PD_DataType> paddles_dtypes() {
+  std::vector<PD_DataType> dtypes;
+  for (int number = PD_DTYPE_BOOL; number <= PD_DTYPE_COMPLEX128; ++number) {
+    if (number < PD_DTYPE_UINT16 || number > PD_DTYPE_UINT64 || has_wide_unsigned())
+      dtypes.push_back(static_cast<PD_DataType>(number));
+  }
+  return dtypes;
+}
+
+// Paddle calls these for views, with strides that no fallback follows.
+inline bool is_for_views(std::string_view op) { return op == "contiguous" || op == "strided_copy"; }
+
+// Each op that a KernelObject can serve. The rest are left to Paddle: those that it has a kernel of
+// for every device, those with which a graph keeps tensors on the host, and those that take sparse
+// tensors or arrays of tensors.
+[[gnu::cold]] inline std::vector<const PaddlesOp*> servable_ops() {
+  std::vector<const PaddlesOp*> ops;
+  for (const std::string& name : paddles_ops()) {
+    const PaddlesKernel* kernel = paddles_kernel(name.c_str());
+    if (!kernel || !kernel->eager || paddles_kernel(name.c_str(), kCustomBackend)) continue;
+    if (name == "data" || name == "fetch" || name == "full_int_array") continue;
+    const Signature signature = signature_of(*kernel);
+    if (!signature.has(PD_ARG_TYPE_CONTEXT) && signature.fits_eager_arguments())
+      ops.push_back(new PaddlesOp{name, signature});
+  }
+  return ops;
+}
+
+// Declares the tensors' dtypes and layouts as the CPU's kernel does, if there is one.
+[[gnu::cold]] inline void register_object(const char* device_type, const CpuFallback* kernel) {
+  static const PaddlesKernel* model = nullptr;  // `define_args` has no parameter for it
+  model = kernel->cpus_kernel();
+  const auto define_args = [](const PD_KernelKey*, PD_Kernel* made) {
+    if (!model) return;
+    auto& args = *reinterpret_cast<ArgsDef*>(PD_DETAIL_PADDLES(PD_KernelGetArgsDef)(made, nullptr));
+    for (const auto side : {&ArgsDef::inputs, &ArgsDef::outputs}) {
+      TensorDef* ours = (args.*side).begin();
+      for (const TensorDef& theirs : model->arguments.*side) {
+        const bool is_anywhere = side == &ArgsDef::inputs && theirs.key.backend == kAnyBackend;
+        ours->key = {is_anywhere ? kAnyBackend : ours->key.backend, theirs.key.layout,
+                     theirs.key.dtype};
+        ++ours;
+      }
+    }
+  };
+  Signature kinds = kernel->op.signature;
+  const Entries entries = entries_for(kernel);
+  PD_DETAIL_PADDLES(PD_RegisterPhiKernel)(
+      kernel->op.name.c_str(), device_type, kernel->dtype, PD_LAYOUT_ANY, kinds.inputs.size(),
+      kinds.inputs.data(), kinds.attributes.size(), kinds.attributes.data(), kinds.outputs.size(),
+      kinds.outputs.data(), define_args, entries.graph, entries.eager);
+}
+
+}  // namespace pd::detail::paddle
+
+#pragma GCC visibility pop
+
+#endif
