@@ -1,4 +1,4 @@
-// The sum of many tensors, with which a graph adds up gradients.
+// What a graph adds by itself: copies, and the sums of gradients.
 #include "composite/paddle/definitions.hpp"
 
 namespace pd::composite::paddle {
@@ -10,10 +10,16 @@ void add_n(Context context, Span<TensorRef> x, TensorMut out) {
   store(allocated(context, out), total);
 }
 
+// How a graph calls `assign`.
+void assign_raw(Context context, MaybeIn x, TensorMut out) {
+  if (x) store(allocated(context, out), *x);
+}
+
 }  // namespace
 
 void define_sums(Plugin& plugin) {
   define<add_n, Numbers>(plugin, "add_n(Tensor[] x) -> (Tensor out)", "add");
+  define<assign_raw, AllTypes>(plugin, "assign_raw(Tensor? x) -> (Tensor out)", "");
 }
 
 }  // namespace pd::composite::paddle

@@ -1,0 +1,7 @@
+paddle_adapter_sources = files(
+  'arguments.cpp',
+  'device.cpp',
+  'device_call.cpp',
+  'entry.cpp',
+  'kernels.cpp',
+)
