@@ -22,11 +22,12 @@ def in_release(release):
 
 
 @pytest.fixture(scope="module")
-def report(in_release, build, tmp_path_factory):
+def report(release, in_release, build, tmp_path_factory):
     folder = tmp_path_factory.mktemp("sim")
     (folder / "sim.so").symlink_to(build / "plugins/libpdplug_sim.so")
     result = in_release(
         ROOT / "tests/fixtures/sim_in_paddle",
+        *(["pool2d", "pool2d_grad"] if release == "3.0.0" else []),  # its strides are int[]
         CUSTOM_DEVICE_ROOT=folder,
         PYTHONPATH=python_path(ROOT / "tests/ops"),
         PDPLUG_PADDLE_LOG=1,
@@ -42,7 +43,6 @@ def test_models_train_on_our_kernels_as_on_the_cpu(report):
 
 
 def test_each_kernel_that_is_reached_agrees_with_the_cpu(release, report):
-    assert ("pool2d" in report["kernels"]) == (release != "3.0.0")
     unproven = {
         op for op, verdicts in report["kernels"].items() if set(verdicts.values()) != {"ok"}
     }

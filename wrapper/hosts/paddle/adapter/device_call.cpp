@@ -157,16 +157,19 @@ class DeviceCall {
     if (count == 0) return nullptr;
     if (!parameter.is_list) return wrap_one(parameter.tensors[0]);
     auto* items = arguments_.make<PD_Tensor*>(count);
-    for (size_t i = 0; i < count; ++i) items[i] = wrap_one(parameter.tensors[i]);
+    for (size_t i = 0; i < count; ++i) {
+      items[i] = wrap_one(parameter.tensors[i]);
+      if (!items[i]) fail(PD_ERROR_UNSUPPORTED, "Paddle has left a tensor out of a list");
+    }
     return own(PD_NewTensorList(items, count, nullptr));
   }
 
   PD_Tensor* wrap_input(const PD_Tensor* tensor) {
-    if (!tensor) fail(PD_ERROR_UNSUPPORTED, "Paddle has left a tensor out of a list");
+    if (!tensor) return nullptr;
     glue::require_dense(tensor);
     Description is = describe(tensor);
     if (is.count() == 0 || !PD_DETAIL_PADDLES(PD_TensorIsInitialized)(tensor, nullptr)) {
-      if (!is.is_known()) fail(PD_ERROR_UNSUPPORTED, "an input has no shape");
+      if (!is.is_known()) return nullptr;  // as the optional output that an op did not give
       if (is.dtype == PD_DTYPE_UNDEFINED) is.dtype = key_;
       return uninitialised(is);
     }
