@@ -25,6 +25,17 @@ struct Description {
   Shape shape;
 };
 
+struct DeleteMetaTensor {
+  void operator()(PD_MetaTensor* tensor) const { PD_DeleteMetaTensor(tensor); }
+};
+
+bool is_about_arguments(PD_ErrorCode code) {
+  return code == PD_ERROR_INVALID_ARGUMENT || code == PD_ERROR_WRONG_TYPE ||
+         code == PD_ERROR_OUT_OF_RANGE;
+}
+
+}  // namespace
+
 // While this lives, ops are queued on Paddle's stream, and draw from Paddle's generator.
 class InPaddlesContext {
  public:
@@ -52,17 +63,6 @@ class InPaddlesContext {
   PD_Stream paddles_;
   PD_Stream earlier_;
 };
-
-struct DeleteMetaTensor {
-  void operator()(PD_MetaTensor* tensor) const { PD_DeleteMetaTensor(tensor); }
-};
-
-bool is_about_arguments(PD_ErrorCode code) {
-  return code == PD_ERROR_INVALID_ARGUMENT || code == PD_ERROR_WRONG_TYPE ||
-         code == PD_ERROR_OUT_OF_RANGE;
-}
-
-}  // namespace
 
 class DeviceCall {
  public:
