@@ -93,6 +93,10 @@ if not with_runtime
   subdir_done()
 endif
 subdir('plugins')
+# Paddle cannot load a runtime that was built with sanitizers.
+if get_option('b_sanitize') == 'none'
+  subdir('wrapper/hosts/paddle')
+endif
 if command.allowed()
   subdir('wrapper/tools/common')
   subdir('wrapper/tools/check')

@@ -7,16 +7,14 @@ bundled_kwargs = plugin_kwargs + {
 }
 bundled_plugins = []
 
-# Its time goes to the calls that it makes, so it is compiled for a quick build and a small file.
+# A composite's time goes to the calls that it makes, so it is compiled for a quick build and a small file.
+composite_kwargs = bundled_kwargs + {
+  'dependencies': plugin_common_dep,
+  'override_options': merged + (get_option('optimization') == '0' ? [] : ['optimization=1']),
+}
 subdir('composite')
-bundled_plugins += shared_module(
-  'pdplug_composite',
-  composite_sources,
-  kwargs: bundled_kwargs + {
-    'dependencies': plugin_common_dep,
-    'override_options': merged + (get_option('optimization') == '0' ? [] : ['optimization=1']),
-  },
-)
+subdir('composite/paddle')
+bundled_plugins += shared_module('pdplug_composite', composite_sources, kwargs: composite_kwargs)
 
 if host_plugins.allowed()
   subdir('cpu')

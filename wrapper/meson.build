@@ -6,6 +6,7 @@ sdk_dep = declare_dependency(
 paddle_names_dep = declare_dependency(dependencies: sdk_dep, include_directories: 'include/pdplug/compat')
 # Public: a project that holds this one reads it with get_variable.
 paddle_entry = files('hosts/paddle/paddle_entry.cpp')
+paddle_loader = files('hosts/paddle/loader.c')
 
 # A project that holds this one finds the same names as in an install.
 meson.override_dependency(

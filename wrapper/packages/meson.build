@@ -3,6 +3,7 @@ foreach folder : ['capi', 'wrapper']
   install_subdir(meson.project_source_root() / folder / 'include' / 'pdplug', install_dir: includedir)
 endforeach
 install_data(plugin_map, paddle_entry, install_dir: datadir / 'pdplug')
+install_data(paddle_loader, rename: 'paddle_loader.c', install_dir: datadir / 'pdplug')
 if in_python_package
   install_data('libpdplug.ld', rename: 'libpdplug.so', install_dir: libdir)
 endif
