@@ -30,7 +30,21 @@ sdk_dep = declare_dependency(
 subdir('src')
 
 if get_option('wheel')
-  install_dir = import('python').find_installation(pure: false).get_install_dir(subdir: 'pdplug_opencl')
+  python = import('python').find_installation(pure: false)
+  install_dir = python.get_install_dir(subdir: 'pdplug_opencl')
+
+  # PaddlePaddle opens each library in this folder. The SDK's loader then reads the paths beside it.
+  paddle_dir = python.get_install_dir(subdir: 'paddle_custom_device')
+  add_languages('c', native: false)
+  shared_module(
+    'opencl',
+    sdk / 'share/pdplug/paddle_loader.c',
+    dependencies: dependency('dl'),
+    name_prefix: '',
+    install: true,
+    install_dir: paddle_dir,
+  )
+  install_data('paddle_paths.txt', rename: 'opencl.txt', install_dir: paddle_dir)
 else
   install_dir = get_option('libdir') / 'pdplug/plugins'
 endif

@@ -70,7 +70,8 @@ def test_the_language_model_runs_on_composites_and_the_report_ranks_them(code_bl
 
 
 def test_the_example_is_the_project_that_the_tutorial_ends_with(root, followed):
-    for name in ("meson.build", "meson.options", "pyproject.toml", "src/elements.cl"):
+    names = "meson.build meson.options paddle_paths.txt pyproject.toml src/elements.cl"
+    for name in names.split():
         assert (followed[0] / name).read_text() == (root / "examples/opencl" / name).read_text()
 
 
