@@ -28,7 +28,7 @@ def test_nothing_is_lost(today, release, name):
 
 def test_the_runs_reach_every_exit_code_and_the_rarer_json(today):
     text = "\n".join(today["command"])
-    for subcommand in set(re.findall(r"^pdplug (\w+): requires", text, re.MULTILINE)):
+    for subcommand in set(re.findall(r"^pdplug ([\w-]+): requires", text, re.MULTILINE)):
         codes = re.findall(rf"^pdplug {subcommand}\b.*: exits (\d+)", text, re.MULTILINE)
         assert set(codes) == {"0", "1", "2"}, subcommand
     for key in (".unavailable[].reason", ".findings[].replay", ".tiers[].missing"):

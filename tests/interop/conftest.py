@@ -2,6 +2,7 @@ import ctypes
 import gc
 
 import pytest
+from processes import PADDLE_PREFIX, run
 
 
 @pytest.fixture(params=["cpu", "sim:0"])
@@ -38,3 +39,16 @@ def driver_calls(mock_plugin):
     gc.collect()
     take()
     return lambda: take().decode().splitlines()
+
+
+@pytest.fixture(scope="session")
+def adapter_folder(tmp_path_factory):
+    """Gives a CUSTOM_DEVICE_ROOT for those plugins, or for sim. The adapter and the runtime are
+    those that `import pdplug` gets in Paddle's environment."""
+
+    def adapter_folder(*plugins):
+        folder = tmp_path_factory.mktemp("adapter")
+        run(PADDLE_PREFIX / "bin/pdplug", "paddle-folder", folder, *(plugins or ["sim"]))
+        return folder
+
+    return adapter_folder

@@ -23,6 +23,7 @@ RUNS = [
     "check ./libpdplug_minimal.so --json",
     *("bench sim --op full --dtype int8 --json", "bench absent", "bench"),
     *("new made --lang c", "new made", "new other --lang cobol"),
+    *("paddle-folder devices sim", "paddle-folder devices absent", "paddle-folder devices"),
 ]
 FAULTS = ["no_hardware", "skips_tail", "minimal"]
 
@@ -70,7 +71,7 @@ def surface(prefix: Path, faulty_plugin: Path) -> list[str]:
     """Of the command installed in `prefix`. The plugin takes its fault from its file's name."""
     top = run(prefix, ["--help"]).stdout
     lines = list(grammar("pdplug", top))
-    for name in re.findall(r"^  (\w+)", top.partition("SUBCOMMANDS:")[2], re.MULTILINE):
+    for name in re.findall(r"^  (\w[\w-]*)", top.partition("SUBCOMMANDS:")[2], re.MULTILINE):
         lines += grammar(f"pdplug {name}", run(prefix, [name, "--help"]).stdout)
     with tempfile.TemporaryDirectory() as folder:
         for fault in FAULTS:

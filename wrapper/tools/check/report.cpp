@@ -6,27 +6,7 @@
 #include "common/text.hpp"
 
 namespace check {
-namespace {
-
-// Quotes a word for the shell. A report prints control characters as \xNN, and only the shell's
-// $'...' quoting turns those back.
-std::string shell_word(const std::string& word) {
-  constexpr const char* kPlain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@";
-  if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) return word;
-  const bool has_controls = common::printable(word) != word;
-  std::string quoted;
-  for (const char letter : word) {
-    if (letter == '\'') {
-      quoted += has_controls ? "\\'" : "'\\''";
-    } else {
-      quoted.append(letter == '\\' && has_controls ? 2 : 1, letter);
-    }
-  }
-  return has_controls ? "$'" + common::printable(quoted) + "'" : "'" + quoted + "'";
-}
-
-}  // namespace
+namespace {}  // namespace
 
 Counts Report::counts(std::string_view part) const {
   Counts counts;
@@ -83,7 +63,7 @@ std::string Report::replay(const Result& result, const Finding& finding) const {
   } else {
     words.insert(words.end(), {"--part", result.part});
   }
-  for (std::string& word : words) word = shell_word(word);
+  for (std::string& word : words) word = common::shell_word(word);
   return common::join(words, " ");
 }
 

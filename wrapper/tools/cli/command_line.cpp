@@ -132,6 +132,14 @@ void define_new(CLI::App& command, NewOptions& options) {
   command.callback([&options] { create_project(options); });
 }
 
+void define_paddle_folder(CLI::App& command, PaddleFolderOptions& options) {
+  command.add_option("DIR", options.folder, "The folder to name in CUSTOM_DEVICE_ROOT")
+      ->type_name("")
+      ->required();
+  command.add_option("PLUGIN", options.plugins, "A path or a name")->type_name("")->required();
+  command.callback([&options] { make_paddle_folder(options); });
+}
+
 // CLI11 takes the word after an option as its value even if that word is another option. This makes
 // it an error.
 void refuse_flags_as_values(CLI::App& command) {
@@ -166,6 +174,9 @@ void run_command_line(int argc, char** argv) {
   define_bench(*app.add_subcommand("bench", "Time a plugin's kernels beside the CPU's"), bench);
   NewOptions project;
   define_new(*app.add_subcommand("new", "Start a plugin's project"), project);
+  PaddleFolderOptions paddle;
+  define_paddle_folder(*app.add_subcommand("paddle-folder", "Make plugins devices of PaddlePaddle"),
+                       paddle);
   for (CLI::App* command : app.get_subcommands({})) refuse_flags_as_values(*command);
 
   try {

@@ -74,6 +74,12 @@ struct NewOptions {
 };
 void create_project(const NewOptions& options);
 
+struct PaddleFolderOptions {
+  std::string folder;
+  std::vector<std::string> plugins;
+};
+void make_paddle_folder(const PaddleFolderOptions& options);
+
 // Prints the folder that holds this command's bin/, include/, lib/ and share/.
 void print_prefix();
 

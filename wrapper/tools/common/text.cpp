@@ -53,6 +53,22 @@ std::string quote(std::string_view text) {
          (text.size() > PD_MAX_NAME_BYTES ? "...'" : "'");
 }
 
+std::string shell_word(const std::string& word) {
+  constexpr const char* kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@";
+  if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) return word;
+  const bool has_controls = printable(word) != word;
+  std::string quoted;
+  for (const char letter : word) {
+    if (letter == '\'') {
+      quoted += has_controls ? "\\'" : "'\\''";
+    } else {
+      quoted.append(letter == '\\' && has_controls ? 2 : 1, letter);
+    }
+  }
+  return has_controls ? "$'" + printable(quoted) + "'" : "'" + quoted + "'";
+}
+
 std::string table(const std::vector<std::vector<std::string>>& rows, std::string_view indent) {
   std::vector<size_t> widths;
   for (const auto& row : rows) {

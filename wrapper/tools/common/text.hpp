@@ -23,6 +23,10 @@ std::string printable(std::string_view text);
 // Makes `text` printable, shortens it if it is very long, and puts it in single quotes.
 std::string quote(std::string_view text);
 
+// Quotes a word for the shell. A report prints control characters as \xNN, and only the shell's
+// $'...' quoting turns those back.
+std::string shell_word(const std::string& word);
+
 // Formats one printable line for each row, with the columns aligned.
 std::string table(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "");
 
