@@ -14,6 +14,7 @@ cross_test = executable(
   '../unit/api/property_test.cpp',
   '../unit/engine_test.cpp',
   '../unit/numeric_test.cpp',
+  '../unit/paddle_entries_test.cpp',
   '../unit/support/support.cpp',
   dependencies: [host_engine_dep, hwy_dep, pdplug_dep],
   link_with: static_library('catch2', 'main.cpp', override_options: ['optimization=0'], kwargs: cross_kwargs),

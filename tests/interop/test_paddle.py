@@ -16,20 +16,30 @@ PLUGINS = {
     "demo": "examples/libpdplug_demo.so",
     "sim": "plugins/libpdplug_sim.so",
 }
+SIM_ROUTES = ["sim", "sim through the adapter"]
 MODES = ["eager", "static"]
 FAULTS = ["queued fault", "fault before a free", "fault on another stream"]
 BAD_INDEX = r"plugin 'sim'.*'x'.*\b7\b"
 
 
 @pytest.fixture(scope="module")
-def run_paddle(root, build, tmp_path_factory):
+def run_paddle(root, build, adapter_folder, tmp_path_factory):
     """Each device gets a process, since Paddle's static graphs allow only one custom type."""
 
-    def run(device, cases, **environment):
-        folder = tmp_path_factory.mktemp(device)
-        (folder / f"{device}.so").symlink_to((build / PLUGINS[device]).resolve())
+    def run(route, cases, **environment):
+        device = route.split()[0]
+        if route in PLUGINS:
+            folder = tmp_path_factory.mktemp(device)
+            (folder / f"{device}.so").symlink_to((build / PLUGINS[device]).resolve())
+        else:
+            folder = adapter_folder()
+        # Paddle's own fallback runs the ops of this list, as two of the cases need.
+        environment |= {
+            "CUSTOM_DEVICE_ROOT": folder,
+            "CUSTOM_DEVICE_BLACK_LIST": "ceil,subtract_grad",
+        }
         script = root / "tests/fixtures/in_paddle.py"
-        return run_paddle_python(script, device, *cases, CUSTOM_DEVICE_ROOT=folder, **environment)
+        return run_paddle_python(script, device, *cases, **environment)
 
     return run
 
@@ -39,7 +49,7 @@ def report(run_paddle):
     @functools.cache
     def of(device):
         cases = [*MODES, *(f"{mode} broadcast" for mode in MODES)]
-        cases += [*SIM_RESULTS, *FAULTS, "vast dim"] if device == "sim" else []
+        cases += [*SIM_RESULTS, *FAULTS, "vast dim"] if device in SIM_ROUTES else []
         result = run_paddle(device, cases, PDPLUG_SIM_DELAY_US="2000", PDPLUG_NUM_THREADS="4")
         return json.loads(result.stdout.splitlines()[-1])
 
@@ -78,17 +88,20 @@ def test_a_kernel_s_error_becomes_a_python_exception(report, device, message, mo
     assert message in report(device)[f"{mode} broadcast"]["error"]
 
 
+@pytest.mark.parametrize("route", SIM_ROUTES)
 @pytest.mark.parametrize("case", FAULTS)
-def test_a_fault_in_queued_work_is_raised_at_the_read_with_its_reason(report, case):
-    assert re.search(BAD_INDEX, report("sim")[case].get("error", ""))
+def test_a_fault_in_queued_work_is_raised_at_the_read_with_its_reason(report, case, route):
+    assert re.search(BAD_INDEX, report(route)[case].get("error", ""))
 
 
-def test_a_fault_that_nobody_reads_is_printed_at_exit(run_paddle):
-    assert re.search(BAD_INDEX, run_paddle("sim", ["unread fault"]).stderr)
+@pytest.mark.parametrize("route", SIM_ROUTES)
+def test_a_fault_that_nobody_reads_is_printed_at_exit(run_paddle, route):
+    assert re.search(BAD_INDEX, run_paddle(route, ["unread fault"]).stderr)
 
 
-def test_a_dim_that_paddle_would_cut_to_32_bits_is_refused(report):
-    assert "a dim or a stride of 2^31 or more" in report("sim")["vast dim"].get("error", "")
+@pytest.mark.parametrize("route", SIM_ROUTES)
+def test_a_dim_that_paddle_would_cut_to_32_bits_is_refused(report, route):
+    assert "a dim or a stride of 2^31 or more" in report(route)["vast dim"].get("error", "")
 
 
 def edited(index, value):
@@ -126,7 +139,8 @@ SIM_RESULTS = {
 }
 
 
+@pytest.mark.parametrize("route", SIM_ROUTES)
 @pytest.mark.parametrize("case", SIM_RESULTS)
-def test_the_simulator_s_kernels_and_views_agree_with_numpy(report, case):
-    assert values(report("sim")[case]) == SIM_RESULTS[case].tolist()
-    assert case.endswith(("CPU kernel", "only a shape")) or "sim" in report("sim")[case]["place"]
+def test_the_simulator_s_kernels_and_views_agree_with_numpy(report, case, route):
+    assert values(report(route)[case]) == SIM_RESULTS[case].tolist()
+    assert case.endswith(("CPU kernel", "only a shape")) or "sim" in report(route)[case]["place"]

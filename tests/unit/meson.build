@@ -23,6 +23,7 @@ engine_test = executable(
   'engine_test.cpp',
   'loop_test.cpp',
   'numeric_test.cpp',
+  'paddle_entries_test.cpp',
   cpp_args: common_args,
   dependencies: [catch2_dep, host_engine_dep],
   include_directories: exact_cast_include,

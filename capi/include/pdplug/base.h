@@ -2,6 +2,8 @@
  *
  * Origin.    A function marked "Since" is pdplug's addition. The others are PaddlePaddle's C API,
  *            with its names, signatures and values.
+ * Paddle.    "Under Paddle" means in a plugin that Paddle has loaded directly. One that it runs
+ *            through pdplug's adapter is in pdplug, as with any other host.
  * Failure.   See error.h. A function that fails returns zero or NULL and changes nothing, except
  *            that a tensor that was to be written in place may hold some of the result.
  * Ownership. Pointer arguments are borrowed until the function returns. What a PD_New* function

@@ -48,8 +48,8 @@ typedef enum PD_KernelArgumentType {
  *
  * `kernel` may run on several threads at once. It allocates its outputs, whose dims are already
  * set, with PD_DeviceContextAllocateTensor. `define_args` runs once, before this returns, and may
- * be NULL. `eager_entry` is for Paddle alone (see eager_args.h); if it is NULL, Paddle does not get
- * the kernel. */
+ * be NULL. `eager_entry` is for Paddle alone (see eager_args.h); if it is NULL, the kernel is left
+ * out under Paddle. */
 void PD_RegisterPhiKernel(const char* op, const char* backend, PD_DataType dtype,
                           PD_DataLayout layout, size_t input_count,
                           PD_KernelArgumentType* input_kinds, size_t attr_count,
@@ -72,8 +72,8 @@ void PD_RegisterPhiKernel(const char* op, const char* backend, PD_DataType dtype
  * over. A final "!" asks for the device's own kernel, and not another composite. Composites that
  * need each other in a circle are refused.
  *
- * `define` is called as a strided kernel is, and may run on several threads at once. Paddle does
- * not get composites. Since 1.1. */
+ * `define` is called as a strided kernel is, and may run on several threads at once. Under Paddle
+ * it is left out. Since 1.1. */
 void PD_RegisterComposite(const char* op, const char* backend, PD_DataType dtype, const char* needs,
                           size_t input_count, const PD_KernelArgumentType* input_kinds,
                           size_t attr_count, const PD_KernelArgumentType* attr_kinds,
@@ -98,7 +98,7 @@ enum {
  * the outputs. An output written `Tensor?` is NULL in the kernel if the caller left it out or
  * `infer` gave it no dtype; kernels register it as PD_ARG_TYPE_TENSOR. `flags` holds PD_OP_* bits.
  * From 1.1, an input written `Tensor!` is one that the kernel changes in place; kernels register
- * it as PD_ARG_TYPE_TENSOR. Paddle gets neither the op nor its kernels. Since 1.0.
+ * it as PD_ARG_TYPE_TENSOR. Under Paddle the op and its kernels are left out. Since 1.0.
  */
 void PD_RegisterOp(const char* signature, void (*infer)(PD_InferMetaContext* context),
                    uint32_t flags);
@@ -114,7 +114,8 @@ void PD_RegisterOpGradient(const char* op, const char* gradient);
 void PD_RegisterOpServes(const char* op, const char* framework_op);
 
 /* For plugins that were written for Paddle; prefer PD_RegisterOp. Adds an op whose arguments are
- * named by position: x0, attr0, out0 and so on. Paddle gets neither the op nor its kernels. */
+ * named by position: x0, attr0, out0 and so on. Under Paddle the op and its kernels are left out.
+ */
 void PD_RegisterOperator(const char* op, size_t input_count, PD_KernelArgumentType* input_kinds,
                          size_t attr_count, PD_KernelArgumentType* attr_kinds, size_t output_count,
                          PD_KernelArgumentType* output_kinds,

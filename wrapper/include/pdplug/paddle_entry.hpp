@@ -13,6 +13,16 @@
 
 namespace pd::detail::paddle {
 
+// Paddle's own fallback loses what an op writes through a view, so it must raise instead.
+inline void turn_fallback_off() {
+  if (bool* flag = fallback_flag()) *flag = false;
+  std::fprintf(
+      stderr,
+      "pdplug: warning: plugin '%s' does not know this release of Paddle, so an op that it "
+      "has no kernel for raises; use `pdplug paddle-folder` of a newer pdplug\n",
+      plugin_name);
+}
+
 inline void load_or_throw(const PD_PluginDescriptor& plugin, const char* path,
                           CustomRuntimeParams& host) {
   if (!find_library())
@@ -41,12 +51,7 @@ inline void load_or_throw(const PD_PluginDescriptor& plugin, const char* path,
   if (is_known_release(*host.interface)) {
     add_fallbacks(params.device_type);
   } else {
-    std::fprintf(stderr,
-                 "pdplug: warning: plugin '%s' does not know this release of Paddle, whose own "
-                 "fallback loses what an op writes through a view. Set "
-                 "FLAGS_enable_api_kernel_fallback=0, or use `pdplug paddle-folder` of a newer "
-                 "pdplug\n",
-                 plugin_name);
+    turn_fallback_off();
   }
   name_device(host, params.device_type,
               params.sub_device_type ? params.sub_device_type : plugin.version);

@@ -232,6 +232,10 @@ class HostTensors {
   host.upload_outputs();
 }
 
+inline bool* fallback_flag() {
+  return PD_DETAIL_MANGLED(bool, "_ZN12paddle_flags32FLAGS_enable_api_kernel_fallbackE");
+}
+
 // An op that Paddle's CPU has a kernel of. It is never freed.
 struct PaddlesOp {
   std::string name;
@@ -244,7 +248,7 @@ class CpuFallback : public KernelObject {
       : KernelObject(op.signature.word_count()), op(op), dtype(dtype) {}
 
   void run_eagerly(EagerArguments& arguments) const override {
-    if (!*PD_DETAIL_MANGLED(bool, "_ZN12paddle_flags32FLAGS_enable_api_kernel_fallbackE")) {
+    if (!*fallback_flag()) {
       throw_to_paddle(std::string("plugin '") + plugin_name + "' cannot run op '" + op.name +
                           "', and FLAGS_enable_api_kernel_fallback is off",
                       PD_ERROR_NOT_FOUND);
