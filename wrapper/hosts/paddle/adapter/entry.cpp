@@ -11,6 +11,7 @@
 #include <filesystem>
 
 #include "adapter/device.hpp"
+#include "adapter/device_types.hpp"
 #include "adapter/kernels.hpp"
 
 PD_PLUGIN("paddle adapter", "", nullptr);
@@ -81,6 +82,7 @@ void load(CustomRuntimeParams& host, const char* path) {
           "it has kernels but no device; name the plugin that has the device");
   require(plugin.device_count > 0, "it finds no device of the type '", plugin.device_type,
           "': ", *plugin.no_device_reason ? plugin.no_device_reason : "check its driver");
+  check_against_other_devices(plugin.device_type);
 
   is_taken = true;
   glue::plugin_name = plugin.name;

@@ -2,6 +2,7 @@ paddle_adapter_sources = files(
   'arguments.cpp',
   'device.cpp',
   'device_call.cpp',
+  'device_types.cpp',
   'entry.cpp',
   'kernels.cpp',
 )
