@@ -22,16 +22,20 @@ using Floats = plugins::FloatTypes;
 using Numbers = plugins::RealTypes;
 using NumbersAndBool = TypeList<Numbers, bool>;
 
+// Gives each of `needs` the prefix of the built-in ops, since an op here may have the same name,
+// and adds those for copies, casts and constants.
+std::string built_in_needs(const std::string& needs);
+
 // Adds an op and its composite. `Types` are the dtypes by which Paddle chooses the kernel, and also
 // those of the first input if that is a mask or indices. PD_RegisterComposite gives the syntax of
 // `needs`, which leaves out copies, casts and constants. `flags` holds PD_OP_* bits.
 template <auto Function, class... Types>
-void define(Plugin& plugin, const std::string& signature, std::string needs, uint32_t flags = 0) {
+void define(Plugin& plugin, const std::string& signature, const std::string& needs,
+            uint32_t flags = 0) {
   static_assert(sizeof...(Types) > 0);
   plugin.op(signature.c_str(), flags);
-  needs += " cast:key cast fill";
   const std::string name = signature.substr(0, signature.find('('));
-  plugin.composite<Function, Types...>(name.c_str(), needs.c_str());
+  plugin.composite<Function, Types...>(name.c_str(), built_in_needs(needs).c_str());
 }
 
 void define_sums(Plugin& plugin);

@@ -1,14 +1,23 @@
 // The kernels that Paddle's models ask for, defined in the built-in ops, for any device.
+#include <sstream>
+
 #include "composite/paddle/definitions.hpp"
 
 namespace pd::composite::paddle {
 namespace {
 
-void init(Plugin& plugin) {
-  define_sums(plugin);
-}
+void init(Plugin& plugin) { define_sums(plugin); }
 
 }  // namespace
+
+std::string built_in_needs(const std::string& needs) {
+  std::istringstream words(needs + " cast:key cast fill");
+  std::string qualified;
+  for (std::string word; words >> word;)
+    qualified += (word.find("::") == std::string::npos ? "pdplug::" : "") + word + " ";
+  return qualified;
+}
+
 }  // namespace pd::composite::paddle
 
 PD_CPP_PLUGIN("paddle", PDPLUG_VERSION, pd::composite::paddle::init);
