@@ -191,6 +191,18 @@ class DeviceCall {
     return on_memory(place_.handle(), is, nullptr, data);
   }
 
+  // In a graph, Paddle gives some in-place outputs their input's memory but not its dims.
+  Description describe_like_aliased_input(const PD_Tensor* output, const Description& otherwise) {
+    const auto holder = PD_DETAIL_PADDLES(PD_TensorGetHolder);
+    if (!holder(output, nullptr)) return otherwise;
+    for (const Arguments::Parameter& parameter : arguments_.inputs()) {
+      for (const PD_Tensor* input : parameter.tensors) {
+        if (holder(input, nullptr) == holder(output, nullptr)) return describe(input);
+      }
+    }
+    return otherwise;
+  }
+
   // `inferred` is null if Paddle's description stands.
   PD_Tensor* wrap_output(PD_Tensor* tensor, const Description* inferred) {
     static constexpr int64_t kEmpty[] = {0};
@@ -198,6 +210,7 @@ class DeviceCall {
     if (inferred && inferred->dtype == PD_DTYPE_UNDEFINED) return nullptr;
     const Description paddles = describe(tensor);
     Description is = inferred ? *inferred : paddles;
+    if (!inferred && !is.is_known()) is = describe_like_aliased_input(tensor, is);
     if (is.dtype == PD_DTYPE_UNDEFINED) is.dtype = key_;
     if (is.is_known()) {
       if (!paddles.is_known()) glue::set_dims(tensor, is.rank(), is.shape.data(), nullptr);
