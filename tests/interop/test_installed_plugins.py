@@ -58,6 +58,44 @@ def test_the_command_finds_it(site):
     assert str(site) in run(["pdplug", "inspect", "my_npu"], site).stdout
 
 
+@pytest.fixture
+def paddle_with(site, tmp_path):
+    """Runs code in a new environment of the project's wheel and Paddle's packages, but for some."""
+
+    def paddle_with(code, left_out=()):
+        processes.run_paddle_python("-m", "venv", "--without-pip", tmp_path)
+        (packages,) = tmp_path.glob("lib/python3.??/site-packages")
+        shutil.copytree(site, packages, dirs_exist_ok=True)
+        # Paddle finds its devices from paddle/libs, so those two folders cannot be links.
+        (packages / "paddle/libs").mkdir(parents=True)
+        for folder in ("", "paddle", "paddle/libs"):
+            for entry in (processes.PADDLE_PACKAGE.parent / folder).iterdir():
+                link = packages / folder / entry.name
+                if not link.exists() and entry.name not in left_out:
+                    link.symlink_to(entry)
+        unset = processes.without_pdplug_variables() | {"CUSTOM_DEVICE_ROOT": None}
+        return processes.run(tmp_path / "bin/python", "-I", "-c", f"import paddle\n{code}", **unset)
+
+    return paddle_with
+
+
+def test_paddle_finds_it(paddle_with):
+    result = paddle_with(
+        "paddle.set_device('my_npu')\n"
+        "x = paddle.to_tensor([[1.0, 2.0], [3.0, 4.0]])\n"
+        "print(x.place, (x + x.T).tolist())"
+    )
+    assert result.stdout == "Place(my_npu:0) [[2.0, 5.0], [5.0, 8.0]]\n"
+    assert "op 'add'" not in result.stderr  # as it would be if it ran on the CPU
+
+
+def test_without_pdplug_paddle_says_so_and_its_cpu_works(paddle_with):
+    code = "print(paddle.get_device(), (paddle.ones([2]) * 3).tolist())"
+    result = paddle_with(code, left_out=["pdplug"])
+    assert result.stdout == "cpu [3.0, 3.0]\n"
+    assert "my_npu.so is skipped" in result.stderr and "install pdplug" in result.stderr
+
+
 def test_a_misspelt_name_gets_it_as_a_suggestion(site):
     assert "did you mean 'my_npu'" in python("pdplug.synchronize('my_npv:0')", site).stderr
 

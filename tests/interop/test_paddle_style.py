@@ -101,6 +101,14 @@ def test_it_runs_in_paddle_and_then_in_pdplug_beside_it(plugins, headers):
         assert "kernels of above are kept from Paddle" in result.stderr
 
 
+@pytest.mark.parametrize("headers", BUILDS)
+def test_through_the_adapter_paddle_calls_its_kernels_of_any_name(plugins, adapter_folder, headers):
+    folder = adapter_folder(plugins[headers])
+    script = SOURCES / "in_paddle.py"
+    result = run_paddle_python(script, headers, "adapter", CUSTOM_DEVICE_ROOT=folder)
+    assert echoes(result) == [*ECHOES, *OPTIONAL_LISTS[headers]] * 2 + ["profiler: started"]
+
+
 def test_paddle_comes_second_and_gets_the_files_that_pdplug_has(plugins, build, tmp_path):
     (tmp_path / "styled.so").symlink_to(plugins["wheel"])
     (tmp_path / "sim.so").symlink_to((build / "plugins/libpdplug_sim.so").resolve())

@@ -38,9 +38,9 @@ def grammar(label: str, help_text: str) -> Iterator[str]:
     required = []
     sections = dict(re.findall(r"^([A-Z]+):\n((?:.+\n)*)", help_text, re.MULTILINE))
     positionals = re.findall(
-        r"^  (\S+)( REQUIRED)?( \.\.\.)?", sections.get("POSITIONALS", ""), re.M
+        r"^  (\S+)( \.\.\.)?( REQUIRED)?", sections.get("POSITIONALS", ""), re.M
     )
-    for position, (name, is_required, repeats) in enumerate(positionals):
+    for position, (name, repeats, is_required) in enumerate(positionals):
         yield f"{label}: argument {position + 1} is {name}{repeats}"
         required += [name] if is_required else []
     option = r"^ {2,10}(-[\w-]+(?:, +-[\w-]+)?)( [A-Z=]+\b| :\{\S+\})?( REQUIRED)?( \.\.\.)?"
