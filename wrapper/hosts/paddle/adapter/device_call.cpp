@@ -212,6 +212,7 @@ class DeviceCall {
     Description is = inferred ? *inferred : paddles;
     if (!inferred && !is.is_known()) is = describe_like_aliased_input(tensor, is);
     if (is.dtype == PD_DTYPE_UNDEFINED) is.dtype = key_;
+    if (op_.special_ == DeviceOp::Special::kGivesBool) is.dtype = PD_DTYPE_BOOL;
     if (is.is_known()) {
       if (!paddles.is_known()) glue::set_dims(tensor, is.rank(), is.shape.data(), nullptr);
       return allocate(tensor, is);
@@ -334,6 +335,8 @@ DeviceOp::DeviceOp(const PD_OpInfo& info) : info_(&info), can_infer_(info.tier >
   if (name == "fill") special_ = Special::kFill;
   if (name == "contiguous") special_ = Special::kContiguous;
   if (name == "strided_copy") special_ = Special::kStridedCopy;
+  // Paddle's inference gives these the dtype of their input, or none.
+  if (name == "any" || name == "all" || name == "equal_all") special_ = Special::kGivesBool;
   for (size_t i = 0; i < info.input_count + info.attr_count + info.output_count; ++i)
     can_infer_ &= !glue::is_list(info.args[i]->kind);
   for (size_t i = 0; i < info.output_count; ++i) has_optional_output_ |= is_optional_output(i);

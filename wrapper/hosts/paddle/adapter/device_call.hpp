@@ -17,7 +17,7 @@ class DeviceOp {
 
  private:
   friend class DeviceCall;
-  enum class Special : uint8_t { kNone, kFill, kContiguous, kStridedCopy };
+  enum class Special : uint8_t { kNone, kFill, kContiguous, kStridedCopy, kGivesBool };
 
   bool is_optional_output(size_t index) const;
 
