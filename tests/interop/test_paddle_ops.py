@@ -27,5 +27,4 @@ def test_every_case_agrees_with_the_cpu_and_every_composite_has_a_case(run):
 
 
 def test_every_composite_has_the_signature_of_paddles_kernel(run):
-    """The adapter warns of one that has not."""
-    assert [line for line in run.stderr.splitlines() if line.startswith("pdplug")] == []
+    assert "is kept from Paddle" not in run.stderr

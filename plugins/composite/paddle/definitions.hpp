@@ -38,6 +38,16 @@ void define(Plugin& plugin, const std::string& signature, const std::string& nee
   plugin.composite<Function, Types...>(name.c_str(), built_in_needs(needs).c_str());
 }
 
+void define_activations(Plugin& plugin);
+void define_binary_gradients(Plugin& plugin);
+void define_einsum(Plugin& plugin);
+void define_elementwise(Plugin& plugin);
+void define_logic(Plugin& plugin);
+void define_products(Plugin& plugin);
+void define_reductions(Plugin& plugin);
+void define_scans(Plugin& plugin);
+void define_unary_gradients(Plugin& plugin);
+void define_vector_norms(Plugin& plugin);
 void define_sums(Plugin& plugin);
 
 }  // namespace pd::composite::paddle

@@ -6,7 +6,19 @@
 namespace pd::composite::paddle {
 namespace {
 
-void init(Plugin& plugin) { define_sums(plugin); }
+void init(Plugin& plugin) {
+  define_activations(plugin);
+  define_binary_gradients(plugin);
+  define_einsum(plugin);
+  define_elementwise(plugin);
+  define_logic(plugin);
+  define_products(plugin);
+  define_reductions(plugin);
+  define_scans(plugin);
+  define_sums(plugin);
+  define_unary_gradients(plugin);
+  define_vector_norms(plugin);
+}
 
 }  // namespace
 
