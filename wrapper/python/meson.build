@@ -43,6 +43,7 @@ python.extension_module(
   'src/numpy_array.cpp',
   'src/op.cpp',
   'src/operands.cpp',
+  'src/paddle_support.cpp',
   'src/producer.cpp',
   'src/streams.cpp',
   'src/tensor.cpp',
@@ -59,7 +60,7 @@ python.extension_module(
   install_rpath: '$ORIGIN/lib',
   link_depends: libpdplug,
   link_with: nanobind,
-  override_options: get_option('merge_sources') ? ['unity=on', 'unity_size=20'] : [],
+  override_options: get_option('merge_sources') ? ['unity=on', 'unity_size=30'] : [],
   install: true,
   subdir: 'pdplug',
 )

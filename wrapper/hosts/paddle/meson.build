@@ -35,3 +35,12 @@ custom_target(
   ],
   build_by_default: true,
 )
+
+if in_python_package
+  install_subdir(
+    'pdplug/paddle',
+    exclude_directories: ['__pycache__'],
+    install_dir: install_root,
+    install_tag: 'python-runtime',
+  )
+endif

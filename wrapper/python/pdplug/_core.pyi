@@ -37,6 +37,23 @@ class _CompositeUse(TypedDict):
     calls: int
     launches: int
 
+@type_check_only
+class _DeclaredArgument(TypedDict):
+    name: str
+    is_list: bool
+    is_optional: bool
+    is_written: bool
+    default: CapsuleType | None
+
+@type_check_only
+class _OpDeclaration(TypedDict):
+    name: str
+    signature: str
+    inputs: list[_DeclaredArgument]
+    attributes: list[_DeclaredArgument]
+    outputs: list[_DeclaredArgument]
+    gradient: str | None
+
 type _Device = str | _TorchDevice
 type _DType = DTypeLike | _TorchDType
 type _MemoryFormat = object  # a name, or a torch.memory_format, which has no member to know it by
@@ -132,6 +149,14 @@ def reinterpret(tensor: Tensor, dtype: _DType, /) -> Tensor: ...
 def to_bytes(tensor: Tensor, /) -> bytes: ...
 def find_op(name: str, /) -> Op: ...
 def op_names() -> list[str]: ...
+def op_declaration(name: str, device: _Device, /) -> _OpDeclaration: ...
+def infer_outputs(
+    name: str, arguments: tuple[object, ...], /
+) -> list[tuple[str, list[int]] | None]: ...
+def tensor_at(
+    device: _Device, dtype: _DType, shape: Sequence[int], strides: Sequence[int], address: int, /
+) -> Tensor: ...
+def paddle_composites_path() -> str | None: ...
 def load_plugin(plugin: bytes, /) -> None: ...
 def add_plugin_folder(folder: bytes, /) -> None: ...
 def missed_kernels() -> list[_MissedKernel]: ...

@@ -5,6 +5,8 @@
 namespace pdplug::python {
 namespace {
 
+constexpr const char* kDefaultCapsule = "pdplug.default";
+
 bool is_list(nb::handle value) {
   return PyTuple_Check(value.ptr()) || PyList_Check(value.ptr()) || PyRange_Check(value.ptr());
 }
@@ -17,10 +19,18 @@ double as_double(const PD_Attr& number) {
 
 }  // namespace
 
+nb::object Attributes::default_of(const PD_ArgInfo& declared) {
+  if (!declared.default_value) return nb::none();
+  return nb::capsule(declared.default_value, kDefaultCapsule);
+}
+
 void Attributes::add(const PD_ArgInfo& declared, nb::handle value) {
   PD_Attr attr{declared.name, PD_VALUE_STRING, 0, {}};
-  // The runtime reads a dtype's name as well as we could, and its errors name the attribute.
-  if (declared.kind == PD_ARG_TYPE_DATA_TYPE && !PyUnicode_Check(value.ptr())) {
+  if (PyCapsule_CheckExact(value.ptr()) && PyCapsule_IsValid(value.ptr(), kDefaultCapsule)) {
+    attr.kind = PD_VALUE_TEXT;
+    attr.value.s = static_cast<const char*>(PyCapsule_GetPointer(value.ptr(), kDefaultCapsule));
+  } else if (declared.kind == PD_ARG_TYPE_DATA_TYPE && !PyUnicode_Check(value.ptr())) {
+    // The runtime reads a dtype's name as well as we could, and its errors name the attribute.
     attr.kind = PD_VALUE_DATA_TYPE;
     attr.value.i = to_dtype(value);
   } else if (declared.kind == PD_ARG_TYPE_PLACE) {

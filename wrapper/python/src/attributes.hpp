@@ -13,6 +13,10 @@ class Attributes {
  public:
   explicit Attributes(const PD_OpInfo& op) : op_(op) {}
 
+  // The declared default, or None, as an opaque object that `add` takes for any op. That is how a
+  // gradient op gets the default of its forward op.
+  static nb::object default_of(const PD_ArgInfo& declared);
+
   // `value` must outlive this.
   void add(const PD_ArgInfo& declared, nb::handle value);
 

@@ -3,6 +3,7 @@
 #include "import.hpp"
 #include "interrupts.hpp"
 #include "op.hpp"
+#include "paddle_support.hpp"
 #include "streams.hpp"
 #include "tensor.hpp"
 #include "torch_adapter.hpp"
@@ -34,5 +35,6 @@ NB_MODULE(_core, module) {
   bind_streams(module);
   bind_ops(module);
   bind_interrupts(module);
+  bind_paddle_support(module);
   bind_torch_adapter(module);
 }

@@ -21,19 +21,6 @@ nb::object tuple_of(pd::Shape values) {
   return tuple;
 }
 
-// One integer stands for a list of one.
-std::vector<int64_t> to_integers(nb::handle values) {
-  const auto integer = [](nb::handle value) -> int64_t {
-    const Py_ssize_t result = PyNumber_AsSsize_t(value.ptr(), PyExc_ValueError);
-    if (result == -1 && PyErr_Occurred()) throw nb::python_error();
-    return result;
-  };
-  if (!PySequence_Check(values.ptr())) return {integer(values)};
-  std::vector<int64_t> integers;
-  for (const nb::handle value : values) integers.push_back(integer(value));
-  return integers;
-}
-
 TensorObject make_empty(nb::handle shape, nb::handle dtype, nb::handle device) {
   const std::vector<int64_t> dims = to_integers(shape);
   const pd::DataType type = to_dtype(dtype);
@@ -143,6 +130,18 @@ void bind_methods(nb::class_<TensorObject>& tensor_class) {
 
 TensorObject::TensorObject(pd::Tensor&& tensor)
     : pd::Tensor(std::move(tensor)), is_quick_(!may_take_long(*this)) {}
+
+std::vector<int64_t> to_integers(nb::handle values) {
+  const auto integer = [](nb::handle value) -> int64_t {
+    const Py_ssize_t result = PyNumber_AsSsize_t(value.ptr(), PyExc_ValueError);
+    if (result == -1 && PyErr_Occurred()) throw nb::python_error();
+    return result;
+  };
+  if (!PySequence_Check(values.ptr())) return {integer(values)};
+  std::vector<int64_t> integers;
+  for (const nb::handle value : values) integers.push_back(integer(value));
+  return integers;
+}
 
 nb::object to_python(pd::Tensor&& tensor) { return nb::cast(TensorObject(std::move(tensor))); }
 

@@ -3,6 +3,8 @@
 
 #include <pdplug/tensor.hpp>
 
+#include <vector>
+
 #include "producer.hpp"
 #include "torch_tensor.hpp"
 
@@ -44,6 +46,9 @@ class TensorObject : public pd::Tensor {
  private:
   bool is_quick_;
 };
+
+// A shape or its strides. One integer stands for a list of one.
+std::vector<int64_t> to_integers(nb::handle values);
 
 nb::object to_python(pd::Tensor&& tensor);
 

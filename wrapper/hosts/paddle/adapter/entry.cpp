@@ -9,6 +9,7 @@
 #include <pdplug/detail/paddle_second_image.hpp>
 
 #include <filesystem>
+#include <set>
 
 #include "adapter/device.hpp"
 #include "adapter/device_types.hpp"
@@ -21,8 +22,13 @@ PD_PLUGIN("paddle adapter", "", nullptr);
 // in vendors' wheels call this, so it must never change.
 extern "C" PD_DETAIL_EXPORT void pdplug_paddle_load(CustomRuntimeParams* host, const char* plugin);
 
+// Whether Paddle has got that device type from pdplug_paddle_load. pdplug.paddle asks.
+extern "C" PD_DETAIL_EXPORT bool pdplug_paddle_has_device(const char* device_type);
+
 namespace pd::paddle_adapter {
 namespace {
+
+std::set<std::string> given_device_types;
 
 const char* own_path() {
   Dl_info self{};
@@ -97,7 +103,12 @@ void load(CustomRuntimeParams& host, const char* path) {
 void pdplug_paddle_load(CustomRuntimeParams* host, const char* plugin) {
   try {
     pd::paddle_adapter::load(*host, plugin);
+    if (host->device_type) pd::paddle_adapter::given_device_types.insert(host->device_type);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "pdplug: plugin '%s' is not loaded in Paddle: %s\n", plugin, error.what());
   }
+}
+
+bool pdplug_paddle_has_device(const char* device_type) {
+  return pd::paddle_adapter::given_device_types.count(device_type) > 0;
 }
