@@ -89,6 +89,23 @@ C_Status allocate_block(C_Device device, void** data, size_t size) {
   return vendors_table->device_memory_allocate(device, data, size);
 }
 
+template <DataType kDtype>
+C_Status has_matmul(C_Device device, bool* answer) {
+  PD_Status ignored = C_SUCCESS;
+  PD_Place* place = devices.at(device->id).place;
+  *answer = PD_GetKernelOn("pdplug::matmul", place, kDtype, &ignored) != nullptr;
+  return C_SUCCESS;
+}
+
+// Unless Paddle's slots `is_float16_supported` and `is_bfloat16_supported` say yes,
+// `Layer.float16()` and `Layer.bfloat16()` leave a layer as it is.
+void answer_for_16_bits(Table& table) {
+  void*& float16_slot = table.paddle_only[8];
+  void*& bfloat16_slot = table.paddle_only[9];
+  if (!float16_slot) float16_slot = reinterpret_cast<void*>(&has_matmul<PD_DTYPE_FLOAT16>);
+  if (!bfloat16_slot) bfloat16_slot = reinterpret_cast<void*>(&has_matmul<PD_DTYPE_BFLOAT16>);
+}
+
 }  // namespace
 
 void give_device(const PD_PluginInfo& plugin, C_DeviceInterface& host) {
@@ -114,6 +131,7 @@ void give_device(const PD_PluginInfo& plugin, C_DeviceInterface& host) {
     table.synchronize_stream = synchronize_stream;
     table.synchronize_device = synchronize_device;
   }
+  answer_for_16_bits(table);
   glue::give_table(host);
 }
 
