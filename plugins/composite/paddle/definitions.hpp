@@ -39,16 +39,23 @@ void define(Plugin& plugin, const std::string& signature, const std::string& nee
 }
 
 void define_activations(Plugin& plugin);
+void define_adam(Plugin& plugin);
 void define_binary_gradients(Plugin& plugin);
+void define_dropout(Plugin& plugin);
 void define_einsum(Plugin& plugin);
 void define_elementwise(Plugin& plugin);
+void define_gradient_clipping(Plugin& plugin);
 void define_logic(Plugin& plugin);
+void define_loss_scaling(Plugin& plugin);
+void define_optimizers(Plugin& plugin);
 void define_products(Plugin& plugin);
+void define_random(Plugin& plugin);
 void define_reductions(Plugin& plugin);
+void define_sampling(Plugin& plugin);
 void define_scans(Plugin& plugin);
+void define_sums(Plugin& plugin);
 void define_unary_gradients(Plugin& plugin);
 void define_vector_norms(Plugin& plugin);
-void define_sums(Plugin& plugin);
 
 }  // namespace pd::composite::paddle
 

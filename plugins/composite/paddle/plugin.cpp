@@ -8,12 +8,19 @@ namespace {
 
 void init(Plugin& plugin) {
   define_activations(plugin);
+  define_adam(plugin);
   define_binary_gradients(plugin);
+  define_dropout(plugin);
   define_einsum(plugin);
   define_elementwise(plugin);
+  define_gradient_clipping(plugin);
   define_logic(plugin);
+  define_loss_scaling(plugin);
+  define_optimizers(plugin);
   define_products(plugin);
+  define_random(plugin);
   define_reductions(plugin);
+  define_sampling(plugin);
   define_scans(plugin);
   define_sums(plugin);
   define_unary_gradients(plugin);
