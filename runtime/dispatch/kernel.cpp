@@ -11,8 +11,9 @@ void PD_Kernel::attach(const Schema& op) {
     args.inputs[0] = plain(op.has(Schema::kReadsStrides) || args.inputs[0].takes_strides());
     args.outputs[0] = plain(op.has(Schema::kWritesView) || args.outputs[0].takes_strides());
   }
-  // Inference judges the dtypes where there is any. Otherwise only the key's is known to be safe.
-  const PD_DataType others = op.infer() ? PD_DTYPE_UNDEFINED : key.dtype;
+  // Inference judges the dtypes where there is any, and so do the calls that a composite makes.
+  // Otherwise only the key's is known to be safe.
+  const PD_DataType others = op.infer() || info.needs ? PD_DTYPE_UNDEFINED : key.dtype;
   for (size_t i = 0; i < args.inputs.size(); ++i) {
     ArgDef& def = args.inputs[i];
     def.required_dtype = def.dtype.value_or(i == op.key_input() ? key.dtype : others);
