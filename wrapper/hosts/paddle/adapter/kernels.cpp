@@ -8,7 +8,6 @@
 #include <chrono>
 #include <map>
 
-#include "adapter/cpu_generator.hpp"
 #include "adapter/device_call.hpp"
 
 namespace pd::paddle_adapter {
@@ -69,7 +68,6 @@ class Kernel : public glue::CpuFallback {
                             code);
     }
     const auto start = std::chrono::steady_clock::now();
-    const LentGenerator lent(op.name, context);
     run();
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
     PD_EndFallback(op.name.c_str(), place, dtype, taken.count(), nullptr);

@@ -6,6 +6,7 @@
 #ifndef PDPLUG_DETAIL_PADDLE_FALLBACK_HPP
 #define PDPLUG_DETAIL_PADDLE_FALLBACK_HPP
 
+#include <pdplug/detail/paddle_generator.hpp>
 #include <pdplug/detail/paddle_kernel_table.hpp>
 #include <pdplug/detail/paddle_ordering.hpp>
 #include <pdplug/detail/paddle_tensor.hpp>
@@ -62,7 +63,7 @@ class CpuContext {
         PD_DETAIL_MANGLED(Getter, "_ZNK3phi13DeviceContext16GetHostAllocatorEv")(device);
     void* zero_allocator =
         PD_DETAIL_MANGLED(Getter, "_ZNK3phi13DeviceContext20GetHostZeroAllocatorEv")(device);
-    void* generator = PD_DETAIL_MANGLED(Getter, "_ZNK3phi13DeviceContext12GetGeneratorEv")(device);
+    void* generator = generator_of(device);
     PD_DETAIL_MANGLED(void(void*), "_ZN3phi10CPUContextC1Ev")(this);
 #define PD_DETAIL_SET(name, value) \
   PD_DETAIL_MANGLED(Setter, "_ZN3phi13DeviceContext" name)(this, value)
@@ -253,9 +254,11 @@ class CpuFallback : public KernelObject {
                           "', and FLAGS_enable_api_kernel_fallback is off",
                       PD_ERROR_NOT_FOUND);
     }
+    const LentGenerator lent(op.name, static_cast<PD_DeviceContext*>(arguments.words[0]));
     run_on_cpu(*cpus_kernel(), op.signature, arguments);
   }
   void run_in_graph(PD_KernelContext* context) const override {
+    const LentGenerator lent(op.name, PD_DETAIL_PADDLES(PD_KernelContextGetDeviceContext)(context));
     run_on_cpu(*cpus_kernel(), context);
   }
 
