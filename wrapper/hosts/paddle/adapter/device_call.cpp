@@ -102,6 +102,8 @@ class DeviceCall {
   }
 
  private:
+  static constexpr int64_t kEmpty[] = {0};
+
   struct Owned {
     PD_Tensor* tensor;
     const Owned* earlier;
@@ -205,7 +207,6 @@ class DeviceCall {
 
   // `inferred` is null if Paddle's description stands.
   PD_Tensor* wrap_output(PD_Tensor* tensor, const Description* inferred) {
-    static constexpr int64_t kEmpty[] = {0};
     if (!tensor) return uninitialised({key_, Shape(kEmpty, 1)});
     if (inferred && inferred->dtype == PD_DTYPE_UNDEFINED) return nullptr;
     const Description paddles = describe(tensor);
@@ -217,9 +218,13 @@ class DeviceCall {
       if (!paddles.is_known()) glue::set_dims(tensor, is.rank(), is.shape.data(), nullptr);
       return allocate(tensor, is);
     }
+    return late_output(tensor, is.dtype);
+  }
+
+  PD_Tensor* late_output(PD_Tensor* tensor, DataType dtype) {
     PD_Tensor* late = own(PD_NewTensor());
     checked(PD_TensorSetDims, late, int64_t{1}, kEmpty);
-    checked(PD_TensorSetDataType, late, is.dtype);
+    checked(PD_TensorSetDataType, late, dtype);
     late_outputs_.push_back({tensor, late});
     return late;
   }
@@ -229,6 +234,11 @@ class DeviceCall {
     auto* outputs = arguments_.make<PD_Tensor*>(wanted.size());
     for (size_t i = 0; i < wanted.size(); ++i) {
       outputs[i] = wrap(wanted[i], [&](PD_Tensor* output) {
+        // Paddle describes a whole matrix of scores for these, and log-sums in 16 bits.
+        if (op_.special_ == DeviceOp::Special::kFlashAttention && (i == 1 || i == 2))
+          return late_output(output, key_ == PD_DTYPE_FLOAT64 ? key_ : PD_DTYPE_FLOAT32);
+        if (op_.special_ == DeviceOp::Special::kTypedLikeInputs && inputs_[i])
+          return allocate(output, {TensorMut(inputs_[i]).dtype(), describe(output).shape});
         return wrap_output(output, inferred ? inferred + i : nullptr);
       });
       if (!wanted[i].tensors.empty() || op_.is_optional_output(i)) continue;
@@ -333,6 +343,9 @@ class DeviceCall {
 DeviceOp::DeviceOp(const PD_OpInfo& info) : info_(&info), can_infer_(info.tier > 0) {
   const std::string_view name = info.name;
   if (name == "fill") special_ = Special::kFill;
+  if (name == "flash_attn") special_ = Special::kFlashAttention;
+  // Paddle's inference leaves each gradient of these as float32.
+  if (name == "prelu_grad" || name == "instance_norm_grad") special_ = Special::kTypedLikeInputs;
   if (name == "contiguous") special_ = Special::kContiguous;
   if (name == "strided_copy") special_ = Special::kStridedCopy;
   // Paddle's inference gives these the dtype of their input, or none.

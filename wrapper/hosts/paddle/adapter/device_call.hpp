@@ -17,7 +17,15 @@ class DeviceOp {
 
  private:
   friend class DeviceCall;
-  enum class Special : uint8_t { kNone, kFill, kContiguous, kStridedCopy, kGivesBool };
+  enum class Special : uint8_t {
+    kNone,
+    kFill,
+    kContiguous,
+    kStridedCopy,
+    kGivesBool,
+    kFlashAttention,
+    kTypedLikeInputs
+  };
 
   bool is_optional_output(size_t index) const;
 
