@@ -56,6 +56,15 @@ void define_scans(Plugin& plugin);
 void define_sums(Plugin& plugin);
 void define_unary_gradients(Plugin& plugin);
 void define_vector_norms(Plugin& plugin);
+void define_attention(Plugin& plugin);
+void define_convolution(Plugin& plugin);
+void define_linear(Plugin& plugin);
+void define_loss(Plugin& plugin);
+void define_normalization(Plugin& plugin);
+void define_pooling(Plugin& plugin);
+void define_prelu(Plugin& plugin);
+void define_resize(Plugin& plugin);
+void define_rotary(Plugin& plugin);
 
 }  // namespace pd::composite::paddle
 

@@ -25,6 +25,15 @@ void init(Plugin& plugin) {
   define_sums(plugin);
   define_unary_gradients(plugin);
   define_vector_norms(plugin);
+  define_attention(plugin);
+  define_convolution(plugin);
+  define_linear(plugin);
+  define_loss(plugin);
+  define_normalization(plugin);
+  define_pooling(plugin);
+  define_prelu(plugin);
+  define_resize(plugin);
+  define_rotary(plugin);
 }
 
 }  // namespace

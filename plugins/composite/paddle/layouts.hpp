@@ -1,0 +1,28 @@
+// Paddle's ways to give the layout and the padding of images.
+#ifndef PDPLUG_PLUGINS_COMPOSITE_PADDLE_LAYOUTS_HPP
+#define PDPLUG_PLUGINS_COMPOSITE_PADDLE_LAYOUTS_HPP
+
+#include "composite/windows.hpp"
+
+namespace pd::composite::paddle {
+
+// A view with the channels in dim 1, for a format such as "NCHW" or "NDHWC". An absent Value stays
+// absent.
+inline Value with_channels_first(const Value& x, std::string_view format) {
+  return x && !format.empty() && format.back() == 'C' ? x.move_axis(-1, 1) : x;
+}
+
+// Sets the padding of spatial dim `d`. `paddings` has one or two values for each of the `count`.
+template <class T>
+void set_padding(Slide& slide, size_t d, size_t count, Span<T> paddings,
+                 std::string_view algorithm) {
+  const size_t each = paddings.size() / count;
+  require(each * count == paddings.size() && (each == 1 || each == 2), "there are ",
+          paddings.size(), " paddings for ", count, " dims");
+  const T both[] = {paddings[each * d], paddings[each * d + each - 1], 0, 0};
+  slide.pad(0, Span<T>(both, 4), algorithm);
+}
+
+}  // namespace pd::composite::paddle
+
+#endif
