@@ -32,12 +32,4 @@ def test_loaded_directly(build, tmp_path):
         "sample_neighbors",
         "weighted_sample_neighbors",
     )
-    use_the_cpus_generator = (
-        "fractional_max_pool2d",
-        "fractional_max_pool3d",
-        "uniform_random_batch_size_like",
-    )
-    assert faults == {
-        **dict.fromkeys(seed_themselves, UNSEEDED),
-        **dict.fromkeys(use_the_cpus_generator, UNSEEDED[:1]),
-    }
+    assert faults == dict.fromkeys(seed_themselves, UNSEEDED)
