@@ -270,8 +270,11 @@ class DeviceCall {
     const Tensor source = Tensor(checked(PD_NewTensorTo, inputs_[0], nullptr, PD_DTYPE_UNDEFINED,
                                          PD_FORMAT_PRESERVE, uint32_t{0}))
                               .expand(is.shape);
-    checked(PD_TensorCopy, on_memory(place_.handle(), is, attrs[1].value.ints, glue::data_of(out)),
-            source.handle(), uint32_t{PD_TO_NON_BLOCKING});
+    // `copy_` calls the kernel of its source's device, even for an output on the host.
+    const bool to_host = glue::is_on_host(out);
+    PD_Tensor* view =
+        on_memory(to_host ? nullptr : place_.handle(), is, attrs[1].value.ints, glue::data_of(out));
+    checked(PD_TensorCopy, view, source.handle(), to_host ? 0 : uint32_t{PD_TO_NON_BLOCKING});
   }
 
   template <class Test>

@@ -148,6 +148,10 @@ class Offers {
       for (const DataType dtype : dtypes) {
         const bool can_fall_back =
             !glue::is_for_views(name) && glue::CpuFallback(*offer.op, dtype).cpus_kernel();
+        if (can_fall_back && glue::only_shares_memory(name)) {
+          glue::register_object(device_type, new glue::SharingKernel(*offer.op, dtype));
+          continue;
+        }
         // The runtime's own CPU serves where Paddle's cannot, as for many ops in 16 bits.
         std::vector<DeviceOp> candidates;
         for (const PD_OpInfo* op : offer.candidates) {

@@ -12,6 +12,7 @@
 #include <pdplug/detail/paddle_tensor.hpp>
 
 #include <list>
+#include <optional>
 
 #pragma GCC visibility push(hidden)
 
@@ -126,9 +127,14 @@ class HostTensors {
       describe_like(copy.original, copy.host);
       if (!PD_DETAIL_PADDLES(PD_TensorGetHolder)(copy.host, nullptr)) continue;
       if (bytes_of(copy.host) > 0 && !has_values(copy.host)) continue;
+      if (offset_in_last_output(copy)) continue;
       void* data = allocate(device_, copy.original, dtype_number(copy.host));
       if (has_values(copy.host))
         copy_to_device(&device, data, data_of(copy.host), bytes_of(copy.host));
+    }
+    for (const Copy& copy : outputs_) {
+      if (const auto offset = offset_in_last_output(copy))
+        make_part_of(copy.original, outputs_.back().original, copy.host, *offset);
     }
   }
 
@@ -152,14 +158,33 @@ class HostTensors {
                                                                                           source);
   }
 
+  // In bytes, if the kernel has made this output a part of its last one, as `coalesce_tensor` does.
+  std::optional<int64_t> offset_in_last_output(const Copy& copy) const {
+    const auto holder = PD_DETAIL_PADDLES(PD_TensorGetHolder);
+    const PD_Tensor* whole = outputs_.back().host;
+    if (copy.host == whole || holder(copy.host, nullptr) != holder(whole, nullptr) ||
+        !has_values(copy.host) || dtype_number(copy.host) != dtype_number(whole))
+      return std::nullopt;
+    const int64_t offset = offset_of(copy.host) - offset_of(whole);
+    if (offset < 0 || static_cast<size_t>(offset) + bytes_of(copy.host) > bytes_of(whole))
+      return std::nullopt;
+    return offset;
+  }
+
+  static void make_part_of(PD_Tensor* part, const PD_Tensor* whole, const PD_Tensor* model,
+                           int64_t offset) {
+    PD_DETAIL_PADDLES(PD_TensorShareDataWith)(part, whole, nullptr);
+    describe_like(part, model);
+    PD_DETAIL_PADDLES(PD_TensorSetOffset)(part, offset_of(whole) + offset, nullptr);
+  }
+
   // An input with the same elements in the same memory, or null.
   const Copy* find_input(const PD_Tensor* tensor) const {
     const auto holder = PD_DETAIL_PADDLES(PD_TensorGetHolder);
-    const auto offset = PD_DETAIL_PADDLES(PD_TensorGetOffset);
     if (!has_values(tensor)) return nullptr;
     for (const Copy& copy : inputs_) {
       if (holder(copy.original, nullptr) == holder(tensor, nullptr) &&
-          offset(copy.original, nullptr) == offset(tensor, nullptr) &&
+          offset_of(copy.original) == offset_of(tensor) &&
           dtype_number(copy.original) == dtype_number(tensor) &&
           bytes_of(copy.original) == bytes_of(tensor))
         return &copy;

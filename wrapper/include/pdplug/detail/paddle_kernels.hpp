@@ -189,7 +189,8 @@ inline bool paddle_has(PD_DataType dtype) {
     for (const PD_DataType dtype : dtypes) {
       if (!is_for_views(op->name) && registrations().given_keys.count({op->name, dtype}) == 0 &&
           CpuFallback(*op, dtype).cpus_kernel())
-        register_object(device_type, new CpuFallback(*op, dtype));
+        register_object(device_type, only_shares_memory(op->name) ? new SharingKernel(*op, dtype)
+                                                                  : new CpuFallback(*op, dtype));
     }
   }
 }

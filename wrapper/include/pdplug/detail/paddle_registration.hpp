@@ -3,6 +3,7 @@
 #define PDPLUG_DETAIL_PADDLE_REGISTRATION_HPP
 
 #include <pdplug/detail/paddle_fallback.hpp>
+#include <pdplug/detail/paddle_fallback_sharing.hpp>
 
 #include <string_view>
 

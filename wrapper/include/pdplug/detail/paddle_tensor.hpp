@@ -35,6 +35,11 @@ inline void* data_of(const PD_Tensor* tensor) {
   return PD_DETAIL_PADDLES(PD_TensorGetDataPointer)(tensor, nullptr);
 }
 
+// In bytes, from the start of the tensor's block of memory.
+inline int64_t offset_of(const PD_Tensor* tensor) {
+  return PD_DETAIL_PADDLES(PD_TensorGetOffset)(tensor, nullptr);
+}
+
 // The tensors of an eager entry's parameter. There are none if it was left out, and an output in a
 // list is null if it is not wanted. `word` must outlive the result.
 inline PD_List tensors_in(void*& word, Kind kind) {
