@@ -23,6 +23,7 @@ SUITES = [
     "fused",
     "scale",
     "pytorch",
+    "in_paddle",
 ]
 
 
