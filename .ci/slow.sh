@@ -25,7 +25,7 @@ slow_suite() {
     *) die "there is no slow suite '$name'; they are ${slow_suites[*]}" ;;
   esac
 }
-slow_suites=(paddle-{chains,layers,transformers,releases} opinfo-{values,ranges,strides,autocast,cuda-dtypes} streams
+slow_suites=(paddle-{chains,in_place,layers,transformers,releases} opinfo-{values,ranges,strides,autocast,cuda-dtypes} streams
   composites models large aarch64)
 
 # slow [--seconds N] [--seed N] [SUITE...]

@@ -52,8 +52,8 @@ def test_each_kernel_that_is_reached_agrees_with_the_cpu(release, report):
 
 @pytest.mark.parametrize("family", ["chains", "layers", "transformers"])
 def test_whole_programs_agree_with_the_cpu(release, in_release, build, family):
-    plugin = f"--plugin={build / 'plugins/libpdplug_sim.so'}"
-    result = in_release(ROOT / "tests/fixtures/paddle_programs", family, plugin, status=None)
+    options = ["--direct", f"--plugin={build / 'plugins/libpdplug_sim.so'}"]
+    result = in_release(ROOT / "tests/fixtures/paddle_programs", family, *options, status=None)
     runs = [json.loads(line) for line in result.stdout.splitlines() if line.startswith("{")]
     failed = [each for each in runs if each["verdict"] == "differs"]
     # 3.0.0 always takes its own memcpy_d2h, which raises for a tensor that a graph has emptied.
