@@ -214,6 +214,7 @@ class DeviceCall {
     if (!inferred && !is.is_known()) is = describe_like_aliased_input(tensor, is);
     if (is.dtype == PD_DTYPE_UNDEFINED) is.dtype = key_;
     if (op_.special_ == DeviceOp::Special::kGivesBool) is.dtype = PD_DTYPE_BOOL;
+    if (op_.special_ == DeviceOp::Special::kGivesKey) is.dtype = key_;
     if (is.is_known()) {
       if (!paddles.is_known()) glue::set_dims(tensor, is.rank(), is.shape.data(), nullptr);
       return allocate(tensor, is);
@@ -229,6 +230,12 @@ class DeviceCall {
     return late;
   }
 
+  // In a graph, Paddle infers the shape of a `gather` as if its axis were 0.
+  bool paddle_misdescribes_outputs() const {
+    return op_.special_ == DeviceOp::Special::kDescribesOutputs ||
+           (op_.special_ == DeviceOp::Special::kGather && arguments_.attrs()[0].value.i != 0);
+  }
+
   void launch(const Description* inferred) {
     const Span<Arguments::Parameter> wanted = arguments_.outputs();
     auto* outputs = arguments_.make<PD_Tensor*>(wanted.size());
@@ -237,6 +244,7 @@ class DeviceCall {
         // Paddle describes a whole matrix of scores for these, and log-sums in 16 bits.
         if (op_.special_ == DeviceOp::Special::kFlashAttention && (i == 1 || i == 2))
           return late_output(output, key_ == PD_DTYPE_FLOAT64 ? key_ : PD_DTYPE_FLOAT32);
+        if (paddle_misdescribes_outputs()) return late_output(output, key_);
         if (op_.special_ == DeviceOp::Special::kTypedLikeInputs && inputs_[i])
           return allocate(output, {TensorMut(inputs_[i]).dtype(), describe(output).shape});
         return wrap_output(output, inferred ? inferred + i : nullptr);
@@ -353,6 +361,12 @@ DeviceOp::DeviceOp(const PD_OpInfo& info) : info_(&info), can_infer_(info.tier >
   if (name == "strided_copy") special_ = Special::kStridedCopy;
   // Paddle's inference gives these the dtype of their input, or none.
   if (name == "any" || name == "all" || name == "equal_all") special_ = Special::kGivesBool;
+  // It gives the gradient of these values the dtype of the indices.
+  if (name == "put_along_axis_grad") special_ = Special::kGivesKey;
+  // It sets no dtypes for the first two, and the wrong shape for the third.
+  if (name == "unique" || name == "unique_consecutive" || name == "crop_grad")
+    special_ = Special::kDescribesOutputs;
+  if (name == "gather") special_ = Special::kGather;
   for (size_t i = 0; i < info.input_count + info.attr_count + info.output_count; ++i)
     can_infer_ &= !glue::is_list(info.args[i]->kind);
   for (size_t i = 0; i < info.output_count; ++i) has_optional_output_ |= is_optional_output(i);

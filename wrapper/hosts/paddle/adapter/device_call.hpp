@@ -23,6 +23,9 @@ class DeviceOp {
     kContiguous,
     kStridedCopy,
     kGivesBool,
+    kGivesKey,
+    kDescribesOutputs,
+    kGather,
     kFlashAttention,
     kTypedLikeInputs
   };

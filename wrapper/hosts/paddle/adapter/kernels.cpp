@@ -77,6 +77,20 @@ class Kernel : public glue::CpuFallback {
   bool can_fall_back_;
 };
 
+// `detach` in a graph, for the dtypes that Paddle's CPU lacks it in, such as bfloat16.
+class DetachKernel : public glue::CpuFallback {
+ public:
+  using CpuFallback::CpuFallback;
+  void run_eagerly(glue::EagerArguments& eager) const override { share({op.signature, eager}); }
+  void run_in_graph(PD_KernelContext* graph) const override { share({op.signature, graph}); }
+
+ private:
+  static void share(const Arguments& arguments) {
+    PD_DETAIL_PADDLES(PD_TensorShareDataWith)(arguments.outputs()[0].tensors[0],
+                                              arguments.inputs()[0].tensors[0], nullptr);
+  }
+};
+
 glue::Signature signature_of(const PD_OpInfo& op) {
   glue::Signature signature;
   const PD_ArgInfo* const* argument = op.args;
@@ -106,6 +120,7 @@ bool runs_on(const PD_OpInfo& op, Place place, DataType dtype) {
 struct Offer {
   const glue::PaddlesOp* op = nullptr;
   std::vector<const PD_OpInfo*> candidates;
+  bool fills_gaps = false;  // Paddle has a kernel for every device, but not for every dtype
 };
 
 class Offers {
@@ -122,6 +137,15 @@ class Offers {
     const glue::Signature signature = signature_of(candidate);
     if (signature.fits_eager_arguments())
       by_name_[candidate.name].op = new glue::PaddlesOp{candidate.name, signature};
+  }
+
+  // Lets `candidate` serve the dtypes that Paddle's own kernel for every device lacks.
+  void add_for_gaps(const PD_OpInfo& candidate) {
+    const auto* paddles = glue::paddles_kernel(candidate.name, glue::kCustomBackend);
+    if (!paddles || by_name_.count(candidate.name) > 0) return;
+    Offer& offer = by_name_[candidate.name];
+    offer.op = new glue::PaddlesOp{candidate.name, glue::signature_of(*paddles)};
+    offer.fills_gaps = true;
   }
 
   void add(const PD_OpInfo& candidate, bool warns_of_mismatch) {
@@ -146,10 +170,17 @@ class Offers {
     const Place place = first_place();
     for (const auto& [name, offer] : by_name_) {
       for (const DataType dtype : dtypes) {
+        if (offer.fills_gaps &&
+            glue::paddles_kernel(name.c_str(), glue::kCustomBackend, to_paddles_number(dtype)))
+          continue;
         const bool can_fall_back =
             !glue::is_for_views(name) && glue::CpuFallback(*offer.op, dtype).cpus_kernel();
         if (can_fall_back && glue::only_shares_memory(name)) {
           glue::register_object(device_type, new glue::SharingKernel(*offer.op, dtype));
+          continue;
+        }
+        if (name == "share_data") {
+          glue::register_object(device_type, new DetachKernel(*offer.op, dtype));
           continue;
         }
         // The runtime's own CPU serves where Paddle's cannot, as for many ops in 16 bits.
@@ -191,6 +222,7 @@ void give_kernels(const PD_PluginInfo& plugin, const PD_PluginInfo& composites,
   }
   for (const PD_OpInfo* op : ops_of(composites.composites, composites.composite_count)) {
     if (is_newest_release) offers.add_unchecked(*op);
+    offers.add_for_gaps(*op);
     offers.add(*op, is_newest_release);
   }
   offers.add_built_in_ops();
