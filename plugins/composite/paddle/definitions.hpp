@@ -40,31 +40,44 @@ void define(Plugin& plugin, const std::string& signature, const std::string& nee
 
 void define_activations(Plugin& plugin);
 void define_adam(Plugin& plugin);
+void define_attention(Plugin& plugin);
 void define_binary_gradients(Plugin& plugin);
+void define_borders(Plugin& plugin);
+void define_convolution(Plugin& plugin);
+void define_counting(Plugin& plugin);
+void define_creation(Plugin& plugin);
+void define_diagonals(Plugin& plugin);
 void define_dropout(Plugin& plugin);
 void define_einsum(Plugin& plugin);
+void define_elements_by_index(Plugin& plugin);
 void define_elementwise(Plugin& plugin);
 void define_gradient_clipping(Plugin& plugin);
+void define_linear(Plugin& plugin);
 void define_logic(Plugin& plugin);
+void define_loss(Plugin& plugin);
 void define_loss_scaling(Plugin& plugin);
+void define_masks(Plugin& plugin);
+void define_normalization(Plugin& plugin);
 void define_optimizers(Plugin& plugin);
+void define_pooling(Plugin& plugin);
+void define_prelu(Plugin& plugin);
 void define_products(Plugin& plugin);
 void define_random(Plugin& plugin);
 void define_reductions(Plugin& plugin);
+void define_repeating(Plugin& plugin);
+void define_resize(Plugin& plugin);
+void define_rotary(Plugin& plugin);
 void define_sampling(Plugin& plugin);
 void define_scans(Plugin& plugin);
+void define_searching(Plugin& plugin);
+void define_shapes(Plugin& plugin);
+void define_slices_by_index(Plugin& plugin);
+void define_slicing(Plugin& plugin);
+void define_splitting(Plugin& plugin);
+void define_subscripts(Plugin& plugin);
 void define_sums(Plugin& plugin);
 void define_unary_gradients(Plugin& plugin);
 void define_vector_norms(Plugin& plugin);
-void define_attention(Plugin& plugin);
-void define_convolution(Plugin& plugin);
-void define_linear(Plugin& plugin);
-void define_loss(Plugin& plugin);
-void define_normalization(Plugin& plugin);
-void define_pooling(Plugin& plugin);
-void define_prelu(Plugin& plugin);
-void define_resize(Plugin& plugin);
-void define_rotary(Plugin& plugin);
 
 }  // namespace pd::composite::paddle
 
