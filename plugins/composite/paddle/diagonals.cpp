@@ -117,6 +117,16 @@ void triangle_grad(Context context, TensorRef out_grad, int32_t offset, TensorMu
   store(allocated(context, x_grad), IsLower ? "tril" : "triu", {out_grad}, {{"diagonal", offset}});
 }
 
+// A row of row numbers, and a row of column numbers.
+template <bool IsLower>
+void triangle_indices(Context context, int32_t rows, int32_t columns, int32_t offset, DataType,
+                      TensorMut out) {
+  const Value result = allocated(context, out);
+  const Value all = full(result.place(), PD_DTYPE_BOOL, {}, true).expand({rows, columns});
+  const Value inside = call(IsLower ? "tril" : "triu", {all}, {{"diagonal", offset}});
+  store(result, call("nonzero", {inside}).transpose(0, 1));
+}
+
 }  // namespace
 
 void define_diagonals(Plugin& plugin) {
@@ -153,6 +163,12 @@ void define_diagonals(Plugin& plugin) {
       plugin, "tril_grad(Tensor out_grad, int diagonal) -> (Tensor x_grad)", "tril:key");
   define<triangle_grad<false>, Numbers>(
       plugin, "triu_grad(Tensor out_grad, int diagonal) -> (Tensor x_grad)", "triu:key");
+  const std::string sizes = "(int rows, int columns, int offset, DataType dtype) -> (Tensor out)";
+  const std::string lists = " fill:bool nonzero:bool cast:int64";
+  define<triangle_indices<true>, int32_t, int64_t>(plugin, "tril_indices" + sizes,
+                                                   "tril:bool" + lists);
+  define<triangle_indices<false>, int32_t, int64_t>(plugin, "triu_indices" + sizes,
+                                                    "triu:bool" + lists);
 }
 
 }  // namespace pd::composite::paddle

@@ -12,8 +12,8 @@ void masked_fill(Context context, TensorRef x, TensorRef mask, TensorRef value, 
 
 void masked_fill_grad(Context context, TensorRef, TensorRef mask, TensorRef, TensorRef out_grad,
                       MaybeOut x_grad, MaybeOut value_grad) {
-  if (value_grad) store_unbroadcast(allocated(context, value_grad), where(mask, out_grad, 0));
-  if (x_grad) store_unbroadcast(allocated(context, x_grad), where(mask, 0, out_grad));
+  if (value_grad) store_summed(allocated(context, value_grad), where(mask, out_grad, 0));
+  if (x_grad) store_summed(allocated(context, x_grad), where(mask, 0, out_grad));
 }
 
 void masked_select(Context context, TensorRef x, TensorRef mask, TensorMut out) {
@@ -34,7 +34,7 @@ void masked_select_grad(Context context, TensorRef x, TensorRef mask, TensorRef 
   const Value is_set = Value(mask).expand(broadcast_dims(x.shape(), mask.shape()));
   const Value counts = call("cumsum", {is_set.to(PD_DTYPE_INT64).reshape({-1})});
   const Value taken = take(out_grad, counts + -1, 0).reshape(is_set.shape());
-  store_unbroadcast(result, where(is_set, taken, 0));
+  store_summed(result, where(is_set, taken, 0));
 }
 
 }  // namespace

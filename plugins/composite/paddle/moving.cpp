@@ -70,7 +70,7 @@ Value assigned(const Value& value, Shape shape) {
   return value.reshape(own).expand(shape);
 }
 
-void store_unbroadcast(const Value& x_grad, const Value& out_grad) {
+void store_summed(const Value& x_grad, const Value& out_grad) {
   if (!x_grad || x_grad.size() == 0) return;
   if (out_grad.size() == 0) return store(x_grad, 0);
   store(x_grad, sum_to(out_grad, without_leading_ones(x_grad.shape(), out_grad.rank())));

@@ -33,7 +33,7 @@ Value copied(Context context, const MaybeOut& out, const Value& values);
 Value assigned(const Value& value, Shape shape);
 
 // Writes the gradient of a tensor that was broadcast or assigned. It needs "sum:key".
-void store_unbroadcast(const Value& x_grad, const Value& out_grad);
+void store_summed(const Value& x_grad, const Value& out_grad);
 
 // x[indices[0], indices[1], ...] = value, in place. It needs "index_put:key".
 void put_at(const Value& x, Span<Value> indices, const Value& value, bool accumulate = false);

@@ -25,7 +25,7 @@ void expand_as(Context context, TensorRef x, MaybeIn y, Span<int64_t> target_sha
 
 template <class Target>
 void expand_grad(Context context, TensorRef, TensorRef out_grad, Target, TensorMut x_grad) {
-  store_unbroadcast(allocated(context, x_grad), out_grad);
+  store_summed(allocated(context, x_grad), out_grad);
 }
 
 void broadcast_tensors(Context context, Span<TensorRef> x, Span<TensorMut> out) {
@@ -35,7 +35,7 @@ void broadcast_tensors(Context context, Span<TensorRef> x, Span<TensorMut> out) 
 void broadcast_tensors_grad(Context context, Span<TensorRef>, Span<TensorRef> out_grad,
                             Span<TensorMut> x_grad) {
   for (size_t i = 0; i < x_grad.size(); ++i)
-    store_unbroadcast(allocated(context, x_grad[i]), out_grad[i]);
+    store_summed(allocated(context, x_grad[i]), out_grad[i]);
 }
 
 void meshgrid(Context context, Span<TensorRef> x, Span<TensorMut> out) {
@@ -48,8 +48,8 @@ void meshgrid(Context context, Span<TensorRef> x, Span<TensorMut> out) {
 void meshgrid_grad(Context context, Span<TensorRef>, Span<TensorRef> out_grad,
                    Span<TensorMut> x_grad) {
   for (size_t i = 0; i < x_grad.size(); ++i) {
-    store_unbroadcast(allocated(context, x_grad[i]),
-                      Value(out_grad[i]).move_axis(static_cast<int64_t>(i), -1));
+    store_summed(allocated(context, x_grad[i]),
+                 Value(out_grad[i]).move_axis(static_cast<int64_t>(i), -1));
   }
 }
 
@@ -66,7 +66,7 @@ class Repetition {
     if (out.size() > 0) store(out.reshape(all_), x.reshape(one_));
   }
   void store_sums(const Value& x_grad, const Value& out_grad) const {
-    store_unbroadcast(x_grad.reshape(one_), out_grad.reshape(all_));
+    store_summed(x_grad.reshape(one_), out_grad.reshape(all_));
   }
 
  private:

@@ -1,4 +1,4 @@
-// The ops that give a tensor another shape. In eager mode Paddle makes views for most of them.
+// The ops on a tensor's shape. In eager mode Paddle makes views for most of them.
 #include "composite/paddle/moving.hpp"
 
 namespace pd::composite::paddle {
@@ -50,6 +50,10 @@ void transpose_grad(Context context, TensorRef out_grad, Span<int32_t> perm, Ten
   store(allocated(context, x_grad).permute(Dims(perm.begin(), perm.end())), out_grad);
 }
 
+void is_empty(Context context, TensorRef x, TensorMut out) {
+  store(allocated(context, out), x.size() == 0);
+}
+
 }  // namespace
 
 void define_shapes(Plugin& plugin) {
@@ -67,6 +71,7 @@ void define_shapes(Plugin& plugin) {
       plugin, "flatten(Tensor x, int start_axis, int stop_axis) -> (Tensor out)", "", in_place);
   define<reshaped_grad, bfloat16>(plugin,
                                   "flatten_grad(Tensor x, Tensor out_grad) -> (Tensor x_grad)", "");
+  define<is_empty, NumbersAndBool>(plugin, "is_empty(Tensor x) -> (Tensor out)", "fill:bool");
   define<transpose_grad, Copyable>(
       plugin, "transpose_grad(Tensor out_grad, int[] perm) -> (Tensor x_grad)", "");
 }

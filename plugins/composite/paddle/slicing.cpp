@@ -114,7 +114,7 @@ void set_value_grad(Context context, TensorRef out_grad, IntArray starts, IntArr
                     IntArray steps, Span<int64_t> axes, Span<int64_t> decrease_axes,
                     Span<int64_t> none_axes, MaybeOut x_grad, MaybeOut value_grad) {
   const Subscript subscript{starts, ends, steps, axes, decrease_axes, none_axes};
-  store_unbroadcast(allocated(context, value_grad), subscript.of(out_grad));
+  store_summed(allocated(context, value_grad), subscript.of(out_grad));
   if (x_grad) store(subscript.of(copied(context, x_grad, out_grad)), 0);
 }
 

@@ -65,7 +65,7 @@ void index_put_grad(Context context, TensorRef, Span<TensorRef> indices, TensorR
                     TensorRef out_grad, bool accumulate, MaybeOut x_grad, MaybeOut value_grad) {
   const std::vector<Value> numbers = without_masks(indices);
   if (value_grad)
-    store_unbroadcast(allocated(context, value_grad), IndexedPart(out_grad, numbers).read());
+    store_summed(allocated(context, value_grad), IndexedPart(out_grad, numbers).read());
   const Value result = copied(context, x_grad, out_grad);
   if (result && !accumulate) IndexedPart(result, numbers).fill(0);
 }
@@ -171,7 +171,7 @@ void subscript_put_grad(Context context, TensorRef, Span<TensorRef> indices, Ten
                         TensorRef out_grad, Shape dims, Shape strides, Shape index_dims,
                         Shape index_strides, int64_t offset, MaybeOut x_grad, MaybeOut value_grad) {
   const StridedSubscript subscript(indices, dims, strides, index_dims, index_strides, offset);
-  if (value_grad) store_unbroadcast(allocated(context, value_grad), subscript.read(out_grad));
+  if (value_grad) store_summed(allocated(context, value_grad), subscript.read(out_grad));
   if (x_grad) subscript.write(copied(context, x_grad, out_grad), constant(out_grad, 0));
 }
 
