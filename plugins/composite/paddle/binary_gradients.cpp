@@ -7,7 +7,7 @@ namespace {
 // Stores an input's gradient, if it is wanted. `compute` gives it with the shape of the op's
 // result.
 template <class Compute>
-void store_unbroadcast(Context context, const MaybeOut& grad, Compute compute) {
+void store_if_wanted(Context context, const MaybeOut& grad, Compute compute) {
   if (grad) store(allocated(context, grad), sum_to(compute(), grad->shape()));
 }
 
@@ -19,8 +19,8 @@ void refuse_broadcast_axis(int32_t axis) {
 void subtract_grad(Context context, TensorRef, TensorRef, TensorRef out_grad, int32_t axis,
                    MaybeOut x_grad, MaybeOut y_grad) {
   refuse_broadcast_axis(axis);
-  store_unbroadcast(context, x_grad, [&] { return Value(out_grad); });
-  store_unbroadcast(context, y_grad, [&] { return -Value(out_grad); });
+  store_if_wanted(context, x_grad, [&] { return Value(out_grad); });
+  store_if_wanted(context, y_grad, [&] { return -Value(out_grad); });
 }
 
 void multiply_grad(Context context, TensorRef x, TensorRef y, TensorRef out_grad, int32_t axis,
@@ -30,7 +30,7 @@ void multiply_grad(Context context, TensorRef x, TensorRef y, TensorRef out_grad
     // With nothing to add up, a product in 16 bits is rounded only once.
     if (grad && grad->shape() == out_grad.shape() && x.dtype() == y.dtype())
       return store(allocated(context, grad), "multiply", {out_grad, other});
-    store_unbroadcast(context, grad, [&] { return widened(out_grad) * widened(other); });
+    store_if_wanted(context, grad, [&] { return widened(out_grad) * widened(other); });
   };
   store_product(x_grad, y);
   store_product(y_grad, x);
@@ -40,8 +40,8 @@ void divide_grad(Context context, TensorRef, TensorRef y, TensorRef out, TensorR
                  int32_t axis, MaybeOut x_grad, MaybeOut y_grad) {
   refuse_broadcast_axis(axis);
   const Value quotient = widened(out_grad) / widened(y);
-  store_unbroadcast(context, x_grad, [&] { return Value(quotient); });
-  store_unbroadcast(context, y_grad, [&] { return -quotient * widened(out); });
+  store_if_wanted(context, x_grad, [&] { return Value(quotient); });
+  store_if_wanted(context, y_grad, [&] { return -quotient * widened(out); });
 }
 
 // The gradient of one input, with the shape of the op's result.
@@ -95,8 +95,8 @@ template <BinaryGradient OfX, BinaryGradient OfY>
 void binary_grad(Context context, TensorRef x, TensorRef y, TensorRef out_grad, MaybeOut x_grad,
                  MaybeOut y_grad) {
   const Value first = widened(x), second = widened(y), grad = widened(out_grad);
-  store_unbroadcast(context, x_grad, [&] { return OfX(first, second, grad); });
-  store_unbroadcast(context, y_grad, [&] { return OfY(first, second, grad); });
+  store_if_wanted(context, x_grad, [&] { return OfX(first, second, grad); });
+  store_if_wanted(context, y_grad, [&] { return OfY(first, second, grad); });
 }
 
 template <BinaryGradient OfX, BinaryGradient OfY>
@@ -109,14 +109,14 @@ void define_binary_grad(Plugin& plugin, const std::string& name, const std::stri
 void lerp_grad(Context context, TensorRef, TensorRef, TensorRef weight, TensorRef,
                TensorRef out_grad, MaybeOut x_grad, MaybeOut y_grad) {
   const Value share = widened(weight), grad = widened(out_grad);
-  store_unbroadcast(context, x_grad, [&] { return grad * (1 - share); });
-  store_unbroadcast(context, y_grad, [&] { return grad * share; });
+  store_if_wanted(context, x_grad, [&] { return grad * (1 - share); });
+  store_if_wanted(context, y_grad, [&] { return grad * share; });
 }
 
 void where_grad(Context context, TensorRef condition, TensorRef, TensorRef, TensorRef out_grad,
                 MaybeOut x_grad, MaybeOut y_grad) {
-  store_unbroadcast(context, x_grad, [&] { return where(condition, out_grad, 0); });
-  store_unbroadcast(context, y_grad, [&] { return where(condition, 0, out_grad); });
+  store_if_wanted(context, x_grad, [&] { return where(condition, out_grad, 0); });
+  store_if_wanted(context, y_grad, [&] { return where(condition, 0, out_grad); });
 }
 
 }  // namespace
