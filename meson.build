@@ -93,8 +93,8 @@ if not with_runtime
   subdir_done()
 endif
 subdir('plugins')
-# Paddle cannot load a runtime that was built with sanitizers.
-if get_option('b_sanitize') == 'none'
+# Paddle cannot load a runtime that was built with sanitizers, and another project's is its own.
+if get_option('b_sanitize') == 'none' and not meson.is_subproject()
   subdir('wrapper/hosts/paddle')
 endif
 if command.allowed()

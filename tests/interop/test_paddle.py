@@ -19,6 +19,10 @@ PLUGINS = {
 SIM_ROUTES = ["sim", "sim through the adapter"]
 MODES = ["eager", "static"]
 FAULTS = ["queued fault", "fault before a free", "fault on another stream"]
+REFUSALS = {
+    "vast dim": "a dim or a stride of 2^31 or more",
+    "index a strided view": "through tensor indices to a view that is not contiguous",
+}
 BAD_INDEX = r"plugin 'sim'.*'x'.*\b7\b"
 
 
@@ -49,7 +53,7 @@ def report(run_paddle):
     @functools.cache
     def of(device):
         cases = [*MODES, *(f"{mode} broadcast" for mode in MODES)]
-        cases += [*SIM_RESULTS, *FAULTS, "vast dim"] if device in SIM_ROUTES else []
+        cases += [*SIM_RESULTS, *FAULTS, *REFUSALS] if device in SIM_ROUTES else []
         result = run_paddle(device, cases, PDPLUG_SIM_DELAY_US="2000", PDPLUG_NUM_THREADS="4")
         return json.loads(result.stdout.splitlines()[-1])
 
@@ -100,8 +104,9 @@ def test_a_fault_that_nobody_reads_is_printed_at_exit(run_paddle, route):
 
 
 @pytest.mark.parametrize("route", SIM_ROUTES)
-def test_a_dim_that_paddle_would_cut_to_32_bits_is_refused(report, route):
-    assert "a dim or a stride of 2^31 or more" in report(route)["vast dim"].get("error", "")
+@pytest.mark.parametrize("case", REFUSALS)
+def test_what_paddle_would_get_wrong_is_refused(report, case, route):
+    assert REFUSALS[case] in report(route)[case].get("error", "")
 
 
 def edited(index, value):

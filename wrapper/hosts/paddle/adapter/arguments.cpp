@@ -236,7 +236,7 @@ Arguments::Arguments(const glue::Signature& signature, const glue::EagerArgument
 }
 
 Arguments::Arguments(const glue::Signature& signature, PD_KernelContext* graph)
-    : context_(PD_DETAIL_PADDLES(PD_KernelContextGetDeviceContext)(graph)) {
+    : context_(PD_DETAIL_PADDLES(PD_KernelContextGetDeviceContext)(graph)), is_in_graph_(true) {
   read(signature, GraphSource{*this, graph});
 }
 

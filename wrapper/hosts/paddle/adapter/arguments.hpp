@@ -30,6 +30,7 @@ class Arguments {
   Arguments(const glue::Signature& signature, PD_KernelContext* graph);
 
   const PD_DeviceContext* context() const { return context_; }
+  bool is_in_graph() const { return is_in_graph_; }
   Span<Parameter> inputs() const { return inputs_; }
   Span<Attr> attrs() const { return attrs_; }
   Span<Parameter> outputs() const { return outputs_; }
@@ -59,6 +60,7 @@ class Arguments {
   std::byte room_[1536];
   std::pmr::monotonic_buffer_resource arena_{room_, sizeof room_};
   const PD_DeviceContext* context_;
+  bool is_in_graph_ = false;
   Span<Parameter> inputs_;
   Span<Attr> attrs_;
   Span<Parameter> outputs_;

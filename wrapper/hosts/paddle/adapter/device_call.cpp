@@ -206,34 +206,27 @@ class DeviceCall {
   }
 
   // `inferred` is null if Paddle's description stands.
-  PD_Tensor* wrap_output(PD_Tensor* tensor, const Description* inferred) {
+  PD_Tensor* wrap_output(PD_Tensor* tensor, size_t index, const Description* inferred) {
     if (!tensor) return uninitialised({key_, Shape(kEmpty, 1)});
     if (inferred && inferred->dtype == PD_DTYPE_UNDEFINED) return nullptr;
     const Description paddles = describe(tensor);
     Description is = inferred ? *inferred : paddles;
     if (!inferred && !is.is_known()) is = describe_like_aliased_input(tensor, is);
     if (is.dtype == PD_DTYPE_UNDEFINED) is.dtype = key_;
-    if (op_.special_ == DeviceOp::Special::kGivesBool) is.dtype = PD_DTYPE_BOOL;
-    if (op_.special_ == DeviceOp::Special::kGivesKey) is.dtype = key_;
-    if (is.is_known()) {
-      if (!paddles.is_known()) glue::set_dims(tensor, is.rank(), is.shape.data(), nullptr);
-      return allocate(tensor, is);
-    }
-    return late_output(tensor, is.dtype);
+    const OutputCorrection correction =
+        op_.output_rule_ ? op_.output_rule_(arguments_, key_, index) : OutputCorrection();
+    if (correction.dtype != PD_DTYPE_UNDEFINED) is.dtype = correction.dtype;
+    if (correction.op_sets_shape || !is.is_known()) return late_output(tensor, is.dtype);
+    if (!paddles.is_known()) glue::set_dims(tensor, is.rank(), is.shape.data(), nullptr);
+    return allocate(tensor, is);
   }
 
   PD_Tensor* late_output(PD_Tensor* tensor, DataType dtype) {
-    PD_Tensor* late = own(PD_NewTensor());
-    checked(PD_TensorSetDims, late, int64_t{1}, kEmpty);
-    checked(PD_TensorSetDataType, late, dtype);
-    late_outputs_.push_back({tensor, late});
-    return late;
-  }
-
-  // In a graph, Paddle infers the shape of a `gather` as if its axis were 0.
-  bool paddle_misdescribes_outputs() const {
-    return op_.special_ == DeviceOp::Special::kDescribesOutputs ||
-           (op_.special_ == DeviceOp::Special::kGather && arguments_.attrs()[0].value.i != 0);
+    const TensorMut late(own(PD_NewTensor()));
+    late.set_shape(Shape(kEmpty, 1));
+    late.set_dtype(dtype);
+    late_outputs_.push_back({tensor, late.handle()});
+    return late.handle();
   }
 
   void launch(const Description* inferred) {
@@ -241,13 +234,7 @@ class DeviceCall {
     auto* outputs = arguments_.make<PD_Tensor*>(wanted.size());
     for (size_t i = 0; i < wanted.size(); ++i) {
       outputs[i] = wrap(wanted[i], [&](PD_Tensor* output) {
-        // Paddle describes a whole matrix of scores for these, and log-sums in 16 bits.
-        if (op_.special_ == DeviceOp::Special::kFlashAttention && (i == 1 || i == 2))
-          return late_output(output, key_ == PD_DTYPE_FLOAT64 ? key_ : PD_DTYPE_FLOAT32);
-        if (paddle_misdescribes_outputs()) return late_output(output, key_);
-        if (op_.special_ == DeviceOp::Special::kTypedLikeInputs && inputs_[i])
-          return allocate(output, {TensorMut(inputs_[i]).dtype(), describe(output).shape});
-        return wrap_output(output, inferred ? inferred + i : nullptr);
+        return wrap_output(output, i, inferred ? inferred + i : nullptr);
       });
       if (!wanted[i].tensors.empty() || op_.is_optional_output(i)) continue;
       if (!wanted[i].is_list && !op_.can_infer_)
@@ -351,22 +338,12 @@ class DeviceCall {
   std::vector<LateOutput> late_outputs_;
 };
 
-DeviceOp::DeviceOp(const PD_OpInfo& info) : info_(&info), can_infer_(info.tier > 0) {
+DeviceOp::DeviceOp(const PD_OpInfo& info)
+    : info_(&info), output_rule_(output_rule_of(info.name)), can_infer_(info.tier > 0) {
   const std::string_view name = info.name;
   if (name == "fill") special_ = Special::kFill;
-  if (name == "flash_attn") special_ = Special::kFlashAttention;
-  // Paddle's inference leaves each gradient of these as float32.
-  if (name == "prelu_grad" || name == "instance_norm_grad") special_ = Special::kTypedLikeInputs;
   if (name == "contiguous") special_ = Special::kContiguous;
   if (name == "strided_copy") special_ = Special::kStridedCopy;
-  // Paddle's inference gives these the dtype of their input, or none.
-  if (name == "any" || name == "all" || name == "equal_all") special_ = Special::kGivesBool;
-  // It gives the gradient of these values the dtype of the indices.
-  if (name == "put_along_axis_grad") special_ = Special::kGivesKey;
-  // It sets no dtypes for the first two, and the wrong shape for the third.
-  if (name == "unique" || name == "unique_consecutive" || name == "crop_grad")
-    special_ = Special::kDescribesOutputs;
-  if (name == "gather") special_ = Special::kGather;
   for (size_t i = 0; i < info.input_count + info.attr_count + info.output_count; ++i)
     can_infer_ &= !glue::is_list(info.args[i]->kind);
   for (size_t i = 0; i < info.output_count; ++i) has_optional_output_ |= is_optional_output(i);

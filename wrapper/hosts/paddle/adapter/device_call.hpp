@@ -2,7 +2,7 @@
 #ifndef PDPLUG_HOSTS_PADDLE_ADAPTER_DEVICE_CALL_HPP
 #define PDPLUG_HOSTS_PADDLE_ADAPTER_DEVICE_CALL_HPP
 
-#include "adapter/arguments.hpp"
+#include "adapter/output_rules.hpp"
 
 namespace pd::paddle_adapter {
 
@@ -17,22 +17,13 @@ class DeviceOp {
 
  private:
   friend class DeviceCall;
-  enum class Special : uint8_t {
-    kNone,
-    kFill,
-    kContiguous,
-    kStridedCopy,
-    kGivesBool,
-    kGivesKey,
-    kDescribesOutputs,
-    kGather,
-    kFlashAttention,
-    kTypedLikeInputs
-  };
+  // The kernels with which Paddle reads and writes views.
+  enum class Special : uint8_t { kNone, kFill, kContiguous, kStridedCopy };
 
   bool is_optional_output(size_t index) const;
 
   const PD_OpInfo* info_;
+  OutputRule output_rule_;
   Special special_ = Special::kNone;
   bool can_infer_;                    // whether PD_InferOp can describe its outputs
   bool has_optional_output_ = false;  // which Paddle may pass although the arguments do not give it

@@ -5,4 +5,5 @@ paddle_adapter_sources = files(
   'device_types.cpp',
   'entry.cpp',
   'kernels.cpp',
+  'output_rules.cpp',
 )

@@ -262,6 +262,16 @@ inline bool* fallback_flag() {
   return PD_DETAIL_MANGLED(bool, "_ZN12paddle_flags32FLAGS_enable_api_kernel_fallbackE");
 }
 
+// For `view[indices] = value`, Paddle gives a new, dense output if the view is not contiguous, but
+// describes the subscript by the view's strides. Its CPU's kernel then writes the wrong elements.
+inline void refuse_strided_view(const PD_Tensor* out) {
+  if (PD_DETAIL_PADDLES(PD_TensorGetHolder)(out, nullptr)) return;
+  throw_to_paddle(
+      "Paddle cannot assign through tensor indices to a view that is not contiguous; subscript the "
+      "tensor that it is a view of, or call `index_put_` on the view",
+      PD_ERROR_INVALID_ARGUMENT);
+}
+
 // An op that Paddle's CPU has a kernel of. It is never freed.
 struct PaddlesOp {
   std::string name;
@@ -279,6 +289,9 @@ class CpuFallback : public KernelObject {
                           "', and FLAGS_enable_api_kernel_fallback is off",
                       PD_ERROR_NOT_FOUND);
     }
+    if (op.name == "index_elementwise_put" || op.name == "index_elementwise_put_with_tensor")
+      refuse_strided_view(
+          static_cast<PD_Tensor*>(arguments.words[op.signature.first_output_word()]));
     const LentGenerator lent(op.name, static_cast<PD_DeviceContext*>(arguments.words[0]));
     run_on_cpu(*cpus_kernel(), op.signature, arguments);
   }
