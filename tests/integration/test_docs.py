@@ -64,8 +64,24 @@ def test_the_plugin_page_s_ops(
     assert printed == f"{expected}\n"
 
 
-def test_the_paddle_page_s_commands(root, sdk, code_blocks, shell, tmp_path):
-    in_paddle, build_c_plugin = code_blocks("docs/paddle.md", "sh")
+def test_the_paddle_page_s_code(build, code_blocks, shell, tmp_path):
+    script = "\n".join([
+        f"import pdplug; pdplug.load_plugin('{build}/examples/libpdplug_demo.so')",
+        *code_blocks("docs/paddle.md", "python"),
+        "paddle.set_device('sim')",
+        "with paddle.amp.auto_cast(dtype='bfloat16'):",
+        "    print(y.tolist(), (paddle.ones([2, 2]) @ paddle.ones([2, 2])).dtype)",
+    ])
+    (tmp_path / "page.py").write_text(script)
+    (commands,) = code_blocks("docs/paddle.md", "sh")
+    commands += "CUSTOM_DEVICE_ROOT=folder python page.py"
+    printed = shell(f'PATH="{PADDLE_PREFIX}/bin:$PATH"; {commands}', tmp_path, timeout=60)
+    assert re.search(r"Place\(sim:0\).*\[3\., 3\.\]", printed, re.DOTALL)
+    assert printed.endswith("[1.5, 3.0] paddle.bfloat16\n")
+
+
+def test_the_paddle_abi_page_s_commands(root, sdk, code_blocks, shell, tmp_path):
+    in_paddle, build_c_plugin = code_blocks("docs/paddle-abi.md", "sh")
     (tmp_path / "folder").mkdir()
     (tmp_path / "folder/sim.so").symlink_to(sdk / "lib/pdplug/plugins/libpdplug_sim.so")
     printed = shell(f'PATH="{PADDLE_PREFIX}/bin:$PATH"; {in_paddle}', tmp_path, timeout=60)
