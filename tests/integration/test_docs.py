@@ -65,15 +65,17 @@ def test_the_plugin_page_s_ops(
 
 
 def test_the_paddle_page_s_code(build, code_blocks, shell, tmp_path):
-    script = "\n".join([
-        f"import pdplug; pdplug.load_plugin('{build}/examples/libpdplug_demo.so')",
-        *code_blocks("docs/paddle.md", "python"),
-        "paddle.set_device('sim')",
-        "with paddle.amp.auto_cast(dtype='bfloat16'):",
-        "    print(y.tolist(), (paddle.ones([2, 2]) @ paddle.ones([2, 2])).dtype)",
-    ])
+    script = "\n".join(
+        [
+            *code_blocks("docs/paddle.md", "python"),
+            "paddle.set_device('sim')",
+            "with paddle.amp.auto_cast(dtype='bfloat16'):",
+            "    print(y.tolist(), (paddle.ones([2, 2]) @ paddle.ones([2, 2])).dtype)",
+        ]
+    )
     (tmp_path / "page.py").write_text(script)
     (commands,) = code_blocks("docs/paddle.md", "sh")
+    commands += f"pdplug paddle-folder folder {build}/examples/libpdplug_demo.so\n"
     commands += "CUSTOM_DEVICE_ROOT=folder python page.py"
     printed = shell(f'PATH="{PADDLE_PREFIX}/bin:$PATH"; {commands}', tmp_path, timeout=60)
     assert re.search(r"Place\(sim:0\).*\[3\., 3\.\]", printed, re.DOTALL)

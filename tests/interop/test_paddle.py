@@ -127,6 +127,7 @@ SIM_RESULTS = {
     "slice": A[1, 1:, 1:3],
     "broadcast multiply": A * A[1, :, 1:2],
     "assign to a view": edited(np.s_[:, 1, ::2], A[:, 2, 1::2]),
+    "fill a float8 row": edited(1, 4) // 2,
     "fill a view": edited(np.s_[1, :, 1:3], -1),
     "full": np.full((2, 2), 2**40 + 1),
     "empty": A[:0],

@@ -105,8 +105,8 @@ typedef struct C_DeviceInterface {
 
   /* Paddle's slots for device properties, collectives, profiling, BLAS and graphs. They move
    * between its releases and some take C++ types, so they are no part of this ABI. pdplug ignores
-   * them. <paddle/phi/backends/device_ext.h> names them, and docs/paddle-abi.md says which Paddle gets
-   * which. */
+   * them. <paddle/phi/backends/device_ext.h> names them, and docs/paddle-abi.md says which Paddle
+   * gets which. */
 #ifdef PD_DETAIL_PADDLE_NAMES
 #include <pdplug/detail/phi/later_slots.inc>
 #else

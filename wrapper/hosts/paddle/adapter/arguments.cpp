@@ -46,13 +46,6 @@ DataType from_paddles_number(int32_t number) {
                                                           : PD_DTYPE_UNDEFINED;
 }
 
-int32_t to_paddles_number(DataType dtype) {
-  if (dtype <= PD_DTYPE_COMPLEX128) return glue::paddles_number(dtype);
-  return static_cast<int32_t>(
-      std::find(std::begin(kByPaddlesNumber), std::end(kByPaddlesNumber), dtype) -
-      kByPaddlesNumber);
-}
-
 template <class T>
 Span<T> Arguments::take(PD_List list) {
   const Span<T> kept(make<T>(list.size), list.size);
@@ -124,7 +117,11 @@ struct Arguments::GraphSource {
   PDPLUG_GETTER(int64, Int64)
   PDPLUG_GETTER(float32, Float)
   PDPLUG_GETTER(float64, Double)
-  PDPLUG_GETTER(dtype, DataType)
+  DataType dtype() try {
+    return PD_DETAIL_PADDLES(PD_KernelContextDataTypeAttrAt)(context, attrs++);
+  } catch (const std::exception&) {
+    fail(PD_ERROR_UNSUPPORTED, "Paddle's C API cannot read a float8 dtype from a graph");
+  }
   PDPLUG_GETTER(string, String)
   PDPLUG_READER(scalar, glue::scalar_attribute(context, attrs++))
   PDPLUG_READER(int_array, glue::int_array_attribute(context, attrs++))

@@ -11,9 +11,8 @@
 
 namespace pd::paddle_adapter {
 
-// From and to Paddle's own numbering. What pdplug has no dtype for is PD_DTYPE_UNDEFINED.
+// From Paddle's own numbering. What pdplug has no dtype for is PD_DTYPE_UNDEFINED.
 DataType from_paddles_number(int32_t number);
-int32_t to_paddles_number(DataType dtype);
 
 // It borrows from Paddle, and lives on the kernel's stack. The constructors fail with
 // PD_ERROR_UNSUPPORTED for an attribute that pdplug cannot express.

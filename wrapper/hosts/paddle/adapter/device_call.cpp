@@ -189,7 +189,7 @@ class DeviceCall {
                          !glue::is_on_host(tensor);
     if (is_view)
       return on_memory(place_.handle(), is, strides_of(tensor, is.rank()), glue::data_of(tensor));
-    void* data = glue::allocate(arguments_.context(), tensor, to_paddles_number(is.dtype));
+    void* data = glue::allocate(arguments_.context(), tensor, glue::paddles_number(is.dtype));
     return on_memory(place_.handle(), is, nullptr, data);
   }
 

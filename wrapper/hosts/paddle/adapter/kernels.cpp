@@ -171,7 +171,7 @@ class Offers {
     for (const auto& [name, offer] : by_name_) {
       for (const DataType dtype : dtypes) {
         if (offer.fills_gaps &&
-            glue::paddles_kernel(name.c_str(), glue::kCustomBackend, to_paddles_number(dtype)))
+            glue::paddles_kernel(name.c_str(), glue::kCustomBackend, glue::paddles_number(dtype)))
           continue;
         const bool can_fall_back =
             !glue::is_for_views(name) && glue::CpuFallback(*offer.op, dtype).cpus_kernel();

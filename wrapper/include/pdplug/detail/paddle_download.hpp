@@ -37,7 +37,7 @@ inline void download_in_graph(PD_KernelContext* context) {
 
 // Needs can_read_signatures(): the C API cannot say that an output is on the CPU.
 inline void register_download(const char* device_type, PD_DataType dtype) {
-  if (!paddles_download()) return;
+  if (!paddles_download() || dtype > PD_DTYPE_COMPLEX128) return;
   const auto define_args = [](const PD_KernelKey*, PD_Kernel* kernel) {
     auto* args = PD_DETAIL_PADDLES(PD_KernelGetArgsDef)(kernel, nullptr);
     reinterpret_cast<ArgsDef*>(args)->outputs.room[0].key.backend = kCpuBackend;

@@ -23,7 +23,8 @@ constexpr int32_t kPaddlesDtypeCount = 19;
 inline int32_t paddles_number(PD_DataType dtype) {
   constexpr int32_t kNumbers[PD_DTYPE_COMPLEX128 + 1] = {0, 1, 2,  4,  6,  8,  3,  5,
                                                          7, 9, 15, 10, 11, 16, 12, 13};
-  return kNumbers[dtype];
+  if (dtype == PD_DTYPE_FLOAT8_E4M3FN) return 17;
+  return dtype == PD_DTYPE_FLOAT8_E5M2 ? 18 : kNumbers[dtype];
 }
 
 // libstdc++'s string, which the mangled names promise, whatever this plugin's own is like.

@@ -11,9 +11,9 @@
 
 namespace pd::detail::paddle {
 
-// The dtypes that Paddle takes kernels for. Needs can_read_signatures().
+// The dtypes that a KernelObject may be for. Needs can_read_signatures().
 [[gnu::cold]] inline std::vector<PD_DataType> paddles_dtypes() {
-  std::vector<PD_DataType> dtypes;
+  std::vector<PD_DataType> dtypes{PD_DTYPE_FLOAT8_E4M3FN, PD_DTYPE_FLOAT8_E5M2};
   for (int number = PD_DTYPE_BOOL; number <= PD_DTYPE_COMPLEX128; ++number) {
     if (number < PD_DTYPE_UINT16 || number > PD_DTYPE_UINT64 || has_wide_unsigned())
       dtypes.push_back(static_cast<PD_DataType>(number));
@@ -42,9 +42,13 @@ inline bool is_for_views(std::string_view op) { return op == "contiguous" || op 
 
 // Declares the tensors' dtypes and layouts as the CPU's kernel does, if there is one.
 [[gnu::cold]] inline void register_object(const char* device_type, const CpuFallback* kernel) {
-  static const PaddlesKernel* model = nullptr;  // `define_args` has no parameter for it
-  model = kernel->cpus_kernel();
-  const auto define_args = [](const PD_KernelKey*, PD_Kernel* made) {
+  static const CpuFallback* registering = nullptr;  // `define_args` has no parameter for it
+  registering = kernel;
+  // The C API refuses float8, so the key gets its dtype here, just before Paddle stores it.
+  const auto define_args = [](const PD_KernelKey* key, PD_Kernel* made) {
+    reinterpret_cast<KernelKey*>(const_cast<PD_KernelKey*>(key))->dtype =
+        paddles_number(registering->dtype);
+    const PaddlesKernel* model = registering->cpus_kernel();
     if (!model) return;
     auto& args = *reinterpret_cast<ArgsDef*>(PD_DETAIL_PADDLES(PD_KernelGetArgsDef)(made, nullptr));
     for (const auto side : {&ArgsDef::inputs, &ArgsDef::outputs}) {
@@ -57,12 +61,15 @@ inline bool is_for_views(std::string_view op) { return op == "contiguous" || op 
       }
     }
   };
+  const bool is_float8 = kernel->dtype > PD_DTYPE_COMPLEX128;
+  if (is_float8 && !kernel->cpus_kernel()) return;
   Signature kinds = kernel->op.signature;
   const Entries entries = entries_for(kernel);
   PD_DETAIL_PADDLES(PD_RegisterPhiKernel)(
-      kernel->op.name.c_str(), device_type, kernel->dtype, PD_LAYOUT_ANY, kinds.inputs.size(),
-      kinds.inputs.data(), kinds.attributes.size(), kinds.attributes.data(), kinds.outputs.size(),
-      kinds.outputs.data(), define_args, entries.graph, entries.eager);
+      kernel->op.name.c_str(), device_type, is_float8 ? PD_DTYPE_UNDEFINED : kernel->dtype,
+      PD_LAYOUT_ANY, kinds.inputs.size(), kinds.inputs.data(), kinds.attributes.size(),
+      kinds.attributes.data(), kinds.outputs.size(), kinds.outputs.data(), define_args,
+      entries.graph, entries.eager);
 }
 
 }  // namespace pd::detail::paddle
