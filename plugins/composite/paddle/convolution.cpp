@@ -19,7 +19,7 @@ class PaddedConvolution {
     const size_t count = input.size() - 2, first = format.back() == 'C' ? 1 : 2;
     for (size_t d = 0; d < count; ++d) {
       const int64_t length = input[first + d], stride = strides[d];
-      Slide slide{length, (length + stride - 1) / stride, filter[2 + d], stride, dilations[d]};
+      Slide slide{length, result[first + d], filter[2 + d], stride, dilations[d]};
       set_padding(slide, d, count, paddings, algorithm);
       const int64_t shared = std::min(slide.before, slide.after);
       const int64_t least = (length - 1) * stride + slide.extent() - slide.before - slide.after;
@@ -42,6 +42,10 @@ class PaddedConvolution {
 
   void backward(const Value& input, const Value& filter, const Value& out_grad,
                 const Value& input_grad, const Value& filter_grad) const {
+    if (out_grad.size() == 0) {
+      store(input_grad, 0);
+      return store(filter_grad, 0);
+    }
     const Value x = viewed(input), grads = viewed(out_grad), for_x = viewed(input_grad);
     if (transposed_)
       return run("convolution_grad", {x, filter, padded(grads)}, {for_x, filter_grad});

@@ -1,9 +1,94 @@
-// Pooling in three dims.
+// Pooling in three dims, and the averages in two that differ from the built-in op's.
 #include "composite/paddle/definitions.hpp"
 #include "composite/paddle/layouts.hpp"
 
 namespace pd::composite::paddle {
 namespace {
+
+// With `ceil_mode`, Paddle may have a last window that holds nothing. That is refused.
+template <class T>
+Slide padded_slide(Slide slide, size_t d, size_t dims, Span<T> paddings,
+                   std::string_view algorithm) {
+  set_padding(slide, d, dims, paddings, algorithm);
+  if ((slide.count - 1) * slide.stride >= slide.length + slide.before)
+    fail(PD_ERROR_UNSUPPORTED, "the last window starts after the end of x");
+  return slide;
+}
+
+// The attributes of pool2d.
+struct ImageWindows {
+  Shape kernel_size, strides, paddings;
+  bool ceil_mode, exclusive;
+  std::string_view format, type;
+  bool global_pooling, adaptive;
+  std::string_view algorithm;
+
+  void store_op(const Value& out, const char* op, Span<Value> inputs) const {
+    const std::string texts[] = {std::string(format), std::string(type), std::string(algorithm)};
+    store(out, op, inputs,
+          {{"kernel_size", kernel_size},
+           {"strides", strides},
+           {"paddings", paddings},
+           {"ceil_mode", ceil_mode},
+           {"exclusive", exclusive},
+           {"data_format", texts[0].c_str()},
+           {"pooling_type", texts[1].c_str()},
+           {"global_pooling", global_pooling},
+           {"adaptive", adaptive},
+           {"padding_algorithm", texts[2].c_str()}});
+  }
+
+  // When Paddle's CPU counts the padding in an average, it takes that after a dim to be as long as
+  // that before. This is the factor from the built-in op's averages to those. It is absent if 1.
+  Value correction(const Value& x, const Value& out) const {
+    Value factor;
+    if (adaptive || global_pooling) return factor;
+    for (size_t d = 0; d < 2; ++d) {
+      const size_t axis = d + (format == "NHWC" ? 1 : 2);
+      const Slide slide =
+          padded_slide({x.shape()[axis], out.shape()[axis], kernel_size[d], strides[d]}, d, 2,
+                       paddings, algorithm);
+      if (type != "avg" || exclusive || slide.before == slide.after) continue;
+      Dims dims(4, 1);
+      dims[axis] = slide.count;
+      const Value starts =
+          arange(x.place(), slide.count).to(wide(x.dtype())).reshape(dims) * slide.stride;
+      const auto counted = [&](int64_t after) {
+        return minimum(slide.before + slide.length + after - starts, slide.kernel);
+      };
+      const Value ratio = counted(slide.after) / counted(slide.before);
+      factor = factor ? factor * ratio : ratio;
+    }
+    return factor;
+  }
+};
+
+void pool2d(Context context, TensorRef x, IntArray kernel_size, Shape strides, Shape paddings,
+            bool ceil_mode, bool exclusive, std::string_view format, std::string_view type,
+            bool global_pooling, bool adaptive, std::string_view algorithm, TensorMut out) {
+  const ImageWindows windows{kernel_size, strides, paddings,       ceil_mode, exclusive,
+                             format,      type,    global_pooling, adaptive,  algorithm};
+  const Value result = allocated(context, out);
+  if (result.size() == 0) return;
+  const Value factor = windows.correction(x, result);
+  if (!factor) return windows.store_op(result, "pool2d", {x});
+  const Value averages = empty(result.place(), factor.dtype(), result.shape());
+  windows.store_op(averages, "pool2d", {widened(x)});
+  store(result, "multiply", {averages, factor});
+}
+
+void pool2d_grad(Context context, TensorRef x, TensorRef out, TensorRef out_grad,
+                 IntArray kernel_size, Shape strides, Shape paddings, bool ceil_mode,
+                 bool exclusive, std::string_view format, std::string_view type,
+                 bool global_pooling, bool adaptive, std::string_view algorithm, TensorMut x_grad) {
+  const ImageWindows windows{kernel_size, strides, paddings,       ceil_mode, exclusive,
+                             format,      type,    global_pooling, adaptive,  algorithm};
+  const Value result = allocated(context, x_grad);
+  if (out_grad.size() == 0) return store(result, 0);
+  const Value factor = windows.correction(x, out_grad);
+  if (!factor) return windows.store_op(result, "pool2d_grad", {x, out, out_grad});
+  windows.store_op(result, "pool2d_grad", {widened(x), widened(out), widened(out_grad) * factor});
+}
 
 // The windows of max_pool and avg_pool. It refuses those that only Paddle has.
 class VolumeWindows {
@@ -18,11 +103,9 @@ class VolumeWindows {
       if (!is_adaptive) {
         slide.kernel = kernel_size[d];
         slide.stride = strides[d];
-        set_padding(slide, d, 3, paddings, algorithm);
+        slide = padded_slide(slide, d, 3, paddings, algorithm);
         if (slide.before != slide.after || 2 * slide.before > slide.kernel)
           fail(PD_ERROR_UNSUPPORTED, "the padding is uneven, or more than half of a window");
-        if ((slide.count - 1) * slide.stride >= slide.length + slide.before)
-          fail(PD_ERROR_UNSUPPORTED, "the last window starts after the end of x");
       }
       kernel_size_.push_back(slide.kernel);
       strides_.push_back(slide.stride);
@@ -104,10 +187,18 @@ void indexed_pool3d_grad(Context context, TensorRef, TensorRef mask, TensorRef o
 }  // namespace
 
 void define_pooling(Plugin& plugin) {
-  const std::string attrs =
-      "int64[] kernel_size, int64[] strides, int64[] paddings, bool ceil_mode, bool exclusive, "
+  const std::string shared =
+      " kernel_size, int64[] strides, int64[] paddings, bool ceil_mode, bool exclusive, "
       "str data_format, str pooling_type, bool global_pooling, bool adaptive, "
       "str padding_algorithm)";
+  const std::string attrs = "int64[]" + shared;
+  const std::string correction = " arange:int64 subtract multiply divide minimum";
+  define<pool2d, Floats>(plugin, "pool2d(Tensor x, IntArray" + shared + " -> (Tensor out)",
+                         "pool2d:key pool2d" + correction);
+  define<pool2d_grad, Floats>(plugin,
+                              "pool2d_grad(Tensor x, Tensor out, Tensor out_grad, IntArray" +
+                                  shared + " -> (Tensor x_grad)",
+                              "pool2d_grad:key pool2d_grad" + correction);
   define<pool3d, Floats>(plugin, "pool3d(Tensor x, " + attrs + " -> (Tensor out)",
                          "max_pool:key avg_pool:key");
   define<pool3d_grad, Floats>(
