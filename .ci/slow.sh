@@ -10,11 +10,18 @@ paddle_releases() {
   python -m pytest -q tests/paddle_releases
 }
 
+# Runs the long form of a script in tests/fixtures, on sim's core kernels through the adapter.
+paddle_script() {
+  "$work/paddle/bin/pdplug" paddle-folder "$work/slow/paddle" sim
+  CUSTOM_DEVICE_ROOT=$work/slow/paddle PDPLUG_SIM_KERNELS=core "$work/paddle/bin/python" "tests/fixtures/$1" --all
+}
+
 # Those that take `options` compare seeded programs with the framework's CPU until their time is up.
 slow_suite() {
   local name=$1 options=(--seed "$seed" --seconds "$seconds")
   case $name in
     paddle-releases) paddle_releases ;;
+    paddle-ops | paddle-models) paddle_script "${name/-/_}" ;;
     paddle-*) "$work/paddle/bin/python" tests/fixtures/paddle_programs "${name#paddle-}" "${options[@]}" ;;
     opinfo-*) python tests/torch/opinfo.py --check "${name#opinfo-}" "${options[@]}" ;;
     large) meson test -C "$work/build" --no-rebuild --print-errorlogs --suite large ;;
@@ -25,8 +32,8 @@ slow_suite() {
     *) die "there is no slow suite '$name'; they are ${slow_suites[*]}" ;;
   esac
 }
-slow_suites=(paddle-{chains,in_place,layers,transformers,releases} opinfo-{values,ranges,strides,autocast,cuda-dtypes} streams
-  composites models large aarch64)
+slow_suites=(paddle-{chains,in_place,layers,transformers,ops,models,releases}
+  opinfo-{values,ranges,strides,autocast,cuda-dtypes} streams composites models large aarch64)
 
 # slow [--seconds N] [--seed N] [SUITE...]
 slow() {

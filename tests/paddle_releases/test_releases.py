@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from paddle_tools import ROOT
-from processes import LONG_TIMEOUT, python_path, run
+from processes import LONG_TIMEOUT, PADDLE_PREFIX, python_path, run
 
 RELEASES = ["3.0.0", "3.1.1", "3.2.2"]
 
@@ -50,14 +50,20 @@ def test_each_kernel_that_is_reached_agrees_with_the_cpu(release, report):
     assert unproven == {"divide"} | ({"where"} if release == "3.0.0" else set())
 
 
+@pytest.mark.parametrize("route", ["adapter", "direct"])
 @pytest.mark.parametrize("family", ["chains", "layers", "transformers"])
-def test_whole_programs_agree_with_the_cpu(release, in_release, build, family):
-    options = ["--direct", f"--plugin={build / 'plugins/libpdplug_sim.so'}"]
-    result = in_release(ROOT / "tests/fixtures/paddle_programs", family, *options, status=None)
+def test_whole_programs_agree_with_the_cpu(in_release, build, tmp_path, family, route):
+    sim = build / "plugins/libpdplug_sim.so"
+    if route == "adapter":
+        run(PADDLE_PREFIX / "bin/pdplug", "paddle-folder", tmp_path, sim)
+    result = in_release(
+        ROOT / "tests/fixtures/paddle_programs",
+        family,
+        *(["--direct", f"--plugin={sim}"] if route == "direct" else []),
+        status=None,
+        CUSTOM_DEVICE_ROOT=tmp_path,
+    )
     runs = [json.loads(line) for line in result.stdout.splitlines() if line.startswith("{")]
-    failed = [each for each in runs if each["verdict"] == "differs"]
-    # 3.0.0 always takes its own memcpy_d2h, which raises for a tensor that a graph has emptied.
-    known = [each for each in failed if "Tensor holds no memory" in each["detail"]]
-    assert failed == (known if release == "3.0.0" else [])
-    assert result.returncode == int(bool(failed)), result.stderr[-4000:]
+    assert [each for each in runs if each["verdict"] == "differs"] == []
+    assert result.returncode == 0, result.stderr[-4000:]
     assert any(each["verdict"] == "agrees" for each in runs)
