@@ -22,7 +22,7 @@ class Storage {
   int64_t bytes;
   bool read_only = false;
   bool tracked = false;         // streams may be using it: it is a TrackedStorage
-  bool reusable = false;        // host memory with no release callback
+  bool reusable = false;        // foreign memory with no release callback
   Place* pinned_for = nullptr;  // the device that pinned this host memory
 
  protected:

@@ -108,7 +108,8 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
   void take(PD_Tensor& other);
   // Allocates whatever take(other) or assignment would need, so that those can no longer fail.
   void reserve_for(const PD_Tensor& other);
-  // Points a row-major tensor with reusable storage at `data`, if only the address would change.
+  // Points a row-major tensor with reusable host storage at `data`, if only the address would
+  // change.
   bool try_move(PD_DataType dtype, Dims dims, const int64_t* strides, void* data, uint32_t flags);
 
   // Another view of this storage. Fails if it reaches outside.
@@ -175,8 +176,9 @@ inline bool PD_Tensor::try_move(PD_DataType new_dtype, Dims new_dims, const int6
   using namespace pdplug::traits;
   constexpr uint64_t kPlain = kUsable | kAligned | kContiguous;
   pdplug::Storage* memory = reusable_storage();
-  if (!memory || !is(kPlain) || new_dtype != dtype() || layout_ != PD_LAYOUT_NCHW ||
-      flags != (view_.flags & PD_TENSOR_READ_ONLY) || new_dims.size() != rank())
+  if (!memory || !memory->place.is_host() || !is(kPlain) || new_dtype != dtype() ||
+      layout_ != PD_LAYOUT_NCHW || flags != (view_.flags & PD_TENSOR_READ_ONLY) ||
+      new_dims.size() != rank())
     return false;
   int64_t row_major = 1;
   for (size_t i = rank(); i-- > 0;) {

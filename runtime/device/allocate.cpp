@@ -40,6 +40,14 @@ struct Measures {
   return reinterpret_cast<char*>(address + extent.begin);
 }
 
+// The record of a device storage's uses is kept. That orders nothing if they were all on the stream
+// that will use the new memory.
+bool can_reuse(Storage& storage, Device& device) {
+  if (&storage.place != &device) return false;
+  const TrackedStorage* memory = tracked(storage);
+  return !memory || memory->is_used_only_on(device.streams().current());
+}
+
 StorageRef new_storage(Device& device, int64_t bytes) {
   return device.is_host() ? allocate_host_storage(device, bytes)
                           : device.memory().allocate(bytes, device.streams().current());
@@ -73,7 +81,7 @@ std::unique_ptr<Tensor> tensor_on_memory(Device& device, PD_DataType dtype, Dims
   auto* storage = new ForeignStorage(device, start_of(data, {numel, extent}, dims, strides),
                                      extent.end - extent.begin);
   storage->read_only = read_only;
-  storage->reusable = !release && device.is_host();
+  storage->reusable = !release;
   auto tensor =
       std::make_unique<Tensor>(dtype, dims, strides, numel, StorageRef(storage), -extent.begin);
   storage->adopt(release, owner);
@@ -82,8 +90,8 @@ std::unique_ptr<Tensor> tensor_on_memory(Device& device, PD_DataType dtype, Dims
 
 void set_memory(Tensor& tensor, Device& device, PD_DataType dtype, Dims dims,
                 const int64_t* strides, void* data, bool read_only) {
-  Storage* storage = device.is_host() ? tensor.reusable_storage() : nullptr;
-  if (!storage || dims.size() > Tensor::kInlineRank) {
+  Storage* storage = tensor.reusable_storage();
+  if (!storage || !can_reuse(*storage, device) || dims.size() > Tensor::kInlineRank) {
     return tensor.replace(
         *tensor_on_memory(device, dtype, dims, strides, data, read_only, nullptr, nullptr));
   }

@@ -59,6 +59,32 @@ TEST_CASE_METHOD(Sim, "a write waits for a read on another stream") {
   CHECK(values(sum) == Floats{2, 2});
 }
 
+TEST_CASE_METHOD(Sim, "a handle that is set to other memory waits for none of its earlier work") {
+  const Tensor x = filled(1, {2}, first);
+  const Tensor y = filled(2, {2}, first);
+  first.synchronize();
+  const pd::Stream stalled(first);
+  Tensor handle;
+  const auto set_to = [&](const Tensor& owner) {
+    checked(PD_TensorSetMemory, handle.handle(), owner.place().handle(), PD_DTYPE_FLOAT32,
+            int64_t{1}, owner.shape().data(), nullptr, owner.view().data, 0U);
+  };
+  stall(stalled);
+  for (const float value : {3.0F, 4.0F}) {
+    const pd::StreamScope scope(stalled);
+    set_to(x);
+    fill_on(stalled, handle, value);
+  }
+  set_to(y);
+  CHECK(values(handle) == Floats{2, 2});
+  const Tensor on_host = filled(5, {2});
+  set_to(on_host);
+  CHECK(handle.place().is_host());
+  resume();
+  stalled.synchronize();
+  CHECK(values(x) == Floats{4, 4});
+}
+
 TEST_CASE_METHOD(Sim, "a stream that borrows a tensor sees its pending work") {
   const pd::Stream producer(first);
   const pd::Stream consumer(first);

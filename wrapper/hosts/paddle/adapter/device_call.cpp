@@ -5,6 +5,7 @@
 #include <pdplug/detail/paddle_fallback.hpp>
 #include <pdplug/kernel_args.hpp>
 
+#include <array>
 #include <memory>
 #include <numeric>
 
@@ -143,9 +144,14 @@ class DeviceCall {
     return strides;
   }
 
+  // Each thread keeps a few handles, since setting one again is quicker than making it.
   PD_Tensor* on_memory(PD_Place* place, const Description& is, const int64_t* strides, void* data) {
-    return own(PD_NewTensorFromMemory(place, is.dtype, is.rank(), is.shape.data(), strides, data, 0,
-                                      nullptr, nullptr, nullptr));
+    thread_local std::array<Tensor, 16> kept;
+    PD_Tensor* tensor =
+        kept_count_ < kept.size() ? kept[kept_count_++].handle() : own(PD_NewTensor());
+    checked(PD_TensorSetMemory, tensor, place, is.dtype, is.rank(), is.shape.data(), strides, data,
+            uint32_t{0});
+    return tensor;
   }
 
   PD_Tensor* uninitialised(const Description& is) {
@@ -335,6 +341,7 @@ class DeviceCall {
   InPaddlesContext context_;
   PD_Tensor** inputs_;
   const Owned* owned_ = nullptr;
+  size_t kept_count_ = 0;
   std::vector<LateOutput> late_outputs_;
 };
 
