@@ -639,6 +639,8 @@ functions! {
     fn PD_DeviceContextGetSeed(context: *const PD_DeviceContext, status: *mut PD_Status) -> u64;
     /// See `<pdplug/device_context.h>`.
     fn PD_DeviceContextGetRandom(context: *const PD_DeviceContext, status: *mut PD_Status) -> u64;
+    /// See `<pdplug/device_context.h>`.
+    fn PD_SetRandomSource(next: Option<unsafe extern "C" fn(user: *mut c_void) -> u64>, user: *mut c_void);
     /// See `<pdplug/device_interface.h>`.
     fn PD_RegisterDeviceExtension(extension: *const PD_DeviceExtension);
     /// See `<pdplug/dlpack.h>`.
