@@ -2,6 +2,7 @@
 #include "guard.hpp"
 
 #include "device/allocate.hpp"
+#include "device/framework_hooks.hpp"
 #include "device/stream.hpp"
 #include "dispatch/launch.hpp"
 #include "ops/inference.hpp"
@@ -187,21 +188,12 @@ uint64_t PD_DeviceContextGetSeed(const PD_DeviceContext* context, PD_Status* sta
   PD_GUARD(status) { return PD_NEED(context).device.seed(); };
 }
 
-namespace {
-
-struct RandomSource {
-  uint64_t (*next)(void*);
-  void* user;
-};
-thread_local RandomSource random_source{};
-
-}  // namespace
-
 uint64_t PD_DeviceContextGetRandom(const PD_DeviceContext* context, PD_Status* status) {
   PD_GUARD(status) {
     Device& device = PD_NEED(context).device;
-    return random_source.next ? random_source.next(random_source.user) : device.next_random();
+    const PD_FrameworkHooks* hooks = framework_hooks;
+    return hooks && hooks->next_random ? hooks->next_random(hooks->user) : device.next_random();
   };
 }
 
-void PD_SetRandomSource(uint64_t (*next)(void*), void* user) { random_source = {next, user}; }
+void PD_SetFrameworkHooks(const PD_FrameworkHooks* hooks) { framework_hooks = hooks; }

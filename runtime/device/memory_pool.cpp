@@ -1,5 +1,6 @@
 #include "device/memory_pool.hpp"
 
+#include "device/framework_hooks.hpp"
 namespace pdplug {
 namespace {
 
@@ -226,6 +227,10 @@ MemoryPool::Block& MemoryPool::take_fresh(size_t size, int64_t bytes, Stream& st
     outcome = device_allocate(size, stream, &data);
     const std::lock_guard lock(mutex_);
     ++stats_.retries;
+  }
+  if (no_room(outcome) && framework_hooks && framework_hooks->release_memory) {
+    framework_hooks->release_memory(framework_hooks->user);
+    outcome = device_allocate(size, stream, &data);
   }
   const std::lock_guard lock(mutex_);
   if (no_room(outcome)) {

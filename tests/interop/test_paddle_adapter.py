@@ -17,6 +17,10 @@ CASES = [
     "forbidden_by_paddles_flag",
     "on_paddles_stream",
     "allocations_of_the_runtime",
+    "in_place_elsewhere",
+    "sparse",
+    "after_paddle_has_cached_all",
+    "in_a_forked_child",
     "unknown_release",
 ]
 
@@ -82,6 +86,25 @@ def test_a_kernel_is_queued_on_paddle_s_current_stream(outcomes):
 def test_a_kernel_works_in_paddle_s_memory(outcomes):
     for_kernels, for_composite = outcomes["allocations_of_the_runtime"]["value"]
     assert for_kernels == 0 < for_composite
+
+
+def test_an_op_in_place_writes_a_tensor_of_the_host_or_of_another_device(outcomes):
+    written = np.array([A[0] + A[1], [1, 1, 1]])  # the upper incomplete gamma function is 1 at 0
+    assert outcomes["in_place_elsewhere"] == {
+        "value": [[written.tolist()] * 2, (written * A).tolist()]
+    }
+
+
+def test_sparse_tensors_are_refused(outcomes):
+    assert "use paddle.sparse on the CPU" in outcomes["sparse"]["error"]
+
+
+def test_the_two_caches_give_memory_up_to_each_other(outcomes):
+    assert outcomes["after_paddle_has_cached_all"] == {"value": [1, 1 << 21]}
+
+
+def test_a_forked_child_is_refused_the_device(outcomes):
+    assert outcomes["in_a_forked_child"] == {"value": 0}
 
 
 def test_in_an_unknown_release_the_adapter_refuses_and_a_plugin_turns_fallback_off(

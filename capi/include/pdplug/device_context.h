@@ -25,10 +25,24 @@ void PD_DeviceContextSetSeed(const PD_DeviceContext* context, uint64_t seed, PD_
 uint64_t PD_DeviceContextGetSeed(const PD_DeviceContext* context, PD_Status* status);
 uint64_t PD_DeviceContextGetRandom(const PD_DeviceContext* context, PD_Status* status);
 
-/* For a framework with generators of its own. On the calling thread, GetRandom then gives
- * `next(user)`, and the device's generator is left as it is. A NULL `next` ends that. `user` stays
- * the caller's, and must be valid until then. Since 1.1. */
-void PD_SetRandomSource(uint64_t (*next)(void* user), void* user);
+/* What a framework with a generator and a cache of its own lends to the calls that it makes. Each
+ * callback may be NULL, and is given `user`. Since 1.1. */
+typedef struct PD_FrameworkHooks {
+  size_t size;
+  void* user;
+
+  /* Gives the numbers of GetRandom, and the device's generator is left as it is. */
+  uint64_t (*next_random)(void* user);
+
+  /* Gives cached memory back to the driver. It is called, with no lock held, when a device has no
+   * room even after the runtime's own cache has been emptied. The allocation is then tried again.
+   */
+  void (*release_memory)(void* user);
+} PD_FrameworkHooks;
+
+/* Applies `hooks` to the calling thread's later calls; NULL ends that. They stay the caller's, and
+ * must be valid until then. Since 1.1. */
+void PD_SetFrameworkHooks(const PD_FrameworkHooks* hooks);
 
 PD_DETAIL_END_C
 #endif

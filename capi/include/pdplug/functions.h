@@ -29,7 +29,7 @@
   PD_VOID(void, PD_DeviceContextSetSeed, (const PD_DeviceContext* context, uint64_t seed, PD_Status* status), (context, seed, status)) \
   PD_VALUE(uint64_t, PD_DeviceContextGetSeed, (const PD_DeviceContext* context, PD_Status* status), (context, status)) \
   PD_VALUE(uint64_t, PD_DeviceContextGetRandom, (const PD_DeviceContext* context, PD_Status* status), (context, status)) \
-  PD_VOID(void, PD_SetRandomSource, (uint64_t (*next)(void* user), void* user), (next, user)) \
+  PD_VOID(void, PD_SetFrameworkHooks, (const PD_FrameworkHooks* hooks), (hooks)) \
   PD_VOID(void, PD_RegisterDeviceExtension, (const PD_DeviceExtension* extension), (extension)) \
   PD_VALUE(struct DLManagedTensorVersioned*, PD_TensorToDLPack, (const PD_Tensor* tensor, PD_Status* status), (tensor, status)) \
   PD_VALUE(struct DLManagedTensor*, PD_TensorToDLPackLegacy, (const PD_Tensor* tensor, PD_Status* status), (tensor, status)) \

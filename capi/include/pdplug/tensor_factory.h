@@ -28,9 +28,9 @@ PD_Tensor* PD_NewTensorFromMemory(PD_Place* place, PD_DataType dtype, int64_t ra
 
 /* Makes `tensor` what PD_NewTensorFromMemory would give with a NULL `release`. Other tensors on its
  * old storage keep that, and on failure nothing changes. This is for a host that wraps its own
- * buffers for each call: from a handle's second use on, host memory needs no allocation unless the
- * storage is shared. Once the memory is gone, the handle may only be set again or deleted.
- * Since 1.0. */
+ * buffers for each call: from a handle's second use on, that needs no allocation unless the
+ * storage is shared or the stream has changed. Once the memory is gone, the handle may only be set
+ * again or deleted. Since 1.0. */
 void PD_TensorSetMemory(PD_Tensor* tensor, PD_Place* place, PD_DataType dtype, int64_t rank,
                         const int64_t* dims, const int64_t* strides, void* data, uint32_t flags,
                         PD_Status* status);

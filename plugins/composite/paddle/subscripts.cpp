@@ -22,6 +22,7 @@ class IndexedPart {
 
   Value read() const {
     std::vector<Value> columns;
+    columns.reserve(indices_.size());
     for (const Value& index : indices_)
       columns.push_back(index.to(PD_DTYPE_INT64).expand(lookups_).unsqueeze(-1));
     return call("gather_nd", {x_, columns.size() == 1 ? columns[0] : concat(columns, -1)});

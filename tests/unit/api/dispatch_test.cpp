@@ -334,9 +334,11 @@ TEST_CASE("a device's generator repeats from its seed") {
   CHECK(from_seed(5) == first);
 
   uint64_t counter = 70;
-  PD_SetRandomSource([](void* next) { return ++*static_cast<uint64_t*>(next); }, &counter);
+  const auto count_up = [](void* next) { return ++*static_cast<uint64_t*>(next); };
+  const PD_FrameworkHooks hooks{sizeof hooks, &counter, count_up, nullptr};
+  PD_SetFrameworkHooks(&hooks);
   const auto from_source = from_seed(5);
-  PD_SetRandomSource(nullptr, nullptr);
+  PD_SetFrameworkHooks(nullptr);
   CHECK(from_source == std::vector<uint64_t>{71, 72, 5});
   CHECK(from_seed(5) == first);
 }

@@ -28,7 +28,7 @@ bool accepts_nothing(std::string_view name) {
                            "PD_ClearMissedKernels",
                            "PD_LoadHardwarePlugins",
                            "PD_SetInterruptCheck",
-                           "PD_SetRandomSource",
+                           "PD_SetFrameworkHooks",
                            "PD_NewTensorOnStorageAt"};
   const bool needs_place = name == "PD_DeleteStream" || name == "PD_DeleteEvent";
   return names.count(name) > 0 || (contains(name, "PD_Delete") && !needs_place);

@@ -15,8 +15,7 @@ constexpr DataType kByPaddlesNumber[glue::kPaddlesDtypeCount] = {
     PD_DTYPE_BFLOAT16,  PD_DTYPE_FLOAT8_E4M3FN, PD_DTYPE_FLOAT8_E5M2};
 
 Attr from_scalar(PD_Scalar* scalar) {
-  // Paddle declares PD_ScalarGetDataType, but defines it under another name, with C++ linkage.
-  switch (PD_DETAIL_MANGLED(DataType(PD_Scalar*), "_Z16PD_ScalarGetTypeP9PD_Scalar")(scalar)) {
+  switch (glue::dtype_of_scalar(scalar)) {
     case PD_DTYPE_BOOL:
       return {nullptr, PD_DETAIL_PADDLES(PD_ScalarGetBoolData)(scalar)};
     case PD_DTYPE_UINT64:

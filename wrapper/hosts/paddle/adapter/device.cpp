@@ -80,6 +80,14 @@ C_Status synchronize_device(C_Device device) {
   return with_reason(status);
 }
 
+// The runtime refuses a device in a child of `fork`, whose copy of the driver cannot be trusted.
+C_Status copy_from_host(C_Device device, void* dst, const void* src, size_t size) {
+  PD_Status status = C_SUCCESS;
+  PD_PlaceGetCurrentStream(devices.at(device->id).place, &status);
+  if (status != C_SUCCESS) return with_reason(status);
+  return call_vendor<&Table::memory_copy_h2d>(device, dst, src, size);
+}
+
 // The runtime caches the memory of composites' temporaries, and gives it up if Paddle needs it.
 C_Status allocate_block(C_Device device, void** data, size_t size) {
   if (vendors_table->device_memory_allocate(device, data, size) == C_SUCCESS) return C_SUCCESS;
@@ -121,10 +129,10 @@ void give_device(const PD_PluginInfo& plugin, C_DeviceInterface& host) {
   table.init_device = start;
   table.deinit_device = nullptr;
   table.device_memory_allocate = allocate_block;
-  pass_reasons_on<&Table::memory_copy_h2d, &Table::memory_copy_d2h, &Table::memory_copy_d2d,
-                  &Table::memory_copy_p2p, &Table::async_memory_copy_d2d, &Table::create_event,
-                  &Table::record_event, &Table::synchronize_event, &Table::stream_wait_event>(
-      table);
+  table.memory_copy_h2d = copy_from_host;
+  pass_reasons_on<&Table::memory_copy_d2h, &Table::memory_copy_d2d, &Table::memory_copy_p2p,
+                  &Table::async_memory_copy_d2d, &Table::create_event, &Table::record_event,
+                  &Table::synchronize_event, &Table::stream_wait_event>(table);
   if (table.create_stream) {
     table.create_stream = create_stream;
     table.destroy_stream = destroy_stream;

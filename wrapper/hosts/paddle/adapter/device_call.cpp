@@ -1,30 +1,15 @@
 #include "adapter/device_call.hpp"
 
-#include <pdplug/stream.h>
-
 #include <pdplug/detail/paddle_fallback.hpp>
 #include <pdplug/kernel_args.hpp>
 
-#include <array>
 #include <memory>
-#include <numeric>
+
+#include "adapter/call_tensors.hpp"
+#include "adapter/paddles_context.hpp"
 
 namespace pd::paddle_adapter {
 namespace {
-
-// The dtype and dims of a tensor. A dim of -1 is not known until the kernel has run.
-struct Description {
-  bool is_known() const {
-    return std::all_of(shape.begin(), shape.end(), [](int64_t dim) { return dim >= 0; });
-  }
-  int64_t count() const {
-    return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
-  }
-  int64_t rank() const { return static_cast<int64_t>(shape.size()); }
-
-  DataType dtype;
-  Shape shape;
-};
 
 struct DeleteMetaTensor {
   void operator()(PD_MetaTensor* tensor) const { PD_DeleteMetaTensor(tensor); }
@@ -37,48 +22,15 @@ bool is_about_arguments(PD_ErrorCode code) {
 
 }  // namespace
 
-// While this lives, ops are queued on Paddle's stream, and draw from Paddle's generator.
-class InPaddlesContext {
- public:
-  InPaddlesContext(Place place, const PD_DeviceContext* context)
-      : place_(place.handle()),
-        paddles_(PD_DETAIL_PADDLES(PD_DeviceContextGetStream)(context, nullptr)),
-        earlier_(checked(PD_PlaceGetCurrentStream, place_)) {
-    if (paddles_ != earlier_) checked(PD_PlaceSetCurrentStream, place_, paddles_);
-    PD_SetRandomSource(draw, const_cast<PD_DeviceContext*>(context));
-  }
-  InPaddlesContext(const InPaddlesContext&) = delete;
-  InPaddlesContext& operator=(const InPaddlesContext&) = delete;
-  ~InPaddlesContext() {
-    PD_SetRandomSource(nullptr, nullptr);
-    if (paddles_ != earlier_) PD_PlaceSetCurrentStream(place_, earlier_, nullptr);
-  }
-
- private:
-  static uint64_t draw(void* context) {
-    return PD_DETAIL_PADDLES(PD_DeviceContextGetRandom)(static_cast<PD_DeviceContext*>(context),
-                                                        nullptr);
-  }
-
-  PD_Place* place_;
-  PD_Stream paddles_;
-  PD_Stream earlier_;
-};
-
 class DeviceCall {
  public:
   DeviceCall(const DeviceOp& op, Arguments& arguments, DataType key)
       : op_(op),
         arguments_(arguments),
         key_(key),
-        place_(place_of(glue::device_id_of(arguments.context()))),
-        context_(place_, arguments.context()),
+        tensors_(arguments, glue::device_id_of(arguments.context())),
+        context_(tensors_.place(), arguments.context()),
         inputs_(arguments.make<PD_Tensor*>(arguments.inputs().size())) {}
-  DeviceCall(const DeviceCall&) = delete;
-  DeviceCall& operator=(const DeviceCall&) = delete;
-  ~DeviceCall() {
-    for (const Owned* at = owned_; at; at = at->earlier) PD_DeleteTensor(at->tensor);
-  }
 
   void run() {
     for (size_t i = 0; i < arguments_.inputs().size(); ++i) {
@@ -105,59 +57,15 @@ class DeviceCall {
  private:
   static constexpr int64_t kEmpty[] = {0};
 
-  struct Owned {
-    PD_Tensor* tensor;
-    const Owned* earlier;
-  };
-
-  // An output whose dims are known only afterwards. The runtime allocates it, and Paddle gets a
-  // copy.
+  // An output that the runtime allocates, and that Paddle gets a copy of. Its dims are known only
+  // afterwards, or it is written in place and `is_elsewhere`.
   struct LateOutput {
     PD_Tensor* paddles;
     PD_Tensor* ours;
+    bool is_elsewhere;
   };
 
-  PD_Tensor* own(PD_Tensor* tensor) {
-    if (!tensor) detail::throw_last_error();
-    owned_ = new (arguments_.make<Owned>(1)) Owned{tensor, owned_};
-    return tensor;
-  }
-
   PD_Tensor* only_output() const { return arguments_.outputs()[0].tensors[0]; }
-
-  Description describe(const PD_Tensor* tensor) {
-    const int64_t rank = PD_DETAIL_PADDLES(PD_TensorGetNumDims)(tensor, nullptr);
-    const DataType dtype = from_paddles_number(glue::dtype_number(tensor));
-    static constexpr int64_t kUnknown[] = {-1};
-    if (rank < 0) return {dtype, Shape(kUnknown, 1)};
-    auto* dims = arguments_.make<int64_t>(rank);
-    for (int64_t d = 0; d < rank; ++d)
-      dims[d] = PD_DETAIL_PADDLES(PD_TensorGetDim)(tensor, d, nullptr);
-    return {dtype, Shape(dims, rank)};
-  }
-
-  const int64_t* strides_of(const PD_Tensor* tensor, int64_t rank) {
-    if (PD_DETAIL_PADDLES(PD_TensorGetNumStrides)(tensor, nullptr) != rank) return nullptr;
-    auto* strides = arguments_.make<int64_t>(rank);
-    for (int64_t d = 0; d < rank; ++d)
-      strides[d] = PD_DETAIL_PADDLES(PD_TensorGetStride)(tensor, d, nullptr);
-    return strides;
-  }
-
-  // Each thread keeps a few handles, since setting one again is quicker than making it.
-  PD_Tensor* on_memory(PD_Place* place, const Description& is, const int64_t* strides, void* data) {
-    thread_local std::array<Tensor, 16> kept;
-    PD_Tensor* tensor =
-        kept_count_ < kept.size() ? kept[kept_count_++].handle() : own(PD_NewTensor());
-    checked(PD_TensorSetMemory, tensor, place, is.dtype, is.rank(), is.shape.data(), strides, data,
-            uint32_t{0});
-    return tensor;
-  }
-
-  PD_Tensor* uninitialised(const Description& is) {
-    return own(
-        PD_NewTensorOn(place_.handle(), is.dtype, is.rank(), is.shape.data(), nullptr, nullptr));
-  }
 
   template <class WrapOne>
   PD_Tensor* wrap(const Arguments::Parameter& parameter, WrapOne&& wrap_one) {
@@ -169,34 +77,27 @@ class DeviceCall {
       items[i] = wrap_one(parameter.tensors[i]);
       if (!items[i]) fail(PD_ERROR_UNSUPPORTED, "Paddle has left a tensor out of a list");
     }
-    return own(PD_NewTensorList(items, count, nullptr));
+    return tensors_.own(PD_NewTensorList(items, count, nullptr));
   }
 
   PD_Tensor* wrap_input(const PD_Tensor* tensor) {
     if (!tensor) return nullptr;
     glue::require_dense(tensor);
-    Description is = describe(tensor);
+    Description is = tensors_.describe(tensor);
     if (is.count() == 0 || !PD_DETAIL_PADDLES(PD_TensorIsInitialized)(tensor, nullptr)) {
       if (!is.is_known()) return nullptr;  // as the optional output that an op did not give
       if (is.dtype == PD_DTYPE_UNDEFINED) is.dtype = key_;
-      return uninitialised(is);
+      return tensors_.uninitialised(is);
     }
-    const bool is_on_host = glue::is_on_host(tensor);
-    PD_Tensor* wrapped = on_memory(is_on_host ? nullptr : place_.handle(), is,
-                                   strides_of(tensor, is.rank()), glue::data_of(tensor));
-    if (!is_on_host) return wrapped;
-    return own(
-        PD_NewTensorTo(wrapped, place_.handle(), is.dtype, PD_FORMAT_CONTIGUOUS, 0, nullptr));
+    return tensors_.bring(tensor, is);
   }
 
-  // Paddle allocates it. Only `fill` is given an output that is not dense.
-  PD_Tensor* allocate(PD_Tensor* tensor, const Description& is) {
-    const bool is_view = op_.special_ == DeviceOp::Special::kFill && glue::has_values(tensor) &&
-                         !glue::is_on_host(tensor);
-    if (is_view)
-      return on_memory(place_.handle(), is, strides_of(tensor, is.rank()), glue::data_of(tensor));
-    void* data = glue::allocate(arguments_.context(), tensor, glue::paddles_number(is.dtype));
-    return on_memory(place_.handle(), is, nullptr, data);
+  // An op in place keeps its tensor on the host or on another device, since other views may share
+  // that memory. But an optimizer's powers of beta, which start on the host, move for good.
+  bool stays_elsewhere(const PD_Tensor* output, size_t index, const Description& is) const {
+    return !arguments_.is_in_graph() && glue::has_room(output) && tensors_.is_elsewhere(output) &&
+           glue::paddles_number(is.dtype) == glue::dtype_number(output) &&
+           !std::strstr(op_.output(index).name, "_pow");
   }
 
   // In a graph, Paddle gives some in-place outputs their input's memory but not its dims.
@@ -205,7 +106,7 @@ class DeviceCall {
     if (!holder(output, nullptr)) return otherwise;
     for (const Arguments::Parameter& parameter : arguments_.inputs()) {
       for (const PD_Tensor* input : parameter.tensors) {
-        if (holder(input, nullptr) == holder(output, nullptr)) return describe(input);
+        if (holder(input, nullptr) == holder(output, nullptr)) return tensors_.describe(input);
       }
     }
     return otherwise;
@@ -213,9 +114,9 @@ class DeviceCall {
 
   // `inferred` is null if Paddle's description stands.
   PD_Tensor* wrap_output(PD_Tensor* tensor, size_t index, const Description* inferred) {
-    if (!tensor) return uninitialised({key_, Shape(kEmpty, 1)});
+    if (!tensor) return tensors_.uninitialised({key_, Shape(kEmpty, 1)});
     if (inferred && inferred->dtype == PD_DTYPE_UNDEFINED) return nullptr;
-    const Description paddles = describe(tensor);
+    const Description paddles = tensors_.describe(tensor);
     Description is = inferred ? *inferred : paddles;
     if (!inferred && !is.is_known()) is = describe_like_aliased_input(tensor, is);
     if (is.dtype == PD_DTYPE_UNDEFINED) is.dtype = key_;
@@ -224,37 +125,45 @@ class DeviceCall {
     if (correction.dtype != PD_DTYPE_UNDEFINED) is.dtype = correction.dtype;
     if (correction.op_sets_shape || !is.is_known()) return late_output(tensor, is.dtype);
     if (!paddles.is_known()) glue::set_dims(tensor, is.rank(), is.shape.data(), nullptr);
-    return allocate(tensor, is);
+    if (stays_elsewhere(tensor, index, is))
+      return late_outputs_.emplace_back(LateOutput{tensor, tensors_.uninitialised(is), true}).ours;
+    // Only `fill` is given an output that is not dense.
+    if (op_.special_ == DeviceOp::Special::kFill && glue::has_values(tensor))
+      return tensors_.borrow(tensor, is);
+    return tensors_.allocate(tensor, is);
   }
 
   PD_Tensor* late_output(PD_Tensor* tensor, DataType dtype) {
-    const TensorMut late(own(PD_NewTensor()));
+    const TensorMut late(tensors_.own(PD_NewTensor()));
     late.set_shape(Shape(kEmpty, 1));
     late.set_dtype(dtype);
-    late_outputs_.push_back({tensor, late.handle()});
+    late_outputs_.push_back({tensor, late.handle(), false});
     return late.handle();
   }
 
   void launch(const Description* inferred) {
     const Span<Arguments::Parameter> wanted = arguments_.outputs();
     auto* outputs = arguments_.make<PD_Tensor*>(wanted.size());
+    late_outputs_.clear();
     for (size_t i = 0; i < wanted.size(); ++i) {
       outputs[i] = wrap(wanted[i], [&](PD_Tensor* output) {
         return wrap_output(output, i, inferred ? inferred + i : nullptr);
       });
-      if (!wanted[i].tensors.empty() || op_.is_optional_output(i)) continue;
+      if (!wanted[i].tensors.empty() || glue::is_optional(op_.output(i).kind)) continue;
       if (!wanted[i].is_list && !op_.can_infer_)
         fail(PD_ERROR_UNSUPPORTED, "it cannot leave out an output that Paddle does not want");
-      outputs[i] = own(wanted[i].is_list ? PD_NewTensorList(nullptr, 0, nullptr) : PD_NewTensor());
+      outputs[i] =
+          tensors_.own(wanted[i].is_list ? PD_NewTensorList(nullptr, 0, nullptr) : PD_NewTensor());
     }
-    checked(PD_CallOp, op_.info_->qualified_name, place_.handle(), inputs_,
+    checked(PD_CallOp, op_.info_->qualified_name, tensors_.place().handle(), inputs_,
             arguments_.inputs().size(), arguments_.attrs().data(), arguments_.attrs().size(),
             outputs, wanted.size());
-    for (const auto& [paddles, ours] : late_outputs_) {
+    for (const auto& [paddles, ours, is_elsewhere] : late_outputs_) {
       const TensorMut result(ours);
       const Description is{result.dtype(), result.shape()};
-      glue::set_dims(paddles, is.rank(), is.shape.data(), nullptr);
-      checked(PD_TensorCopy, allocate(paddles, is), ours, uint32_t{PD_TO_NON_BLOCKING});
+      if (!is_elsewhere) glue::set_dims(paddles, is.rank(), is.shape.data(), nullptr);
+      tensors_.write(is_elsewhere ? tensors_.borrow(paddles, is) : tensors_.allocate(paddles, is),
+                     ours);
     }
   }
 
@@ -271,18 +180,15 @@ class DeviceCall {
     const Tensor source = Tensor(checked(PD_NewTensorTo, inputs_[0], nullptr, PD_DTYPE_UNDEFINED,
                                          PD_FORMAT_PRESERVE, uint32_t{0}))
                               .expand(is.shape);
-    // `copy_` calls the kernel of its source's device, even for an output on the host.
-    const bool to_host = glue::is_on_host(out);
-    PD_Tensor* view =
-        on_memory(to_host ? nullptr : place_.handle(), is, attrs[1].value.ints, glue::data_of(out));
-    checked(PD_TensorCopy, view, source.handle(), to_host ? 0 : uint32_t{PD_TO_NON_BLOCKING});
+    tensors_.write(tensors_.borrow(out, is, attrs[1].value.ints), source.handle());
   }
 
   template <class Test>
   bool all_wanted_outputs(Test&& test) {
     const Span<Arguments::Parameter> outputs = arguments_.outputs();
     for (size_t i = 0; i < outputs.size(); ++i) {
-      if (!outputs[i].tensors.empty() && !test(i, describe(outputs[i].tensors[0]))) return false;
+      if (!outputs[i].tensors.empty() && !test(i, tensors_.describe(outputs[i].tensors[0])))
+        return false;
     }
     return true;
   }
@@ -337,11 +243,9 @@ class DeviceCall {
   const DeviceOp& op_;
   Arguments& arguments_;
   DataType key_;
-  Place place_;
+  CallTensors tensors_;
   InPaddlesContext context_;
   PD_Tensor** inputs_;
-  const Owned* owned_ = nullptr;
-  size_t kept_count_ = 0;
   std::vector<LateOutput> late_outputs_;
 };
 
@@ -353,11 +257,8 @@ DeviceOp::DeviceOp(const PD_OpInfo& info)
   if (name == "strided_copy") special_ = Special::kStridedCopy;
   for (size_t i = 0; i < info.input_count + info.attr_count + info.output_count; ++i)
     can_infer_ &= !glue::is_list(info.args[i]->kind);
-  for (size_t i = 0; i < info.output_count; ++i) has_optional_output_ |= is_optional_output(i);
-}
-
-bool DeviceOp::is_optional_output(size_t index) const {
-  return glue::is_optional(info_->args[info_->input_count + info_->attr_count + index]->kind);
+  for (size_t i = 0; i < info.output_count; ++i)
+    has_optional_output_ |= glue::is_optional(output(i).kind);
 }
 
 void DeviceOp::run(Arguments& arguments, DataType key) const {

@@ -20,7 +20,9 @@ class DeviceOp {
   // The kernels with which Paddle reads and writes views.
   enum class Special : uint8_t { kNone, kFill, kContiguous, kStridedCopy };
 
-  bool is_optional_output(size_t index) const;
+  const PD_ArgInfo& output(size_t index) const {
+    return *info_->args[info_->input_count + info_->attr_count + index];
+  }
 
   const PD_OpInfo* info_;
   OutputRule output_rule_;

@@ -14,6 +14,7 @@
 #include "adapter/device.hpp"
 #include "adapter/device_types.hpp"
 #include "adapter/kernels.hpp"
+#include "adapter/sparse.hpp"
 
 PD_PLUGIN("paddle adapter", "", nullptr);
 
@@ -94,6 +95,7 @@ void load(CustomRuntimeParams& host, const char* path) {
   glue::plugin_name = plugin.name;
   give_device(plugin, *host.interface);
   give_kernels(plugin, composites, host.interface->size == sizeof(C_DeviceInterface));
+  refuse_sparse_ops(plugin.device_type);
   glue::name_device(host, plugin.device_type, plugin.version);
 }
 

@@ -1,9 +1,11 @@
 paddle_adapter_sources = files(
   'arguments.cpp',
+  'call_tensors.cpp',
   'device.cpp',
   'device_call.cpp',
   'device_types.cpp',
   'entry.cpp',
   'kernels.cpp',
   'output_rules.cpp',
+  'sparse.cpp',
 )

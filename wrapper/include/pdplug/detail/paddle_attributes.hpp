@@ -1,4 +1,4 @@
-// Scalar and IntArray attributes in Paddle's static graphs.
+// Paddle's Scalar and IntArray attributes.
 //
 // A graph often gives such an attribute as a tensor, or a list of them. Paddle's own kernels
 // convert that, but its C getters throw. So these do it, with Paddle's constructors.
@@ -8,6 +8,7 @@
 #include <pdplug/detail/paddle_error.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <memory>
 
@@ -27,6 +28,18 @@ struct DeleteIntArray {
     delete array;
   }
 };
+
+// Paddle gives most numbers as floats, and its integer kernels wrap one that does not fit, as in
+// `1 - x` of a uint8 tensor. Ours wrap only an integer, so a whole number counts as one.
+inline PD_DataType dtype_of_scalar(PD_Scalar* scalar) {
+  // Paddle declares PD_ScalarGetDataType, but defines it under another name, with C++ linkage.
+  const PD_DataType dtype =
+      PD_DETAIL_MANGLED(PD_DataType(PD_Scalar*), "_Z16PD_ScalarGetTypeP9PD_Scalar")(scalar);
+  if (dtype != PD_DTYPE_FLOAT32 && dtype != PD_DTYPE_FLOAT64) return dtype;
+  const double value = PD_DETAIL_PADDLES(PD_ScalarGetFloat64Data)(scalar);
+  const bool is_whole = value != 0 && std::abs(value) < 0x1p53 && value == std::trunc(value);
+  return is_whole ? PD_DTYPE_INT64 : dtype;
+}
 
 using AttributeAt = const void*(PD_KernelContext*, size_t);
 using Constructor = void(Room*, const void*);

@@ -117,10 +117,23 @@ inline C_Status min_chunk_size(C_Device, size_t* size) {
   return C_SUCCESS;
 }
 
+// Without these, Paddle's profiler fails, even for a program on the CPU. They may ignore their
+// arguments, which the caller removes.
+inline void add_idle_profiler(C_DeviceInterface& table) {
+  C_Status (*const succeed)() = [] { return C_SUCCESS; };
+  for (size_t i = 0; i < 6; ++i) {
+    char* slot = reinterpret_cast<char*>(&table) + (kOwnLayout.profiler + i) * sizeof succeed;
+    void* given = nullptr;
+    std::memcpy(static_cast<void*>(&given), slot, sizeof succeed);
+    if (!given) std::memcpy(slot, static_cast<const void*>(&succeed), sizeof succeed);
+  }
+}
+
 // Paddle cannot see that these are missing, since it gets callbacks of ours that call them.
 inline void require_callbacks(const C_DeviceInterface& table) {
 #define PD_DETAIL_REQUIRE(slot) \
   if (!table.slot) throw std::runtime_error("its device lacks " #slot)
+  PD_DETAIL_REQUIRE(device_memory_allocate);
   PD_DETAIL_REQUIRE(device_memory_deallocate);
   PD_DETAIL_REQUIRE(memory_copy_h2d);
   PD_DETAIL_REQUIRE(memory_copy_d2h);
@@ -148,6 +161,7 @@ inline void give_table(C_DeviceInterface& host) {
     };
   }
   if (!table.device_min_chunk_size) table.device_min_chunk_size = min_chunk_size;
+  add_idle_profiler(table);
   copy_slots(with_ordering(table), host);
 }
 

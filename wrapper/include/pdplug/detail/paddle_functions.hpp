@@ -70,9 +70,7 @@ inline PD_AnyFunction substitute_for(const char* name) {
   PD_DETAIL_SUBSTITUTE(PD_RegisterOpGradient, [](auto...) {});
   PD_DETAIL_SUBSTITUTE(PD_RegisterOpServes, [](auto...) {});
   PD_DETAIL_SUBSTITUTE(PD_RegisterDeviceExtension, [](const PD_DeviceExtension*) {});
-  // Paddle declares this function, but defines it under another name, with C++ linkage.
-  PD_DETAIL_SUBSTITUTE(PD_ScalarGetDataType,
-                       paddles<decltype(PD_ScalarGetDataType)>("_Z16PD_ScalarGetTypeP9PD_Scalar"));
+  PD_DETAIL_SUBSTITUTE(PD_ScalarGetDataType, dtype_of_scalar);
 #undef PD_DETAIL_SUBSTITUTE
   return nullptr;
 }

@@ -41,6 +41,8 @@ struct KernelKey {
 };
 
 struct TensorDef {
+  bool mentions(const char* name) const { return std::strstr(type->name(), name) != nullptr; }
+
   KernelKey key;
   const std::type_info* type;
 };
@@ -110,13 +112,11 @@ inline bool has_wide_unsigned() {
 
 // A TensorBase, which only `add_n` takes, is dense unless a gradient is sparse.
 inline Kind kind_of(const TensorDef& def) {
-  const auto mentions = [&](const char* name) {
-    return std::strstr(def.type->name(), name) != nullptr;
-  };
-  if (!mentions("11DenseTensor") && !mentions("10TensorBase")) return PD_ARG_TYPE_CONTEXT;
-  if (mentions("8optional"))
-    return mentions("6vector") ? PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR : PD_ARG_TYPE_OPTIONAL_TENSOR;
-  return mentions("6vector") ? PD_ARG_TYPE_LIST_TENSOR : PD_ARG_TYPE_TENSOR;
+  if (!def.mentions("11DenseTensor") && !def.mentions("10TensorBase")) return PD_ARG_TYPE_CONTEXT;
+  if (def.mentions("8optional"))
+    return def.mentions("6vector") ? PD_ARG_TYPE_OPTIONAL_MULTI_TENSOR
+                                   : PD_ARG_TYPE_OPTIONAL_TENSOR;
+  return def.mentions("6vector") ? PD_ARG_TYPE_LIST_TENSOR : PD_ARG_TYPE_TENSOR;
 }
 
 [[gnu::cold]] inline Signature signature_of(const PaddlesKernel& kernel) {

@@ -79,6 +79,13 @@ inline C_DeviceInterface with_ordering(C_DeviceInterface table) {
   table.synchronize_device = call_or_throw<&Table::synchronize_device>;
   table.synchronize_stream = call_or_throw<&Table::synchronize_stream>;
   table.synchronize_event = call_or_throw<&Table::synchronize_event>;
+  table.memory_copy_h2d = call_or_throw<&Table::memory_copy_h2d>;
+  // Paddle frees its cache, and says what is in use, only if it gets no block and no failure.
+  table.device_memory_allocate = [](C_Device device, void** data, size_t size) {
+    const C_Status status = complete_table.device_memory_allocate(device, data, size);
+    if (status == C_FAILED) *data = nullptr;
+    return status == C_FAILED ? C_SUCCESS : status;
+  };
   table.memory_copy_d2h = copy_to_host;
   table.memory_copy_p2p = copy_to_peer;
   // Paddle's host memory is never pinned, so these two could not return early anyway.

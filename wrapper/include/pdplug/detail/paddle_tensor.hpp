@@ -15,14 +15,23 @@
 
 namespace pd::detail::paddle {
 
-inline bool is_on_host(const PD_Tensor* tensor) {
-  return PD_DETAIL_PADDLES(PD_PlaceIsHost)(
-      PD_DETAIL_MANGLED(PD_Place * (const PD_Tensor*), "_ZNK3phi11DenseTensor5placeEv")(tensor));
+constexpr int kHostId = -1;
+
+// Of a tensor that has memory.
+inline int device_id_of(const PD_Tensor* tensor) {
+  PD_Place* place =
+      PD_DETAIL_MANGLED(PD_Place * (const PD_Tensor*), "_ZNK3phi11DenseTensor5placeEv")(tensor);
+  if (PD_DETAIL_PADDLES(PD_PlaceIsHost)(place)) return kHostId;
+  return PD_DETAIL_PADDLES(PD_PlaceGetDeviceId)(place);
+}
+
+inline PD_Place* place_of(const PD_DeviceContext* context) {
+  return PD_DETAIL_MANGLED(PD_Place * (const PD_DeviceContext*),
+                           "_ZNK3phi13CustomContext8GetPlaceEv")(context);
 }
 
 inline int device_id_of(const PD_DeviceContext* context) {
-  return PD_DETAIL_PADDLES(PD_PlaceGetDeviceId)(PD_DETAIL_MANGLED(
-      PD_Place * (const PD_DeviceContext*), "_ZNK3phi13CustomContext8GetPlaceEv")(context));
+  return PD_DETAIL_PADDLES(PD_PlaceGetDeviceId)(place_of(context));
 }
 
 // False for an empty tensor, and for an input that a gradient needs only for its shape.
@@ -51,9 +60,13 @@ inline PD_List tensors_in(void*& word, Kind kind) {
 }
 
 // An object's first word points into its class's virtual table.
+inline bool is_dense(const PD_Tensor* tensor) {
+  return *reinterpret_cast<void* const*>(tensor) ==
+         PD_DETAIL_MANGLED(void*, "_ZTVN3phi11DenseTensorE") + 2;
+}
+
 inline void require_dense(const PD_Tensor* tensor) {
-  if (*reinterpret_cast<void* const*>(tensor) !=
-      PD_DETAIL_MANGLED(void*, "_ZTVN3phi11DenseTensorE") + 2)
+  if (!is_dense(tensor))
     throw_to_paddle(std::string("plugin '") + plugin_name + "' takes no sparse tensors");
 }
 
