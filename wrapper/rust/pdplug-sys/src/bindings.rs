@@ -213,6 +213,15 @@ opaque! {
     /// See `<pdplug/device_context.h>`.
     PD_DeviceContext
 }
+/// See `<pdplug/device_context.h>`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct PD_FrameworkHooks {
+    pub size: usize,
+    pub user: *mut c_void,
+    pub next_random: Option<unsafe extern "C" fn(user: *mut c_void) -> u64>,
+    pub release_memory: Option<unsafe extern "C" fn(user: *mut c_void)>,
+}
 /// See `<pdplug/device_interface.h>`.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -640,7 +649,7 @@ functions! {
     /// See `<pdplug/device_context.h>`.
     fn PD_DeviceContextGetRandom(context: *const PD_DeviceContext, status: *mut PD_Status) -> u64;
     /// See `<pdplug/device_context.h>`.
-    fn PD_SetRandomSource(next: Option<unsafe extern "C" fn(user: *mut c_void) -> u64>, user: *mut c_void);
+    fn PD_SetFrameworkHooks(hooks: *const PD_FrameworkHooks);
     /// See `<pdplug/device_interface.h>`.
     fn PD_RegisterDeviceExtension(extension: *const PD_DeviceExtension);
     /// See `<pdplug/dlpack.h>`.
