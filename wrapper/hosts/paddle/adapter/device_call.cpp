@@ -43,7 +43,7 @@ class DeviceCall {
     if (op_.special_ == DeviceOp::Special::kContiguous)
       glue::make_dense_like(only_output(), arguments_.inputs()[0].tensors[0]);
     if (!op_.can_infer_) return launch(nullptr);
-    if (op_.has_optional_output_ || !paddle_knows_outputs()) return launch(infer());
+    if (op_.has_optional_output_) return launch(infer());
     try {
       launch(nullptr);
     } catch (const Error& error) {
@@ -118,7 +118,8 @@ class DeviceCall {
     if (inferred && inferred->dtype == PD_DTYPE_UNDEFINED) return nullptr;
     const Description paddles = tensors_.describe(tensor);
     Description is = inferred ? *inferred : paddles;
-    if (!inferred && !is.is_known()) is = describe_like_aliased_input(tensor, is);
+    if (!inferred && !is.is_known())
+      is = op_.can_infer_ ? infer()[index] : describe_like_aliased_input(tensor, is);
     if (is.dtype == PD_DTYPE_UNDEFINED) is.dtype = key_;
     const OutputCorrection correction =
         op_.output_rule_ ? op_.output_rule_(arguments_, key_, index) : OutputCorrection();
@@ -168,7 +169,7 @@ class DeviceCall {
   }
 
   // `strided_copy` makes its output a view of the memory that it has, and writes the input there.
-  void copy_into_view() {
+  [[gnu::noinline]] void copy_into_view() {
     const Span<Attr> attrs = arguments_.attrs();
     const Description is{key_, Shape(attrs[0].value.ints, attrs[0].count)};
     require(attrs[1].count == attrs[0].count, "strided_copy needs a stride for each dim");
@@ -193,10 +194,6 @@ class DeviceCall {
     return true;
   }
 
-  bool paddle_knows_outputs() {
-    return all_wanted_outputs([](size_t, const Description& is) { return is.is_known(); });
-  }
-
   bool agrees_with_paddle(const Description* inferred) {
     return all_wanted_outputs([&](size_t i, const Description& is) {
       return is.dtype == inferred[i].dtype && is.shape == inferred[i].shape;
@@ -204,7 +201,7 @@ class DeviceCall {
   }
 
   // The op's own description of each output.
-  const Description* infer() {
+  [[gnu::noinline]] const Description* infer() {
     std::vector<std::unique_ptr<PD_MetaTensor, DeleteMetaTensor>> metas;
     const size_t input_count = arguments_.inputs().size();
     const size_t output_count = arguments_.outputs().size();
@@ -261,7 +258,7 @@ DeviceOp::DeviceOp(const PD_OpInfo& info)
     has_optional_output_ |= glue::is_optional(output(i).kind);
 }
 
-void DeviceOp::run(Arguments& arguments, DataType key) const {
+[[gnu::flatten]] void DeviceOp::run(Arguments& arguments, DataType key) const {
   DeviceCall(*this, arguments, key).run();
 }
 
