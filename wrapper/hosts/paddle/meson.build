@@ -8,6 +8,7 @@ subdir('adapter')
 shared_module(
   'adapter',
   paddle_adapter_sources,
+  # As in the runtime, its loops run over a few dims.
   cpp_args: cpp.get_supported_arguments('-fno-tree-vectorize', '-fno-tree-loop-distribute-patterns', '-fno-plt'),
   dependencies: sdk_dep,
   gnu_symbol_visibility: 'inlineshidden',
