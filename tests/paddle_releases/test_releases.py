@@ -27,7 +27,7 @@ def report(release, in_release, build, tmp_path_factory):
     (folder / "sim.so").symlink_to(build / "plugins/libpdplug_sim.so")
     result = in_release(
         ROOT / "tests/fixtures/sim_in_paddle",
-        *["rms_norm", "rms_norm_grad"],  # before 3.3, Paddle means another op by that name
+        *["rms_norm", "rms_norm_grad", "group_norm"],  # they have other parameters before 3.3
         *(["pool2d", "pool2d_grad"] if release == "3.0.0" else []),  # its strides are int[]
         CUSTOM_DEVICE_ROOT=folder,
         PYTHONPATH=python_path(ROOT / "tests/ops"),
@@ -43,10 +43,9 @@ def test_models_train_on_our_kernels_as_on_the_cpu(report):
         assert {"matmul", "matmul_grad"} <= set(trained["ops"])
 
 
-def test_each_kernel_that_is_reached_agrees_with_the_cpu(release, report):
+def test_each_kernel_that_is_reached_agrees_with_the_cpu(report):
     unproven = {op for op, verdicts in report["kernels"].items() if set(verdicts.values()) - {"ok"}}
-    # Paddle divides integers as floats, and 3.0.0 has no complex `where` to compare with.
-    assert unproven == {"divide"} | ({"where"} if release == "3.0.0" else set())
+    assert unproven == {"divide"}  # Paddle divides integers as floats
 
 
 @pytest.mark.parametrize("route", ["adapter", "direct"])
