@@ -25,6 +25,15 @@ void check_callbacks(const DeviceType& type) {
   if (table.host_memory_allocate) PD_REQUIRE(table, host_memory_deallocate);
   if (type.extension.stream_allocate) PD_REQUIRE(type.extension, stream_deallocate);
   if (type.extension.stream_deallocate) PD_REQUIRE(type.extension, stream_allocate);
+  const PD_DeviceExtension& extension = type.extension;
+  if (extension.begin_capture || extension.end_capture || extension.launch_graph ||
+      extension.destroy_graph) {
+    PD_REQUIRE(table, create_stream);
+    PD_REQUIRE(extension, begin_capture);
+    PD_REQUIRE(extension, end_capture);
+    PD_REQUIRE(extension, launch_graph);
+    PD_REQUIRE(extension, destroy_graph);
+  }
 #undef PD_REQUIRE
   if (!missing.empty())
     fail(PD_ERROR_PLUGIN, "its device lacks the required callback",

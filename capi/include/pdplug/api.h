@@ -8,6 +8,7 @@
 #include <pdplug/eager_args.h>
 #include <pdplug/fallback.h>
 #include <pdplug/memory.h>
+#include <pdplug/program.h>
 #include <pdplug/registry.h>
 #include <pdplug/stream.h>
 #include <pdplug/tensor_copy.h>

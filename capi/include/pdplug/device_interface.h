@@ -131,6 +131,9 @@ typedef struct CustomRuntimeParams {
   char reserved[32];
 } CustomRuntimeParams;
 
+/* Work that has been captured from a stream, in the driver's own form. */
+typedef struct PD_Graph_st* PD_Graph;
+
 /* What pdplug adds to the table. Every field but `size` may be zero. */
 typedef struct PD_DeviceExtension {
   size_t size;
@@ -157,6 +160,19 @@ typedef struct PD_DeviceExtension {
    * reported, so the next synchronize does not return it. Without this callback, the host learns
    * whether a value from another stream is sound by waiting for all of that stream. Since 1.1. */
   C_Status (*report_stream_failure)(C_Device device, C_Stream stream);
+
+  /* Native graphs, with which a program's replay is one launch. Give all four or none; they need
+   * streams. Between begin_capture and end_capture, the kernels and asynchronous copies that one
+   * thread queues on `stream` do not run, and join a graph instead. Meanwhile any thread may use
+   * other streams, and allocate. Work that cannot be captured must fail, and is then launched by
+   * itself at each replay. end_capture ends the capture even if it fails. The host made `stream`
+   * for this, and keeps it until the graph is destroyed. Since 1.1. */
+  C_Status (*begin_capture)(C_Device device, C_Stream stream);
+  C_Status (*end_capture)(C_Device device, C_Stream stream, PD_Graph* graph);
+  /* Queues the work, on any stream of the device and any number of times. */
+  C_Status (*launch_graph)(C_Device device, C_Stream stream, PD_Graph graph);
+  /* Launches that are still queued must run to their end. */
+  C_Status (*destroy_graph)(C_Device device, PD_Graph graph);
 } PD_DeviceExtension;
 
 /* Only from a plugin's init function. Copies `extension`. Does nothing under Paddle. Since 1.0. */

@@ -144,11 +144,22 @@
   PD_VALUE(PD_Place*, PD_GetPlaceAt, (size_t index), (index)) \
   PD_VALUE(const char*, PD_PlaceGetName, (PD_Place* place), (place)) \
   PD_VALUE(const char*, PD_PlaceGetDescription, (PD_Place* place, PD_Status* status), (place, status)) \
+  PD_VALUE(PD_Recording*, PD_NewRecording, (PD_Place* place, PD_Status* status), (place, status)) \
+  PD_VOID(void, PD_DeleteRecording, (PD_Recording* recording), (recording)) \
+  PD_VALUE(bool, PD_PlaceIsRecording, (PD_Place* place, PD_Status* status), (place, status)) \
+  PD_VALUE(int32_t, PD_PlaceRecordSeed, (PD_Place* place, int32_t (*draw)(void* user), void (*release)(void* user), void* user, PD_Status* status), (place, draw, release, user, status)) \
+  PD_VALUE(PD_Program*, PD_RecordingFinish, (PD_Recording* recording, PD_Tensor* const* inputs, size_t input_count, PD_Tensor* const* outputs, size_t output_count, uint32_t flags, PD_Status* status), (recording, inputs, input_count, outputs, output_count, flags, status)) \
+  PD_VOID(void, PD_DeleteProgram, (PD_Program* program), (program)) \
+  PD_VALUE(bool, PD_ProgramAccepts, (PD_Program* program, PD_Tensor* const* inputs, size_t input_count, PD_Status* status), (program, inputs, input_count, status)) \
+  PD_VOID(void, PD_ProgramReplay, (PD_Program* program, PD_Tensor* const* inputs, size_t input_count, PD_Tensor* const* outputs, size_t output_count, PD_Status* status), (program, inputs, input_count, outputs, output_count, status)) \
+  PD_VALUE(const char*, PD_ProgramGetText, (PD_Program* program, PD_ProgramStage stage, PD_Status* status), (program, stage, status)) \
+  PD_VOID(void, PD_ProgramGetStats, (PD_Program* program, PD_ProgramStats* stats, PD_Status* status), (program, stats, status)) \
   PD_VOID(void, PD_RegisterPhiKernel, (const char* op, const char* backend, PD_DataType dtype, PD_DataLayout layout, size_t input_count, PD_KernelArgumentType* input_kinds, size_t attr_count, PD_KernelArgumentType* attr_kinds, size_t output_count, PD_KernelArgumentType* output_kinds, void (*define_args)(const PD_KernelKey* key, PD_Kernel* kernel), void (*kernel)(PD_KernelContext* context), void* eager_entry), (op, backend, dtype, layout, input_count, input_kinds, attr_count, attr_kinds, output_count, output_kinds, define_args, kernel, eager_entry)) \
   PD_VOID(void, PD_RegisterComposite, (const char* op, const char* backend, PD_DataType dtype, const char* needs, size_t input_count, const PD_KernelArgumentType* input_kinds, size_t attr_count, const PD_KernelArgumentType* attr_kinds, size_t output_count, const PD_KernelArgumentType* output_kinds, void (*define)(PD_KernelContext* context)), (op, backend, dtype, needs, input_count, input_kinds, attr_count, attr_kinds, output_count, output_kinds, define)) \
   PD_VOID(void, PD_RegisterOp, (const char* signature, void (*infer)(PD_InferMetaContext* context), uint32_t flags), (signature, infer, flags)) \
   PD_VOID(void, PD_RegisterOpGradient, (const char* op, const char* gradient), (op, gradient)) \
   PD_VOID(void, PD_RegisterOpServes, (const char* op, const char* framework_op), (op, framework_op)) \
+  PD_VOID(void, PD_RegisterPattern, (const char* pattern), (pattern)) \
   PD_VOID(void, PD_RegisterOperator, (const char* op, size_t input_count, PD_KernelArgumentType* input_kinds, size_t attr_count, PD_KernelArgumentType* attr_kinds, size_t output_count, PD_KernelArgumentType* output_kinds, void (*infer)(PD_InferMetaContext* context)), (op, input_count, input_kinds, attr_count, attr_kinds, output_count, output_kinds, infer)) \
   PD_VALUE(PD_DataType, PD_ScalarGetDataType, (PD_Scalar* scalar), (scalar)) \
   PD_VALUE(bool, PD_ScalarGetBoolData, (PD_Scalar* scalar), (scalar)) \

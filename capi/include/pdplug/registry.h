@@ -113,6 +113,12 @@ void PD_RegisterOpGradient(const char* op, const char* gradient);
  * framework's op, by name. Since 1.1. */
 void PD_RegisterOpServes(const char* op, const char* framework_op);
 
+/* Adds a pattern for fusion: where a program spells out the calls before the "->", the one call
+ * after it takes their place, on the devices that have a kernel for that op. For example,
+ * "relu(add(x, y)) -> add_relu(x, y)". docs/programs.md has the language. The plugin's own ops must
+ * be registered already. If Paddle loads the plugin directly, it is left out. Since 1.1. */
+void PD_RegisterPattern(const char* pattern);
+
 /* For plugins that were written for Paddle; prefer PD_RegisterOp. Adds an op whose arguments are
  * named by position: x0, attr0, out0 and so on. Under Paddle the op and its kernels are left out.
  */

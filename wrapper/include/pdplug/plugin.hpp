@@ -195,6 +195,9 @@ class Plugin {
   void gradient(const char* op, const char* gradient_op) { PD_RegisterOpGradient(op, gradient_op); }
   void serves(const char* op, const char* framework_op) { PD_RegisterOpServes(op, framework_op); }
 
+  // Has programs fuse some calls into one; see PD_RegisterPattern.
+  void pattern(const char* text) { PD_RegisterPattern(text); }
+
  private:
   using Kinds = std::vector<PD_KernelArgumentType> (*)(detail::Role);
   struct Inference {

@@ -66,6 +66,13 @@ class PD_DETAIL_HIDDEN DeviceTable {
                   "a device class with streams needs all of create_stream, destroy_stream, "
                   "synchronize_stream, synchronize, create_event, destroy_event, record_event and "
                   "synchronize_event");
+    constexpr int graph_members = PD_DETAIL_HAS(begin_capture) + PD_DETAIL_HAS(end_capture) +
+                                  PD_DETAIL_HAS(launch_graph) + PD_DETAIL_HAS(destroy_graph);
+    constexpr bool has_graphs = graph_members == 4 && stream_members == 7;
+    static_assert(has_graphs || graph_members == 0,
+                  "a device class with graphs needs streams, and all of begin_capture, "
+                  "end_capture, launch_graph and destroy_graph");
+    if constexpr (has_graphs) fill_graphs(extension);
     if constexpr (all_or_none) {
       fill_identity(table, extension);
       fill_memory(table, extension);
@@ -83,6 +90,11 @@ class PD_DETAIL_HIDDEN DeviceTable {
   template <class Self = Device>
   static auto own(C_Event event) {
     return reinterpret_cast<decltype(std::declval<Self&>().create_event())>(event);
+  }
+  template <class Self = Device>
+  static auto own(PD_Graph graph) {
+    return reinterpret_cast<decltype(std::declval<Self&>().end_capture(own<Self>(C_Stream())))>(
+        graph);
   }
 
   // One object per device, made at its first use and never destroyed: tensors may outlive statics.
@@ -212,6 +224,19 @@ class PD_DETAIL_HIDDEN DeviceTable {
     PD_DETAIL_SLOT_IF(wait_event, table.stream_wait_event,
                       (C_Device device, C_Stream stream, C_Event event),
                       at(device).wait_event(own(event), own(stream)));
+  }
+
+  static void fill_graphs([[maybe_unused]] PD_DeviceExtension& extension) {
+    PD_DETAIL_SLOT_IF(begin_capture, extension.begin_capture, (C_Device device, C_Stream stream),
+                      at(device).begin_capture(own(stream)));
+    PD_DETAIL_SLOT_IF(
+        end_capture, extension.end_capture, (C_Device device, C_Stream stream, PD_Graph * graph),
+        void(*graph = reinterpret_cast<PD_Graph>(at(device).end_capture(own(stream)))));
+    PD_DETAIL_SLOT_IF(launch_graph, extension.launch_graph,
+                      (C_Device device, C_Stream stream, PD_Graph graph),
+                      at(device).launch_graph(own(graph), own(stream)));
+    PD_DETAIL_SLOT_IF(destroy_graph, extension.destroy_graph, (C_Device device, PD_Graph graph),
+                      at(device).destroy_graph(own(graph)));
   }
 };
 
