@@ -7,6 +7,7 @@ capi_sources = files(
   'src/dlpack.cpp',
   'src/fallback.cpp',
   'src/memory.cpp',
+  'src/program.cpp',
   'src/registry.cpp',
   'src/stream.cpp',
   'src/tensor.cpp',

@@ -2,12 +2,11 @@
 runtime_include = include_directories('.')
 # Header-only code that needs nothing else of pdplug. The tools use it too, through this path.
 runtime_support_include = include_directories('support')
-# Sources are merged ten at a time, after capi's eleven. Each of the first two groups fills one
+# Sources are merged ten at a time, after capi's twelve. Each of the first two groups fills one
 # merged file, so that the compiler can inline across it.
 runtime_sources = files(
   # Making a tensor.
   'core/dtype.cpp',
-  'core/error.cpp',
   'core/geometry.cpp',
   'core/small_block.cpp',
   'core/storage.cpp',
@@ -30,6 +29,7 @@ runtime_sources = files(
   'copy/copy.cpp',
   'copy/to.cpp',
   'copy/transfer.cpp',
+  'core/error.cpp',
   'core/fork.cpp',
   'core/text.cpp',
   'device/event.cpp',
@@ -43,9 +43,15 @@ runtime_sources = files(
   'ops/inference.cpp',
   'ops/schema.cpp',
   'trace/trace.cpp',
+  # Replaying a program.
+  'device/recorder.cpp',
+  'program/graph_cache.cpp',
+  'program/launches.cpp',
+  'program/program.cpp',
+  'program/slots.cpp',
 )
 # What takes little of a call's time is compiled for size: finding a plugin's file, the reports, the
-# trace, and the ops' rows, whose inference runs as a call is planned.
+# trace, the ops' rows, whose inference runs as a call is planned, and making a program.
 runtime_cold_sources = files(
   'dispatch/fallback.cpp',
   'loader/device_setup.cpp',
@@ -78,4 +84,14 @@ runtime_cold_sources = files(
   'ops/builtin/spatial.cpp',
   'ops/builtin/transformer.cpp',
   'ops/builtin/window.cpp',
+  'program/buffer.cpp',
+  'program/graph.cpp',
+  'program/listing.cpp',
+  'program/lowering.cpp',
+  'program/memory_plan.cpp',
+  'program/node.cpp',
+  'program/recording.cpp',
+  'program/regions.cpp',
+  'program/simplify.cpp',
+  'program/fusion.cpp',
 )

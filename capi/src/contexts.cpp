@@ -181,16 +181,23 @@ void* PD_DeviceContextAllocateTensor(const PD_DeviceContext* context, PD_Tensor*
 }
 
 void PD_DeviceContextSetSeed(const PD_DeviceContext* context, uint64_t seed, PD_Status* status) {
-  PD_GUARD(status) { PD_NEED(context).device.set_seed(seed); };
+  PD_GUARD(status) {
+    refuse_if_recorded(PD_NEED(context).device, "setting the seed");
+    context->device.set_seed(seed);
+  };
 }
 
 uint64_t PD_DeviceContextGetSeed(const PD_DeviceContext* context, PD_Status* status) {
-  PD_GUARD(status) { return PD_NEED(context).device.seed(); };
+  PD_GUARD(status) {
+    refuse_if_recorded(PD_NEED(context).device, "reading the seed");
+    return context->device.seed();
+  };
 }
 
 uint64_t PD_DeviceContextGetRandom(const PD_DeviceContext* context, PD_Status* status) {
   PD_GUARD(status) {
     Device& device = PD_NEED(context).device;
+    refuse_if_recorded(device, "drawing a random number");
     const PD_FrameworkHooks* hooks = framework_hooks;
     return hooks && hooks->next_random ? hooks->next_random(hooks->user) : device.next_random();
   };

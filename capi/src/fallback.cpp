@@ -38,7 +38,11 @@ void PD_ClearMissedKernels(PD_Status* status) {
 void PD_BeginFallback(const char* op, PD_Place* place, PD_DataType dtype, PD_Status* status) {
   PD_GUARD(status) {
     check_dtype_or_undefined(dtype);
-    permit_fallback(PD_TEXT(op), device_of(PD_NEED(place)), dtype);
+    const std::string_view name = PD_TEXT(op);
+    Device& device = device_of(PD_NEED(place));
+    if (recorders_exist())
+      refuse_if_recorded(device, concat("running ", quote(name), " on the CPU"));
+    permit_fallback(name, device, dtype);
   };
 }
 

@@ -6,6 +6,8 @@
 #include <pdplug/api.h>
 #pragma GCC visibility pop
 
+#include <cstring>
+
 #include "core/error.hpp"
 #include "core/tensor.hpp"
 #include "device/device.hpp"
@@ -56,7 +58,21 @@ struct Entry {
       fail(PD_ERROR_OUT_OF_RANGE, function, ": index ", index, " is out of range for ", count, " ",
            what);
   }
+
+  // Writes as much of `full` as the caller's struct has room for, and zeros after that.
+  template <class Sized>
+  void fill(Sized& given, Sized full, const char* argument) const {
+    if (given.size < sizeof given.size)
+      fail(PD_ERROR_INVALID_ARGUMENT, function, ": ", argument, "->size is not set");
+    full.size = given.size;
+    std::memset(&given, 0, full.size);
+    std::memcpy(&given, &full, std::min(full.size, sizeof full));
+  }
 };
+
+inline void check_flags(uint32_t flags, uint32_t allowed) {
+  if (flags & ~allowed) fail(PD_ERROR_INVALID_ARGUMENT, "unknown flags ", flags & ~allowed);
+}
 
 // The body of an entry point: `PD_GUARD(status) { ... };`. Inside it, PD_NEED(argument)
 // dereferences an argument, or fails naming it and the function.

@@ -76,6 +76,10 @@ void PD_RegisterOpServes(const char* op, const char* framework_op) {
   };
 }
 
+void PD_RegisterPattern(const char* pattern) {
+  PD_GUARD(nullptr) { PD_NEED(pattern); };
+}
+
 void PD_RegisterOp(const char* signature, void (*infer)(PD_InferMetaContext*), uint32_t flags) {
   PD_GUARD(nullptr) {
     Plugin::initialising().add_op(Signature::parse(PD_TEXT(signature)), infer, flags);

@@ -18,6 +18,13 @@ void with_event(const Entry& entry, PD_Place* place, PD_Event event, Use&& use) 
   use(*device.events().find(event), device);
 }
 
+std::shared_ptr<Recorder> recorder_of(Stream& stream) {
+  if (!recorders_exist()) return nullptr;
+  Device& device = stream.device();
+  return &stream == &device.streams().current() ? recorder_for(device)
+                                                : recorder_attached_to(stream);
+}
+
 // Memory that waited for streams is released after every wait, even one that reports a failure.
 struct ReleaseAfterWait {
   ~ReleaseAfterWait() { ForeignStorage::release_finished(ForeignStorage::Pass::kThorough); }
@@ -56,7 +63,10 @@ void PD_PlaceSynchronize(PD_Place* place, PD_Status* status) {
 void PD_StreamSynchronize(PD_Place* place, PD_Stream stream, PD_Status* status) {
   PD_GUARD(status) {
     const ReleaseAfterWait release;
-    device_of(PD_NEED(place)).streams().open(stream)->synchronize();
+    const OpenStream awaited = device_of(PD_NEED(place)).streams().open(stream);
+    if (const auto recorder = recorder_of(*awaited.get()))
+      recorder->refuse("waiting for the stream");
+    awaited->synchronize();
   };
 }
 
@@ -65,7 +75,10 @@ bool PD_StreamIsDone(PD_Place* place, PD_Stream stream, PD_Status* status) {
 }
 
 bool PD_StreamIsCapturing(PD_Place* place, PD_Stream stream, PD_Status* status) {
-  PD_GUARD(status) { return device_of(PD_NEED(place)).streams().open(stream)->is_capturing(); };
+  PD_GUARD(status) {
+    const OpenStream asked = device_of(PD_NEED(place)).streams().open(stream);
+    return asked->is_capturing() || recorder_of(*asked.get());
+  };
 }
 
 void PD_SetInterruptCheck(bool (*check)(void)) { interrupt_check = check; }
@@ -119,6 +132,7 @@ void PD_TensorUseOnStream(const PD_Tensor* tensor, PD_Stream stream, PD_Status* 
   PD_GUARD(status) {
     PD_NEED(tensor).check_usable();
     const OpenStream consumer = device_of(*tensor->place()).streams().open(stream);
+    if (tensor->place()->is_host()) check_has_values(*tensor);
     if (!tensor->storage()->tracked) return;
     auto& storage = static_cast<TrackedStorage&>(*tensor->storage());
     if (tensor->place()->is_host()) return storage.order_before(Access::kWrite, nullptr);

@@ -8,14 +8,6 @@
 
 using namespace pdplug;
 
-namespace {
-
-void check_flags(uint32_t flags, uint32_t allowed) {
-  if (flags & ~allowed) fail(PD_ERROR_INVALID_ARGUMENT, "unknown flags ", flags & ~allowed);
-}
-
-}  // namespace
-
 PD_Tensor* PD_NewTensor() {
   PD_GUARD(nullptr) { return new Tensor(); };
 }

@@ -39,7 +39,20 @@ const Kernel* fused_kernel(const Device& device, PD_DataType from) {
              : nullptr;
 }
 
+// The recorder of either side of a copy, or null.
+std::shared_ptr<Recorder> recorder_of_copy(const Tensor& dst, const Tensor& src) {
+  if (!recorders_exist()) return nullptr;
+  const std::shared_ptr<Recorder> of_target = recorder_for(device_holding(dst));
+  const std::shared_ptr<Recorder> of_source = recorder_for(device_holding(src));
+  if (of_target && of_source && of_target != of_source)
+    of_target->refuse("a copy from another recording");
+  return of_target ? of_target : of_source;
+}
+
 void move_bytes(const Tensor& dst, const Tensor& src, Blocking blocking) {
+  if (const auto recorder = recorder_of_copy(dst, src);
+      recorder && recorder->take_transfer(dst, src))
+    return;
   if (!trace::is_on()) return transfer(dst, src, blocking);
   const trace::Time begin = trace::now();
   transfer(dst, src, blocking);
@@ -206,6 +219,12 @@ void copy(const Tensor& dst, const Tensor& src, Blocking blocking) {
          " into one of shape ", dst.dims());
   }
   if (dst.numel() == 0) return;
+  if (recorders_exist()) {
+    const std::shared_ptr<Recorder> recorder = recorder_of_copy(dst, src);
+    if (recorder && recorder->take_copy(dst, src, blocking)) return;
+    check_has_values(src);
+    check_has_values(dst);
+  }
   if (dst.place() == src.place()) return copy_within(dst, src);
   copy_across(dst, src, blocking);
 }

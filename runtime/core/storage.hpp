@@ -16,14 +16,18 @@ class Storage {
   Storage& operator=(const Storage&) = delete;
   virtual ~Storage() = default;
 
-  // Fixed before the storage is shared.
+  // Whether it has another reference besides the caller's.
+  bool is_shared() const { return references_.load(std::memory_order_acquire) > 1; }
+
+  // All but `awaits_replay` are fixed before the storage is shared.
   Place& place;
   char* data;
   int64_t bytes;
   bool read_only = false;
-  bool tracked = false;         // streams may be using it: it is a TrackedStorage
-  bool reusable = false;        // foreign memory with no release callback
-  Place* pinned_for = nullptr;  // the device that pinned this host memory
+  bool tracked = false;                    // streams may be using it: it is a TrackedStorage
+  bool reusable = false;                   // foreign memory with no release callback
+  std::atomic<bool> awaits_replay{false};  // a call that is only being recorded writes it
+  Place* pinned_for = nullptr;             // the device that pinned this host memory
 
  protected:
   // For a storage that is handed out again after its last reference has gone.

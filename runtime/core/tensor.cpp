@@ -150,6 +150,8 @@ void PD_Tensor::set_storage(StorageRef storage, int64_t offset) {
   is(traits::kContiguous) ? refresh(true) : refresh();
 }
 
+void PD_Tensor::follow_storage() { refresh(is(traits::kContiguous)); }
+
 PD_Tensor PD_Tensor::with_geometry(Dims dims, const int64_t* strides, int64_t offset) const {
   PD_Tensor result(*this);
   result.describe(dtype(), dims, strides);

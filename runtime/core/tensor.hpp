@@ -92,6 +92,9 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
   void set_offset(int64_t offset);
   void set_storage(pdplug::StorageRef storage, int64_t offset);
 
+  // Works its addresses out again, after its storage has been pointed at other memory.
+  void follow_storage();
+
   // Returns the storage if StorageRef::reusable() allows it, and the tensor owns nothing else.
   // Otherwise returns null.
   pdplug::Storage* reusable_storage() const {

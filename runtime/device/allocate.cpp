@@ -1,6 +1,7 @@
 #include "device/allocate.hpp"
 
 #include "device/memory_pool.hpp"
+#include "device/recorder.hpp"
 
 namespace pdplug {
 namespace {
@@ -48,12 +49,22 @@ bool can_reuse(Storage& storage, Device& device) {
   return !memory || memory->is_used_only_on(device.streams().current());
 }
 
+[[gnu::cold, gnu::noinline]] StorageRef allocate_beside_recorders(Device& device, int64_t bytes) {
+  const std::shared_ptr<Recorder> recorder = recorder_for(device);
+  return recorder ? recorder->allocate(bytes) : allocate_unrecorded(device, bytes);
+}
+
 StorageRef new_storage(Device& device, int64_t bytes) {
-  return device.is_host() ? allocate_host_storage(device, bytes)
-                          : device.memory().allocate(bytes, device.streams().current());
+  return recorders_exist() ? allocate_beside_recorders(device, bytes)
+                           : allocate_unrecorded(device, bytes);
 }
 
 }  // namespace
+
+StorageRef allocate_unrecorded(Device& device, int64_t bytes) {
+  return device.is_host() ? allocate_host_storage(device, bytes)
+                          : device.memory().allocate(bytes, device.streams().current());
+}
 
 void allocate(Tensor& tensor, Device& device, int64_t at_least_bytes) {
   const Extent extent = extent_for(tensor);

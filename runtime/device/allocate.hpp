@@ -9,6 +9,9 @@ namespace pdplug {
 // Gives a described tensor new storage, for use on the device's current stream.
 void allocate(Tensor& tensor, Device& device, int64_t at_least_bytes = 0);
 
+// New memory for the device's current stream, of which no recorder is told.
+StorageRef allocate_unrecorded(Device& device, int64_t bytes);
+
 inline bool can_pin(const Device& device) { return device.table().host_memory_allocate != nullptr; }
 
 // As allocate, but in host memory that `device` can copy to and from in the background.

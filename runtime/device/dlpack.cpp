@@ -1,6 +1,7 @@
 #include "device/dlpack.hpp"
 
 #include "device/allocate.hpp"
+#include "device/recorder.hpp"
 #include "device/tracked_storage.hpp"
 
 namespace pdplug {
@@ -133,7 +134,10 @@ Device* find_dlpack_device(int32_t type, int32_t id) {
 void fill_dltensor(const Tensor& tensor, DLTensor& out) {
   tensor.check_usable();
   const Device& device = device_of(*tensor.place());
-  if (device.is_host()) order_before(*tensor.storage(), Access::kWrite, nullptr);
+  if (device.is_host()) {
+    check_has_values(tensor);
+    order_before(*tensor.storage(), Access::kWrite, nullptr);
+  }
   out = {exported_data(tensor),
          to_dlpack(device),
          static_cast<int32_t>(tensor.rank()),

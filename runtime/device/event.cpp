@@ -25,6 +25,7 @@ void Event::record(Stream& stream) {
   const uint64_t ticket = stream.submitted();
   const bool at_stake = !stream.failures().is_clear(ticket) && !stream.is_capturing();
   Mark fresh = at_stake ? Mark{stream.shared_from_this(), ticket} : Mark();
+  fresh.recorder = recorder_attached_to(stream);
   const std::lock_guard lock(mutex_);
   device_.call("record_event", device_.table().record_event, stream.native(), native_);
   stream.note_observed(ticket);
@@ -33,6 +34,7 @@ void Event::record(Stream& stream) {
 
 void Event::order_before(Stream& consumer) {
   const Mark awaited = mark();
+  if (const auto recorder = awaited.recorder.lock()) join_recorder(consumer, recorder);
   if (const auto wait_event = device_.table().stream_wait_event) {
     device_.call("stream_wait_event", wait_event, consumer.native(), native_);
   } else {
@@ -49,15 +51,22 @@ bool Event::check_downloads(const Mark& reached, Blocking blocking) {
   return reached.stream->check_downloads(reached.ticket, blocking);
 }
 
+void Event::refuse_if_recorded(const Mark& awaited) {
+  const std::shared_ptr<Recorder> recorder = awaited.recorder.lock();
+  if (recorder && is_attached(*recorder)) recorder->refuse("waiting on the host for an event");
+}
+
 bool Event::is_done() {
   const auto query = device_.table().query_event;
   if (!query) fail(PD_ERROR_UNSUPPORTED, device_.name, " cannot query an event");
   const Mark awaited = mark();
+  refuse_if_recorded(awaited);
   return device_.query("query_event", query, native_) && check_downloads(awaited, Blocking::kNo);
 }
 
 void Event::synchronize() {
   const Mark awaited = mark();
+  refuse_if_recorded(awaited);
   wait();
   check_downloads(awaited, Blocking::kYes);
 }

@@ -1,7 +1,7 @@
 // Events, and the waits for them that a host can interrupt.
 #pragma once
 
-#include "device/stream.hpp"
+#include "device/recorder.hpp"
 
 namespace pdplug {
 
@@ -38,9 +38,11 @@ class Event : public std::enable_shared_from_this<Event> {
   struct Mark {
     std::shared_ptr<Stream> stream;
     uint64_t ticket = 0;
+    std::weak_ptr<Recorder> recorder{};  // that of the stream, if it was being recorded
   };
 
   Mark mark();
+  static void refuse_if_recorded(const Mark& awaited);
   bool is_done_soon();
   void block();
   static bool check_downloads(const Mark& reached, Blocking blocking);

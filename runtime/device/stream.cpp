@@ -15,6 +15,7 @@ void Stream::destroy_markers() noexcept {
 }
 
 bool Stream::is_capturing() {
+  if (is_for_capture_) return true;
   bool capturing = false;
   if (const auto ask = device().extension().stream_is_capturing)
     device().call("stream_is_capturing", ask, native_, &capturing);

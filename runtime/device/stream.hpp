@@ -107,6 +107,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::atomic<uint64_t> completed_{0};
   std::atomic<uint64_t> observed_{0};
   std::atomic<bool> deleted_{false};
+  bool is_for_capture_ = false;  // nothing on it ever runs, so it always counts as capturing
   FailureWatch failures_{*this};
 
   std::mutex mutex_;
@@ -150,6 +151,10 @@ class StreamSet {
   void create_default();
 
   C_Stream create();
+  // One on which the runtime captures native graphs. destroy() ends it too.
+  OpenStream create_for_capture();
+  // Held during each such capture. CUDA fails both it and any wait for the whole device meanwhile.
+  std::recursive_mutex& capture_mutex() { return capture_mutex_; }
   // With `report` false, a failure of its work is kept for a later caller.
   void destroy(C_Stream native, bool report);
 
@@ -160,6 +165,19 @@ class StreamSet {
   Stream& current();
   void set_current(C_Stream native);
   Stream& default_stream() { return *default_; }
+
+  // Makes a stream the thread's current one for as long as this lasts.
+  class Borrowed {
+   public:
+    explicit Borrowed(Stream& stream);
+    ~Borrowed();
+    Borrowed(const Borrowed&) = delete;
+    Borrowed& operator=(const Borrowed&) = delete;
+
+   private:
+    StreamSet& set_;
+    OpenStream other_;
+  };
 
   // Both wait for the whole device. The first throws only what the driver reports. The second also
   // throws a failure that was kept, or one of another device whose results were used here.
@@ -174,12 +192,14 @@ class StreamSet {
   C_Stream create_native(Keep&& keep);
   std::shared_ptr<Stream> adopt(C_Stream native, Stream::Owner owner);
   std::vector<std::shared_ptr<Stream>> all();
+  OpenStream& current_slot();
 
   Device& device_;
   std::shared_ptr<Stream> default_;  // never closed, so never destroyed
   std::mutex mutex_;
   std::unordered_map<C_Stream, std::shared_ptr<Stream>> known_;
   size_t prune_at_ = 64;
+  std::recursive_mutex capture_mutex_;
 };
 
 }  // namespace pdplug

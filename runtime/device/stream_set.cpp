@@ -68,6 +68,18 @@ C_Stream StreamSet::create() {
   });
 }
 
+OpenStream StreamSet::create_for_capture() {
+  OpenStream made;
+  create_native([&](C_Stream native) {
+    if (!native) fail(PD_ERROR_UNSUPPORTED, device_.name, " has only one stream");
+    const std::lock_guard lock(mutex_);
+    const std::shared_ptr<Stream> stream = adopt(native, Stream::Owner::kRuntime);
+    stream->is_for_capture_ = true;
+    made = stream->hold_open();
+  });
+  return made;
+}
+
 // The stream is deleted even if this reports that its work, or the driver, failed.
 void StreamSet::destroy(C_Stream native, bool report) {
   if (!native) return;
@@ -128,12 +140,23 @@ Stream& StreamSet::current() {
   return default_stream();
 }
 
-void StreamSet::set_current(C_Stream native) {
-  OpenStream stream = native ? open(native) : OpenStream();
+OpenStream& StreamSet::current_slot() {
   std::vector<OpenStream>& streams = CurrentStreams::get();
   if (streams.size() <= device_.serial) streams.resize(device_.serial + 1);
-  streams[device_.serial] = std::move(stream);
+  return streams[device_.serial];
 }
+
+void StreamSet::set_current(C_Stream native) {
+  OpenStream stream = native ? open(native) : OpenStream();
+  current_slot() = std::move(stream);
+}
+
+StreamSet::Borrowed::Borrowed(Stream& stream)
+    : set_(stream.device().streams()), other_(stream.hold_open()) {
+  std::swap(set_.current_slot(), other_);
+}
+
+StreamSet::Borrowed::~Borrowed() { std::swap(set_.current_slot(), other_); }
 
 std::vector<std::shared_ptr<Stream>> StreamSet::all() {
   std::vector<std::shared_ptr<Stream>> streams;
@@ -152,6 +175,8 @@ void StreamSet::wait_for_device() {
     if (!interrupt_check || stream->known_reached(ticket)) continue;
     if (const OpenStream held = stream->hold_open(); held.get()) held->wait_interruptibly();
   }
+  std::unique_lock no_capture(capture_mutex_, std::defer_lock);
+  if (device_.extension().begin_capture) no_capture.lock();
   device_.call("synchronize_device", device_.table().synchronize_device);
   for (const auto& [stream, ticket] : progress) {
     stream->advance(ticket);

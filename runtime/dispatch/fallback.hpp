@@ -1,6 +1,7 @@
 // Running on the CPU what a device has no kernel for, as PDPLUG_FALLBACK allows.
 #pragma once
 
+#include "device/recorder.hpp"
 #include "dispatch/registry.hpp"
 #include "trace/trace.hpp"
 
@@ -25,6 +26,7 @@ void count_fallback(std::string_view op, Device& device, PD_DataType dtype, doub
 // Runs `body`, which does the op on the CPU, and adds it to the report of missed kernels.
 template <class Body>
 void run_fallback(std::string_view op, Device& device, PD_DataType dtype, Body&& body) {
+  refuse_if_recorded(device, "a fallback to the CPU");
   // Fetching the inputs would wait for earlier work anyway, and that time is not this op's.
   device.streams().current().synchronize();
   const trace::Time start = trace::now();

@@ -12,11 +12,6 @@ struct Refusal : Error {
   explicit Refusal(const Error& reason) : Error(reason) {}
 };
 
-[[noreturn]] void rethrow_with_context(const Call& call) {
-  rethrow_in("op ", quote(call.schema().name), " on ", call.device.name, " (plugin ",
-             quote(call.kernel.plugin), ")");
-}
-
 template <class Body>
 void noting_refusal(const Device& device, Body&& body) try {
   body();
@@ -117,6 +112,11 @@ template void detail::launch_into_blank_outputs(const Call&, const Plan&, FixedT
   const Plan plan = make_plan(call, inputs, outputs, arena);
   PlanCache::add(call, inputs, outputs, plan);
   launch(call, plan, inputs, outputs);
+}
+
+void detail::rethrow_with_context(const Call& call) {
+  rethrow_in("op ", quote(call.schema().name), " on ", call.device.name, " (plugin ",
+             quote(call.kernel.plugin), ")");
 }
 
 const Kernel& detail::next_kernel_or_rethrow(const Call& call) try {

@@ -2,6 +2,7 @@
 // is decided here: whether tensors overlap, and what must wait for what.
 #pragma once
 
+#include "device/recorder.hpp"
 #include "dispatch/pending_outputs.hpp"
 #include "dispatch/plan_cache.hpp"
 
@@ -29,7 +30,8 @@ bool outputs_overlap(Tensors outputs);
 template <class Inputs, class Outputs>
 void run_kernel(const Call& call, const Plan& plan, Inputs inputs, Outputs outputs);
 
-// In temporaries.cpp: the launch for tensors that the kernel cannot take as they are.
+// In temporaries.cpp: the launch for tensors that the kernel cannot take as they are. It serves for
+// any others too, and is the only launch that looks for a recorder.
 void launch_through_temporaries(const Call& call, const Plan& plan, Tensors inputs,
                                 Tensors outputs);
 
@@ -56,7 +58,7 @@ template <class Inputs, class Outputs>
 [[gnu::always_inline]] inline void launch(const Call& call, const Plan& plan, Inputs inputs,
                                           Outputs outputs) {
   constexpr bool kHasOneOutput = std::is_same_v<Outputs, FixedTensors<1>>;
-  bool needs_temporaries = plan.needs_temporaries;
+  bool needs_temporaries = plan.needs_temporaries || recorders_exist();
   for_each_tensor(outputs, [&](const Tensor& output) {
     for_each_tensor(inputs, [&](const Tensor& input) {
       if (overwrites(call, output, input)) needs_temporaries = true;
@@ -83,6 +85,9 @@ template <class Inputs, class Outputs>
   } const pin{++cached->launches};
   launch(call, cached->plan, inputs, outputs);
 }
+
+// Throws the exception in flight again, naming the op and the device.
+[[noreturn]] void rethrow_with_context(const Call& call);
 
 // For the exception in flight. If a device's kernel has refused the call, gives the composite or
 // the host's kernel that is next. Otherwise throws it again, naming the op and the device.

@@ -92,6 +92,7 @@ class Planner {
     plan.dtype = def.required_dtype == PD_DTYPE_UNDEFINED ? result.dtype() : def.required_dtype;
     plan.layout = def.names_layout() ? def.layout : result.layout();
     plan.target = choose_target(output, def, result, plan.dtype);
+    plan_.has_unknown_dims |= contains(result.dims(), -1);
     plan_.has_blank_outputs |= plan.target == Target::kBlank;
     const bool is_callers = plan.target == Target::kInPlace || plan.target == Target::kBlank;
     const bool has_layout = output.storage() && output.layout() == def.layout;
@@ -148,6 +149,22 @@ class Planner {
 
 Plan make_plan(const Call& call, Tensors inputs, Tensors outputs, Arena& arena) {
   return Planner(call, arena).plan(inputs, outputs);
+}
+
+int64_t bytes_for_view(const OutputPlan& plan) {
+  const Extent extent = checked_extent(plan.dims, plan.strides, dtype_size(plan.dtype));
+  int64_t bytes = 0;
+  if (__builtin_add_overflow(plan.offset, extent.end, &bytes))
+    fail(PD_ERROR_INVALID_ARGUMENT, "the offset ", plan.offset, " overflows");
+  return bytes;
+}
+
+Tensor& with_view(Tensor& tensor, const OutputPlan& plan) {
+  tensor = tensor.with_geometry(plan.dims, plan.strides.data(), plan.offset);
+  tensor.check_writable();
+  if (!tensor.is(traits::kAligned))
+    fail(PD_ERROR_INVALID_ARGUMENT, "the offset ", plan.offset, " is not aligned for ", plan.dtype);
+  return tensor;
 }
 
 }  // namespace pdplug

@@ -39,6 +39,7 @@ struct Plan {
 
   bool needs_temporaries = false;  // some tensor cannot be given to the kernel as it is
   bool has_blank_outputs = false;
+  bool has_unknown_dims = false;  // only the kernel will know some dim of an output
   // Null for a host kernel that no stream and no trace has to know of. Otherwise where it runs.
   Device* device = nullptr;
   PD_DeviceContext* host_context = nullptr;  // for that host kernel
@@ -46,6 +47,11 @@ struct Plan {
 
 // The plan's arrays are in `arena`.
 Plan make_plan(const Call& call, Tensors inputs, Tensors outputs, Arena& arena);
+
+// For an output whose target is kView: the storage that its view needs, and making `tensor` that
+// view of its own storage.
+int64_t bytes_for_view(const OutputPlan& plan);
+Tensor& with_view(Tensor& tensor, const OutputPlan& plan);
 
 // Gives the arguments with each tensor replaced by `replace(tensor, argument index, list index)`,
 // and adds the argument's name to a failure. New lists are kept in `lists`.

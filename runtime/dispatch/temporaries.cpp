@@ -10,7 +10,8 @@ namespace {
 
 class TemporariesLaunch {
  public:
-  TemporariesLaunch(const Call& call, const Plan& plan) : call_(call), plan_(plan) {}
+  TemporariesLaunch(const Call& call, const Plan& plan, Recorder* recorder)
+      : call_(call), plan_(plan), recorder_(recorder) {}
 
   void run(Tensors given_inputs, Tensors given_outputs) {
     const Schema& schema = call_.schema();
@@ -25,7 +26,8 @@ class TemporariesLaunch {
                         return kernel_input(input, index, *next_input++, given_inputs, outputs);
                       });
 
-    run_kernel<Tensors, Tensors>(call_, plan_, inputs, outputs);
+    if (!recorder_ || !recorder_->take_kernel(call_, inputs, outputs))
+      run_kernel<Tensors, Tensors>(call_, plan_, inputs, outputs);
 
     for (const auto& [given, dense] : written_copies_) copy(given, *dense, Blocking::kNo);
     pending_.commit(call_.falls_back() ? &call_.device : nullptr, PD_ERROR_INVALID_ARGUMENT);
@@ -100,28 +102,16 @@ class TemporariesLaunch {
 
   // A temporary for `output`, with enough new storage for the planned view.
   Tensor& allocate_temporary(Tensor& output, const OutputPlan& plan, Device& device) {
-    const Extent extent = checked_extent(plan.dims, plan.strides, dtype_size(plan.dtype));
-    int64_t bytes = 0;
-    if (__builtin_add_overflow(plan.offset, extent.end, &bytes))
-      fail(PD_ERROR_INVALID_ARGUMENT, "the offset ", plan.offset, " overflows");
+    const int64_t bytes = bytes_for_view(plan);
     Tensor& temporary = pending_.temporary_for(output);
     temporary.describe(plan.dtype, {});
     allocate(temporary, device, bytes);
     return temporary;
   }
 
-  // Makes `tensor` the planned view of its own storage.
-  static Tensor& with_view(Tensor& tensor, const OutputPlan& plan) {
-    tensor = tensor.with_geometry(plan.dims, plan.strides.data(), plan.offset);
-    tensor.check_writable();
-    if (!tensor.is(traits::kAligned))
-      fail(PD_ERROR_INVALID_ARGUMENT, "the offset ", plan.offset, " is not aligned for ",
-           plan.dtype);
-    return tensor;
-  }
-
   const Call& call_;
   const Plan& plan_;
+  Recorder* recorder_;
   SmallList<Tensor> temporaries_;
   // Each input that the op writes, with the copy that the kernel got in its place.
   std::vector<std::pair<Tensor, const Tensor*>> written_copies_;
@@ -133,7 +123,14 @@ class TemporariesLaunch {
 
 [[gnu::noinline]] void launch_through_temporaries(const Call& call, const Plan& plan,
                                                   Tensors inputs, Tensors outputs) {
-  const auto launch = [&] { TemporariesLaunch(call, plan).run(inputs, outputs); };
+  std::shared_ptr<Recorder> recorder;
+  if (recorders_exist()) {
+    recorder = recorder_for(call.device);
+    if (recorder && recorder->take_call(call, plan, inputs, outputs)) return;
+    for_each_tensor(inputs, check_has_values);
+    for_each_tensor(outputs, check_has_values);
+  }
+  const auto launch = [&] { TemporariesLaunch(call, plan, recorder.get()).run(inputs, outputs); };
   call.falls_back() ? run_fallback(call.schema().name, call.device, call.dtype, launch) : launch();
 }
 

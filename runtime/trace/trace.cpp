@@ -57,6 +57,25 @@ void add_copy(const Tensor& dst, const Tensor& src, Time begin) noexcept {
   });
 }
 
+void add_graph_launch(Device& device, size_t launches, Time begin) noexcept {
+  quietly([&] {
+    add_work({"graph", "graph", {{"on device", device.name}, {"launches", concat(launches)}}},
+             device, begin);
+  });
+}
+
+void add_replay(Device& device, size_t plain_launches, size_t graph_launches, Time begin) noexcept {
+  quietly([&] {
+    write_slice(this_thread_track(),
+                {"program",
+                 "program",
+                 {{"on device", device.name},
+                  {"plain launches", concat(plain_launches)},
+                  {"graph launches", concat(graph_launches)}}},
+                begin, now());
+  });
+}
+
 // Fallbacks have their own track, because they would not nest with their copies on the stream's.
 void add_fallback(std::string_view op, Device& device, PD_DataType dtype, double seconds) {
   const Time end = now();

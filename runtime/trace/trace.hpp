@@ -16,6 +16,9 @@ inline bool is_on() { return kPath != nullptr; }
 void add_call(const Schema& op, const Schema* composite, Device& device, Tensors inputs,
               Tensors outputs, Time begin) noexcept;
 void add_copy(const Tensor& dst, const Tensor& src, Time begin) noexcept;
+void add_graph_launch(Device& device, size_t launches, Time begin) noexcept;
+// A program's replay, which the slices of its launches nest in.
+void add_replay(Device& device, size_t plain_launches, size_t graph_launches, Time begin) noexcept;
 
 void add_fallback(std::string_view op, Device& device, PD_DataType dtype, double seconds);
 

@@ -68,7 +68,16 @@ stream_test = executable(
 stream_test_needs = host_plugin_files + [plugins_link, fixture_named['bare'], fixture_named['blank']]
 test('streams', stream_test, depends: stream_test_needs, suite: ['core', 'threads'], timeout: 300)
 test('first_use', stream_test, args: '[first_use]', depends: stream_test_needs, suite: ['core', 'threads'], timeout: 300)
-alias_target('thread_tests', engine_test, stream_test, stream_test_needs)
+
+program_test = executable(
+  'program_test',
+  'programs/replay_test.cpp',
+  dependencies: support_dep,
+  override_options: quick,
+)
+program_test_needs = bundled + [fixture_named['bare'], fixture_named['blank']]
+test('programs', program_test, depends: program_test_needs, suite: ['core', 'threads'], timeout: 300)
+alias_target('thread_tests', engine_test, stream_test, stream_test_needs, program_test, program_test_needs)
 
 fault_test = executable(
   'fault_test',

@@ -8,6 +8,7 @@
 
 #include <pdplug/call.hpp>
 #include <pdplug/plugin.hpp>
+#include <pdplug/program.hpp>
 #include <pdplug/stream.hpp>
 
 #endif

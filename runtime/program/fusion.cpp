@@ -1,0 +1,7 @@
+#include "program/passes.hpp"
+
+namespace pdplug {
+
+void fuse(Nodes&, Device&) {}
+
+}  // namespace pdplug
