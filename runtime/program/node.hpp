@@ -40,9 +40,15 @@ struct Node {
   // Whether it does nothing but write a function of its inputs and attributes.
   bool is_pure() const;
 
+  // `fill` takes a tensor for its description alone, and that is usually its output.
+  bool fills_its_input() const {
+    return calls("fill") && inputs[0].tensors[0].storage() == outputs[0].tensors[0].storage();
+  }
+
   // Each calls `visit` on tensors. An input that the op changes in place is both read and written.
   template <class Visit>
   void for_each_read(Visit&& visit) const {
+    if (fills_its_input()) return;
     for (const Operand& input : inputs)
       std::for_each(input.tensors.begin(), input.tensors.end(), visit);
   }

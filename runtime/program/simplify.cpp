@@ -127,16 +127,15 @@ class Rewriter {
     };
     key.push_back(node.is_copy ? 0 : reinterpret_cast<uintptr_t>(&node.call().kernel));
     describe(node.outputs[0].tensors[0]);
-    for (const Operand& input : node.inputs) {
-      key.push_back(input.tensors.size());
-      for (const Tensor& tensor : input.tensors) {
-        describe(tensor);
-        key.push_back(reinterpret_cast<uintptr_t>(tensor.data()));
-        const std::vector<size_t>& writes = uses_of(tensor).writes;
-        const auto later = std::lower_bound(writes.begin(), writes.end(), at);
-        key.push_back(later == writes.begin() ? 0 : *std::prev(later) + 1);
-      }
-    }
+    for (const Operand& input : node.inputs) key.push_back(input.tensors.size());
+    node.for_each_read([&](const Tensor& tensor) {
+      describe(tensor);
+      key.push_back(reinterpret_cast<uintptr_t>(tensor.data()));
+      // The latest write tells the values of one buffer apart.
+      const std::vector<size_t>& writes = uses_of(tensor).writes;
+      const auto later = std::lower_bound(writes.begin(), writes.end(), at);
+      key.push_back(later == writes.begin() ? 0 : *std::prev(later) + 1);
+    });
     if (!node.is_copy)
       key.insert(key.end(), node.call().attr_words.begin(), node.call().attr_words.end());
     return key;

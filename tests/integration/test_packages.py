@@ -162,6 +162,7 @@ def dlpack_alone(root, tmp_path):
     return include.parent
 
 
+@pytest.mark.slow
 def test_a_host_with_the_subproject_needs_only_dlpack(holder, commands, dlpack_alone, sdk):
     settings = {"CONDA_PREFIX": str(dlpack_alone), "CXXFLAGS": "-O0 -g0"}
     shell(commands("-Dpdplug:runtime"), holder, **settings)

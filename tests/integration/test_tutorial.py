@@ -59,6 +59,7 @@ def test_python_calls_the_installed_plugin(code_blocks, followed):
     run_python("-c", code, **followed[1] | {"PDPLUG_FALLBACK": "error"})
 
 
+@pytest.mark.slow
 def test_the_language_model_runs_on_composites_and_the_report_ranks_them(code_blocks, followed):
     _, code = code_blocks(PAGE, "python")
     settings = followed[1] | {"PDPLUG_FALLBACK": "report"}

@@ -30,7 +30,7 @@ neg pow prod sigmoid sqrt sum where nn.functional.avg_pool3d nn.functional.conv1
     ("check", "ops", "samples", "least"),
     [
         pytest.param("values", MAPPED, 3, 2000, id="values"),
-        pytest.param("ranges", WIDER, 8, 3000, id="ranges"),
+        pytest.param("ranges", WIDER, 8, 3000, id="ranges", marks=pytest.mark.slow),
         pytest.param("strides", WIDER, 4, 4000, id="strides"),
         pytest.param("autocast", WIDER, 4, 500, id="autocast"),
         pytest.param("cuda-dtypes", ON_CUDA_ALONE, 3, 50, id="cuda-dtypes"),

@@ -29,6 +29,8 @@ bool accepts_nothing(std::string_view name) {
                            "PD_LoadHardwarePlugins",
                            "PD_SetInterruptCheck",
                            "PD_SetFrameworkHooks",
+                           "PD_NewRecording",
+                           "PD_PlaceIsRecording",
                            "PD_NewTensorOnStorageAt"};
   const bool needs_place = name == "PD_DeleteStream" || name == "PD_DeleteEvent";
   return names.count(name) > 0 || (contains(name, "PD_Delete") && !needs_place);
