@@ -12,8 +12,8 @@
 namespace sim {
 namespace {
 
-constexpr std::string_view kPoints[] = {"allocate", "copy",  "launch",     "queued",
-                                        "stream",   "event", "synchronize"};
+constexpr std::string_view kPoints[] = {"allocate", "copy",  "launch", "queued",
+                                        "stream",   "event", "graph",  "synchronize"};
 
 struct State {
   std::atomic<int64_t> delay{0};
@@ -64,7 +64,8 @@ void plan_failure(std::string_view plan) {
   const size_t colon = plan.find(':');
   const auto* point = std::find(std::begin(kPoints), std::end(kPoints), plan.substr(0, colon));
   pd::require(plan.empty() || point != std::end(kPoints), "cannot fail at '", plan,
-              "'; the points are allocate, copy, launch, queued, stream, event and synchronize");
+              "'; the points are allocate, copy, launch, queued, stream, event, graph and "
+              "synchronize");
   const int64_t passes =
       colon == std::string_view::npos ? 0 : parse_count("the count", plan.substr(colon + 1));
   const std::lock_guard lock(state().mutex);

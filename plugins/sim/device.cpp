@@ -50,22 +50,31 @@ pd::MemoryInfo Device::memory_info() {
   return {total, total - std::min(total, memory_.used())};
 }
 
+void Device::refuse_if_thread_captures() {
+  if (!Stream::is_any_capturing()) return;
+  for (const auto& stream : own_streams()) stream->refuse_if_thread_captures("a synchronous copy");
+}
+
 void Device::set_bytes(void* data, unsigned char value, size_t bytes) {
+  refuse_if_thread_captures();
   if (bytes > 0) std::memset(bytes_at(memory_, data, bytes).get(), value, bytes);
 }
 
 void Device::copy_to_device(void* dst, const void* src, size_t bytes) {
   maybe_fail("copy");
+  refuse_if_thread_captures();
   write(memory_, dst, src, bytes);
 }
 
 void Device::copy_to_host(void* dst, const void* src, size_t bytes) {
   maybe_fail("copy");
+  refuse_if_thread_captures();
   read(memory_, dst, src, bytes);
 }
 
 void Device::copy_to_peer(int peer, void* dst, const void* src, size_t bytes) {
   maybe_fail("copy");
+  refuse_if_thread_captures();
   move(machine().memories[peer], memory_, dst, src, bytes);
 }
 
@@ -120,15 +129,18 @@ void Device::synchronize_stream(Stream* stream) {
   report_stream_failure(stream);
 }
 
+std::vector<std::shared_ptr<Stream>> Device::own_streams() {
+  std::vector<std::shared_ptr<Stream>> own;
+  const std::lock_guard lock(machine().mutex);
+  for (const auto& [handle, stream] : machine().streams) {
+    if (&stream->memory() == &memory_) own.push_back(stream);
+  }
+  return own;
+}
+
 void Device::synchronize() {
   maybe_fail("synchronize");
-  std::vector<std::shared_ptr<Stream>> own;
-  {
-    const std::lock_guard lock(machine().mutex);
-    for (const auto& [handle, stream] : machine().streams) {
-      if (&stream->memory() == &memory_) own.push_back(stream);
-    }
-  }
+  const std::vector<std::shared_ptr<Stream>> own = own_streams();
   for (const auto& stream : own) stream->wait_until_idle();
   for (const auto& stream : own) stream->report_failure();
 }
@@ -151,6 +163,40 @@ bool Device::event_is_done(Event* event) {
 void Device::synchronize_event(Event* event) {
   maybe_fail("synchronize");
   if (const Point point = event->point(); point.valid()) point.wait();
+}
+
+void Device::begin_capture(Stream* stream) {
+  maybe_fail("graph");
+  live(stream)->begin_capture();
+}
+
+Graph* Device::end_capture(Stream* stream) {
+  const std::shared_ptr<Graph> graph = live(stream)->end_capture();
+  maybe_fail("graph");
+  const std::lock_guard lock(graphs_mutex_);
+  graphs_[graph.get()] = graph;
+  return graph.get();
+}
+
+std::shared_ptr<Graph> Device::live(Graph* handle) {
+  const std::lock_guard lock(graphs_mutex_);
+  const auto found = graphs_.find(handle);
+  if (found == graphs_.end())
+    pd::fail(PD_ERROR_DEVICE, static_cast<void*>(handle), " is not a live graph of sim:", id_);
+  return found->second;
+}
+
+void Device::launch_graph(Graph* graph, Stream* stream) {
+  maybe_fail("launch");
+  live(stream)->launch_graph(live(graph));
+}
+
+// Each queued launch has a reference of its own. A planned failure leaves nothing behind.
+void Device::destroy_graph(Graph* graph) {
+  const auto last_reference = live(graph);
+  const std::lock_guard lock(graphs_mutex_);
+  graphs_.erase(graph);
+  maybe_fail("graph");
 }
 
 }  // namespace sim

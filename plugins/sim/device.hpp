@@ -20,7 +20,7 @@ class Device {
   pd::MemoryInfo memory_info();
   void set_bytes(void* data, unsigned char value, size_t bytes);
 
-  // Like a real driver's, these wait for no stream.
+  // Like a real driver's, these wait for no stream, and fail on a thread that is capturing.
   void copy_to_device(void* dst, const void* src, size_t bytes);
   void copy_to_host(void* dst, const void* src, size_t bytes);
   void copy_within(void* dst, const void* src, size_t bytes) { copy_to_peer(id_, dst, src, bytes); }
@@ -48,6 +48,11 @@ class Device {
   void synchronize_event(Event* event);
   void wait_event(Event* event, Stream* stream) { live(stream)->wait_for(event->point()); }
 
+  void begin_capture(Stream* stream);
+  Graph* end_capture(Stream* stream);
+  void launch_graph(Graph* graph, Stream* stream);
+  void destroy_graph(Graph* graph);
+
   // The stream behind a handle from either device. Throws if it has been destroyed, or never was
   // one.
   static std::shared_ptr<Stream> find_stream(Stream* handle);
@@ -57,9 +62,14 @@ class Device {
 
   // As find_stream, for this device's streams alone.
   std::shared_ptr<Stream> live(Stream* handle);
+  std::vector<std::shared_ptr<Stream>> own_streams();
+  void refuse_if_thread_captures();
+  std::shared_ptr<Graph> live(Graph* handle);
 
   int id_;
   Memory& memory_;
+  std::mutex graphs_mutex_;
+  std::map<Graph*, std::shared_ptr<Graph>> graphs_;
 };
 
 }  // namespace sim

@@ -17,8 +17,8 @@ std::shared_ptr<Stream> stream_of(pd::Context context) {
   return Device::find_stream(context.stream<Stream*>());
 }
 
-// A job that waits in a stream. Its device addresses are checked, and replaced by the bytes behind
-// them, only when its turn comes: memory that was freed too early is then caught.
+// A job that waits in a stream or a graph. Its device addresses are checked, and replaced by the
+// bytes behind them, each time that its turn comes: memory that was freed too early is then caught.
 class QueuedJob {
  public:
   QueuedJob(const host::Job& job, Memory& memory)
@@ -35,15 +35,17 @@ class QueuedJob {
     for (size_t k = 0; k < arguments_.size(); ++k) {
       host::Buffer& buffer = arguments_[k].buffer;
       Reach& reach = reaches_[k];
-      if (buffer.size > 0) reach.held = memory_->resolve(buffer.data, reach.begin, reach.end);
+      if (buffer.size > 0) reach.held = memory_->resolve(reach.address, reach.begin, reach.end);
       buffer.data = reach.held.get();
     }
     run_(body_.get(), arguments_.data());
+    for (Reach& reach : reaches_) reach.held.reset();
   }
 
  private:
-  // The bytes that an argument spans, counted from its data.
+  // The bytes that an argument spans, counted from its device address.
   struct Reach {
+    const void* address = nullptr;
     int64_t begin = 0;
     int64_t end = 0;
     std::shared_ptr<char> held;
@@ -53,6 +55,7 @@ class QueuedJob {
     Reach reach;
     if (argument.buffer.size == 0) return reach;
     const auto size = static_cast<int64_t>(pd::size_of(argument.buffer.dtype));
+    reach.address = argument.buffer.data;
     reach.end = size;
     for (int d = 0; d < argument.rank; ++d) {
       const int64_t stride = argument.strides[d];

@@ -19,8 +19,24 @@ Stream::~Stream() {
   thread_.join();
 }
 
-Point Stream::push(Task task) {
+void Stream::refuse_if_capturing(const char* what) {
+  if (!capture_) return;
+  if (!capture_->invalidated_by) capture_->invalidated_by = what;
+  pd::fail(PD_ERROR_DEVICE, what, " is not allowed while the stream is capturing");
+}
+
+void Stream::refuse_if_thread_captures(const char* what) {
   const std::lock_guard lock(mutex_);
+  if (capture_ && capture_->thread == std::this_thread::get_id()) refuse_if_capturing(what);
+}
+
+Point Stream::push(Task task, const char* uncapturable) {
+  const std::lock_guard lock(mutex_);
+  if (capture_) {
+    if (uncapturable) refuse_if_capturing(uncapturable);
+    capture_->graph->work.push_back(std::move(task.action));
+    return {};
+  }
   Task& pushed = tasks_.emplace_back(std::move(task));
   ++unfinished_;
   if (asleep_ || !pushed.delay || pushed.finished) changed_.notify_one();
@@ -54,9 +70,13 @@ void Stream::serve() {
 void Stream::run(const Task& task) {
   if (!task.delay) return task.action();
   if (task.delay->count() > 0) std::this_thread::sleep_for(*task.delay);
+  attempt(task.action);
+}
+
+void Stream::attempt(const std::function<void()>& work) {
   try {
     maybe_fail("queued");
-    task.action();
+    work();
   } catch (const std::exception& error) {
     const std::lock_guard lock(mutex_);
     if (failure_.empty()) failure_ = error.what();
@@ -69,23 +89,51 @@ void Stream::launch(std::function<void()> work) {
 
 void Stream::launch_and_wait(std::function<void()> work) {
   const std::chrono::microseconds delay(delay_microseconds());
-  push({std::move(work), delay, std::promise<void>()}).wait();
+  push({std::move(work), delay, std::promise<void>()}, "a copy with memory that is not pinned")
+      .wait();
+}
+
+void Stream::launch_graph(std::shared_ptr<Graph> graph) {
+  const std::chrono::microseconds delay(delay_microseconds());
+  auto run_all = [this, graph = std::move(graph), delay] {
+    std::this_thread::sleep_for(delay);
+    const std::lock_guard turn(graph->running);
+    for (const std::function<void()>& work : graph->work) attempt(work);
+  };
+  push({std::move(run_all), {}}, "launching a graph");
+}
+
+void Stream::begin_capture() {
+  const std::lock_guard lock(mutex_);
+  refuse_if_capturing("another capture");
+  capture_ = std::make_unique<Capture>();
+}
+
+std::shared_ptr<Graph> Stream::end_capture() {
+  const std::lock_guard lock(mutex_);
+  const std::unique_ptr<Capture> ended = std::move(capture_);
+  if (!ended) pd::fail(PD_ERROR_DEVICE, "the stream is not capturing");
+  if (ended->invalidated_by)
+    pd::fail(PD_ERROR_DEVICE, "the capture was invalidated by ", ended->invalidated_by);
+  return ended->graph;
 }
 
 Point Stream::mark() {
-  return push({[] {}, {}, std::promise<void>()});
+  return push({[] {}, {}, std::promise<void>()}, "recording an event");
 }
 
 void Stream::wait_for(const Point& point) {
-  if (point.valid()) push({[point] { point.wait(); }, {}});
+  if (point.valid()) push({[point] { point.wait(); }, {}}, "waiting for an event");
 }
 
 void Stream::wait_until_idle() {
-  if (unfinished_ > 0) mark().wait();
+  if (unfinished_ > 0 || is_any_capturing())
+    push({[] {}, {}, std::promise<void>()}, "waiting for it").wait();
 }
 
 void Stream::report_failure() {
   const std::lock_guard lock(mutex_);
+  refuse_if_capturing("asking for its failures");
   if (!failure_.empty())
     pd::fail(PD_ERROR_DEVICE, "queued work failed: ", std::exchange(failure_, {}));
 }

@@ -1,4 +1,4 @@
-// Simulated streams and events. Each stream is a thread that runs its work in order, later.
+// Simulated streams, events and graphs. Each stream is a thread that runs its work in order, later.
 #pragma once
 
 #include <atomic>
@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "sim/memory.hpp"
 
@@ -17,6 +18,12 @@ namespace sim {
 
 // A point in a stream, which is ready once all that was queued before it has run.
 using Point = std::shared_future<void>;
+
+// The work that a stream was given while it was capturing.
+struct Graph {
+  std::vector<std::function<void()>> work;
+  std::mutex running;  // as in CUDA, launches of one graph take turns
+};
 
 class Stream {
  public:
@@ -32,6 +39,17 @@ class Stream {
   // Returns once the work has run. If this throws, the work was never queued.
   void launch_and_wait(std::function<void()> work);
 
+  // One task, with one delay. A piece of it that throws does not stop the next.
+  void launch_graph(std::shared_ptr<Graph> graph);
+
+  // Between these, launch() adds to a graph. Any other use of the stream throws, and then so does
+  // end_capture(), which ends the capture all the same.
+  void begin_capture();
+  std::shared_ptr<Graph> end_capture();
+  // Throws, as such a use does, if the calling thread began the capture that is going on.
+  void refuse_if_thread_captures(const char* what);
+  static bool is_any_capturing() { return capture_count_ > 0; }
+
   Point mark();
   void wait_for(const Point& point);
   void wait_until_idle();
@@ -41,13 +59,30 @@ class Stream {
  private:
   struct Task {
     std::function<void()> action;
-    std::optional<std::chrono::microseconds> delay;  // none for a mark or a wait, which cannot fail
+    std::optional<std::chrono::microseconds> delay;  // none for a task that cannot throw
     std::optional<std::promise<void>> finished{};
   };
 
-  Point push(Task task);  // valid if the task has a promise
+  struct Capture {
+    Capture() { ++capture_count_; }
+    Capture(const Capture&) = delete;
+    Capture& operator=(const Capture&) = delete;
+    ~Capture() { --capture_count_; }
+
+    std::shared_ptr<Graph> graph = std::make_shared<Graph>();
+    std::thread::id thread = std::this_thread::get_id();
+    const char* invalidated_by = nullptr;
+  };
+
+  // The point is valid if the task has a promise. `uncapturable` names a task that is not plain
+  // work.
+  Point push(Task task, const char* uncapturable = nullptr);
+  void refuse_if_capturing(const char* what);  // the caller holds the lock
   void serve();
   void run(const Task& task);
+  void attempt(const std::function<void()>& work);
+
+  static inline std::atomic<int> capture_count_{0};
 
   Memory& memory_;
   std::mutex mutex_;
@@ -58,6 +93,7 @@ class Stream {
   bool asleep_ = false;
   bool stopping_ = false;
   std::string failure_;
+  std::unique_ptr<Capture> capture_;
   std::thread thread_;
 };
 

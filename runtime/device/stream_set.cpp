@@ -158,11 +158,15 @@ StreamSet::Borrowed::Borrowed(Stream& stream)
 
 StreamSet::Borrowed::~Borrowed() { std::swap(set_.current_slot(), other_); }
 
+// Not those for captures: they run nothing, and asking the driver about one would spoil its
+// capture.
 std::vector<std::shared_ptr<Stream>> StreamSet::all() {
   std::vector<std::shared_ptr<Stream>> streams;
   const std::lock_guard lock(mutex_);
   streams.reserve(known_.size());
-  for (const auto& [native, stream] : known_) streams.push_back(stream);
+  for (const auto& [native, stream] : known_) {
+    if (!stream->is_for_capture_) streams.push_back(stream);
+  }
   return streams;
 }
 
