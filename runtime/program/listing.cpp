@@ -73,10 +73,10 @@ Lister::Lister(Span<const Tensor> inputs, Span<const Tensor> outputs) {
 std::string Lister::describe(const Tensor& tensor) {
   constexpr const char* kPrefixes[] = {"t", "const", "kept"};
   std::string& name = names_[tensor.storage()->data];
-  if (name.empty()) {
-    const auto role = static_cast<size_t>(buffer_of(tensor).role);
-    name = concat(kPrefixes[role], counts_.at(role)++);
-  }
+  // A temporary gets a new name if it has become a constant.
+  if (const auto role = static_cast<size_t>(buffer_of(tensor).role);
+      role < counts_.size() && !starts_with(name, kPrefixes[role]))
+    name = concat(kPrefixes[role], counts_[role]++);
   std::string text = name;
   if (tensor.offset() != 0) text += concat("+", tensor.offset());
   text += concat(":", tensor.dtype(), tensor.dims());

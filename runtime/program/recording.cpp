@@ -31,6 +31,7 @@ void Recording::end() noexcept {
   }
   made_.clear();
   marked_.clear();
+  snapshots_.clear();
   buffers_.clear();
   recorded_ = {};
 }
@@ -184,7 +185,12 @@ bool Recording::take_copy(const Tensor& dst, const Tensor& src, Blocking blockin
   const Tensor& other = dst.place() == &device_ ? src : dst;
   const bool in_background = other.storage()->pinned_for && blocking == Blocking::kNo;
   if (other.place() == &device_ || (in_background && !device_.is_host())) {
+    const Storage& source = *src.storage();
+    std::optional<Tensor> snapshot;
+    if (device_.is_host() && source.reusable && !source.awaits_replay)
+      snapshot = new_constant(device_, src);
     add(Node::copy(dst, src));
+    if (snapshot) snapshots_.emplace_back(recorded_.nodes.size() - 1, *snapshot);
   } else if (!other.place()->is_host()) {
     refuse(concat("a copy from ", src.place()->name, " to ", dst.place()->name));
   } else if (&other == &dst) {
@@ -212,12 +218,29 @@ std::vector<Tensor> Recording::views_of(Tensors tensors, const char* role) {
   return views;
 }
 
+void Recording::use_snapshots() {
+  const auto addresses = [](const Tensor& tensor) {
+    const Extent span = span_in_storage(tensor);
+    return std::pair(buffer_of(tensor).address + span.begin, buffer_of(tensor).address + span.end);
+  };
+  for (const auto& [index, snapshot] : snapshots_) {
+    Tensor& source = recorded_.nodes[index].inputs[0].tensors[0];
+    const auto holds_source = [&](const Tensor& input) {
+      return addresses(input).first < addresses(source).second &&
+             addresses(source).first < addresses(input).second;
+    };
+    if (std::none_of(recorded_.inputs.begin(), recorded_.inputs.end(), holds_source))
+      source = snapshot;
+  }
+}
+
 Recorded Recording::finish(Tensors inputs, Tensors outputs) {
   const std::lock_guard lock(mutex_);
   check_active();
   let_go_of_unused();
   recorded_.inputs = views_of(inputs, "input");
   recorded_.outputs = views_of(outputs, "output");
+  use_snapshots();
   Recorded recorded = std::move(recorded_);
   end();
   divide_into_regions(recorded);

@@ -45,6 +45,7 @@ class Recording final : public Recorder {
   Tensor view_of(const Tensor& real);
   void add(Node node);
   void add_planned(const Call& call, const Plan& plan, Tensors inputs, Tensors outputs);
+  void use_snapshots();
   std::vector<Tensor> views_of(Tensors tensors, const char* role);
 
   Device& device_;
@@ -57,6 +58,9 @@ class Recording final : public Recorder {
   std::unordered_map<const Storage*, StorageRef> buffers_;
   std::vector<Storage*> made_;    // those of the role kOutput
   std::vector<Storage*> marked_;  // the others whose `awaits_replay` this has set
+  // On the host: each node that copies borrowed memory, with the values that it had. They serve
+  // unless the memory turns out to be an input's.
+  std::vector<std::pair<size_t, Tensor>> snapshots_;
 };
 
 // regions.cpp: replaces the buffers that stand for real storages with one for each region of memory

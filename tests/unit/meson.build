@@ -72,6 +72,8 @@ test('first_use', stream_test, args: '[first_use]', depends: stream_test_needs, 
 program_test = executable(
   'program_test',
   'programs/graph_test.cpp',
+  'programs/misuse_test.cpp',
+  'programs/random_test.cpp',
   'programs/replay_test.cpp',
   dependencies: support_dep,
   override_options: quick,

@@ -76,6 +76,7 @@ Outcome call_with_nothing(Result (*function)(Parameters...), [[maybe_unused]] PD
     if constexpr (std::is_same_v<Result, PD_Tensor*>) PD_DeleteTensor(creates ? result : nullptr);
     if constexpr (std::is_same_v<Result, PD_MetaTensor*>)
       PD_DeleteMetaTensor(creates ? result : nullptr);
+    if constexpr (std::is_same_v<Result, PD_Recording*>) PD_DeleteRecording(result);
   }
   return outcome;
 }

@@ -79,6 +79,36 @@ TEST_CASE("faults in calls that convert their tensors, or that a kernel refuses"
   });
 }
 
+TEST_CASE("faults in recording a program and in replaying it") {
+  fail_everything_in([](Session& s, const Places& at) {
+    PD_Tensor* x = s.counting({2, 3}, at.device);
+    PD_Program* program = nullptr;
+    // A recording ends even if it cannot be finished, so the whole of it is one step.
+    step([&](PD_Status* status) {
+      PD_Recording* recording = PD_NewRecording(at.device, status);
+      PD_Tensor* twice[] = {x, x};
+      PD_Tensor* sum = nullptr;
+      PD_Tensor* result = nullptr;
+      if (recording)
+        sum = PD_NewTensorTo(x, nullptr, kSame, PD_FORMAT_PRESERVE, PD_TO_COPY, status);
+      if (sum) PD_CallOp("add", nullptr, twice, 2, nullptr, 0, &sum, 1, status);
+      if (*status == C_SUCCESS)
+        result = PD_NewTensorTo(sum, nullptr, kSame, PD_FORMAT_PRESERVE, PD_TO_COPY, status);
+      if (result) program = PD_RecordingFinish(recording, &x, 1, &result, 1, 0, status);
+      PD_DeleteRecording(recording);
+      PD_DeleteTensor(sum);
+      PD_DeleteTensor(result);
+    });
+    for (int replay = 0; replay < 3; ++replay) {
+      PD_Tensor* out = s.blank();
+      s.write({out}, [&](PD_Status* status) { PD_ProgramReplay(program, &x, 1, &out, 1, status); });
+      expect_values(out, kDoubled);
+      s.release(out);
+    }
+    step([&](PD_Status*) { PD_DeleteProgram(program); });
+  });
+}
+
 TEST_CASE("faults in calls with lists, and with several outputs") {
   fail_everything_in([](Session& s, const Places& at) {
     PD_Tensor* x = s.counting({2}, at.device);
