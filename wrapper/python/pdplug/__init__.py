@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from pdplug import _core, ops
-from pdplug._core import Tensor, empty, from_dlpack, memory_stats
+from pdplug._core import Program, Tensor, empty, from_dlpack, memory_stats, record
 from pdplug._fallback import composites_run, missed_kernels
 from pdplug._streams import Event, Stream, current_stream
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Event",
+    "Program",
     "Stream",
     "Tensor",
     "__version__",
@@ -30,6 +31,7 @@ __all__ = [
     "memory_stats",
     "missed_kernels",
     "ops",
+    "record",
     "synchronize",
 ]
 

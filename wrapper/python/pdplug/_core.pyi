@@ -1,5 +1,15 @@
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Protocol, Self, TypedDict, final, overload, type_check_only
+from typing import (
+    Any,
+    ClassVar,
+    Literal,
+    Protocol,
+    Self,
+    TypedDict,
+    final,
+    overload,
+    type_check_only,
+)
 
 from numpy.typing import DTypeLike, NDArray
 from typing_extensions import CapsuleType
@@ -130,6 +140,20 @@ class Op:
     def __name__(self) -> str: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
+@final
+class Program:
+    def __call__(self, *inputs: _SupportsDLPack, out: Any = None) -> Any: ...
+    def text(self, stage: Literal["recorded", "fused", "launches"] = "fused") -> str: ...
+    def stats(self) -> dict[str, int]: ...
+
+def record(
+    function: Callable[..., object],
+    /,
+    *example_inputs: _SupportsDLPack,
+    device: _Device | None = None,
+    fuse: bool = True,
+    graphs: bool = True,
+) -> Program: ...
 def from_dlpack(
     x: _SupportsDLPack | CapsuleType, /, *, device: _Device | None = None, copy: bool | None = None
 ) -> Tensor: ...
@@ -146,6 +170,8 @@ class OwnedStream:
     def handle(self) -> int: ...
 
 def reinterpret(tensor: Tensor, dtype: _DType, /) -> Tensor: ...
+def is_readable(tensor: Tensor, /) -> bool: ...
+def check_readable(tensor: Tensor, /) -> None: ...
 def to_bytes(tensor: Tensor, /) -> bytes: ...
 def find_op(name: str, /) -> Op: ...
 def op_names() -> list[str]: ...

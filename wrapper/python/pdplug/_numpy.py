@@ -14,6 +14,7 @@ _CARRIERS = {"bfloat16": "uint16", "float8_e4m3fn": "uint8", "float8_e5m2": "uin
 def to_numpy(
     tensor: _core.Tensor, dtype: DTypeLike | None = None, copy: bool | None = None
 ) -> NDArray[Any]:
+    _core.check_readable(tensor)
     if tensor.device != "cpu":
         if copy is False:
             raise ValueError(f"copy is False, but the tensor must be copied from {tensor.device}")

@@ -26,6 +26,8 @@ def _values_or_obstacle(tensor: _core.Tensor) -> str:
         _core.current_stream(tensor.device)
     except RuntimeError as error:  # the device is out of reach, as in a forked child
         return f"<{error}>"
+    if not _core.is_readable(tensor):
+        return "<no values in a recording>"
     try:
         return _values(tensor)
     except MemoryError as error:

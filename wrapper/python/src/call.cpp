@@ -110,17 +110,6 @@ class Arguments<kAnyArguments> {
   Operands operands_;  // last, because the tuples above must outlive it
 };
 
-// Takes over `handle`.
-[[gnu::noinline]] nb::object new_output(PD_Tensor*& handle, Operands& operands) {
-  pd::Tensor result(std::exchange(handle, nullptr));
-  if (result.dtype() == PD_DTYPE_UNDEFINED) return nb::none();
-  if (operands.is_borrowed_by(result)) {
-    const WithoutGil unlocked(operands.may_take_long());
-    result = result.copy_to(result.place());
-  }
-  return to_python(std::move(result));
-}
-
 // What Python gets for one output: the caller's own `out`, or a new tensor.
 template <class AnyArguments>
 nb::object output_of(AnyArguments& arguments, size_t index) {
@@ -129,6 +118,16 @@ nb::object output_of(AnyArguments& arguments, size_t index) {
 }
 
 }  // namespace
+
+[[gnu::noinline]] nb::object new_output(PD_Tensor*& handle, Operands& operands) {
+  pd::Tensor result(std::exchange(handle, nullptr));
+  if (result.dtype() == PD_DTYPE_UNDEFINED) return nb::none();
+  if (operands.is_borrowed_by(result)) {
+    const WithoutGil unlocked(operands.may_take_long());
+    result = result.copy_to(result.place());
+  }
+  return nb::cast(new_tensor(std::move(result)));
+}
 
 template <size_t InputCount>
 [[gnu::flatten]] nb::object call_op(const OpRequest& request, PyObject* const* inputs,

@@ -18,6 +18,9 @@ struct OpRequest {
 inline bool is_given(PyObject* argument) { return argument && argument != Py_None; }
 inline bool is_sequence(PyObject* object) { return PyTuple_Check(object) || PyList_Check(object); }
 
+// What Python gets for an output that the runtime has made. Takes over `handle`.
+nb::object new_output(PD_Tensor*& handle, Operands& operands);
+
 // The call is compiled once for any op, and once more for each small number of inputs, for ops with
 // one output and no list. There its loops unroll, which makes a small call cheaper.
 inline constexpr size_t kAnyArguments = SIZE_MAX;

@@ -26,8 +26,9 @@ void lend_to_current_stream(const pd::Tensor& tensor) {
 
 const pd::Tensor& lent_tensor(void* object) {
   const nb::handle handle(static_cast<PyObject*>(object));
-  const pd::Tensor* tensor = TensorObject::of(handle);
+  const TensorObject* tensor = TensorObject::of(handle);
   if (!tensor) throw_python(PyExc_TypeError, "expected a pdplug.Tensor, got ", class_name(handle));
+  tensor->check_readable();
   if (may_wait(*tensor)) {
     const WithoutGil unlocked;
     lend_to_current_stream(*tensor);

@@ -32,6 +32,7 @@ nb::object make_capsule(Managed* managed) {
 nb::object to_capsule(const TensorObject& self, nb::handle stream,
                       std::optional<std::pair<int64_t, int64_t>> max_version, nb::handle dl_device,
                       std::optional<bool> copy) {
+  exchanging([&] { self.check_readable(); });
   const auto asked =
       dl_device.is_none() ? std::nullopt : std::optional(to_dlpack_device(dl_device));
   const pd::Place target = asked ? place_of(*asked) : self.place();

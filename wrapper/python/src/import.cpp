@@ -230,17 +230,20 @@ TensorObject from_dlpack(nb::handle object, nb::handle device, std::optional<boo
                           : import_tensor(object, producer_copy);
   const pd::Place target = wanted.value_or(tensor.place());
   if (target == tensor.place() && copy != true) {
+    if (const TensorObject* own = TensorObject::of(object))
+      return own->with_view(std::move(tensor));
+    if (const auto recording = Recording::on(target)) recording->use_foreign(object, false);
     TensorObject view(std::move(tensor));
-    if (const TensorObject* own = TensorObject::of(object)) {
-      view.torch_source = own->torch_source;
-    } else if (Producer::of(object).library == Producer::Library::kPyTorch) {
+    if (Producer::of(object).library == Producer::Library::kPyTorch)
       view.torch_source = nb::borrow(object);
-    }
     return view;
   }
   if (copy == false) refuse_to_copy(tensor.place(), target);
-  const WithoutGil unlocked(target != host_place() || may_take_long(tensor));
-  return TensorObject(tensor.copy_to(target));
+  pd::Tensor copied = [&] {
+    const WithoutGil unlocked(target != host_place() || may_take_long(tensor));
+    return tensor.copy_to(target);
+  }();
+  return new_tensor(std::move(copied), tensor.place());
 }
 
 }  // namespace
@@ -283,7 +286,10 @@ pd::Tensor import_managed(ManagedPtr managed, Copy copy) {
 }
 
 pd::Tensor import_tensor(nb::handle object, Copy copy) {
-  if (const pd::Tensor* own = TensorObject::of(object)) return shared(*own);
+  if (const TensorObject* own = TensorObject::of(object)) {
+    own->note_use();
+    return shared(*own);
+  }
   if (PyCapsule_CheckExact(object.ptr())) return import_capsule(object, copy);
   const Producer producer = Producer::of(object);
   if (producer.api) return import_by_exchange(producer, object, copy);

@@ -4,6 +4,7 @@
 #include "interrupts.hpp"
 #include "op.hpp"
 #include "paddle_support.hpp"
+#include "program.hpp"
 #include "streams.hpp"
 #include "tensor.hpp"
 #include "torch_adapter.hpp"
@@ -34,6 +35,8 @@ NB_MODULE(_core, module) {
   bind_import(module);
   bind_streams(module);
   bind_ops(module);
+  bind_program(module);
+  bind_record(module);
   bind_interrupts(module);
   bind_paddle_support(module);
   bind_torch_adapter(module);

@@ -1,5 +1,6 @@
 #include "operands.hpp"
 
+#include "import.hpp"
 #include "numpy_array.hpp"
 
 namespace pdplug::python {
@@ -28,6 +29,7 @@ PD_Tensor* Operands::borrow_host_memory(const Memory& memory) {
 
 [[gnu::noinline, gnu::flatten]] void Operands::add_foreign(PyObject* object, const char* name,
                                                            bool written, PD_Tensor*& handle) {
+  if (Recording::any_is_active() && add_if_recorded(object, name, written, handle)) return;
   const Producer producer = Producer::of(object);
   if (producer.can_lend(written)) {
     const DLTensor view = producer.borrow(object);
@@ -40,6 +42,19 @@ PD_Tensor* Operands::borrow_host_memory(const Memory& memory) {
   } else {
     add_exchanged(object, nullptr, name, written, handle);
   }
+}
+
+// A program outlasts the call, so it must own its share of the tensor. And the call has to stay on
+// the recording's stream. Both hold for an import, which is what a producer with no API gets.
+[[gnu::cold, gnu::noinline]] bool Operands::add_if_recorded(PyObject* object, const char* name,
+                                                            bool written, PD_Tensor*& handle) {
+  if (!is_tensor_or_capsule(object)) return false;
+  const std::shared_ptr<Recording> recording = Recording::on(place_of_tensor(object));
+  if (!recording) return false;
+  recording->use_foreign(object, written);
+  if (!exchanged_) exchanged_ = std::make_unique<ExchangedOperands>();
+  exchanged_->add(object, Producer{}, nullptr, name, written, handle);
+  return true;
 }
 
 [[gnu::noinline]] void Operands::add_exchanged(PyObject* object, const DLTensor* view,

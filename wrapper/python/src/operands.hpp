@@ -1,7 +1,8 @@
 // The tensors of one call, as the runtime's handles.
 //
 // A pdplug.Tensor has its own handle. Another library's host tensor is borrowed for the call, which
-// finishes its work before it returns. Any other tensor is left to exchanged_operands.hpp.
+// finishes its work before it returns. Any other tensor is left to exchanged_operands.hpp, as is
+// every foreign tensor of a recorded call.
 #pragma once
 
 #include "exchanged_operands.hpp"
@@ -31,7 +32,10 @@ class Operands {
                                   PD_Tensor*& handle) {
     TensorObject* own = TensorObject::of(object);
     if (!own) return add_foreign(object, name, written, handle);
-    may_take_long_ |= !own->is_quick();
+    if (!own->is_quick()) {
+      may_take_long_ = true;
+      own->note_use(written);
+    }
     handle = written ? take_writer(*own) : own->handle();
   }
 
@@ -69,6 +73,7 @@ class Operands {
   }
 
   void add_foreign(PyObject* object, const char* name, bool written, PD_Tensor*& handle);
+  bool add_if_recorded(PyObject* object, const char* name, bool written, PD_Tensor*& handle);
   void add_exchanged(PyObject* object, const DLTensor* view, const char* name, bool written,
                      PD_Tensor*& handle);
   PD_Tensor* borrow_host_memory(const Memory& memory);

@@ -25,8 +25,10 @@ TensorObject make_empty(nb::handle shape, nb::handle dtype, nb::handle device) {
   const std::vector<int64_t> dims = to_integers(shape);
   const pd::DataType type = to_dtype(dtype);
   const pd::Place place = to_place(device);
-  const WithoutGil unlocked(place != host_place());
-  return TensorObject({place, type, dims});
+  return new_tensor([&] {
+    const WithoutGil unlocked(place != host_place());
+    return pd::Tensor(place, type, dims);
+  }());
 }
 
 [[gnu::flatten]] nb::object copy_into(nb::handle self, nb::handle source, bool non_blocking) {
@@ -105,9 +107,7 @@ void bind_methods(nb::class_<TensorObject>& tensor_class) {
   tensor_class.def(
       "as_strided",
       [](Self self, nb::handle shape, nb::handle strides, std::optional<int64_t> offset) {
-        TensorObject view(self.as_strided(to_integers(shape), to_integers(strides), offset));
-        view.torch_source = self.torch_source;
-        return view;
+        return self.with_view(self.as_strided(to_integers(shape), to_integers(strides), offset));
       },
       "shape"_a, "strides"_a, "offset"_a = nb::none(),
       "A view of the same storage. Strides count elements, and the offset counts bytes.");
@@ -131,6 +131,26 @@ void bind_methods(nb::class_<TensorObject>& tensor_class) {
 TensorObject::TensorObject(pd::Tensor&& tensor)
     : pd::Tensor(std::move(tensor)), is_quick_(!may_take_long(*this)) {}
 
+void TensorObject::note_write_to_source() const {
+  bump_torch_version(torch_source);
+  if (const auto recording = Recording::on(place())) recording->use_foreign(torch_source, true);
+}
+
+void TensorObject::check_readable() const {
+  if (is_readable()) return;
+  note_use();
+  pd::fail(PD_ERROR_UNSUPPORTED, "reading or exporting a tensor is not possible while calls on ",
+           recording_ ? recording_->place : place(),
+           " are being recorded, since they run only at a replay; use pdplug's ops on it");
+}
+
+TensorObject TensorObject::with_view(pd::Tensor&& view) const {
+  TensorObject result(std::move(view));
+  result.torch_source = torch_source;
+  result.set_recording(recording_);
+  return result;
+}
+
 std::vector<int64_t> to_integers(nb::handle values) {
   const auto integer = [](nb::handle value) -> int64_t {
     const Py_ssize_t result = PyNumber_AsSsize_t(value.ptr(), PyExc_ValueError);
@@ -144,6 +164,14 @@ std::vector<int64_t> to_integers(nb::handle values) {
 }
 
 nb::object to_python(pd::Tensor&& tensor) { return nb::cast(TensorObject(std::move(tensor))); }
+
+TensorObject new_tensor(pd::Tensor&& tensor, std::optional<pd::Place> source) {
+  TensorObject result(std::move(tensor));
+  if (!Recording::any_is_active()) return result;
+  result.set_recording(Recording::on(result.place()));
+  if (source && !result.recording()) result.set_recording(Recording::on(*source));
+  return result;
+}
 
 pd::Tensor shared(pd::TensorRef tensor) {
   pd::Tensor result;
@@ -186,9 +214,12 @@ void bind_tensor(nb::module_& module) {
   module.def("empty", make_empty, "shape"_a, "dtype"_a = "float32", "device"_a = "cpu",
              "A new row-major tensor whose values are not set.");
   module.def("reinterpret", [](const TensorObject& tensor, nb::handle dtype) {
-    return to_python(reinterpreted(tensor, to_dtype(dtype)));
+    return tensor.with_view(reinterpreted(tensor, to_dtype(dtype)));
   });
+  module.def("is_readable", &TensorObject::is_readable);
+  module.def("check_readable", &TensorObject::check_readable);
   module.def("to_bytes", [](const TensorObject& tensor) {
+    tensor.check_readable();
     pd::require(!may_wait(tensor) && tensor.is_contiguous(), "expected contiguous host memory");
     return nb::bytes(tensor.raw_data(), tensor.size() * PD_DataTypeGetSize(tensor.dtype()));
   });

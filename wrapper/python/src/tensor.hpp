@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "producer.hpp"
+#include "recording.hpp"
 #include "torch_tensor.hpp"
 
 namespace pdplug::python {
@@ -18,12 +19,13 @@ class TensorObject : public pd::Tensor {
       : pd::Tensor(std::move(other)),
         torch_source(std::move(other.torch_source)),
         writer(std::exchange(other.writer, nullptr)),
+        recording_(std::move(other.recording_)),
         is_quick_(other.is_quick_) {}
   ~TensorObject() {
     if (writer) PD_DeleteTensor(writer);
   }
 
-  // The opposite of may_take_long().
+  // False if may_take_long(), or if it belongs to a recording.
   bool is_quick() const { return is_quick_; }
 
   // Null if `object` is not a pdplug.Tensor.
@@ -34,8 +36,30 @@ class TensorObject : public pd::Tensor {
 
   // Before a write: see Producer::note_write.
   void note_write() const {
-    if (torch_source.is_valid()) bump_torch_version(torch_source);
+    if (torch_source.is_valid()) note_write_to_source();
   }
+
+  // The recording that it belongs to, or null. Such a tensor has no values.
+  const std::shared_ptr<Recording>& recording() const { return recording_; }
+  void set_recording(std::shared_ptr<Recording> recording) {
+    recording_ = std::move(recording);
+    is_quick_ &= !recording_;
+  }
+
+  // Before a call uses it: see Recording::use.
+  void note_use(bool written = false) const {
+    if (recording_) recording_->use(*this, written);
+  }
+
+  // Whether its values may be read or exported. They may not while its device's calls are being
+  // recorded, since no replay would repeat that.
+  bool is_readable() const {
+    return !recording_ && !(Recording::any_is_active() && Recording::on(place()));
+  }
+  void check_readable() const;
+
+  // `view` is on the same storage.
+  TensorObject with_view(pd::Tensor&& view) const;
 
   // The PyTorch tensor whose memory this is, if it was imported from one.
   nb::object torch_source;
@@ -44,6 +68,9 @@ class TensorObject : public pd::Tensor {
   PD_Tensor* writer = nullptr;
 
  private:
+  [[gnu::noinline]] void note_write_to_source() const;
+
+  std::shared_ptr<Recording> recording_;
   bool is_quick_;
 };
 
@@ -51,6 +78,10 @@ class TensorObject : public pd::Tensor {
 std::vector<int64_t> to_integers(nb::handle values);
 
 nb::object to_python(pd::Tensor&& tensor);
+
+// For the result of a call or a copy. If that was recorded, on the tensor's place or on `source`,
+// the tensor belongs to the recording.
+TensorObject new_tensor(pd::Tensor&& tensor, std::optional<pd::Place> source = std::nullopt);
 
 // Another handle on the same memory.
 pd::Tensor shared(pd::TensorRef tensor);

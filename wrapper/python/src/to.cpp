@@ -81,12 +81,14 @@ class ToArguments {
 // `self` itself if it has nothing to change, as in PyTorch.
 template <class Convert>
 nb::object converted(const TensorObject& self, bool uses_device, Convert&& convert) {
+  self.note_use();
   pd::Tensor result = [&] {
     const WithoutGil unlocked(uses_device || may_take_long(self));
     return convert();
   }();
-  return same_storage(result.handle(), self.handle()) ? nb::find(self)
-                                                      : to_python(std::move(result));
+  return same_storage(result.handle(), self.handle())
+             ? nb::find(self)
+             : nb::cast(new_tensor(std::move(result), self.place()));
 }
 
 nb::object tensor_to(const TensorObject& self, const nb::args& positional,
