@@ -13,6 +13,11 @@ capi_sources = files(
   'src/tensor.cpp',
   'src/tensor_factory.cpp',
 )
+# These take little of a call's time, and are merged with the last of the runtime's sources.
+capi_later_sources = files(
+  'src/communicator.cpp',
+  'src/timestamp.cpp',
+)
 
 library_map = files('abi/libpdplug.map')
 plugin_map = files('abi/plugin.map')
@@ -46,7 +51,7 @@ runtime_cold = static_library(
 # never unloaded, because plugins and exported tensors point into it.
 libpdplug = shared_library(
   'pdplug',
-  capi_sources + runtime_sources,
+  capi_sources + runtime_sources + capi_later_sources,
   # Its loops run over a few dims. Vectorising those, or making them calls to memcpy, only costs time.
   cpp_args: cpp.get_supported_arguments('-fno-tree-vectorize', '-fno-tree-loop-distribute-patterns', '-fno-peel-loops', '-fno-plt'),
   include_directories: [capi_include, runtime_include],

@@ -34,6 +34,11 @@ void check_callbacks(const DeviceType& type) {
     PD_REQUIRE(extension, launch_graph);
     PD_REQUIRE(extension, destroy_graph);
   }
+  if (extension.create_timing_event || extension.get_elapsed_seconds) {
+    PD_REQUIRE(table, create_stream);
+    PD_REQUIRE(extension, create_timing_event);
+    PD_REQUIRE(extension, get_elapsed_seconds);
+  }
 #undef PD_REQUIRE
   if (!missing.empty())
     fail(PD_ERROR_PLUGIN, "its device lacks the required callback",

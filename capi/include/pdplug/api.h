@@ -4,14 +4,17 @@
 
 #include <pdplug/call.h>
 #include <pdplug/catalog.h>
+#include <pdplug/communicator.h>
 #include <pdplug/dlpack.h>
 #include <pdplug/eager_args.h>
 #include <pdplug/fallback.h>
 #include <pdplug/memory.h>
 #include <pdplug/program.h>
+#include <pdplug/properties.h>
 #include <pdplug/registry.h>
 #include <pdplug/stream.h>
 #include <pdplug/tensor_copy.h>
 #include <pdplug/tensor_factory.h>
+#include <pdplug/timestamp.h>
 
 #endif

@@ -134,6 +134,36 @@ typedef struct CustomRuntimeParams {
 /* Work that has been captured from a stream, in the driver's own form. */
 typedef struct PD_Graph_st* PD_Graph;
 
+/* A device's hardware. A field that is not known is 0. */
+typedef struct PD_DeviceProperties {
+  size_t size;
+  uint64_t total_memory;  /* in bytes */
+  uint32_t compute_units; /* cores or multiprocessors */
+  uint32_t major;         /* the version of the architecture, in the vendor's own numbering */
+  uint32_t minor;
+} PD_DeviceProperties;
+
+/* A device's membership of a group of ranks, in the form of the vendor's library. */
+typedef struct PD_NativeCommunicator_st* PD_NativeCommunicator;
+
+enum { PD_COMMUNICATOR_ID_BYTES = 8192 };
+
+typedef enum PD_ReduceOp {
+  PD_REDUCE_SUM = 1,
+  PD_REDUCE_PRODUCT = 2,
+  PD_REDUCE_MIN = 3,
+  PD_REDUCE_MAX = 4,
+  PD_REDUCE_MEAN = 5,
+  PD_REDUCE_FORCE_32_BITS = PD_DETAIL_32_BITS
+} PD_ReduceOp;
+
+/* Device memory to send to a rank, or to receive from one. */
+typedef struct PD_Message {
+  void* data;
+  size_t bytes;
+  int32_t peer;
+} PD_Message;
+
 /* What pdplug adds to the table. Every field but `size` may be zero. */
 typedef struct PD_DeviceExtension {
   size_t size;
@@ -173,6 +203,51 @@ typedef struct PD_DeviceExtension {
   C_Status (*launch_graph)(C_Device device, C_Stream stream, PD_Graph graph);
   /* Launches that are still queued must run to their end. */
   C_Status (*destroy_graph)(C_Device device, PD_Graph graph);
+
+  /* Timers. Give both or neither; they need streams. A timing event is used and destroyed as any
+   * other is. The host asks for the seconds between two only once both have been reached, and they
+   * may have been recorded on different streams, in either order. Since 1.1. */
+  C_Status (*create_timing_event)(C_Device device, C_Event* event);
+  C_Status (*get_elapsed_seconds)(C_Device device, C_Event start, C_Event end, double* seconds);
+
+  /* As `describe`, these may come before `init_device`. The host zeroes `properties`, and sets its
+   * size. `has_dtype` says whether the hardware computes in a dtype. Since 1.1. */
+  C_Status (*get_properties)(C_Device device, PD_DeviceProperties* properties);
+  C_Status (*has_dtype)(C_Device device, PD_DataType dtype, bool* has);
+
+  /* Collectives; communicator.h says what each computes. Give all or none, apart from `all_to_all`,
+   * which the host can make from `send_and_receive`. They need streams. Since 1.1.
+   *
+   * `id` has PD_COMMUNICATOR_ID_BYTES, which are zero before make_communicator_id.
+   * create_communicator blocks until every rank has joined, and should fail after the timeout.
+   * abort_communicator makes queued work end soon, whatever the other ranks do. It may be called
+   * while another thread is in a callback, and only destroy_communicator follows it. That comes
+   * once no work is queued. */
+  C_Status (*make_communicator_id)(C_Device device, void* id);
+  C_Status (*create_communicator)(C_Device device, const void* id, int32_t rank, int32_t rank_count,
+                                  double timeout_seconds, PD_NativeCommunicator* communicator);
+  C_Status (*abort_communicator)(C_Device device, PD_NativeCommunicator communicator);
+  C_Status (*destroy_communicator)(C_Device device, PD_NativeCommunicator communicator);
+
+  /* These queue their work on `stream`. `count` elements or `bytes` is the size of one rank's part.
+   * `dst` and `src` do not overlap, except that they may be equal in `all_reduce`. A reduction may
+   * refuse a dtype or an op with PD_ERROR_UNSUPPORTED, if it does so on every rank and before it
+   * queues anything. The arrays of messages are valid until the callback returns. */
+  C_Status (*all_reduce)(C_Device device, C_Stream stream, PD_NativeCommunicator communicator,
+                         void* dst, const void* src, size_t count, PD_DataType dtype,
+                         PD_ReduceOp op);
+  C_Status (*all_gather)(C_Device device, C_Stream stream, PD_NativeCommunicator communicator,
+                         void* dst, const void* src, size_t bytes);
+  C_Status (*reduce_scatter)(C_Device device, C_Stream stream, PD_NativeCommunicator communicator,
+                             void* dst, const void* src, size_t count, PD_DataType dtype,
+                             PD_ReduceOp op);
+  C_Status (*broadcast)(C_Device device, C_Stream stream, PD_NativeCommunicator communicator,
+                        void* data, size_t bytes, int32_t root);
+  C_Status (*all_to_all)(C_Device device, C_Stream stream, PD_NativeCommunicator communicator,
+                         void* dst, const void* src, size_t bytes);
+  C_Status (*send_and_receive)(C_Device device, C_Stream stream, PD_NativeCommunicator communicator,
+                               const PD_Message* sends, size_t send_count,
+                               const PD_Message* receives, size_t receive_count);
 } PD_DeviceExtension;
 
 /* Only from a plugin's init function. Copies `extension`. Does nothing under Paddle. Since 1.0. */

@@ -20,6 +20,17 @@
   PD_VALUE(const PD_OpInfo*, PD_GetOp, (const char* name, PD_Status* status), (name, status)) \
   PD_VALUE(const PD_OpInfo*, PD_GetOpOn, (const char* name, PD_Place* place, PD_Status* status), (name, place, status)) \
   PD_VALUE(const PD_KernelInfo*, PD_GetKernelOn, (const char* op, PD_Place* place, PD_DataType dtype, PD_Status* status), (op, place, dtype, status)) \
+  PD_VOID(void, PD_PlaceMakeCommunicatorId, (PD_Place* place, void* id, PD_Status* status), (place, id, status)) \
+  PD_VALUE(PD_Communicator*, PD_NewCommunicator, (PD_Place* place, const void* id, int32_t rank, int32_t rank_count, double timeout_seconds, PD_Status* status), (place, id, rank, rank_count, timeout_seconds, status)) \
+  PD_VOID(void, PD_DeleteCommunicator, (PD_Communicator* communicator), (communicator)) \
+  PD_VOID(void, PD_CommunicatorAbort, (PD_Communicator* communicator, PD_Status* status), (communicator, status)) \
+  PD_VOID(void, PD_CommunicatorCheck, (PD_Communicator* communicator, PD_Status* status), (communicator, status)) \
+  PD_VOID(void, PD_CommunicatorAllReduce, (PD_Communicator* communicator, PD_Tensor* out, const PD_Tensor* in, PD_ReduceOp op, PD_Status* status), (communicator, out, in, op, status)) \
+  PD_VOID(void, PD_CommunicatorAllGather, (PD_Communicator* communicator, PD_Tensor* out, const PD_Tensor* in, PD_Status* status), (communicator, out, in, status)) \
+  PD_VOID(void, PD_CommunicatorReduceScatter, (PD_Communicator* communicator, PD_Tensor* out, const PD_Tensor* in, PD_ReduceOp op, PD_Status* status), (communicator, out, in, op, status)) \
+  PD_VOID(void, PD_CommunicatorBroadcast, (PD_Communicator* communicator, PD_Tensor* tensor, int32_t root, PD_Status* status), (communicator, tensor, root, status)) \
+  PD_VOID(void, PD_CommunicatorAllToAll, (PD_Communicator* communicator, PD_Tensor* out, const PD_Tensor* in, PD_Status* status), (communicator, out, in, status)) \
+  PD_VOID(void, PD_CommunicatorSendAndReceive, (PD_Communicator* communicator, PD_Tensor* const* sends, const int32_t* send_peers, size_t send_count, PD_Tensor* const* receives, const int32_t* receive_peers, size_t receive_count, PD_Status* status), (communicator, sends, send_peers, send_count, receives, receive_peers, receive_count, status)) \
   PD_VALUE(const char*, PD_DataTypeGetName, (PD_DataType dtype), (dtype)) \
   PD_VALUE(size_t, PD_DataTypeGetSize, (PD_DataType dtype), (dtype)) \
   PD_VALUE(PD_DataType, PD_DataTypeFromName, (const char* name, PD_Status* status), (name, status)) \
@@ -154,6 +165,10 @@
   PD_VOID(void, PD_ProgramReplay, (PD_Program* program, PD_Tensor* const* inputs, size_t input_count, PD_Tensor* const* outputs, size_t output_count, PD_Status* status), (program, inputs, input_count, outputs, output_count, status)) \
   PD_VALUE(const char*, PD_ProgramGetText, (PD_Program* program, PD_ProgramStage stage, PD_Status* status), (program, stage, status)) \
   PD_VOID(void, PD_ProgramGetStats, (PD_Program* program, PD_ProgramStats* stats, PD_Status* status), (program, stats, status)) \
+  PD_VOID(void, PD_PlaceGetProperties, (PD_Place* place, PD_DeviceProperties* properties, PD_Status* status), (place, properties, status)) \
+  PD_VALUE(bool, PD_PlaceHasDataType, (PD_Place* place, PD_DataType dtype, PD_Status* status), (place, dtype, status)) \
+  PD_VALUE(bool, PD_PlaceHasTimers, (PD_Place* place, PD_Status* status), (place, status)) \
+  PD_VALUE(bool, PD_PlaceHasCollectives, (PD_Place* place, PD_Status* status), (place, status)) \
   PD_VOID(void, PD_RegisterPhiKernel, (const char* op, const char* backend, PD_DataType dtype, PD_DataLayout layout, size_t input_count, PD_KernelArgumentType* input_kinds, size_t attr_count, PD_KernelArgumentType* attr_kinds, size_t output_count, PD_KernelArgumentType* output_kinds, void (*define_args)(const PD_KernelKey* key, PD_Kernel* kernel), void (*kernel)(PD_KernelContext* context), void* eager_entry), (op, backend, dtype, layout, input_count, input_kinds, attr_count, attr_kinds, output_count, output_kinds, define_args, kernel, eager_entry)) \
   PD_VOID(void, PD_RegisterComposite, (const char* op, const char* backend, PD_DataType dtype, const char* needs, size_t input_count, const PD_KernelArgumentType* input_kinds, size_t attr_count, const PD_KernelArgumentType* attr_kinds, size_t output_count, const PD_KernelArgumentType* output_kinds, void (*define)(PD_KernelContext* context)), (op, backend, dtype, needs, input_count, input_kinds, attr_count, attr_kinds, output_count, output_kinds, define)) \
   PD_VOID(void, PD_RegisterOp, (const char* signature, void (*infer)(PD_InferMetaContext* context), uint32_t flags), (signature, infer, flags)) \
@@ -223,7 +238,10 @@
   PD_VOID(void, PD_TensorSetMemory, (PD_Tensor* tensor, PD_Place* place, PD_DataType dtype, int64_t rank, const int64_t* dims, const int64_t* strides, void* data, uint32_t flags, PD_Status* status), (tensor, place, dtype, rank, dims, strides, data, flags, status)) \
   PD_VALUE(PD_Tensor*, PD_NewTensorOnStorageAt, (PD_Place* place, const void* address, PD_Status* status), (place, address, status)) \
   PD_VALUE(PD_Tensor*, PD_NewTensorAsStrided, (const PD_Tensor* base, int64_t rank, const int64_t* dims, const int64_t* strides, int64_t offset, PD_Status* status), (base, rank, dims, strides, offset, status)) \
-  PD_VALUE(PD_Tensor*, PD_NewTensorList, (PD_Tensor* const* tensors, size_t count, PD_Status* status), (tensors, count, status))
+  PD_VALUE(PD_Tensor*, PD_NewTensorList, (PD_Tensor* const* tensors, size_t count, PD_Status* status), (tensors, count, status)) \
+  PD_VALUE(PD_Timestamp*, PD_NewTimestamp, (PD_Place* place, PD_Stream stream, PD_Status* status), (place, stream, status)) \
+  PD_VOID(void, PD_DeleteTimestamp, (PD_Timestamp* timestamp), (timestamp)) \
+  PD_VALUE(double, PD_TimestampGetSecondsSince, (const PD_Timestamp* end, const PD_Timestamp* start, PD_Status* status), (end, start, status))
 /* clang-format on */
 
 #endif

@@ -115,7 +115,7 @@ void PD_RegisterOpServes(const char* op, const char* framework_op);
 
 /* Adds a pattern for fusion: where a program spells out the calls before the "->", the one call
  * after it takes their place, on the devices that have a kernel for that op. For example,
- * "relu(add(x, y)) -> add_relu(x, y)". docs/programs.md has the language. The plugin's own ops must
+ * "relu(add(x, y)) -> add_relu(x, y)". docs/fusion.md has the language. The plugin's own ops must
  * be registered already. If Paddle loads the plugin directly, it is left out. Since 1.1. */
 void PD_RegisterPattern(const char* pattern);
 

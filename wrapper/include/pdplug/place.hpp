@@ -33,6 +33,13 @@ class Place {
     checked(PD_PlaceGetMemoryStats, handle_, &stats);
     return stats;
   }
+  PD_DeviceProperties properties() const {
+    PD_DeviceProperties properties{};
+    properties.size = sizeof properties;
+    checked(PD_PlaceGetProperties, handle_, &properties);
+    return properties;
+  }
+  bool has_dtype(PD_DataType dtype) const { return checked(PD_PlaceHasDataType, handle_, dtype); }
 
   friend bool operator==(Place a, Place b) { return a.handle_ == b.handle_; }
   friend bool operator!=(Place a, Place b) { return !(a == b); }

@@ -3,6 +3,7 @@
 #define PDPLUG_DETAIL_DEVICE_TABLE_HPP
 
 #include <pdplug/error.hpp>
+#include <pdplug/span.hpp>
 
 #include <atomic>
 #include <cstdio>
@@ -73,6 +74,25 @@ class PD_DETAIL_HIDDEN DeviceTable {
                   "a device class with graphs needs streams, and all of begin_capture, "
                   "end_capture, launch_graph and destroy_graph");
     if constexpr (has_graphs) fill_graphs(extension);
+    constexpr int timer_members =
+        PD_DETAIL_HAS(create_timing_event) + PD_DETAIL_HAS(elapsed_seconds);
+    constexpr bool has_timers = timer_members == 2 && stream_members == 7;
+    static_assert(has_timers || timer_members == 0,
+                  "a device class with timers needs streams, create_timing_event and "
+                  "elapsed_seconds");
+    if constexpr (has_timers) fill_timers(extension);
+    constexpr int collective_members =
+        PD_DETAIL_HAS(make_communicator_id) + PD_DETAIL_HAS(create_communicator) +
+        PD_DETAIL_HAS(abort_communicator) + PD_DETAIL_HAS(destroy_communicator) +
+        PD_DETAIL_HAS(all_reduce) + PD_DETAIL_HAS(all_gather) + PD_DETAIL_HAS(reduce_scatter) +
+        PD_DETAIL_HAS(broadcast) + PD_DETAIL_HAS(send_and_receive);
+    // A class that was written for 1.0 may have a member such as `broadcast` for its own use.
+    constexpr bool has_collectives = collective_members == 9 && stream_members == 7;
+    static_assert(has_collectives || !PD_DETAIL_HAS(make_communicator_id),
+                  "a device class with collectives needs streams, and all of make_communicator_id, "
+                  "create_communicator, abort_communicator, destroy_communicator, all_reduce, "
+                  "all_gather, reduce_scatter, broadcast and send_and_receive");
+    if constexpr (has_collectives) fill_communicators(extension), fill_collectives(extension);
     if constexpr (all_or_none) {
       fill_identity(table, extension);
       fill_memory(table, extension);
@@ -95,6 +115,11 @@ class PD_DETAIL_HIDDEN DeviceTable {
   static auto own(PD_Graph graph) {
     return reinterpret_cast<decltype(std::declval<Self&>().end_capture(own<Self>(C_Stream())))>(
         graph);
+  }
+  template <class Self = Device>
+  static auto own(PD_NativeCommunicator communicator) {
+    return reinterpret_cast<decltype(std::declval<Self&>().create_communicator(nullptr, 0, 0, 0))>(
+        communicator);
   }
 
   // One object per device, made at its first use and never destroyed: tensors may outlive statics.
@@ -131,6 +156,12 @@ class PD_DETAIL_HIDDEN DeviceTable {
     PD_DETAIL_SLOT_IF(describe, extension.describe, (C_Device device, char* text, size_t capacity),
                       void(std::snprintf(text, capacity, "%s",
                                          std::string(Device::describe(device->id)).c_str())));
+    PD_DETAIL_SLOT_IF(get_device_properties, extension.get_properties,
+                      (C_Device device, PD_DeviceProperties * properties),
+                      Device::get_device_properties(device->id, *properties));
+    PD_DETAIL_SLOT_IF(device_has_dtype, extension.has_dtype,
+                      (C_Device device, PD_DataType dtype, bool* has),
+                      void(*has = Device::device_has_dtype(device->id, dtype)));
     if constexpr (PD_DETAIL_HAS(dlpack_device_type))
       extension.dlpack_device_type = Device::dlpack_device_type;
     if constexpr (PD_DETAIL_HAS(has_null_stream))
@@ -237,6 +268,60 @@ class PD_DETAIL_HIDDEN DeviceTable {
                       at(device).launch_graph(own(graph), own(stream)));
     PD_DETAIL_SLOT_IF(destroy_graph, extension.destroy_graph, (C_Device device, PD_Graph graph),
                       at(device).destroy_graph(own(graph)));
+  }
+
+  static void fill_timers([[maybe_unused]] PD_DeviceExtension& extension) {
+    PD_DETAIL_SLOT_IF(create_timing_event, extension.create_timing_event,
+                      (C_Device device, C_Event * event),
+                      void(*event = reinterpret_cast<C_Event>(at(device).create_timing_event())));
+    PD_DETAIL_SLOT_IF(elapsed_seconds, extension.get_elapsed_seconds,
+                      (C_Device device, C_Event start, C_Event end, double* seconds),
+                      void(*seconds = at(device).elapsed_seconds(own(start), own(end))));
+  }
+
+  static void fill_communicators([[maybe_unused]] PD_DeviceExtension& extension) {
+    using Native = PD_NativeCommunicator;
+    PD_DETAIL_SLOT_IF(make_communicator_id, extension.make_communicator_id,
+                      (C_Device device, void* id), at(device).make_communicator_id(id));
+    PD_DETAIL_SLOT_IF(create_communicator, extension.create_communicator,
+                      (C_Device device, const void* id, int32_t rank, int32_t count, double timeout,
+                       Native* made),
+                      void(*made = reinterpret_cast<Native>(
+                               at(device).create_communicator(id, rank, count, timeout))));
+    PD_DETAIL_SLOT_IF(abort_communicator, extension.abort_communicator,
+                      (C_Device device, Native group), at(device).abort_communicator(own(group)));
+    PD_DETAIL_SLOT_IF(destroy_communicator, extension.destroy_communicator,
+                      (C_Device device, Native group), at(device).destroy_communicator(own(group)));
+  }
+
+  static void fill_collectives([[maybe_unused]] PD_DeviceExtension& extension) {
+    using Native = PD_NativeCommunicator;
+#define PD_DETAIL_REDUCTION(member)                                                              \
+  PD_DETAIL_SLOT_IF(member, extension.member,                                                    \
+                    (C_Device device, C_Stream stream, Native group, void* dst, const void* src, \
+                     size_t count, PD_DataType dtype, PD_ReduceOp op),                           \
+                    at(device).member(dst, src, count, dtype, op, own(group), own(stream)))
+#define PD_DETAIL_EXCHANGE(member)                                                                \
+  PD_DETAIL_SLOT_IF(                                                                              \
+      member, extension.member,                                                                   \
+      (C_Device device, C_Stream stream, Native group, void* dst, const void* src, size_t bytes), \
+      at(device).member(dst, src, bytes, own(group), own(stream)))
+    PD_DETAIL_REDUCTION(all_reduce);
+    PD_DETAIL_REDUCTION(reduce_scatter);
+    PD_DETAIL_EXCHANGE(all_gather);
+    PD_DETAIL_EXCHANGE(all_to_all);
+#undef PD_DETAIL_EXCHANGE
+#undef PD_DETAIL_REDUCTION
+    PD_DETAIL_SLOT_IF(
+        broadcast, extension.broadcast,
+        (C_Device device, C_Stream stream, Native group, void* data, size_t bytes, int32_t root),
+        at(device).broadcast(data, bytes, root, own(group), own(stream)));
+    PD_DETAIL_SLOT_IF(send_and_receive, extension.send_and_receive,
+                      (C_Device device, C_Stream stream, Native group, const PD_Message* sends,
+                       size_t send_count, const PD_Message* receives, size_t receive_count),
+                      at(device).send_and_receive(Span<PD_Message>(sends, send_count),
+                                                  Span<PD_Message>(receives, receive_count),
+                                                  own(group), own(stream)));
   }
 };
 
