@@ -180,7 +180,7 @@ c10::DeviceIndex device_count() noexcept { return shown_count; }
 
 c10::DeviceIndex checked_index(c10::DeviceIndex index) {
   if (index < 0) index = current_index();
-  TORCH_CHECK(exists(index), "there is no device pdplug:", int{index}, "; there are ",
+  TORCH_CHECK(exists(index), "there is no device ", kDeviceType, ":", int{index}, "; there are ",
               int{device_count()}, ", which pdplug.torch.devices() lists");
   return index;
 }

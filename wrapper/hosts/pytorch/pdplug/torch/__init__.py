@@ -10,7 +10,7 @@ import os
 import pdplug
 import torch
 from pdplug import _core
-from pdplug.torch import _setup
+from pdplug.torch import _device_module, _setup
 
 __all__ = ["device", "devices", "load_plugin"]
 
@@ -30,7 +30,7 @@ def device(name: str) -> torch.device:
     if name == "cpu":
         return torch.device("cpu")
     _setup.catch_up(requested=True)
-    return torch.device("pdplug", _setup.device_names().index(name))
+    return torch.device(_device_module._type(), _setup.device_names().index(name))
 
 
 def load_plugin(plugin: str | os.PathLike[str]) -> None:

@@ -1,4 +1,4 @@
-"""Which ops `torch.autocast("pdplug")` converts, and how. bridge/autocast.cpp does the work."""
+"""Which ops `torch.autocast` converts here, and how. bridge/autocast.cpp does the work."""
 
 from __future__ import annotations
 

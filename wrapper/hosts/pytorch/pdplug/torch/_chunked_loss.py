@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import torch
+from pdplug.torch._device_module import _is_ours
 
 
 def install() -> None:
@@ -16,7 +17,7 @@ def install() -> None:
         return
 
     def choose_as_for_cpu(*arguments: Any, **keywords: Any) -> Any:
-        if getattr(keywords.get("device"), "type", None) == "pdplug":
+        if (device := keywords.get("device")) and _is_ours(torch.device(device)):
             keywords["device"] = torch.device("cpu")
         return choose_defaults(*arguments, **keywords)
 

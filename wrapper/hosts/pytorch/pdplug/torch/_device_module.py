@@ -115,6 +115,15 @@ def _is_in_bad_fork() -> bool:
     return False  # asked before seeding, which touches no device
 
 
+def _type() -> str:
+    """PyTorch's name for the type of our devices, once pdplug has the slot."""
+    return str(torch._C._get_privateuse1_backend_name())
+
+
+def _is_ours(device: torch.device) -> bool:
+    return bool(_names) and device.type == _type()
+
+
 def _show(names: list[str]) -> None:
     """New devices get the seed that they would have had if they had always been there."""
     seed = _seed_for_all.get(torch.initial_seed(), torch.initial_seed())
@@ -126,17 +135,17 @@ def _show(names: list[str]) -> None:
 def _name(chosen: _Device) -> str:
     index = _index(chosen)
     if index >= len(_names):
-        raise ValueError(f"there is no device pdplug:{index}; the loaded ones are {_names}")
+        raise ValueError(f"there is no device {_type()}:{index}; the loaded ones are {_names}")
     return _names[index]
 
 
 def _index(chosen: _Device) -> int:
     if chosen is None or isinstance(chosen, int):
         return int(current_device() if chosen is None or chosen < 0 else chosen)
-    if torch.device(chosen).type != "pdplug":
+    if not _is_ours(torch.device(chosen)):
         raise ValueError(f"expected a pdplug device, got {chosen}")
     return _index(torch.device(chosen).index)
 
 
 def _generator(chosen: _Device) -> torch.Generator:
-    return torch.ops._pdplug.default_generator(torch.device("pdplug", _index(chosen)))
+    return torch.ops._pdplug.default_generator(torch.device(_type(), _index(chosen)))

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from pdplug import _core
+from pdplug.torch._device_module import _is_ours
 from pdplug.torch._device_module import _names as device_names
 
 
@@ -25,7 +26,7 @@ def _save_by_name(device_named: Callable[[str], torch.device]) -> None:
     """An index depends on which plugins a process has, so a file says 'pdplug/sim:0' instead."""
 
     def tag(storage: torch.UntypedStorage) -> str | None:
-        ours = storage.device.type == "pdplug"
+        ours = _is_ours(storage.device)
         return f"pdplug/{device_names[storage.device.index]}" if ours else None
 
     def restore(storage: torch.UntypedStorage, location: str) -> torch.UntypedStorage | None:
@@ -83,7 +84,7 @@ def _swap_bytes_on_the_cpu() -> None:
     swap = torch.UntypedStorage._byteswap
 
     def swap_a_copy(storage: torch.UntypedStorage, element_size: int) -> None:
-        ours = storage.device.type == "pdplug"
+        ours = _is_ours(storage.device)
         on_cpu = storage.cpu() if ours else storage
         swap(on_cpu, element_size)
         if ours:

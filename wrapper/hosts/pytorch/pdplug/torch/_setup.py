@@ -129,7 +129,7 @@ def _print_from_the_cpu() -> None:
     format_values = torch._tensor_str._tensor_str
 
     def format_a_copy(tensor: torch.Tensor, *arguments: Any) -> Any:
-        ours = tensor.device.type == "pdplug"
+        ours = _device_module._is_ours(tensor.device)
         return format_values(tensor.detach().cpu() if ours else tensor, *arguments)
 
     torch._tensor_str._tensor_str = format_a_copy
