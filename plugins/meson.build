@@ -25,6 +25,18 @@ if host_plugins.allowed()
     'cpu/plugin.cpp',
     kwargs: host_kwargs,
   )
+  sim_collectives = static_library(
+    'pdplug_sim_collectives',
+    'sim/channels.cpp',
+    'sim/collectives.cpp',
+    'sim/communicator.cpp',
+    'sim/reduction.cpp',
+    'sim/rendezvous.cpp',
+    dependencies: plugin_common_dep,
+    gnu_symbol_visibility: 'inlineshidden',
+    override_options: merged,
+    pic: true,
+  )
   host_plugin_files += shared_module(
     'pdplug_sim',
     'sim/controls.cpp',
@@ -32,6 +44,7 @@ if host_plugins.allowed()
     'sim/memory.cpp',
     'sim/plugin.cpp',
     'sim/stream.cpp',
+    link_with: sim_collectives,
     kwargs: host_kwargs,
   )
   bundled_plugins += host_plugin_files

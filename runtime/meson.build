@@ -51,7 +51,7 @@ runtime_sources = files(
   'program/slots.cpp',
 )
 # What takes little of a call's time is compiled for size: finding a plugin's file, the reports, the
-# trace, the ops' rows, whose inference runs as a call is planned, and making a program.
+# trace, the ops' rows, whose inference runs as a call is planned, making a program, and collectives.
 runtime_cold_sources = files(
   'dispatch/fallback.cpp',
   'loader/device_setup.cpp',
@@ -94,4 +94,8 @@ runtime_cold_sources = files(
   'program/regions.cpp',
   'program/simplify.cpp',
   'program/fusion.cpp',
+  'collectives/communicator.cpp',
+  'collectives/operations.cpp',
+  'collectives/reduction.cpp',
+  'collectives/watchdog.cpp',
 )

@@ -3,6 +3,7 @@
 
 #include <pdplug/plugin.hpp>
 
+#include "sim/communicator.hpp"
 #include "sim/stream.hpp"
 
 namespace sim {
@@ -52,6 +53,38 @@ class Device {
   Graph* end_capture(Stream* stream);
   void launch_graph(Graph* graph, Stream* stream);
   void destroy_graph(Graph* graph);
+
+  void make_communicator_id(void* id) { sim::make_communicator_id(id); }
+  Communicator* create_communicator(const void* id, int rank, int rank_count, double timeout) {
+    return new Communicator(id, rank, rank_count, timeout);
+  }
+  void abort_communicator(Communicator* group) { group->abort(); }
+  void destroy_communicator(Communicator* group) { delete group; }
+  void all_reduce(void* dst, const void* src, size_t count, pd::DataType dtype, PD_ReduceOp op,
+                  Communicator* group, Stream* stream) {
+    group->queue(*live(stream), {Operation::kAllReduce, count * pd::size_of(dtype), dtype, op}, dst,
+                 src);
+  }
+  void reduce_scatter(void* dst, const void* src, size_t count, pd::DataType dtype, PD_ReduceOp op,
+                      Communicator* group, Stream* stream) {
+    group->queue(*live(stream), {Operation::kReduceScatter, count * pd::size_of(dtype), dtype, op},
+                 dst, src);
+  }
+  void all_gather(void* dst, const void* src, size_t bytes, Communicator* group, Stream* stream) {
+    group->queue(*live(stream), {Operation::kAllGather, bytes}, dst, src);
+  }
+  void all_to_all(void* dst, const void* src, size_t bytes, Communicator* group, Stream* stream) {
+    group->queue(*live(stream), {Operation::kAllToAll, bytes}, dst, src);
+  }
+  void broadcast(void* data, size_t bytes, int root, Communicator* group, Stream* stream) {
+    Operation operation{Operation::kBroadcast, bytes};
+    operation.root = root;
+    group->queue(*live(stream), operation, data, data);
+  }
+  void send_and_receive(pd::Span<PD_Message> sends, pd::Span<PD_Message> receives,
+                        Communicator* group, Stream* stream) {
+    group->queue_messages(*live(stream), sends, receives);
+  }
 
   // The stream behind a handle from either device. Throws if it has been destroyed, or never was
   // one.

@@ -39,6 +39,22 @@ void check_callbacks(const DeviceType& type) {
     PD_REQUIRE(extension, create_timing_event);
     PD_REQUIRE(extension, get_elapsed_seconds);
   }
+  if (extension.make_communicator_id || extension.create_communicator ||
+      extension.abort_communicator || extension.destroy_communicator || extension.all_reduce ||
+      extension.all_gather || extension.reduce_scatter || extension.broadcast ||
+      extension.all_to_all || extension.send_and_receive) {
+    PD_REQUIRE(table, create_stream);
+    PD_REQUIRE(table, query_event);  // for the watchdog
+    PD_REQUIRE(extension, make_communicator_id);
+    PD_REQUIRE(extension, create_communicator);
+    PD_REQUIRE(extension, abort_communicator);
+    PD_REQUIRE(extension, destroy_communicator);
+    PD_REQUIRE(extension, all_reduce);
+    PD_REQUIRE(extension, all_gather);
+    PD_REQUIRE(extension, reduce_scatter);
+    PD_REQUIRE(extension, broadcast);
+    PD_REQUIRE(extension, send_and_receive);
+  }
 #undef PD_REQUIRE
   if (!missing.empty())
     fail(PD_ERROR_PLUGIN, "its device lacks the required callback",

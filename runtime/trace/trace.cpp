@@ -64,6 +64,18 @@ void add_graph_launch(Device& device, size_t launches, Time begin) noexcept {
   });
 }
 
+void add_collective(const char* name, Device& device, int32_t rank, int32_t rank_count,
+                    size_t bytes, Time begin) noexcept {
+  quietly([&] {
+    add_work({name,
+              "collective",
+              {{"on device", device.name},
+               {"rank", concat(rank, " of ", rank_count)},
+               {"bytes", concat(bytes)}}},
+             device, begin);
+  });
+}
+
 void add_replay(Device& device, size_t plain_launches, size_t graph_launches, Time begin) noexcept {
   quietly([&] {
     write_slice(this_thread_track(),

@@ -17,6 +17,8 @@ void add_call(const Schema& op, const Schema* composite, Device& device, Tensors
               Tensors outputs, Time begin) noexcept;
 void add_copy(const Tensor& dst, const Tensor& src, Time begin) noexcept;
 void add_graph_launch(Device& device, size_t launches, Time begin) noexcept;
+void add_collective(const char* name, Device& device, int32_t rank, int32_t rank_count,
+                    size_t bytes, Time begin) noexcept;
 // A program's replay, which the slices of its launches nest in.
 void add_replay(Device& device, size_t plain_launches, size_t graph_launches, Time begin) noexcept;
 

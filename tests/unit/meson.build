@@ -80,7 +80,18 @@ program_test = executable(
 )
 program_test_needs = bundled + [fixture_named['bare'], fixture_named['blank']]
 test('programs', program_test, depends: program_test_needs, suite: ['core', 'threads'], timeout: 300)
-alias_target('thread_tests', engine_test, stream_test, stream_test_needs, program_test, program_test_needs)
+
+collective_test = executable(
+  'collective_test',
+  'collectives/argument_test.cpp',
+  'collectives/failure_test.cpp',
+  'collectives/process_test.cpp',
+  'collectives/random_test.cpp',
+  dependencies: support_dep,
+  override_options: quick,
+)
+test('collectives', collective_test, depends: program_test_needs, suite: ['core', 'threads'], timeout: 300)
+alias_target('thread_tests', engine_test, stream_test, stream_test_needs, program_test, program_test_needs, collective_test)
 
 fault_test = executable(
   'fault_test',

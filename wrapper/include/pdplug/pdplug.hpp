@@ -7,6 +7,7 @@
 #define PDPLUG_PDPLUG_HPP
 
 #include <pdplug/call.hpp>
+#include <pdplug/communicator.hpp>
 #include <pdplug/plugin.hpp>
 #include <pdplug/program.hpp>
 #include <pdplug/stream.hpp>
