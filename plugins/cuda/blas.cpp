@@ -1,8 +1,6 @@
 #include "cuda/blas.hpp"
 
-#include <cstdlib>
 #include <mutex>
-#include <vector>
 
 #include "cuda/library.hpp"
 #include "cuda/resources.hpp"
@@ -16,30 +14,11 @@ constexpr int kBlasVersions[] = {CUBLAS_VER_MAJOR, 12};
 
 std::string blas_file(int version) { return "libcublasLt.so." + std::to_string(version); }
 
-// Each ends in a slash, but for the first. That stands for the loader's own search, which also
-// finds a copy that PyTorch or another library has loaded.
-std::vector<std::string> blas_folders(int version) {
-  std::vector<std::string> folders = {""};
-  // pip's nvidia-cublas. In a wheel the plugin is in site-packages/pdplug/lib/pdplug/plugins.
-  if (Dl_info self{}; dladdr(kBlasVersions, &self) != 0) {
-    const std::string plugin = self.dli_fname;
-    const std::string packages = plugin.substr(0, plugin.rfind('/') + 1) + "../../../../nvidia/";
-    folders.push_back(packages + (version == 12 ? "cublas" : "cu" + std::to_string(version)) +
-                      "/lib/");
-  }
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) {
-    const char* prefix = std::getenv(variable);
-    if (!prefix || !*prefix) continue;
-    for (const char* folder : {"/lib64/", "/lib/"}) folders.push_back(std::string(prefix) + folder);
-  }
-  folders.emplace_back("/usr/local/cuda/lib64/");
-  return folders;
-}
-
 void* open_blas() {
   std::string first_failure;
   for (const int version : kBlasVersions) {
-    for (const std::string& folder : blas_folders(version)) {
+    const std::string package = version == 12 ? "cublas" : "cu" + std::to_string(version);
+    for (const std::string& folder : library_folders(package)) {
       if (void* library = open_library(folder + blas_file(version))) return library;
       if (first_failure.empty()) first_failure = dlerror();
     }

@@ -4,8 +4,10 @@
 
 #include <pdplug/plugin.hpp>
 
+#include <memory>
 #include <mutex>
 
+#include "cuda/communicator.hpp"
 #include "cuda/gpus.hpp"
 #include "cuda/resources.hpp"
 
@@ -68,6 +70,32 @@ class Device {
   }
   bool event_is_done(cudaEvent_t event);
   void synchronize_event(cudaEvent_t event);
+
+  void make_communicator_id(void* id) { Communicator::make_id(id); }
+  Communicator* create_communicator(const void* id, int rank, int rank_count, double timeout) {
+    return new Communicator(id, rank, rank_count, timeout);
+  }
+  void abort_communicator(Communicator* group) { group->abort(); }
+  void destroy_communicator(Communicator* group) { std::unique_ptr<Communicator>(group)->finish(); }
+  void all_reduce(void* dst, const void* src, size_t count, DataType dtype, PD_ReduceOp op,
+                  Communicator* group, cudaStream_t stream) {
+    group->all_reduce(dst, src, count, dtype, op, stream);
+  }
+  void reduce_scatter(void* dst, const void* src, size_t count, DataType dtype, PD_ReduceOp op,
+                      Communicator* group, cudaStream_t stream) {
+    group->reduce_scatter(dst, src, count, dtype, op, stream);
+  }
+  void all_gather(void* dst, const void* src, size_t bytes, Communicator* group,
+                  cudaStream_t stream) {
+    group->all_gather(dst, src, bytes, stream);
+  }
+  void broadcast(void* data, size_t bytes, int root, Communicator* group, cudaStream_t stream) {
+    group->broadcast(data, bytes, root, stream);
+  }
+  void send_and_receive(Span<PD_Message> sends, Span<PD_Message> receives, Communicator* group,
+                        cudaStream_t stream) {
+    group->send_and_receive(sends, receives, stream);
+  }
 
  private:
   static void queue_copy(void* dst, const void* src, size_t bytes, cudaStream_t stream);

@@ -5,11 +5,34 @@
 
 #include <pdplug/error.hpp>
 
+#include <cstdlib>
+#include <vector>
+
 namespace pd::cuda {
 
 // Null if it cannot be opened, and dlerror then says why. It is never closed.
 inline void* open_library(const std::string& path) {
   return dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+}
+
+// Where to look for a library that pip installs in nvidia/`package`. Each ends in a slash, but for
+// the first. That stands for the loader's own search, which also finds a copy that PyTorch or
+// another library has loaded.
+inline std::vector<std::string> library_folders(const std::string& package) {
+  std::vector<std::string> folders = {""};
+  // In a wheel the plugin is in site-packages/pdplug/lib/pdplug/plugins.
+  if (Dl_info self{}; dladdr(reinterpret_cast<void*>(&open_library), &self) != 0) {
+    const std::string plugin = self.dli_fname;
+    folders.push_back(plugin.substr(0, plugin.rfind('/') + 1) + "../../../../nvidia/" + package +
+                      "/lib/");
+  }
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) {
+    const char* prefix = std::getenv(variable);
+    if (!prefix || !*prefix) continue;
+    for (const char* folder : {"/lib64/", "/lib/"}) folders.push_back(std::string(prefix) + folder);
+  }
+  folders.emplace_back("/usr/local/cuda/lib64/");
+  return folders;
 }
 
 template <class Function>

@@ -102,11 +102,13 @@ endforeach
 cuda_host = static_library(
   'pdplug_cuda_host',
   'blas.cpp',
+  'communicator.cpp',
   'current_device.cpp',
   'device.cpp',
   'driver.cpp',
   'gpus.cpp',
   'matmul.cpp',
+  'nccl.cpp',
   'nvml.cpp',
   'resources.cpp',
   cpp_args: '-DPDPLUG_GPU_ARCHITECTURES=' + ','.join(architectures),

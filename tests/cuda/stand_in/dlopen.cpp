@@ -14,6 +14,7 @@ extern "C" void* __wrap_dlopen(const char* name, int flags) {
   const std::string usual_blas = "libcublasLt.so." + std::to_string(CUBLAS_VER_MAJOR);
   const bool exists = (path == "libcuda.so.1" && !has_state("no-driver")) ||
                       (path == "libnvidia-ml.so.1" && !has_state("no-nvml")) ||
+                      path == setting("STAND_IN_NCCL", "libnccl.so.2") ||
                       path == setting("STAND_IN_BLAS", usual_blas);
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(&__wrap_dlopen), &self);

@@ -2,6 +2,7 @@ cuda_stand_in = shared_library(
   'cuda_stand_in',
   'blas.cpp',
   'dlopen.cpp',
+  'nccl.cpp',
   'nvml.cpp',
   'runtime.cpp',
   dependencies: [cuda_headers_dep, dl_dep],
