@@ -37,14 +37,22 @@ if host_plugins.allowed()
     override_options: merged,
     pic: true,
   )
-  host_plugin_files += shared_module(
-    'pdplug_sim',
+  # The device without its kernels, on which a test builds a plugin of its own.
+  sim_device = static_library(
+    'pdplug_sim_device',
     'sim/controls.cpp',
     'sim/device.cpp',
     'sim/memory.cpp',
-    'sim/plugin.cpp',
     'sim/stream.cpp',
+    dependencies: [plugin_common_dep, threads_dep],
+    gnu_symbol_visibility: 'inlineshidden',
     link_with: sim_collectives,
+    pic: true,
+  )
+  host_plugin_files += shared_module(
+    'pdplug_sim',
+    'sim/plugin.cpp',
+    link_with: sim_device,
     kwargs: host_kwargs,
   )
   bundled_plugins += host_plugin_files

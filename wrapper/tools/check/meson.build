@@ -33,7 +33,17 @@ check_kit = static_library(
   include_directories: runtime_support_include,
   override_options: merged + ['optimization=1', 'unity_size=13'],
 )
-check_dep = declare_dependency(
+check_collectives = static_library(
+  'check_collectives',
+  'collective_cases.cpp',
+  'collective_checks.cpp',
+  'partner.cpp',
+  'rank.cpp',
+  dependencies: [sdk_dep, tools_common_dep],
   link_with: check_kit,
+  override_options: merged + ['optimization=1'],
+)
+check_dep = declare_dependency(
+  link_with: [check_collectives, check_kit],
   dependencies: [check_ops_dep, tools_common_dep, threads_dep],
 )

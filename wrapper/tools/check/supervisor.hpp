@@ -76,6 +76,8 @@ struct Check {
 struct Task {
   std::vector<Check> checks;
   bool stops_at_failure = false;  // after a failed check, the rest are unchecked
+  // Runs in each worker while it can still start another process.
+  std::function<void()> before_loading = nullptr;
 };
 
 struct WorkerOptions {

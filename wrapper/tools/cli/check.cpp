@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "check/binary_checks.hpp"
+#include "check/collective_checks.hpp"
 #include "check/device_checks.hpp"
 #include "check/kernel_checks.hpp"
 #include "check/kernel_tasks.hpp"
@@ -40,6 +41,7 @@ std::string check_device(check::Report& report, const check::WorkerOptions& work
                          bool in_full) {
   std::string skip_reason = check::missing_device_reason(report.summary);
   std::vector<check::Task> all = check::device_tasks();
+  all.push_back(check::collective_task());
   if (!in_full) all.resize(1);
   for (check::Task& task : all) {
     std::vector<check::Task> one{std::move(task)};
@@ -51,7 +53,7 @@ std::string check_device(check::Report& report, const check::WorkerOptions& work
     }
     for (const check::Check& check : one[0].checks) {
       const bool failed = check.result.status() == check::Status::kFailed;
-      if (failed && one[0].stops_at_failure)
+      if (failed && &task == &all.front())
         skip_reason = "the check of " + check.result.name + " failed";
       if (failed || in_full) report.results.push_back(check.result);
     }

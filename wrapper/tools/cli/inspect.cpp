@@ -58,6 +58,8 @@ std::vector<std::string> capabilities(const PD_PluginInfo& info, bool present) {
       {"copy_to_host_async", table.async_memory_copy_d2h},
       {"copy_within_async", table.async_memory_copy_d2d},
       {"copy_to_peer_async", table.async_memory_copy_p2p},
+      {"create_communicator", extension.create_communicator},
+      {"all_to_all", extension.all_to_all},
       {"allocate_pinned", table.host_memory_allocate},
       {"allocate_async", extension.stream_allocate},
       {"memory_info", table.device_memory_stats}};
