@@ -46,7 +46,9 @@ std::shared_ptr<Watchdog> Watchdog::create(Device& device, const void* id, int32
 
 // At exit, a driver may wait for work that will never end. It may not be called afterwards either.
 void Watchdog::stop_all() {
-  BackgroundWait([all = *running_watchdogs.lock()] {
+  const std::set<std::shared_ptr<Watchdog>> all = *running_watchdogs.lock();
+  if (all.empty()) return;
+  BackgroundWait([all] {
     for (const std::shared_ptr<Watchdog>& each : all) {
       Lock lock(each->mutex_);
       if (each->stopped_) continue;

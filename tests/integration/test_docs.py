@@ -18,6 +18,12 @@ from safetensors.torch import load_file
     ("page", "language", "compiler", "headers"),
     [
         ("docs/calling.md", "c", "cc -std=c11", ["pdplug/pdplug.h"]),
+        (
+            "docs/collectives.md",
+            "c",
+            "cc",
+            ["pdplug/pdplug.h", "stdio.h", "sys/wait.h", "unistd.h"],
+        ),
         ("docs/errors.md", "c", "cc -std=c11", ["pdplug/pdplug.h", "string.h"]),
         ("docs/cpp.md", "cpp", "c++ -std=c++17", ["pdplug/pdplug.hpp", "algorithm"]),
     ],

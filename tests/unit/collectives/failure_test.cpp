@@ -164,8 +164,6 @@ TEST_CASE_METHOD(TwoRanks, "a failure to queue a collective aborts its communica
     const Ranks ranks(2);
     plan_failure(point);
     CHECK_FAILS(ranks[0].all_reduce(a, a), DEVICE, "simulated failure");
-    ranks[1].abort();
-    ranks[0].abort();
     CHECK_FAILS(ranks[0].check(), DEVICE, "simulated failure");
     check_recovery();
   }
