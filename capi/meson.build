@@ -16,6 +16,7 @@ capi_sources = files(
 # These take little of a call's time, and are merged with the last of the runtime's sources.
 capi_later_sources = files(
   'src/communicator.cpp',
+  'src/properties.cpp',
   'src/timestamp.cpp',
 )
 

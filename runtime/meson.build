@@ -49,6 +49,9 @@ runtime_sources = files(
   'program/launches.cpp',
   'program/program.cpp',
   'program/slots.cpp',
+  # Timing.
+  'device/timestamp.cpp',
+  'trace/device_clock.cpp',
 )
 # What takes little of a call's time is compiled for size: finding a plugin's file, the reports, the
 # trace, the ops' rows, whose inference runs as a call is planned, making a program, and collectives.

@@ -18,13 +18,6 @@ void with_event(const Entry& entry, PD_Place* place, PD_Event event, Use&& use) 
   use(*device.events().find(event), device);
 }
 
-std::shared_ptr<Recorder> recorder_of(Stream& stream) {
-  if (!recorders_exist()) return nullptr;
-  Device& device = stream.device();
-  return &stream == &device.streams().current() ? recorder_for(device)
-                                                : recorder_attached_to(stream);
-}
-
 // Memory that waited for streams is released after every wait, even one that reports a failure.
 struct ReleaseAfterWait {
   ~ReleaseAfterWait() { ForeignStorage::release_finished(ForeignStorage::Pass::kThorough); }

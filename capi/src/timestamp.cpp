@@ -1,15 +1,21 @@
+// Timestamps.
 #include "guard.hpp"
 
-void PD_PlaceGetProperties(PD_Place*, PD_DeviceProperties*, PD_Status*) {}
+#include "device/timestamp.hpp"
 
-bool PD_PlaceHasDataType(PD_Place*, PD_DataType, PD_Status*) { return {}; }
+using namespace pdplug;
 
-bool PD_PlaceHasTimers(PD_Place*, PD_Status*) { return {}; }
+PD_Timestamp* PD_NewTimestamp(PD_Place* place, PD_Stream stream, PD_Status* status) {
+  PD_GUARD(status) {
+    const OpenStream timed = device_or_host(place).streams().open(stream);
+    if (const auto recorder = recorder_of(*timed.get())) recorder->refuse("timing the stream");
+    return new PD_Timestamp(*timed.get());
+  };
+}
 
-PD_Timestamp* PD_NewTimestamp(PD_Place*, PD_Stream, PD_Status*) { return {}; }
+void PD_DeleteTimestamp(PD_Timestamp* timestamp) { delete timestamp; }
 
-void PD_DeleteTimestamp(PD_Timestamp*) {}
-
-double PD_TimestampGetSecondsSince(const PD_Timestamp*, const PD_Timestamp*, PD_Status*) {
-  return {};
+double PD_TimestampGetSecondsSince(const PD_Timestamp* end, const PD_Timestamp* start,
+                                   PD_Status* status) {
+  PD_GUARD(status) { return PD_NEED(end).seconds_since(PD_NEED(start)); };
 }

@@ -51,6 +51,14 @@ void register_device(Plugin& plugin, const char* name) {
   };
 }
 
+void Device::get_device_properties(int id, PD_DeviceProperties& properties) {
+  const Card card = complete_card(id);
+  properties.total_memory = card.bytes;
+  properties.compute_units = card.multiprocessors;
+  properties.major = card.architecture / 10;
+  properties.minor = card.architecture % 10;
+}
+
 Device::Device(int id) : id_(id) {
   require_usable(id);
   uses_pool_ = suits_pool(id);
@@ -172,6 +180,19 @@ bool Device::event_is_done(cudaEvent_t event) {
 void Device::synchronize_event(cudaEvent_t event) {
   const OutsideCapture outside;
   PD_CUDA(cudaEventSynchronize, event);
+}
+
+cudaEvent_t Device::create_timing_event() {
+  cudaEvent_t event = nullptr;
+  PD_CUDA(cudaEventCreateWithFlags, &event, cudaEventDefault);
+  return event;
+}
+
+double Device::elapsed_seconds(cudaEvent_t start, cudaEvent_t end) {
+  const OutsideCapture outside;
+  float milliseconds = 0;
+  PD_CUDA(cudaEventElapsedTime, &milliseconds, start, end);
+  return milliseconds / 1e3;
 }
 
 }  // namespace pd::cuda

@@ -21,6 +21,9 @@ class Device {
 
   static int count() { return static_cast<int>(usable_gpus().size()); }
   static std::string describe(int id) { return describe_gpu(id); }
+  static void get_device_properties(int id, PD_DeviceProperties& properties);
+  // The kernels compute in float32 for a dtype that a card has no instructions for.
+  static bool device_has_dtype(int, PD_DataType) { return true; }
   static int current() { return current_device(); }
   static void set_current(int id) { set_current_device(id); }
 
@@ -70,6 +73,8 @@ class Device {
   }
   bool event_is_done(cudaEvent_t event);
   void synchronize_event(cudaEvent_t event);
+  cudaEvent_t create_timing_event();
+  double elapsed_seconds(cudaEvent_t start, cudaEvent_t end);
 
   void make_communicator_id(void* id) { Communicator::make_id(id); }
   Communicator* create_communicator(const void* id, int rank, int rank_count, double timeout) {

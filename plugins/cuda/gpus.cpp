@@ -34,7 +34,8 @@ bool has_code_for(const Card& card) {
 Card card_from_cuda(int id) {
   cudaDeviceProp properties{};
   PD_CUDA(cudaGetDeviceProperties, &properties, id);
-  return {properties.name, 10 * properties.major + properties.minor, properties.totalGlobalMem};
+  return {properties.name, 10 * properties.major + properties.minor, properties.totalGlobalMem,
+          properties.multiProcessorCount};
 }
 
 // By CUDA's number. A card is unknown only if every card that it might be is usable.
@@ -84,6 +85,11 @@ std::string describe_gpu(int id) {
   std::ostringstream text;
   text << card.name << ", sm_" << card.architecture << ", " << (card.bytes >> 20U) << " MiB";
   return text.str();
+}
+
+Card complete_card(int id) {
+  const std::optional<Card>& known = visible_cards().at(id);
+  return known && known->multiprocessors > 0 ? *known : card_from_cuda(id);
 }
 
 void require_usable(int id) {

@@ -62,7 +62,19 @@ class Nvml {
       unsigned long long total, free, used;
     } memory{};
     call("nvmlDeviceGetMemoryInfo", gpu, &memory);
-    return {{name, 10 * major + minor, memory.total}, uuid};
+    const int architecture = 10 * major + minor;
+    return {{name, architecture, memory.total, count_multiprocessors(gpu, architecture)}, uuid};
+  }
+
+  // NVML counts only cores, and older drivers not even those. Gives 0 for an architecture whose
+  // cores per multiprocessor are not known here.
+  int count_multiprocessors(void* gpu, int architecture) const try {
+    if (architecture < 70 || architecture >= 130) return 0;
+    unsigned cores = 0;
+    call("nvmlDeviceGetNumGpuCores", gpu, &cores);
+    return static_cast<int>(cores) / (architecture <= 80 ? 64 : 128);
+  } catch (const Error&) {
+    return 0;
   }
 
   // The arguments must have exactly the types of the function's parameters.

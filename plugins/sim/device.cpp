@@ -45,6 +45,12 @@ Device::Device(int id) : id_(id), memory_(machine().memories[id]) {}
 
 std::string Device::describe(int id) { return "simulated accelerator " + std::to_string(id); }
 
+void Device::get_device_properties(int, PD_DeviceProperties& properties) {
+  properties.total_memory = static_cast<uint64_t>(memory_bytes());
+  properties.compute_units = std::thread::hardware_concurrency();
+  properties.major = 1;
+}
+
 pd::MemoryInfo Device::memory_info() {
   const auto total = static_cast<size_t>(memory_bytes());
   return {total, total - std::min(total, memory_.used())};
@@ -147,7 +153,17 @@ void Device::synchronize() {
 
 Event* Device::create_event() {
   maybe_fail("event");
-  return new Event();
+  return new Event(false);
+}
+
+Event* Device::create_timing_event() {
+  maybe_fail("event");
+  return new Event(true);
+}
+
+double Device::elapsed_seconds(Event* start, Event* end) {
+  maybe_fail("event");
+  return std::chrono::duration<double>(end->time() - start->time()).count();
 }
 
 void Device::record_event(Event* event, Stream* stream) {

@@ -13,6 +13,8 @@ class Device {
   explicit Device(int id);
   static int count() { return kCount; }
   static std::string describe(int id);
+  static void get_device_properties(int, PD_DeviceProperties& properties);
+  static bool device_has_dtype(int, PD_DataType) { return true; }  // as the CPU's kernels do
 
   void* allocate(size_t bytes) { return memory_.allocate(bytes); }
   void deallocate(void* data, size_t) { memory_.deallocate(data); }
@@ -48,6 +50,8 @@ class Device {
   bool event_is_done(Event* event);
   void synchronize_event(Event* event);
   void wait_event(Event* event, Stream* stream) { live(stream)->wait_for(event->point()); }
+  Event* create_timing_event();
+  double elapsed_seconds(Event* start, Event* end);
 
   void begin_capture(Stream* stream);
   Graph* end_capture(Stream* stream);

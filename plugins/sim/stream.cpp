@@ -62,7 +62,7 @@ void Stream::serve() {
     for (; !taken_.empty(); taken_.pop_front()) {
       run(taken_.front());
       --unfinished_;
-      if (auto& finished = taken_.front().finished) finished->set_value();
+      if (auto& finished = taken_.front().finished) finished->set_value(Clock::now());
     }
   }
 }
@@ -89,8 +89,7 @@ void Stream::launch(std::function<void()> work) {
 
 void Stream::launch_and_wait(std::function<void()> work) {
   const std::chrono::microseconds delay(delay_microseconds());
-  push({std::move(work), delay, std::promise<void>()}, "a copy with memory that is not pinned")
-      .wait();
+  push({std::move(work), delay, Promise()}, "a copy with memory that is not pinned").wait();
 }
 
 void Stream::launch_graph(std::shared_ptr<Graph> graph) {
@@ -119,7 +118,7 @@ std::shared_ptr<Graph> Stream::end_capture() {
 }
 
 Point Stream::mark() {
-  return push({[] {}, {}, std::promise<void>()}, "recording an event");
+  return push({[] {}, {}, Promise()}, "recording an event");
 }
 
 void Stream::wait_for(const Point& point) {
@@ -127,8 +126,7 @@ void Stream::wait_for(const Point& point) {
 }
 
 void Stream::wait_until_idle() {
-  if (unfinished_ > 0 || is_any_capturing())
-    push({[] {}, {}, std::promise<void>()}, "waiting for it").wait();
+  if (unfinished_ > 0 || is_any_capturing()) push({[] {}, {}, Promise()}, "waiting for it").wait();
 }
 
 void Stream::report_failure() {
@@ -136,6 +134,14 @@ void Stream::report_failure() {
   refuse_if_capturing("asking for its failures");
   if (!failure_.empty())
     pd::fail(PD_ERROR_DEVICE, "queued work failed: ", std::exchange(failure_, {}));
+}
+
+Clock::time_point Event::time() {
+  if (!is_for_timing_) pd::fail(PD_ERROR_DEVICE, "the event was not made for timing");
+  const Point reached = point();
+  if (!reached.valid() || reached.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+    pd::fail(PD_ERROR_DEVICE, "the event has not been reached");
+  return reached.get();
 }
 
 }  // namespace sim

@@ -16,8 +16,10 @@
 
 namespace sim {
 
-// A point in a stream, which is ready once all that was queued before it has run.
-using Point = std::shared_future<void>;
+using Clock = std::chrono::steady_clock;
+
+// A point in a stream. Once all that was queued before it has run, it holds the time of that.
+using Point = std::shared_future<Clock::time_point>;
 
 // The work that a stream was given while it was capturing.
 struct Graph {
@@ -57,10 +59,12 @@ class Stream {
   void report_failure();
 
  private:
+  using Promise = std::promise<Clock::time_point>;
+
   struct Task {
     std::function<void()> action;
     std::optional<std::chrono::microseconds> delay;  // none for a task that cannot throw
-    std::optional<std::promise<void>> finished{};
+    std::optional<Promise> finished{};
   };
 
   struct Capture {
@@ -99,6 +103,8 @@ class Stream {
 
 class Event {
  public:
+  explicit Event(bool is_for_timing) : is_for_timing_(is_for_timing) {}
+
   void set(Point point) {
     const std::lock_guard lock(mutex_);
     point_ = std::move(point);
@@ -110,7 +116,11 @@ class Event {
     return point_;
   }
 
+  // As in CUDA, this throws unless the event is for timing, and has been recorded and reached.
+  Clock::time_point time();
+
  private:
+  const bool is_for_timing_;
   std::mutex mutex_;
   Point point_;
 };

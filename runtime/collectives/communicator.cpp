@@ -88,7 +88,7 @@ bool PD_Communicator::queue(const Work& work, Callback callback, Args... args) {
 bool PD_Communicator::queue_on(const Work& work, pdplug::Stream& stream,
                                const pdplug::Watchdog::Enqueue& enqueue) {
   using namespace pdplug;
-  const trace::Time begin = trace::is_on() ? trace::now() : trace::Time();
+  trace::Time begin;
   const auto for_each_access = [&](auto&& visit) {
     for (const Tensor& tensor : work.read) visit(*tensor.storage(), Access::kRead);
     for (const Tensor& tensor : work.written) visit(*tensor.storage(), Access::kWrite);
@@ -96,6 +96,7 @@ bool PD_Communicator::queue_on(const Work& work, pdplug::Stream& stream,
   bool queued = false;
   queue_in_order(stream, for_each_access, [&] {
     if (last_stream_) last_stream_->order_before(last_ticket_, &stream);
+    if (trace::is_on()) begin = trace::begin_work(stream);
     queued = watchdog_->watch(stream, work.name, work.may_be_refused, enqueue);
   });
   if (!queued) return false;

@@ -54,7 +54,7 @@ void move_bytes(const Tensor& dst, const Tensor& src, Blocking blocking) {
       recorder && recorder->take_transfer(dst, src))
     return;
   if (!trace::is_on()) return transfer(dst, src, blocking);
-  const trace::Time begin = trace::now();
+  const trace::Time begin = trace::begin_copy(dst, src);
   transfer(dst, src, blocking);
   trace::add_copy(dst, src, begin);
 }

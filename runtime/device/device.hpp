@@ -34,6 +34,7 @@ struct DeviceType {
   std::atomic<uint32_t> started_at_depth{0};
 
   bool has_streams() const { return table.create_stream != nullptr; }
+  bool has_timers() const { return extension.create_timing_event != nullptr; }
 };
 
 class Device : public Place {

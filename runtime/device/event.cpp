@@ -7,8 +7,12 @@
 
 namespace pdplug {
 
-Event::Event(Device& device) : device_(device), owned_(true) {
-  device.call("create_event", device.table().create_event, &native_);
+Event::Event(Device& device, Kind kind) : device_(device), owned_(true) {
+  if (kind == Kind::kTiming) {
+    device.call("create_timing_event", device.extension().create_timing_event, &native_);
+  } else {
+    device.call("create_event", device.table().create_event, &native_);
+  }
 }
 
 std::optional<Error> Event::destroy() noexcept {

@@ -11,7 +11,8 @@ inline thread_local bool (*interrupt_check)() = nullptr;
 // A driver's event. It is shared, since an interrupted wait goes on in the background.
 class Event : public std::enable_shared_from_this<Event> {
  public:
-  explicit Event(Device& device);
+  enum class Kind : uint8_t { kPlain, kTiming };  // the second needs a device with timers
+  explicit Event(Device& device, Kind kind = Kind::kPlain);
   Event(Device& device, C_Event borrowed) : device_(device), native_(borrowed), owned_(false) {}
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;

@@ -58,6 +58,14 @@ void detach_recorder(const Recorder& recorder) noexcept;
 bool is_attached(const Recorder& recorder);
 std::shared_ptr<Recorder> recorder_attached_to(const Stream& stream);
 
+// The one that takes this thread's work on `stream`, or null.
+inline std::shared_ptr<Recorder> recorder_of(Stream& stream) {
+  if (!recorders_exist()) return nullptr;
+  Device& device = stream.device();
+  return &stream == &device.streams().current() ? recorder_for(device)
+                                                : recorder_attached_to(stream);
+}
+
 // `consumer` waits for an event of a recorded stream, so its work is part of that recording too.
 // Does nothing if the recording has ended.
 void join_recorder(Stream& consumer, const std::shared_ptr<Recorder>& recorder);

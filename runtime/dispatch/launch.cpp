@@ -66,7 +66,7 @@ template <class Inputs, class Outputs>
     }
   };
   queue_in_order(stream, for_each_access, [&] {
-    const trace::Time begin = trace::is_on() ? trace::now() : trace::Time();
+    const trace::Time begin = trace::is_on() ? trace::begin_work(stream) : trace::Time();
     noting_refusal(device, [&] {
       detail::invoke_kernel(call, *stream.context(), stream.native(), inputs, outputs);
     });

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "core/fork.hpp"
+#include "trace/device_clock.hpp"
 
 namespace pdplug::trace {
 namespace {
@@ -15,24 +16,25 @@ using namespace std::chrono_literals;
 
 class Timeline {
  public:
-  Timeline(Device& device, std::string track) : device_(device), track_(std::move(track)) {}
+  Timeline(Device& device, DeviceClock& clock, std::string track)
+      : device_(device), clock_(clock), track_(std::move(track)) {}
   const std::string& track() const { return track_; }
 
-  void add(C_Stream stream, Slice slice, Time queued) {
-    const C_DeviceInterface& table = device_.table();
-    C_Event event = nullptr;
+  void mark_start(C_Stream stream, Time queued) {
     const std::lock_guard lock(mutex_);
     if (closed_) return;
-    device_.call("create_event", table.create_event, &event);
-    try {
-      device_.call("record_event", table.record_event, stream, event);
-      if (!watching_) std::thread([this] { watch(); }).detach();
-      watching_ = true;
-      pending_.push_back({event, std::move(slice), queued});
-    } catch (...) {
-      destroy(event);
-      throw;
-    }
+    start_ = record_new_event(device_, stream);
+    start_queued_ = queued;
+  }
+
+  void add(C_Stream stream, Slice slice, Time queued) {
+    const std::lock_guard lock(mutex_);
+    if (closed_) return;
+    SharedEvent end = record_new_event(device_, stream);
+    SharedEvent start = start_queued_ == queued ? std::move(start_) : nullptr;
+    if (!watching_) std::thread([this] { watch(); }).detach();
+    watching_ = true;
+    pending_.push_back({std::move(start), std::move(end), std::move(slice), queued});
     changed_.notify_all();
   }
 
@@ -45,23 +47,32 @@ class Timeline {
 
  private:
   struct Pending {
-    C_Event event;
+    SharedEvent start;  // may be null
+    SharedEvent end;
     Slice slice;
     Time queued;
   };
 
-  void destroy(C_Event event) {
-    device_.destroy("destroy_event", device_.table().destroy_event, event);
-  }
-
   // A driver may report a fault only once, so one that this thread takes must not be lost.
-  bool wait_for(const Pending& work) noexcept {
-    const auto failure = quietly(
-        [&] { device_.call("synchronize_event", device_.table().synchronize_event, work.event); });
+  template <class Step>
+  static bool succeeds(const Pending& work, Step&& step) noexcept {
+    const auto failure = quietly(step);
     if (failure)
       quietly(
           [&] { warn(concat("while tracing ", quote(work.slice.name), ": ", failure->what())); });
     return !failure;
+  }
+
+  // For work that the host saw to be done at the time `seen`.
+  std::pair<Time, Time> interval_of(const Pending& work, Time seen) {
+    const Time earliest = std::max(work.queued, last_end_);
+    if (!device_.type().has_timers()) return {earliest, seen};
+    const Time end = clock_.host_time_of(work.end, work.queued, seen);
+    if (!work.start) return {earliest, std::max(earliest, end)};
+    const Time::duration length =
+        std::max(time_between(device_, work.start, work.end), Time::duration::zero());
+    const Time begin = std::max(earliest, end - length);
+    return {begin, begin + length};
   }
 
   void watch() noexcept {
@@ -69,12 +80,19 @@ class Timeline {
     while (changed_.wait_for(lock, 200ms, [&] { return !pending_.empty(); }) && !closed_) {
       const Pending& work = pending_.front();
       lock.unlock();
-      const bool done = wait_for(work);
-      const Time end = now();
-      if (done) write_slice(track_, work.slice, std::max(work.queued, last_end_), end);
-      last_end_ = end;
+      bool has_slice = succeeds(work, [&] {
+        device_.call("synchronize_event", device_.table().synchronize_event, work.end.get());
+      });
+      const Time seen = now();
+      std::pair interval(seen, seen);
       lock.lock();
-      if (!closed_) destroy(work.event);
+      if (closed_) break;
+      has_slice = has_slice && succeeds(work, [&] { interval = interval_of(work, seen); });
+      last_end_ = interval.second;
+      lock.unlock();
+      if (has_slice) write_slice(track_, work.slice, interval.first, interval.second);
+      lock.lock();
+      if (closed_) break;
       pending_.pop_front();
       changed_.notify_all();
     }
@@ -82,46 +100,60 @@ class Timeline {
   }
 
   Device& device_;
+  DeviceClock& clock_;
   const std::string track_;
   Time last_end_;  // only the watching thread uses it
 
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Pending> pending_;
+  SharedEvent start_;  // the latest mark, until its work is added
+  Time start_queued_;
   bool watching_ = false;
   bool closed_ = false;
 };
 
-// By native handle, so a driver that reuses handles also reuses tracks.
-PerProcess<std::map<const Device*, std::map<C_Stream, Timeline>>> timelines;
+struct DeviceTimelines {
+  explicit DeviceTimelines(Device& device) : clock(device) {}
+
+  DeviceClock clock;
+  // By native handle, so a driver that reuses handles also reuses tracks.
+  std::map<C_Stream, Timeline> streams;
+};
+
+PerProcess<std::map<const Device*, DeviceTimelines>> timelines;
 
 void close_timelines() {
   const Time deadline = now() + 2s;
   const auto all = timelines.lock();
-  for (auto& [device, streams] : *all) {
-    for (auto& [stream, timeline] : streams) timeline.close(deadline);
+  for (auto& [device, of_device] : *all) {
+    for (auto& [stream, timeline] : of_device.streams) timeline.close(deadline);
   }
 }
 
 Timeline& timeline_of(Stream& stream) {
   Device& device = stream.device();
   const auto all = timelines.lock();
-  auto& streams = (*all)[&device];
+  auto& [clock, streams] = all->try_emplace(&device, device).first->second;
   if (streams.empty()) {
-    streams.try_emplace(device.streams().default_stream().native(), device,
+    streams.try_emplace(device.streams().default_stream().native(), device, clock,
                         concat(device.name, " stream 0"));
     // Once for each device, after it has started, so that this runs before its driver's own
     // handlers.
     std::atexit([] { quietly(close_timelines); });
   }
   return streams
-      .try_emplace(stream.native(), device, concat(device.name, " stream ", streams.size()))
+      .try_emplace(stream.native(), device, clock, concat(device.name, " stream ", streams.size()))
       .first->second;
 }
 
 }  // namespace
 
 std::string track_of(Stream& stream) { return timeline_of(stream).track(); }
+
+void mark_start(Stream& stream, Time queued) {
+  if (!stream.is_capturing()) timeline_of(stream).mark_start(stream.native(), queued);
+}
 
 void add_when_done(Stream& stream, Slice slice, Time queued) {
   if (!stream.is_capturing()) timeline_of(stream).add(stream.native(), std::move(slice), queued);

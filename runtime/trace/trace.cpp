@@ -27,7 +27,24 @@ void add_work(Slice slice, Device& device, Time begin) {
   add_when_done(stream, std::move(slice), begin);
 }
 
+// The device on whose stream a copy is shown.
+Device& copying_device(const Tensor& dst, const Tensor& src) {
+  return device_of(src.place()->is_host() ? *dst.place() : *src.place());
+}
+
 }  // namespace
+
+Time begin_work(Stream& stream) noexcept {
+  const Time begin = now();
+  if (stream.device().type().has_timers()) quietly([&] { mark_start(stream, begin); });
+  return begin;
+}
+
+Time begin_copy(const Tensor& dst, const Tensor& src) noexcept {
+  Time begin = now();
+  quietly([&] { begin = begin_work(copying_device(dst, src).streams().current()); });
+  return begin;
+}
 
 void add_call(const Schema& op, const Schema* composite, Device& device, Tensors inputs,
               Tensors outputs, Time begin) noexcept {
@@ -53,7 +70,7 @@ void add_copy(const Tensor& dst, const Tensor& src, Time begin) noexcept {
     add_work({concat("copy ", from.name, " to ", to.name),
               "copy",
               {{"bytes", concat(extent.end - extent.begin)}}},
-             from.is_host() ? to : from, begin);
+             copying_device(dst, src), begin);
   });
 }
 

@@ -10,6 +10,12 @@ namespace pdplug::trace {
 // Call the functions below only if this holds.
 inline bool is_on() { return kPath != nullptr; }
 
+// Each gives the time at which work begins, and must come just before that work is queued. On a
+// device with timers it also marks the stream. Work that begins at a plain now() has no such mark,
+// so its slice includes any wait for another stream.
+Time begin_work(Stream& stream) noexcept;
+Time begin_copy(const Tensor& dst, const Tensor& src) noexcept;
+
 // Each records work that this thread began at `begin`, and has just done or queued. If tracing
 // fails, the slice is dropped and the work goes on.
 // `composite` is the op whose composite made the call, or null.

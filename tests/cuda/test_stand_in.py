@@ -314,3 +314,24 @@ def test_the_real_plugin_lists_gpus_without_starting_nvidias_runtime(build, plug
     done = run(*command, LD_LIBRARY_PATH=tmp_path, STAND_IN_GPUS="90", **UNSET)
     assert "[initialise]" not in done.stderr
     assert card(90) in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("gpu", "state", "events"),
+    [(75, "", []), (80, "", []), (86, "", []), (90, "no-core-count", ["initialise"])],
+)
+def test_properties_need_no_context(script, gpu, state, events):
+    code = """
+        found = pdplug.device_properties("standin:0")
+        print(*(found[key] for key in ("total_memory", "compute_units", "major", "minor")))
+    """
+    done = script(code, STAND_IN_GPUS=str(gpu), STAND_IN_STATE=state)
+    assert (done.printed, done.events) == (f"{1 << 30} 40 {gpu // 10} {gpu % 10}", events)
+
+
+def test_timed_events_give_seconds(script):
+    code = """
+        start, end = (pdplug.Event("standin:1", timing=True).record() for _ in range(2))
+        print(end.seconds_since(start))
+    """
+    assert script(code, STAND_IN_STATE="capture").printed == "0.25"

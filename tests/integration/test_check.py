@@ -22,7 +22,7 @@ def test_the_sound_twin_passes(check, pdplug, plugin):
     report = check(plugin("sound"), status=0)
     inspected = json.loads(pdplug("inspect", plugin("sound"), "--json").stdout)
     assert report["plugin"]["abi"] == inspected["abi"] and inspected["abi"]["major"] == 1
-    assert report["counts"] == {"passed": 23, "failed": 0, "unsupported": 6, "unchecked": 0}
+    assert report["counts"] == {"passed": 23, "failed": 0, "unsupported": 8, "unchecked": 0}
     assert report["warnings"] == 0
     assert "multiply" in report["tiers"][0]["missing"]
     assert "add" not in report["tiers"][0]["missing"]

@@ -113,7 +113,7 @@ def test_the_profiling_page_s_report(build, code_blocks, run_script):
 pdplug.load_plugin("{build}/examples/libpdplug_cdev.so")
 pdplug.ops.full([1], 2, device="cdev")
 """
-    (report,) = code_blocks("docs/profiling.md", "python")
+    report = code_blocks("docs/profiling.md", "python")[-1]
     printed = run_script(missing_a_kernel + report, PDPLUG_FALLBACK="allow")
     assert printed.startswith("full cdev float32 1 ")
 

@@ -62,6 +62,7 @@ stream_test = executable(
   'streams/failure_test.cpp',
   'streams/memory_test.cpp',
   'streams/ordering_test.cpp',
+  'streams/timestamp_test.cpp',
   dependencies: support_dep,
   override_options: quick,
 )

@@ -9,6 +9,7 @@
 //   STAND_IN_BLAS_FAILS a cuBLASLt function and the status that it returns, such as "Matmul 15"
 //   STAND_IN_STATE      any of these words:
 //     no-driver, no-nvml, no-pools  what the machine lacks
+//     no-core-count                 NVML cannot count a GPU's cores
 //     peers                         the GPUs can reach each other's memory
 //     mig                           the GPUs are divided into instances
 //     first-forbidden               this user may not open NVML's first GPU
@@ -42,6 +43,7 @@ inline std::vector<int> numbers(const std::string& text) {
 inline std::string card_name(int architecture) { return "Card " + std::to_string(architecture); }
 
 constexpr size_t kCardBytes = size_t{1} << 30;
+constexpr int kMultiprocessors = 40;
 
 // The tests read these lines from the process's output.
 inline void record(const std::string& event) {

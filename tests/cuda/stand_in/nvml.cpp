@@ -54,6 +54,12 @@ int nvmlDeviceGetMemoryInfo(uintptr_t, unsigned long long* total_free_used) {
   return 0;
 }
 
+int nvmlDeviceGetNumGpuCores(uintptr_t gpu, unsigned* cores) {
+  const int architecture = nvml_gpus()[gpu];
+  *cores = kMultiprocessors * (architecture == 75 || architecture == 80 ? 64 : 128);
+  return has_state("no-core-count") ? kNotSupported : 0;
+}
+
 int nvmlDeviceGetMigMode(uintptr_t, unsigned* current, unsigned* pending) {
   if (!has_state("mig")) return kNotSupported;
   *current = *pending = 1;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -17,6 +18,9 @@ constexpr int kNoContext = -1;
 pid_t initialised_in = 0;
 std::set<int> contexts;
 std::set<void*> pinned;
+// For each event that has timing, the time of its latest record. Each record takes 250 ms.
+std::map<cudaEvent_t, float> event_milliseconds;
+float clock_milliseconds = 0;
 thread_local int bound = kNoContext;  // the GPU whose context is current
 thread_local int last_set = 0;        // what the runtime binds when no context is
 thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
@@ -143,6 +147,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int gpu) {
   properties->major = architecture / 10;
   properties->minor = architecture % 10;
   properties->totalGlobalMem = kCardBytes;
+  properties->multiProcessorCount = kMultiprocessors;
   return initialise();
 }
 
@@ -228,8 +233,21 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status)
 }
 cudaError_t cudaDeviceSynchronize() { return use_context_outside_capture(); }
 
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) { return new_handle(event); }
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
+  const cudaError_t error = new_handle(event);
+  if (!(flags & cudaEventDisableTiming)) event_milliseconds[*event] = 0;
+  return error;
+}
 cudaError_t cudaEventDestroy(cudaEvent_t) { return use_context(); }
-cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { return use_context(); }
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t) {
+  if (event_milliseconds.count(event)) event_milliseconds[event] = clock_milliseconds += 250;
+  return use_context();
+}
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  if (!event_milliseconds.count(start) || !event_milliseconds.count(end))
+    return cudaErrorInvalidResourceHandle;
+  *milliseconds = event_milliseconds[end] - event_milliseconds[start];
+  return use_context_outside_capture();
+}
 cudaError_t cudaEventQuery(cudaEvent_t) { return use_context_outside_capture(); }
 cudaError_t cudaEventSynchronize(cudaEvent_t) { return use_context_outside_capture(); }

@@ -30,6 +30,7 @@ bool accepts_nothing(std::string_view name) {
                            "PD_SetInterruptCheck",
                            "PD_SetFrameworkHooks",
                            "PD_NewRecording",
+                           "PD_NewTimestamp",
                            "PD_PlaceIsRecording",
                            "PD_NewTensorOnStorageAt"};
   const bool needs_place = name == "PD_DeleteStream" || name == "PD_DeleteEvent";
@@ -77,6 +78,7 @@ Outcome call_with_nothing(Result (*function)(Parameters...), [[maybe_unused]] PD
     if constexpr (std::is_same_v<Result, PD_MetaTensor*>)
       PD_DeleteMetaTensor(creates ? result : nullptr);
     if constexpr (std::is_same_v<Result, PD_Recording*>) PD_DeleteRecording(result);
+    if constexpr (std::is_same_v<Result, PD_Timestamp*>) PD_DeleteTimestamp(result);
   }
   return outcome;
 }

@@ -5,7 +5,15 @@ from __future__ import annotations
 import os
 
 from pdplug import _core, ops
-from pdplug._core import Program, Tensor, empty, from_dlpack, memory_stats, record
+from pdplug._core import (
+    Program,
+    Tensor,
+    device_properties,
+    empty,
+    from_dlpack,
+    memory_stats,
+    record,
+)
 from pdplug._fallback import composites_run, missed_kernels
 from pdplug._streams import Event, Stream, current_stream
 
@@ -21,6 +29,7 @@ __all__ = [
     "__version__",
     "composites_run",
     "current_stream",
+    "device_properties",
     "devices",
     "empty",
     "empty_cache",

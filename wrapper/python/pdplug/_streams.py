@@ -99,12 +99,18 @@ class Stream:
 
 
 class Event:
-    """A point in a stream. One that was never recorded is done."""
+    """A point in a stream. One that was never recorded is done.
+
+    With `timing` it also notes when the stream gets there. On a device without timers, recording it
+    then waits for the stream.
+    """
 
     __module__ = "pdplug"
 
-    def __init__(self, device: _Device) -> None:
+    def __init__(self, device: _Device, *, timing: bool = False) -> None:
         self._device = _core.device_name(device)
+        self._timing = timing
+        self._timestamp: _core.Timestamp | None = None
         self._handle = _core.new_event(self._device)
         _delete_with(self)
 
@@ -125,6 +131,8 @@ class Event:
         elif not isinstance(stream, Stream):
             raise TypeError(f"expected a Stream, got {type(stream).__name__}")
         _check_same_device(self, stream)
+        if self._timing:
+            self._timestamp = _core.Timestamp(self._device, stream.handle)
         _core.record_event(self._device, self._handle, stream.handle)
         return self
 
@@ -135,6 +143,17 @@ class Event:
     def synchronize(self) -> None:
         """Waits until the stream has reached the mark."""
         _core.synchronize_event(self._device, self._handle)
+
+    def seconds_since(self, start: Event) -> float:
+        """Waits for both events, and gives the time from `start` to this one. It may be below 0."""
+        if not isinstance(start, Event):
+            raise TypeError(f"expected an Event, got {type(start).__name__}")
+        _check_same_device(self, start)
+        if not (self._timing and start._timing):
+            raise ValueError("both events must be made with timing=True")
+        if self._timestamp is None or start._timestamp is None:
+            raise ValueError("both events must have been recorded")
+        return self._timestamp.seconds_since(start._timestamp)
 
     def __reduce__(self) -> str:
         raise TypeError("an Event cannot be copied or pickled")

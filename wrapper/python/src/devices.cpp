@@ -27,6 +27,36 @@ nb::dict memory_stats(nb::handle device) {
   return result;
 }
 
+nb::list device_dtypes(nb::handle device) {
+  const pd::Place place = to_place(device);
+  nb::list names;
+#define PD_ADD_IF_IT_HAS(dtype, name, size) \
+  if (place.has_dtype(dtype)) names.append(name);
+  PD_FOR_EACH_DTYPE(PD_ADD_IF_IT_HAS)
+#undef PD_ADD_IF_IT_HAS
+  return names;
+}
+
+nb::dict device_properties(nb::handle device) {
+  const pd::Place place = to_place(device);
+  const auto [description, properties] = [&] {
+    const WithoutGil unlocked;
+    return std::pair(std::string(place.description()), place.properties());
+  }();
+  nb::dict result;
+  result["name"] = place.name();
+  result["description"] = owned(PyUnicode_DecodeUTF8(
+      description.data(), static_cast<Py_ssize_t>(description.size()), "replace"));
+  result["total_memory"] = properties.total_memory;
+  result["compute_units"] = properties.compute_units;
+  result["major"] = properties.major;
+  result["minor"] = properties.minor;
+  result["dtypes"] = device_dtypes(device);
+  result["has_timers"] = pd::checked(PD_PlaceHasTimers, place.handle());
+  result["has_collectives"] = pd::checked(PD_PlaceHasCollectives, place.handle());
+  return result;
+}
+
 // None stands for every loaded device, without naming any.
 void on_one_or_all(nb::handle device, void (pd::Place::*wait)() const) {
   const std::vector<pd::Place> places =
@@ -102,6 +132,9 @@ void bind_devices(nb::module_& module) {
   module.def("missed_kernels", missed_kernels);
   module.def("composites_run", composites_run);
   module.def("clear_missed_kernels", [] { pd::checked(PD_ClearMissedKernels); });
+  module.def("device_dtypes", device_dtypes);
+  module.def("device_properties", device_properties, "device"_a,
+             "What a device's hardware is and has. A figure that its plugin does not give is 0.");
   module.def("memory_stats", memory_stats, "device"_a,
              "The figures of a device's caching allocator. Sizes are in bytes.");
 }

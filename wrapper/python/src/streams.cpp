@@ -52,6 +52,23 @@ class OwnedStream {
   uint64_t interrupts_at_birth_ = interrupt_count();
 };
 
+class Timestamp {
+ public:
+  Timestamp(nb::handle device, uintptr_t stream)
+      : handle_(on_device(device, PD_NewTimestamp, as_stream(stream))) {}
+  Timestamp(const Timestamp&) = delete;
+  Timestamp& operator=(const Timestamp&) = delete;
+  ~Timestamp() { PD_DeleteTimestamp(handle_); }
+
+  double seconds_since(const Timestamp& start) const {
+    const WithoutGil unlocked;
+    return pd::checked(PD_TimestampGetSecondsSince, handle_, start.handle_);
+  }
+
+ private:
+  PD_Timestamp* handle_;
+};
+
 void set_current_stream(nb::handle device, uintptr_t stream, bool chosen) {
   on_device(device, PD_PlaceSetCurrentStream, as_stream(stream));
   PD_Place* place = to_place(device).handle();
@@ -121,6 +138,9 @@ void bind_streams(nb::module_& module) {
   nb::class_<OwnedStream>(module, "OwnedStream", nb::is_final())
       .def(nb::init<handle>())
       .def_prop_ro("handle", &OwnedStream::handle);
+  nb::class_<Timestamp>(module, "Timestamp", nb::is_final())
+      .def(nb::init<handle, uintptr_t>())
+      .def("seconds_since", &Timestamp::seconds_since);
   module.def("canonical_stream", [](handle device, uintptr_t stream) {
     return number_of(canonical_stream(to_place(device), as_stream(stream)));
   });

@@ -25,6 +25,7 @@ check_kit = static_library(
   'reruns.cpp',
   'stream_checks.cpp',
   'supervisor.cpp',
+  'timer_checks.cpp',
   'timing.cpp',
   'value_text.cpp',
   'values.cpp',

@@ -1,6 +1,9 @@
 // Timing one kernel for `pdplug bench`, and the CPU's kernel on the same case.
+#include <pdplug/stream.hpp>
+
 #include <algorithm>
 #include <chrono>
+#include <memory>
 
 #include "check/kernel_call.hpp"
 #include "check/kernel_checks.hpp"
@@ -47,27 +50,50 @@ double bytes_moved(const PD_OpInfo& op, const TimedCase& test, const RepeatedCal
   return read + written;
 }
 
+// Null if the device has no timers.
+std::shared_ptr<PD_Timestamp> timestamp_on(pd::Place place) {
+  if (!pd::checked(PD_PlaceHasTimers, place.handle())) return nullptr;
+  return {pd::checked(PD_NewTimestamp, place.handle(), pd::current_stream(place).handle),
+          PD_DeleteTimestamp};
+}
+
+struct BatchTime {
+  double on_host;    // by the host's clock, up to the end of a wait for the whole device
+  double on_device;  // by the device's timers; without those, the same as `on_host`
+};
+
+BatchTime time_batch(RepeatedCall& call, int64_t calls, pd::Place place) {
+  const auto host_start = std::chrono::steady_clock::now();
+  const auto start = timestamp_on(place);
+  for (int64_t i = 0; i < calls; ++i) call.run_with_same_outputs();
+  const auto end = timestamp_on(place);
+  place.synchronize();
+  const std::chrono::duration<double> on_host = std::chrono::steady_clock::now() - host_start;
+  return {on_host.count(), start ? pd::checked(PD_TimestampGetSecondsSince, end.get(), start.get())
+                                 : on_host.count()};
+}
+
 // Times several batches of calls, and uses the fastest. A batch is made long enough that the wait
-// for the device at its end hardly counts.
+// for the device at its end hardly counts. The host's clock decides that, so a faulty timer cannot
+// make it endless.
 double seconds_per_call(Worker& worker, RepeatedCall& call, pd::Place place) {
   constexpr double kBatchSeconds = 0.003;
   constexpr double kMostSeconds = 0.05;
   constexpr int kBatches = 3;
   const auto time = [&](int64_t calls) {
     worker.heartbeat();
-    const auto start = std::chrono::steady_clock::now();
-    for (int64_t i = 0; i < calls; ++i) call.run_with_same_outputs();
-    place.synchronize();
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    return time_batch(call, calls, place);
   };
   // The first call allocates the outputs, and may compile the kernel.
   call.run_with_new_outputs();
   place.synchronize();
   int64_t calls = 1;
-  double best = time(calls);
-  while (best < kBatchSeconds) best = time(calls *= best < kBatchSeconds / 8 ? 4 : 2);
-  for (int batch = 1; batch < kBatches && batch * best < kMostSeconds; ++batch)
-    best = std::min(best, time(calls));
+  BatchTime first = time(calls);
+  while (first.on_host < kBatchSeconds)
+    first = time(calls *= first.on_host < kBatchSeconds / 8 ? 4 : 2);
+  double best = first.on_device;
+  for (int batch = 1; batch < kBatches && batch * first.on_host < kMostSeconds; ++batch)
+    best = std::min(best, time(calls).on_device);
   return best / static_cast<double>(calls);
 }
 
@@ -84,6 +110,8 @@ void time_kernel(Worker& worker, const KernelEntry& entry) {
     RepeatedCall call(kernel, entry.dtype, test->inputs, test->attrs, place);
     seconds = seconds_per_call(worker, call, place);
     worker.report_measurement(kSeconds, seconds);
+    if (pd::checked(PD_PlaceHasTimers, place.handle()))
+      worker.report_measurement(kByDeviceClock, 1);
     worker.report_measurement(kBytes, bytes_moved(*kernel.definition, *test, call));
     worker.report_measurement(kFlops, test->flops);
   } catch (const pd::Error& error) {

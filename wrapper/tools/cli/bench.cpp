@@ -79,11 +79,13 @@ std::string bench_text(const check::PluginSummary& summary, const std::vector<Re
   std::vector<std::vector<std::string>> rows{{"op", "dtype", "shape", "time", "rate"}};
   if (!is_cpu) rows[0].insert(rows[0].end(), {"cpu time", "speed-up"});
   std::string notes;
+  bool by_device_clock = false;
   for (const Result& result : results) {
     if (result.status() != check::Status::kPassed) {
       notes += common::printable(result.name + " was not timed: " + why_not_timed(result)) + "\n";
       continue;
     }
+    by_device_clock |= measurement(result, check::kByDeviceClock).has_value();
     std::vector<std::string>& row = rows.emplace_back();
     row = {result.op, result.dtype, result.reason};
     for (std::string& cell : time_and_rate(result, check::kSeconds)) row.push_back(std::move(cell));
@@ -92,7 +94,11 @@ std::string bench_text(const check::PluginSummary& summary, const std::vector<Re
     row.push_back(time_and_rate(result, check::kCpuSeconds)[0]);
     row.push_back(fixed(*on_cpu / result.measurements.at(check::kSeconds), "x"));
   }
-  return (rows.size() > 1 ? table_within_page(rows) + (notes.empty() ? "" : "\n") : "") + notes;
+  if (rows.size() == 1) return notes;
+  return table_within_page(rows) + "\n" + notes +
+         (by_device_clock
+              ? "The device's times are by its own clock, and the CPU's by the host's.\n"
+              : "The times are by the host's clock.\n");
 }
 
 Json timing_json(const Result& result, const char* seconds) {
@@ -110,13 +116,15 @@ std::string bench_json(const check::PluginSummary& summary, const std::vector<Re
   kernels.reserve(results.size());
   for (const Result& result : results) {
     const bool timed = result.status() == check::Status::kPassed;
-    kernels.push_back(
-        Json::object({{"op", result.op},
-                      {"dtype", result.dtype},
-                      {"shape", timed ? Json::array(check::integers_in(result.reason)) : Json()},
-                      {"plugin", timing_json(result, check::kSeconds)},
-                      {"cpu", timing_json(result, check::kCpuSeconds)},
-                      {"reason", why_not_timed(result)}}));
+    kernels.push_back(Json::object(
+        {{"op", result.op},
+         {"dtype", result.dtype},
+         {"shape", timed ? Json::array(check::integers_in(result.reason)) : Json()},
+         {"clock",
+          timed ? Json(measurement(result, check::kByDeviceClock) ? "device" : "host") : Json()},
+         {"plugin", timing_json(result, check::kSeconds)},
+         {"cpu", timing_json(result, check::kCpuSeconds)},
+         {"reason", why_not_timed(result)}}));
   }
   return Json::object({{"plugin", check::plugin_json(summary)}, {"kernels", Json::array(kernels)}})
              .text() +

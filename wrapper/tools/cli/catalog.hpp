@@ -16,8 +16,12 @@ struct DeviceSummary {
   std::string type;
   std::string plugin;  // empty for the host when there is no CPU plugin
   std::string description;
+  PD_DeviceProperties properties{};
+  std::vector<std::string> dtypes{};
 };
 std::vector<DeviceSummary> loaded_devices();
+// Lines for the figures that are known, and for the dtypes.
+std::vector<std::string> property_lines(const DeviceSummary& device);
 common::Json devices_json(const std::vector<DeviceSummary>& devices);
 
 common::Json ops_json(const common::OpSummaries& ops);

@@ -31,8 +31,12 @@ std::string device_list_json() {
 
 std::string device_list_text() {
   std::vector<std::vector<std::string>> rows;
-  for (const DeviceSummary& device : loaded_devices())
-    rows.push_back({device.name, device.description});
+  for (const DeviceSummary& device : loaded_devices()) {
+    std::vector<std::string> lines = property_lines(device);
+    if (!device.description.empty() || lines.empty())
+      lines.insert(lines.begin(), device.description);
+    for (size_t i = 0; i < lines.size(); ++i) rows.push_back({i == 0 ? device.name : "", lines[i]});
+  }
   for (const PD_PluginInfo* plugin : plugins_without_devices()) {
     const std::string reason = plugin->no_device_reason;
     rows.push_back({plugin->device_type, reason.empty() ? "no devices" : "no devices: " + reason});

@@ -41,6 +41,8 @@ std::vector<std::string> capabilities(const PD_PluginInfo& info, bool present) {
   const std::pair<const char*, bool> members[] = {
       {"count", table.get_device_count},
       {"describe", extension.describe},
+      {"get_device_properties", extension.get_properties},
+      {"device_has_dtype", extension.has_dtype},
       {"set_current", table.set_device},
       {"current", table.get_device},
       {"dlpack_device_type", extension.dlpack_device_type},
@@ -50,6 +52,7 @@ std::vector<std::string> capabilities(const PD_PluginInfo& info, bool present) {
       {"create_stream", table.create_stream},
       {"wait_event", table.stream_wait_event},
       {"event_is_done", table.query_event},
+      {"create_timing_event", extension.create_timing_event},
       {"stream_is_done", table.query_stream},
       {"stream_is_capturing", extension.stream_is_capturing},
       {"report_stream_failure", extension.report_stream_failure},
@@ -107,8 +110,10 @@ std::string plugin_text(const PluginReport& report) {
   rows.push_back({"version", info.version});
   rows.push_back({"path", info.path});
   rows.push_back({"ABI", common::AbiVersion{info.abi_major, info.abi_minor}.text()});
-  for (const DeviceSummary& device : report.devices)
+  for (const DeviceSummary& device : report.devices) {
     rows.push_back({"device", device.name + "  " + device.description});
+    for (const std::string& line : property_lines(device)) rows.push_back({"", line});
+  }
   if (report.devices.empty()) {
     const std::string reason = info.no_device_reason;
     rows.push_back({"devices", reason.empty() ? "none" : "none: " + reason});

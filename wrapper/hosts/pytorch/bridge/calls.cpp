@@ -1,6 +1,7 @@
 // How a mapping calls a built-in op, or another ATen op.
 #include <unordered_map>
 
+#include "activity.hpp"
 #include "mapping.hpp"
 
 namespace bridge {
@@ -80,8 +81,10 @@ Results call_builtin(const PD_OpInfo& op, c10::ArrayRef<Input> inputs, c10::Arra
     made[i].reset(PD_NewTensor());
     outputs[i] = made[i].get();
   }
-  checked(PD_CallOp, op.qualified_name, place_of(device), tensors.data(), op.input_count,
-          given.data(), given.size(), outputs, op.output_count);
+  profile_kernel(op.qualified_name, device, [&] {
+    checked(PD_CallOp, op.qualified_name, place_of(device), tensors.data(), op.input_count,
+            given.data(), given.size(), outputs, op.output_count);
+  });
 
   Results results(op.output_count);
   for (size_t i = 0; i < op.output_count; ++i) {
@@ -120,8 +123,10 @@ Tensor take_result(Handle result, c10::ArrayRef<PD_Tensor*> inputs, c10::Device 
   for (const PD_Tensor* input : inputs)
     is_view = is_view || (input && PD_TensorGetHolder(input, nullptr) == storage);
   if (is_view) {
-    result.reset(checked(PD_NewTensorTo, result.get(), nullptr, PD_DTYPE_UNDEFINED,
-                         PD_FORMAT_CONTIGUOUS, PD_TO_COPY));
+    profile_copy(device, device, [&] {
+      result.reset(checked(PD_NewTensorTo, result.get(), nullptr, PD_DTYPE_UNDEFINED,
+                           PD_FORMAT_CONTIGUOUS, PD_TO_COPY));
+    });
   }
   return adopt(std::move(result), device);
 }
@@ -134,7 +139,9 @@ Tensor call_on(const PD_OpInfo& op, const Tensor& x, const Tensor& y) {
   }
   Handle result(PD_NewTensor());
   PD_Tensor* const outputs[] = {result.get()};
-  checked(PD_CallOp, op.qualified_name, nullptr, inputs, 2, nullptr, 0, outputs, 1);
+  profile_kernel(op.qualified_name, x.device(), [&] {
+    checked(PD_CallOp, op.qualified_name, nullptr, inputs, 2, nullptr, 0, outputs, 1);
+  });
   return take_result(std::move(result), inputs, x.device());
 }
 

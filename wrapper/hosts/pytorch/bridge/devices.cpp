@@ -29,7 +29,13 @@ struct Streams {
 struct Event {
   PD_Place* place;
   PD_Event handle;
+  // With enable_timing, this is made just before each record, so it is reached if the event is.
+  std::unique_ptr<PD_Timestamp, decltype(&PD_DeleteTimestamp)> timestamp{nullptr,
+                                                                         PD_DeleteTimestamp};
 };
+
+// The flag for timing has this value in every release, but not one name.
+constexpr int kTimingFlag = 1;
 
 std::atomic<PD_Place*> places[kMaxDevices];
 std::atomic<c10::DeviceIndex> shown_count{0};
@@ -91,6 +97,16 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   void synchronizeDevice(c10::DeviceIndex index) const override {
     checked(PD_PlaceSynchronize, place_of({kDeviceType, index}));
   }
+  c10::DeviceCapability getDeviceCapability(c10::Device device) const override {
+    c10::DeviceCapability capability;
+    capability.capability_data.capability_bits = 0;
+    for (int type = 0; type < c10::NumScalarTypes; ++type) {
+      const PD_DataType dtype = dtype_of(static_cast<ScalarType>(type));
+      if (dtype && checked(PD_PlaceHasDataType, place_of(device), dtype))
+        capability.capability_data.capability_bits |= uint64_t{1} << type;
+    }
+    return capability;
+  }
 
   c10::Stream getDefaultStream(c10::Device device) const override { return stream_on(device, 0); }
   // Autograd and destructors call this where an exception would end the process. A device that
@@ -133,13 +149,25 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
 
   // An event that was never recorded is null.
   void record(void** slot, const c10::Stream& stream, c10::DeviceIndex,
-              c10::EventFlag) const override {
+              c10::EventFlag flags) const override {
     PD_Place* place = place_of(stream.device());
     if (!*slot) *slot = new Event{place, checked(PD_NewEvent, place)};
-    const Event& event = *static_cast<Event*>(*slot);
+    Event& event = *static_cast<Event*>(*slot);
     TORCH_CHECK(event.place == place, "an event of ", PD_PlaceGetName(event.place),
                 " cannot be recorded on ", PD_PlaceGetName(place));
-    checked(PD_EventRecord, place, event.handle, native_of(stream));
+    const PD_Stream native = native_of(stream);
+    if (static_cast<int>(flags) & kTimingFlag) {
+      const bool is_captured = checked(PD_StreamIsCapturing, place, native);
+      event.timestamp.reset(is_captured ? nullptr : checked(PD_NewTimestamp, place, native));
+    }
+    checked(PD_EventRecord, place, event.handle, native);
+  }
+  // In milliseconds. PyTorch has checked that both are for timing, and have been reached.
+  double elapsedTime(void* start_slot, void* end_slot, c10::DeviceIndex) const override {
+    const PD_Timestamp* start = static_cast<Event*>(start_slot)->timestamp.get();
+    const PD_Timestamp* end = static_cast<Event*>(end_slot)->timestamp.get();
+    TORCH_CHECK(start && end, "an event that was recorded during a capture has no time");
+    return 1e3 * checked(PD_TimestampGetSecondsSince, end, start);
   }
   void block(void* slot, const c10::Stream& stream) const override {
     const auto* event = static_cast<Event*>(slot);

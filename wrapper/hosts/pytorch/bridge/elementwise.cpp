@@ -3,6 +3,8 @@
 #include <ATen/ExpandUtils.h>
 #include <ATen/ops/_local_scalar_dense_native.h>
 
+#include "activity.hpp"
+
 namespace bridge::pointwise {
 namespace {
 
@@ -115,8 +117,11 @@ Tensor launch_into(Tensor result, std::string_view op, c10::ArrayRef<Tensor> inp
   tensors.push_back(handles.emplace_back(open(result)).get());
   c10::SmallVector<PD_Attr, 4> given;
   for (const Attr& attr : attrs) given.push_back(attr.value);
-  checked(PD_CallOp, find_builtin(op).qualified_name, nullptr, tensors.data(), inputs.size(),
-          given.data(), given.size(), &tensors.back(), 1);
+  const char* name = find_builtin(op).qualified_name;
+  profile_kernel(name, result.device(), [&] {
+    checked(PD_CallOp, name, nullptr, tensors.data(), inputs.size(), given.data(), given.size(),
+            &tensors.back(), 1);
+  });
   return result;
 }
 

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "activity.hpp"
 #include "ops.hpp"
 
 namespace bridge {
@@ -38,6 +39,7 @@ void install(const c10::OperatorHandle&, Stack* stack) {
   install_memory(displaced.isNone() ? std::nullopt : std::optional(displaced.toDevice().type()));
   install_tensor_ops(aten_library(kKey));
   install_mappings();
+  install_profiler();
   set_fallback(kKey, torch::CppFunction::makeFromBoxedFunction<run_on_cpu>());
   set_fallback(c10::DispatchKey::AutocastPrivateUse1, torch::CppFunction::makeFallthrough());
   // Resolving a lazy conjugation or negation is itself a copy, so the copy must see those bits.

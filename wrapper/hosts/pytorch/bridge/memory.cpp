@@ -13,7 +13,7 @@
 #include <cstring>
 #include <unordered_set>
 
-#include "bridge.hpp"
+#include "activity.hpp"
 
 namespace bridge {
 namespace {
@@ -34,7 +34,42 @@ std::unordered_set<const void*>& pinned_addresses() {
 
 void* address_of(const PD_Tensor* tensor) { return PD_TensorGetView(tensor, nullptr)->data; }
 
-void release(void* owner) { PD_DeleteTensor(static_cast<PD_Tensor*>(owner)); }
+// A storage's memory, as torch.profiler is told of it.
+class ProfiledBlock {
+ public:
+  explicit ProfiledBlock(const PD_Tensor* owner)
+      : address_(address_of(owner)),
+        place_(PD_TensorGetPlace(owner, nullptr)),
+        bytes_(PD_TensorGetByteSize(owner, nullptr)) {}
+
+  void report_allocated() const { report(bytes_); }
+  void report_freed() const { report(-bytes_); }
+
+ private:
+  void report(int64_t change) const {
+    for (c10::DeviceIndex index = 0; change != 0 && index < device_count(); ++index) {
+      const c10::Device device(kDeviceType, index);
+      if (place_of(device) != place_) continue;
+      PD_MemoryStats stats{};
+      stats.size = sizeof stats;
+      PD_Status ignored = C_SUCCESS;  // a destructor may be running, so the totals are then 0
+      PD_PlaceGetMemoryStats(place_, &stats, &ignored);
+      c10::reportMemoryUsageToProfiler(address_, change, stats.allocated, stats.reserved, device);
+    }
+  }
+
+  void* address_;
+  PD_Place* place_;
+  int64_t bytes_;
+};
+
+void release(void* context) {
+  auto* owner = static_cast<PD_Tensor*>(context);
+  if (C10_LIKELY(!c10::memoryProfilingEnabled())) return PD_DeleteTensor(owner);
+  const ProfiledBlock block(owner);
+  PD_DeleteTensor(owner);
+  block.report_freed();
+}
 
 void release_pinned(void* owner) {
   {
@@ -46,6 +81,7 @@ void release_pinned(void* owner) {
 
 c10::DataPtr own(Handle bytes, c10::Device device, c10::DeleterFnPtr deleter = release) {
   if (!device.is_cpu()) has_memory[device.index()].store(true, std::memory_order_relaxed);
+  if (C10_UNLIKELY(c10::memoryProfilingEnabled())) ProfiledBlock(bytes.get()).report_allocated();
   void* address = address_of(bytes.get());
   return {address, bytes.release(), deleter, device};
 }
@@ -219,7 +255,8 @@ void resize_storage(const c10::Storage& storage, size_t bytes) {
     checked(PD_TensorSetDataType, from.get(), PD_DTYPE_UINT8);
     checked(PD_TensorSetDims, from.get(), 1, &kept);
     const Handle to(checked(PD_NewTensorAsStrided, fresh.get(), 1, &kept, nullptr, 0));
-    checked(PD_TensorCopy, to.get(), from.get(), PD_TO_NON_BLOCKING);
+    profile_copy(storage.device(), storage.device(),
+                 [&] { checked(PD_TensorCopy, to.get(), from.get(), PD_TO_NON_BLOCKING); });
   }
   storage.set_data_ptr_noswap(own(std::move(fresh), storage.device()));
   storage.set_nbytes(bytes);

@@ -1,6 +1,7 @@
 // Calling one of pdplug's ops as torch.ops.pdplug.NAME. For meta tensors, only its inference runs.
 #include <ATen/EmptyTensor.h>
 
+#include "activity.hpp"
 #include "ops.hpp"
 
 namespace bridge {
@@ -152,8 +153,10 @@ class OpKernel final : public c10::OperatorKernel {
       if (mask.empty() || mask[i] || info.kind == PD_ARG_TYPE_TENSOR) made[i].reset(PD_NewTensor());
       outputs.push_back(made[i].get());
     }
-    checked(PD_CallOp, op.qualified_name, place_of(device), inputs.data(), inputs.size(),
-            attrs.all.data(), attrs.all.size(), outputs.data(), outputs.size());
+    profile_kernel(op.qualified_name, device, [&] {
+      checked(PD_CallOp, op.qualified_name, place_of(device), inputs.data(), inputs.size(),
+              attrs.all.data(), attrs.all.size(), outputs.data(), outputs.size());
+    });
     Results results;
     for (Handle& each : made) results.push_back(take_result(std::move(each), all_inputs, device));
     return results;

@@ -7,7 +7,7 @@
 #include <ATen/ops/as_strided_native.h>
 #include <ATen/ops/view_native.h>
 
-#include "bridge.hpp"
+#include "activity.hpp"
 
 namespace bridge {
 namespace {
@@ -147,8 +147,10 @@ void copy_tensor(const Tensor& to, const Tensor& from, bool non_blocking) {
   } else if (from.is_cpu() && !owner_of(from.storage())) {
     non_blocking |= to.nbytes() <= kSmallUpload;
   }
-  checked(PD_TensorCopy, handle_of(to).get(), handle_of(source).get(),
-          non_blocking ? PD_TO_NON_BLOCKING : 0);
+  profile_copy(to.device(), from.device(), [&] {
+    checked(PD_TensorCopy, handle_of(to).get(), handle_of(source).get(),
+            non_blocking ? PD_TO_NON_BLOCKING : 0);
+  });
 }
 
 void check_fits(const at::Scalar& value, ScalarType type) {
@@ -177,7 +179,9 @@ void fill_tensor(const Tensor& tensor, const at::Scalar& value) {
   const PD_Attr attrs[] = {{"shape", PD_VALUE_INTS, sizes.size(), {.ints = sizes.data()}},
                            attr_of("value", at::native::_local_scalar_dense_cpu(converted)),
                            {"dtype", PD_VALUE_DATA_TYPE, 0, {.i = dtype_of(type)}}};
-  checked(PD_CallOp, "pdplug::full", nullptr, nullptr, 0, attrs, 3, outputs, 1);
+  profile_kernel("pdplug::full", tensor.device(), [&] {
+    checked(PD_CallOp, "pdplug::full", nullptr, nullptr, 0, attrs, 3, outputs, 1);
+  });
 }
 
 void install_tensor_ops(torch::Library& aten) {

@@ -88,7 +88,7 @@ def _run_compiler(arguments: list[str], source: str = "") -> None:
     command = [*(shlex.split(os.environ.get("CXX", "")) or ["c++"]), *FLAGS]
     command += [f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}"]
     command += [f"-I{SOURCES}", f"-I{pdplug.get_include()}", "-isystem", str(_torch_headers())]
-    command += arguments
+    command += ["-isystem", str(TORCH / "include" / "kineto"), *arguments]
     try:
         run = subprocess.run(
             command, input=source, capture_output=True, text=True, errors="replace"

@@ -7,6 +7,14 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
+from pdplug.torch._properties import (
+    get_amp_supported_dtype,
+    get_device_capability,
+    get_device_name,
+    get_device_properties,
+    is_bf16_supported,
+    mem_get_info,
+)
 from torch import Event, Stream
 from torch.accelerator import current_device_index as current_device
 from torch.accelerator import (
@@ -32,14 +40,19 @@ __all__ = [
     "device_count",
     "empty_cache",
     "get_amp_supported_dtype",
+    "get_device_capability",
+    "get_device_name",
+    "get_device_properties",
     "get_rng_state",
     "initial_seed",
     "is_available",
+    "is_bf16_supported",
     "is_initialized",
     "manual_seed",
     "manual_seed_all",
     "max_memory_allocated",
     "max_memory_reserved",
+    "mem_get_info",
     "memory_allocated",
     "memory_reserved",
     "memory_stats",
@@ -67,10 +80,6 @@ def is_available() -> bool:
 
 def is_initialized() -> bool:
     return True
-
-
-def get_amp_supported_dtype() -> list[torch.dtype]:
-    return [torch.float16, torch.bfloat16]
 
 
 @contextmanager
