@@ -20,6 +20,7 @@ from harness import (
 
 PROCESSES, ROUNDS = 9, 25
 TVM_HELD = ["tvm_plain", "tvm_plain_c", "tvm_typed", "tvm_typed_c"]
+SHARED = ["-shared", "-fPIC", "-fvisibility=hidden"]
 
 
 def package_folder(package: str, path: str) -> Path:
@@ -52,17 +53,26 @@ def compile_with_peers(source: str, output: Path, *flags: str) -> None:
     )
 
 
-def run() -> None:
-    folder = build_folder() / "tests" / "bench"
-    program, tvm, aten = folder / "peer_compare", folder / "peer_tvm.so", folder / "peer_aten.so"
-    shared = ["-shared", "-fPIC", "-fvisibility=hidden"]
-    compile_with_peers("peer_tvm_kernels.cpp", tvm, *shared)
-    compile_with_peers(
-        "peer_aten.cpp", aten, *shared, *linking(torch_prefix() / "lib", "torch_cpu", "c10")
-    )
+def compile_tvm_probe() -> Path:
+    module = build_folder() / "tests/bench/peer_tvm.so"
+    compile_with_peers("peer_tvm_kernels.cpp", module, *SHARED)
+    return module
+
+
+def compile_host(name: str) -> Path:
+    program = build_folder() / "tests/bench" / name
     # libtorch may need its own environment's libstdc++.
     runtimes = [*linking(build_folder() / "capi", "pdplug"), *linking(Path(sys.prefix) / "lib")]
-    compile_with_peers("peer_compare.cpp", program, *runtimes)
+    compile_with_peers(f"{name}.cpp", program, *runtimes)
+    return program
+
+
+def run() -> None:
+    folder = build_folder() / "tests" / "bench"
+    program, tvm, aten = compile_host("peer_compare"), compile_tvm_probe(), folder / "peer_aten.so"
+    compile_with_peers(
+        "peer_aten.cpp", aten, *SHARED, *linking(torch_prefix() / "lib", "torch_cpu", "c10")
+    )
     command = [program, folder / "libpdplug_probe.so", tvm, aten, ROUNDS]
     samples = measure_processes(command, PROCESSES)
 

@@ -23,6 +23,7 @@ SUITES = [
     "fused",
     "scale",
     "pytorch",
+    "programs",
     "in_paddle",
 ]
 

@@ -4,27 +4,15 @@
 //   peer_compare PDPLUG_PLUGIN TVM_MODULE ATEN_MODULE ROUNDS
 #include <dlfcn.h>
 #include <tvm/ffi/container/tensor.h>
-#include <tvm/ffi/extra/module.h>
-#include <tvm/ffi/function.h>
 #include <pdplug/pdplug.hpp>
 
 #include "bound_calls.hpp"
 #include "timing.hpp"
+#include "tvm_probe.hpp"
 
 namespace {
 
 namespace ffi = tvm::ffi;
-
-DLTensor as_dl_tensor(const pd::Tensor& tensor) {
-  const PD_TensorView& view = tensor.view();
-  return {view.data,
-          {kDLCPU, 0},
-          static_cast<int32_t>(view.rank),
-          {kDLFloat, 32, 1},
-          const_cast<int64_t*>(view.dims),
-          const_cast<int64_t*>(view.strides),
-          0};
-}
 
 // TVM-FFI leaves the data's allocation to its user. These are two ways to get 64-byte alignment.
 struct PosixAllocator {
@@ -114,38 +102,16 @@ void compare(const char* plugin, const char* tvm_module, const char* aten_module
   const auto aten_add =
       reinterpret_cast<void (*)(void*, void*, void*, int)>(dlsym(aten, "aten_add"));
 
-  const ffi::Module module = ffi::Module::LoadFromFile(tvm_module);
-  const ffi::Function plain = module->GetFunction("plain").value();
-  const ffi::Function typed = module->GetFunction("typed").value();
-  const ffi::Function checked = module->GetFunction("checked").value();
-  ffi::Function::SetGlobal("probe", plain);
-  DLTensor tensors[] = {as_dl_tensor(x), as_dl_tensor(y), as_dl_tensor(out)};
-  const ffi::AnyView packed[] = {&tensors[0], &tensors[1], &tensors[2]};
-  const auto held = [&](const ffi::Function& function) {
-    return [&function, &packed] {
-      ffi::Any returned;
-      function.CallPacked(packed, 3, &returned);
-      return true;
-    };
-  };
-  // The C ABI's way to call a held function, which leaves out the C++ class's result object.
-  const auto held_in_c = [&](const ffi::Function& function) {
-    return [handle = const_cast<ffi::FunctionObj*>(function.get()), &packed] {
-      TVMFFIAny returned{};
-      return TVMFFIFunctionGetCellPtr(handle)->safe_call(
-                 handle, reinterpret_cast<const TVMFFIAny*>(packed), 3, &returned) == 0;
-    };
-  };
-  const auto tvm_by_name = [&] { return held(ffi::Function::GetGlobalRequired("probe"))(); };
+  const TvmProbe tvm(tvm_module, x, y, out);
+  const ffi::Function checked = tvm.function("checked");
+  ffi::Function::SetGlobal("probe", tvm.function("plain"));
+  const auto tvm_by_name = [&] { return tvm.held(ffi::Function::GetGlobalRequired("probe"))(); };
 
   for (int round = 0; round < rounds; ++round) {
     time_calls("bound", result, kProbed, into_given(probe, handles));
-    time_calls("tvm_plain", result, kProbed, held(plain));
-    time_calls("tvm_plain_c", result, kProbed, held_in_c(plain));
-    time_calls("tvm_typed", result, kProbed, held(typed));
-    time_calls("tvm_typed_c", result, kProbed, held_in_c(typed));
-    time_calls("tvm_checked", result, kProbed, held(checked));
-    time_calls("tvm_checked_c", result, kProbed, held_in_c(checked));
+    tvm.time_held_calls(result, kProbed);
+    time_calls("tvm_checked", result, kProbed, tvm.held(checked));
+    time_calls("tvm_checked_c", result, kProbed, tvm.held_in_c(checked));
     time_calls("by_name", result, kProbed, by_name("probe"));
     time_calls("tvm_by_name", result, kProbed, tvm_by_name);
     time_calls("add", result, kSum, into_given(add, handles));
