@@ -43,3 +43,14 @@ def missed(sim, monkeypatch):
 
     monkeypatch.setenv("PDPLUG_FALLBACK", "allow")
     return lambda: {each["op"] for each in pdplug.missed_kernels()}
+
+
+@pytest.fixture
+def programs(bridge, monkeypatch):
+    """Has torch.compile start afresh, with no compiler. A function that gives its new programs."""
+    import torch
+
+    monkeypatch.setenv("CXX", "/no/such/compiler")
+    monkeypatch.setattr(bridge._segments, "_segments", type(bridge._segments._segments)())
+    yield bridge.compiled_programs
+    torch.compiler.reset()

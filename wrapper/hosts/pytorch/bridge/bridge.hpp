@@ -101,7 +101,12 @@ void install_memory(std::optional<c10::DeviceType> displaced);
 
 at::Generator new_generator(c10::DeviceIndex index);
 const at::Generator& default_generator(c10::DeviceIndex index);
-// Advances `generator`, or the device's own, and gives a seed for pdplug's random ops.
+// Advances `generator`, and gives a seed for pdplug's random ops.
+int64_t draw_seed(at::Generator generator);
+// The result of `source`. While the device's calls are being recorded, it is a placeholder for what
+// `source` gives at each replay. `source` must not throw.
+int64_t seed_from(std::function<int64_t()> source, c10::Device device);
+// The two together, for `generator` or else the device's own.
 int64_t next_seed(std::optional<at::Generator> generator, c10::Device device);
 
 // tensors.cpp

@@ -127,6 +127,9 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   bool queryStream(const c10::Stream& stream) const override {
     return checked(PD_StreamIsDone, place_of(stream.device()), native_of(stream));
   }
+  bool isStreamCapturing(const c10::Stream& stream) const override {
+    return checked(PD_StreamIsCapturing, place_of(stream.device()), native_of(stream));
+  }
   void synchronizeStream(const c10::Stream& stream) const override {
     checked(PD_StreamSynchronize, place_of(stream.device()), native_of(stream));
   }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "ops.hpp"
+#include "programs.hpp"
 
 namespace bridge {
 namespace {
@@ -38,6 +39,7 @@ void install(const c10::OperatorHandle&, Stack* stack) {
   install_memory(displaced.isNone() ? std::nullopt : std::optional(displaced.toDevice().type()));
   install_tensor_ops(aten_library(kKey));
   install_mappings();
+  programs::install_graphs();
   set_fallback(kKey, torch::CppFunction::makeFromBoxedFunction<run_on_cpu>());
   set_fallback(c10::DispatchKey::AutocastPrivateUse1, torch::CppFunction::makeFallthrough());
   // Resolving a lazy conjugation or negation is itself a copy, so the copy must see those bits.
@@ -115,6 +117,7 @@ TORCH_LIBRARY_FRAGMENT(_pdplug, library) {
               Function::makeFromBoxedFunction<forget>());
   library.def("default_generator(Device device) -> Generator",
               Function::makeFromBoxedFunction<get_generator>());
+  programs::define_segment_ops(library);
 }
 
 }  // namespace bridge

@@ -21,16 +21,29 @@ class SeedSource final : public c10::GeneratorImpl {
   }
 
  private:
-  void set_current_seed(uint64_t seed) override { state_ = {seed, 0}; }
+  // A replay would not repeat the change, and so would not draw what the captured code expects.
+  void check_not_capturing() const {
+    TORCH_CHECK(!checked(PD_PlaceIsRecording, place_of(device_)),
+                "the state of a generator cannot be set during a graph's capture");
+  }
+
+  void set_current_seed(uint64_t seed) override {
+    check_not_capturing();
+    state_ = {seed, 0};
+  }
   uint64_t current_seed() const override { return state_.seed; }
   uint64_t seed() override {
     set_current_seed(c10::detail::getNonDeterministicRandom());
     return state_.seed;
   }
-  void set_offset(uint64_t offset) override { state_.draws = offset; }
+  void set_offset(uint64_t offset) override {
+    check_not_capturing();
+    state_.draws = offset;
+  }
   uint64_t get_offset() const override { return state_.draws; }
 
   void set_state(const c10::TensorImpl& state) override {
+    check_not_capturing();
     at::detail::check_rng_state(state);
     TORCH_CHECK(state.numel() == sizeof state_, "the state of a pdplug generator has ",
                 sizeof state_, " bytes, but this one has ", state.numel());
@@ -67,12 +80,28 @@ const at::Generator& default_generator(c10::DeviceIndex index) {
   return generator;
 }
 
+int64_t draw_seed(at::Generator generator) {
+  const std::lock_guard lock(generator.mutex());
+  return generator.get<SeedSource>()->draw();
+}
+
+int64_t seed_from(std::function<int64_t()> source, c10::Device device) {
+  using Source = decltype(source);
+  if (!checked(PD_PlaceIsRecording, place_of(device))) return source();
+  auto held = std::make_unique<Source>(std::move(source));
+  const int32_t placeholder = checked(
+      PD_PlaceRecordSeed, place_of(device),
+      +[](void* user) { return static_cast<int32_t>((*static_cast<Source*>(user))()); },
+      +[](void* user) { delete static_cast<Source*>(user); }, held.get());
+  std::ignore = held.release();
+  return placeholder;
+}
+
 int64_t next_seed(std::optional<at::Generator> generator, c10::Device device) {
   if (!generator || !generator->defined()) generator = default_generator(device.index());
   TORCH_CHECK(generator->device().type() == kDeviceType, "Expected a generator for ", device,
               ", but got one for ", generator->device());
-  const std::lock_guard lock(generator->mutex());
-  return generator->get<SeedSource>()->draw();
+  return seed_from([source = *generator] { return draw_seed(source); }, device);
 }
 
 }  // namespace bridge

@@ -58,25 +58,37 @@ int64_t seed_for(const Tensor& query, double dropout) {
   return dropout > 0 ? next_seed(std::nullopt, query.device()) : 0;
 }
 
-// The seed stays on the CPU, so the gradient reads it without waiting for the device.
+Tensor zero_on_cpu() {
+  const Tensor tensor = at::detail::empty_cpu({}, at::kLong);
+  *tensor.mutable_data_ptr<int64_t>() = 0;
+  return tensor;
+}
+
+// The seed stays on the CPU, so the gradient reads it without waiting for the device. If the call
+// is recorded, each replay writes the tensor.
 Stack fused_forward(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
                     double dropout, bool is_causal, bool, std::optional<double> scale) {
-  const int64_t seed = seed_for(query, dropout);
-  const Results results = attend(query, key, value, mask, {dropout, is_causal, scale}, seed, true);
-  const auto number = [](int64_t given) {
-    const Tensor tensor = at::detail::empty_cpu({}, at::kLong);
-    *tensor.mutable_data_ptr<int64_t>() = given;
-    return tensor;
+  const Tensor kept = zero_on_cpu();
+  const auto draw_and_keep = [kept, generator = default_generator(query.device().index())] {
+    return *kept.mutable_data_ptr<int64_t>() = draw_seed(generator);
   };
-  return {results[0],  results[1],   Tensor(),  Tensor(), query.size(2),
-          key.size(2), number(seed), number(0), Tensor()};
+  const int64_t seed = dropout > 0 ? seed_from(draw_and_keep, query.device()) : 0;
+  const Results results = attend(query, key, value, mask, {dropout, is_causal, scale}, seed, true);
+  return {results[0],  results[1], Tensor(),      Tensor(), query.size(2),
+          key.size(2), kept,       zero_on_cpu(), Tensor()};
+}
+
+int64_t seed_in(const Tensor& kept, c10::Device device) {
+  TORCH_CHECK(kept.numel() == 1 && kept.scalar_type() == at::kLong,
+              "'philox_seed' must be the one that the forward op gave");
+  return seed_from([on_cpu = kept.cpu()] { return *on_cpu.const_data_ptr<int64_t>(); }, device);
 }
 
 void fused_backward(Call& call) {
   const auto tensor = [&](size_t i) -> const Tensor& { return unbox(call[i], As<Tensor>()); };
   const Dims wanted = unbox(call[5], As<Dims>());
   const Options options{call[12].toDouble(), call[13].toBool(), call[16].toOptional<double>()};
-  const int64_t seed = options.dropout > 0 ? tensor(14).item().toLong() : 0;
+  const int64_t seed = options.dropout > 0 ? seed_in(tensor(14), call.device) : 0;
   // The gradients of the query, key, value and mask, which are arguments 1 to 4.
   Tensor grads[4];
   for (size_t i = 0; i < 4; ++i) {

@@ -25,7 +25,8 @@ void pack_counters(const Tensors& counters) {
       loose.push_back(counter);
     }
   }
-  if (loose.size() < 2) return;
+  // A recorded move would be repeated at each replay, from the old values.
+  if (loose.size() < 2 || checked(PD_PlaceIsRecording, place_of(loose[0].device()))) return;
   Tensors rows;
   for (const Tensor& counter : loose) rows.push_back(reshaped(counter, {1}));
   const Tensor packed = builtin("concat", {rows});

@@ -10,9 +10,10 @@ import os
 import pdplug
 import torch
 from pdplug import _core
-from pdplug.torch import _setup
+from pdplug.torch import _segments, _setup
+from pdplug.torch._segments import CompiledProgram
 
-__all__ = ["device", "devices", "load_plugin"]
+__all__ = ["CompiledProgram", "compiled_programs", "device", "devices", "load_plugin"]
 
 
 def devices() -> list[str]:
@@ -37,6 +38,11 @@ def load_plugin(plugin: str | os.PathLike[str]) -> None:
     """Does `pdplug.load_plugin`, and makes the plugin's devices PyTorch's as `device` does."""
     pdplug.load_plugin(plugin)
     _setup.catch_up(requested=True)
+
+
+def compiled_programs() -> list[CompiledProgram]:
+    """The programs that torch.compile holds, by when their part of a model first ran."""
+    return _segments.list_programs()
 
 
 _setup.prepare(device)
