@@ -94,4 +94,11 @@ runtime_cold_sources = files(
   'program/regions.cpp',
   'program/simplify.cpp',
   'program/fusion.cpp',
+  'program/fusion/dataflow.cpp',
+  'program/fusion/matcher.cpp',
+  'program/fusion/numbers.cpp',
+  'program/fusion/operands.cpp',
+  'program/fusion/pattern.cpp',
+  'program/fusion/replacement.cpp',
+  'program/fusion/views.cpp',
 )

@@ -77,7 +77,7 @@ void PD_RegisterOpServes(const char* op, const char* framework_op) {
 }
 
 void PD_RegisterPattern(const char* pattern) {
-  PD_GUARD(nullptr) { PD_NEED(pattern); };
+  PD_GUARD(nullptr) { Plugin::initialising().add_pattern(PD_TEXT(pattern)); };
 }
 
 void PD_RegisterOp(const char* signature, void (*infer)(PD_InferMetaContext*), uint32_t flags) {

@@ -35,6 +35,7 @@ void define_movement(Plugin& plugin);
 void define_normalization(Plugin& plugin);
 void define_optimizer(Plugin& plugin);
 void define_padding(Plugin& plugin);
+void define_patterns(Plugin& plugin);
 void define_pooling(Plugin& plugin);
 void define_random(Plugin& plugin);
 void define_reduction(Plugin& plugin);

@@ -16,6 +16,7 @@ composite_sources = files(
   'normalization.cpp',
   'optimizer.cpp',
   'padding.cpp',
+  'patterns.cpp',
   'plugin.cpp',
   'pool_windows.cpp',
   'pooling.cpp',

@@ -22,6 +22,7 @@ void init(Plugin& plugin) {
   define_normalization(plugin);
   define_optimizer(plugin);
   define_padding(plugin);
+  define_patterns(plugin);
   define_pooling(plugin);
   define_random(plugin);
   define_reduction(plugin);

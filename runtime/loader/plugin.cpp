@@ -115,6 +115,15 @@ Schema& Plugin::registered_op(std::string_view name) {
   return *own->second;
 }
 
+void Plugin::add_pattern(std::string_view text) try {
+  patterns_.emplace_back(text, [&](const std::string& name) -> const Schema& {
+    const Schema* own = own_op(name);
+    return own ? *own : find_op(name.c_str()).schema;
+  });
+} catch (const Error&) {
+  rethrow_in("pattern ", patterns_.size() + 1);
+}
+
 void Plugin::set_extension(const PD_DeviceExtension& extension) {
   if (extension.size < sizeof extension.size)
     fail(PD_ERROR_INVALID_ARGUMENT, "the extension's size is not set");
@@ -162,7 +171,7 @@ void Plugin::initialise(const PD_PluginDescriptor& descriptor) {
     check_callbacks(*device_type_);
   } else if (roomy->table.device_memory_allocate) {
     fail(PD_ERROR_PLUGIN, "it fills the device table but does not set device_type");
-  } else if (kernels_.empty() && schemas_.empty()) {
+  } else if (kernels_.empty() && schemas_.empty() && patterns_.empty()) {
     fail(PD_ERROR_PLUGIN, "it registers no device, op or kernel");
   }
 }
@@ -264,6 +273,9 @@ void Plugin::commit() {
     if (entry.needs && entry.kernel.schema) resolve_needs(entry.kernel, update);
   }
   update.prepare();
+  auto patterns = loaded_patterns.draft();
+  auto next = patterns->value.begin();
+  for (const Pattern& pattern : patterns_) next = patterns->value.insert(next, &pattern) + 1;
   for (const auto& [signature, schema] : set_aside_) {
     set_aside_texts_.push_back(signature.c_str());
     warn(concat("plugin ", quote(name_), ": the kernel ", signature,
@@ -287,6 +299,7 @@ void Plugin::commit() {
   info_.set_aside = set_aside_texts_.data();
   // Kernels first, so that no thread can hold one of the devices and yet miss them.
   update.commit();
+  loaded_patterns.publish(std::move(patterns));
   if (has_device) plugin_device_types().publish(std::move(types));
 }
 

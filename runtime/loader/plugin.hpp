@@ -8,6 +8,7 @@
 #include <pdplug/plugin.h>
 
 #include "dispatch/registry.hpp"
+#include "program/fusion/pattern.hpp"
 
 namespace pdplug {
 
@@ -32,6 +33,7 @@ class Plugin {
   void add_kernel(KernelRegistration registration);
   void add_op(Signature signature, Schema::Infer infer, uint32_t flags);
   Schema& registered_op(std::string_view name);  // fails unless the plugin has added it
+  void add_pattern(std::string_view text);
   void set_extension(const PD_DeviceExtension& extension);
 
   // These two run the plugin's code, which may register things. Nothing outside this object
@@ -77,6 +79,7 @@ class Plugin {
   std::deque<Schema> schemas_;
   std::unordered_map<std::string_view, Schema*> schema_by_name_;
   std::deque<OwnKernel> kernels_;
+  std::deque<Pattern> patterns_;
   std::unordered_set<std::string_view> kernel_ops_;
   std::vector<const PD_KernelInfo*> kernel_infos_;
   std::vector<const PD_KernelInfo*> composite_infos_;

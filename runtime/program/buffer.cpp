@@ -2,6 +2,7 @@
 
 #include "copy/copy.hpp"
 #include "device/recorder.hpp"
+#include "program/fusion/numbers.hpp"
 
 namespace pdplug {
 
@@ -45,6 +46,10 @@ Tensor new_constant(Device& device, const Tensor& source) {
                        constant.offset());
   buffer_of(constant).address = real.get()->data;
   buffer_of(constant).memory = {real};
+  if (source.numel() == 1 && is_float(source.dtype())) {
+    const Tensor wide = to(source, {nullptr, PD_DTYPE_FLOAT64, PD_FORMAT_PRESERVE, PD_TO_COPY});
+    buffer_of(constant).number = *reinterpret_cast<const double*>(wide.data());
+  }
   return constant;
 }
 

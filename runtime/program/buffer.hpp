@@ -28,6 +28,8 @@ class Buffer final : public Storage {
   // For a constant or a kept buffer: where it really is, and the storages that hold that memory.
   char* address = nullptr;
   std::vector<StorageRef> memory;
+  // For a constant that is one float: its value, which patterns can match.
+  std::optional<double> number;
 
  private:
   Buffer(Place& place, void* data, int64_t bytes, Role role)
