@@ -57,7 +57,7 @@ class MemoryPool::Block final : public TrackedStorage {
 MemoryPool::MemoryPool(Device& device, Kind kind) : device_(device), kind_(kind) {}
 MemoryPool::~MemoryPool() = default;
 
-StorageRef MemoryPool::allocate(int64_t bytes, Stream& stream) {
+StorageRef MemoryPool::allocate(int64_t bytes, Stream& stream, Need need) {
   const bool pinned = kind_ == Kind::kPinned;
   if (bytes == 0) {
     auto* empty = new ForeignStorage(pinned ? host_device() : device_, nullptr, 0);
@@ -69,7 +69,7 @@ StorageRef MemoryPool::allocate(int64_t bytes, Stream& stream) {
          " while its stream is being captured into a graph; "
          "pass outputs that were allocated beforehand");
   }
-  ForeignStorage::release_finished(ForeignStorage::Pass::kQuick);
+  if (need == Need::kRequired) ForeignStorage::release_finished(ForeignStorage::Pass::kQuick);
 
   const size_t size = size_class(static_cast<size_t>(bytes));
   Block* block = take_listed(size, stream);
@@ -77,7 +77,7 @@ StorageRef MemoryPool::allocate(int64_t bytes, Stream& stream) {
     block->restart_on_same_stream();
   } else {
     block = take_cached(size, stream);
-    if (!block) block = &take_fresh(size, bytes, stream);
+    if (!block) block = &take_fresh(size, bytes, stream, need);
     // The block is free only as of this point in the stream, so any other must wait for it.
     const bool ordered = block->tracked && !pinned;
     block->restart(ordered ? &stream : nullptr, ordered ? stream.stamp() : 0);
@@ -213,7 +213,7 @@ void MemoryPool::make_room(size_t size) {
   }
 }
 
-MemoryPool::Block& MemoryPool::take_fresh(size_t size, int64_t bytes, Stream& stream) {
+MemoryPool::Block& MemoryPool::take_fresh(size_t size, int64_t bytes, Stream& stream, Need need) {
   make_room(size);
   // Its entry is made first, so that nothing can fail once the device has given its memory.
   decltype(blocks_) scratch;
@@ -222,13 +222,14 @@ MemoryPool::Block& MemoryPool::take_fresh(size_t size, int64_t bytes, Stream& st
   void* data = nullptr;
   const auto no_room = [](const Device::Outcome& outcome) { return outcome.status == C_FAILED; };
   Device::Outcome outcome = device_allocate(size, stream, &data);
-  if (no_room(outcome)) {
+  const bool may_retry = need == Need::kRequired;
+  if (no_room(outcome) && may_retry) {
     empty_cache();
     outcome = device_allocate(size, stream, &data);
     const std::lock_guard lock(mutex_);
     ++stats_.retries;
   }
-  if (no_room(outcome) && framework_hooks && framework_hooks->release_memory) {
+  if (no_room(outcome) && may_retry && framework_hooks && framework_hooks->release_memory) {
     framework_hooks->release_memory(framework_hooks->user);
     outcome = device_allocate(size, stream, &data);
   }

@@ -18,8 +18,12 @@ class MemoryPool {
   MemoryPool(Device& device, Kind kind);
   ~MemoryPool();
 
-  // For use on `stream`. With no room on the device, empties the cache and tries once more.
-  StorageRef allocate(int64_t bytes, Stream& stream);
+  // Whether the caller can do without the memory. If so, allocate() neither waits for the whole
+  // device, which would also take its queued failures, nor calls another library's deleters.
+  enum class Need : uint8_t { kRequired, kOptional };
+
+  // For use on `stream`. With no room for what is required, empties the cache and tries once more.
+  StorageRef allocate(int64_t bytes, Stream& stream, Need need = Need::kRequired);
 
   // The storage that `address` is in, if there is one in use. Someone else must be holding it.
   StorageRef find(const void* address);
@@ -42,7 +46,7 @@ class MemoryPool {
 
   Block* take_listed(size_t size, const Stream& stream);
   Block* take_cached(size_t size, const Stream& stream);
-  Block& take_fresh(size_t size, int64_t bytes, Stream& stream);
+  Block& take_fresh(size_t size, int64_t bytes, Stream& stream, Need need);
   void give_back(Block& block) noexcept;
   void make_room(size_t size);
   // The caller of these holds the lock.

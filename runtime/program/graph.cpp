@@ -22,11 +22,12 @@ class CaptureGuard final : public Recorder {
     };
     if (const auto free = std::find_if(lent_.begin(), lent_.end(), serves); free != lent_.end())
       return *free;
-    const Storage& real =
-        *scratch_.emplace_back(user_.device().memory().allocate(bytes, user_)).get();
+    const StorageRef& real = scratch_.emplace_back(allocate_for_graph(bytes, user_));
     // A buffer is not tracked, so its use on the capturing stream leaves no ticket.
-    lent_.push_back(Buffer::make(real.place, bytes, Buffer::Role::kTemporary));
-    lent_.back().get()->data = real.data;
+    lent_.push_back(Buffer::make(user_.device(), bytes, Buffer::Role::kTemporary));
+    auto& buffer = static_cast<Buffer&>(*lent_.back().get());
+    buffer.data = real.get()->data;
+    buffer.memory = {real};  // a kernel may keep its workspace for longer than the graph lasts
     return lent_.back();
   }
 
@@ -74,6 +75,10 @@ bool is_known_to_need_host(const Node& node) {
 }
 
 }  // namespace
+
+StorageRef allocate_for_graph(int64_t bytes, Stream& stream) {
+  return stream.device().memory().allocate(bytes, stream, MemoryPool::Need::kOptional);
+}
 
 CaptureStream::CaptureStream(Device& device, const Nodes& nodes) : device_(device) {
   for (const Node& node : nodes) needs_host_.push_back(is_known_to_need_host(node));

@@ -13,6 +13,9 @@ struct LaunchCounts {
   uint64_t graphs = 0;
 };
 
+// Memory without which a program goes on with plain launches, so that a failure may be ignored.
+StorageRef allocate_for_graph(int64_t bytes, Stream& stream);
+
 // Captures a program's graphs, on a stream of its own that outlives them.
 class CaptureStream {
  public:

@@ -1,7 +1,5 @@
 #include "program/graph_cache.hpp"
 
-#include "device/memory_pool.hpp"
-
 namespace pdplug {
 namespace {
 
@@ -48,7 +46,7 @@ bool GraphCache::stage_moving_slots(const std::vector<Slot>& slots,
     }
     const auto misalignment =
         static_cast<int64_t>(reinterpret_cast<uintptr_t>(addresses[i]) % Buffer::kAlignment);
-    staged_[i].allocated = device_.memory().allocate(slots[i].bytes + misalignment, stream);
+    staged_[i].allocated = allocate_for_graph(slots[i].bytes + misalignment, stream);
     staged_[i].address = staged_[i].allocated.get()->data + misalignment;
   }
   return true;
@@ -60,7 +58,7 @@ void GraphCache::capture(Entry& entry, Launches& launches, Stream& stream) {
   if (!lock) return;
   ++captures_;
   quietly([&] {
-    if (!turn_.get()) turn_ = device_.memory().allocate(1, stream);
+    if (!turn_.get()) turn_ = allocate_for_graph(1, stream);
     if (!capture_stream_) capture_stream_.emplace(device_, launches.nodes());
     entry.graph = Graph::capture(launches, *capture_stream_, stream);
   });
@@ -86,6 +84,8 @@ const Graph* GraphCache::place(std::vector<Slot>& slots, const std::vector<Place
   }
   Entry& entry = entries_.front();
   for (size_t i = 0; i < slots.size(); ++i) slots[i].place(entry.addresses[i]);
+  // Another library is capturing the stream, and its graph can take kernels but not a graph.
+  if (stream.is_capturing()) return nullptr;
   if (!entry.graph && will_recur && may_capture) capture(entry, launches, stream);
   return entry.graph.get();
 }
