@@ -1,6 +1,7 @@
 #include "cuda/device.hpp"
 
 #include <algorithm>
+#include <memory>
 
 namespace pd::cuda {
 namespace {
@@ -172,6 +173,34 @@ bool Device::event_is_done(cudaEvent_t event) {
 void Device::synchronize_event(cudaEvent_t event) {
   const OutsideCapture outside;
   PD_CUDA(cudaEventSynchronize, event);
+}
+
+// In this mode other threads go on as usual. On this one, a call that a replay would miss fails.
+void Device::begin_capture(cudaStream_t stream) {
+  PD_CUDA(cudaStreamBeginCapture, stream, cudaStreamCaptureModeThreadLocal);
+}
+
+// An invalidated capture ends too, and gives no graph. The instance does not need its graph.
+cudaGraphExec_t Device::end_capture(cudaStream_t stream) {
+  cudaGraph_t graph = nullptr;
+  PD_CUDA(cudaStreamEndCapture, stream, &graph);
+  const OutsideCapture outside;
+  const std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)> owned(graph, cudaGraphDestroy);
+  cudaGraphExec_t instance = nullptr;
+  PD_CUDA(cudaGraphInstantiateWithFlags, &instance, graph, 0);
+  return instance;
+}
+
+// A launch may map memory for the graph's Scratch.
+void Device::launch_graph(cudaGraphExec_t graph, cudaStream_t stream) {
+  const OutsideCapture outside;
+  PD_CUDA(cudaGraphLaunch, graph, stream);
+}
+
+// CUDA frees an instance only once its launches have finished.
+void Device::destroy_graph(cudaGraphExec_t graph) {
+  const OutsideCapture outside;
+  PD_CUDA(cudaGraphExecDestroy, graph);
 }
 
 }  // namespace pd::cuda

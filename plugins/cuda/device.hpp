@@ -69,6 +69,11 @@ class Device {
   bool event_is_done(cudaEvent_t event);
   void synchronize_event(cudaEvent_t event);
 
+  void begin_capture(cudaStream_t stream);
+  cudaGraphExec_t end_capture(cudaStream_t stream);
+  void launch_graph(cudaGraphExec_t graph, cudaStream_t stream);
+  void destroy_graph(cudaGraphExec_t graph);
+
  private:
   static void queue_copy(void* dst, const void* src, size_t bytes, cudaStream_t stream);
   static void copy_and_wait(void* dst, const void* src, size_t bytes);

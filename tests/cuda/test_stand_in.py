@@ -277,6 +277,43 @@ def test_tensors_are_in_memory_that_a_peer_can_be_given_access_to(script):
     assert [event for event in result.events if "reach" in event] == ["let 0 reach 1"]
 
 
+def replayed(script, state):
+    """A program of a product and two copies, replayed four times. Gives what the stand-in did."""
+    code = """
+        x, product, first, second = (on(0) for _ in range(4))
+        def step():
+            ops.matmul(x, x, out=product)
+            first.copy_(x)
+            second.copy_(first)
+        program = pdplug.record(step, device="standin:0", fuse=False)
+        for scale in range(4):
+            x.copy_(values * scale)
+            program()
+            assert (second.numpy() == values * scale).all()
+        del program
+    """
+    events = script(code, STAND_IN_STATE=state).events
+    assert "capture broken" not in events and "capture that hinders other threads" not in events
+    for thing in ("graph", "instance"):
+        assert events.count(f"{thing} made") == events.count(f"{thing} destroyed")
+    return events
+
+
+@pytest.mark.parametrize(
+    ("state", "products", "launches"),
+    [
+        ("", 2, 3),  # the first replay's product, and the captured one
+        ("capture", 2, 3),
+        ("no-pools", 4, 3),  # a product's workspace cannot be captured, but the copies can
+        ("captures-spoilt", 7, 0),
+        ("no-instances", 7, 0),
+    ],
+)
+def test_a_replay_is_a_cuda_graph_where_it_can_be(script, state, products, launches):
+    events = replayed(script, state)
+    assert (events.count("matmul"), events.count("instance launched")) == (products, launches)
+
+
 def test_a_bad_value_that_nobody_waited_for_is_printed_at_exit(script):
     (line,) = script("ops.divide_by_zero(on(1))").log.splitlines()
     assert "standin:1" in line and "divide: input 'y' holds 0" in line

@@ -1,5 +1,6 @@
 // A stand-in for NVIDIA's libraries, under which the CUDA plugin's host code runs without a GPU. It
-// follows the rules of CUDA's headers that the tests are about, and does each copy at once.
+// follows the rules of CUDA's headers that the tests are about, and does each copy at once unless
+// it is captured.
 //
 // The environment describes the machine, and is read at each call:
 //   STAND_IN_GPUS       the architecture of each GPU as NVML lists them, such as "75 90"
@@ -12,6 +13,8 @@
 //     peers                         the GPUs can reach each other's memory
 //     mig                           the GPUs are divided into instances
 //     first-forbidden               this user may not open NVML's first GPU
+//     captures-spoilt               each capture of ours is invalidated
+//     no-instances                  there is no memory to instantiate a graph
 //     capture                       another thread is capturing a graph on some other GPU, in
 //     global mode
 #pragma once

@@ -4,12 +4,19 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <functional>
 #include <set>
 #include <utility>
 
 #include "machine.hpp"
 
 using namespace stand_in;
+
+// The copies that were captured. Other work is left out.
+struct CUgraph_st {
+  std::vector<std::function<void()>> copies;
+};
+struct CUgraphExec_st : CUgraph_st {};
 
 namespace {
 
@@ -20,6 +27,13 @@ std::set<void*> pinned;
 thread_local int bound = kNoContext;  // the GPU whose context is current
 thread_local int last_set = 0;        // what the runtime binds when no context is
 thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
+
+// The capture that this thread has begun, if `stream` is set.
+thread_local struct {
+  cudaStream_t stream = nullptr;
+  bool is_invalidated = false;
+  CUgraph_st graph;
+} capture;
 
 std::vector<int> cuda_gpus() {
   return numbers(setting("STAND_IN_CUDA_GPUS", setting("STAND_IN_GPUS")));
@@ -55,12 +69,15 @@ cudaError_t use_context() { return bind(current()); }
 
 // For the calls that CUDA holds to be unsafe while a graph is being captured.
 cudaError_t use_context_outside_capture() {
-  if (has_state("capture") && capture_mode != cudaStreamCaptureModeRelaxed) {
+  if ((has_state("capture") || capture.stream) && capture_mode != cudaStreamCaptureModeRelaxed) {
     record("capture broken");
+    capture.is_invalidated = true;
     return cudaErrorStreamCaptureUnsupported;
   }
   return use_context();
 }
+
+bool is_captured(cudaStream_t stream) { return stream && stream == capture.stream; }
 
 cudaError_t allocate(void** data, size_t bytes, const std::string& kind) {
   if (kind == "pooled" && has_state("no-pools")) return cudaErrorNotSupported;
@@ -208,8 +225,9 @@ cudaError_t cudaMemsetAsync(void* data, int value, size_t bytes, cudaStream_t) {
   return use_context();
 }
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind,
-                            cudaStream_t) {
-  std::memcpy(to, from, bytes);
+                            cudaStream_t stream) {
+  const auto copy = [=] { std::memcpy(to, from, bytes); };
+  is_captured(stream) ? capture.graph.copies.push_back(copy) : copy();
   return use_context();
 }
 cudaError_t cudaMemcpyPeerAsync(void* to, int, const void* from, int, size_t bytes,
@@ -222,8 +240,8 @@ cudaError_t cudaStreamDestroy(cudaStream_t) { return use_context(); }
 cudaError_t cudaStreamQuery(cudaStream_t) { return use_context_outside_capture(); }
 cudaError_t cudaStreamSynchronize(cudaStream_t) { return use_context_outside_capture(); }
 cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return use_context(); }
-cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) {
-  *status = cudaStreamCaptureStatusNone;
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
+  *status = is_captured(stream) ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
   return use_context();
 }
 cudaError_t cudaDeviceSynchronize() { return use_context_outside_capture(); }
@@ -233,3 +251,40 @@ cudaError_t cudaEventDestroy(cudaEvent_t) { return use_context(); }
 cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { return use_context(); }
 cudaError_t cudaEventQuery(cudaEvent_t) { return use_context_outside_capture(); }
 cudaError_t cudaEventSynchronize(cudaEvent_t) { return use_context_outside_capture(); }
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
+  if (!stream || capture.stream) return cudaErrorStreamCaptureUnsupported;
+  record(mode == cudaStreamCaptureModeGlobal ? "capture that hinders other threads" : "capture");
+  capture = {stream, has_state("captures-spoilt"), {}};
+  return use_context();
+}
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
+  if (!is_captured(stream)) return cudaErrorIllegalState;
+  capture.stream = nullptr;
+  if (capture.is_invalidated) return cudaErrorStreamCaptureInvalidated;
+  record("graph made");
+  *graph = new CUgraph_st(capture.graph);
+  return use_context();
+}
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  record("graph destroyed");
+  delete graph;
+  return use_context_outside_capture();
+}
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* instance, cudaGraph_t graph,
+                                          unsigned long long) {
+  if (has_state("no-instances")) return cudaErrorMemoryAllocation;
+  record("instance made");
+  *instance = new CUgraphExec_st{*graph};
+  return use_context_outside_capture();
+}
+cudaError_t cudaGraphLaunch(cudaGraphExec_t instance, cudaStream_t) {
+  record("instance launched");
+  for (const auto& copy : instance->copies) copy();
+  return use_context_outside_capture();
+}
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t instance) {
+  record("instance destroyed");
+  delete instance;
+  return use_context_outside_capture();
+}
