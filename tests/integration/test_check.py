@@ -22,7 +22,7 @@ def test_the_sound_twin_passes(check, pdplug, plugin):
     report = check(plugin("sound"), status=0)
     inspected = json.loads(pdplug("inspect", plugin("sound"), "--json").stdout)
     assert report["plugin"]["abi"] == inspected["abi"] and inspected["abi"]["major"] == 1
-    assert report["counts"] == {"passed": 23, "failed": 0, "unsupported": 2, "unchecked": 0}
+    assert report["counts"] == {"passed": 23, "failed": 0, "unsupported": 3, "unchecked": 0}
     assert report["warnings"] == 0
     assert "multiply" in report["tiers"][0]["missing"]
     assert "add" not in report["tiers"][0]["missing"]
@@ -39,6 +39,8 @@ def test_the_sound_twin_passes(check, pdplug, plugin):
         ("needs_tiles", "multiples float32"),
         ("reference_overflows", "multiples float32"),
         ("reference_refuses_nan", "multiples float32"),
+        ("has_graphs", "graphs"),
+        ("graphs_without_copies", "relu float32"),
         ("has_a_greedy_neighbour", "leaks"),
     ],
 )

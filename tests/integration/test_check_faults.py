@@ -24,6 +24,19 @@ DEVICE_FAULTS = {
     "shares_a_staging_buffer": ("threads", "mixes up the data of several threads"),
     "never_frees_small_blocks": ("leaks", "leaks device memory"),
     "leaks_events": ("leaks", "leaks host memory"),
+    "graph_capture_fails": ("graphs", "end_capture on faulty:0 .* cannot instantiate"),
+    "graph_capture_runs_work": ("graphs", "runs work that it should only capture"),
+    "graph_takes_every_stream": ("graphs", "holds back another stream's work"),
+    "graph_runs_once": ("graphs", "runs a graph only once"),
+    "graph_loses_its_last_node": ("graphs", "leaves out some of a graph's work"),
+    "graph_runs_backwards": ("graphs", "does not run a graph's work in order"),
+    "graph_keeps_old_values": ("graphs", "the values that its memory had at the capture"),
+    "graph_jumps_the_queue": ("graphs", "in order with the other work on its stream"),
+    "graph_runs_on_its_own_stream": ("graphs", "in order with the other work on its stream"),
+    "graph_merges_launches": ("graphs", "once for each of many queued launches"),
+    "graphs_share_storage": ("graphs", "mixes up two graphs"),
+    "graph_dies_with_its_launches": ("graphs", "drops a queued launch"),
+    "leaks_graphs": ("graphs", "leaks host memory"),
 }
 KERNEL_FAULTS = {
     "ignores_input_strides": ("add", "ignores the strides of y"),
@@ -51,6 +64,9 @@ KERNEL_FAULTS = {
     "only_works_on_device_0": ("relu", "does not work on faulty:1"),
     "keeps_a_static_pointer": ("relu", "does not work on several threads at once"),
     "leaks_host_memory": ("relu", "leaks host memory"),
+    "graph_kernel_keeps_arguments_on_host": ("relu", "does not work in a graph"),
+    "graph_kernel_reads_input_early": ("relu", "does not work in a graph"),
+    "graph_kernel_runs_at_once": ("relu", "does not work in a graph"),
     "leaks_tensors": ("relu", "in tensors that it never deletes"),
     "refuses_rank_0": ("relu", "fails with an error"),
     "crashes": ("relu", "crashed with SIGSEGV"),
@@ -71,6 +87,7 @@ KERNEL_FAULTS = {
 }
 BINARY_FAULTS = {
     "wrong_signature": ("signatures", "kernel for relu has the wrong signature"),
+    "graphs_cannot_be_destroyed": ("loading", "lacks the required callback destroy_graph"),
     "crashes_at_load": ("loading", "crashed with SIGABRT"),
 }
 FAULTS = DEVICE_FAULTS | KERNEL_FAULTS | BINARY_FAULTS
@@ -111,8 +128,8 @@ def test_a_wrong_signature_is_shown_beside_the_right_one(check, plugin):
 def test_a_crash_costs_one_case(check, plugin):
     sound = named(check(plugin("sound"), "--op", "relu", status=0), "relu float32")["cases"]
     cases = named(check(plugin("crashes"), "--op", "relu", status=1), "relu float32")["cases"]
-    # The four that rerun a case are pointless for a kernel that has failed.
-    assert cases == {"passed": sound["passed"] - 5, "failed": 1, "unsupported": 0, "unchecked": 4}
+    # The five that rerun a case are pointless for a kernel that has failed.
+    assert cases == {"passed": sound["passed"] - 6, "failed": 1, "unsupported": 0, "unchecked": 5}
 
 
 @pytest.mark.parametrize(("fault", "lost"), [("hangs", 1), ("always_hangs", 2)])
@@ -136,6 +153,17 @@ def test_kernels_are_not_blamed_for_a_broken_device(check, plugin):
     report = check(plugin("copies_whole_words"), "--op", "add", status=1)
     assert named(report, "host copies")["status"] == "failed"
     assert named(report, "add float32")["status"] == "unchecked"
+
+
+def test_a_kernel_that_a_replay_launches_by_itself_gets_a_warning(check, plugin):
+    report = check(plugin("graph_kernel_cannot_be_captured"), status=0)
+    ((where, finding),) = findings(report, "warning")
+    assert (where, finding["fault"]) == ("relu", "cannot be captured in a graph")
+
+
+def test_kernels_are_unchecked_in_graphs_that_cannot_be_made(check, plugin):
+    relu = named(check(plugin("graph_capture_fails"), status=1), "relu float32")
+    assert (relu["status"], relu["reason"]) == ("unchecked", "the check of graphs failed")
 
 
 def test_linkage(check, root, build, tmp_path):

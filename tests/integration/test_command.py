@@ -196,7 +196,8 @@ def test_inspect_lists_the_kernels_that_were_set_aside(pdplug, plugin):
 
 
 def test_inspect_tells_which_optional_members_a_device_has(pdplug, build):
-    assert "wait_event" in json.loads(pdplug("inspect", "sim", "--json").stdout)["capabilities"]
+    capabilities = json.loads(pdplug("inspect", "sim", "--json").stdout)["capabilities"]
+    assert {"wait_event", "begin_capture"} <= set(capabilities)
     text = pdplug("inspect", build / "examples/libpdplug_demo.so").stdout
     assert "\nhas " not in text
     assert "wait_event" in text.split("\nlacks ")[1]

@@ -236,15 +236,15 @@ std::vector<Task> device_tasks() {
        device_check("stream order", check_stream_order),
        device_check("queued copies", check_queued_copies)},
       true};
-  const Task rest{{device_check("out of memory", check_huge_allocation),
-                   device_check("copies within", check_copies_within),
-                   device_check("setting bytes", check_setting_bytes),
-                   device_check("stream queries", check_stream_queries),
-                   device_check("stream allocation", check_stream_allocation),
-                   device_check("events", check_events),
-                   device_check("event waits", check_event_waits),
-                   device_check("several devices", check_several_devices),
-                   device_check("threads", check_threads), device_check("leaks", check_leaks)}};
+  const Task rest{
+      {device_check("out of memory", check_huge_allocation),
+       device_check("copies within", check_copies_within),
+       device_check("setting bytes", check_setting_bytes),
+       device_check("stream queries", check_stream_queries),
+       device_check("stream allocation", check_stream_allocation),
+       device_check("events", check_events), device_check("event waits", check_event_waits),
+       device_check("graphs", check_graphs), device_check("several devices", check_several_devices),
+       device_check("threads", check_threads), device_check("leaks", check_leaks)}};
   return {prerequisites, rest};
 }
 

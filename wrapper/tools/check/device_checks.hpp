@@ -1,5 +1,5 @@
-// The checks of a device's callbacks: memory and copies in device_checks.cpp, and streams and
-// events in stream_checks.cpp.
+// The checks of a device's callbacks: memory and copies in device_checks.cpp, streams and
+// events in stream_checks.cpp, and native graphs in graph_checks.cpp.
 #pragma once
 
 #include "check/driver.hpp"
@@ -11,7 +11,7 @@ namespace check {
 // kernels' checks included.
 std::vector<Task> device_tasks();
 
-// The rest of this header is shared by the two files of checks.
+// The rest of this header is shared by the files of checks.
 //
 // A check throws this to fail, or SkipCase if it cannot run.
 struct DeviceFault : std::exception {
@@ -41,5 +41,8 @@ void check_queued_copies(Worker& worker, const Driver& driver);
 void check_stream_allocation(Worker& worker, const Driver& driver);
 void check_events(Worker& worker, const Driver& driver);
 void check_event_waits(Worker& worker, const Driver& driver);
+void check_graphs(Worker& worker, const Driver& driver);
+// All of check_graphs but its search for a leak.
+void check_graph_results(Worker& worker, const Driver& driver);
 
 }  // namespace check

@@ -24,6 +24,7 @@ class Driver {
     return plugin_ && table().create_stream && table().async_memory_copy_h2d;
   }
   bool allocates_on_streams() const { return plugin_ && extension().stream_allocate; }
+  bool has_graphs() const { return plugin_ && extension().begin_capture; }
 
   // Makes the device current, calls `callback` with the device and `args`, and returns its status.
   template <class Callback, class... Args>

@@ -23,6 +23,12 @@ struct KernelUnderTest {
   // Returns a finding if the inference of a plugin's own op leaves an output undescribed.
   std::optional<Finding> fault_in_inference(const Case& given) const;
 
+  // For reruns. The first returns the symptom of a run that went wrong. The second returns up to
+  // `count` cases that pass in the dense arrangement, preferring the largest that have at most
+  // `most_elements` input elements. A finding will show the input of the last one.
+  std::optional<Finding> fault_of(const PreparedCase& prepared, const Outcome& outcome) const;
+  std::vector<PreparedCase> passing_cases(size_t count, size_t most_elements) const;
+
   Worker& worker;
   const PD_KernelInfo& kernel;
   const PD_OpInfo& op;
@@ -38,6 +44,7 @@ struct Rerun {
   const char* label;
   std::optional<Finding> (*run)(const KernelUnderTest&);
 };
-extern const std::array<Rerun, 4> kReruns;
+extern const std::array<Rerun, 5> kReruns;
+std::optional<Finding> in_a_graph(const KernelUnderTest& tested);
 
 }  // namespace check

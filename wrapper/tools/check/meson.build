@@ -6,8 +6,11 @@ check_kit = static_library(
   'arrangements.cpp',
   'binary_checks.cpp',
   'case_checker.cpp',
+  'case_run.cpp',
   'device_checks.cpp',
   'driver.cpp',
+  'graph_checks.cpp',
+  'graph_rerun.cpp',
   'guarded_tensor.cpp',
   'kernel_call.cpp',
   'kernel_checks.cpp',
@@ -31,7 +34,7 @@ check_kit = static_library(
   'worker.cpp',
   dependencies: [sdk_dep, tools_common_dep],
   include_directories: runtime_support_include,
-  override_options: merged + ['optimization=1', 'unity_size=13'],
+  override_options: merged + ['optimization=1', 'unity_size=15'],
 )
 check_dep = declare_dependency(
   link_with: check_kit,

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "check/guarded_tensor.hpp"
+#include "check/case_run.hpp"
 #include "check/value_text.hpp"
 #include "check/values.hpp"
 #include "common/op_info.hpp"
@@ -15,23 +15,6 @@ Dims strides_of_view(const Case& test) {
     if (attr.name == "out_stride") return integers_in(attr.text);
   }
   return {};
-}
-
-std::vector<Attribute> with_offset(std::vector<Attribute> attrs, int64_t offset) {
-  const auto is_offset = [](const Attribute& attr) { return attr.name == "offset"; };
-  attrs.erase(std::remove_if(attrs.begin(), attrs.end(), is_offset), attrs.end());
-  attrs.push_back({"offset", std::to_string(offset)});
-  return attrs;
-}
-
-std::optional<Finding> wrong_tensor(const Operand& wanted, const Operand& made) {
-  if (wanted.dtype == PD_DTYPE_UNDEFINED ||
-      (made.dtype == wanted.dtype && made.shape == wanted.shape))
-    return std::nullopt;
-  Finding finding("shape", "gave " + wanted.name + " the wrong shape or dtype");
-  finding.expected = type_text(wanted.dtype, wanted.shape);
-  finding.actual = type_text(made.dtype, made.shape);
-  return finding;
 }
 
 }  // namespace
@@ -98,76 +81,10 @@ Arrangement PreparedCase::dense() const {
 }
 
 Outcome PreparedCase::run(const Arrangement& arrangement, const DeviceAndStream& device) const {
-  const Driver& driver = device.driver;
-  const std::vector<Placement>& placements = arrangement.placements;
   const pd::StreamScope scope(device.stream);
-  std::vector<std::optional<GuardedTensor>> buffers(operands_.size());
-  std::vector<pd::Tensor> tensors(operands_.size());
-  std::vector<bool> overwritten(operands_.size());
-  for (size_t i = 0; i < operands_.size(); ++i) {
-    if (placements[i].kind == Placement::kGuarded)
-      tensors[i] = buffers[i].emplace(operands_[i], placements[i], driver.place()).view();
-    if (placements[i].kind == Placement::kInPlace) {
-      tensors[i] = tensors[placements[i].aliased_input].as_strided(operands_[i].shape,
-                                                                   placements[i].strides);
-      overwritten[placements[i].aliased_input] = true;
-    }
-  }
-  const std::optional<GuardedTensor>& last = buffers.back();
-  KernelCall kernel_call(
-      kernel_, dtype_,
-      writes_view() && last ? with_offset(test_.attrs, last->offset()) : test_.attrs);
-  for (size_t i = 0; i < operands_.size(); ++i) {
-    if (placements[i].kind != Placement::kLeftOut) kernel_call.add(operands_[i].arg, tensors[i]);
-  }
-  if (driver.allocates_on_streams()) device.stream.synchronize();
-  for (auto& buffer : buffers) {
-    if (buffer) arrangement.queues_uploads ? buffer->queue_upload(device) : buffer->upload(driver);
-  }
-
-  Outcome outcome;
-  const auto attempt = [&](const auto& step) {
-    try {
-      step();
-    } catch (const pd::Error& error) {
-      if (!outcome.error) outcome.error = error;
-    }
-  };
-  attempt([&] {
-    kernel_call.bind(driver.place());
-    kernel_call.call();
-  });
-  attempt([&] {
-    arrangement.waits_for_device ? driver.place().synchronize() : device.stream.synchronize();
-  });
-  // The downloads may fail too, since after an error some drivers refuse every call.
-  attempt([&] {
-    for (size_t i = buffers.size(); i-- > 0 && !outcome.violation;) {
-      if (auto& buffer = buffers[i]) {
-        buffer->download(driver);
-        outcome.violation = buffer->broken_guards();
-        if (!outcome.violation && !operands_[i].is_output && !operands_[i].is_written &&
-            !overwritten[i])
-          outcome.violation = buffer->changed_elements();
-      }
-    }
-  });
-  if (outcome.error || outcome.violation) return outcome;
-
-  outcome.results.resize(operands_.size());
-  for (size_t i = 0; i < operands_.size(); ++i) {
-    const bool is_result = operands_[i].is_output || operands_[i].is_written;
-    if (!is_result || placements[i].kind == Placement::kLeftOut) continue;
-    Operand& result = outcome.results[i];
-    result.dtype = tensors[i].dtype();
-    result.shape = tensors[i].shape().to_vector();
-    const auto& buffer =
-        buffers[placements[i].kind == Placement::kInPlace ? placements[i].aliased_input : i];
-    if (result.dtype != PD_DTYPE_UNDEFINED)
-      result.bytes = buffer ? buffer->elements() : elements_of(tensors[i], driver);
-    if (!outcome.violation) outcome.violation = wrong_tensor(operands_[i], result);
-  }
-  return outcome;
+  CaseRun run(*this, arrangement, device);
+  run.upload();
+  return run.finish(error_of([&] { run.call(); }));
 }
 
 }  // namespace check

@@ -75,6 +75,8 @@ class PreparedCase {
   PreparedCase(const PD_KernelInfo& kernel, PD_DataType dtype, Case test,
                std::vector<Expected> outputs, bool has_reference);
 
+  const PD_KernelInfo& kernel() const { return kernel_; }
+  PD_DataType dtype() const { return dtype_; }
   const PD_OpInfo& op() const { return *kernel_.definition; }
   const Case& test() const { return test_; }
   const std::vector<Operand>& operands() const { return operands_; }

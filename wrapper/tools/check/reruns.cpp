@@ -9,37 +9,13 @@
 namespace check {
 namespace {
 
-std::optional<Finding> fault_of(const KernelUnderTest& tested, const PreparedCase& prepared,
-                                const Outcome& outcome) {
-  MismatchStats ignored;
-  return CaseChecker(prepared, tested.device, tested.worker, ignored).fault_in(outcome);
-}
-
-// Returns up to `count` cases that pass in the dense arrangement, preferring the largest that have
-// at most `most_elements` input elements. A finding will show the input of the last one.
-std::vector<PreparedCase> passing_cases(const KernelUnderTest& tested, size_t count,
-                                        size_t most_elements) {
-  std::vector<PreparedCase> cases;
-  for (size_t i = tested.cases.size(); i-- > 0 && cases.size() < count;) {
-    if (tested.cases[i].range != Range::kEveryday) continue;
-    if (tested.cases[i].input_size() > most_elements && (i > 0 || !cases.empty())) continue;
-    PreparedCase prepared = tested.prepare(tested.cases[i]);
-    if (!fault_of(tested, prepared, prepared.run(prepared.dense(), tested.device)))
-      cases.push_back(std::move(prepared));
-  }
-  if (cases.empty())
-    throw SkipCase(tested.has_reference() ? Status::kUnsupported : Status::kUnchecked, "");
-  tested.worker.set_input(call_text(tested.op, cases.back().test()));
-  return cases;
-}
-
 std::optional<Finding> behind_queued_work(const KernelUnderTest& tested) {
   if (!tested.device.driver.queues_uploads()) return std::nullopt;
-  const std::vector<PreparedCase> cases = passing_cases(tested, 1, 200);
+  const std::vector<PreparedCase> cases = tested.passing_cases(1, 200);
   Arrangement queued = cases[0].dense();
   queued.queues_uploads = true;
   for (int round = 0; round < 3; ++round) {
-    if (const auto finding = fault_of(tested, cases[0], cases[0].run(queued, tested.device)))
+    if (const auto finding = tested.fault_of(cases[0], cases[0].run(queued, tested.device)))
       return with_cause(*finding, "race", "does not wait for the earlier work on its stream");
   }
   return std::nullopt;
@@ -48,9 +24,9 @@ std::optional<Finding> behind_queued_work(const KernelUnderTest& tested) {
 std::optional<Finding> on_last_device(const KernelUnderTest& tested) {
   const pd::Place last = places_of(tested.device.driver.place()).back();
   if (last == tested.device.driver.place()) return std::nullopt;
-  const std::vector<PreparedCase> cases = passing_cases(tested, 1, 200);
+  const std::vector<PreparedCase> cases = tested.passing_cases(1, 200);
   const auto finding =
-      fault_of(tested, cases[0], cases[0].run(cases[0].dense(), DeviceAndStream(last)));
+      tested.fault_of(cases[0], cases[0].run(cases[0].dense(), DeviceAndStream(last)));
   if (!finding) return std::nullopt;
   return with_cause(*finding, "device", std::string("does not work on ") + last.name());
 }
@@ -58,7 +34,7 @@ std::optional<Finding> on_last_device(const KernelUnderTest& tested) {
 // The threads run different cases. With equal values, a race on shared scratch memory would still
 // give the right results.
 std::optional<Finding> on_several_threads(const KernelUnderTest& tested) {
-  const std::vector<PreparedCase> cases = passing_cases(tested, 3, 5000);
+  const std::vector<PreparedCase> cases = tested.passing_cases(3, 5000);
   std::array<std::array<Outcome, 3>, 3> outcomes;
   on_threads(outcomes.size(), [&](size_t thread) {
     const PreparedCase& prepared = cases[thread % cases.size()];
@@ -68,7 +44,7 @@ std::optional<Finding> on_several_threads(const KernelUnderTest& tested) {
   for (size_t thread = 0; thread < outcomes.size(); ++thread) {
     for (const Outcome& outcome : outcomes[thread]) {
       const PreparedCase& prepared = cases[thread % cases.size()];
-      if (const auto finding = fault_of(tested, prepared, outcome)) {
+      if (const auto finding = tested.fault_of(prepared, outcome)) {
         tested.worker.set_input(call_text(tested.op, prepared.test()));
         return with_cause(*finding, "threads", "does not work on several threads at once");
       }
@@ -79,7 +55,7 @@ std::optional<Finding> on_several_threads(const KernelUnderTest& tested) {
 
 std::optional<Finding> many_times_for_leaks(const KernelUnderTest& tested) {
   const pd::Place place = tested.device.driver.place();
-  const Case test = passing_cases(tested, 1, 200)[0].test();
+  const Case test = tested.passing_cases(1, 200)[0].test();
   const pd::StreamScope scope(tested.device.stream);
   RepeatedCall call(tested.kernel, tested.dtype, test.inputs, test.attrs, place);
   const auto wait = [&] {
@@ -91,9 +67,31 @@ std::optional<Finding> many_times_for_leaks(const KernelUnderTest& tested) {
 
 }  // namespace
 
-const std::array<Rerun, 4> kReruns{{{"behind queued uploads", behind_queued_work},
+std::optional<Finding> KernelUnderTest::fault_of(const PreparedCase& prepared,
+                                                 const Outcome& outcome) const {
+  MismatchStats ignored;
+  return CaseChecker(prepared, device, worker, ignored).fault_in(outcome);
+}
+
+std::vector<PreparedCase> KernelUnderTest::passing_cases(size_t count, size_t most_elements) const {
+  std::vector<PreparedCase> passing;
+  for (size_t i = cases.size(); i-- > 0 && passing.size() < count;) {
+    if (cases[i].range != Range::kEveryday) continue;
+    if (cases[i].input_size() > most_elements && (i > 0 || !passing.empty())) continue;
+    PreparedCase prepared = prepare(cases[i]);
+    if (!fault_of(prepared, prepared.run(prepared.dense(), device)))
+      passing.push_back(std::move(prepared));
+  }
+  if (passing.empty())
+    throw SkipCase(has_reference() ? Status::kUnsupported : Status::kUnchecked, "");
+  worker.set_input(call_text(op, passing.back().test()));
+  return passing;
+}
+
+const std::array<Rerun, 5> kReruns{{{"behind queued uploads", behind_queued_work},
                                     {"on the last device", on_last_device},
                                     {"on several threads", on_several_threads},
-                                    {"many calls", many_times_for_leaks}}};
+                                    {"many calls", many_times_for_leaks},
+                                    {"in a graph", in_a_graph}}};
 
 }  // namespace check

@@ -54,6 +54,7 @@ std::vector<std::string> capabilities(const PD_PluginInfo& info, bool present) {
       {"stream_is_capturing", extension.stream_is_capturing},
       {"report_stream_failure", extension.report_stream_failure},
       {"has_null_stream", extension.has_null_stream},
+      {"begin_capture", extension.begin_capture},
       {"copy_to_device_async", table.async_memory_copy_h2d},
       {"copy_to_host_async", table.async_memory_copy_d2h},
       {"copy_within_async", table.async_memory_copy_d2d},
