@@ -75,6 +75,26 @@ def test_a_fallback_spans_its_copies_and_the_cpu_call(traced, tmp_path, build):
     assert fallback["ts"] < last["ts"] < fallback["ts"] + fallback["dur"]
 
 
+def test_a_replay_shows_its_kernels_or_else_its_graph(traced, tmp_path):
+    result = traced("""
+        x = ops.full([2], 1, device="sim:0")
+        def step():
+            ops.multiply(ops.add(x, x, out=x), x, out=x)
+        program = pdplug.record(step, device="sim:0")
+        for _ in range(3):
+            program()
+    """)
+    assert (result.returncode, result.stderr) == (0, "")
+    found = tracks(tmp_path / "trace.json")
+    assert len(found) == 2  # the stream that captured the graph ran nothing
+    on_stream = found["sim:0 stream 0"]
+    assert names(on_stream)[-4:] == ["add", "multiply", "graph", "graph"]
+    assert on_stream[-1]["args"] == {"on device": "sim:0", "launches": "2"}
+    replays = [event["args"] for event in host_slices(found) if event["name"] == "program"]
+    launches = [(args["plain launches"], args["graph launches"]) for args in replays]
+    assert launches == [("2", "0"), ("0", "1"), ("0", "1")]
+
+
 def test_any_name_stays_text(traced, tmp_path):
     name = b'a"\\\n\xc3\xa9\xff\xed\xa0\x80\xf0\x9f\x98\x80\xe2\x82'
     result = traced(f"""

@@ -71,6 +71,8 @@ test('first_use', stream_test, args: '[first_use]', depends: stream_test_needs, 
 
 program_test = executable(
   'program_test',
+  'programs/graph_capture_test.cpp',
+  'programs/graph_driver_test.cpp',
   'programs/graph_test.cpp',
   'programs/misuse_test.cpp',
   'programs/random_test.cpp',
