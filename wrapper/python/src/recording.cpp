@@ -31,13 +31,14 @@ Recording::Active::~Active() {
 std::shared_ptr<Recording> Recording::find(pd::Place place) {
   if (!pd::checked(PD_PlaceIsRecording, place.handle())) return nullptr;
   PD_Stream stream = pd::current_stream(place).handle;
-  Recording* of_this_thread = nullptr;
-  for (Recording* recording : active_recordings) {
+  Recording* of_this_stream = nullptr;  // for a thread that the function has handed its stream to
+  for (auto latest = active_recordings.rbegin(); latest != active_recordings.rend(); ++latest) {
+    Recording* recording = *latest;
     if (recording->place != place) continue;
-    if (stream && recording->stream_ == stream) return recording->shared_from_this();
-    if (recording->thread_ == std::this_thread::get_id()) of_this_thread = recording;
+    if (recording->thread_ == std::this_thread::get_id()) return recording->shared_from_this();
+    if (recording->stream_ == stream) of_this_stream = recording;
   }
-  return of_this_thread ? of_this_thread->shared_from_this() : nullptr;
+  return of_this_stream ? of_this_stream->shared_from_this() : nullptr;
 }
 
 [[gnu::noinline]] void Recording::use(pd::TensorRef tensor, bool written) {
