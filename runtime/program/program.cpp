@@ -7,6 +7,10 @@
 
 using namespace pdplug;
 
+namespace {
+PerProcess<bool> first_uses_after_fork;  // only its lock matters
+}
+
 PD_Program::PD_Program(Device& device, Recorded recorded, uint32_t flags)
     : device_(device),
       seeds_(std::move(recorded.seeds)),
@@ -58,8 +62,22 @@ void PD_Program::compute_constants(Nodes nodes) {
   }
 }
 
+// fork does not wait for a replay. A child that inherits the lock as held has a program in
+// mid-replay.
+std::unique_lock<std::mutex> PD_Program::take_turn() {
+  if (usable_at_depth_ != process_depth) {
+    const auto one_at_a_time = first_uses_after_fork.lock();
+    if (usable_at_depth_ != process_depth && !std::unique_lock(mutex_, std::try_to_lock))
+      fail(PD_ERROR_DEVICE,
+           "another thread was using the program when the process forked; record it again in the "
+           "child");
+    usable_at_depth_ = process_depth.load();
+  }
+  return std::unique_lock(mutex_);
+}
+
 bool PD_Program::accepts(Tensors inputs) {
-  const std::lock_guard lock(mutex_);
+  const auto turn = take_turn();
   const std::optional<Error> refusal = quietly([&] { slots_.match(inputs); });
   if (refusal && refusal->code() == PD_ERROR_OUT_OF_MEMORY) throw Error(*refusal);
   return !refusal;
@@ -92,7 +110,7 @@ void PD_Program::replay(Tensors inputs, Tensors outputs) {
   Stream& stream = device_.streams().current();
   refuse_if_recorded(device_, "a replay");
   const RecorderScope runs(device_, nullptr);
-  const std::lock_guard lock(mutex_);
+  const auto turn = take_turn();
   if (outputs.size() != slots_.output_count())
     fail(PD_ERROR_INVALID_ARGUMENT, "the program gives ", slots_.output_count(),
          " outputs, but got ", outputs.size());
@@ -191,7 +209,7 @@ void PD_Program::launch(Tensors inputs, const std::vector<Placement>& placements
 }
 
 PD_ProgramStats PD_Program::stats() {
-  const std::lock_guard lock(mutex_);
+  const auto turn = take_turn();
   return {sizeof(PD_ProgramStats),
           slots_.input_count(),
           slots_.output_count(),

@@ -3,6 +3,7 @@
 
 #include <pdplug/program.h>
 
+#include "core/fork.hpp"
 #include "program/graph_cache.hpp"
 #include "program/recording.hpp"
 
@@ -19,6 +20,7 @@ struct PD_Program {
 
  private:
   pdplug::Nodes compile(pdplug::Recorded& recorded, uint32_t flags);
+  std::unique_lock<std::mutex> take_turn();
   void compute_constants(pdplug::Nodes nodes);
   void check_outputs(pdplug::Tensors outputs, const std::vector<pdplug::Tensor>& results) const;
   const pdplug::Placement* staged(size_t slot) const;
@@ -31,6 +33,7 @@ struct PD_Program {
   std::array<size_t, 3> call_counts_{};
   std::vector<pdplug::SeedSource> seeds_;
 
+  std::atomic<uint32_t> usable_at_depth_{pdplug::process_depth.load()};  // see take_turn
   std::mutex mutex_;  // a replay moves the tensors of the launches
   pdplug::Launches launches_;
   pdplug::Slots slots_;
