@@ -174,7 +174,7 @@ void* PD_DeviceContextAllocateTensor(const PD_DeviceContext* context, PD_Tensor*
                                      size_t size, PD_DataType dtype, PD_Status* status) {
   const bool ready = context && tensor && size == 0 && tensor->dtype() == dtype &&
                      tensor->is(traits::kUsable | traits::kAligned | traits::kWritable) &&
-                     tensor->place() == &context->device;
+                     tensor->traits() >> traits::kPlaceShift == context->device.serial;
   if (!ready) return allocate_tensor(context, tensor, size, dtype, status);
   if (status) *status = C_SUCCESS;
   return tensor->data();

@@ -37,18 +37,31 @@ void launch_through_temporaries(const Call& call, const Plan& plan, Tensors inpu
 
 namespace detail {
 
-// The innermost step of every launch.
 template <class Inputs, class Outputs>
-[[gnu::always_inline]] inline void invoke_kernel(const Call& call, PD_DeviceContext& device,
-                                                 C_Stream stream, Inputs inputs, Outputs outputs) {
+[[gnu::always_inline]] inline PD_KernelContext kernel_context(const Call& call,
+                                                              PD_DeviceContext* device,
+                                                              C_Stream stream, Inputs inputs,
+                                                              Outputs outputs) {
   const auto views = [](Tensors tensors) {
     return reinterpret_cast<const PD_TensorView* const*>(tensors.data());
   };
-  PD_KernelContext context{{sizeof(PD_KernelArgs), &device, stream, inputs.size(), inputs.data(),
-                            views(inputs), outputs.size(), outputs.data(), views(outputs)},
-                           call.attrs};
-  keeping_in_place(outputs,
-                   [&] { FailureScope::run(PD_ERROR_KERNEL, [&] { call.kernel.run(&context); }); });
+  return {{sizeof(PD_KernelArgs), device, stream, inputs.size(), inputs.data(), views(inputs),
+           outputs.size(), outputs.data(), views(outputs)},
+          call.attrs};
+}
+
+// The innermost step of every launch. `outputs` are those of the context.
+template <class Outputs>
+[[gnu::always_inline]] inline void enter_kernel(void (*kernel)(PD_KernelContext*),
+                                                PD_KernelContext& context, Outputs outputs) {
+  keeping_in_place(outputs, [&] { FailureScope::run(PD_ERROR_KERNEL, [&] { kernel(&context); }); });
+}
+
+template <class Inputs, class Outputs>
+[[gnu::always_inline]] inline void invoke_kernel(const Call& call, PD_DeviceContext& device,
+                                                 C_Stream stream, Inputs inputs, Outputs outputs) {
+  PD_KernelContext context = kernel_context(call, &device, stream, inputs, outputs);
+  enter_kernel(call.kernel.run, context, outputs);
 }
 
 template <class Inputs, class Outputs>

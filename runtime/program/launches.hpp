@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/stream.hpp"
+#include "dispatch/launch.hpp"
 #include "program/node.hpp"
 
 namespace pdplug {
@@ -24,14 +25,15 @@ class Launches {
   void run(size_t first, size_t last, Stream& stream, Span<const int32_t> seeds);
 
  private:
-  // What the loop reads of a node.
+  // All that the loop reads of a node, in one place.
   struct Step {
-    const Call* call;  // null if the node has to be planned each time
-    Tensors inputs;
-    Tensors outputs;
+    void (*kernel)(PD_KernelContext*);  // null if the node has to be planned each time
+    Tensor* only_output;                // null unless there is a kernel, and it has exactly one
+    PD_KernelContext context;
   };
 
-  void run_traced(size_t index, Stream& stream);
+  void run_simple_steps(size_t& next, size_t last, Stream& stream);
+  void run_step(size_t index, Stream& stream, bool is_traced);
 
   Nodes nodes_;
   std::forward_list<OperandHandles> handles_;

@@ -112,9 +112,14 @@ std::string Slots::name_of(const Range& range) const {
 
 // Copies were dropped and calls were fused on the grounds that separate buffers are separate.
 void Slots::check_apart(const std::vector<Placement>& placements) {
+  const auto is_at = [](const Placement& placement, char* address) {
+    return placement.address == address;
+  };
+  if (std::equal(placements.begin(), placements.end(), last_apart_.begin(), last_apart_.end(),
+                 is_at))
+    return;
   std::vector<char*> addresses(placements.size());
   for (size_t i = 0; i < placements.size(); ++i) addresses[i] = placements[i].address;
-  if (addresses == last_apart_) return;
   std::vector<Range> ranges = kept_;
   for (size_t i = 0; i < slots_.size(); ++i) {
     if (addresses[i])
