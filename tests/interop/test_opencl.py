@@ -31,6 +31,20 @@ def test_its_kernels_agree_with_numpy_across_two_streams(on_opencl):
     on_opencl(code, PDPLUG_FALLBACK="error")
 
 
+def test_a_program_replays_on_it(on_opencl):
+    code = """
+        import numpy as np, pdplug
+        from pdplug import ops
+        w, *batches = np.random.default_rng(0).standard_normal((4, 5, 5), dtype="float32")
+        weight = pdplug.from_dlpack(w).to("opencl:0")
+        program = pdplug.record(lambda x: ops.softmax(ops.matmul(x, weight)), weight)
+        for x in batches:
+            result = program(pdplug.from_dlpack(x).to("opencl:0")).numpy()
+            np.testing.assert_allclose(result, np.exp(x @ w) / np.exp(x @ w).sum(1)[:, None], 1e-5)
+    """
+    on_opencl(code, PDPLUG_FALLBACK="error")
+
+
 def test_a_bad_value_is_reported_once_by_the_stream_that_met_it(on_opencl):
     code = """
         import numpy as np, pdplug, pytest

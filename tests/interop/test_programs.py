@@ -358,6 +358,26 @@ def test_two_threads_record_at_once_while_a_third_computes_and_all_share_a_progr
         assert list(threads.map(work, [1, 2, 3])) == [[[4]] * 20, [[16]] * 20, [[36]] * 20]
 
 
+def test_a_recording_follows_its_work_to_another_thread_and_another_stream(sim):
+    def function(x):
+        def in_thread():
+            with recorded:
+                return double(x)
+
+        with ThreadPoolExecutor(1) as thread:
+            doubled = thread.submit(in_thread).result()
+            with pytest.raises(NotImplementedError, match="on the recording's stream"):
+                thread.submit(double, doubled).result()
+        side.wait(recorded)
+        with side:
+            return double(doubled)
+
+    x, side = on(sim, [1, 2]), pdplug.Stream(sim)
+    with pdplug.Stream(sim) as recorded:
+        program = pdplug.record(function, x)
+    assert values(program(x)) == [4, 8]
+
+
 def test_listings_and_figures(device):
     def function(x):
         ops.exp(x)
