@@ -20,6 +20,8 @@ from safetensors.torch import load_file
         ("docs/calling.md", "c", "cc -std=c11", ["pdplug/pdplug.h"]),
         ("docs/errors.md", "c", "cc -std=c11", ["pdplug/pdplug.h", "string.h"]),
         ("docs/cpp.md", "cpp", "c++ -std=c++17", ["pdplug/pdplug.hpp", "algorithm"]),
+        ("docs/programs.md", "c", "cc -std=c11", ["pdplug/pdplug.h"]),
+        ("docs/programs.md", "cpp", "c++ -std=c++17", ["pdplug/pdplug.hpp"]),
     ],
 )
 def test_a_page_s_statements_hold(code_blocks, shell, tmp_path, page, language, compiler, headers):
@@ -110,6 +112,11 @@ pdplug.ops.full([1], 2, device="cdev")
     (report,) = code_blocks("docs/profiling.md", "python")
     printed = run_script(missing_a_kernel + report, PDPLUG_FALLBACK="allow")
     assert printed.startswith("full cdev float32 1 ")
+
+
+def test_the_programs_page_s_examples_and_listing(code_blocks, run_script):
+    code = "\n".join([*code_blocks("docs/programs.md", "python"), "print(program, end='')"])
+    assert [run_script(code)] == code_blocks("docs/programs.md", "text")
 
 
 def test_the_simulator_page_s_example(code_blocks):

@@ -61,6 +61,20 @@ def test_entered_stream_is_ordered_with_the_producers_both_ways(driver_calls):
     assert x.releases == x.exports
 
 
+def test_a_replay_runs_on_its_inputs_stream_and_is_ordered_with_a_kept_tensors(driver_calls):
+    x, kept = on_gpu(dl.exchange_type(506), 1), on_gpu(dl.exchange_type(507), 2)
+    program = pdplug.record(lambda x: ops.add(x, kept, out=kept), x)
+    assert not [call for call in driver_calls() if "launch" in call]
+    program(x, out=x)
+    calls = driver_calls()
+    launch = calls.index("launch 506")
+    assert "record 507" in calls[:launch] and "wait 507" in calls[launch:]
+    assert (x.memory.tolist(), kept.memory.tolist()) == ([3], [3])
+    del program
+    pdplug.synchronize(DEVICE)
+    assert (x.releases, kept.releases) == (x.exports, kept.exports)
+
+
 def test_other_producers_are_told_the_launch_stream():
     plain, exchanging = on_gpu(dl.Producer, 1), on_gpu(dl.exchange_type(503), 1)
     pdplug.from_dlpack(plain)

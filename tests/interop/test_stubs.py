@@ -29,7 +29,7 @@ def test_stubtest(tmp_path):
 
 def test_native_functions_have_the_keywords_of_their_stubs():
     stubs = {function.name: function.args for function in stub_functions("_core.pyi")}
-    functions = [pdplug.from_dlpack, pdplug.empty, pdplug.memory_stats]
+    functions = [pdplug.from_dlpack, pdplug.empty, pdplug.memory_stats, pdplug.Program.text]
     methods = ["contiguous", "as_strided", "__array__", "__dlpack__"]
     for function in functions + [getattr(pdplug.Tensor, name) for name in methods]:
         stub = stubs[function.__name__]
