@@ -78,7 +78,8 @@ constexpr const char* kRotaryEmbedding = R"(
 
 constexpr const char* kLinear = R"(
   add(matmul(x, weight, transpose_x = $for_x, transpose_y = $for_weight), bias)
-  -> linear(x, weight, compact(bias), transpose_x = $for_x, transpose_weight = $for_weight))";
+  -> linear(x, compact(weight), compact(bias),
+            transpose_x = $for_x, transpose_weight = $for_weight))";
 
 // A model that calls `attention` itself may still repeat the keys and values for each query head.
 constexpr const char* kGroupedAttention = R"(
