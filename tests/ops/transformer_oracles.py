@@ -73,6 +73,8 @@ def attention(a):
     if a.mask is not None and not is_bool:
         bias = bias + a.mask
     key, value = (x.repeat_interleave(shape[1] // x.shape[1], 1) for x in (a.key, a.value))
+    if is_bool:  # PyTorch needs even a key that no query sees to be finite
+        key = key.where((seen & a.mask).any(2).unsqueeze(-1), 0)
     scale = a.scale or a.query.shape[3] ** -0.5
     _, weights = torch._scaled_dot_product_attention_math(a.query, key, value, bias, scale=scale)
     weights = weights * dropout_keeps(shape, a.dropout, a.seed) / (1 - a.dropout)

@@ -164,8 +164,7 @@ class RowAttention {
     if (!in_.mask) {
       for (int64_t j = 0; j < seen; ++j) scores[j] *= scale;
     } else if (in_.mask.dtype == PD_DTYPE_BOOL) {
-      for (int64_t j = 0; j < seen; ++j)
-        scores[j] = scores[j] * scale + (mask[j] != 0 ? 0 : hidden);
+      for (int64_t j = 0; j < seen; ++j) scores[j] = mask[j] != 0 ? scores[j] * scale : hidden;
     } else {
       for (int64_t j = 0; j < seen; ++j) scores[j] = scores[j] * scale + mask[j];
     }

@@ -161,6 +161,9 @@ struct AttentionShape {
   int64_t batch, heads, key_heads, queries, keys, size, value_size;
 };
 
+// The gradient has no such case: it needs every key to be finite.
+constexpr const char* kHiddenNaN = "NaN in a key that a bool mask hides";
+
 void attention_cases(CaseList& list) {
   const auto add = [&](const char* label, const AttentionShape& n, const char* attrs = "",
                        const Array& mask = kOmitted) {
@@ -198,6 +201,9 @@ void attention_cases(CaseList& list) {
   add("causal dropout", small, "causal=top_left dropout=0.5 seed=-7");
   add("many rows", {1, 2, 1, 35, 37, 3, 3}, "causal=bottom_right", coins({35, 37}));
   add("many keys", {1, 1, 1, 2, 531, 2, 2});
+  add(kHiddenNaN, small, "", list.filled({1, 0, 1, 1, 1}, {5}, PD_DTYPE_BOOL));
+  Array& key = list.last().inputs[1][0];
+  key = with_value(key, small.size, kNaN);
   add("NaN in a query", small);
   Array& query = list.last().inputs[0][0];
   query = with_value(query, 5, kNaN);
@@ -205,6 +211,7 @@ void attention_cases(CaseList& list) {
 
 void attention_grad_cases(CaseList& list) {
   for (ForwardCase& f : list.forward_cases("attention")) {
+    if (f.label == kHiddenNaN) continue;
     f.inputs.insert(f.inputs.end(), {f.outputs[0], f.outputs[1], list.random(f.outputs[0].shape)});
     list.add(f.label, f.inputs, f.attrs);
   }
