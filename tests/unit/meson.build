@@ -71,9 +71,9 @@ test('first_use', stream_test, args: '[first_use]', depends: stream_test_needs, 
 
 program_test = executable(
   'program_test',
+  'programs/fusion_test.cpp',
   'programs/graph_capture_test.cpp',
   'programs/graph_driver_test.cpp',
-  'programs/fusion_test.cpp',
   'programs/graph_test.cpp',
   'programs/misuse_test.cpp',
   'programs/pattern_test.cpp',
