@@ -66,6 +66,17 @@ def test_the_plugin_page_s_ops(
     assert printed == f"{expected}\n"
 
 
+def test_the_fusion_page_s_patterns(code_blocks, shell, run_script, tmp_path):
+    (source,), (script,) = (code_blocks("docs/fusion.md", each) for each in ("cpp", "python"))
+    (pattern,) = code_blocks("docs/fusion.md", "text")
+    source = source.replace("  plugin.pattern(", f'plugin.pattern(R"({pattern})"); plugin.pattern(')
+    (tmp_path / "plugin.cpp").write_text("#include <pdplug/pdplug.hpp>\n" + source)
+    flags = "$(pkg-config --cflags --libs pdplug-plugin)"
+    shell(f"c++ -std=c++17 -shared -fPIC plugin.cpp {flags} -o libpdplug_fusing.so", tmp_path)
+    load = f"import pdplug\npdplug.load_plugin('{tmp_path}/libpdplug_fusing.so')\n"
+    assert run_script(load + script) == ""
+
+
 def test_the_paddle_page_s_code(build, code_blocks, shell, tmp_path):
     script = "\n".join(
         [

@@ -8,6 +8,7 @@ import re
 
 import pytest
 import torch
+from processes import run_python
 
 FUSED_STAGE = 1
 SIZES = {"vocab_size": 50, "hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 4}
@@ -213,6 +214,19 @@ def test_a_formula_is_fused_and_no_less_exact(sim, name, dtype):
         assert error(result, exact) <= error(formula(*on_sim), exact)
 
 
+SPELLED_SWIGLU = """
+import pdplug
+x = pdplug.empty((4,), "float32", device="sim:0")
+print(pdplug.record(lambda x: pdplug.ops.multiply(pdplug.ops.silu(x), x), x).text())
+"""
+
+
+@pytest.mark.parametrize(("kernels", "is_fused"), [("all", True), ("core", False)])
+def test_a_composite_is_not_enough_for_fusion(kernels, is_fused):
+    text = run_python("-c", SPELLED_SWIGLU, PDPLUG_SIM_KERNELS=kernels).stdout
+    assert ("swiglu(" in text, "multiply(" in text) == (is_fused, not is_fused)
+
+
 def test_a_compiled_llama_is_fused(sim, programs):
     model = make_model("llama", "eager")
 
@@ -220,7 +234,7 @@ def test_a_compiled_llama_is_fused(sim, programs):
         return eagerly(torch.compile(function), *inputs)
 
     result = run_model(model, compiled, sim, torch.float32)
-    text = "".join(program.text() for program in programs())
+    text = "".join(program.fused for program in programs())
     assert {op: text.count(f" = {op}(") for op in DECODER_OPS} == DECODER_OPS
     expected = run_model(model, eagerly, "cpu", torch.float32)
     torch.testing.assert_close(result.cpu(), expected, rtol=1e-4, atol=1e-4)

@@ -129,7 +129,8 @@ TEST_CASE("a near miss of a pattern gives the eager result") {
   }
 }
 
-TEST_CASE("nothing is fused on a device that has only a composite or the CPU for the op") {
+TEST_CASE("nothing is fused on a device that would run the op on the CPU") {
+  const ScopedEnv quietly("PDPLUG_FALLBACK", "allow");
   const pd::Place bare = device("bare");
   for (const Formula& formula : formulas()) {
     if (formula.spell == called_attention) continue;
