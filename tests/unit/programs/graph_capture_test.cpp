@@ -35,12 +35,12 @@ class Sandwich {
     accumulate(before_, one, 2);
     pd::call_into("add", {middle(before_), one}, {}, {after_});
     accumulate(after_, one);
-    program_.emplace(recording.finish());
+    program_ = recording.finish();
   }
 
   // Returns the last element of what `middle` gave. It was given twice the number of replays.
   float replay() const {
-    (*program_)();
+    program_();
     return values(after_).back() - 2;
   }
 
@@ -48,11 +48,11 @@ class Sandwich {
     for (int i = 1; i <= kEnoughReplays; ++i) CHECK(replay() == static_cast<float>(4 * i));
   }
 
-  Queued queued() const { return queued_by(*program_); }
+  Queued queued() const { return queued_by(program_); }
 
  private:
   Tensor before_, after_;
-  std::optional<pd::Program> program_;
+  pd::Program program_{nullptr};
 };
 
 Sandwich around_script(pd::Place place, Body script) {

@@ -44,8 +44,9 @@ CaseRun::CaseRun(const PreparedCase& prepared, const Arrangement& arrangement,
   }
   const std::optional<GuardedTensor>& last = buffers_.back();
   const std::vector<Attribute>& attrs = prepared.test().attrs;
-  call_.emplace(prepared.kernel(), prepared.dtype(),
-                prepared.writes_view() && last ? with_offset(attrs, last->offset()) : attrs);
+  call_ = std::make_unique<KernelCall>(
+      prepared.kernel(), prepared.dtype(),
+      prepared.writes_view() && last ? with_offset(attrs, last->offset()) : attrs);
   for (size_t i = 0; i < operands.size(); ++i) {
     if (placements[i].kind != Placement::kLeftOut) call_->add(operands[i].arg, tensors_[i]);
   }

@@ -31,7 +31,7 @@ class CaseRun {
   const DeviceAndStream& device_;
   std::vector<std::optional<GuardedTensor>> buffers_;
   std::vector<pd::Tensor> tensors_;
-  std::optional<KernelCall> call_;
+  std::unique_ptr<KernelCall> call_;
 };
 
 // Returns the error that `step()` throws, if it does.
