@@ -101,4 +101,11 @@ runtime_cold_sources = files(
   'collectives/operations.cpp',
   'collectives/reduction.cpp',
   'collectives/watchdog.cpp',
+  'program/fusion/dataflow.cpp',
+  'program/fusion/matcher.cpp',
+  'program/fusion/numbers.cpp',
+  'program/fusion/operands.cpp',
+  'program/fusion/pattern.cpp',
+  'program/fusion/replacement.cpp',
+  'program/fusion/views.cpp',
 )

@@ -102,6 +102,11 @@ class Device {
     group->send_and_receive(sends, receives, stream);
   }
 
+  void begin_capture(cudaStream_t stream);
+  cudaGraphExec_t end_capture(cudaStream_t stream);
+  void launch_graph(cudaGraphExec_t graph, cudaStream_t stream);
+  void destroy_graph(cudaGraphExec_t graph);
+
  private:
   static void queue_copy(void* dst, const void* src, size_t bytes, cudaStream_t stream);
   static void copy_and_wait(void* dst, const void* src, size_t bytes);

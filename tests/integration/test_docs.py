@@ -26,6 +26,8 @@ from safetensors.torch import load_file
         ),
         ("docs/errors.md", "c", "cc -std=c11", ["pdplug/pdplug.h", "string.h"]),
         ("docs/cpp.md", "cpp", "c++ -std=c++17", ["pdplug/pdplug.hpp", "algorithm"]),
+        ("docs/programs.md", "c", "cc -std=c11", ["pdplug/pdplug.h"]),
+        ("docs/programs.md", "cpp", "c++ -std=c++17", ["pdplug/pdplug.hpp"]),
     ],
 )
 def test_a_page_s_statements_hold(code_blocks, shell, tmp_path, page, language, compiler, headers):
@@ -68,6 +70,17 @@ def test_the_plugin_page_s_ops(
         print(pdplug.ops.{op}(x).numpy().tolist())
     """)
     assert printed == f"{expected}\n"
+
+
+def test_the_fusion_page_s_patterns(code_blocks, shell, run_script, tmp_path):
+    (source,), (script,) = (code_blocks("docs/fusion.md", each) for each in ("cpp", "python"))
+    (pattern,) = code_blocks("docs/fusion.md", "text")
+    source = source.replace("  plugin.pattern(", f'plugin.pattern(R"({pattern})"); plugin.pattern(')
+    (tmp_path / "plugin.cpp").write_text("#include <pdplug/pdplug.hpp>\n" + source)
+    flags = "$(pkg-config --cflags --libs pdplug-plugin)"
+    shell(f"c++ -std=c++17 -shared -fPIC plugin.cpp {flags} -o libpdplug_fusing.so", tmp_path)
+    load = f"import pdplug\npdplug.load_plugin('{tmp_path}/libpdplug_fusing.so')\n"
+    assert run_script(load + script) == ""
 
 
 def test_the_paddle_page_s_code(build, code_blocks, shell, tmp_path):
@@ -116,6 +129,11 @@ pdplug.ops.full([1], 2, device="cdev")
     report = code_blocks("docs/profiling.md", "python")[-1]
     printed = run_script(missing_a_kernel + report, PDPLUG_FALLBACK="allow")
     assert printed.startswith("full cdev float32 1 ")
+
+
+def test_the_programs_page_s_examples_and_listing(code_blocks, run_script):
+    code = "\n".join([*code_blocks("docs/programs.md", "python"), "print(program, end='')"])
+    assert [run_script(code)] == code_blocks("docs/programs.md", "text")
 
 
 def test_the_simulator_page_s_example(code_blocks):

@@ -244,7 +244,7 @@ std::vector<Task> device_tasks() {
        device_check("stream allocation", check_stream_allocation),
        device_check("events", check_events), device_check("event waits", check_event_waits),
        device_check("timers", check_timers), device_check("properties", check_properties),
-       device_check("several devices", check_several_devices),
+       device_check("graphs", check_graphs), device_check("several devices", check_several_devices),
        device_check("threads", check_threads), device_check("leaks", check_leaks)}};
   return {prerequisites, rest};
 }

@@ -6,6 +6,7 @@
 
 #include "activity.hpp"
 #include "ops.hpp"
+#include "programs.hpp"
 
 namespace bridge {
 namespace {
@@ -40,6 +41,7 @@ void install(const c10::OperatorHandle&, Stack* stack) {
   install_tensor_ops(aten_library(kKey));
   install_mappings();
   install_profiler();
+  programs::install_graphs();
   set_fallback(kKey, torch::CppFunction::makeFromBoxedFunction<run_on_cpu>());
   set_fallback(c10::DispatchKey::AutocastPrivateUse1, torch::CppFunction::makeFallthrough());
   // Resolving a lazy conjugation or negation is itself a copy, so the copy must see those bits.
@@ -117,6 +119,7 @@ TORCH_LIBRARY_FRAGMENT(_pdplug, library) {
               Function::makeFromBoxedFunction<forget>());
   library.def("default_generator(Device device) -> Generator",
               Function::makeFromBoxedFunction<get_generator>());
+  programs::define_segment_ops(library);
 }
 
 }  // namespace bridge
