@@ -24,6 +24,7 @@ SUITES = [
     "scale",
     "pytorch",
     "programs",
+    "collectives",
     "in_paddle",
 ]
 

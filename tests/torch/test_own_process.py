@@ -1,9 +1,4 @@
-"""What needs a process of its own: set-up, several vendors, fork, exit and several ranks."""
-
-import os
-import subprocess
-import sys
-from pathlib import Path
+"""What needs a process of its own: set-up, several vendors, fork and exit."""
 
 import pytest
 import torch
@@ -197,21 +192,6 @@ def test_a_late_plugin_with_four_callbacks_works_and_brings_its_op(run_script, b
             torch.accelerator.get_memory_info(moved.device)
     """
     run_script(code, PDPLUG_FALLBACK="allow")
-
-
-def test_two_ranks_train_to_the_one_process_result(tmp_path):
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "PDPLUG_FALLBACK": "error"}
-    command = [sys.executable, Path(__file__).with_name("ranks.py")]
-    ranks = [
-        subprocess.Popen([*command, rank, tmp_path], env=environment, stdout=subprocess.PIPE)
-        for rank in "01"
-    ]
-    try:
-        assert [rank.communicate(timeout=180)[0] for rank in ranks] == [b"done\n"] * 2
-        assert [rank.returncode for rank in ranks] == [0, 0]
-    finally:
-        for rank in ranks:
-            rank.kill()
 
 
 def test_the_manual_s_examples(run_script, code_blocks):

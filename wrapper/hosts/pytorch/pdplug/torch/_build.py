@@ -80,7 +80,10 @@ def _units() -> list[str]:
     """The sources, merged. Each unit parses PyTorch's headers again, which takes as long as a third
     of the sources and a gigabyte of memory. So there are several only if cores are to spare."""
     count = min(max(len(os.sched_getaffinity(0)) // 2, 1), MOST_UNITS)
-    lines = [f"#include <{file.relative_to(SOURCES)}>\n" for file in sorted(SOURCES.rglob("*.cpp"))]
+    files = [file.relative_to(SOURCES) for file in sorted(SOURCES.rglob("*.cpp"))]
+    if not torch.distributed.is_available():
+        files = [file for file in files if file.parts[0] != "distributed"]
+    lines = [f"#include <{file}>\n" for file in files]
     return ["".join(lines[first::count]) for first in range(count)]
 
 

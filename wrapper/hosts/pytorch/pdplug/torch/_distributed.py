@@ -1,90 +1,41 @@
-"""`torch.distributed` on plugin tensors: the group's CPU backend works on copies of them."""
+"""Registers the `torch.distributed` backend, which is in bridge/distributed."""
 
 from __future__ import annotations
 
-import threading
-import warnings
-from collections.abc import Callable
-from typing import Any
+from datetime import timedelta
 
 import torch
 import torch.distributed as dist
-from pdplug.torch._library import lasting_library
-from torch.utils._pytree import tree_leaves, tree_map_only
 
-# Each writes its first argument.
-COLLECTIVES = """_allgather_base_ _reduce_scatter_base_ allgather_ allgather_coalesced_
-allgather_into_tensor_coalesced_ allreduce_ allreduce_coalesced_ alltoall_ alltoall_base_ broadcast_
-gather_ reduce_ reduce_scatter_ reduce_scatter_tensor_coalesced_ scatter_"""
-
-_library = lasting_library("c10d", "IMPL", "PrivateUse1")
+BACKEND = "pdplug"  # whatever the device type is called
 
 
 def install() -> None:
     if not dist.is_available():
         return
-    kernels: dict[str, Callable[..., Any]] = dict.fromkeys(COLLECTIVES.split(), _collective)
-    kernels |= dict.fromkeys(("send", "barrier", "monitored_barrier_"), _on_copies)
-    kernels |= {"recv_": _receive, "recv_any_source_": _receive_from_any}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # that these replace PyTorch's own kernels
-        for name, kernel in kernels.items():
-            _library.impl(name, _bound(kernel, getattr(torch.ops.c10d, name).default))
+    device_type = torch._C._get_privateuse1_backend_name()
+    dist.Backend.register_backend(BACKEND, _new_group, devices=[device_type])
+    torch.ops._pdplug.install_staging()
+    # Staging needs only a group's CPU backend, but batch_isend_irecv asks for the device's.
+    dist.Backend.backend_capability[dist.Backend.GLOO].append(device_type)
+    cpu = torch.device("cpu")
+    for group in dist.distributed_c10d._world.pg_map:  # those that are older than the device
+        if group.name() == dist.Backend.GLOO and cpu in group._device_types:
+            _use_gloo(group, device_type, group._get_backend(cpu))
 
 
-def _bound(kernel: Callable[..., Any], op: Any) -> Callable[..., Any]:
-    def call(*arguments: Any) -> Any:
-        with torch.no_grad():
-            copies = tree_map_only(torch.Tensor, lambda t: t.cpu().contiguous(), arguments)
-        return kernel(op, arguments[0], copies)
-
-    return call
-
-
-def _on_copies(op: Any, written: Any, copies: Any) -> Any:
-    return op(*copies)
+def _new_group(store: dist.Store, rank: int, size: int, timeout: timedelta) -> dist.ProcessGroup:
+    """A whole group, since the one that PyTorch makes by default has no backend for the CPU."""
+    group = dist.ProcessGroup(store, rank, size)
+    _use_gloo(
+        group, "cpu", dist.ProcessGroupGloo(dist.PrefixStore("cpu/", store), rank, size, timeout)
+    )
+    group._set_default_backend(dist.ProcessGroup.BackendType.GLOO)
+    torch.ops._pdplug.add_backend(group.boxed(), timeout // timedelta(milliseconds=1))
+    return group
 
 
-def _finish(work: Any, written: Any, copies: Any) -> None:
-    dist.Work.unbox(work).wait()
-    for tensor, copy in zip(tree_leaves(written), tree_leaves(copies[0]), strict=True):
-        tensor.data.copy_(copy)
-
-
-def _as_work(future: torch.futures.Future[Any]) -> Any:
-    return torch._C._distributed_c10d._create_work_from_future(future).boxed()
-
-
-def _collective(op: Any, written: Any, copies: Any) -> Any:
-    result = op(*copies)
-    paired = isinstance(result, tuple)
-    _finish(result[1] if paired else result, written, copies)
-    # DistributedDataParallel reads the result from the future, so that must be on the device too.
-    future: torch.futures.Future[Any] = torch.futures.Future()
-    future.set_result(tree_leaves(written))
-    return (written, _as_work(future)) if paired else _as_work(future)
-
-
-def _receive(op: Any, written: Any, copies: Any) -> Any:
-    """Does not block, since two ranks may each post a receive before they send."""
-    work = op(*copies)
-    future: torch.futures.Future[Any] = torch.futures.Future()
-
-    def finish() -> None:
-        try:
-            _finish(work, written, copies)
-        except Exception as error:
-            future.set_exception(error)
-        else:
-            future.set_result(written)
-
-    threading.Thread(target=finish, daemon=True).start()
-    # Only a callback's exception reaches a waiter in C++.
-    return _as_work(future.then(lambda done: done.value()))
-
-
-def _receive_from_any(op: Any, written: Any, copies: Any) -> Any:
-    """Blocks, since only the backend's own work knows the sender."""
-    work = op(*copies)
-    _finish(work, written, copies)
-    return work
+def _use_gloo(
+    group: dist.ProcessGroup, device_type: str, gloo: torch._C._distributed_c10d.Backend
+) -> None:
+    group._register_backend(torch.device(device_type), dist.ProcessGroup.BackendType.GLOO, gloo)

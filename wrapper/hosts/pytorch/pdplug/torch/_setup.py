@@ -97,7 +97,14 @@ def _take_slot(displaced: torch.device | None) -> None:
     torch.get_device_module.cache_clear()  # it remembers which module was the accelerator's
 
     # Importing these registers kernels, which need the bridge.
-    from pdplug.torch import _autocast, _chunked_loss, _compile, _decompositions, _distributed
+    from pdplug.torch import (
+        _autocast,
+        _chunked_loss,
+        _compile,
+        _decompositions,
+        _distributed,
+        _multiprocessing,
+    )
 
     _library.define_private("raise_interrupt() -> ()", lambda: _core.raise_interrupt())
     atexit.register(torch.ops._pdplug.wait_for_autograd)
@@ -106,6 +113,7 @@ def _take_slot(displaced: torch.device | None) -> None:
     _compile.install()
     _decompositions.install()
     _distributed.install()
+    _multiprocessing.install()
     _print_from_the_cpu()
     if displaced:
         _displaced.keep_working(displaced.type)
