@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <set>
+#include <thread>
 
 #include "device/background_wait.hpp"
 
@@ -32,7 +33,7 @@ std::shared_ptr<Watchdog> Watchdog::create(Device& device, const void* id, int32
               made->timeout_seconds_, &made->native_);
   try {
     running_watchdogs.lock()->insert(made);
-    made->thread_ = std::thread([made] { made->serve(); });
+    std::thread([made] { made->serve(); }).detach();
   } catch (...) {
     running_watchdogs.lock()->erase(made);
     device.destroy("destroy_communicator", extension.destroy_communicator, made->native_);
@@ -235,9 +236,7 @@ void Watchdog::close() noexcept {
     lock.lock();
   }
   // Aborted work may still be queued behind other work. The thread then goes on alone.
-  const bool finished = changed_.wait_for(lock, kWaitAfterAbort, [&] { return finished_; });
-  lock.unlock();
-  finished ? thread_.join() : thread_.detach();
+  changed_.wait_for(lock, kWaitAfterAbort, [&] { return finished_; });
 }
 
 }  // namespace pdplug

@@ -9,7 +9,6 @@
 #include <condition_variable>
 #include <functional>
 #include <list>
-#include <thread>
 
 #include "device/event.hpp"
 
@@ -65,7 +64,6 @@ class Watchdog : public std::enable_shared_from_this<Watchdog> {
   const double timeout_seconds_;
   const Clock::duration timeout_;
   PD_NativeCommunicator native_ = nullptr;
-  std::thread thread_;
   std::mutex calling_;  // held during each callback that takes a stream
 
   std::mutex mutex_;

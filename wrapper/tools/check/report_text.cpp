@@ -119,7 +119,11 @@ std::string reasons_text(const Report& report) {
   for (const Result& result : report.results) {
     if (result.status() == Status::kPassed || result.status() == Status::kFailed) continue;
     if (result.part == kDevicePart && result.status() == Status::kUnsupported) {
-      optional.push_back(result.name + " (" + result.reason + ")");
+      // Checks in a row that share a reason give it once, after the last.
+      const std::string reason = " (" + result.reason + ")";
+      if (!optional.empty() && common::ends_with(optional.back(), reason))
+        optional.back().resize(optional.back().size() - reason.size());
+      optional.push_back(result.name + reason);
       continue;
     }
     auto& names = names_by_reason[status_name(result.status()) + (": " + result.reason)];
