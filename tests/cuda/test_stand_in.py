@@ -355,7 +355,7 @@ def test_the_real_plugin_lists_gpus_without_starting_nvidias_runtime(build, plug
 
 @pytest.mark.parametrize(
     ("gpu", "state", "events"),
-    [(75, "", []), (80, "", []), (86, "", []), (90, "no-core-count", ["initialise"])],
+    [(80, "", []), (86, "", []), (120, "", []), (90, "no-core-count", ["initialise"])],
 )
 def test_properties_need_no_context(script, gpu, state, events):
     code = """
