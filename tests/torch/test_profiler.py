@@ -130,6 +130,34 @@ def test_only_the_chosen_steps_and_activities_are_recorded(sim):
     assert kernels[-2:] == [[], ["pdplug::log"]]
 
 
+def test_a_graph_is_timed_as_it_is_replayed_and_not_as_it_is_captured(slow):
+    x = torch.ones(4, device=slow)
+    graph = torch.accelerator.Graph()
+    with profile(acc_events=True) as profiler:
+        with torch.Stream(slow), graph:
+            y = x.sin()
+        with record_function("replay"):
+            graph.replay()
+    assert torch.allclose(y.cpu(), torch.ones(4).sin())
+    assert [e.name for e in profiler.events() if e.device_type != DeviceType.CPU] == [
+        "pdplug program"
+    ]
+    assert totals(profiler)["replay"].device_time_total >= DELAY_US
+
+
+@pytest.mark.slow
+def test_a_compiled_function_has_device_time(slow):
+    compiled = torch.compile(lambda x: x.sin().cos() + 1)
+    x = torch.ones(4, device=slow)
+    for _ in range(3):
+        compiled(x)
+    with profile(acc_events=True) as profiler:
+        compiled(x)
+    assert totals(profiler)["pdplug program"].device_time_total >= DELAY_US
+    on_host = (e for e in profiler.events() if e.device_type == DeviceType.CPU)
+    assert sum(e.self_device_time_total for e in on_host) >= DELAY_US
+
+
 def test_memory_is_counted_for_each_op(sim):
     x = torch.ones(1000, device=sim)
     with profile(profile_memory=True, acc_events=True) as profiler:

@@ -17,7 +17,7 @@ ActivitiesByDevice& recorded_activities() {
   return *activities;
 }
 
-thread_local std::vector<uint64_t> entered_aten_ops;
+thread_local std::vector<uint64_t> entered_profiled_ops;
 
 int64_t profiler_time() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
@@ -32,7 +32,7 @@ void record_activity(std::string name, bool is_copy, c10::Device device,
   if (device.is_cpu()) return queue();
   Activity activity{std::move(name), is_copy,
                     c10::impl::getDeviceGuardImpl(kDeviceType)->getStream(device),
-                    entered_aten_ops.empty() ? 0 : entered_aten_ops.back(), gettid()};
+                    entered_profiled_ops.empty() ? 0 : entered_profiled_ops.back(), gettid()};
   activity.call_begin = profiler_time();
   activity.before = mark_current_stream(device);
   queue();
@@ -102,10 +102,10 @@ std::vector<Activity> stop_recording_activity() {
   return all;
 }
 
-void enter_aten_op(uint64_t id) { entered_aten_ops.push_back(id); }
+void enter_profiled_op(uint64_t id) { entered_profiled_ops.push_back(id); }
 
-void leave_aten_op() {
-  if (!entered_aten_ops.empty()) entered_aten_ops.pop_back();
+void leave_profiled_op() {
+  if (!entered_profiled_ops.empty()) entered_profiled_ops.pop_back();
 }
 
 void detail::record_kernel(const char* name, c10::Device device, c10::function_ref<void()> queue) {

@@ -15,7 +15,7 @@ struct Activity {
   std::string name;
   bool is_copy;
   c10::Stream stream;
-  uint64_t aten_op;  // the profiler's id for the op that made the call, or 0
+  uint64_t profiled_op;  // the profiler's id for the op that made the call, or 0
   int32_t thread;
   int64_t call_begin = 0, call_end = 0;  // on the host
   int64_t run_begin = 0, run_end = 0;    // on the device; set by stop_recording_activity
@@ -27,8 +27,8 @@ void start_recording_activity();
 std::vector<Activity> stop_recording_activity();
 
 // The profiler says which op this thread is in.
-void enter_aten_op(uint64_t id);
-void leave_aten_op();
+void enter_profiled_op(uint64_t id);
+void leave_profiled_op();
 
 namespace detail {
 inline std::atomic<bool> records_activity{false};

@@ -5,6 +5,7 @@
 
 #include <fstream>
 
+#include "activity.hpp"
 #include "programs.hpp"
 
 namespace bridge::programs {
@@ -46,7 +47,11 @@ class Graph final : public at::GraphImplInterface {
     TORCH_CHECK(keeps_graph_, "Graph.instantiate is only for a Graph with keep_graph=True.");
   }
 
-  void replay() override { checked(PD_ProgramReplay, captured("replay"), nullptr, 0, nullptr, 0); }
+  void replay() override {
+    PD_Program* program = captured("replay");
+    profile_kernel("pdplug program", stream_->device(),
+                   [&] { checked(PD_ProgramReplay, program, nullptr, 0, nullptr, 0); });
+  }
 
   void reset() override {
     recording_.reset();

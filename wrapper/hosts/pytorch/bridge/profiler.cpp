@@ -33,8 +33,11 @@ class ProfilerSession final : public libkineto::IActivityProfilerSession {
     activities_ = stop_recording_activity();
     status_ = libkineto::TraceStatus::PROCESSING;
   }
-  void pushCorrelationId(uint64_t id) override { enter_aten_op(id); }
-  void popCorrelationId() override { leave_aten_op(); }
+  void pushCorrelationId(uint64_t id) override { enter_profiled_op(id); }
+  void popCorrelationId() override { leave_profiled_op(); }
+  // A record_function is an op too, for work such as a graph's replay that is in no other.
+  void pushUserCorrelationId(uint64_t id) override { enter_profiled_op(id); }
+  void popUserCorrelationId() override { leave_profiled_op(); }
   std::vector<std::string> errors() override { return {}; }
 
   void processTrace(libkineto::ActivityLogger& logger) override {
@@ -46,7 +49,7 @@ class ProfilerSession final : public libkineto::IActivityProfilerSession {
     buffer_->gpuOpCount = 0;
     int32_t id = 0;
     for (const Activity& each : std::exchange(activities_, {}))
-      add(each, ++id, each.aten_op ? find_op(static_cast<int32_t>(each.aten_op)) : nullptr);
+      add(each, ++id, each.profiled_op ? find_op(static_cast<int32_t>(each.profiled_op)) : nullptr);
     for (const auto& added : buffer_->activities) logger.handleActivity(*added);
     // getDeviceInfo can give only one device.
     for (const auto& [index, streams] : streams_) {

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "activity.hpp"
 #include "programs.hpp"
 
 namespace bridge::programs {
@@ -163,8 +164,10 @@ std::optional<c10::impl::GenericList> SegmentProgram::replay(Values inputs) {
   }
   // The replay checks its inputs too, so asking first would do that twice.
   try {
-    checked(PD_ProgramReplay, handle(), handles.all.data(), handles.all.size(), blanks.data(),
-            blanks.size());
+    profile_kernel("pdplug program", device_, [&] {
+      checked(PD_ProgramReplay, handle(), handles.all.data(), handles.all.size(), blanks.data(),
+              blanks.size());
+    });
   } catch (const c10::Error&) {
     if (checked(PD_ProgramAccepts, handle(), handles.all.data(), handles.all.size())) throw;
     return std::nullopt;
