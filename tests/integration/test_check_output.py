@@ -54,7 +54,7 @@ def test_junit_holds_any_text(check, plugin, tmp_path):
     counts = check(plugin("refuses_rank_0", "<&\x02"), "--junit", path, status=1)["counts"]
     suites = ElementTree.parse(path).getroot()
     assert int(suites.get("tests")) == len(suites.findall("*/testcase")) == sum(counts.values())
-    assert int(suites.get("skipped")) == len(suites.findall("*/*/skipped")) == 3
+    assert int(suites.get("skipped")) == len(suites.findall("*/*/skipped")) == 9
     (failure,) = suites.findall("*/testcase[@name='relu float32']/failure")
     assert suites.get("failures") == "1" and failure.get("message") == "fails with an error"
     assert '<no> "rank" & ]]> \\x01\ufffd\ufffd 0' in failure.text
