@@ -40,7 +40,7 @@ bool accepts_nothing(std::string_view name) {
 // What the message must say, when every argument is null or zero.
 std::string cause_for(std::string_view name) {
   static const Names undefined{"PD_NewTensorOn", "PD_NewTensorFromMemory"};
-  static const Names init_only{"PD_RegisterOp", "PD_RegisterOperator",
+  static const Names init_only{"PD_RegisterOp", "PD_RegisterOperator", "PD_RegisterPattern",
                                "PD_RegisterDeviceExtension"};
   if (undefined.count(name) > 0) return "the dtype is undefined";
   if (init_only.count(name) > 0) return "only from a plugin's init function";

@@ -63,5 +63,5 @@ TEST_CASE("properties fill only as much as the caller has room for") {
   properties.size = 0;
   CHECK_FAILS(checked(PD_PlaceGetProperties, sim.first.handle(), &properties), INVALID_ARGUMENT,
               "size is not set");
-  CHECK_FAILS(sim.first.has_dtype(PD_DTYPE_UNDEFINED), INVALID_ARGUMENT, "dtype");
+  CHECK_FAILS(sim.first.has_dtype(PD_DTYPE_UNDEFINED), WRONG_TYPE, "undefined");
 }

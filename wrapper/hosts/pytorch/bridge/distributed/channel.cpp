@@ -5,6 +5,8 @@
 #include <map>
 #include <thread>
 
+#include "activity.hpp"
+
 namespace bridge::distributed {
 namespace {
 
@@ -204,8 +206,16 @@ void Transfer::run(PD_Communicator* communicator) {
   std::vector<PD_Tensor*> handles;
   for (const Handle& each : foreign_) handles.push_back(each.get());
   ready_.block(stream);
-  launch_(communicator, Handles(handles).slice(0, output_count_),
-          Handles(handles).slice(output_count_));
+  const auto launch = [&] {
+    launch_(communicator, Handles(handles).slice(0, output_count_),
+            Handles(handles).slice(output_count_));
+  };
+  // Without timers a profile would wait for the transfer, and two ranks that both send would hang.
+  if (checked(PD_PlaceHasTimers, place)) {
+    profile_kernel("pdplug collective", channel_->device(), launch);
+  } else {
+    launch();
+  }
   done_.record(stream);
   foreign_.clear();
   future_->markCompleted(results_);
