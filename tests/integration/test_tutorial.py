@@ -20,6 +20,7 @@ def followed(root, code_blocks, opencl_environment, tmp_path_factory):
         "PDPLUG_SOURCE": str(root),
         "POCL_CACHE_DIR": str(folder / "pocl"),
         "PIP_NO_BUILD_ISOLATION": "0",  # which, to pip, means none
+        "PIP_NO_DEPS": "1",  # for a target folder, pip does not see that pdplug is installed
         "PIP_NO_INDEX": "1",
         "PIP_TARGET": str(folder / "site"),
         "PYTHONPATH": python_path(folder / "site"),

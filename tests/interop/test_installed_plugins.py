@@ -15,9 +15,9 @@ def site(tmp_path_factory):
     (folder / "my_npu/.pdplug-bin").unlink()  # as in a clone, which finds the SDK through PATH
     pip = [sys.executable, "-m", "pip"]
     options = ["--no-build-isolation", "--no-index", "-Csetup-args=-Doptimization=0"]
-    subprocess.run([*pip, "wheel", *options, "./my_npu"], cwd=folder, check=True)
+    subprocess.run([*pip, "wheel", "--no-deps", *options, "./my_npu"], cwd=folder, check=True)
     (wheel,) = folder.glob("pdplug_my_npu-0.1.0-*-abi3-*.whl")
-    subprocess.run([*pip, "install", "--no-index", "--target", folder / "site", wheel], check=True)
+    subprocess.run([*pip, "install", "--no-deps", "--target", folder / "site", wheel], check=True)
     (folder / "site/pdplug_my_npu/__init__.py").write_text("raise SystemExit('imported')")
     return folder / "site"
 

@@ -78,6 +78,7 @@ python.install_sources(
   'pdplug/_numpy.py',
   'pdplug/_repr.py',
   'pdplug/_streams.py',
+  'pdplug/_torch_backend.py',
   'pdplug/ops.py',
   'pdplug/ops.pyi',
   'pdplug/py.typed',

@@ -27,6 +27,7 @@ __all__ = [
     "Stream",
     "Tensor",
     "__version__",
+    "autoload_torch",
     "composites_run",
     "current_stream",
     "device_properties",
@@ -87,6 +88,16 @@ def synchronize(device: _Device | None = None) -> None:
 def empty_cache(device: _Device | None = None) -> None:
     """Waits for one device, or for all, and gives back the memory that is cached for it."""
     _core.empty_cache(device)
+
+
+def autoload_torch() -> None:
+    """For the `torch.backends` entry point of a plugin's wheel, which `import torch` calls.
+
+    Where that plugin has a device, PyTorch gets it under the plugin's name. A failure warns.
+    """
+    from pdplug import _torch_backend
+
+    _torch_backend.autoload()
 
 
 def get_include() -> str:

@@ -4,6 +4,7 @@
 #include "names.hpp"
 #include "streams.hpp"
 #include "tensor.hpp"
+#include "torch_adapter.hpp"
 
 namespace pdplug::python {
 namespace {
@@ -37,7 +38,14 @@ const pd::Tensor& lent_tensor(void* object) {
 }
 
 pd::Place place_without_gil(DLDeviceType type, int32_t id) {
-  return pd::Place(pd::checked(PD_PlaceFromDLPack, type, id));
+  const DLDevice device = as_numbered_in_runtime({type, id});
+  return pd::Place(pd::checked(PD_PlaceFromDLPack, type, device.device_id));
+}
+
+DLManagedTensorVersioned* export_for_python(const pd::Tensor& tensor) {
+  DLManagedTensorVersioned* managed = tensor.to_dlpack();
+  managed->dl_tensor.device = as_numbered_in_python(managed->dl_tensor.device);
+  return managed;
 }
 
 int allocate_managed(DLTensor* prototype, DLManagedTensorVersioned** out, void* context,
@@ -50,7 +58,7 @@ int allocate_managed(DLTensor* prototype, DLManagedTensorVersioned** out, void* 
                                         pd::checked(PD_DataTypeFromDLPack, code, bits, lanes),
                                         prototype->ndim, prototype->shape, nullptr));
     lend_to_current_stream(tensor);
-    *out = tensor.to_dlpack();
+    *out = export_for_python(tensor);
     return 0;
   } catch (const pd::Error& error) {
     const bool no_room = error.code() == PD_ERROR_OUT_OF_MEMORY;
@@ -62,7 +70,7 @@ int allocate_managed(DLTensor* prototype, DLManagedTensorVersioned** out, void* 
 }
 
 int managed_from_object(void* object, DLManagedTensorVersioned** out) noexcept {
-  return reporting_to_python([&] { *out = lent_tensor(object).to_dlpack(); });
+  return reporting_to_python([&] { *out = export_for_python(lent_tensor(object)); });
 }
 
 int managed_to_object(DLManagedTensorVersioned* managed, void** out) noexcept {
@@ -79,6 +87,7 @@ int view_from_object(void* object, DLTensor* out) noexcept {
                    "a read-only tensor cannot be lent as a DLTensor, which has no read-only flag");
     }
     pd::checked(PD_TensorFillDLTensor, tensor.handle(), out);
+    out->device = as_numbered_in_python(out->device);
   });
 }
 

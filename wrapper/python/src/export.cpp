@@ -8,6 +8,7 @@
 #include "names.hpp"
 #include "streams.hpp"
 #include "tensor.hpp"
+#include "torch_adapter.hpp"
 
 namespace pdplug::python {
 namespace {
@@ -50,6 +51,7 @@ nb::object to_capsule(const TensorObject& self, nb::handle stream,
         pd::checked(PD_TensorUseOnStream, tensor.handle(), *consumer);
       return (tensor.*to_managed)();
     });
+    managed->dl_tensor.device = as_numbered_in_python(managed->dl_tensor.device);
     // A device with a DLPack type of its own also answers to kDLExtDev, as in pdplug.torch.
     if (asked && asked->device_type == kDLExtDev) managed->dl_tensor.device = *asked;
     return managed;

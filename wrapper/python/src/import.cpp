@@ -63,9 +63,22 @@ void release_proxy(Managed* proxy) {
   release_with_gil(
       [](void* owner) {
         auto* original = static_cast<Managed*>(owner);
-        original->deleter(original);
+        if (original->deleter) original->deleter(original);
       },
       proxy->manager_ctx);
+}
+
+template <class Managed>
+pd::Tensor take_back_export(Managed* managed) {
+  const WithoutGil unlocked;  // the runtime looks at the original, which may wait for a copy
+  const DLDevice in_python = managed->dl_tensor.device;
+  managed->dl_tensor.device = as_numbered_in_runtime(in_python);
+  try {
+    return pd::Tensor::from_dlpack(managed);
+  } catch (const pd::Error&) {
+    managed->dl_tensor.device = in_python;
+    throw;
+  }
 }
 
 // On failure `managed` is still the caller's.
@@ -84,12 +97,11 @@ pd::Tensor adopt(Managed* managed, Copy copy) {
     }
   }
   return exchanging([&] {
-    if (!readable || !managed->deleter) return pd::Tensor::from_dlpack(managed);
-    if (is_our_export(*managed)) {
-      const WithoutGil unlocked;  // the runtime looks at the original, which may wait for a copy
+    if (!readable || (!managed->deleter && managed->dl_tensor.device.device_type != kDLExtDev))
       return pd::Tensor::from_dlpack(managed);
-    }
+    if (is_our_export(*managed)) return take_back_export(managed);
     auto proxy = std::make_unique<Managed>(*managed);
+    proxy->dl_tensor.device = as_numbered_in_runtime(managed->dl_tensor.device);
     proxy->manager_ctx = managed;
     proxy->deleter = release_proxy<Managed>;
     pd::Tensor tensor = pd::Tensor::from_dlpack(proxy.get());

@@ -24,11 +24,11 @@ pd::Place place_named(const char* name) {
   return place;
 }
 
-// Under pdplug.torch, "pdplug:N" is the Nth device of all the plugins together.
+// Under pdplug.torch, one device type has the devices of all the plugins.
 pd::Place place_of_torch_device(nb::handle device) {
   const nb::str name(device);
   const std::string_view text = text_of(name);
-  if (text.substr(0, text.find(':')) != "pdplug") return place_named(text_of(name));
+  if (!is_torch_device_type(text.substr(0, text.find(':')))) return place_named(text_of(name));
   return place_named(text_of(python_function("pdplug.torch._device_module", "_name")(device)));
 }
 
@@ -42,6 +42,8 @@ pd::Place host_place() {
 std::pair<int32_t, int32_t> dlpack_device(pd::Place place) {
   std::pair<int32_t, int32_t> device;
   pd::checked(PD_PlaceToDLPack, place.handle(), &device.first, &device.second);
+  device.second =
+      as_numbered_in_python({static_cast<DLDeviceType>(device.first), device.second}).device_id;
   return device;
 }
 

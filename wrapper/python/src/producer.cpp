@@ -132,6 +132,7 @@ PD_Stream Producer::work_stream(DLDevice device, pd::Place place) const {
 
 pd::Place place_of(DLDevice device) {
   if (device.device_type == kDLCPU) return host_place();
+  device = as_numbered_in_runtime(device);
   return exchanging([&] {
     return with_installed_plugins(PD_ERROR_UNSUPPORTED, [&] {
       return pd::Place(pd::checked(PD_PlaceFromDLPack, device.device_type, device.device_id));

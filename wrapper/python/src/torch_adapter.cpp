@@ -1,7 +1,8 @@
 #include "torch_adapter.hpp"
 
 #include <algorithm>
-#include <string_view>
+#include <atomic>
+#include <string>
 
 #include "capsule.hpp"
 #include "producer.hpp"
@@ -15,10 +16,27 @@ nb::handle on_stream_deletion;  // this and the next come once it has taken PyTo
 nb::handle find_displaced_stream;
 const void* torch_deleters[2];
 std::vector<PD_Place*> named_places;
-bool simulator_is_named = false;
+std::vector<std::string> named_types;
+std::string torch_device_type;
+
+// The vendor's devices, in the runtime's numbering. This alone is read without the GIL.
+struct alignas(8) VendorDevices {
+  int32_t start;
+  int32_t count;
+};
+std::atomic<VendorDevices> vendor_devices{{0, 0}};
+
+// Renumbers a device as if the first `front` devices had changed places with the next `back`.
+DLDevice with_groups_swapped(DLDevice device, int32_t front, int32_t back) {
+  int32_t& id = device.device_id;
+  if (device.device_type == kDLExtDev && id >= 0 && id < front + back)
+    id += id < front ? back : -front;
+  return device;
+}
 
 void announce(std::string_view device_type) {
-  simulator_is_named |= device_type == "sim";
+  if (std::count(named_types.begin(), named_types.end(), device_type) == 0)
+    named_types.emplace_back(device_type);
   if (on_new_devices.is_valid()) on_new_devices();
 }
 
@@ -39,6 +57,18 @@ void note_named_device(pd::Place place) {
 }
 
 void note_loaded_plugin(const PD_PluginInfo& plugin) { announce(plugin.device_type); }
+
+bool is_torch_device_type(std::string_view type) { return type == torch_device_type; }
+
+DLDevice as_numbered_in_python(DLDevice in_runtime) {
+  const VendorDevices vendor = vendor_devices;
+  return with_groups_swapped(in_runtime, vendor.start, vendor.count);
+}
+
+DLDevice as_numbered_in_runtime(DLDevice in_python) {
+  const VendorDevices vendor = vendor_devices;
+  return with_groups_swapped(in_python, vendor.count, vendor.start);
+}
 
 void note_stream_deletion(pd::Place place, PD_Stream stream) noexcept try {
   const nb::error_scope pending;
@@ -82,7 +112,13 @@ std::optional<void*> displaced_torch_stream(DLDevice device) {
 }
 
 void bind_torch_adapter(nb::module_& module) {
-  module.def("simulator_is_named", [] { return simulator_is_named; });
+  module.def("is_named", [](const char* device_type) {
+    return std::count(named_types.begin(), named_types.end(), device_type) > 0;
+  });
+  module.def("name_torch_devices", [](const char* type, int32_t start, int32_t count) {
+    torch_device_type = type;
+    vendor_devices = {start, count};
+  });
   module.def("watch_devices", [](nb::callable observer) { on_new_devices = observer.release(); });
   module.def("serve_torch", [](nb::callable forget_stream, nb::callable displaced_stream,
                                nb::handle capsule, nb::handle legacy_capsule) {

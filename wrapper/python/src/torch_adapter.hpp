@@ -5,6 +5,7 @@
 #include <pdplug/tensor.hpp>
 
 #include <optional>
+#include <string_view>
 
 #include "interpreter.hpp"
 
@@ -13,6 +14,15 @@ namespace pdplug::python {
 // The program has named a device or loaded a plugin, so PyTorch may be due to see more devices.
 void note_named_device(pd::Place place);
 void note_loaded_plugin(const PD_PluginInfo& plugin);
+
+// Whether PyTorch calls the plugins' devices by this type. None does until pdplug has its slot.
+bool is_torch_device_type(std::string_view type);
+
+// The runtime numbers kDLExtDev devices in the order of loading. In Python the number is PyTorch's
+// index, which has the devices of the vendor who names the slot first. These two translate, on any
+// thread, and leave other kinds of device as they are.
+DLDevice as_numbered_in_python(DLDevice in_runtime);
+DLDevice as_numbered_in_runtime(DLDevice in_python);
 
 void note_stream_deletion(pd::Place place, PD_Stream stream) noexcept;
 

@@ -42,6 +42,7 @@ pdplug_command = executable(
 )
 
 install_subdir('templates', install_dir: datadir / 'pdplug')
+install_data('torch_names.txt', install_dir: datadir / 'pdplug')
 
 # The tests build these through `pdplug new`. This target only shows them to clang-tidy.
 static_library(

@@ -1,6 +1,7 @@
 // pdplug new
 #include <filesystem>
 #include <fstream>
+#include <optional>
 #include <sstream>
 
 #include "commands.hpp"
@@ -18,7 +19,8 @@ constexpr std::string_view kPlaceholder = "mydevice";
 // Leaves room for what build tools add to a file's name, within the file system's 255 bytes.
 constexpr size_t kMaxProjectName = 64;
 
-// pdplug's own plugins, and the names that Paddle reads as its own devices.
+// pdplug's own plugins, and the names that Paddle reads as its own devices. PyTorch's other names
+// only give a warning, because release 1.0 accepted them.
 constexpr std::string_view kTakenNames = " cpu cuda sim dcu gpu gpu_pinned ipu xpu xpu_pinned ";
 
 // The keywords of C, C++ and Python. A vendor will want the device's name for a namespace or a
@@ -47,7 +49,7 @@ void check_project_name(const std::string& name) {
     refuse("it is longer than " + common::counted(kMaxProjectName, "character"));
   const std::string word = " " + name + " ";
   if (kTakenNames.find(word) != std::string_view::npos)
-    refuse("pdplug or Paddle has a device of that name");
+    refuse("pdplug, PyTorch or Paddle has a device of that name");
   if (kKeywords.find(word) != std::string_view::npos) refuse("it is a keyword of C, C++ or Python");
 }
 
@@ -57,17 +59,43 @@ std::string with_name(std::string text, const std::string& name) {
   return text;
 }
 
+std::filesystem::path shared_folder() { return command_folder().parent_path() / "share/pdplug"; }
+
+std::string read_shared_file(const std::filesystem::path& path) {
+  std::ostringstream text;
+  if (!(text << std::ifstream(path).rdbuf()))
+    throw std::runtime_error("cannot read " + common::printable(path.string()));
+  return text.str();
+}
+
+// Why PyTorch cannot call a device by this name, if it cannot.
+std::optional<std::string> torch_obstacle(const std::string& name) {
+  if (name.find_first_of("0123456789") != std::string::npos)
+    return "its device types have no digits";
+  // A line that starts with '#' gives the reason for the names below it.
+  std::istringstream lines(read_shared_file(shared_folder() / "torch_names.txt"));
+  std::string reason;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.rfind("# ", 0) == 0) {
+      reason = line.substr(2);
+    } else if ((" " + line + " ").find(" " + name + " ") != std::string::npos) {
+      return reason;
+    }
+  }
+  return std::nullopt;
+}
+
+// The text of FILE.append goes at the end of an earlier part's FILE.
 void add_templates(FolderContents& files, const std::string& part, const std::string& name) {
-  const auto folder = command_folder().parent_path() / "share/pdplug/templates" / part;
+  const auto folder = shared_folder() / "templates" / part;
   if (!std::filesystem::is_directory(folder))
     throw std::runtime_error("this install has no templates in " +
                              common::printable(folder.string()));
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
     if (entry.is_directory()) continue;
-    std::ostringstream text;
-    if (!(text << std::ifstream(entry.path()).rdbuf()))
-      throw std::runtime_error("cannot read " + common::printable(entry.path().string()));
-    files[entry.path().lexically_relative(folder)] = with_name(text.str(), name);
+    std::filesystem::path file = entry.path().lexically_relative(folder);
+    if (file.extension() == ".append") file.replace_extension();
+    files[file] += with_name(read_shared_file(entry), name);
   }
 }
 
@@ -76,14 +104,23 @@ void add_templates(FolderContents& files, const std::string& part, const std::st
 void create_project(const NewOptions& options) {
   const std::string& name = options.name;
   check_project_name(name);
+  std::optional<std::string> obstacle;
   try {
+    obstacle = torch_obstacle(name);
     FolderContents files;
     add_templates(files, "common", name);
     add_templates(files, options.language, name);
+    if (!obstacle) add_templates(files, "torch", name);
     files[".pdplug-bin"] = command_folder().string() + "\n";
     write_new_folder(name, files);
   } catch (const std::runtime_error& error) {
     throw std::runtime_error("cannot create ./" + name + ": " + error.what());
+  }
+  if (obstacle) {
+    print_warning(
+        "PyTorch cannot call a device " + common::quote(name) + ": " + *obstacle +
+        ". The wheel will not give it that name; programs get it from pdplug.torch.device(\"" +
+        name + ":0\")");
   }
   print(
       with_name("Created ./mydevice. To build build/libpdplug_mydevice.so and check it:\n\n"

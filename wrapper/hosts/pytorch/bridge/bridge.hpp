@@ -64,15 +64,16 @@ void for_each_tensor(const IValue& value, c10::function_ref<void(const Tensor&)>
 // allows beside an accelerator's.
 c10::Device device_of_call(const c10::FunctionSchema& schema, Values arguments);
 
-// devices.cpp. The device of index i is pdplug's place i + 1.
+// devices.cpp
 
 constexpr size_t kMaxDevices = 127;  // a c10::DeviceIndex is a signed byte
 
 // Guards the bridge's own small tables. A forked child finds it unlocked.
 std::mutex& table_mutex();
 
-// PyTorch sees the first `count` devices. A thread that has chosen none of them uses `first`.
-void show_devices(c10::DeviceIndex count, c10::DeviceIndex first);
+// PyTorch's device i is pdplug's place `positions[i]`. A later list only adds to the end. A thread
+// that has chosen no device uses `first`.
+void show_devices(IntArrayRef positions, c10::DeviceIndex first);
 c10::DeviceIndex device_count() noexcept;
 c10::DeviceIndex checked_index(c10::DeviceIndex index);  // -1 gives the current device's
 PD_Place* place_of(c10::Device device);

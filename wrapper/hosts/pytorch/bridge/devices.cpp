@@ -201,9 +201,10 @@ std::mutex& table_mutex() {
   return mutex;
 }
 
-void show_devices(c10::DeviceIndex count, c10::DeviceIndex first) {
-  for (c10::DeviceIndex index = 0; index < count; ++index) places[index] = PD_GetPlaceAt(index + 1);
-  shown_count = count;
+void show_devices(IntArrayRef positions, c10::DeviceIndex first) {
+  const size_t count = std::min(positions.size(), kMaxDevices);
+  for (size_t index = 0; index < count; ++index) places[index] = PD_GetPlaceAt(positions[index]);
+  shown_count = static_cast<c10::DeviceIndex>(count);
   default_index = first;
 }
 

@@ -80,7 +80,7 @@ c10::DeviceIndex pop_index(Stack* stack) {
 
 void show(const c10::OperatorHandle&, Stack* stack) {
   const c10::DeviceIndex first = pop_index(stack);
-  show_devices(pop_index(stack), first);
+  show_devices(torch::jit::pop(stack).toIntVector(), first);
   start_missing_autograd_threads();
   serve_aten_ops();
 }
@@ -113,7 +113,8 @@ TORCH_LIBRARY_FRAGMENT(_pdplug, library) {
               Function::makeFromBoxedFunction<set_autocast>());
   library.def("unused_mappings() -> str[]", Function::makeFromBoxedFunction<list_unused>());
   library.def("define_ops() -> str[][]", Function::makeFromBoxedFunction<define_ops>());
-  library.def("show_devices(int count, int first) -> ()", Function::makeFromBoxedFunction<show>());
+  library.def("show_devices(int[] positions, int first) -> ()",
+              Function::makeFromBoxedFunction<show>());
   library.def("wait_for_autograd() -> ()", Function::makeFromBoxedFunction<wait_for_autograd>());
   library.def("forget_stream(int index, int handle) -> ()",
               Function::makeFromBoxedFunction<forget>());

@@ -21,8 +21,7 @@ def devices() -> list[str]:
 
     The simulator is among them once the program has named it.
     """
-    _setup.catch_up()
-    return _setup.device_names()
+    return _setup.list_devices()
 
 
 def device(name: str) -> torch.device:

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
+from pdplug.torch._device_module import _is_ours
 from torch.fx import GraphModule, Node, map_arg
 from torch.utils._pytree import tree_leaves
 
@@ -131,7 +132,7 @@ def _is_cpu_scalar(tensor: torch.Tensor) -> bool:
 def _kind_of(node: Node) -> Kind:
     value = _example(node)
     if isinstance(value, torch.Tensor):
-        if value.device.type == "pdplug":
+        if _is_ours(value.device):
             return Kind.TENSOR
         return Kind.CPU_SCALAR if _is_cpu_scalar(value) else Kind.OTHER
     if isinstance(value, float | torch.SymFloat):
@@ -198,7 +199,7 @@ def _device_if_recordable(node: Node) -> tuple[torch.device | None, bool]:
     operands = tensors_of(*node.all_input_nodes)
     devices = {tensor.device for tensor in operands if not _is_cpu_scalar(tensor)}
     devices.update(tensor.device for tensor in results)
-    if len(devices) > 1 or any(device.type != "pdplug" for device in devices):
+    if len(devices) > 1 or not all(map(_is_ours, devices)):
         return None, False
     writes = bool(devices) and (name.endswith("_") or name == "setitem" or origin == "pdplug")
     is_arithmetic = origin in _ARITHMETIC and (not operands or name == "getitem")

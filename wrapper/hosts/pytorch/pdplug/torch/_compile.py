@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 from pdplug.torch import _calls, _peak_memory
+from pdplug.torch._device_module import _is_ours
 from pdplug.torch._segments import CompiledGraph
 from torch.fx import GraphModule
 
@@ -23,7 +24,7 @@ def install() -> None:
 
     @functools.wraps(inductor)
     def choose(self: Any, module: GraphModule, inputs: Sequence[Any], **options: Any) -> Any:
-        if any(tensor.device.type == "pdplug" for tensor in _calls.tensors_of(*module.graph.nodes)):
+        if any(_is_ours(tensor.device) for tensor in _calls.tensors_of(*module.graph.nodes)):
             return _compile(module, inputs)
         return inductor(self, module, inputs, **options)
 

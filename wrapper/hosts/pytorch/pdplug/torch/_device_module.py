@@ -1,4 +1,4 @@
-"""`torch.pdplug`: what PyTorch expects of a device's module, as `torch.cuda` is for CUDA."""
+"""`torch.pdplug`, or a vendor's `torch.NAME`: the device's module, as `torch.cuda` is CUDA's."""
 
 from __future__ import annotations
 
@@ -71,7 +71,10 @@ _seed_for_all: dict[int, int] = {}  # the latest of manual_seed_all, by the CPU'
 
 
 def device_count() -> int:
-    return len(_names)
+    """Under a vendor's name, only that vendor's devices count. They have the first indices."""
+    if _type() == "pdplug":
+        return len(_names)
+    return sum(name.partition(":")[0] == _type() for name in _names)
 
 
 def is_available() -> bool:
@@ -104,7 +107,7 @@ def manual_seed(seed: int) -> None:
 def manual_seed_all(seed: int) -> None:
     global _seed_for_all
     _seed_for_all = {torch.initial_seed(): seed}
-    for index in range(device_count()):
+    for index in range(len(_names)):
         _generator(index).manual_seed(seed)
 
 
@@ -127,6 +130,13 @@ def _is_in_bad_fork() -> bool:
 def _type() -> str:
     """PyTorch's name for the type of our devices, once pdplug has the slot."""
     return str(torch._C._get_privateuse1_backend_name())
+
+
+def _respell(value: Any) -> Any:
+    """Puts the type's name into "pdplug" or "pdplug:N". Any other value stays as it is."""
+    if isinstance(value, str) and value.partition(":")[0] == "pdplug":
+        return _type() + value.removeprefix("pdplug")
+    return value
 
 
 def _is_ours(device: torch.device) -> bool:

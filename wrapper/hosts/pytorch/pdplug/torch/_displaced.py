@@ -12,13 +12,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
+from pdplug.torch import _device_module
 from torch.utils.dlpack import DLDeviceType
-
-
-def own_accelerator() -> torch.device | None:
-    """It counts devices, since asking if CUDA is available would end CUDA in forked children."""
-    built_with = torch.accelerator.current_accelerator()
-    return built_with if built_with and torch.accelerator.device_count() > 0 else None
 
 
 def current_stream(dlpack_type: int, index: int) -> int:
@@ -56,7 +51,7 @@ def _fork_its_random_state(displaced: str) -> None:
             devices = list(filter(is_its, devices))
         with (
             fork(devices, enabled, *arguments, device_type=device_type or displaced, **keywords),
-            fork(range(torch.pdplug.device_count()), enabled and not device_type),
+            fork(range(len(_device_module._names)), enabled and not device_type),
         ):
             yield
 

@@ -10,6 +10,7 @@ import itertools
 from dataclasses import dataclass
 
 from pdplug.torch._calls import Call, Calls, Kind, tensors_of
+from pdplug.torch._device_module import _is_ours
 
 # A program may take this share of the eager peak on top of it, or else these bytes.
 SPARE_SHARE = 0.1
@@ -67,7 +68,7 @@ def _find_blocks(calls: Calls) -> list[_Block]:
         # The model still holds its parameters once the backward pass has let go of them.
         last = count if node.name.startswith("primals") else freed_at.get(node, count)
         for tensor in tensors_of(node):
-            if tensor.device.type != "pdplug":
+            if not _is_ours(tensor.device):
                 continue
             storage = tensor.untyped_storage()
             size = optimization_hint(storage.nbytes(), fallback=1)

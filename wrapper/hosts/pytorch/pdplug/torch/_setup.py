@@ -15,13 +15,22 @@ from typing import Any
 
 import pdplug
 import torch
-from pdplug import _core
-from pdplug.torch import _build, _device_module, _displaced, _library, _own_ops, _serialization
+from pdplug import _core, _torch_backend
+from pdplug.torch import (
+    _build,
+    _device_module,
+    _displaced,
+    _library,
+    _own_ops,
+    _serialization,
+    _vendor_name,
+)
 
 TESTED_VERSIONS = ("2.13",)
 
 _lock = threading.RLock()
 _has_slot = False
+_has_listed_devices = False
 
 
 def prepare(device_named: Callable[[str], torch.device]) -> None:
@@ -36,17 +45,26 @@ def prepare(device_named: Callable[[str], torch.device]) -> None:
     torch.ops.load_library(_build.bridge_library())
     if obstacle := _slot_obstacle():
         raise ImportError(obstacle)
+    vendor = _vendor()  # before the other plugins load
     pdplug._load_all_plugins(with_simulator=False)
     torch.pdplug = _device_module
     _serialization.install(device_named)
     _core.watch_devices(catch_up)
+    catch_up(requested=vendor == _torch_backend.requested_name())
+
+
+def list_devices() -> list[str]:
+    global _has_listed_devices
+    _has_listed_devices = True
     catch_up()
+    return device_names()
 
 
 def device_names() -> list[str]:
     """The devices that PyTorch sees once pdplug has the slot, by index."""
     names = _core.loaded_devices()[1:]  # the host comes first
-    while names and _is_simulated(names[-1]) and not _core.simulator_is_named():
+    names.sort(key=lambda name: _type_of(name) != _vendor())
+    while names and _is_hidden(_type_of(names[-1])):
         names.pop()
     return names
 
@@ -60,27 +78,38 @@ def catch_up(requested: bool = False) -> None:
         if not names:
             return
         if not _has_slot:
-            own, obstacle = _displaced.own_accelerator(), _slot_obstacle()
+            own, obstacle = _torch_backend.own_accelerator(), _slot_obstacle()
             if (own or obstacle) and not requested:
                 return
             if obstacle:
                 raise RuntimeError(obstacle)
             _take_slot(own)
-        first_real = next((i for i, name in enumerate(names) if not _is_simulated(name)), 0)
-        torch.ops._pdplug.show_devices(len(names), first_real)
+        real = (index for index, name in enumerate(names) if _type_of(name) != "sim")
+        positions = list(map(_core.loaded_devices().index, names))
+        torch.ops._pdplug.show_devices(positions, 0 if _vendor() else next(real, 0))
         _device_module._show(names)
 
 
-def _is_simulated(name: str) -> bool:
-    return name.startswith("sim:")
+def _vendor() -> str | None:
+    """The plugin whose name the slot has, or is to have."""
+    name = _torch_backend.slot_name()
+    return None if name == _torch_backend.OWN_NAME else name
+
+
+def _type_of(device: str) -> str:
+    return device.partition(":")[0]
+
+
+def _is_hidden(device_type: str) -> bool:
+    """Until a program asks for other plugins' devices, "acme:1" must not be one of those."""
+    if device_type == _vendor() or _core.is_named(device_type):
+        return False
+    return device_type == "sim" or (_vendor() is not None and not _has_listed_devices)
 
 
 def _slot_obstacle() -> str | None:
-    owner = torch._C._get_privateuse1_backend_name()
-    if owner != "privateuseone":
-        return (
-            f"PyTorch has one slot for an outside device (PrivateUse1), and {owner!r} has taken it"
-        )
+    if obstacle := _torch_backend.slot_name_obstacle():
+        return obstacle
     if torch.ops._pdplug.slot_is_taken():
         return "another package has taken PyTorch's one slot for an outside device (PrivateUse1)"
     return None
@@ -90,11 +119,16 @@ def _take_slot(displaced: torch.device | None) -> None:
     global _has_slot
     _has_slot = True
     torch.ops._pdplug.install(displaced)
-    torch.utils.rename_privateuse1_backend("pdplug")
+    name = _torch_backend.slot_name()
+    torch.utils.rename_privateuse1_backend(name)
     del torch.pdplug  # PyTorch insists on setting it
-    torch._register_device_module("pdplug", _device_module)
+    torch._register_device_module(name, _device_module)
     torch.utils.generate_methods_for_privateuse1_backend()
     torch.get_device_module.cache_clear()  # it remembers which module was the accelerator's
+    types = [_type_of(device) for device in _core.loaded_devices()[1:]]
+    _core.name_torch_devices(name, types.index(name) if _vendor() else 0, types.count(_vendor()))
+    if _vendor():
+        _vendor_name.install(list_devices)
 
     # Importing these registers kernels, which need the bridge.
     from pdplug.torch import (

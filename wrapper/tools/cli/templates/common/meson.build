@@ -32,6 +32,18 @@ subdir('src')
 if get_option('wheel')
   python = import('python').find_installation(pure: false)
   install_dir = python.get_install_dir(subdir: 'pdplug_mydevice')
+  if fs.is_file('torch_backend.py')
+    install_data('torch_backend.py', install_dir: install_dir)
+  endif
+
+  # A runtime refuses a plugin that was built with a later SDK, so the wheel must not accept one.
+  abi = []
+  foreach part : ['MAJOR', 'MINOR']
+    abi += meson.get_compiler('cpp').get_define('PD_ABI_' + part, prefix: '#include <pdplug/base.h>', args: '-I' + sdk / 'include')
+  endforeach
+  oldest = '.'.join(abi)
+  declared = fs.read('pyproject.toml').split('"pdplug>=').get(1, '0').split('"')[0].split(',')[0]
+  assert(declared.version_compare('>=' + oldest), 'with this SDK, pyproject.toml must depend on "pdplug>=@0@"'.format(oldest))
 
   # PaddlePaddle opens each library in this folder. The SDK's loader then reads the paths beside it.
   paddle_dir = python.get_install_dir(subdir: 'paddle_custom_device')

@@ -32,12 +32,13 @@ void add(pd::Context context, pd::TensorRef x, pd::TensorRef y, pd::TensorMut ou
   const T* xs = x.data<T>();
   const T* ys = y.data<T>();
   for (int64_t i = 0; i < out.size(); ++i)
-    result[i] = xs[broadcast_index(x, out, i)] + ys[broadcast_index(y, out, i)];
+    result[i] = T(xs[broadcast_index(x, out, i)] + ys[broadcast_index(y, out, i)]);
 }
 
 void init(pd::Plugin& plugin) {
   plugin.device<Device>("mydevice");
-  plugin.kernel("add", PD_FOR_TYPES(add, float, double));
+  // These also say which dtypes the device has, and so which ones PyTorch's autocast may use.
+  plugin.kernel("add", PD_FOR_TYPES(add, float, double, pd::float16, pd::bfloat16));
   plugin.kernel("relu", PD_FOR_TYPES(relu, float, double));
 }
 
