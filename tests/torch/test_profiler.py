@@ -176,10 +176,12 @@ def test_memory_is_counted_for_each_op(sim):
 @pytest.mark.parametrize("use_kineto", [False, True])
 def test_the_autograd_profiler_times_ops_quietly(slow, capfd, use_kineto):
     x = torch.ones(4, device=slow, requires_grad=True)
-    with torch.autograd.profiler.profile(use_device=slow.type, use_kineto=use_kineto) as profiler:
+    options = {"use_device": slow.type, "use_kineto": use_kineto, "profile_memory": True}
+    with torch.autograd.profiler.profile(**options) as profiler:
         x.tanh().sum().backward()
     for op in ("aten::tanh", "aten::tanh_backward"):
         assert totals(profiler)[op].device_time_total >= DELAY_US
+    assert totals(profiler)["aten::tanh"].device_memory_usage == 16
     assert "frame #" not in capfd.readouterr().err
 
 

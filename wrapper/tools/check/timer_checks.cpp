@@ -166,8 +166,8 @@ void check_properties(Worker& worker, const Driver& driver) {
     // Kernels belong to the device type, and its devices may be of several models.
     const auto has_it = [&](pd::Place place) { return place.has_dtype(kernel->dtype); };
     if (std::any_of(places.begin(), places.end(), has_it)) continue;
-    const std::string dtype = PD_DataTypeGetName(kernel->dtype);
-    throw DeviceFault("has a " + dtype + " kernel for " + kernel->op +
+    const char* dtype = PD_DataTypeGetName(kernel->dtype);
+    throw DeviceFault(std::string("has a ") + dtype + " kernel for " + kernel->op +
                       ", but says in has_dtype that it lacks " + dtype);
   }
 }

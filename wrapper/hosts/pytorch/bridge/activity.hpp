@@ -32,9 +32,18 @@ void leave_profiled_op();
 
 namespace detail {
 inline std::atomic<bool> records_activity{false};
+inline std::atomic<bool> device_was_profiled{false};
 void record_kernel(const char* name, c10::Device device, c10::function_ref<void()> queue);
 void record_copy(c10::Device to, c10::Device from, c10::function_ref<void()> queue);
 }  // namespace detail
+
+// Asking PyTorch would add 8 ns to each allocation and release, so that is left out until a
+// profiler has first been given the device.
+inline void note_device_is_profiled() { detail::device_was_profiled = true; }
+inline bool memory_is_profiled() {
+  return C10_UNLIKELY(detail::device_was_profiled.load(std::memory_order_relaxed)) &&
+         c10::memoryProfilingEnabled();
+}
 
 // These run `queue`, which queues work on the device's current stream. With no profiler they add
 // one load to it.

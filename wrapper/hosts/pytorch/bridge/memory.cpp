@@ -65,7 +65,7 @@ class ProfiledBlock {
 
 void release(void* context) {
   auto* owner = static_cast<PD_Tensor*>(context);
-  if (C10_LIKELY(!c10::memoryProfilingEnabled())) return PD_DeleteTensor(owner);
+  if (!memory_is_profiled()) return PD_DeleteTensor(owner);
   const ProfiledBlock block(owner);
   PD_DeleteTensor(owner);
   block.report_freed();
@@ -81,7 +81,7 @@ void release_pinned(void* owner) {
 
 c10::DataPtr own(Handle bytes, c10::Device device, c10::DeleterFnPtr deleter = release) {
   if (!device.is_cpu()) has_memory[device.index()].store(true, std::memory_order_relaxed);
-  if (C10_UNLIKELY(c10::memoryProfilingEnabled())) ProfiledBlock(bytes.get()).report_allocated();
+  if (memory_is_profiled()) ProfiledBlock(bytes.get()).report_allocated();
   void* address = address_of(bytes.get());
   return {address, bytes.release(), deleter, device};
 }

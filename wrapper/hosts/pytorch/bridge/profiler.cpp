@@ -26,6 +26,7 @@ class ProfilerSession final : public libkineto::IActivityProfilerSession {
 
  private:
   void start() override {
+    note_device_is_profiled();
     start_recording_activity();
     status_ = libkineto::TraceStatus::RECORDING;
   }
@@ -147,6 +148,7 @@ class OpTimer final : public torch::profiler::impl::ProfilerStubs {
   bool enabled() const override { return true; }
   void record(c10::DeviceIndex* index, Slot* slot, int64_t* host_time) const override {
     const c10::Device device(kDeviceType, checked_index(-1));
+    note_device_is_profiled();
     if (index) *index = device.index();
     if (host_time) *host_time = libkineto::timeSinceEpoch(std::chrono::system_clock::now());
     *slot = mark_current_stream(device);

@@ -47,7 +47,8 @@ def mem_get_info(device: _Device = None) -> tuple[int, int]:
     """The free and the total bytes. Raises NotImplementedError if the plugin does not say."""
     from pdplug.torch._device_module import _index
 
-    return torch.accelerator.get_memory_info(_index(device))
+    free, total = torch.accelerator.get_memory_info(_index(device))
+    return free, total
 
 
 def is_bf16_supported(including_emulation: bool = True) -> bool:
