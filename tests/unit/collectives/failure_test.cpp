@@ -26,12 +26,13 @@ struct TwoRanks : Sim {
 };
 
 // Creating a communicator has the same timeout, which a busy machine may miss.
-std::vector<std::optional<pd::Communicator>> impatient_pair() {
+std::vector<std::unique_ptr<pd::Communicator>> impatient_pair() {
   for (double timeout = 0.1;; timeout *= 2) {
-    std::vector<std::optional<pd::Communicator>> pair(2);
+    std::vector<std::unique_ptr<pd::Communicator>> pair(2);
     const pd::Communicator::Id id = pd::Communicator::make_id("sim:0");
-    const auto failures = on_ranks(
-        2, [&](int rank) { pair[rank].emplace(place_of_rank(rank), id, rank, 2, timeout); });
+    const auto failures = on_ranks(2, [&](int rank) {
+      pair[rank] = std::make_unique<pd::Communicator>(place_of_rank(rank), id, rank, 2, timeout);
+    });
     if (failures == std::vector<std::string>(2)) return pair;
     REQUIRE(timeout < kAmpleTimeout);
   }

@@ -27,7 +27,7 @@ class WithPeer {
     const char* const arguments[] = {"peer", peer_test, "--out", "/dev/null", nullptr};
     REQUIRE(posix_spawn(&peer, "/proc/self/exe", nullptr, nullptr, const_cast<char**>(arguments),
                         environ) == 0);
-    group.emplace("sim:0", id, 0, 2, kAmpleTimeout);
+    group = std::make_unique<pd::Communicator>("sim:0", id, 0, 2, kAmpleTimeout);
     group->all_reduce(x, x);
     CHECK(values(x) == Floats{10, 11, 12});
   }
@@ -41,7 +41,7 @@ class WithPeer {
   const Tensor x = counting({3}, "sim:0");
   const std::string trace_file = new_folder() + "/trace.json";
   pid_t peer = 0;
-  std::optional<pd::Communicator> group;
+  std::unique_ptr<pd::Communicator> group;
 
  private:
   const std::string id_file_ = new_folder() + "/id";
@@ -74,7 +74,7 @@ size_t open_descriptors() {
 }  // namespace
 
 TEST_CASE("peer that forks", "[.]") {
-  std::optional<pd::Communicator> group = join_as_peer();
+  auto group = std::make_unique<pd::Communicator>(join_as_peer());
   const pid_t child = fork();
   if (child == 0) {
     PD_Status status = C_SUCCESS;

@@ -39,7 +39,8 @@ class Ranks {
   explicit Ranks(int count, double timeout = kAmpleTimeout) : members_(count) {
     const pd::Communicator::Id id = pd::Communicator::make_id("sim:0");
     const auto failures = on_ranks(count, [&](int rank) {
-      members_[rank].emplace(place_of_rank(rank), id, rank, count, timeout);
+      members_[rank] =
+          std::make_unique<pd::Communicator>(place_of_rank(rank), id, rank, count, timeout);
     });
     REQUIRE(failures == std::vector<std::string>(count));
   }
@@ -48,7 +49,7 @@ class Ranks {
   void remove(int rank) { members_.at(rank).reset(); }
 
  private:
-  std::vector<std::optional<pd::Communicator>> members_;
+  std::vector<std::unique_ptr<pd::Communicator>> members_;
 };
 
 }  // namespace support

@@ -35,9 +35,9 @@ Partner::Partner(const std::function<void(Link&)>& job) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot make a socket");
-  link_.emplace(common::Descriptor(ends[0]));
+  link_ = std::make_unique<Link>(common::Descriptor(ends[0]));
   Link theirs{common::Descriptor(ends[1])};
-  process_.emplace([&](int) {
+  process_ = std::make_unique<common::ChildProcess>([&](int) {
     link_.reset();
     job(theirs);
   });

@@ -2,6 +2,8 @@
 // Both run the same code, and tell each other the outcome of each step through a socket.
 #pragma once
 
+#include <memory>
+
 #include "check/record.hpp"
 #include "check/supervisor.hpp"
 #include "common/child_process.hpp"
@@ -32,8 +34,8 @@ class Partner {
   std::string how_it_ended();
 
  private:
-  std::optional<Link> link_;
-  std::optional<common::ChildProcess> process_;
+  std::unique_ptr<Link> link_;
+  std::unique_ptr<common::ChildProcess> process_;
 };
 
 }  // namespace check
