@@ -14,7 +14,7 @@ class RecordedCalls {
  public:
   explicit RecordedCalls(pd::Place place) {
     const WithoutGil unlocked;
-    recording_.emplace(place);
+    recording_ = std::make_unique<pd::Recording>(place);
   }
   RecordedCalls(const RecordedCalls&) = delete;
   RecordedCalls& operator=(const RecordedCalls&) = delete;
@@ -30,7 +30,7 @@ class RecordedCalls {
   }
 
  private:
-  std::optional<pd::Recording> recording_;
+  std::unique_ptr<pd::Recording> recording_;
 };
 
 // A daemon thread may be ended in there at exit, and must then run none of our destructors.
