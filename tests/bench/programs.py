@@ -47,7 +47,7 @@ def replayed_ops() -> None:
         [
             ["TVM-FFI's fastest held call, 3 tensors", median(held), "", ""],
             row("Each of 1,000 adds in a program, on the null device", "adds", 2),
-            row("Each of 1,000 calls of that same kernel body, on the CPU", "probes"),
+            row("Each of 1,000 calls of the kernel that TVM-FFI calls, on the CPU", "probes"),
             row("A whole program of one add, into a new output, on the null device", "one_add"),
         ],
     )
@@ -76,15 +76,21 @@ def decoding_time() -> None:
 def peak_memory() -> None:
     rows = []
     for case, work in MEMORY_CASES.items():
-        mib = {name: size / 2**20 for name, (size,) in measure([*CASES, "memory", case]).items()}
-        for what, part in ((work, 0), ("The same, without the weights or the cache", 1)):
-            ours, eager = (
-                mib[f"{case} {way} peak"] - part * mib[f"{case} {way} before"]
-                for way in ("compiled", "eager")
-            )
-            target = "" if part else verdict("at most 1.2", ours <= 1.2 * eager)
-            rows.append([what, f"{ours:.2f}", f"{eager:.2f}", f"{ours / eager:.2f}", target])
-    header = ["Work", "Compiled, MiB", "Eager, MiB", "Compiled / eager", "Target"]
+        sizes = measure([*CASES, "memory", case])
+        eager, ours = max(sizes["eager"]), max(sizes["compiled"])
+        first, *later = (peak - sizes["compiled before"][0] for peak in sizes["compiled"])
+        without_weights = [eager - sizes["eager before"][0], first, max(later)]
+        rows.append(
+            [
+                work,
+                *(f"{size / 2**20:.1f}" for size in (eager, ours)),
+                f"{ours / eager:.2f}",
+                verdict("at most 1.2", ours <= 1.2 * eager),
+                *(f"{size / 2**20:.2f}" for size in without_weights),
+            ]
+        )
+    header = ["Work", "Eager, MiB", "Compiled, MiB", "Compiled / eager", "Target"]
+    header += ["Without weights and cache: eager", "The step that records", "Later steps"]
     print_table("Peak device memory, on sim", header, rows)
 
 

@@ -124,19 +124,20 @@ def host_time() -> None:
 
 
 def compare_memory(name: str, case: Case, device: torch.device, steps: int) -> None:
-    """In bytes: what is allocated before the first step, and the peak over all the steps. So the
+    """In bytes: what is allocated before the first step, and then each step's peak. So the
     recording counts too, and so does whatever a program keeps between its replays."""
-    results = []
+    results: dict[str, list[torch.Tensor]] = {way: [] for way in WAYS}
     for way_name, way in WAYS.items():
         work = case(way)
-        print(name, way_name, "before", torch.accelerator.memory_allocated(device))
-        torch.accelerator.reset_peak_memory_stats(device)
-        results.append([work().cpu() for _ in range(steps)])
-        print(name, way_name, "peak", torch.accelerator.max_memory_allocated(device))
+        print(way_name, "before", torch.accelerator.memory_allocated(device))
+        for _ in range(steps):
+            torch.accelerator.reset_peak_memory_stats(device)
+            results[way_name].append(work().cpu())
+            print(way_name, torch.accelerator.max_memory_allocated(device))
         del work
     if replay_count() < steps - 1:
         sys.exit(f"{name} was not replayed")
-    torch.testing.assert_close(*results, rtol=1e-3, atol=1e-3)
+    torch.testing.assert_close(results["compiled"], results["eager"], rtol=1e-3, atol=1e-3)
 
 
 def memory() -> None:

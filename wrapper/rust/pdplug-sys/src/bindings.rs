@@ -319,6 +319,12 @@ pub struct CustomRuntimeParams {
     pub pir_default_passes: *mut c_void,
     pub reserved: [c_char; 32],
 }
+opaque! {
+    /// See `<pdplug/device_interface.h>`.
+    PD_Graph_st
+}
+/// See `<pdplug/device_interface.h>`.
+pub type PD_Graph = *mut PD_Graph_st;
 /// See `<pdplug/device_interface.h>`.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -331,6 +337,10 @@ pub struct PD_DeviceExtension {
     pub stream_deallocate: Option<unsafe extern "C" fn(device: C_Device, stream: C_Stream, ptr: *mut c_void, size: usize) -> C_Status>,
     pub stream_is_capturing: Option<unsafe extern "C" fn(device: C_Device, stream: C_Stream, capturing: *mut bool) -> C_Status>,
     pub report_stream_failure: Option<unsafe extern "C" fn(device: C_Device, stream: C_Stream) -> C_Status>,
+    pub begin_capture: Option<unsafe extern "C" fn(device: C_Device, stream: C_Stream) -> C_Status>,
+    pub end_capture: Option<unsafe extern "C" fn(device: C_Device, stream: C_Stream, graph: *mut PD_Graph) -> C_Status>,
+    pub launch_graph: Option<unsafe extern "C" fn(device: C_Device, stream: C_Stream, graph: PD_Graph) -> C_Status>,
+    pub destroy_graph: Option<unsafe extern "C" fn(device: C_Device, graph: PD_Graph) -> C_Status>,
 }
 opaque! {
     /// See `<pdplug/dlpack.h>`.
@@ -491,6 +501,38 @@ pub struct PD_PluginDescriptor {
     pub version: *const c_char,
     pub bind: Option<unsafe extern "C" fn(lookup: PD_FunctionLookup) -> bool>,
     pub init: Option<unsafe extern "C" fn(params: *mut CustomRuntimeParams)>,
+}
+opaque! {
+    /// See `<pdplug/program.h>`.
+    PD_Recording
+}
+opaque! {
+    /// See `<pdplug/program.h>`.
+    PD_Program
+}
+/// See `<pdplug/program.h>`.
+pub const PD_PROGRAM_NO_FUSION: u32 = 1;
+/// See `<pdplug/program.h>`.
+pub const PD_PROGRAM_NO_GRAPHS: u32 = 2;
+/// See `<pdplug/program.h>`.
+pub type PD_ProgramStage = u32;
+/// See `<pdplug/program.h>`.
+pub const PD_PROGRAM_RECORDED: PD_ProgramStage = 0;
+/// See `<pdplug/program.h>`.
+pub const PD_PROGRAM_FUSED: PD_ProgramStage = 1;
+/// See `<pdplug/program.h>`.
+pub const PD_PROGRAM_LAUNCHES: PD_ProgramStage = 2;
+/// See `<pdplug/program.h>`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct PD_ProgramStats {
+    pub size: usize,
+    pub input_count: u64,
+    pub output_count: u64,
+    pub calls: [u64; 3],
+    pub temporary_bytes: u64,
+    pub plain_launches: u64,
+    pub graph_launches: u64,
 }
 /// See `<pdplug/registry.h>`.
 pub type PD_KernelArgumentType = u32;
@@ -878,6 +920,26 @@ functions! {
     fn PD_PlaceGetName(place: *mut PD_Place) -> *const c_char;
     /// See `<pdplug/place.h>`.
     fn PD_PlaceGetDescription(place: *mut PD_Place, status: *mut PD_Status) -> *const c_char;
+    /// See `<pdplug/program.h>`.
+    fn PD_NewRecording(place: *mut PD_Place, status: *mut PD_Status) -> *mut PD_Recording;
+    /// See `<pdplug/program.h>`.
+    fn PD_DeleteRecording(recording: *mut PD_Recording);
+    /// See `<pdplug/program.h>`.
+    fn PD_PlaceIsRecording(place: *mut PD_Place, status: *mut PD_Status) -> bool;
+    /// See `<pdplug/program.h>`.
+    fn PD_PlaceRecordSeed(place: *mut PD_Place, draw: Option<unsafe extern "C" fn(user: *mut c_void) -> i32>, release: Option<unsafe extern "C" fn(user: *mut c_void)>, user: *mut c_void, status: *mut PD_Status) -> i32;
+    /// See `<pdplug/program.h>`.
+    fn PD_RecordingFinish(recording: *mut PD_Recording, inputs: *const *mut PD_Tensor, input_count: usize, outputs: *const *mut PD_Tensor, output_count: usize, flags: u32, status: *mut PD_Status) -> *mut PD_Program;
+    /// See `<pdplug/program.h>`.
+    fn PD_DeleteProgram(program: *mut PD_Program);
+    /// See `<pdplug/program.h>`.
+    fn PD_ProgramAccepts(program: *mut PD_Program, inputs: *const *mut PD_Tensor, input_count: usize, status: *mut PD_Status) -> bool;
+    /// See `<pdplug/program.h>`.
+    fn PD_ProgramReplay(program: *mut PD_Program, inputs: *const *mut PD_Tensor, input_count: usize, outputs: *const *mut PD_Tensor, output_count: usize, status: *mut PD_Status);
+    /// See `<pdplug/program.h>`.
+    fn PD_ProgramGetText(program: *mut PD_Program, stage: PD_ProgramStage, status: *mut PD_Status) -> *const c_char;
+    /// See `<pdplug/program.h>`.
+    fn PD_ProgramGetStats(program: *mut PD_Program, stats: *mut PD_ProgramStats, status: *mut PD_Status);
     /// See `<pdplug/registry.h>`.
     fn PD_RegisterPhiKernel(op: *const c_char, backend: *const c_char, dtype: PD_DataType, layout: PD_DataLayout, input_count: usize, input_kinds: *mut PD_KernelArgumentType, attr_count: usize, attr_kinds: *mut PD_KernelArgumentType, output_count: usize, output_kinds: *mut PD_KernelArgumentType, define_args: Option<unsafe extern "C" fn(key: *const PD_KernelKey, kernel: *mut PD_Kernel)>, kernel: Option<unsafe extern "C" fn(context: *mut PD_KernelContext)>, eager_entry: *mut c_void);
     /// See `<pdplug/registry.h>`.
@@ -888,6 +950,8 @@ functions! {
     fn PD_RegisterOpGradient(op: *const c_char, gradient: *const c_char);
     /// See `<pdplug/registry.h>`.
     fn PD_RegisterOpServes(op: *const c_char, framework_op: *const c_char);
+    /// See `<pdplug/registry.h>`.
+    fn PD_RegisterPattern(pattern: *const c_char);
     /// See `<pdplug/registry.h>`.
     fn PD_RegisterOperator(op: *const c_char, input_count: usize, input_kinds: *mut PD_KernelArgumentType, attr_count: usize, attr_kinds: *mut PD_KernelArgumentType, output_count: usize, output_kinds: *mut PD_KernelArgumentType, infer: Option<unsafe extern "C" fn(context: *mut PD_InferMetaContext)>);
     /// See `<pdplug/scalar.h>`.
