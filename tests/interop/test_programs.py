@@ -44,7 +44,10 @@ def test_a_layer_agrees_with_numpy_at_each_replay(device, fuse, graphs):
 
     program = pdplug.record(layer, pdplug.empty([3, 8], device=device), fuse=fuse, graphs=graphs)
     batches = rng.standard_normal((12, 3, 8), "float32")
-    results = [program(on(device, x)) for x in batches]
+    given = pdplug.empty([3, 8], device=device)
+    results = [program(on(device, x)) for x in batches[:4]]
+    # From here on the addresses repeat, which a native graph needs.
+    results += [[r.to("cpu", copy=True) for r in program(given.copy_(x))] for x in batches[4:]]
     for x, (probabilities, total) in zip(batches, results, strict=True):
         hidden = np.maximum(x.astype("float64") @ w + b, 0)
         expected = np.exp(hidden) / np.exp(hidden).sum(-1, keepdims=True)
