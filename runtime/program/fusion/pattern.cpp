@@ -6,6 +6,7 @@
 #include "program/fusion/pattern.hpp"
 
 #include <charconv>
+#include <limits>
 
 #include "program/fusion/scanner.hpp"
 
@@ -97,7 +98,8 @@ class Parser {
   }
 
   void count_terms(int count) {
-    if ((term_count_ += count) > kMostTerms)
+    term_count_ += count;
+    if (term_count_ > kMostTerms)
       text_.refuse(text_.position(), "the pattern has more than ", kMostTerms, " terms");
   }
 
@@ -156,9 +158,10 @@ class Parser {
     term->number = std::numeric_limits<double>::infinity();
     if (!is_infinite) {
       const std::string_view rest = text_.rest();
-      const auto [end, error] = std::from_chars(rest.begin(), rest.end(), term->number);
+      const auto [end, error] =
+          std::from_chars(rest.data(), rest.data() + rest.size(), term->number);
       if (error != std::errc()) text_.refuse_next("a call, a variable or a number");
-      text_.skip(end - rest.begin());
+      text_.skip(end - rest.data());
     }
     refuse_in_replacement(start, "a number in place of a tensor");
     return term;

@@ -242,3 +242,12 @@ TEST_CASE("a value in between is not taken for an input") {
   };
   CHECK(fused(squared_silu, {{8}}) == "silu multiply");
 }
+
+TEST_CASE("a view that takes one element of each row is not taken for the rows") {
+  const auto first_weights = [](Speller& s) -> Ref {
+    Ref weights = s.softmax(s.call("matmul", s[0], s[1], {{"transpose_y", true}}));
+    return s.call("matmul", weights.slice(3, 0, 1).expand(weights.shape()), s[2]);
+  };
+  CHECK(fused(first_weights, {{1, 2, 4, 4}, {1, 2, 4, 4}, {1, 2, 4, 4}}) ==
+        "matmul softmax matmul");
+}
