@@ -6,10 +6,24 @@ namespace {
 constexpr size_t kMostEntries = 4;
 // A capture costs many replays, so a program whose addresses never settle gives up.
 constexpr size_t kMostCaptures = 16;
-// Staging may take this much, or else an eighth of what the temporaries do.
-constexpr int64_t kStagingAllowance = int64_t{4} << 20;
+
+// Staged memory is held between replays, so it must be little beside what the program uses anyway.
+int64_t staging_allowance(const std::vector<Slot>& slots, const Launches& launches) {
+  constexpr int64_t kLeast = int64_t{256} << 10;
+  constexpr int64_t kMost = int64_t{4} << 20;
+  int64_t used = 0;
+  for (const auto& [storage, unused] : find_uses(launches.nodes())) {
+    if (!static_cast<const Buffer*>(storage)->is_temporary()) used += storage->bytes;
+  }
+  return std::max(std::clamp(used / 16, kLeast, kMost), slots[0].bytes / 8);
+}
 
 }  // namespace
+
+GraphCache::GraphCache(Device& device, const std::vector<Slot>& slots, const Launches& launches)
+    : device_(device),
+      staging_allowance_(staging_allowance(slots, launches)),
+      staged_(slots.size()) {}
 
 std::vector<char*> GraphCache::addresses_for(const std::vector<Placement>& placements) const {
   std::vector<char*> addresses(placements.size());
@@ -37,8 +51,7 @@ bool GraphCache::stage_moving_slots(const std::vector<Slot>& slots,
     bytes += slots[i].bytes;
     copies += slots[i].role == Buffer::Role::kInput && slots[i].is_written ? 2 : 1;
   }
-  if (bytes > std::max(kStagingAllowance, slots[0].bytes / 8) || 2 * copies >= launch_count)
-    return false;
+  if (bytes > staging_allowance_ || 2 * copies >= launch_count) return false;
   for (const size_t i : moving) {
     if (slots[i].role == Buffer::Role::kTemporary) {
       staged_[i] = placements[i];

@@ -14,7 +14,7 @@ namespace pdplug {
 
 class GraphCache {
  public:
-  GraphCache(Device& device, size_t slot_count) : device_(device), staged_(slot_count) {}
+  GraphCache(Device& device, const std::vector<Slot>& slots, const Launches& launches);
 
   // The program's own memory for a slot, if it is staged.
   const Placement& staged(size_t slot) const { return staged_[slot]; }
@@ -40,6 +40,7 @@ class GraphCache {
   void capture(Entry& entry, Launches& launches, Stream& stream);
 
   Device& device_;
+  int64_t staging_allowance_;  // in bytes
   std::vector<Placement> staged_;
   StorageRef turn_;
   std::optional<CaptureStream> capture_stream_;

@@ -17,7 +17,7 @@ PD_Program::PD_Program(Device& device, Recorded recorded, uint32_t flags)
       launches_(compile(recorded, flags)),
       slots_(device, recorded.inputs, recorded.outputs, launches_) {
   if (device.extension().launch_graph && !(flags & PD_PROGRAM_NO_GRAPHS) && launches_.size() > 1)
-    graphs_.emplace(device, slots_.all().size());
+    graphs_.emplace(device, slots_.all(), launches_);
 }
 
 Nodes PD_Program::compile(Recorded& recorded, uint32_t flags) {
