@@ -38,6 +38,17 @@ bool has_same_bytes(const Tensor& a, const Tensor& b) {
   return same_strides(a.dims(), a.strides(), b.strides()) && is_packed(a.dims(), a.strides());
 }
 
+// Whether a second call, on the same values, would add nothing: not even another error.
+bool is_repeatable(const Node& node) { return node.is_pure() || node.calls("check_range"); }
+
+bool gives_integer_zeros(const Node& node) {
+  const auto is_zero = [&](size_t attribute) { return node.call().attrs[attribute].scalar.i == 0; };
+  if (!node.calls("full") && !node.calls("arange")) return false;
+  const Tensor& result = node.outputs[0].tensors[0];
+  return (result.dtype() == PD_DTYPE_INT64 || result.dtype() == PD_DTYPE_INT32) &&
+         (node.calls("full") ? is_zero(1) : is_zero(0) && result.numel() == 1);
+}
+
 // Removes nodes by having others use another tensor in place of a temporary.
 class Rewriter {
  public:
@@ -45,8 +56,14 @@ class Rewriter {
 
   void run() {
     for (size_t i = 0; i < nodes_.size(); ++i) {
+      if (erased_[i]) continue;
+      copy_instead_of_adding_zero(i);
       const bool is_needless = is_plain_copy(nodes_[i]) && (read_source(i) || write_target(i));
-      if (is_needless || reuse_earlier(i)) erase(i);
+      if (is_needless || reuse_earlier(i)) {
+        erase(i);
+      } else if (is_plain_copy(nodes_[i])) {
+        read_source_at_once(i);
+      }
     }
     erase_nodes(nodes_, erased_);
   }
@@ -69,6 +86,35 @@ class Rewriter {
            (uses.reads.empty() || uses.reads.front() > uses.writes[0]);
   }
 
+  // The node's one result, if that is small and assigned once, and the node is repeatable.
+  const Tensor* small_result_of(const Node& node) {
+    if (!is_repeatable(node) || node.outputs.size() != 1 || node.outputs[0].tensors.size() != 1)
+      return nullptr;
+    const Tensor& result = node.outputs[0].tensors[0];
+    const bool is_small = result.storage()->bytes <= kMostReusedBytes;
+    return is_small && is_assigned_once(result) ? &result : nullptr;
+  }
+
+  // Positions are often `arange(n) + offset`, and n is 1 in decoding.
+  void copy_instead_of_adding_zero(size_t at) {
+    const Node& node = nodes_[at];
+    if (node.is_lowered || !node.calls("add")) return;
+    const Tensor sum = node.outputs[0].tensors[0];
+    for (const size_t side : {0, 1}) {
+      const Tensor& zeros = node.inputs[side].tensors[0];
+      Tensor other = node.inputs[1 - side].tensors[0];
+      if (zeros.numel() == 0 || !is_assigned_once(zeros) ||
+          !gives_integer_zeros(nodes_[uses_of(zeros).writes[0]]))
+        continue;
+      if (other.numel() == 1 && sum.numel() == 1) other.describe(other.dtype(), sum.dims());
+      const bool is_integer = sum.dtype() == PD_DTYPE_INT64 || sum.dtype() == PD_DTYPE_INT32;
+      if (!is_integer || other.dtype() != sum.dtype() || !equal(other.dims(), sum.dims())) continue;
+      forget_uses(at);
+      nodes_[at] = Node::copy(sum, other);
+      return note_uses(at);
+    }
+  }
+
   // Has the readers of a copy read its source.
   bool read_source(size_t at) {
     const Tensor dst = nodes_[at].outputs[0].tensors[0];
@@ -77,6 +123,23 @@ class Rewriter {
     const std::vector<size_t> readers = uses_of(dst).reads;
     return !readers.empty() && !uses_of(src).is_written_in(at, readers.back()) &&
            redirect(dst, src, readers);
+  }
+
+  // The same for a source that is overwritten too soon. If the copy has one reader, which reads
+  // nothing else, that takes the copy's place.
+  void read_source_at_once(size_t at) {
+    const Tensor dst = nodes_[at].outputs[0].tensors[0];
+    const Tensor src = nodes_[at].inputs[0].tensors[0];
+    const std::vector<size_t> readers = uses_of(dst).reads;
+    if (!is_assigned_once(dst) || readers.size() != 1) return;
+    const size_t reader = readers[0];
+    size_t read_count = 0;
+    nodes_[reader].for_each_read([&](const Tensor&) { ++read_count; });
+    if (read_count != 1 || !small_result_of(nodes_[reader]) || !redirect(dst, src, readers)) return;
+    forget_uses(at);
+    erase(reader);
+    nodes_[at] = nodes_[reader];
+    note_uses(at);
   }
 
   // Has the node that wrote a copy's source write its target.
@@ -104,11 +167,9 @@ class Rewriter {
 
   // Has the readers of a call's result read that of an equal call before it.
   bool reuse_earlier(size_t at) {
-    const Node& node = nodes_[at];
-    if (!node.is_pure() || node.outputs.size() != 1 || node.outputs[0].tensors.size() != 1)
-      return false;
-    const Tensor result = node.outputs[0].tensors[0];
-    if (result.storage()->bytes > kMostReusedBytes || !is_assigned_once(result)) return false;
+    const Tensor* const small_result = small_result_of(nodes_[at]);
+    if (!small_result) return false;
+    const Tensor result = *small_result;
     const auto [known, is_new] = results_.emplace(key_of(at), result);
     if (is_new) return false;
     const std::vector<size_t> readers = uses_of(result).reads;

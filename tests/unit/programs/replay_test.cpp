@@ -160,6 +160,31 @@ TEST_CASE("an index that nothing uses is still checked") {
   CHECK_FAILS(pd::current_stream(sim.first).synchronize(), DEVICE, "holds 7");
 }
 
+TEST_CASE("a position that is counted and checked twice takes two launches") {
+  const Sim sim(0);
+  for (const int64_t start : {0, 1}) {
+    Tensor count = Tensor::from<int64_t>(Longs{1}, {}, sim.first);
+    const Tensor one = Tensor::from<int64_t>(Longs{1}, {}, sim.first);
+    pd::Recording recording(sim.first);
+    Tensor total = [&] {
+      const Tensor position =
+          add(pd::call("arange", {}, {{"start", start}, {"end", start + 1}}, sim.first), count);
+      pd::call_into("add", {count, one}, {}, {count});
+      const auto valid = [&] {
+        return pd::call("check_range", {position}, {{"min", 0}, {"max", 3}});
+      };
+      return add(valid(), valid());
+    }();
+    const pd::Program program = recording.finish({}, {total});
+    // The last launch is the total's. A start of 1 is an addition that must stay.
+    CHECK(program.stats().calls[PD_PROGRAM_LAUNCHES] == static_cast<uint64_t>(3 + start));
+    for (int64_t position = 1 + start; position <= 3; ++position)
+      CHECK(values(program()[0]) == Floats{static_cast<float>(2 * position)});
+    program();
+    CHECK_FAILS(pd::current_stream(sim.first).synchronize(), DEVICE, "holds 4");
+  }
+}
+
 TEST_CASE("temporaries share memory, which a program holds only while it is replayed") {
   const Sim sim(0);
   constexpr int64_t kLength = 1 << 16;
