@@ -185,7 +185,13 @@ void arange(const Call& call, const Scalar& start, const Scalar& end, const Scal
           ? builtin("arange", {}, {start, end, step}, call.device)
           : builtin("scale", {converted(positions(call, std::ceil(steps)), at::kDouble)},
                     {step, start});
-  copy_tensor(out.resize_(values.sizes()), values);
+  // torch.arange passes a new, empty tensor, which can take the values' memory.
+  if (values.dtype() == out.dtype() && out.storage().nbytes() == 0 &&
+      out.storage().use_count() == 1) {
+    out.set_(values);
+  } else {
+    copy_tensor(out.resize_(values.sizes()), values);
+  }
 }
 
 // As in PyTorch, each half is counted from its own end, so that both ends are exact.
