@@ -15,8 +15,8 @@ namespace {
 using c10::DispatchKey;
 
 constexpr size_t kMostPrograms = 16;
-// A recording costs a few eager runs. So a full cache takes a new program only this often.
-constexpr int64_t kCallsPerReplacement = 32;
+// A recording costs about ten eager runs. So a full cache takes a new program only this often.
+constexpr int64_t kCallsPerReplacement = 64;
 
 // All that a segment's calls can depend on, apart from the values on the device.
 using Key = std::vector<int64_t>;

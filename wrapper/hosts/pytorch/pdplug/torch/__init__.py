@@ -41,7 +41,7 @@ def load_plugin(plugin: str | os.PathLike[str]) -> None:
 
 
 def compiled_programs() -> list[CompiledProgram]:
-    """The programs that torch.compile holds, by when their part of a model first ran."""
+    """The programs that torch.compile holds, with those of earlier graphs first."""
     return _segments.list_programs()
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -30,7 +30,7 @@ def install() -> None:
     torch._TorchCompileInductorWrapper.__call__ = choose
 
 
-def _compile(module: GraphModule, inputs: Sequence[Any]) -> Callable[..., Any]:
+def _compile(module: GraphModule, inputs: Sequence[Any]) -> Any:
     if _needs_aot_autograd(module):
         return _compile_with_aot_autograd(module, inputs)
     # Dynamo's own graph keeps its in-place updates, and such whole ops as `linear`.

@@ -6,7 +6,7 @@ import functools
 from typing import Any
 
 import torch
-from pdplug.torch._library import define_private
+from pdplug.torch._library import define_private, untraced
 
 
 @functools.cache
@@ -27,4 +27,4 @@ def _decompose(name: str, arguments: list[Any]) -> list[torch.Tensor] | None:
 
 
 def install() -> None:
-    define_private("decompose(str name, Any[] arguments) -> Tensor[]?", _decompose)
+    define_private("decompose(str name, Any[] arguments) -> Tensor[]?", untraced(_decompose))

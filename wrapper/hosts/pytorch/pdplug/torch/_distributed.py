@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
-from pdplug.torch._library import lasting_library
+from pdplug.torch._library import lasting_library, untraced
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 # Each writes its first argument.
@@ -38,7 +38,7 @@ def _bound(kernel: Callable[..., Any], op: Any) -> Callable[..., Any]:
             copies = tree_map_only(torch.Tensor, lambda t: t.cpu().contiguous(), arguments)
         return kernel(op, arguments[0], copies)
 
-    return call
+    return untraced(call)
 
 
 def _on_copies(op: Any, written: Any, copies: Any) -> Any:

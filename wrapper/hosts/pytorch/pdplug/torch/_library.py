@@ -18,6 +18,13 @@ def lasting_library(namespace: str, kind: str, key: str = "") -> torch.library.L
     return library
 
 
+def untraced(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    """Under torch.compile, Dynamo would take a Python kernel for a part of the model. Unlike
+    `torch.compiler.disable`, this imports Dynamo only at the first call."""
+    disabled: Callable[..., Any] = torch._disable_dynamo(kernel)
+    return disabled
+
+
 _private = lasting_library("_pdplug", "FRAGMENT")
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pdplug.torch._calls import Call, Calls, Kind, tensors_of
 
 # A program may take this share of the eager peak on top of it, or else these bytes.
-SPARE_SHARE = 0.1
+SPARE_SHARE = 0.05
 SPARE_BYTES = 256 << 10
 
 
@@ -64,8 +64,9 @@ def _find_blocks(calls: Calls) -> list[_Block]:
     made += [(i, call.node) for i, call in enumerate(calls.in_order)]
     blocks: dict[int, _Block] = {}
     for position, node in made:
-        # The model still holds its parameters once the backward pass has let go of them.
-        last = count if node.name.startswith("primals") else freed_at.get(node, count)
+        # The model holds its parameters, and autograd the gradients that it passed in.
+        is_held = node.name.startswith(("primals", "tangents"))
+        last = count if is_held else freed_at.get(node, count)
         for tensor in tensors_of(node):
             if tensor.device.type != "pdplug":
                 continue

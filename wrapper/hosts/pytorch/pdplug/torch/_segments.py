@@ -45,7 +45,7 @@ class CompiledProgram(NamedTuple):
 
 
 def list_programs() -> list[CompiledProgram]:
-    caches = [segment.cache for segment in list(_segments.values())]
+    caches = [segment.cache for segment in list(_segments.values()) if segment.cache is not None]
     found = (fields for cache in caches for fields in torch.ops._pdplug.list_programs(cache))
     return [CompiledProgram(*fields) for fields in found]
 
@@ -104,6 +104,7 @@ class Segment:
         self._latest_floats: Values = {}
         self._changes: collections.Counter[Node] = collections.Counter()
         self.cache: torch.Tensor | None = None  # made at the first run, when no tensor is fake
+        _segments[next(_serials)] = self
 
     def run(self, values: Values) -> list[Step] | None:
         """Runs the calls. Or else it runs nothing, and gives the steps that take its place."""
@@ -124,7 +125,6 @@ class Segment:
         if self.cache is None:
             seeds = [i for i, node in enumerate(self._tensors) if is_seed(node)]
             self.cache = torch.ops._pdplug.new_cache(self._device, seeds)
-            _segments[next(_serials)] = self
         tensors, numbers = self._get_tensors(values), self._get_numbers(values)
         results = torch.ops._pdplug.replay.default(self.cache, tensors, numbers)
         if results is None:

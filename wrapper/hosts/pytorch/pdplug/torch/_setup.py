@@ -97,11 +97,19 @@ def _take_slot(displaced: torch.device | None) -> None:
     torch.get_device_module.cache_clear()  # it remembers which module was the accelerator's
 
     # Importing these registers kernels, which need the bridge.
-    from pdplug.torch import _autocast, _chunked_loss, _compile, _decompositions, _distributed
+    from pdplug.torch import (
+        _autocast,
+        _capture,
+        _chunked_loss,
+        _compile,
+        _decompositions,
+        _distributed,
+    )
 
     _library.define_private("raise_interrupt() -> ()", lambda: _core.raise_interrupt())
     atexit.register(torch.ops._pdplug.wait_for_autograd)
     _autocast.install()
+    _capture.install()
     _chunked_loss.install()
     _compile.install()
     _decompositions.install()
