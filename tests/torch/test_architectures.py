@@ -12,22 +12,24 @@ from torch.testing import assert_close
 NAMES = "llama qwen3 mixtral t5 bert whisper vit resnet mobilenet_v3 unet lstm"
 
 
-def train_and_infer(model, inputs, device):
+def train_and_infer(model, inputs, device, steps, wrap=None):
     """Gives the results of both, and the gradients and running statistics between them."""
     model = copy.deepcopy(model).to(device)
     inputs = {name: value.to(device) for name, value in inputs.items()}
-    trained = model.train()(**inputs)
-    (trained.square().mean() if torch.is_tensor(trained) else trained.loss).backward()
+    run = wrap(model) if wrap else model
+    for _ in range(steps):
+        trained = run.train()(**inputs)
+        (trained.square().mean() if torch.is_tensor(trained) else trained.loss).backward()
     with torch.no_grad():
-        inferred = model.eval()(**inputs)
+        inferred = run.eval()(**inputs)
     results = [getattr(each, "logits", each) for each in (trained, inferred)]
     grads = {name: each.grad for name, each in model.named_parameters() if each.requires_grad}
     return results, grads, dict(model.named_buffers())
 
 
-def check_against_the_cpu(model, inputs, device):
-    results, grads, buffers = train_and_infer(model, inputs, device)
-    cpu_results, cpu_grads, cpu_buffers = train_and_infer(model, inputs, "cpu")
+def check_against_the_cpu(model, inputs, device, wrap=None, steps=1):
+    results, grads, buffers = train_and_infer(model, inputs, device, steps, wrap)
+    cpu_results, cpu_grads, cpu_buffers = train_and_infer(model, inputs, "cpu", steps)
     assert results[0].device == device
     expected = cpu_results, cpu_buffers
     assert_close((results, buffers), expected, rtol=1e-4, atol=1e-5, check_device=False)

@@ -17,9 +17,9 @@ def run_tests(kernels, *tests):
 
 
 def test_the_core_kernels_run_every_model():
-    run_tests(
-        "core", "test_llm.py", "test_architectures.py", "test_vision.py", "-k", "not few_launches"
-    )
+    models = ["test_llm.py", "test_architectures.py", "test_vision.py"]
+    models.append("test_compiled_models.py::test_twenty_compiled_steps_give_the_cpu_s_losses")
+    run_tests("core", *models, "-k", "not few_launches")
 
 
 def test_the_kernels_of_1_0_still_run_its_models():

@@ -111,7 +111,7 @@ def the_fallback_downloads_each_input_once():
 
 
 def compiled_code_keeps_sizes_symbolic():
-    compile_whole = torch.compile(backend="aot_eager", fullgraph=True, dynamic=True)
+    compile_whole = torch.compile(fullgraph=True, dynamic=True)
 
     @compile_whole
     def step(cache, x, y, position):
