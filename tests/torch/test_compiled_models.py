@@ -65,14 +65,16 @@ def test_a_small_llama_decodes_with_a_growing_cache(sim, programs):
 def test_twenty_compiled_steps_give_the_cpu_s_losses(sim, programs, make):
     torch.manual_seed(0)
     model, x, y = make()
+    model.is_causal = True  # or Dynamo leaves all of TransformerEncoder to run eagerly
     adam = test_training.OPTIMIZERS["adam"]
     expected, evaluated = test_training.train(copy.deepcopy(model), x, y, adam, "cpu")
-    losses, result = test_training.train(torch.compile(model), x, y, adam, sim)
+    losses, result = test_training.train(torch.compile(model, fullgraph=True), x, y, adam, sim)
     assert_close(losses, expected, rtol=1e-4, atol=1e-5)
     assert_close(result, evaluated, rtol=1e-3, atol=1e-3)
-    forward, backward, _ = programs()
     # PyTorch watches the calls of the first forward pass, so that one runs eagerly.
-    assert forward.replay_count >= 19 and backward.replay_count == 20
+    replayed = "".join(each.recorded for each in programs() if each.replay_count >= 19)
+    norm = "batch_norm" if make is test_training.cnn else "layer_norm"
+    assert replayed.count(f" {norm}") == 2 * replayed.count(f" {norm}_grad(") > 0
 
 
 @pytest.mark.slow

@@ -25,6 +25,8 @@ def cnn():
 
 
 class Transformer(nn.Module):
+    is_causal = None  # PyTorch then reads the mask on the host, to find out
+
     def __init__(self):
         super().__init__()
         self.tokens, self.places = nn.Embedding(20, 16), nn.Embedding(6, 16)
@@ -36,7 +38,7 @@ class Transformer(nn.Module):
     def forward(self, tokens):
         x = self.tokens(tokens) + self.places(torch.arange(6, device=tokens.device))
         mask = nn.Transformer.generate_square_subsequent_mask(6, device=tokens.device)
-        return self.head(self.layers(x, mask)).transpose(1, 2)
+        return self.head(self.layers(x, mask, is_causal=self.is_causal)).transpose(1, 2)
 
 
 def transformer():
