@@ -34,7 +34,7 @@ class Graph final : public at::GraphImplInterface {
 
   void capture_end() override {
     TORCH_CHECK(recording_, "Called Graph.capture_end without a preceding capture_begin.");
-    TORCH_CHECK(c10::impl::VirtualGuardImpl(kDeviceType).getStream(stream_->device()) == *stream_,
+    TORCH_CHECK(c10::impl::VirtualGuardImpl(kDeviceType).getStream(stream_.device()) == stream_,
                 "Capture must end on the same stream it began on.");
     const RecordingHandle ended = std::move(recording_);
     program_.reset(checked(PD_RecordingFinish, ended.get(), nullptr, 0, nullptr, 0, 0));
@@ -81,7 +81,7 @@ class Graph final : public at::GraphImplInterface {
 
   bool keeps_graph_;
   bool is_debugged_ = false;
-  std::optional<c10::Stream> stream_;
+  c10::Stream stream_{c10::Stream::DEFAULT, kDeviceType};  // the capture's, once it has begun
   c10::MempoolId_t pool_;
   RecordingHandle recording_;
   ProgramHandle program_;
