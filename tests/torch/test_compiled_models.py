@@ -165,7 +165,7 @@ def test_a_compiled_optimizer_step(sim, programs):
 
 def test_training_takes_little_more_memory_than_eager(sim, programs):
     """The gradients are as large as the activations, which eager frees as it makes them."""
-    layers = [layer for _ in range(8) for layer in (nn.Linear(256, 256), nn.Tanh())]
+    layers = [layer for _ in range(8) for layer in (nn.Linear(256, 256), nn.Tanh(), nn.Dropout(0))]
     model, x = nn.Sequential(*layers).to(sim), torch.randn(256, 256).to(sim)
 
     def peak(model):

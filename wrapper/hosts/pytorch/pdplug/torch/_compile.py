@@ -58,6 +58,7 @@ def _needs_aot_autograd(module: GraphModule) -> bool:
 def _compile_with_aot_autograd(module: GraphModule, inputs: Sequence[Any]) -> Any:
     from torch._dynamo.backends.common import aot_autograd
 
+    _remove_idle_dropout(module)
     backend = aot_autograd(
         fw_compiler=functools.partial(_compile_aten_graph, is_backward=False),
         bw_compiler=functools.partial(_compile_aten_graph, is_backward=True),
@@ -67,6 +68,16 @@ def _compile_with_aot_autograd(module: GraphModule, inputs: Sequence[Any]) -> An
     # No program writes over a saved tensor, and promising to would forbid `retain_graph`.
     with torch._functorch.config.patch(donated_buffer=False):
         return backend(module, inputs)
+
+
+def _remove_idle_dropout(module: GraphModule) -> None:
+    """Eagerly it gives back its input. Tracing makes it a copy, and would save both tensors."""
+    for node in module.graph.find_nodes(op="call_function", target=torch.nn.functional.dropout):
+        given = dict(zip(("input", "p", "training"), node.args, strict=False)) | node.kwargs
+        if given.get("p") == 0 or given.get("training") is False:
+            node.replace_all_uses_with(given["input"])
+            module.graph.erase_node(node)
+    module.recompile()
 
 
 def _partition(joint: GraphModule, *arguments: Any, **options: Any) -> Any:
