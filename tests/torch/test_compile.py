@@ -211,6 +211,8 @@ def test_errors_are_those_of_eager(sim, programs):
             function(x, index)
         assert x[0, 0].item() == count
         assert torch.is_grad_enabled() and not torch.is_autocast_enabled("pdplug")
+        # Autocast drops its cached weights only when its depth returns to 0.
+        assert (torch.autocast_increment_nesting(), torch.autocast_decrement_nesting()) == (1, 0)
 
     take = torch.compile(lambda x, index: x.index_select(0, index) + 1)
     assert take(x, index).tolist() == [[3, 3]]
