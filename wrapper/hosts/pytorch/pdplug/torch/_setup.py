@@ -133,6 +133,7 @@ def _take_slot(displaced: torch.device | None) -> None:
     # Importing these registers kernels, which need the bridge.
     from pdplug.torch import (
         _autocast,
+        _capture,
         _chunked_loss,
         _compile,
         _decompositions,
@@ -143,6 +144,7 @@ def _take_slot(displaced: torch.device | None) -> None:
     _library.define_private("raise_interrupt() -> ()", lambda: _core.raise_interrupt())
     atexit.register(torch.ops._pdplug.wait_for_autograd)
     _autocast.install()
+    _capture.install()
     _chunked_loss.install()
     _compile.install()
     _decompositions.install()
