@@ -136,7 +136,7 @@ def beside_other_plugins():
 
 
 def first_imports():
-    """Reads lines of code and runs each in a child, as if that had just imported torch."""
+    """Runs each further argument in a child, whose `autoload()` finishes its `import torch`."""
     os.environ["TORCH_DEVICE_BACKEND_AUTOLOAD"] = "0"
     import torch
 
@@ -147,8 +147,11 @@ def first_imports():
                 os.dup2(output.fileno(), 1)
                 os.dup2(output.fileno(), 2)
             names = {"os": os, "sys": sys, "torch": torch}
-            exec(code, names | {"autoload": torch._import_device_backends})
-            return
+            try:
+                exec(code, names | {"autoload": torch._import_device_backends})
+            except Exception:
+                sys.excepthook(*sys.exc_info())
+            os._exit(0)  # PyTorch's own exit takes longer than any of these
         os.waitpid(child, 0)
     os._exit(0)
 

@@ -126,7 +126,8 @@ def _take_slot(displaced: torch.device | None) -> None:
     torch.utils.generate_methods_for_privateuse1_backend()
     torch.get_device_module.cache_clear()  # it remembers which module was the accelerator's
     types = [_type_of(device) for device in _core.loaded_devices()[1:]]
-    _core.name_torch_devices(name, types.index(name) if _vendor() else 0, types.count(_vendor()))
+    start, count = (types.index(name), types.count(name)) if _vendor() else (0, 0)
+    _core.name_torch_devices(name, start, count)
     if _vendor():
         _vendor_name.install(list_devices)
 
