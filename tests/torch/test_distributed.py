@@ -1,6 +1,7 @@
 """torch.distributed. The checks are in ranks/, and the quick ones share one pair of processes."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -21,7 +22,7 @@ QUICK = {
         sync_batch_norm_of_unequal_shares""",
     "profiling": "a_collective_is_on_a_stream_of_its_own",
     "failures": """sizes_that_differ a_rank_that_never_arrives a_wait_that_times_out an_abort
-        a_staged_wait_that_times_out a_rank_that_dies""",
+        staged_sizes_that_differ a_missing_library a_staged_wait_that_times_out a_rank_that_dies""",
 }
 CHECKS = [f"{module}.{check}" for module, checks in QUICK.items() for check in checks.split()]
 
@@ -60,8 +61,15 @@ def run_ranks(folder, checks, prefixes=((), ()), **settings):
 
 @pytest.fixture(scope="module")
 def pair(tmp_path_factory, build):
-    plugin = str(build / "tests/fixtures/libpdplug_acme.so")
-    return run_ranks(tmp_path_factory.mktemp("ranks"), CHECKS, PLUGIN_WITHOUT_COLLECTIVES=plugin)
+    folder, fixtures = tmp_path_factory.mktemp("ranks"), build / "tests/fixtures"
+    faulty = folder / "libpdplug_no_library.so"  # its name chooses its fault
+    shutil.copy(fixtures / "libpdplug_sound_collectives.so", faulty)
+    return run_ranks(
+        folder,
+        CHECKS,
+        PLUGIN_WITHOUT_COLLECTIVES=str(fixtures / "libpdplug_acme.so"),
+        PLUGIN_WITHOUT_ITS_LIBRARY=str(faulty),
+    )
 
 
 @pytest.mark.parametrize("check", CHECKS)

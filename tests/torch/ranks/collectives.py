@@ -101,11 +101,6 @@ def movements(rank):
         dist.all_to_all_single(out, rank.tensor(sent[me]), mine_from, rows[me], group)
         check(out, torch.cat([sent[i].split(rows[i])[me] for i in range(size)]))
 
-    if hasattr(dist, "gather_single"):  # PyTorch 2.13 lacks it
-        out = blank(size * size, 2)
-        dist.gather_single(mine, out if me == 1 else None, 1, group)
-        check(out, all.flatten(0, 1) * (me == 1))
-
     dist.barrier(group)
     dist.barrier(group, device_ids=[rank.device.index])
     objects = [None] * size
@@ -220,6 +215,11 @@ def what_gloo_lacks(rank):
     out = rank.tensor(torch.zeros(me + 1))
     dist.reduce_scatter(out, parts)
     assert out.tolist() == [me * size] * (me + 1)
+
+    if hasattr(dist, "gather_single"):  # PyTorch 2.13 lacks it
+        out = rank.tensor([0] * size)
+        dist.gather_single(rank.tensor([me + 1]), out if me == 1 else None, 1)
+        assert out.tolist() == [(each + 1) * (me == 1) for each in range(size)]
 
     out = rank.tensor([0])
     to_myself = [dist.P2POp(dist.isend, rank.tensor([5]), me), dist.P2POp(dist.irecv, out, me)]

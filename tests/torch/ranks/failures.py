@@ -9,6 +9,8 @@ import pytest
 import torch
 import torch.distributed as dist
 
+import pdplug.torch
+
 BRIEF = timedelta(milliseconds=200)
 
 
@@ -37,6 +39,13 @@ def sizes_that_differ(rank):
     _forget_queued_failures()
 
 
+def staged_sizes_that_differ(rank):
+    pdplug.torch.load_plugin(os.environ["PLUGIN_WITHOUT_COLLECTIVES"])
+    mine = torch.ones(2 + rank.index).to(pdplug.torch.device("acme:0"))
+    with pytest.raises(dist.DistBackendError, match="has 8 bytes on one, and 12 on another"):
+        dist.broadcast(mine, 0)
+
+
 def a_rank_that_never_arrives(rank):
     for present in range(2):
         group = rank.new_group().group
@@ -48,6 +57,14 @@ def a_rank_that_never_arrives(rank):
             with pytest.raises(RuntimeError, match="timed out"):
                 work.wait()
         dist.barrier()
+
+
+def a_missing_library(rank):
+    """Only rank 0 finds that out, and it tells the other."""
+    pdplug.torch.load_plugin(os.environ["PLUGIN_WITHOUT_ITS_LIBRARY"])
+    mine = torch.ones(1).to(pdplug.torch.device("faulty:0"))
+    with pytest.raises(dist.DistBackendError, match=r"libfaulty_ccl\.so is missing"):
+        dist.all_reduce(mine, group=rank.new_group().group)
 
 
 def a_wait_that_times_out(rank):

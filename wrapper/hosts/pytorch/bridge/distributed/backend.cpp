@@ -255,10 +255,13 @@ void add_backend(const c10::OperatorHandle&, Stack* stack) {
 
 }  // namespace
 
+bool has_our_backend(c10d::ProcessGroup& group) {
+  return dynamic_cast<DeviceBackend*>(backend_of(group)) != nullptr;
+}
+
 bool needs_staging(c10d::ProcessGroup& group, c10::Device device) {
-  c10d::Backend* backend = backend_of(group);
-  if (dynamic_cast<DeviceBackend*>(backend))
-    return !checked(PD_PlaceHasCollectives, place_of(device));
+  if (has_our_backend(group)) return !checked(PD_PlaceHasCollectives, place_of(device));
+  const c10d::Backend* backend = backend_of(group);
   return !backend || backend->getBackendName() == "gloo";
 }
 

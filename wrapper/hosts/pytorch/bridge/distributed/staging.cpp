@@ -1,6 +1,6 @@
 // Staging: the group's CPU backend works on copies of a device's tensors. It serves a group whose
 // backend is "gloo", and a device that has no collectives. It sits above PyTorch's own kernels for
-// the c10d ops, and needs to know only that an op whose name ends in '_' writes its first argument.
+// the c10d ops, of which those whose names end in '_' write their first argument.
 #include <ATen/EmptyTensor.h>
 
 #include <thread>
@@ -68,6 +68,23 @@ void premultiply(const IValue& copies, IValue& reduction) {
   reduction = c10::make_intrusive<c10d::ReduceOp>(c10d::ReduceOp::SUM);
 }
 
+// Where sizes differ, Gloo ends the process or fills only a part of a tensor. So the ranks first
+// compare those of an argument that is as large on all of them.
+void compare_sizes(c10d::ProcessGroup& group, const std::string& name, const Stack& arguments) {
+  if (name.starts_with("c10d::alltoall") || name == "c10d::barrier") return;
+  const bool outputs_differ = name.starts_with("c10d::gather") || name == "c10d::reduce_scatter_";
+  int64_t bytes = 0;
+  for (const Tensor& each : tensors_in(arguments[outputs_differ ? 1 : 0]))
+    bytes += each.numel() * each.element_size();
+  Tensors extremes{at::tensor({bytes, -bytes}, at::kLong)};
+  c10d::AllreduceOptions options;
+  options.reduceOp = c10d::ReduceOp::MAX;
+  group.getBackend(at::kCPU)->allreduce(extremes, options)->wait();
+  const int64_t* found = extremes[0].const_data_ptr<int64_t>();
+  TORCH_CHECK_WITH(DistBackendError, found[0] == -found[1], "the ranks disagree: ", name, " has ",
+                   -found[1], " bytes on one, and ", found[0], " on another");
+}
+
 void stage(const c10::OperatorHandle& op, c10d::ProcessGroup& group, size_t group_position,
            Stack* stack) {
   const std::string& name = op.schema().name();
@@ -82,11 +99,14 @@ void stage(const c10::OperatorHandle& op, c10d::ProcessGroup& group, size_t grou
   const IValue first = torch::jit::peek(stack, 0, count);
   const Tensors written = name.ends_with('_') ? tensors_in(first) : Tensors();
   const Tensors copies = tensors_in(arguments[0]);
+  const bool is_message = name == "c10d::send" || name.starts_with("c10d::recv");
+  // In a "gloo" group another rank may have its tensors on the CPU, and would not compare.
+  if (!is_message && has_our_backend(group)) compare_sizes(group, name, arguments);
   op.callBoxed(arguments);
 
   const auto work = c10::make_intrusive<StagedWork>(
       group.getRank(), arguments.back().toCustomClass<c10d::Work>(), written, copies);
-  if (name == "c10d::send" || name.starts_with("c10d::recv")) {
+  if (is_message) {
     std::thread([work] { work->complete(); }).detach();  // the peer may have posted its own first
   } else {
     work->complete();  // the next collective may read this one's results

@@ -12,6 +12,7 @@ using WorkPtr = c10::intrusive_ptr<c10d::Work>;
 
 // backend.cpp
 
+bool has_our_backend(c10d::ProcessGroup& group);
 // Whether the group cannot take tensors on `device` as they are.
 bool needs_staging(c10d::ProcessGroup& group, c10::Device device);
 // Makes staged work part of the batch that the group is coalescing, if there is one.
