@@ -57,7 +57,7 @@ class DeviceBackend final : public c10d::Backend {
       batch->add(queue(OpType::COALESCED, messages, route));
     return batch;
   }
-  const WorkPtr& add_to_batch(const WorkPtr& work) {
+  WorkPtr add_to_batch(WorkPtr work) {
     if (batch_) batch_->add(work);
     return work;
   }

@@ -204,6 +204,7 @@ void Transfer::run(PD_Communicator* communicator) {
   const c10::Stream stream = current_stream(channel_->device());
 
   std::vector<PD_Tensor*> handles;
+  handles.reserve(foreign_.size());
   for (const Handle& each : foreign_) handles.push_back(each.get());
   ready_.block(stream);
   const auto launch = [&] {

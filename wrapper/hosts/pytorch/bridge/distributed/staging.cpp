@@ -119,12 +119,12 @@ void stage(const c10::OperatorHandle& op, c10d::ProcessGroup& group, size_t grou
 }
 
 void stage_if_needed(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
-  if (keys.has(kKey)) {
+  const auto position = op.schema().argumentIndexWithName("process_group");
+  if (keys.has(kKey) && position) {
     const Values arguments = torch::jit::last(stack, op.schema().arguments().size());
-    const size_t position = op.schema().argumentIndexWithName("process_group").value();
-    const auto group = arguments[position].toCustomClass<c10d::ProcessGroup>();
+    const auto group = arguments[*position].toCustomClass<c10d::ProcessGroup>();
     if (needs_staging(*group, device_of_call(op.schema(), arguments)))
-      return stage(op, *group, position, stack);
+      return stage(op, *group, *position, stack);
   }
   const c10::DispatchKeySet below(c10::DispatchKeySet::FULL_AFTER, c10::DispatchKey::BackendSelect);
   op.redispatchBoxed(keys & below, stack);
