@@ -102,6 +102,15 @@ def test_a_spawned_worker_and_torch_compile_have_the_device(program, name):
     assert program(name).stderr == ""
 
 
+@pytest.mark.slow
+def test_hugging_face_s_trainer_resumes_with_torch_alone(folder, code_blocks, tmp_path):
+    code = "".join(code_blocks("docs/huggingface.md", "python")[:2])
+    code = code.replace("import pdplug.torch\n", "")
+    code = code.replace('pdplug.torch.device("sim:0")', 'torch.device("acme:0")')
+    settings = {"PYTHONPATH": python_path(folder / "site"), "PDPLUG_FALLBACK": "allow"}
+    run_python("-c", code, cwd=tmp_path, timeout=LONG_TIMEOUT, **settings)
+
+
 SLOT = "print(torch._C._get_privateuse1_backend_name(), 'pdplug.torch' in sys.modules)"
 UNTOUCHED = "privateuseone False\n"
 NO_HARDWARE = """

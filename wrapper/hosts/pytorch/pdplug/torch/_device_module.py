@@ -7,6 +7,7 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
+from pdplug.torch import _accelerate
 from pdplug.torch._properties import (
     get_amp_supported_dtype,
     get_device_capability,
@@ -67,6 +68,7 @@ __all__ = [
 type _Device = torch.device | str | int | None
 _initialized = True  # torch.utils.checkpoint keeps a device's random state only if it finds this
 _names: list[str] = []  # the devices that PyTorch sees, by index
+_generators: dict[str, torch.Generator] = {}  # their default generators, by name
 _seed_for_all: dict[int, int] = {}  # the latest of manual_seed_all, by the CPU's seed at the time
 
 
@@ -78,6 +80,8 @@ def device_count() -> int:
 
 
 def is_available() -> bool:
+    if _names:
+        _accelerate.follow_choice(_type())
     return device_count() > 0
 
 
@@ -147,7 +151,7 @@ def _show(names: list[str]) -> None:
     """New devices get the seed that they would have had if they had always been there."""
     seed = _seed_for_all.get(torch.initial_seed(), torch.initial_seed())
     for name in names[len(_names) :]:
-        _generator(len(_names)).manual_seed(seed)
+        _generators[name] = _generator(len(_names)).manual_seed(seed)
         _names.append(name)
 
 

@@ -22,6 +22,7 @@ from pdplug.torch import (
     _displaced,
     _library,
     _own_ops,
+    _random_state,
     _serialization,
     _vendor_name,
 )
@@ -151,6 +152,7 @@ def _take_slot(displaced: torch.device | None) -> None:
     _decompositions.install()
     _distributed.install()
     _multiprocessing.install()
+    _random_state.install()
     _print_from_the_cpu()
     if displaced:
         _displaced.keep_working(displaced.type)
