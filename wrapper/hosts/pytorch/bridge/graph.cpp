@@ -49,7 +49,7 @@ class Graph final : public at::GraphImplInterface {
 
   void replay() override {
     PD_Program* program = captured("replay");
-    profile_kernel("pdplug program", stream_->device(),
+    profile_kernel("pdplug program", stream_.device(),
                    [&] { checked(PD_ProgramReplay, program, nullptr, 0, nullptr, 0); });
   }
 
