@@ -84,16 +84,18 @@ def test_the_fusion_page_s_patterns(code_blocks, shell, run_script, tmp_path):
 
 
 def test_the_paddle_page_s_code(build, code_blocks, shell, tmp_path):
+    own_ops, _, bfloat16 = code_blocks("docs/paddle.md", "python")  # see test_paddle_distributed.py
     script = "\n".join(
         [
-            *code_blocks("docs/paddle.md", "python"),
+            own_ops,
+            bfloat16,
             "paddle.set_device('sim')",
             "with paddle.amp.auto_cast(dtype='bfloat16'):",
             "    print(y.tolist(), (paddle.ones([2, 2]) @ paddle.ones([2, 2])).dtype)",
         ]
     )
     (tmp_path / "page.py").write_text(script)
-    (commands,) = code_blocks("docs/paddle.md", "sh")
+    commands, _ = code_blocks("docs/paddle.md", "sh")
     commands += f"pdplug paddle-folder folder {build}/examples/libpdplug_demo.so\n"
     commands += "CUSTOM_DEVICE_ROOT=folder python page.py"
     printed = shell(f'PATH="{PADDLE_PREFIX}/bin:$PATH"; {commands}', tmp_path, timeout=60)

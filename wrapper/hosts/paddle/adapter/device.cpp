@@ -7,6 +7,8 @@
 #include <array>
 #include <atomic>
 
+#include "adapter/collectives.hpp"
+
 namespace pd::paddle_adapter {
 namespace {
 
@@ -140,6 +142,7 @@ void give_device(const PD_PluginInfo& plugin, C_DeviceInterface& host) {
     table.synchronize_device = synchronize_device;
   }
   answer_for_16_bits(table);
+  give_collectives(table);
   glue::give_table(host);
 }
 

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "adapter/call_tensors.hpp"
+#include "adapter/collectives.hpp"
 #include "adapter/paddles_context.hpp"
 
 namespace pd::paddle_adapter {
@@ -33,6 +34,22 @@ class DeviceCall {
         inputs_(arguments.make<PD_Tensor*>(arguments.inputs().size())) {}
 
   void run() {
+    queue_op();
+    if (context_.is_on_other_stream()) keep_inputs_for_process_group(arguments_);
+  }
+
+ private:
+  static constexpr int64_t kEmpty[] = {0};
+
+  // An output that the runtime allocates, and that Paddle gets a copy of. Its dims are known only
+  // afterwards, or it is written in place and `is_elsewhere`.
+  struct LateOutput {
+    PD_Tensor* paddles;
+    PD_Tensor* ours;
+    bool is_elsewhere;
+  };
+
+  void queue_op() {
     for (size_t i = 0; i < arguments_.inputs().size(); ++i) {
       inputs_[i] =
           wrap(arguments_.inputs()[i], [&](PD_Tensor* input) { return wrap_input(input); });
@@ -53,17 +70,6 @@ class DeviceCall {
       launch(inferred);
     }
   }
-
- private:
-  static constexpr int64_t kEmpty[] = {0};
-
-  // An output that the runtime allocates, and that Paddle gets a copy of. Its dims are known only
-  // afterwards, or it is written in place and `is_elsewhere`.
-  struct LateOutput {
-    PD_Tensor* paddles;
-    PD_Tensor* ours;
-    bool is_elsewhere;
-  };
 
   PD_Tensor* only_output() const { return arguments_.outputs()[0].tensors[0]; }
 
@@ -147,7 +153,11 @@ class DeviceCall {
     auto* outputs = arguments_.make<PD_Tensor*>(wanted.size());
     late_outputs_.clear();
     for (size_t i = 0; i < wanted.size(); ++i) {
+      const PD_Tensor* previous = nullptr;
       outputs[i] = wrap(wanted[i], [&](PD_Tensor* output) {
+        // `distributed.gather` splits into a list that repeats one tensor, except on the root.
+        if (std::exchange(previous, output) == output && output)
+          return tensors_.uninitialised(tensors_.describe(output));
         return wrap_output(output, i, inferred ? inferred + i : nullptr);
       });
       if (!wanted[i].tensors.empty() || glue::is_optional(op_.output(i).kind)) continue;

@@ -30,6 +30,9 @@ class InPaddlesContext {
     if (paddles_ != earlier_) PD_PlaceSetCurrentStream(place_, earlier_, nullptr);
   }
 
+  // Whether this is another stream than the one that Paddle usually computes on.
+  bool is_on_other_stream() const { return paddles_ != earlier_; }
+
  private:
   static uint64_t draw(void* context) {
     return PD_DETAIL_PADDLES(PD_DeviceContextGetRandom)(static_cast<PD_DeviceContext*>(context),
