@@ -244,6 +244,7 @@ def test_bad_arguments_of_record(sim):
 
 READS = {
     "numpy": (lambda t: t.numpy(), NotImplementedError),
+    "a branch": (lambda t: bool(t.as_strided([], [])), NotImplementedError),
     "NumPy's arithmetic": (np.sin, NotImplementedError),
     "capsule": (lambda t: t.__dlpack__(), BufferError),
     "copied capsule": (lambda t: t.__dlpack__(dl_device=(1, 0), copy=True), BufferError),

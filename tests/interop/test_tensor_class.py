@@ -32,6 +32,17 @@ def test_tensor_cannot_be_made_blank():
             new(pdplug.Tensor)
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_truth_is_that_of_the_one_element(sim, dtype):
+    for device in ("cpu", sim):
+        tensor = pdplug.from_dlpack(np.float32([0, 1]), device=device).to(dtype)
+        assert not tensor.as_strided([], [])
+        assert tensor.as_strided([1, 1], [1, 1], tensor.numpy().itemsize)
+        for size in (0, 2):
+            with pytest.raises(ValueError, match=f"{size} elements is neither true nor false"):
+                bool(tensor.as_strided([size], [1]))
+
+
 def test_view_stays_inside_its_storage():
     tensor = pdplug.from_dlpack(np.arange(6, dtype=np.int32))
     assert tensor.as_strided((2, 2), (-3, 1), 16).numpy().tolist() == [[4, 5], [1, 2]]
@@ -81,3 +92,9 @@ def test_text_of_a_huge_tensor_is_short(dtype):
     one = ops.full([1], 1, dtype)
     assert len(repr(one.as_strided([2**50], [0]))) < 200
     assert len(repr(one.as_strided([2] * 50, [0] * 50))) < 300
+
+
+def test_truth_waits_for_a_download(sim):
+    pinned = ops.full([1], 0, "bool", device=sim).to("cpu", pin_memory=True)
+    ops.sim_stall(microseconds=20_000, device=sim)
+    assert pinned.copy_(ops.full([1], 1, "bool", device=sim), non_blocking=True)

@@ -72,6 +72,14 @@ void bind_copy(nb::class_<TensorObject>& tensor_class) {
       owned(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(tensor_class.ptr()), &method));
 }
 
+bool truth_of(const TensorObject& tensor) {
+  pd::require(tensor.size() == 1, "a tensor of ", tensor.size(),
+              " elements is neither true nor false; reduce it to one, or test `is not None`");
+  tensor.check_readable();
+  const WithoutGil unlocked(may_wait(tensor));
+  return *tensor.copy_to(host_place()).to(PD_DTYPE_BOOL).data<bool>();
+}
+
 void bind_properties(nb::class_<TensorObject>& tensor_class) {
   using Self = const TensorObject&;
   tensor_class.def_prop_ro(
@@ -121,6 +129,7 @@ void bind_methods(nb::class_<TensorObject>& tensor_class) {
         return python_function("pdplug._numpy", "to_numpy")(nb::find(self), dtype, copy);
       },
       "dtype"_a = nb::none(), "copy"_a = nb::none());
+  tensor_class.def("__bool__", truth_of);
   tensor_class.def("__repr__", [](Self self) {
     return python_function("pdplug._repr", "describe")(nb::find(self));
   });
