@@ -81,7 +81,7 @@ lint() {
   strict=false configure lint "${everything[@]}" -Dpython=enabled
   ninja -C "$work/lint" --quiet build.ninja
   python .ci/units_to_lint.py "$work/lint" | tidy -p "$work/lint" {}
-  # Meson does not build these: a test, a benchmark or the first import of pdplug.torch does.
+  # Meson does not build these: a test, a benchmark or pdplug.torch's _toolchain.py does.
   sources 'wrapper/hosts/pytorch/bridge/*.cpp' | sed 's/.*/#include "&"/' >"$work/lint/bridge.cpp"
   { echo "$work/lint/bridge.cpp"; sources 'tests/bench/peer_*.cpp' 'tests/fixtures/paddle_style/*.cpp' 'tests/interop/*.cpp' tests/fixtures/namesake_plugin.cpp; } |
     tidy {} -- "-I$root" -Iwrapper/hosts/pytorch/bridge -Iwrapper/include/pdplug/compat $(python tests/bench/cpu.py --flags) -w

@@ -21,6 +21,7 @@ slow_suite() {
   local name=$1 options=(--seed "$seed" --seconds "$seconds")
   case $name in
     paddle-releases) paddle_releases ;;
+    torch-releases) dist_wheel releases && python -m pytest -q tests/torch_releases ;;
     paddle-ops | paddle-models) paddle_script "${name/-/_}" ;;
     paddle-*) "$work/paddle/bin/python" tests/fixtures/paddle_programs "${name#paddle-}" "${options[@]}" ;;
     opinfo-*) python tests/torch/opinfo.py --check "${name#opinfo-}" "${options[@]}" ;;
@@ -34,7 +35,7 @@ slow_suite() {
   esac
 }
 slow_suites=(paddle-{chains,in_place,layers,transformers,ops,models,releases}
-  opinfo-{values,ranges,strides,autocast,cuda-dtypes} streams composites models marked large aarch64)
+  opinfo-{values,ranges,strides,autocast,cuda-dtypes} streams torch-releases composites models marked large aarch64)
 
 # slow [--seconds N] [--seed N] [SUITE...]
 slow() {

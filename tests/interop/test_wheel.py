@@ -13,6 +13,7 @@ import pytest
 
 CLEAN_ENVIRONMENT = {"PATH": "/usr/bin:/bin"}
 SYSTEM_LIBRARIES = r"(libc|libm|libdl|libpthread|librt|libstdc\+\+|libgcc_s|ld-linux[\w-]*)\.so\.\d"
+TORCH_LIBRARIES = ["libc10.so", "libtorch_cpu.so"]
 
 
 def run(*command, cwd="/"):
@@ -66,6 +67,8 @@ def test_binaries_need_and_search_nothing_outside_the_package(package):
     for binary in binaries - {package / "lib/libpdplug.so"}:  # which is a linker script
         dynamic = run("readelf", "--dynamic", binary)
         for needed in re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic):
+            if binary.parent == package / "torch/prebuilt" and needed in TORCH_LIBRARIES:
+                continue
             assert re.fullmatch(rf"libpdplug\.so\.1|{SYSTEM_LIBRARIES}", needed), binary
         for paths in re.findall(r"\(R(?:UN)?PATH\).*\[(.*)\]", dynamic):
             for path in paths.split(":"):
@@ -73,11 +76,13 @@ def test_binaries_need_and_search_nothing_outside_the_package(package):
                 assert folder == package / "lib", binary
 
 
-def test_auditwheel_agrees_with_the_tag_and_added_no_library(wheel):
+def test_auditwheel_agrees_with_the_tag_and_added_no_library(wheel, tmp_path):
     tag = wheel.stem.split("-")[-1]
     assert tag.startswith("manylinux_"), "./dev wheel tags the wheel"
-    report = " ".join(run(sys.executable, "-m", "auditwheel", "show", wheel).split())
-    assert re.search(r'following platform tag: "(\w+)"', report)[1] in tag.split(".")
+    # `auditwheel show` cannot be told that PyTorch's libraries are PyTorch's to bring.
+    repair = [sys.executable, "-m", "auditwheel", "repair", "-z0", "--patcher=none", "-w", tmp_path]
+    run(*repair, *(f"--exclude={name}" for name in TORCH_LIBRARIES), wheel)
+    assert [each.name for each in tmp_path.iterdir()] == [wheel.name]
     folders = {name.split("/")[0] for name in ZipFile(wheel).namelist()}
     assert {name for name in folders if not name.endswith(".dist-info")} == {"pdplug"}
 

@@ -13,7 +13,7 @@ def test_the_import_changes_nothing_for_a_program_on_the_cpu(run_script, tmp_pat
         assert "sim:0" in pdplug.devices()  # which lists it without naming it
         pdplug.synchronize()
         assert pdplug.torch.devices() == [] and not torch.pdplug.is_available()
-        assert torch.accelerator.current_accelerator() is None
+        assert torch.accelerator.current_accelerator(check_available=True) is None
         with pytest.raises(RuntimeError):
             torch.ones(1, device="pdplug")
 

@@ -1,6 +1,7 @@
 """torch.autocast, which follows the lists that PyTorch has for CUDA."""
 
 import re
+from pathlib import Path
 
 import pytest
 import torch
@@ -43,9 +44,10 @@ PROMOTING = {
 
 def listed_in_header():
     """The names of the ops in ATen/autocast_mode.h, by policy."""
-    from pdplug.torch._build import _torch_headers
+    from pdplug.torch._toolchain import torch_headers
 
-    header = (_torch_headers() / "ATen/autocast_mode.h").read_text().replace("\\\n", "")
+    folder = torch_headers(Path(torch.__file__).parent)
+    header = (folder / "ATen/autocast_mode.h").read_text().replace("\\\n", "")
     listed = {}
     for macro, body in re.findall(r"#define AT_FORALL_(\w+)\(_\)(.*)", header):
         if macro != "DEPRECATED_AUTOCAST_BACKENDS":

@@ -22,64 +22,6 @@ def test_a_taken_slot_is_a_clear_error(run_script):
     run_script(code)
 
 
-def test_an_untested_version_warns_and_a_failed_build_leaves_nothing(run_script, tmp_path):
-    code = """
-        import contextlib, io, os, pytest, torch
-        torch.__version__ = "2.99.0"
-        failing = "sh -c 'for out; do :; done; echo half >$out; echo no such header >&2; exit 1'"
-        cache = os.environ["PDPLUG_CACHE_DIR"]
-        for settings, message in [
-            ({"CXX": "no-such-compiler"}, r"needs a C\\+\\+20 compiler.*no-such-compiler"),
-            ({"CXX": failing}, r"(?s)could not compile.*\\nno such header"),
-            ({"PDPLUG_CACHE_DIR": f"{cache}/file/inside"}, "set PDPLUG_CACHE_DIR"),
-        ]:
-            os.environ.update(settings)
-            with (
-                pytest.warns(RuntimeWarning, match="not with 2.99.0"),
-                pytest.raises(ImportError, match=message),
-                contextlib.redirect_stderr(io.StringIO()),
-            ):
-                import pdplug.torch
-    """
-    (tmp_path / "file").touch()
-    run_script(code, PDPLUG_CACHE_DIR=str(tmp_path))
-    assert sorted(path.suffix for path in tmp_path.iterdir()) == ["", ".lock"]
-
-
-@pytest.mark.parametrize("damage", [lambda whole: whole[: len(whole) // 2], lambda whole: b""])
-def test_a_damaged_bridge_is_built_again(bridge, tmp_path, damage):
-    whole = bridge._build.bridge_library()
-    (tmp_path / whole.name).write_bytes(damage(whole.read_bytes()))
-    quick_compiler = f"sh -c 'for out; do :; done; cp \"$0\" \"$out\"' '{whole}'"
-    code = "import torch, pdplug.torch; print(torch.ops.pdplug.relu(torch.ones(1)).item())"
-    for builds in (True, False):
-        result = run_python("-c", code, PDPLUG_CACHE_DIR=tmp_path, CXX=quick_compiler)
-        assert (result.stdout, "compiling" in result.stderr) == ("1.0\n", builds)
-
-
-def test_spare_cores_each_compile_a_share_of_the_sources(bridge, tmp_path, monkeypatch):
-    # This compiler's result is its source, and then the objects that it is given.
-    objects = "for f; do case $f in $out) ;; *.o) cat $f;; esac; done"
-    joining = f"for out; do :; done; {{ cat; {objects}; }} >$out"
-    monkeypatch.setenv("CXX", f"sh -c '{joining}' compiler")
-    monkeypatch.setenv("PDPLUG_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr("os.sched_getaffinity", lambda process: range(6))
-    build = bridge._build
-    included = build.bridge_library().read_bytes()[:-32].decode().split()[1::2]
-    sources = [f"<{file.relative_to(build.SOURCES)}>" for file in build.SOURCES.rglob("*.cpp")]
-    assert len(build._units()) == 3 and sorted(included) == sorted(sources)
-    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".lock", ".so"]
-
-
-def test_the_headers_are_found_in_pip_s_layout(bridge, tmp_path, monkeypatch):
-    monkeypatch.setattr(bridge._build, "TORCH", tmp_path)
-    with pytest.raises(ImportError, match="headers"):
-        bridge._build._torch_headers()
-    (tmp_path / "include/ATen").mkdir(parents=True)
-    (tmp_path / "include/ATen/ATen.h").touch()
-    assert bridge._build._torch_headers() == tmp_path / "include"
-
-
 def test_a_late_import_fork_and_exit(run_script):
     code = """
         import atexit

@@ -190,7 +190,7 @@ FIRST_IMPORTS = {
     ),
     "no compiler": (
         "os.environ.update(CXX='no-such-compiler', PDPLUG_CACHE_DIR='empty')\n"
-        f"torch.version.git_version = 'another'; autoload(); {SLOT}",
+        f"torch.__version__ = '2.13.0.dev1'; autoload(); {SLOT}",
         "(pdplug: compiling.*\n)?" + warning("needs a C..20 compiler") + UNTOUCHED,
     ),
     "no pdplug": (

@@ -34,6 +34,12 @@ _vendors: list[str] = []  # whose wheels offer a name, in alphabetical order
 _absent: dict[str, str] = {}  # why some of those have no device here
 
 
+def refuse_old_torch() -> None:
+    if tuple(map(int, torch.__version__.split(".")[:2])) < OLDEST_TORCH:
+        oldest = ".".join(map(str, OLDEST_TORCH))
+        raise ImportError(f"pdplug needs PyTorch {oldest} or later, not {torch.__version__}")
+
+
 def requested_name() -> str:
     return os.environ.get("PDPLUG_TORCH_NAME", "")
 
@@ -123,9 +129,7 @@ def _take_slot_if_wanted() -> None:
         name = slot_name()
         if name == OWN_NAME:
             return
-        if tuple(map(int, torch.__version__.split(".")[:2])) < OLDEST_TORCH:
-            oldest = ".".join(map(str, OLDEST_TORCH))
-            raise ImportError(f"it needs PyTorch {oldest} or later, not {torch.__version__}")
+        refuse_old_torch()
         if obstacle := slot_name_obstacle():
             raise ImportError(obstacle)
         if requested_name() or not own_accelerator():

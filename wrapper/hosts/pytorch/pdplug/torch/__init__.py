@@ -1,6 +1,6 @@
 """Makes each plugin's devices PyTorch devices: `model.to(pdplug.torch.device("sim:0"))`.
 
-The first import for a PyTorch version compiles a small bridge, and keeps it in the user's cache.
+It loads a compiled bridge. If the wheel has none for this PyTorch, the first import compiles one.
 """
 
 from __future__ import annotations
@@ -9,9 +9,12 @@ import os
 
 import pdplug
 import torch
-from pdplug import _core
-from pdplug.torch import _device_module, _segments, _setup
-from pdplug.torch._segments import CompiledProgram
+from pdplug import _core, _torch_backend
+
+_torch_backend.refuse_old_torch()  # the modules below need what an old one lacks
+
+from pdplug.torch import _device_module, _segments, _setup  # noqa: E402
+from pdplug.torch._segments import CompiledProgram  # noqa: E402
 
 __all__ = ["CompiledProgram", "compiled_programs", "device", "devices", "load_plugin"]
 

@@ -24,10 +24,9 @@ from pdplug.torch import (
     _own_ops,
     _random_state,
     _serialization,
+    _toolchain,
     _vendor_name,
 )
-
-TESTED_VERSIONS = ("2.13",)
 
 _lock = threading.RLock()
 _has_slot = False
@@ -36,14 +35,14 @@ _has_listed_devices = False
 
 def prepare(device_named: Callable[[str], torch.device]) -> None:
     """What the import does. None of it shows in a program that uses no plugin."""
-    if ".".join(torch.__version__.split(".")[:2]) not in TESTED_VERSIONS:
+    if _toolchain.release_of(torch.__version__) not in _toolchain.RELEASES:
         warnings.warn(
-            f"pdplug.torch has been tested with PyTorch {', '.join(TESTED_VERSIONS)}, "
+            f"pdplug.torch has been tested with PyTorch {' and '.join(_toolchain.RELEASES)}, "
             f"not with {torch.__version__}",
             RuntimeWarning,
             stacklevel=3,
         )
-    torch.ops.load_library(_build.bridge_library())
+    _build.load_bridge()
     if obstacle := _slot_obstacle():
         raise ImportError(obstacle)
     vendor = _vendor()  # before the other plugins load
