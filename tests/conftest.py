@@ -10,7 +10,7 @@ import pytest
 from processes import LONG_TIMEOUT, python_path, run, run_python, without_pdplug_variables
 
 ROOT = Path(__file__).resolve().parents[1]
-# If the package has no prebuilt PyTorch bridge, it is compiled once for every test and its children.
+# A PyTorch bridge that the package lacks is compiled once, for every test and its children.
 os.environ.setdefault("PDPLUG_CACHE_DIR", str(ROOT / ".dev" / "torch-cache"))
 
 

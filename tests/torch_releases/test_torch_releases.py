@@ -1,4 +1,4 @@
-"""The wheel of `./dev wheel` with pip's builds of PyTorch. `./dev slow torch-releases` runs this."""
+"""The wheel of `./dev wheel` with pip's builds of PyTorch, for `./dev slow torch-releases`."""
 
 import os
 import shutil

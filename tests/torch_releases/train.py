@@ -1,4 +1,4 @@
-"""A customer's program: it imports only PyTorch, and trains on the vendor's device and on the CPU."""
+"""A customer's program: with only PyTorch, it trains on the vendor's device and on the CPU."""
 
 import copy
 

@@ -1,6 +1,6 @@
-// The compiled part of pdplug.torch. _toolchain.py compiles this folder in a few large units, on the
-// user's machine if the wheel has no bridge for that PyTorch. So the headers are few and most kernels
-// are boxed: each template costs time.
+// The compiled part of pdplug.torch. _toolchain.py compiles this folder in a few large units, on
+// the user's machine if the wheel has no bridge for that PyTorch. So the headers are few and most
+// kernels are boxed: each template costs time.
 #pragma once
 
 #include <ATen/core/Tensor.h>

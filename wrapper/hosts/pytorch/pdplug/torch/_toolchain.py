@@ -67,7 +67,7 @@ def fingerprint(package: Path, facts: object) -> str:
 
 
 def seal(library: Path, note: str = "") -> None:
-    """Appends a note, and a digest of the whole, since loading a damaged library ends the process."""
+    """Appends a note and a digest, since loading a damaged library ends the process."""
     with open(library, "r+b") as file:
         content, ending = file.read(), b"\0" + note.encode()
         file.write(ending + hashlib.sha256(content + ending).digest())
