@@ -49,7 +49,7 @@ def downloaded_torch(release: str, cache: Path) -> Path:
     """A folder with the headers and libraries of pip's build."""
     torch = cache / f"torch-{release}"
     if not torch.exists():
-        print(f"dev: downloading PyTorch {release}, once", flush=True)
+        print(f"dev: downloading PyTorch {release}, once\n", end="", flush=True)
         with tempfile.TemporaryDirectory(dir=cache) as folder:
             pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
             subprocess.run([*pip, "--dest", folder, f"torch=={release}.0"], check=True)
@@ -81,7 +81,7 @@ def compiled_bridge(package: Path, torch: Path, flags: list[str], folder: Path) 
     library = folder / f"{_toolchain.fingerprint(package, (tools, compiler, size, flags))}.so"
     if _toolchain.read_note(library):
         return library
-    print(f"dev: compiling the bridge {folder.name}", flush=True)
+    print(f"dev: compiling a PyTorch bridge in {folder}\n", end="", flush=True)
     folder.mkdir(exist_ok=True)
     for old in folder.glob("*.so"):
         old.unlink()

@@ -7,6 +7,7 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/DeviceGuard.h>
 #include <pdplug/pdplug.h>
+#include <torch/headeronly/version.h>
 #include <torch/library.h>
 
 #include <mutex>
@@ -22,6 +23,8 @@ using Values = c10::ArrayRef<IValue>;
 
 constexpr c10::DeviceType kDeviceType = c10::DeviceType::PrivateUse1;
 constexpr c10::DispatchKey kKey = c10::DispatchKey::PrivateUse1;
+// For the few ops whose results in PyTorch 2.16 differ from those in 2.13.
+constexpr bool kAsInTorch2_16 = TORCH_VERSION_MAJOR * 100 + TORCH_VERSION_MINOR >= 216;
 
 // handles.cpp: between PyTorch's types and pdplug's.
 

@@ -87,14 +87,16 @@ Tensor encoder_layer(const Call& call, Tensor x, int64_t width, int64_t heads,
                     : norm(x.add(feed_forward(x)), kNorms + 2);
 }
 
-// PyTorch allows Fourier transforms of float16 and complex32 only on a few devices.
+// PyTorch allows Fourier transforms of 16-bit floats only on a few devices. Those of bfloat16 give
+// results in float32 or complex64.
 Tensor transform_16_bits(const std::string& name, const Call& call) {
   const Tensor& x = call[0].toTensor();
-  require(x.scalar_type() == at::kHalf || x.scalar_type() == at::kComplexHalf);
+  const bool is_half = x.scalar_type() == at::kHalf || x.scalar_type() == at::kComplexHalf;
+  require(is_half || (kAsInTorch2_16 && x.scalar_type() == at::kBFloat16));
   Stack arguments = call.arguments.vec();
   arguments[0] = x.to(x.is_complex() ? at::kComplexFloat : at::kFloat);
   const Tensor result = aten(name, std::move(arguments));
-  return result.to(result.is_complex() ? at::kComplexHalf : at::kHalf);
+  return is_half ? result.to(result.is_complex() ? at::kComplexHalf : at::kHalf) : result;
 }
 
 const Family kAccelerator([] {

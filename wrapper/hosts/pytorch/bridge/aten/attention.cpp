@@ -5,7 +5,6 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/ExpandUtils.h>
 #include <ATen/ops/scaled_dot_product_attention_native.h>
-#include <torch/headeronly/version.h>
 
 #include "mapping.hpp"
 
@@ -13,8 +12,6 @@ namespace bridge::attention {
 namespace {
 
 constexpr std::string_view kFusedOp = "_scaled_dot_product_fused_attention_overrideable";
-// Whether PyTorch gives 3-D tensors to the fused kernels of the CPU and of CUDA, as 4-D ones.
-constexpr bool kFusesThreeDims = TORCH_VERSION_MAJOR * 100 + TORCH_VERSION_MINOR >= 216;
 
 struct Options {
   double dropout;
@@ -196,7 +193,7 @@ Tensor scaled_dot_product(const Call& call, const Tensor& query, const Tensor& k
                    : attend(q, k, v, m, options, seed_for(q, dropout), false)[0];
   // The fused kernels of the CPU and of CUDA take only such a query. Any other gets a dense result.
   if (query.dim() == 4 && query.sym_stride(3) == 1) return out;
-  if (kFusesThreeDims && query.dim() == 3 && query.sym_stride(2) == 1) return out.squeeze(0);
+  if (kAsInTorch2_16 && query.dim() == 3 && query.sym_stride(2) == 1) return out.squeeze(0);
   c10::SymDimVector sizes(query.sym_sizes());
   sizes.back() = value.sym_size(-1);
   return out.contiguous().view_symint(sizes);

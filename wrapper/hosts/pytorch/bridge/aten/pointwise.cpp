@@ -208,7 +208,9 @@ Tensor nan_to_num(const Call& call, const Tensor& x, double nan, std::optional<d
 Tensor angle(const Call& call, const IValue& operand) {
   const ScalarType type = promoted(operand, kAsFloats);
   const Tensor x = operand_as(call, operand, type);
-  return choose(call, type, x.lt(0), M_PI, x.masked_fill(x.ge(0), 0));
+  // Since 2.16, -0.0 counts as negative.
+  const Tensor is_negative = kAsInTorch2_16 ? x.signbit().logical_and(x.le(0)) : x.lt(0);
+  return choose(call, type, is_negative, M_PI, x.masked_fill(x.ge(0), 0));
 }
 
 const Family kPointwise([] {
