@@ -267,12 +267,15 @@ class CudaDtypes(Values):
     def check_widened(self, sample, dtype):
         wide = with_tensors(sample, lambda x: widest(x) if x.dtype == dtype else x)
         expected = self.answer(CPU, forward, wide)
+        # As on CUDA, a Fourier transform promotes bfloat16.
+        is_promoted = dtype == torch.bfloat16 and self.op.name.startswith("fft.")
+        real = torch.float32 if is_promoted else dtype.to_real()
 
         def judge(results):
             # If the CPU has no answer in any dtype, it is enough that the device has one.
             for ours, exact in zip(results, expected, strict=True) if expected else ():
                 assert ours.shape == exact.shape, f"{ours.shape} is not {exact.shape}"
-                assert dtype == torch.bool or ours.dtype.to_real() == dtype.to_real(), ours.dtype
+                assert dtype == torch.bool or ours.dtype.to_real() == real, ours.dtype
                 if ours.numel() > 0 and self.has_fixed_values(sample):
                     pair = ours.cpu(), exact.to(ours.dtype).resolve_conj()
                     parts = map(torch.view_as_real, pair) if ours.is_complex() else pair

@@ -92,8 +92,9 @@ def test_save_and_load_keep_devices_and_sharing(bridge, late, as_zip):
     cases = {None: x.device, "cpu": torch.device("cpu"), late: late, "sim:0": late}
     names = [str(x.device), "sim:1", "pdplug/sim:1"]
     by_dict = [({name: str(late)}, late) for name in names] + [({str(late): "cpu"}, x.device)]
+    is_safe = as_zip or torch.__version__ < (2, 16)  # which trusts only the zip format
     for where, device in [*cases.items(), *by_dict]:
-        loaded = torch.load(io.BytesIO(file.getvalue()), map_location=where)
+        loaded = torch.load(io.BytesIO(file.getvalue()), map_location=where, weights_only=is_safe)
         loaded["tail"].neg_()
         assert loaded["x"].device == device and loaded["x"].tolist() == [0, 1, 2, 3, -4, -5]
 

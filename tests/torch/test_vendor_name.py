@@ -261,9 +261,10 @@ def test_a_name_that_pytorch_cannot_take_gets_no_entry_point(tmp_path, bridge, n
     assert reason in pdplug._torch_backend._name_obstacle(name)
 
 
-def test_the_command_knows_this_pytorch_s_names(root):
+def test_the_command_knows_this_pytorch_s_names(root, run_script):
     lines = (root / "wrapper/tools/cli/torch_names.txt").read_text().splitlines()
     known = {name for line in lines if not line.startswith("#") for name in line.split()}
-    methods = {*dir(torch.Tensor), *dir(torch.nn.Module)}
+    # In this process, pdplug and transformers have added methods of their own.
+    methods = run_script("import torch; print(*dir(torch.Tensor), *dir(torch.nn.Module))").split()
     names = {*torch.__all__, *methods, *(name.removeprefix("is_") for name in methods)}
     assert {name for name in names if re.fullmatch("[a-z]([a-z_]*[a-z])?", name)} <= known
