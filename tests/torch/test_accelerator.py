@@ -104,7 +104,7 @@ def test_a_plugin_with_its_own_dlpack_type_shares_tensors(run_script, mock_plugi
 def test_pytorch_s_own_gpu_keeps_its_place_until_asked_and_then_keeps_working(
     run_script, mock_plugin_file, hardware
 ):
-    """This build has no CUDA, so the parts of torch.cuda that matter are played by stand-ins."""
+    """There is no GPU, so the parts of torch.cuda that matter are played by stand-ins."""
     code = f"""
         import ctypes, types, pytest, numpy, torch, dlpack_tools as dl
         accelerator, count = torch.accelerator.current_accelerator, torch.accelerator.device_count
@@ -115,9 +115,10 @@ def test_pytorch_s_own_gpu_keeps_its_place_until_asked_and_then_keeps_working(
         torch.cuda.set_rng_state = lambda state, device: states.append(state)
         torch.cuda.current_stream = lambda index: types.SimpleNamespace(cuda_stream=500)
 
+        built_with = accelerator()
         import pdplug.torch
         pdplug.load_plugin("{mock_plugin_file}")
-        assert pdplug.torch.devices() == ["demo:0", "mockcuda:0"] and accelerator() is None
+        assert pdplug.torch.devices() == ["demo:0", "mockcuda:0"] and accelerator() == built_with
         sim = pdplug.torch.device("sim:0")
         assert accelerator().type == "pdplug"
 
@@ -126,7 +127,7 @@ def test_pytorch_s_own_gpu_keeps_its_place_until_asked_and_then_keeps_working(
             drawn = torch.rand(2, device=sim).tolist()
         assert states[-1] == "first" and torch.rand(2, device=sim).tolist() == drawn
 
-        with pytest.raises(RuntimeError, match="CUDA"):  # so it was CUDA that was asked to pin
+        with pytest.raises(RuntimeError, match="CUDA|NVIDIA"):  # so CUDA was asked to pin
             torch.ones(2).pin_memory()
 
         kind = dl.exchange_type(None)  # as PyTorch's, it has no stream to give
