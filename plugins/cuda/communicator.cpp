@@ -138,8 +138,6 @@ void Communicator::broadcast(void* data, size_t bytes, int root, cudaStream_t st
 
 void Communicator::send_and_receive(Span<PD_Message> sends, Span<PD_Message> receives,
                                     cudaStream_t stream) {
-  // With no messages, the host is asking whether the communicator has failed.
-  if (sends.empty() && receives.empty()) return run("NCCL", [&] { return state(); });
   run("ncclGroupEnd", [&] {
     nccl::check(nccl_.GroupStart(), "ncclGroupStart");
     try {

@@ -26,6 +26,10 @@ class Communicator {
 
   // Any thread may call this, during any other call.
   void abort();
+  // Throws if NCCL has seen a failure.
+  void check() {
+    run("NCCL", [&] { return state(); });
+  }
   // Lets the other ranks receive all that this one has sent, and frees it.
   void finish();
 

@@ -81,6 +81,7 @@ class Device {
     return new Communicator(id, rank, rank_count, timeout);
   }
   void abort_communicator(Communicator* group) { group->abort(); }
+  void check_communicator(Communicator* group) { group->check(); }
   void destroy_communicator(Communicator* group) { std::unique_ptr<Communicator>(group)->finish(); }
   void all_reduce(void* dst, const void* src, size_t count, DataType dtype, PD_ReduceOp op,
                   Communicator* group, cudaStream_t stream) {

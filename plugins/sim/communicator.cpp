@@ -58,7 +58,6 @@ void Communicator::queue(Stream& stream, const Operation& operation, void* dst, 
 void Communicator::queue_messages(Stream& stream, pd::Span<PD_Message> sends,
                                   pd::Span<PD_Message> receives) {
   state_->channels.check();
-  if (sends.empty() && receives.empty()) return;
   launch(stream, [&memory = stream.memory(), sends = sends.to_vector(),
                   receives = receives.to_vector()](Channels& channels) {
     std::vector<std::shared_ptr<char>> held;

@@ -17,6 +17,7 @@ class Communicator {
   void abort();
 
   // These throw if the communicator has failed on any rank. The addresses are the device's.
+  void check() { state_->channels.check(); }
   void queue(Stream& stream, const Operation& operation, void* dst, const void* src);
   void queue_messages(Stream& stream, pd::Span<PD_Message> sends, pd::Span<PD_Message> receives);
 

@@ -63,6 +63,7 @@ class Device {
     return new Communicator(id, rank, rank_count, timeout);
   }
   void abort_communicator(Communicator* group) { group->abort(); }
+  void check_communicator(Communicator* group) { group->check(); }
   void destroy_communicator(Communicator* group) { delete group; }
   void all_reduce(void* dst, const void* src, size_t count, pd::DataType dtype, PD_ReduceOp op,
                   Communicator* group, Stream* stream) {

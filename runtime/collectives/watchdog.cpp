@@ -171,17 +171,16 @@ void Watchdog::abort(const Error& cause) noexcept {
   changed_.notify_all();
 }
 
-// A plugin whose communicator has failed says so when it is asked to send and receive nothing.
 void Watchdog::ask_plugin() noexcept {
+  const auto ask = device_.extension().check_communicator;
+  if (!ask) return;
   const Lock calling(calling_, std::try_to_lock);
   if (!calling) return;  // the call in progress gets the same answer
   if (const Lock lock(mutex_); cause_ || stopped_) return;
   const std::optional<Error> failure = quietly([&] {
-    const Device::Outcome outcome = device_.attempt(
-        device_.extension().send_and_receive, device_.streams().default_stream().native(), native_,
-        nullptr, size_t{0}, nullptr, size_t{0});
+    const Device::Outcome outcome = device_.attempt(ask, native_);
     if (outcome.status != C_SUCCESS && outcome.reason) throw Error(*outcome.reason);
-    Device::check(device_.name, "send_and_receive", outcome);
+    Device::check(device_.name, "check_communicator", outcome);
   });
   if (failure) abort(*failure);
 }

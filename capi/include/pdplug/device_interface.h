@@ -215,18 +215,21 @@ typedef struct PD_DeviceExtension {
   C_Status (*get_properties)(C_Device device, PD_DeviceProperties* properties);
   C_Status (*has_dtype)(C_Device device, PD_DataType dtype, bool* has);
 
-  /* Collectives; communicator.h says what each computes. Give all or none, apart from `all_to_all`,
-   * which the host can make from `send_and_receive`. They need streams. Since 1.1.
+  /* Collectives; communicator.h says what each computes. Give all or none, apart from
+   * `check_communicator`, and `all_to_all`, which the host can make from `send_and_receive`. They
+   * need streams and `query_event`. Since 1.1.
    *
    * `id` has PD_COMMUNICATOR_ID_BYTES, which are zero before make_communicator_id.
    * create_communicator blocks until every rank has joined, and should fail after the timeout.
    * abort_communicator makes queued work end soon, whatever the other ranks do. It may be called
-   * while another thread is in a callback, and only destroy_communicator follows it. That comes
-   * once no work is queued. */
+   * while another thread is in a callback or about to enter one, which should then fail.
+   * check_communicator fails, without waiting, if the library knows that the communicator has
+   * failed. destroy_communicator comes once no work is queued. */
   C_Status (*make_communicator_id)(C_Device device, void* id);
   C_Status (*create_communicator)(C_Device device, const void* id, int32_t rank, int32_t rank_count,
                                   double timeout_seconds, PD_NativeCommunicator* communicator);
   C_Status (*abort_communicator)(C_Device device, PD_NativeCommunicator communicator);
+  C_Status (*check_communicator)(C_Device device, PD_NativeCommunicator communicator);
   C_Status (*destroy_communicator)(C_Device device, PD_NativeCommunicator communicator);
 
   /* These queue their work on `stream`. `count` elements or `bytes` is the size of one rank's part.

@@ -146,12 +146,10 @@ void check_data_collectives(Rank& rank) {
   // The largest is more than a library buffers, so that a send that waits for its receiver shows.
   for (const size_t size : {0, 1, 16, 255, 65541, (5 << 19) + 1})
     check_collectives_of_size(rank, size);
-  const auto send_and_receive = rank.extension().send_and_receive;
-  rank.alone(0, "send_and_receive with no messages, on rank 0 alone", [&] {
-    rank.driver().call("send_and_receive", send_and_receive, rank.stream().get(),
-                       rank.communicator(), nullptr, 0, nullptr, 0);
-    rank.stream().synchronize();
-  });
+  if (const auto ask = rank.extension().check_communicator) {
+    rank.alone(0, "check_communicator, on rank 0 alone",
+               [&] { rank.driver().call("check_communicator", ask, rank.communicator()); });
+  }
 }
 
 void check_reductions(Rank& rank) {

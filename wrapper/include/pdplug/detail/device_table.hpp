@@ -290,6 +290,8 @@ class PD_DETAIL_HIDDEN DeviceTable {
                                at(device).create_communicator(id, rank, count, timeout))));
     PD_DETAIL_SLOT_IF(abort_communicator, extension.abort_communicator,
                       (C_Device device, Native group), at(device).abort_communicator(own(group)));
+    PD_DETAIL_SLOT_IF(check_communicator, extension.check_communicator,
+                      (C_Device device, Native group), at(device).check_communicator(own(group)));
     PD_DETAIL_SLOT_IF(destroy_communicator, extension.destroy_communicator,
                       (C_Device device, Native group), at(device).destroy_communicator(own(group)));
   }
