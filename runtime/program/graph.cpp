@@ -153,7 +153,7 @@ LaunchCounts Graph::run(Launches& launches, Stream& stream, Span<const int32_t> 
       counts.plain += last - first;
       continue;
     }
-    const trace::Time begin = trace::is_on() ? trace::now() : trace::Time();
+    const trace::Time begin = trace::is_on() ? trace::begin_work(stream) : trace::Time();
     device_.call("launch_graph", device_.extension().launch_graph, stream.native(), *native);
     if (trace::is_on()) trace::add_graph_launch(device_, last - first, begin);
     ++counts.graphs;

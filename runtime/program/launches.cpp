@@ -42,7 +42,7 @@ void Launches::run_step(size_t index, Stream& stream, bool is_traced) {
   const Call& call = nodes_[index].call();
   const Tensors inputs = steps_[index].context.inputs();
   const Tensors outputs = steps_[index].context.outputs();
-  const trace::Time begin = is_traced ? trace::now() : trace::Time();
+  const trace::Time begin = is_traced ? trace::begin_work(stream) : trace::Time();
   detail::invoke_kernel(call, *stream.context(), stream.native(), inputs, outputs);
   if (is_traced) trace::add_call(call.schema(), nullptr, stream.device(), inputs, outputs, begin);
 }

@@ -18,7 +18,8 @@ PD_Timestamp* PD_NewTimestamp(PD_Place* place, PD_Stream stream, PD_Status* stat
 void PD_DeleteTimestamp(PD_Timestamp* timestamp);
 
 /* Waits until both have been reached, and gives the seconds from `start` to `end`, which may be
- * negative. The two must be of one place. Since 1.1. */
+ * negative. The two must be of one place. A failure of queued work is reported as by a wait for an
+ * event. Since 1.1. */
 double PD_TimestampGetSecondsSince(const PD_Timestamp* end, const PD_Timestamp* start,
                                    PD_Status* status);
 
