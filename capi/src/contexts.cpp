@@ -197,7 +197,9 @@ uint64_t PD_DeviceContextGetSeed(const PD_DeviceContext* context, PD_Status* sta
 uint64_t PD_DeviceContextGetRandom(const PD_DeviceContext* context, PD_Status* status) {
   PD_GUARD(status) {
     Device& device = PD_NEED(context).device;
-    refuse_if_recorded(device, "drawing a random number");
+    // A number that is drawn on another device would be the same at each replay.
+    for (Device* any : recorders_exist() ? all_devices() : std::vector<Device*>())
+      refuse_if_recorded(*any, concat("drawing a random number on ", device.name));
     const PD_FrameworkHooks* hooks = framework_hooks;
     return hooks && hooks->next_random ? hooks->next_random(hooks->user) : device.next_random();
   };

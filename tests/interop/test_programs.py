@@ -214,6 +214,11 @@ def test_random_ops_give_new_numbers_unless_they_have_a_seed(device):
     assert (fixed == draw()[1].numpy()).all()
 
 
+def test_a_random_op_on_another_device_is_refused():
+    with pytest.raises(NotImplementedError, match="random number on cpu is not possible"):
+        pdplug.record(lambda: ops.uniform([2]).to("sim:0"), device="sim:0")
+
+
 def test_other_inputs_are_refused_and_the_program_goes_on(device):
     x = on(device, [[1, 2], [3, 4]])
     program = pdplug.record(double, x)

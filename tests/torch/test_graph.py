@@ -81,6 +81,16 @@ def test_an_optimizer_that_is_not_capturable_says_so(sim):
         capture(torch.optim.Adam([weight]).step)
 
 
+def test_an_optimizer_that_has_taken_no_step_says_so(sim):
+    weight = torch.ones(2, device=sim, requires_grad=True)
+    weight.grad = torch.ones_like(weight)
+    with pytest.raises(RuntimeError, match="one step before the capture"):
+        capture(torch.optim.Adam([weight], capturable=True).step)
+    graph, _ = capture(torch.optim.SGD([weight], lr=0.25).step)
+    graph.replay()
+    assert weight.tolist() == [0.75, 0.75]
+
+
 def test_replays_draw_what_eager_draws(sim):
     own = torch.Generator(sim)
 
