@@ -19,7 +19,7 @@ rules under [base.h](#baseh) hold for every declaration. [calling.md](calling.md
 PARTS = {
     "Basics": "base error data_type place list",
     "Tensors": "tensor tensor_factory tensor_copy dlpack meta_tensor",
-    "Hosts": "catalog call program stream memory fallback",
+    "Hosts": "catalog call program stream timestamp memory properties communicator fallback",
     "Plugins": "plugin device_interface registry kernel_def",
     "Kernels": "kernel_context device_context scalar int_array infer_meta_context eager_args",
 }

@@ -133,6 +133,10 @@ pub struct PD_OpInfo {
     pub gradient: *const PD_OpInfo,
     pub serves: *const c_char,
 }
+opaque! {
+    /// See `<pdplug/communicator.h>`.
+    PD_Communicator
+}
 /// See `<pdplug/data_type.h>`.
 pub const PD_FOR_EACH_DTYPE: &[(PD_DataType, &str, usize)] = &[
     (PD_DTYPE_BOOL, "bool", 1),
@@ -328,6 +332,44 @@ pub type PD_Graph = *mut PD_Graph_st;
 /// See `<pdplug/device_interface.h>`.
 #[repr(C)]
 #[derive(Clone, Copy)]
+pub struct PD_DeviceProperties {
+    pub size: usize,
+    pub total_memory: u64,
+    pub compute_units: u32,
+    pub major: u32,
+    pub minor: u32,
+}
+opaque! {
+    /// See `<pdplug/device_interface.h>`.
+    PD_NativeCommunicator_st
+}
+/// See `<pdplug/device_interface.h>`.
+pub type PD_NativeCommunicator = *mut PD_NativeCommunicator_st;
+/// See `<pdplug/device_interface.h>`.
+pub const PD_COMMUNICATOR_ID_BYTES: u32 = 8192;
+/// See `<pdplug/device_interface.h>`.
+pub type PD_ReduceOp = u32;
+/// See `<pdplug/device_interface.h>`.
+pub const PD_REDUCE_SUM: PD_ReduceOp = 1;
+/// See `<pdplug/device_interface.h>`.
+pub const PD_REDUCE_PRODUCT: PD_ReduceOp = 2;
+/// See `<pdplug/device_interface.h>`.
+pub const PD_REDUCE_MIN: PD_ReduceOp = 3;
+/// See `<pdplug/device_interface.h>`.
+pub const PD_REDUCE_MAX: PD_ReduceOp = 4;
+/// See `<pdplug/device_interface.h>`.
+pub const PD_REDUCE_MEAN: PD_ReduceOp = 5;
+/// See `<pdplug/device_interface.h>`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct PD_Message {
+    pub data: *mut c_void,
+    pub bytes: usize,
+    pub peer: i32,
+}
+/// See `<pdplug/device_interface.h>`.
+#[repr(C)]
+#[derive(Clone, Copy)]
 pub struct PD_DeviceExtension {
     pub size: usize,
     pub dlpack_device_type: i32,
@@ -341,6 +383,21 @@ pub struct PD_DeviceExtension {
     pub end_capture: Option<unsafe extern "C" fn(device: C_Device, stream: C_Stream, graph: *mut PD_Graph) -> C_Status>,
     pub launch_graph: Option<unsafe extern "C" fn(device: C_Device, stream: C_Stream, graph: PD_Graph) -> C_Status>,
     pub destroy_graph: Option<unsafe extern "C" fn(device: C_Device, graph: PD_Graph) -> C_Status>,
+    pub create_timing_event: Option<unsafe extern "C" fn(device: C_Device, event: *mut C_Event) -> C_Status>,
+    pub get_elapsed_seconds: Option<unsafe extern "C" fn(device: C_Device, start: C_Event, end: C_Event, seconds: *mut f64) -> C_Status>,
+    pub get_properties: Option<unsafe extern "C" fn(device: C_Device, properties: *mut PD_DeviceProperties) -> C_Status>,
+    pub has_dtype: Option<unsafe extern "C" fn(device: C_Device, dtype: PD_DataType, has: *mut bool) -> C_Status>,
+    pub make_communicator_id: Option<unsafe extern "C" fn(device: C_Device, id: *mut c_void) -> C_Status>,
+    pub create_communicator: Option<unsafe extern "C" fn(device: C_Device, id: *const c_void, rank: i32, rank_count: i32, timeout_seconds: f64, communicator: *mut PD_NativeCommunicator) -> C_Status>,
+    pub abort_communicator: Option<unsafe extern "C" fn(device: C_Device, communicator: PD_NativeCommunicator) -> C_Status>,
+    pub check_communicator: Option<unsafe extern "C" fn(device: C_Device, communicator: PD_NativeCommunicator) -> C_Status>,
+    pub destroy_communicator: Option<unsafe extern "C" fn(device: C_Device, communicator: PD_NativeCommunicator) -> C_Status>,
+    pub all_reduce: Option<unsafe extern "C" fn(device: C_Device, stream: C_Stream, communicator: PD_NativeCommunicator, dst: *mut c_void, src: *const c_void, count: usize, dtype: PD_DataType, op: PD_ReduceOp) -> C_Status>,
+    pub all_gather: Option<unsafe extern "C" fn(device: C_Device, stream: C_Stream, communicator: PD_NativeCommunicator, dst: *mut c_void, src: *const c_void, bytes: usize) -> C_Status>,
+    pub reduce_scatter: Option<unsafe extern "C" fn(device: C_Device, stream: C_Stream, communicator: PD_NativeCommunicator, dst: *mut c_void, src: *const c_void, count: usize, dtype: PD_DataType, op: PD_ReduceOp) -> C_Status>,
+    pub broadcast: Option<unsafe extern "C" fn(device: C_Device, stream: C_Stream, communicator: PD_NativeCommunicator, data: *mut c_void, bytes: usize, root: i32) -> C_Status>,
+    pub all_to_all: Option<unsafe extern "C" fn(device: C_Device, stream: C_Stream, communicator: PD_NativeCommunicator, dst: *mut c_void, src: *const c_void, bytes: usize) -> C_Status>,
+    pub send_and_receive: Option<unsafe extern "C" fn(device: C_Device, stream: C_Stream, communicator: PD_NativeCommunicator, sends: *const PD_Message, send_count: usize, receives: *const PD_Message, receive_count: usize) -> C_Status>,
 }
 opaque! {
     /// See `<pdplug/dlpack.h>`.
@@ -640,6 +697,10 @@ pub const PD_TO_NON_BLOCKING: u32 = 1;
 pub const PD_TO_COPY: u32 = 2;
 /// See `<pdplug/tensor_copy.h>`.
 pub const PD_TO_PINNED: u32 = 4;
+opaque! {
+    /// See `<pdplug/timestamp.h>`.
+    PD_Timestamp
+}
 
 functions! {
     /// See `<pdplug/base.h>`.
@@ -672,6 +733,28 @@ functions! {
     fn PD_GetOpOn(name: *const c_char, place: *mut PD_Place, status: *mut PD_Status) -> *const PD_OpInfo;
     /// See `<pdplug/catalog.h>`.
     fn PD_GetKernelOn(op: *const c_char, place: *mut PD_Place, dtype: PD_DataType, status: *mut PD_Status) -> *const PD_KernelInfo;
+    /// See `<pdplug/communicator.h>`.
+    fn PD_PlaceMakeCommunicatorId(place: *mut PD_Place, id: *mut c_void, status: *mut PD_Status);
+    /// See `<pdplug/communicator.h>`.
+    fn PD_NewCommunicator(place: *mut PD_Place, id: *const c_void, rank: i32, rank_count: i32, timeout_seconds: f64, status: *mut PD_Status) -> *mut PD_Communicator;
+    /// See `<pdplug/communicator.h>`.
+    fn PD_DeleteCommunicator(communicator: *mut PD_Communicator);
+    /// See `<pdplug/communicator.h>`.
+    fn PD_CommunicatorAbort(communicator: *mut PD_Communicator, status: *mut PD_Status);
+    /// See `<pdplug/communicator.h>`.
+    fn PD_CommunicatorCheck(communicator: *mut PD_Communicator, status: *mut PD_Status);
+    /// See `<pdplug/communicator.h>`.
+    fn PD_CommunicatorAllReduce(communicator: *mut PD_Communicator, out: *mut PD_Tensor, r#in: *const PD_Tensor, op: PD_ReduceOp, status: *mut PD_Status);
+    /// See `<pdplug/communicator.h>`.
+    fn PD_CommunicatorAllGather(communicator: *mut PD_Communicator, out: *mut PD_Tensor, r#in: *const PD_Tensor, status: *mut PD_Status);
+    /// See `<pdplug/communicator.h>`.
+    fn PD_CommunicatorReduceScatter(communicator: *mut PD_Communicator, out: *mut PD_Tensor, r#in: *const PD_Tensor, op: PD_ReduceOp, status: *mut PD_Status);
+    /// See `<pdplug/communicator.h>`.
+    fn PD_CommunicatorBroadcast(communicator: *mut PD_Communicator, tensor: *mut PD_Tensor, root: i32, status: *mut PD_Status);
+    /// See `<pdplug/communicator.h>`.
+    fn PD_CommunicatorAllToAll(communicator: *mut PD_Communicator, out: *mut PD_Tensor, r#in: *const PD_Tensor, status: *mut PD_Status);
+    /// See `<pdplug/communicator.h>`.
+    fn PD_CommunicatorSendAndReceive(communicator: *mut PD_Communicator, sends: *const *mut PD_Tensor, send_peers: *const i32, send_count: usize, receives: *const *mut PD_Tensor, receive_peers: *const i32, receive_count: usize, status: *mut PD_Status);
     /// See `<pdplug/data_type.h>`.
     fn PD_DataTypeGetName(dtype: PD_DataType) -> *const c_char;
     /// See `<pdplug/data_type.h>`.
@@ -940,6 +1023,14 @@ functions! {
     fn PD_ProgramGetText(program: *mut PD_Program, stage: PD_ProgramStage, status: *mut PD_Status) -> *const c_char;
     /// See `<pdplug/program.h>`.
     fn PD_ProgramGetStats(program: *mut PD_Program, stats: *mut PD_ProgramStats, status: *mut PD_Status);
+    /// See `<pdplug/properties.h>`.
+    fn PD_PlaceGetProperties(place: *mut PD_Place, properties: *mut PD_DeviceProperties, status: *mut PD_Status);
+    /// See `<pdplug/properties.h>`.
+    fn PD_PlaceHasDataType(place: *mut PD_Place, dtype: PD_DataType, status: *mut PD_Status) -> bool;
+    /// See `<pdplug/properties.h>`.
+    fn PD_PlaceHasTimers(place: *mut PD_Place, status: *mut PD_Status) -> bool;
+    /// See `<pdplug/properties.h>`.
+    fn PD_PlaceHasCollectives(place: *mut PD_Place, status: *mut PD_Status) -> bool;
     /// See `<pdplug/registry.h>`.
     fn PD_RegisterPhiKernel(op: *const c_char, backend: *const c_char, dtype: PD_DataType, layout: PD_DataLayout, input_count: usize, input_kinds: *mut PD_KernelArgumentType, attr_count: usize, attr_kinds: *mut PD_KernelArgumentType, output_count: usize, output_kinds: *mut PD_KernelArgumentType, define_args: Option<unsafe extern "C" fn(key: *const PD_KernelKey, kernel: *mut PD_Kernel)>, kernel: Option<unsafe extern "C" fn(context: *mut PD_KernelContext)>, eager_entry: *mut c_void);
     /// See `<pdplug/registry.h>`.
@@ -1080,4 +1171,10 @@ functions! {
     fn PD_NewTensorAsStrided(base: *const PD_Tensor, rank: i64, dims: *const i64, strides: *const i64, offset: i64, status: *mut PD_Status) -> *mut PD_Tensor;
     /// See `<pdplug/tensor_factory.h>`.
     fn PD_NewTensorList(tensors: *const *mut PD_Tensor, count: usize, status: *mut PD_Status) -> *mut PD_Tensor;
+    /// See `<pdplug/timestamp.h>`.
+    fn PD_NewTimestamp(place: *mut PD_Place, stream: PD_Stream, status: *mut PD_Status) -> *mut PD_Timestamp;
+    /// See `<pdplug/timestamp.h>`.
+    fn PD_DeleteTimestamp(timestamp: *mut PD_Timestamp);
+    /// See `<pdplug/timestamp.h>`.
+    fn PD_TimestampGetSecondsSince(end: *const PD_Timestamp, start: *const PD_Timestamp, status: *mut PD_Status) -> f64;
 }
