@@ -28,14 +28,15 @@ slow_suite() {
     large) meson test -C "$work/build" --no-rebuild --print-errorlogs --suite large ;;
     aarch64) cross ;;
     composites) PDPLUG_SIM_KERNELS=core pdplug check sim --composites --strict --seed "$seed" ;;
-    models) WHOLE_MODELS=1 python -m pytest -q tests/torch/test_{llm,fewer_kernels}.py ;;
+    models) WHOLE_MODELS=1 python -m pytest -q -m '' tests/torch/test_{llm,fewer_kernels}.py ;;
+    fuzz) fuzz --short ;;
     marked) python -m pytest -q -m slow ;;
     streams) PDPLUG_FALLBACK=allow python tests/torch/stream_programs.py "${options[@]}" ;;
     *) die "there is no slow suite '$name'; they are ${slow_suites[*]}" ;;
   esac
 }
 slow_suites=(paddle-{chains,in_place,layers,transformers,ops,models,releases}
-  opinfo-{values,ranges,strides,autocast,cuda-dtypes} streams torch-releases composites models marked large aarch64)
+  opinfo-{values,ranges,strides,autocast,cuda-dtypes} streams torch-releases composites models marked fuzz large aarch64)
 
 # slow [--seconds N] [--seed N] [SUITE...]
 slow() {

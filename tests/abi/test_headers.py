@@ -43,6 +43,7 @@ def test_a_whole_c_plugin_is_strict_c11(check_syntax, root, compiler):
     assert result.returncode == 0, result.stderr
 
 
+@pytest.mark.slow
 def test_each_wrapper_header_compiles_alone(check_syntax, root):
     assert failures_alone(check_syntax, "g++", root / "wrapper/include", "*.hpp") == []
 

@@ -33,12 +33,14 @@ def followed(root, code_blocks, opencl_environment, tmp_path_factory):
     return folder / "opencl", environment, result.stdout.split("<end>\n")
 
 
+@pytest.mark.slow
 def test_inspect_lists_the_members_for_streams(followed):
     _, _, (_, _, inspected, *_) = followed
     has = re.search(r"^has (.*)^lacks", inspected, re.MULTILINE | re.DOTALL)[1].split()
     assert {"create_stream", "wait_event", "event_is_done", "copy_to_host_async"} <= set(has)
 
 
+@pytest.mark.slow
 def test_the_check_passes_every_kernel_and_catches_the_planted_fault(followed):
     _, _, (*_, sound, faulty, _) = followed
     for op in ("cast", "matmul", "argsort", "gated_silu"):
@@ -47,6 +49,7 @@ def test_the_check_passes_every_kernel_and_catches_the_planted_fault(followed):
     assert "nan" in faulty.lower()
 
 
+@pytest.mark.slow
 def test_the_page_lists_the_core_ops_and_the_example_has_them(root, followed):
     core = {op["name"] for op in LISTED_OPS if op["level"] == "core"}
     table = re.search(r"^\| Core ops .*?\n\n", (root / PAGE).read_text(), re.MULTILINE | re.DOTALL)
@@ -55,6 +58,7 @@ def test_the_page_lists_the_core_ops_and_the_example_has_them(root, followed):
     assert "The core is complete" in checked
 
 
+@pytest.mark.slow
 def test_python_calls_the_installed_plugin(code_blocks, followed):
     code, _ = code_blocks(PAGE, "python")
     run_python("-c", code, **followed[1] | {"PDPLUG_FALLBACK": "error"})
@@ -71,6 +75,7 @@ def test_the_language_model_runs_on_composites_and_the_report_ranks_them(code_bl
     assert re.search(first, result.stderr)[1] == re.search(first, shown)[1]
 
 
+@pytest.mark.slow
 def test_the_example_is_the_project_that_the_tutorial_ends_with(root, followed):
     names = "meson.build meson.options paddle_paths.txt pyproject.toml src/elements.cl"
     for name in names.split():

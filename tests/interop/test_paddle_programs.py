@@ -46,6 +46,7 @@ def test_chains_of_views_reshapes_and_ops(runs_of):
     assert eager >= 57 and graphs >= 24
 
 
+@pytest.mark.slow
 def test_every_layer(runs_of):
     eager, graphs = count_agreeing(runs_of("layers", delay_us=20))
     assert eager >= 140 and graphs >= 135

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import pytest
 from processes import LONG_TIMEOUT, run_python
 
 
@@ -22,6 +23,7 @@ def test_the_core_kernels_run_every_model():
     run_tests("core", *models, "-k", "not few_launches")
 
 
+@pytest.mark.slow
 def test_the_kernels_of_1_0_still_run_its_models():
     """`./dev slow models` sets WHOLE_MODELS, and runs the larger ones too."""
     chosen = "minilm or twenty_steps"

@@ -31,8 +31,8 @@ neg pow prod sigmoid sqrt sum where nn.functional.avg_pool3d nn.functional.conv1
     [
         pytest.param("values", MAPPED, 3, 2000, id="values"),
         pytest.param("ranges", WIDER, 8, 3000, id="ranges", marks=pytest.mark.slow),
-        pytest.param("strides", WIDER, 4, 4000, id="strides"),
-        pytest.param("autocast", WIDER, 4, 500, id="autocast"),
+        pytest.param("strides", WIDER, 4, 4000, id="strides", marks=pytest.mark.slow),
+        pytest.param("autocast", WIDER, 4, 500, id="autocast", marks=pytest.mark.slow),
         pytest.param("cuda-dtypes", ON_CUDA_ALONE, 3, 50, id="cuda-dtypes"),
     ],
 )

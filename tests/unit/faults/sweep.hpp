@@ -23,7 +23,8 @@ struct Sweep {
 
   void fail_each_allocation() const {
     run(Fault::kAllocation);
-    if (!SANITIZED) run(Fault::kAllocationOnward);  // its errors take the same ways out
+    // Its errors take the same ways out, so the slowest sweeps do without it.
+    if (!SANITIZED && !by_call_site) run(Fault::kAllocationOnward);
   }
   void fail_each_callback() const { run(Fault::kCallback); }
 

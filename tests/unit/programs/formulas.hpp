@@ -109,6 +109,7 @@ Ref attend(Speller& s, Ref key, Ref value, Mask&& mask) {
 
 inline Ref attention(Speller& s) {
   return attend(s, s[1], s[2],
+                // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the speller holds it
                 [&](Ref scores) -> Ref { return s.either() ? s.add(scores, s[3]) : scores; });
 }
 

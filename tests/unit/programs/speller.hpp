@@ -87,6 +87,7 @@ class Speller {
     return result(pd::call("where", {operand(condition), is_swapped ? y : x, is_swapped ? x : y}));
   }
 
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the speller holds every tensor
   Ref cast(Ref x, pd::DataType dtype) { return x.dtype() == dtype ? x : result(x.cast(dtype)); }
   Ref wide(Ref x) { return x.dtype() == PD_DTYPE_FLOAT64 ? x : cast(x, PD_DTYPE_FLOAT32); }
 
@@ -162,6 +163,7 @@ class Speller {
 
   Ref operand(Ref x) {
     if (is_twisted(Twist::kRounded)) return hold(x.cast(PD_DTYPE_FLOAT16).cast(x.dtype()));
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the speller holds every tensor
     if (rank_of(x) == 0 || !is_twisted(Twist::kOtherView)) return x;
     if (rank_of(x) == 1 && either()) return reshaped(x, {x.shape()[0], 1});
     if (rank_of(x) > 1 && either()) return transposed(x);

@@ -43,8 +43,8 @@ std::string check_device(check::Report& report, const check::WorkerOptions& work
   std::vector<check::Task> all = check::device_tasks();
   all.push_back(check::collective_task());
   if (!in_full) all.resize(1);
-  for (check::Task& task : all) {
-    std::vector<check::Task> one{std::move(task)};
+  for (size_t i = 0; i < all.size(); ++i) {
+    std::vector<check::Task> one{std::move(all[i])};
     if (skip_reason.empty()) {
       check::run_tasks(one, worker_options);
     } else {
@@ -53,8 +53,7 @@ std::string check_device(check::Report& report, const check::WorkerOptions& work
     }
     for (const check::Check& check : one[0].checks) {
       const bool failed = check.result.status() == check::Status::kFailed;
-      if (failed && &task == &all.front())
-        skip_reason = "the check of " + check.result.name + " failed";
+      if (failed && i == 0) skip_reason = "the check of " + check.result.name + " failed";
       if (failed || in_full) report.results.push_back(check.result);
     }
   }
