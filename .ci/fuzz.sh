@@ -1,6 +1,6 @@
 # The fuzz command of ./dev, which sources this.
 
-# Each target, and its number of runs in CI.
+# Each target, and its number of runs with --short.
 declare -A fuzz_runs=([npy]=10000 [safetensors]=3000 [dlpack]=3000 [attributes]=5000 [calls]=3000)
 
 # build_for_fuzzing FOLDER COMPILER_FLAGS OPTION...
