@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import subprocess
 
 import pytest
@@ -115,3 +116,14 @@ def test_a_folder_that_cannot_be_written(new, tmp_path):
     result = new(tmp_path, "acme", preexec_fn=lambda: os.rmdir(tmp_path))
     assert result.returncode == 1
     assert "cannot create ./acme: No such file" in result.stderr
+
+
+def test_what_pip_compiled_among_the_templates_is_left_out(new, sdk, tmp_path):
+    compiled = sdk / "share/pdplug/templates/torch/__pycache__/torch_backend.pyc"
+    compiled.parent.mkdir()
+    compiled.write_bytes(b"compiled")
+    try:
+        new(tmp_path, "zeta", check=True)
+    finally:
+        shutil.rmtree(compiled.parent)
+    assert list(tmp_path.rglob("torch_backend.py")) and not list(tmp_path.rglob("*.pyc"))

@@ -129,6 +129,7 @@ def beside_other_plugins():
     for target in ("zeta", "zeta:0", "pdplug/zeta:0", "pdplug:4", "acme:4"):
         assert places(map_location=target) == ["zeta:0"] * 2
     assert places(map_location=pdplug.torch.device("sim:1")) == ["sim:1"] * 2
+    assert places(map_location=lambda storage, _: storage.acme(1)) == ["acme:1"] * 2
     assert places(map_location="acme") == places(map_location="pdplug") == ["acme:0"] * 2
     for key in ("pdplug/sim:0", "sim:0", "pdplug:2", "acme:2", sim):
         assert places(map_location={key: "acme:1"}) == ["acme:1", "acme:0"]

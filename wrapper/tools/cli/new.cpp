@@ -92,7 +92,8 @@ void add_templates(FolderContents& files, const std::string& part, const std::st
     throw std::runtime_error("this install has no templates in " +
                              common::printable(folder.string()));
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-    if (entry.is_directory()) continue;
+    // pip compiles any Python file that it installs, templates too.
+    if (entry.is_directory() || entry.path().extension() == ".pyc") continue;
     std::filesystem::path file = entry.path().lexically_relative(folder);
     if (file.extension() == ".append") file.replace_extension();
     files[file] += with_name(read_shared_file(entry), name);

@@ -123,7 +123,7 @@ def _take_slot(displaced: torch.device | None) -> None:
     torch.utils.rename_privateuse1_backend(name)
     del torch.pdplug  # PyTorch insists on setting it
     torch._register_device_module(name, _device_module)
-    torch.utils.generate_methods_for_privateuse1_backend()
+    torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     torch.get_device_module.cache_clear()  # it remembers which module was the accelerator's
     types = [_type_of(device) for device in _core.loaded_devices()[1:]]
     start, count = (types.index(name), types.count(name)) if _vendor() else (0, 0)
