@@ -19,3 +19,4 @@ dependencies:
   - cli11>=2.3
   - opencl-headers
   - nlohmann_json>=3.11
+  - onnxruntime-cpp=1.24.2=*cpu

@@ -58,7 +58,16 @@ foreach library, header : {'CLI11': 'CLI/CLI.hpp', 'nlohmann-json': 'nlohmann/js
     error_message: not_found.format(library),
   )
 endforeach
-foreach part : ['host_plugins', 'cuda', 'command', 'python', 'tests']
+onnxruntime = get_option('onnxruntime').disable_auto_if(meson.is_subproject() or not with_runtime)
+onnxruntime = onnxruntime.require(
+  onnxruntime.allowed() and cpp.compiles(
+    '#include <onnxruntime/core/session/onnxruntime_c_api.h>\nstatic_assert(ORT_API_VERSION >= 24, "");',
+    args: deps_args,
+    name: 'ONNX Runtime 1.24 or later',
+  ),
+  error_message: not_found.format('onnxruntime-cpp 1.24 or later'),
+)
+foreach part : ['host_plugins', 'cuda', 'command', 'onnxruntime', 'python', 'tests']
   assert(with_runtime or not get_option(part).enabled(), f'@part@=enabled needs runtime=enabled')
 endforeach
 
@@ -97,6 +106,7 @@ subdir('plugins')
 if get_option('b_sanitize') == 'none' and not meson.is_subproject()
   subdir('wrapper/hosts/paddle')
 endif
+subdir('wrapper/hosts/onnxruntime')
 if command.allowed()
   subdir('wrapper/tools/common')
   subdir('wrapper/tools/check')
@@ -119,6 +129,7 @@ summary(
     'cpu and sim plugins': host_plugins.allowed(),
     'cuda plugin': nvcc.found(),
     'pdplug command': command.allowed(),
+    'ONNX Runtime provider': onnxruntime.allowed(),
   },
   bool_yn: true,
 )

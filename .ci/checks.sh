@@ -29,7 +29,8 @@ run_tests() {
 # Unoptimised: that builds in half the time, and the tests are short.
 sanitize() {
   start_results sanitize
-  local options=(-Dtests=enabled -Dhost_plugins=enabled -Dcommand=disabled -Dcuda=disabled -Doptimization=0)
+  local options=(-Dtests=enabled -Dhost_plugins=enabled -Dcommand=disabled -Donnxruntime=disabled
+    -Dcuda=disabled -Doptimization=0)
   configure asan "${options[@]}" -Db_sanitize=address,undefined
   quietly meson compile -C "$work/asan"
   cpp_tests asan --suite core

@@ -9,7 +9,8 @@ cross() {
   local folder=cross options=(-Doptimization=0 -Dcommand=disabled)
   [ $# = 0 ] || folder=cross-full options=(-Dcommand=enabled)
   start_results $folder
-  configure $folder --cross-file .ci/aarch64.ini -Dtests=enabled -Dhost_plugins=enabled "${options[@]}"
+  configure $folder --cross-file .ci/aarch64.ini -Dtests=enabled -Dhost_plugins=enabled \
+    -Donnxruntime=disabled "${options[@]}"
   echo "dev: building in .dev/$folder"
   quietly meson compile -C "$work/$folder" cross_tests
   cpp_tests $folder

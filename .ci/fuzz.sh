@@ -5,7 +5,7 @@ declare -A fuzz_runs=([npy]=10000 [safetensors]=3000 [dlpack]=3000 [attributes]=
 
 # build_for_fuzzing FOLDER COMPILER_FLAGS OPTION...
 build_for_fuzzing() {
-  CC=clang CXX=clang++ configure "$1" -Dcommand=disabled -Dcuda=disabled \
+  CC=clang CXX=clang++ configure "$1" -Dcommand=disabled -Donnxruntime=disabled -Dcuda=disabled \
     -Db_sanitize=address,undefined -Db_lundef=false "-Dcpp_args=-fno-sanitize-recover=all $2" "${@:3}"
 }
 

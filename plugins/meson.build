@@ -8,12 +8,14 @@ bundled_kwargs = plugin_kwargs + {
 bundled_plugins = []
 
 # A composite's time goes to the calls that it makes, so it is compiled for a quick build and a small file.
-composite_kwargs = bundled_kwargs + {
-  'dependencies': plugin_common_dep,
-  'override_options': merged + (get_option('optimization') == '0' ? [] : ['optimization=1']),
-}
+composite_optimization = get_option('optimization') == '0' ? [] : ['optimization=1']
 subdir('composite')
 subdir('composite/paddle')
+composite_kwargs = bundled_kwargs + {
+  'dependencies': plugin_common_dep,
+  'link_with': composite_value,
+  'override_options': merged + composite_optimization,
+}
 bundled_plugins += shared_module('pdplug_composite', composite_sources, kwargs: composite_kwargs)
 
 if host_plugins.allowed()

@@ -1,3 +1,13 @@
+# Paddle's composites and the ONNX Runtime provider are written with it too.
+composite_value = static_library(
+  'pdplug_composite_value',
+  'value.cpp',
+  dependencies: plugin_common_dep,
+  gnu_symbol_visibility: 'inlineshidden',
+  override_options: composite_optimization,
+  pic: true,
+)
+
 composite_sources = files(
   'activation.cpp',
   'arithmetic.cpp',
@@ -31,6 +41,5 @@ composite_sources = files(
   'taps.cpp',
   'transformer.cpp',
   'trigonometry.cpp',
-  'value.cpp',
   'widening.cpp',
 )

@@ -1,5 +1,6 @@
-// The tensors that composites are written with. Each operator or function here is one call of a
-// built-in op on the tensors' device, or else a view, which launches nothing:
+// The tensors that composites, and the ONNX Runtime provider's lowerings, are written with. Each
+// operator or function here is one call of a built-in op on the tensors' device, or else a view,
+// which launches nothing:
 //
 //   void softplus(Context context, TensorRef x, TensorMut out) {
 //     store(allocated(context, out), log(exp(widened(x)) + 1));

@@ -1,6 +1,5 @@
 paddle_composite_sources = files(
   '../indices.cpp',
-  '../value.cpp',
   'activations.cpp',
   'adam.cpp',
   'attention.cpp',

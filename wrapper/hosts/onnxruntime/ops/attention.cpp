@@ -1,0 +1,7 @@
+#include "ops/table.hpp"
+
+namespace pd::onnx {
+
+void add_attention_rows(Table&) {}
+
+}  // namespace pd::onnx

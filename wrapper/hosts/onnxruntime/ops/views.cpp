@@ -1,0 +1,7 @@
+#include "ops/table.hpp"
+
+namespace pd::onnx {
+
+void add_view_rows(Table&) {}
+
+}  // namespace pd::onnx

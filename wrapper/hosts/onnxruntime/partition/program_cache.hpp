@@ -1,0 +1,47 @@
+// The programs that have been recorded for one stage.
+#ifndef PDPLUG_HOSTS_ONNXRUNTIME_PARTITION_PROGRAM_CACHE_HPP
+#define PDPLUG_HOSTS_ONNXRUNTIME_PARTITION_PROGRAM_CACHE_HPP
+
+#include <pdplug/program.hpp>
+
+#include <list>
+#include <mutex>
+
+#include "partition/evaluate.hpp"
+
+namespace pd::onnx {
+
+struct StageProgram {
+  std::string key;  // the shapes of its inputs, and the values of those on the host
+  bool in_place;    // as for `evaluate`
+  Program program;
+  std::vector<Dims> output_shapes;  // on the device
+  std::vector<Value> host_outputs;
+
+  // Writes the device outputs that are present in `outputs`, and makes the absent ones.
+  void replay(const StageValues& inputs, std::vector<Value>& outputs) const;
+};
+
+// Any thread may use it.
+class ProgramCache {
+ public:
+  ProgramCache(const Stage& stage, Place device) : stage_(stage), device_(device) {}
+
+  // The program for these inputs, which is recorded on the current stream if there is none.
+  std::shared_ptr<const StageProgram> get(const StageValues& inputs, bool in_place);
+
+  // What the latest `get` asked for. A caller usually binds its memory in the same way each time.
+  bool was_in_place();
+
+ private:
+  StageProgram record(const StageValues& inputs, bool in_place, std::string key) const;
+
+  const Stage& stage_;
+  Place device_;
+  std::mutex mutex_;
+  std::list<std::shared_ptr<const StageProgram>> programs_;  // the latest to be used comes first
+};
+
+}  // namespace pd::onnx
+
+#endif

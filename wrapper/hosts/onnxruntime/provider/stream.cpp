@@ -1,0 +1,69 @@
+#include "provider/stream.hpp"
+
+#include <pdplug/stream.hpp>
+
+namespace pd::onnx {
+namespace {
+
+class Notification : public OrtSyncNotificationImpl {
+ public:
+  explicit Notification(StreamRef stream)
+      : OrtSyncNotificationImpl(no_callbacks<OrtSyncNotificationImpl>()),
+        stream_(stream),
+        event_(stream.place) {
+    Release = [](OrtSyncNotificationImpl* self) noexcept { delete of(self); };
+    Activate = [](OrtSyncNotificationImpl* self) noexcept {
+      return guarded([&] { of(self)->event_.record(of(self)->stream_); });
+    };
+    WaitOnHost = [](OrtSyncNotificationImpl* self) noexcept {
+      return guarded([&] { of(self)->event_.synchronize(); });
+    };
+    WaitOnDevice = [](OrtSyncNotificationImpl* self, OrtSyncStream* waiting) noexcept {
+      return guarded([&] { of(self)->wait_on(waiting); });
+    };
+  }
+
+ private:
+  static Notification* of(OrtSyncNotificationImpl* self) {
+    return static_cast<Notification*>(self);
+  }
+
+  // A node of ONNX Runtime's CPU has no stream.
+  void wait_on(OrtSyncStream* waiting) const {
+    if (!waiting) return event_.synchronize();
+    void* handle = Ort::GetApi().SyncStream_GetHandle(waiting);
+    StreamRef{stream_.place, static_cast<PD_Stream>(handle)}.wait(event_);
+  }
+
+  StreamRef stream_;
+  Event event_;
+};
+
+class SyncStream : public OrtSyncStreamImpl {
+ public:
+  explicit SyncStream(Place place)
+      : OrtSyncStreamImpl(no_callbacks<OrtSyncStreamImpl>()), stream_(place) {
+    Release = [](OrtSyncStreamImpl* self) noexcept { delete of(self); };
+    GetHandle = [](OrtSyncStreamImpl* self) noexcept -> void* {
+      return of(self)->stream_.handle();
+    };
+    CreateNotification = [](OrtSyncStreamImpl* self, OrtSyncNotificationImpl** result) noexcept {
+      return guarded([&] { *result = new Notification(of(self)->stream_); });
+    };
+    Flush = [](OrtSyncStreamImpl* self) noexcept {
+      return guarded([&] { of(self)->stream_.synchronize(); });
+    };
+    OnSessionRunEnd = [](OrtSyncStreamImpl*) noexcept -> OrtStatus* { return nullptr; };
+  }
+
+ private:
+  static SyncStream* of(OrtSyncStreamImpl* self) { return static_cast<SyncStream*>(self); }
+
+  Stream stream_;
+};
+
+}  // namespace
+
+OrtSyncStreamImpl* new_stream(Place place) { return new SyncStream(place); }
+
+}  // namespace pd::onnx
