@@ -153,6 +153,7 @@ void add_indexing_rows(Table& table);
 void add_loss_rows(Table& table);
 void add_multi_head_attention_rows(Table& table);
 void add_normalization_rows(Table& table);
+void add_packed_weight_rows(Table& table);
 void add_pooling_rows(Table& table);
 void add_product_rows(Table& table);
 void add_quantized_rows(Table& table);
