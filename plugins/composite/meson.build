@@ -1,6 +1,8 @@
-# Paddle's composites and the ONNX Runtime provider are written with it too.
+# Paddle's composites and the ONNX Runtime provider are written with these too.
 composite_value = static_library(
   'pdplug_composite_value',
+  'indices.cpp',
+  'labelled.cpp',
   'value.cpp',
   dependencies: plugin_common_dep,
   gnu_symbol_visibility: 'inlineshidden',
@@ -18,7 +20,6 @@ composite_sources = files(
   'grid_sample.cpp',
   'index_by_embedding.cpp',
   'indexing.cpp',
-  'indices.cpp',
   'linear.cpp',
   'loss.cpp',
   'math.cpp',

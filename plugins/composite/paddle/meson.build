@@ -1,5 +1,4 @@
 paddle_composite_sources = files(
-  '../indices.cpp',
   'activations.cpp',
   'adam.cpp',
   'attention.cpp',
