@@ -35,6 +35,7 @@ onnxruntime_sources = files(
   'ops/multi_head_attention.cpp',
   'ops/normalization.cpp',
   'ops/packed_weights.cpp',
+  'ops/padding.cpp',
   'ops/pooling.cpp',
   'ops/products.cpp',
   'ops/quantization.cpp',

@@ -68,15 +68,15 @@ int64_t Operands::integer(size_t index) const {
 
 double Operands::real(size_t index) const { return elements_of<double>(single(*this, index))[0]; }
 
-Number Operands::number(size_t index) const {
-  const Value& value = single(*this, index);
-  if (is_float(value.dtype())) return real(index);
-  if (value.dtype() == PD_DTYPE_UINT64) return elements_of<uint64_t>(value)[0];
-  return integer(index);
-}
+Number Operands::number(size_t index) const { return number_in(single(*this, index)); }
 
 Dims Operands::integers(std::string_view attribute, size_t index) const {
   return node.has(attribute) ? node.integers(attribute) : integers(index);
+}
+
+Value Operands::single_constant(size_t index) const {
+  if (!node.has_input(index) || !node.input(index).constant || values[index].size() != 1) return {};
+  return TensorRef(node.input(index).constant.tensor());
 }
 
 Value Operands::upload(Span<int64_t> elements, Shape shape) const {
@@ -90,8 +90,9 @@ const Table& Table::all() {
          {add_attention_rows, add_convolution_rows, add_creation_rows, add_elementwise_rows,
           add_group_query_attention_rows, add_indexing_rows, add_loss_rows,
           add_multi_head_attention_rows, add_normalization_rows, add_packed_weight_rows,
-          add_pooling_rows, add_product_rows, add_quantized_rows, add_reduction_rows,
-          add_resize_rows, add_rotary_rows, add_tensor_scatter_rows, add_view_rows})
+          add_padding_rows, add_pooling_rows, add_product_rows, add_quantized_rows,
+          add_reduction_rows, add_resize_rows, add_rotary_rows, add_tensor_scatter_rows,
+          add_view_rows})
       add_rows(rows);
     return rows;
   }();
@@ -122,6 +123,12 @@ std::optional<std::string> Table::objection(const Node& node) const {
 
 Lowering same_as(const char* op) {
   return [op](const Operands& in) { return Results{call(op, in.values)}; };
+}
+
+Number number_in(const Value& value) {
+  if (is_float(value.dtype())) return elements_of<double>(value)[0];
+  if (value.dtype() == PD_DTYPE_UINT64) return elements_of<uint64_t>(value)[0];
+  return elements_of<int64_t>(value)[0];
 }
 
 int64_t checked_axis(int64_t axis, size_t rank) {

@@ -43,6 +43,9 @@ struct Operands {
   // A list that was an attribute in early opsets, and is an input in later ones.
   Dims integers(std::string_view attribute, size_t index) const;
 
+  // The host's copy of any input that is a constant with one element. Otherwise it is absent.
+  Value single_constant(size_t index) const;
+
   // A tensor on `place` with these elements.
   Value upload(Span<int64_t> elements, Shape shape) const;
 };
@@ -141,6 +144,9 @@ class Table {
 // The lowering for an op of ours that takes the same inputs, and no attributes.
 Lowering same_as(const char* op);
 
+// The element of a tensor that has one, and is on the host.
+Number number_in(const Value& value);
+
 // An axis from 0 up, for one that may count from the end. Fails if it is out of range.
 int64_t checked_axis(int64_t axis, size_t rank);
 
@@ -154,6 +160,7 @@ void add_loss_rows(Table& table);
 void add_multi_head_attention_rows(Table& table);
 void add_normalization_rows(Table& table);
 void add_packed_weight_rows(Table& table);
+void add_padding_rows(Table& table);
 void add_pooling_rows(Table& table);
 void add_product_rows(Table& table);
 void add_quantized_rows(Table& table);
