@@ -30,6 +30,7 @@ onnxruntime_sources = files(
   'ops/creation.cpp',
   'ops/elementwise.cpp',
   'ops/group_query_attention.cpp',
+  'ops/gelu.cpp',
   'ops/indexing.cpp',
   'ops/losses.cpp',
   'ops/multi_head_attention.cpp',
@@ -43,9 +44,11 @@ onnxruntime_sources = files(
   'ops/reductions.cpp',
   'ops/resize.cpp',
   'ops/rotary.cpp',
+  'ops/softmax.cpp',
   'ops/table.cpp',
   'ops/tensor_scatter.cpp',
   'ops/views.cpp',
+  'ops/windows.cpp',
 )
 
 # It is never unloaded, since threads that have run a model keep some of its data.

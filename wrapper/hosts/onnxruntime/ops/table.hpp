@@ -155,6 +155,7 @@ void add_convolution_rows(Table& table);
 void add_creation_rows(Table& table);
 void add_elementwise_rows(Table& table);
 void add_group_query_attention_rows(Table& table);
+void add_gelu_rows(Table& table);
 void add_indexing_rows(Table& table);
 void add_loss_rows(Table& table);
 void add_multi_head_attention_rows(Table& table);
@@ -168,6 +169,7 @@ void add_reduction_rows(Table& table);
 void add_resize_rows(Table& table);
 void add_rotary_rows(Table& table);
 void add_tensor_scatter_rows(Table& table);
+void add_softmax_rows(Table& table);
 void add_view_rows(Table& table);
 
 }  // namespace pd::onnx
