@@ -24,6 +24,7 @@ onnxruntime_sources = files(
   'partition/weights.cpp',
   'graph/graph.cpp',
   'graph/node.cpp',
+  'ops/activations.cpp',
   'ops/attention.cpp',
   'ops/attention_parts.cpp',
   'ops/convolution.cpp',

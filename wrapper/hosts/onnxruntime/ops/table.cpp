@@ -86,14 +86,28 @@ Value Operands::upload(Span<int64_t> elements, Shape shape) const {
 const Table& Table::all() {
   static const Table table = [] {
     Table rows;
-    for (const auto add_rows :
-         {add_attention_rows,     add_convolution_rows,    add_creation_rows,
-          add_elementwise_rows,   add_gelu_rows,           add_group_query_attention_rows,
-          add_indexing_rows,      add_loss_rows,           add_multi_head_attention_rows,
-          add_normalization_rows, add_packed_weight_rows,  add_padding_rows,
-          add_pooling_rows,       add_product_rows,        add_quantized_rows,
-          add_reduction_rows,     add_resize_rows,         add_rotary_rows,
-          add_softmax_rows,       add_tensor_scatter_rows, add_view_rows})
+    for (const auto add_rows : {add_activation_rows,
+                                add_attention_rows,
+                                add_convolution_rows,
+                                add_creation_rows,
+                                add_elementwise_rows,
+                                add_gelu_rows,
+                                add_group_query_attention_rows,
+                                add_indexing_rows,
+                                add_loss_rows,
+                                add_multi_head_attention_rows,
+                                add_normalization_rows,
+                                add_packed_weight_rows,
+                                add_padding_rows,
+                                add_pooling_rows,
+                                add_product_rows,
+                                add_quantized_rows,
+                                add_reduction_rows,
+                                add_resize_rows,
+                                add_rotary_rows,
+                                add_softmax_rows,
+                                add_tensor_scatter_rows,
+                                add_view_rows})
       add_rows(rows);
     return rows;
   }();

@@ -150,6 +150,7 @@ Number number_in(const Value& value);
 // An axis from 0 up, for one that may count from the end. Fails if it is out of range.
 int64_t checked_axis(int64_t axis, size_t rank);
 
+void add_activation_rows(Table& table);
 void add_attention_rows(Table& table);
 void add_convolution_rows(Table& table);
 void add_creation_rows(Table& table);
