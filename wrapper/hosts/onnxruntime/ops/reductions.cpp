@@ -16,16 +16,12 @@ Value reduce_with(const char* op, const Value& x, Shape axes) {
 
 Value reduce_product(const Value& x, Shape axes) { return reduce_with("prod", x, axes); }
 
-// How many elements go into each result.
-int64_t reduced_count(const Value& x, Shape axes) {
-  int64_t count = 1;
-  for (const int64_t axis : axes) count *= x.dim(axis);
-  return count;
-}
-
+// ONNX does not define the mean of nothing, and ONNX Runtime gives 0.
 Value reduce_mean(const Value& x, Shape axes) {
+  if (x.size() == 0) return sum(x, axes);
   if (is_float(x.dtype())) return mean_over(x, axes);
-  return sum(x, axes) / std::max<int64_t>(reduced_count(x, axes), 1);
+  const Value totals = sum(x, axes);
+  return totals / (x.size() / totals.size());
 }
 
 // The result of reducing no elements.
@@ -73,9 +69,10 @@ Value reduce_log_sum_exp(const Value& x, Shape axes) {
 Results apply_reducer(Reducer reducer, const Operands& in) {
   const Value x = in[0];
   const Dims named = in.integers("axes", 1);
-  std::vector<bool> is_reduced(x.rank(),
+  // As in ONNX Runtime, a tensor of rank 0 has the axes 0 and -1.
+  std::vector<bool> is_reduced(std::max<size_t>(x.rank(), 1),
                                named.empty() && in.node.integer("noop_with_empty_axes", 0) == 0);
-  for (const int64_t axis : named) is_reduced[checked_axis(axis, x.rank())] = true;
+  for (const int64_t axis : named) is_reduced[checked_axis(axis, is_reduced.size())] = true;
   Dims axes, other_dims;
   for (size_t d = 0; d < x.rank(); ++d) {
     if (is_reduced[d]) axes.push_back(static_cast<int64_t>(d));

@@ -19,6 +19,15 @@ Results shape_as_tensor(const Operands& in) {
 
 Results size_as_tensor(const Operands& in) { return {in.upload({in[0].size()}, {})}; }
 
+// The product of the dims above 0, or 0 if that overflows.
+int64_t product_of_positive(Shape dims) {
+  int64_t product = 1;
+  for (const int64_t dim : dims) {
+    if (dim > 0 && __builtin_mul_overflow(product, dim, &product)) return 0;
+  }
+  return product;
+}
+
 Results reshape_to(const Operands& in) {
   const Value x = in[0];
   const Dims wanted = in.integers(1);
@@ -26,21 +35,22 @@ Results reshape_to(const Operands& in) {
     require(fits, "cannot reshape ", x.shape(), " to ", Shape(wanted));
   };
   Dims dims = wanted;
-  int64_t* unknown = nullptr;
-  int64_t known = 1;
   for (size_t d = 0; d < dims.size(); ++d) {
-    if (dims[d] == 0 && in.node.integer("allowzero", 0) == 0) {
-      require_fit(d < x.rank());
-      dims[d] = x.shape()[d];
-    }
-    if (dims[d] == -1 && !unknown) {
-      unknown = &dims[d];
-    } else {
-      require_fit(dims[d] >= 0 && !__builtin_mul_overflow(known, dims[d], &known));
-    }
+    if (dims[d] != 0 || in.node.integer("allowzero", 0) != 0) continue;
+    require_fit(d < x.rank());
+    dims[d] = x.shape()[d];
   }
-  require_fit(unknown ? known > 0 && x.size() % known == 0 : known == x.size());
-  if (unknown) *unknown = x.size() / known;
+  const bool has_zero = std::count(dims.begin(), dims.end(), 0) > 0;
+  if (const auto unknown = std::find(dims.begin(), dims.end(), -1); unknown != dims.end()) {
+    // Beside a dim of 0 any length would fit, so the other dims decide, as in ONNX Runtime.
+    const int64_t total = has_zero ? product_of_positive(x.shape()) : x.size();
+    const int64_t known = product_of_positive(dims);
+    require_fit(known > 0 && total % known == 0);
+    *unknown = total / known;
+  }
+  for (const int64_t dim : dims) require_fit(dim >= 0);
+  const bool is_empty = std::count(dims.begin(), dims.end(), 0) > 0;
+  require_fit(x.size() == 0 ? is_empty : !is_empty && product_of_positive(dims) == x.size());
   return {x.reshape(dims)};
 }
 
