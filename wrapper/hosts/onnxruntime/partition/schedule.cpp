@@ -13,7 +13,7 @@ struct Facts {
   bool is_made_on_host = false;
   std::optional<size_t> level;  // of the step that makes it
   size_t last_level = 0;        // of those that use it
-  size_t reader_count = 0;
+  size_t reader_count = 0;      // of its values, not of its shape alone
   bool is_output = false;
 };
 
@@ -110,7 +110,7 @@ class Scheduler {
       step.input_is_on_host.push_back(
           input && (reads_on_host(step, i) ||
                     (step.row->shape_inputs.has(i) && is_at_hand(*input, facts_[input]))));
-      if (input) ++facts_[input].reader_count;
+      if (input && !step.row->shape_inputs.has(i)) ++facts_[input].reader_count;
     }
   }
 
