@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "composite/indices.hpp"
 #include "ops/attention_parts.hpp"
 
 namespace pd::onnx {
@@ -25,8 +26,7 @@ Value mask_for_all_keys(const Value& mask, int64_t keys) {
 Value hide_padding(AttentionBuilder& attention, const Value& counts) {
   const int64_t batch = attention.batch(), keys = attention.keys();
   const Value lengths =
-      call("check_range", {with_checked_shape(counts, {batch}, "nonpad_kv_seqlen")},
-           {{"min", 0}, {"max", keys}, {"name", "nonpad_kv_seqlen"}})
+      in_range(with_checked_shape(counts, {batch}, "nonpad_kv_seqlen"), 0, keys, "nonpad_kv_seqlen")
           .reshape({batch, 1, 1, 1});
   const Value is_filled = arange(counts.place(), keys) < lengths;
   attention.add_mask(is_filled, "nonpad_kv_seqlen");

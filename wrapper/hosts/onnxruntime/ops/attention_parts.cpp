@@ -3,6 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "composite/indices.hpp"
+
 namespace pd::onnx {
 namespace {
 
@@ -44,12 +46,6 @@ Value append_to_past(const Value& past, const Value& latest, const char* name) {
   return concat({past, latest}, 2);
 }
 
-void write_to_cache(const Value& cache, const Value& positions, const Value& update, int64_t axis) {
-  if (update.size() == 0) return;
-  call_into("put_along_axis", {cache, positions.expand(update.shape()), update}, {{"axis", axis}},
-            {cache});
-}
-
 RotaryAngles RotaryAngles::from_tables(const Value& cos, const Value& sin) {
   with_checked_shape(cos, {-1, -1}, "cos_cache");
   return {cos, with_checked_shape(sin, cos.shape(), "sin_cache")};
@@ -58,8 +54,7 @@ RotaryAngles RotaryAngles::from_tables(const Value& cos, const Value& sin) {
 RotaryAngles RotaryAngles::at_position_ids(const Value& ids) const {
   if (ids.size() == 0) return at(ids);
   require(cos.dim(0) > 0, "'cos_cache' has no rows");
-  return at(
-      call("check_range", {ids}, {{"min", 0}, {"max", cos.dim(0) - 1}, {"name", "position_ids"}}));
+  return at(in_range(ids, 0, cos.dim(0) - 1, "position_ids"));
 }
 
 RotaryAngles RotaryAngles::at(const Value& positions) const {

@@ -17,10 +17,6 @@ Value join_heads(const Value& x);
 // `latest` after `past` in the dim of the length, or `latest` alone if there is no `past`.
 Value append_to_past(const Value& past, const Value& latest, const char* name);
 
-// Writes `update` into `cache`, at int64 `positions` along `axis`. The positions broadcast to the
-// shape of the update.
-void write_to_cache(const Value& cache, const Value& positions, const Value& update, int64_t axis);
-
 // The cosines and sines of a rotary embedding, whose last dim counts the pairs that are turned.
 struct RotaryAngles {
   Value cos, sin;

@@ -4,6 +4,7 @@
 // Each row of the batch keeps its tokens at the start of its part of the cache, and `seqlens_k` has
 // the position of its last one. That stays on the device. The host knows only a bound for all rows,
 // `total_sequence_length`, so the work on a cache that is updated in place follows that bound.
+#include "composite/indices.hpp"
 #include "ops/attention_parts.hpp"
 
 namespace pd::onnx {
@@ -52,8 +53,7 @@ class GroupQueryAttention {
   int64_t new_keys() const { return key_.dim(2); }
   int64_t past_capacity() const { return in_[kPastKey] ? in_[kPastKey].dim(2) : 0; }
   bool is_in_place() const { return in_.in_place && total_ <= past_capacity(); }
-  // Each row of a first prompt starts at position 0, and a shorter one ends in padding, whose
-  // results mean nothing.
+  // Each row of a first prompt starts at position 0, and a shorter one ends in padding.
   bool is_first_prompt() const { return new_keys() == total_; }
 
   void split_inputs() {
@@ -85,12 +85,16 @@ class GroupQueryAttention {
     require(past_capacity() + new_keys() >= length(), "there are fewer keys than queries");
   }
 
-  void find_positions() {
+  // `seqlens_k`, as [batch, 1, 1, 1].
+  Value last_positions() const {
     const int64_t most_keys = std::min(total_, past_capacity() + new_keys());
     const int64_t fewest_keys = length() == total_ ? 1 : length();
-    const Value last =
-        call("check_range", {in_[kLastPositions].reshape({batch(), 1, 1, 1})},
-             {{"min", fewest_keys - 1}, {"max", most_keys - 1}, {"name", "seqlens_k"}});
+    return in_range(in_[kLastPositions].reshape({batch(), 1, 1, 1}), fewest_keys - 1, most_keys - 1,
+                    "seqlens_k");
+  }
+
+  void find_positions() {
+    const Value last = last_positions();
     is_filled_ = (arange(in_.place, total_) <= last).transpose(2, 3);
     if (length() == 1) {
       positions_ = last;
@@ -142,8 +146,8 @@ class GroupQueryAttention {
     Value cache = is_in_place() ? past : new_cache(past, latest);
     if (is_first_prompt()) {
       store(cache.slice(2, 0, total_), latest);
-    } else {
-      write_to_cache(cache, positions_, latest, 2);
+    } else if (latest.size() > 0) {
+      put(cache, positions_.expand(latest.shape()), latest, 2);
     }
     return cache;
   }
@@ -160,6 +164,10 @@ class GroupQueryAttention {
     }
     if (is_first_prompt()) {
       attention.make_causal(0);
+      // The causal rule hides the padding from every token. This mask only makes the padding's own
+      // results, which are unspecified, equal to ONNX Runtime's. A single row is spared its cost.
+      if (batch() > 1)
+        attention.add_mask(arange(in_.place, total_) <= last_positions(), "seqlens_k");
       if (before >= 0) attention.add_window(arange(in_.place, total_).unsqueeze(1), before, -1);
       return;
     }

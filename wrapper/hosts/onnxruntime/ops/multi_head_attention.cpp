@@ -35,8 +35,12 @@ Value attend_with_padding(const Node& node, AttentionBuilder attention, int64_t 
     with_checked_shape(bias, {-1, -1, attention.queries(), attention.keys()}, "attention_bias");
     attention.add_mask(bias, "attention_bias");
   }
-  if (node.integer("unidirectional", 0) == 1 && attention.queries() > 1)
+  if (node.integer("unidirectional", 0) == 1 && attention.queries() > 1) {
+    // ONNX Runtime's own providers disagree on what the other keys would mean.
+    require(attention.keys() - past_length <= attention.queries(),
+            "a unidirectional attention must not have more new keys than queries");
     attention.make_causal(past_length);
+  }
   return join_heads(attention.result());
 }
 

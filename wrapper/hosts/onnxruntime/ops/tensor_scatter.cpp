@@ -1,6 +1,7 @@
 // TensorScatter, which writes new tokens into a cache of a fixed length.
 #include <limits>
 
+#include "composite/indices.hpp"
 #include "ops/attention_parts.hpp"
 
 namespace pd::onnx {
@@ -12,8 +13,7 @@ Value scatter_positions(const Value& starts, int64_t count, int64_t capacity, bo
   const auto wrapped = [&](const Value& x) {
     return is_circular ? binary("remainder", x, capacity) : x;
   };
-  const Value valid =
-      call("check_range", {starts}, {{"min", 0}, {"max", last_start}, {"name", "write_indices"}});
+  const Value valid = in_range(starts, 0, last_start, "write_indices");
   return wrapped(wrapped(valid).unsqueeze(1) + arange(starts.place(), count));
 }
 
@@ -37,11 +37,11 @@ Results tensor_scatter(const Operands& in) {
     return {present};
   }
   const bool is_circular = in.node.text("mode", "linear") == "circular";
-  Dims spread(past.rank(), 1);
-  spread[0] = batch;
-  spread[axis] = count;
-  write_to_cache(present, scatter_positions(starts, count, capacity, is_circular).reshape(spread),
-                 update, axis);
+  Dims dims(past.rank(), 1);
+  dims[0] = batch;
+  dims[axis] = count;
+  const Value positions = scatter_positions(starts, count, capacity, is_circular).reshape(dims);
+  put(present, positions.expand(update.shape()), update, axis);
   return {present};
 }
 
