@@ -13,9 +13,13 @@ from typing import TYPE_CHECKING
 from pdplug import _core
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from numpy.typing import DTypeLike
+
     import onnxruntime
 
-__all__ = ["library_path", "session_options"]
+__all__ = ["empty", "library_path", "session_options"]
 
 _PROVIDER = "PdplugExecutionProvider"
 _OLDEST_RELEASE = (1, 24)
@@ -42,6 +46,19 @@ def session_options(device: str) -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
     options.add_provider_for_devices([_ep_device(device)], {})
     return options
+
+
+def empty(shape: Sequence[int], dtype: DTypeLike, device: str) -> onnxruntime.OrtValue:
+    """A new tensor on a device, with unspecified values, such as a cache for an `IOBinding`.
+
+    `onnxruntime.copy_tensors` copies between it and a tensor on the host.
+    """
+    import onnxruntime
+
+    hardware = _ep_device(device).device
+    return onnxruntime.OrtValue.ortvalue_from_shape_and_type(
+        shape, dtype, "npu", hardware.device_id, hardware.vendor_id
+    )
 
 
 def _ep_device(device: str) -> onnxruntime.OrtEpDevice:
