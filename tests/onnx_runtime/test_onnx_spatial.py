@@ -136,6 +136,7 @@ DOUBLE = np.float32([1, 1, 2, 2])
 YOLO = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
 COLUMNS = normal(1, 8, 20), Constant([4, 5]), Constant([2, 2])
 PAIRS = {"kernel_shape": [2, 2], "strides": [2, 2]}
+WHOLE = {"count_include_pad": 1}
 POOLED, PLACES = normal(1, 1, 1, 2), np.int64([[[[5, 2]]]])
 
 SERVED = {
@@ -152,6 +153,7 @@ SERVED = {
     "convolve nothing": one_node("Conv", NO_IMAGES, normal(3, 2, 2, 2), pads=[0, 1, 1, 0]),
     "pool nothing": one_node("MaxPool", NO_IMAGES, outputs=2, **PAIRS),
     "a window past the image": one_node("MaxPool", IMAGES, kernel_shape=[5, 4], strides=[2, 3]),
+    "a mean past the image": one_node("AveragePool", IMAGES[:, :, :1], **PAIRS, **WHOLE, opset=11),
     "global Lp pool": one_node("GlobalLpPool", IMAGES, p=3, opset=21),
     "col2im": one_node("Col2Im", *COLUMNS, pads=[1, 0, 0, 1]),
     "unpool": one_node("MaxUnpool", POOLED, PLACES, **PAIRS),

@@ -109,8 +109,11 @@ Value window_sums(const Value& padded, const Windows& windows) {
 }
 
 Results average_pool(const Operands& in) {
-  const Windows windows = pool_windows(in);
+  Windows windows = pool_windows(in);
   const bool exclusive = in.node.integer("count_include_pad", 0) == 0;
+  // In early opsets, ONNX Runtime counts all of a window that is too large for the image.
+  if (in.node.version < 19 && in.node.integer("ceil_mode", 0) == 0 && windows.ceil_mode)
+    windows.after = windows.reached_after();
   if (suits_pool2d(windows)) return {call_pool2d(in[0], windows, "avg", exclusive)};
   if (!windows.is_dilated() && has_simple_padding(windows)) {
     const Value means = call("avg_pool", {in[0]},
