@@ -20,10 +20,11 @@ Results gather_slices(const Operands& in) {
             " is out of range for a dim of ", data.dim(axis));
     return {data.select(axis, index).reshape(dims)};
   }
-  // This is an embedding lookup, but `embedding` takes no negative indices. On a device that has
-  // only that kernel, the composite of `gather_nd` calls it.
-  if (axis == 0 && data.tensor().is_contiguous())
-    return {call("gather_nd", {data, indices.unsqueeze(-1)})};
+  // A kernel for `embedding` takes no negative index, and would need a copy of a strided table.
+  if (axis == 0 && data.rank() == 2 && data.size() > 0 && data.tensor().is_contiguous()) {
+    const Value rows = from_start(valid_indices(indices, data.dim(0), "indices"), data.dim(0));
+    return {call("embedding", {rows, data})};
+  }
   const Value list = indices.reshape({indices.size()});
   return {call("index_select", {data, list}, {{"axis", axis}}).reshape(dims)};
 }
