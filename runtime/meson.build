@@ -80,6 +80,7 @@ runtime_cold_sources = files(
   'ops/builtin/normalisation.cpp',
   'ops/builtin/optimizer.cpp',
   'ops/builtin/padding.cpp',
+  'ops/builtin/quantization.cpp',
   'ops/builtin/reduction.cpp',
   'ops/builtin/resize.cpp',
   'ops/builtin/scatter.cpp',

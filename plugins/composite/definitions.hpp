@@ -37,6 +37,7 @@ void define_optimizer(Plugin& plugin);
 void define_padding(Plugin& plugin);
 void define_patterns(Plugin& plugin);
 void define_pooling(Plugin& plugin);
+void define_quantization(Plugin& plugin);
 void define_random(Plugin& plugin);
 void define_reduction(Plugin& plugin);
 void define_resize(Plugin& plugin);

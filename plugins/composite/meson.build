@@ -31,6 +31,7 @@ composite_sources = files(
   'plugin.cpp',
   'pool_windows.cpp',
   'pooling.cpp',
+  'quantization.cpp',
   'random.cpp',
   'reduction.cpp',
   'resize.cpp',

@@ -24,6 +24,7 @@ void init(Plugin& plugin) {
   define_padding(plugin);
   define_patterns(plugin);
   define_pooling(plugin);
+  define_quantization(plugin);
   define_random(plugin);
   define_reduction(plugin);
   define_resize(plugin);

@@ -8,6 +8,7 @@ import ml_dtypes
 import numpy as np
 from indexing_oracles import INDEXING_ORACLES
 from kit_cases import dtype_named, is_inexact, widened
+from quantization_oracles import QUANTIZATION_ORACLES
 
 
 def cast(x, dtype):
@@ -188,6 +189,7 @@ ELEMENTWISE_ORACLES = {
 NUMPY_ORACLES = {
     **ELEMENTWISE_ORACLES,
     **INDEXING_ORACLES,
+    **QUANTIZATION_ORACLES,
     "abs": unary(np.abs),
     "add": binary(np.add),
     "arange": arange,

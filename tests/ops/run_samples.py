@@ -1,5 +1,6 @@
 """Calls ops with the samples in their rows. As a program, it calls every op on sim in the dtypes
-that are named, for a test that has chosen sim's kernels and will read the trace."""
+that are named, or in its own if it has none of those. That is for a test that has chosen sim's
+kernels and will read the trace."""
 
 import sys
 
@@ -32,6 +33,6 @@ def run_sample(row, sample, key, device):
 
 if __name__ == "__main__":
     for row in ROWS.values():
-        for key in set(sys.argv[1:]) & set(row.dtypes):
+        for key in set(sys.argv[1:]) & set(row.dtypes) or row.dtypes:
             for sample in row.samples:
                 run_sample(row, sample, key, "sim:0")

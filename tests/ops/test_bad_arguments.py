@@ -20,6 +20,10 @@ def i(*shape):
     return f(*shape, dtype="int64")
 
 
+def q(*shape):
+    return f(*shape, dtype="int8")
+
+
 def b(*shape):
     return f(*shape, dtype="bool")
 
@@ -263,6 +267,21 @@ CASES = {
         {"x": [f(), f(2, 3), i(2, 4)], "scales": [f(3), f(3, 1), i(3, 2)], "bias": [f(2)]}
         | {"weight": [f(3, 2), f(3, 2, dtype="int8"), f(3, 4, dtype="uint8")]}
         | {"offsets": [f(2, 3)], "group_size": [-2, 1, 6]},
+    ),
+    "quantize_affine": (
+        {"x": f(2, 3), "scale": f(3), "zero_point": q(3)},
+        {"x": [i(2, 3)], "scale": [f(2), f(4, 2, 3), i(3)], "zero_point": [q(2), i(3)]}
+        | {"dtype": ["int32", "float32"]},
+    ),
+    "dequantize_affine": (
+        {"x": q(2, 3), "scale": f(3), "zero_point": q(3)},
+        {"x": [f(2, 3), i(2, 3)], "scale": [f(2), i(3)], "zero_point": [q(2), i(3)]},
+    ),
+    "dynamic_quantize": ({"x": f(2, 3)}, {"x": [i(2, 3)]}),
+    "integer_matmul": (
+        {"x": q(2, 3), "y": q(3, 4), "x_zero_point": q(2, 1), "y_zero_point": q(4)},
+        {"x": [q(3), q(2, 4), i(2, 3)], "y": [q(3), q(2, 4), f(3, 4)]}
+        | {"x_zero_point": [q(3), q(4, 2, 1), i()], "y_zero_point": [q(3, 1), f(4, dtype="uint8")]},
     ),
     "attention": ({**ATTENTION, "mask": b(2, 4)}, BAD_ATTENTION),
     "attention_grad": (

@@ -62,6 +62,13 @@ def test_the_kit_passes_every_composite(build, dtype):
     assert wanted - passed == set()
 
 
+def test_the_kit_passes_the_composite_that_has_only_8_bit_dtypes(build):
+    command = [build / "wrapper/tools/cli/pdplug", "check", "sim", "--composites", "--json"]
+    report = json.loads(run(*command, "--op", "integer_matmul", **ON_THE_CORE).stdout)
+    statuses = [each["status"] for each in report["checks"] if each.get("op") == "integer_matmul"]
+    assert statuses == ["passed", "passed"]
+
+
 def test_the_report_ranks_the_composites_by_the_launches_that_a_kernel_would_save():
     code = """import numpy, pdplug
 x = pdplug.from_dlpack(numpy.float32([[1, 2, 4]]), device="sim:0")

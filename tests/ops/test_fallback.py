@@ -72,5 +72,5 @@ def test_op_has_a_case_to_time(build, op):
     cases = cases_of(build, op)
     timed = {case.dtype.name: case for case in cases["timed"]}
     assert timed.keys() == {case.dtype.name for case in cases["case"]}
-    result = run(timed.get("float32") or timed["int32"], "cpu")[0]
+    result = run(timed.get("float32") or timed.get("int32") or timed["int8"], "cpu")[0]
     assert np.isfinite(result).all() or op == "acosh"  # a timed input is below 1

@@ -44,6 +44,7 @@ host_network_ops = static_library(
   'attention_tiles.cpp',
   'batch_norm.cpp',
   'conv.cpp',
+  'integer_matmul.cpp',
   'linear.cpp',
   'loss.cpp',
   'loss_scaling.cpp',

@@ -10,6 +10,7 @@ void register_ops(Plugin& plugin) {
   register_generators(plugin);
   register_group_norm(plugin);
   register_indexing(plugin);
+  register_integer_matmul(plugin);
   register_layer_norm(plugin);
   register_linear(plugin);
   register_loss_scaling(plugin);

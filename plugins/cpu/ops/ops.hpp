@@ -29,6 +29,7 @@ void register_elementwise(Plugin& plugin);
 void register_generators(Plugin& plugin);
 void register_group_norm(Plugin& plugin);
 void register_indexing(Plugin& plugin);
+void register_integer_matmul(Plugin& plugin);
 void register_layer_norm(Plugin& plugin);
 void register_loss_scaling(Plugin& plugin);
 void register_losses(Plugin& plugin);

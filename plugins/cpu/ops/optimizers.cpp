@@ -94,7 +94,7 @@ void advance(T* values, Carried state, int64_t first, int64_t count, Next next) 
 }
 
 // Adam's running averages of the gradient and of its square. `peak` is there only for AMSGrad.
-struct Moments {
+struct AdamMoments {
   double beta1, beta2;
   Carried m, v, peak;
 
@@ -140,7 +140,7 @@ struct Adam {
     const double power2 = value_at(pow2, 0);
     const double correction = std::sqrt(1 - power2);
     const double step = value_at(rate, 0) * correction / (1 - power1);
-    const Moments moments{beta1, beta2, {m, m_out}, {v, v_out}, {peak, peak_out}};
+    const AdamMoments moments{beta1, beta2, {m, m_out}, {v, v_out}, {peak, peak_out}};
     visit_wide_float(param.dtype, [&](auto type) {
       using T = typename decltype(type)::type;
       const auto update = [&](int64_t first, int64_t count, const T* p, const T* g, T* out) {
@@ -185,7 +185,7 @@ struct AdamStep {
   void operator()(Buffer steps, Buffer rate_factor, Buffer grad_scale, Buffer found_inf,
                   Buffer param, Buffer param_out, Buffer grad, Buffer grad_out, Buffer m,
                   Buffer m_out, Buffer v, Buffer v_out, Buffer peak, Buffer peak_out) const {
-    const Moments moments{beta1, beta2, {m, m_out}, {v, v_out}, {peak, peak_out}};
+    const AdamMoments moments{beta1, beta2, {m, m_out}, {v, v_out}, {peak, peak_out}};
     if (found_inf && value_at(found_inf, 0) != 0) {
       carry_over({{param, param_out}, {grad, grad_out}, moments.m, moments.v, moments.peak});
       return;

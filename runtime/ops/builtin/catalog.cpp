@@ -29,10 +29,11 @@ const std::deque<Schema>& builtin_schemas() {
   return schemas.get([] {
     auto list = std::make_unique<std::deque<Schema>>();
     for (const OpRows family :
-         {movement_ops(), creation_ops(), elementwise_ops(), math_ops(), activation_ops(),
-          indexing_ops(), scatter_ops(), sorting_ops(), padding_ops(), reduction_ops(),
-          matmul_ops(), attention_ops(), transformer_ops(), normalisation_ops(), window_ops(),
-          spatial_ops(), resize_ops(), loss_ops(), optimizer_ops()}) {
+         {movement_ops(),   creation_ops(),    elementwise_ops(),   math_ops(),
+          activation_ops(), indexing_ops(),    scatter_ops(),       sorting_ops(),
+          padding_ops(),    reduction_ops(),   matmul_ops(),        quantization_ops(),
+          attention_ops(),  transformer_ops(), normalisation_ops(), window_ops(),
+          spatial_ops(),    resize_ops(),      loss_ops(),          optimizer_ops()}) {
       for (const OpRow& row : family) {
         list->emplace_back(Signature::parse(row.signature), row.inference.function, row.flags,
                            builtin_info(row));

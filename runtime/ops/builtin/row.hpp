@@ -86,6 +86,7 @@ OpRows sorting_ops();
 OpRows padding_ops();
 OpRows attention_ops();
 OpRows transformer_ops();
+OpRows quantization_ops();
 OpRows resize_ops();
 
 }  // namespace pdplug

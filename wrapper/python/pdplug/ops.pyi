@@ -682,9 +682,23 @@ def cumsum[T: _Input](
     out: T,
 ) -> T: ...
 @overload
+def dequantize_affine(
+    x: _Input, scale: _Input, zero_point: _Input | None = None, *, out: None = None
+) -> Tensor: ...
+@overload
+def dequantize_affine[T: _Input](
+    x: _Input, scale: _Input, zero_point: _Input | None = None, *, out: T
+) -> T: ...
+@overload
 def divide(x: _Input, y: _Input, *, out: None = None) -> Tensor: ...
 @overload
 def divide[T: _Input](x: _Input, y: _Input, *, out: T) -> T: ...
+@overload
+def dynamic_quantize(x: _Input, *, out: None = None) -> tuple[Tensor, Tensor, Tensor]: ...
+@overload
+def dynamic_quantize(
+    x: _Input, *, out: tuple[_Input | None, _Input | None, _Input | None]
+) -> tuple[Any, Any, Any]: ...
 @overload
 def elementwise_loss(
     input: _Input,
@@ -1088,6 +1102,24 @@ def index_put[T: _Input](
 def index_select(x: _Input, index: _Input, axis: int = 0, *, out: None = None) -> Tensor: ...
 @overload
 def index_select[T: _Input](x: _Input, index: _Input, axis: int = 0, *, out: T) -> T: ...
+@overload
+def integer_matmul(
+    x: _Input,
+    y: _Input,
+    x_zero_point: _Input | None = None,
+    y_zero_point: _Input | None = None,
+    *,
+    out: None = None,
+) -> Tensor: ...
+@overload
+def integer_matmul[T: _Input](
+    x: _Input,
+    y: _Input,
+    x_zero_point: _Input | None = None,
+    y_zero_point: _Input | None = None,
+    *,
+    out: T,
+) -> T: ...
 @overload
 def isfinite(x: _Input, *, out: None = None) -> Tensor: ...
 @overload
@@ -1633,6 +1665,19 @@ def put_along_axis[T: _Input](
     include_self: bool = True,
     *,
     out: T,
+) -> T: ...
+@overload
+def quantize_affine(
+    x: _Input,
+    scale: _Input,
+    zero_point: _Input | None = None,
+    dtype: _DType = "int8",
+    *,
+    out: None = None,
+) -> Tensor: ...
+@overload
+def quantize_affine[T: _Input](
+    x: _Input, scale: _Input, zero_point: _Input | None = None, dtype: _DType = "int8", *, out: T
 ) -> T: ...
 @overload
 def quantized_linear(

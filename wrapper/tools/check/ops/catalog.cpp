@@ -13,7 +13,8 @@ const Reference* find_reference(const PD_OpInfo& op) {
       attention_ops(),        transformer_ops(),   movement_ops(),  normalization_ops(),
       optimizer_ops(),        pooling_ops(),       resize_ops(),    spatial_convolution_ops(),
       spatial_pooling_ops(),  random_ops(),        reduction_ops(), statistics_ops(),
-      elementwise_loss_ops(), loss_scaling_ops(),  unary_ops(),     weight_norm_ops()};
+      elementwise_loss_ops(), loss_scaling_ops(),  unary_ops(),     weight_norm_ops(),
+      quantization_ops()};
   if (op.tier == 0) return nullptr;
   for (const Family& family : families) {
     for (const Reference& entry : family) {

@@ -44,6 +44,7 @@ Family sorting_ops();
 Family padding_ops();
 Family attention_ops();
 Family transformer_ops();
+Family quantization_ops();
 Family resize_ops();
 
 // Returns null for a plugin's own op, and for a built-in op that the kit has no reference for.

@@ -25,6 +25,7 @@ check_ops = static_library(
   'reference/optimizers.cpp',
   'reference/padding.cpp',
   'reference/pooling.cpp',
+  'reference/quantization.cpp',
   'reference/random.cpp',
   'reference/reductions.cpp',
   'reference/resize.cpp',
