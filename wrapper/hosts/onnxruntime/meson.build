@@ -33,6 +33,7 @@ onnxruntime_sources = files(
   'ops/group_query_attention.cpp',
   'ops/gelu.cpp',
   'ops/indexing.cpp',
+  'ops/integer_products.cpp',
   'ops/losses.cpp',
   'ops/multi_head_attention.cpp',
   'ops/normalization.cpp',

@@ -1,21 +1,27 @@
 // Conv, ConvTranspose and Col2Im.
-#include "ops/convolution.hpp"
-
 #include "ops/table.hpp"
 #include "ops/windows.hpp"
 
 namespace pd::onnx {
 namespace {
 
-Dims kernel_of_filter(const Node& node, const Value& filter) {
-  Dims kernel = spatial_dims(filter);
-  const Dims declared = node.integers("kernel_shape");
-  require(declared.empty() || declared == kernel, "kernel_shape is ", Shape(declared),
-          ", but the filter is ", filter.shape());
-  return kernel;
+Results conv(const Operands& in) {
+  const Node& node = in.node;
+  const Value input = in[0], filter = in[1];
+  Windows windows = Windows::over(node, input, kernel_of_filter(node, filter));
+  // `convolution` pads both ends alike, so what one end has more is added beforehand.
+  Dims shared(windows.rank());
+  for (size_t d = 0; d < windows.rank(); ++d) {
+    shared[d] = std::min(windows.before[d], windows.after[d]);
+    windows.before[d] -= shared[d];
+    windows.after[d] -= shared[d];
+  }
+  return {call("convolution", {pad_images(input, windows.before, windows.after), filter, in[2]},
+               {{"strides", Shape(windows.strides)},
+                {"paddings", Shape(shared)},
+                {"dilations", Shape(windows.dilations)},
+                {"groups", node.integer("group", 1)}})};
 }
-
-Results conv(const Operands& in) { return {convolve(in.node, in[0], in[1], in[2])}; }
 
 // Here a padding removes elements from the result. `convolution` removes as many from each end, so
 // its result is lengthened or cropped to make up the difference.
@@ -48,6 +54,8 @@ Results conv_transpose(const Operands& in) {
   return {crop_images(result, size)};
 }
 
+const char* check_conv(const Node& node) { return check_convolution(node, 1); }
+
 const char* check_conv_transpose(const Node& node) {
   const std::optional<Dims>& shape = node.input(0).shape;
   if (node.has("output_shape") &&
@@ -74,32 +82,8 @@ const char* check_col2im(const Node& node) {
 
 }  // namespace
 
-Value convolve(const Node& node, const Value& input, const Value& filter, const Value& bias) {
-  Windows windows = Windows::over(node, input, kernel_of_filter(node, filter));
-  // `convolution` pads both ends alike, so what one end has more is added beforehand.
-  Dims shared(windows.rank());
-  for (size_t d = 0; d < windows.rank(); ++d) {
-    shared[d] = std::min(windows.before[d], windows.after[d]);
-    windows.before[d] -= shared[d];
-    windows.after[d] -= shared[d];
-  }
-  return call("convolution", {pad_images(input, windows.before, windows.after), filter, bias},
-              {{"strides", Shape(windows.strides)},
-               {"paddings", Shape(shared)},
-               {"dilations", Shape(windows.dilations)},
-               {"groups", node.integer("group", 1)}});
-}
-
-const char* check_convolution(const Node& node) {
-  Dims kernel = node.integers("kernel_shape");
-  const std::optional<Dims>& filter = node.input(1).shape;
-  if (filter && filter->size() > 2) kernel.assign(filter->begin() + 2, filter->end());
-  const char* reason = check_auto_pad(node, kernel);
-  return reason ? reason : check_spatial_rank(node);
-}
-
 void add_convolution_rows(Table& table) {
-  table.add("Conv", 1, conv).dtypes(kFloats).only_if(check_convolution);
+  table.add("Conv", 1, conv).dtypes(kFloats).only_if(check_conv);
   table.add("ConvTranspose", 1, conv_transpose).dtypes(kFloats).only_if(check_conv_transpose);
   table.add("Col2Im", 18, col2im).dtypes(kFloats).reads_on_host({1, 2}).only_if(check_col2im);
 }

@@ -53,9 +53,12 @@ Quantization in_blocks(const Quantization& given, int64_t axis, int64_t size) {
           spread(given.zero_point)};
 }
 
+Value quantized(const Quantization& reals, DataType dtype) {
+  return call("quantize_affine", {reals.x, reals.scale, reals.zero_point}, {{"dtype", dtype}});
+}
+
 Value dequantized(const Quantization& levels) {
-  const Value x = levels.x.to(PD_DTYPE_FLOAT32);
-  return (x - levels.zero_point.to(PD_DTYPE_FLOAT32)) * widened(levels.scale);
+  return call("dequantize_affine", {levels.x, levels.scale, levels.zero_point});
 }
 
 }  // namespace pd::onnx

@@ -28,6 +28,7 @@ struct Quantization {
 // may be short. The new `x` has the same elements, and may have one more dim.
 Quantization in_blocks(const Quantization& given, int64_t axis, int64_t size);
 
+Value quantized(const Quantization& reals, DataType dtype);
 Value dequantized(const Quantization& levels);
 
 }  // namespace pd::onnx

@@ -1,7 +1,70 @@
-#include "ops/table.hpp"
+// QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear.
+#include "ops/quantization.hpp"
 
 namespace pd::onnx {
+namespace {
 
-void add_quantized_rows(Table&) {}
+// The parameters are for the whole tensor, for each index along an axis, or for each block.
+Quantization lined_up(const Operands& in, const Value& scale) {
+  const Value x = in[0], zero_point = in[2];
+  if (zero_point) {
+    require(zero_point.size() == scale.size(), "the zero point has the shape ", zero_point.shape(),
+            ", but the scale has ", scale.shape());
+  }
+  const int64_t block_size = in.node.integer("block_size", 0);
+  require(block_size >= 0, "'block_size' is ", block_size);
+  if (block_size == 0 && scale.size() == 1) return {x, scale.reshape({}), zero_point.reshape({})};
+  const int64_t axis = checked_axis(in.node.integer("axis", 1), x.rank());
+  if (block_size > 0) return in_blocks({x, scale, zero_point}, axis, block_size);
+  require(scale.rank() == 1 && scale.size() == x.dim(axis), "the scale has the shape ",
+          scale.shape(), ", which does not match axis ", axis, " of ", x.shape());
+  Dims dims(x.rank() - axis, 1);
+  dims[0] = scale.size();
+  return {x, scale.reshape(dims), zero_point.reshape(dims)};
+}
+
+// Our ops take a scale of the dtype of the real numbers, or of float32.
+Value scale_for(const Operands& in, DataType dtype) {
+  return in[1].dtype() == dtype ? in[1] : in[1].to(PD_DTYPE_FLOAT32);
+}
+
+Results quantize_linear(const Operands& in) {
+  const Quantization reals = lined_up(in, scale_for(in, in[0].dtype()));
+  return {quantized(reals, in.node.output(0).dtype).reshape(in[0].shape())};
+}
+
+// As on ONNX Runtime's CPU, the division is in float32 whatever the dtype of the scale.
+const char* check_quantize_linear(const Node& node) {
+  const int64_t precision = node.integer("precision", 0);
+  if (precision != 0 && dtype_from_onnx(precision) != PD_DTYPE_FLOAT32)
+    return "its 'precision' is not float32";
+  return is_float(node.output(0).dtype) ? "its result is not an integer" : nullptr;
+}
+
+Results dequantize_linear(const Operands& in) {
+  const Quantization levels = lined_up(in, scale_for(in, in.node.output(0).dtype));
+  return {dequantized(levels).reshape(in[0].shape())};
+}
+
+void unpack_4_bits(const Node& node, std::vector<Value>& constants) {
+  for (const size_t i : {0, 2}) {
+    if (node.has_input(i) && node.input(i).is_4_bit) constants[i] = unpacked(node.input(i));
+  }
+}
+
+Results dynamic_quantize_linear(const Operands& in) {
+  return call_many(3, "dynamic_quantize", {in[0]});
+}
+
+}  // namespace
+
+void add_quantized_rows(Table& table) {
+  table.add("QuantizeLinear", 10, quantize_linear).dtypes(kFloats).only_if(check_quantize_linear);
+  table.add("DequantizeLinear", 10, dequantize_linear)
+      .dtypes(kIntegers)
+      .takes_4_bits({0, 2})
+      .prepare(unpack_4_bits);
+  table.add("DynamicQuantizeLinear", 11, dynamic_quantize_linear);
+}
 
 }  // namespace pd::onnx

@@ -94,6 +94,7 @@ const Table& Table::all() {
                                 add_gelu_rows,
                                 add_group_query_attention_rows,
                                 add_indexing_rows,
+                                add_integer_product_rows,
                                 add_loss_rows,
                                 add_multi_head_attention_rows,
                                 add_normalization_rows,

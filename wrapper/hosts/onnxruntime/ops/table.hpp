@@ -158,6 +158,7 @@ void add_elementwise_rows(Table& table);
 void add_group_query_attention_rows(Table& table);
 void add_gelu_rows(Table& table);
 void add_indexing_rows(Table& table);
+void add_integer_product_rows(Table& table);
 void add_loss_rows(Table& table);
 void add_multi_head_attention_rows(Table& table);
 void add_normalization_rows(Table& table);

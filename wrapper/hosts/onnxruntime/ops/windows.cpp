@@ -44,6 +44,22 @@ const char* check_auto_pad(const Node& node, Shape kernel) {
   return nullptr;
 }
 
+Dims kernel_of_filter(const Node& node, const Value& filter) {
+  Dims kernel = spatial_dims(filter);
+  const Dims declared = node.integers("kernel_shape");
+  require(declared.empty() || declared == kernel, "kernel_shape is ", Shape(declared),
+          ", but the filter is ", filter.shape());
+  return kernel;
+}
+
+const char* check_convolution(const Node& node, size_t filter_input) {
+  Dims kernel = node.integers("kernel_shape");
+  const std::optional<Dims>& filter = node.input(filter_input).shape;
+  if (filter && filter->size() > 2) kernel.assign(filter->begin() + 2, filter->end());
+  const char* reason = check_auto_pad(node, kernel);
+  return reason ? reason : check_spatial_rank(node);
+}
+
 Windows::Windows(const Node& node, Dims image_dims, Dims kernel_dims)
     : image(std::move(image_dims)),
       kernel(std::move(kernel_dims)),

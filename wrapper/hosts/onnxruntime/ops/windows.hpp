@@ -19,6 +19,12 @@ const char* check_spatial_rank(const Node& node);
 // the start of the image, and other runtimes do not. A dim of `kernel` may be missing or unknown.
 const char* check_auto_pad(const Node& node, Shape kernel);
 
+// The spatial dims of a convolution's filter. It fails if `kernel_shape` has others.
+Dims kernel_of_filter(const Node& node, const Value& filter);
+
+// The check for a convolution, whose first input has the images.
+const char* check_convolution(const Node& node, size_t filter_input);
+
 // Each list has a value for each spatial dim.
 struct Windows {
   // Reads `strides`, `dilations` and `pads`, and leaves `counts` empty.
