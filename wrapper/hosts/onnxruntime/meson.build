@@ -19,6 +19,7 @@ onnxruntime_sources = files(
   'provider/stream.cpp',
   'partition/evaluate.cpp',
   'partition/partition.cpp',
+  'partition/precision.cpp',
   'partition/program_cache.cpp',
   'partition/schedule.cpp',
   'partition/weights.cpp',

@@ -165,14 +165,12 @@ constexpr Synonym kSynonyms[] = {
     {"Div", 7, "divide", kNumbers},
     {"Equal", 7, "equal", kAnyType},
     {"Erf", 9, "erf", kFloats},
-    {"Exp", 1, "exp", kFloats},
     {"Floor", 1, "floor", kFloats},
     {"Greater", 7, "greater_than", kNumbers},
     {"GreaterOrEqual", 12, "greater_equal", kNumbers},
     {"IsNaN", 9, "isnan", kFloats},
     {"Less", 7, "less_than", kNumbers},
     {"LessOrEqual", 12, "less_equal", kNumbers},
-    {"Log", 1, "log", kFloats},
     {"Mul", 7, "multiply", kNumbers},
     {"Not", 1, "bitwise_not", kBool},
     {"Or", 7, "bitwise_or", kBool},
@@ -180,7 +178,6 @@ constexpr Synonym kSynonyms[] = {
     {"Round", 11, "round", kFloats},
     {"Sin", 7, "sin", kFloats},
     {"Sinh", 9, "sinh", kFloats},
-    {"Sqrt", 1, "sqrt", kFloats},
     {"Sub", 7, "subtract", kNumbers},
     {"Tan", 7, "tan", kFloats},
     {"Tanh", 1, "tanh", kFloats},
@@ -202,8 +199,10 @@ void add_elementwise_rows(Table& table) {
       .prepare(move_constant_bounds)
       .reads_on_host({kConstantMin, kConstantMax});
   table.add("Dropout", 7, dropout).only_if(check_dropout);
+  table.add("Exp", 1, same_as("exp")).dtypes(kFloats).mark(Row::kNeedsRange);
   table.add("Identity", 1, first_input);
   table.add("IsInf", 10, is_infinite).dtypes(kFloats);
+  table.add("Log", 1, same_as("log")).dtypes(kFloats).mark(Row::kNeedsRange);
   table.add("Max", 1, greatest_of_inputs).dtypes(kNumbers);
   table.add("Mean", 1, mean_of_inputs).dtypes(kFloats);
   table.add("Min", 1, least_of_inputs).dtypes(kNumbers);
@@ -212,8 +211,10 @@ void add_elementwise_rows(Table& table) {
   table.add("Pow", 7, power)
       .dtypes(kNumbers)
       .prepare(move_constant_exponent)
-      .reads_on_host({kConstantExponent});
+      .reads_on_host({kConstantExponent})
+      .mark(Row::kNeedsRange);
   table.add("Sign", 9, sign_or_nan).dtypes(kNumbers);
+  table.add("Sqrt", 1, same_as("sqrt")).dtypes(kFloats).mark(Row::kNeedsRange);
   table.add("Sum", 1, sum_of_inputs).dtypes(kFloats);
 }
 

@@ -115,8 +115,8 @@ Results running_product(const Operands& in) {
 }  // namespace
 
 void add_reduction_rows(Table& table) {
-  const auto add_reduction = [&](const char* type, Reducer reducer, DataTypes dtypes) {
-    table.add(type, 1, [reducer](const Operands& in) { return apply_reducer(reducer, in); })
+  const auto add_reduction = [&](const char* type, Reducer reducer, DataTypes dtypes) -> Row& {
+    return table.add(type, 1, [reducer](const Operands& in) { return apply_reducer(reducer, in); })
         .dtypes(dtypes)
         .reads_on_host({1});
   };
@@ -128,7 +128,7 @@ void add_reduction_rows(Table& table) {
   add_reduction("ReduceMean", reduce_mean, kNumbers);
   add_reduction("ReduceMin", reduce_min, kAnyType);
   add_reduction("ReduceProd", reduce_product, kNumbers);
-  add_reduction("ReduceSum", sum, kNumbers);
+  add_reduction("ReduceSum", sum, kNumbers).mark(Row::kNeedsRange);
   add_reduction("ReduceSumSquare", reduce_squares, kNumbers);
   table.add("ArgMax", 1, arg_max).dtypes(kNumbers);
   table.add("ArgMin", 1, arg_min).dtypes(kNumbers);

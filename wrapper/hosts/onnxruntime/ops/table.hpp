@@ -80,9 +80,10 @@ using Prepare = void (*)(const Node& node, std::vector<Value>& constants);
 
 struct Row {
   enum Trait : uint8_t {
-    kGrows = 1,   // small inputs can give a large result, as with Range
-    kRandom = 2,  // each run gives new values
-    kEager = 4,   // the result's shape depends on a device's values, so it cannot be recorded
+    kGrows = 1,       // small inputs can give a large result, as with Range
+    kRandom = 2,      // each run gives new values
+    kEager = 4,       // the result's shape depends on a device's values, so it cannot be recorded
+    kNeedsRange = 8,  // 16 bits are too few between such nodes; see partition/precision.hpp
   };
 
   int since;  // the earliest version that the lowering serves

@@ -24,6 +24,8 @@ void lower(const Step& step, Values& values, bool in_place) {
     if (const TensorInfo* input = node.inputs[i])
       in.values[i] = step.input_is_on_host[i] ? values.on_host(input) : values.on_device(input);
   }
+  if (step.row->is(Row::kNeedsRange) && node.output(0).dtype == PD_DTYPE_FLOAT32)
+    in.values[0] = widened(in.values[0]);
   const Results results = step.row->lower(in);
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     if (!node.outputs[i]) continue;

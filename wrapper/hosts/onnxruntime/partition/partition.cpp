@@ -1,5 +1,7 @@
 #include "partition/partition.hpp"
 
+#include "partition/precision.hpp"
+
 namespace pd::onnx {
 namespace {
 
@@ -25,6 +27,7 @@ bool updates_in_place(const Stage& stage, const std::vector<Value>& inputs,
 Partition::Partition(Graph graph, Place device, UploadedWeights& uploaded)
     : graph_(std::move(graph)), device_(device) {
   prepare_constants(graph_);
+  widen_fragile_tensors(graph_);
   stages_ = schedule(graph_);
   place_constants(graph_, stages_, device, uploaded);
   for (const Stage& stage : stages_) programs_.emplace_back(stage, device);
