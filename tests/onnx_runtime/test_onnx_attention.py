@@ -168,7 +168,7 @@ BAD_INPUTS = {
     "3 heads of the keys do not divide": one_node("Attention", *qkv((2, 2, 3, 8), (2, 3, 5, 8))),
     "nonpad_kv_seqlen.* 6": one_node("Attention", *SMALL, *[None] * 3, np.int64([6, 1]), opset=24),
     "seqlens_k.* 6": group_query_attention([7], 1, 9, total=6),
-    "seqlens_k.* 5": group_query_attention([6], 1, 4),
+    "is 6, but there are only 4 past keys": group_query_attention([6], 1, 4),
     "seqlens_k.* 1": group_query_attention([2], 3, 9, total=6),
     "'total_sequence_length' is 2": group_query_attention([2], 3, 9),
     "'cos_cache' has 12 rows": group_query_attention([13], 1, 12, do_rotary=1),

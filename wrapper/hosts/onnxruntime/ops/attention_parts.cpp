@@ -18,7 +18,7 @@ Value both_masks(const Value& first, const Value& second) {
 
 }  // namespace
 
-const Value& with_checked_shape(const Value& x, Shape shape, const char* name) {
+Value with_checked_shape(const Value& x, Shape shape, const char* name) {
   require(bool(x), "'", name, "' must be given");
   require(x.rank() == shape.size(), "'", name, "' has the shape ", x.shape(), ", but must have ",
           shape.size(), " dims");

@@ -7,7 +7,7 @@
 namespace pd::onnx {
 
 // Gives `x`, after failing unless it is given and has that shape, in which -1 stands for any dim.
-const Value& with_checked_shape(const Value& x, Shape shape, const char* name);
+Value with_checked_shape(const Value& x, Shape shape, const char* name);
 
 // Views [batch, length, heads * size] as [batch, heads, length, size].
 Value split_heads(const Value& x, int64_t heads, const char* name);

@@ -82,14 +82,14 @@ class GroupQueryAttention {
             in_[kLastPositions].shape(), ", but the batch has ", batch(), " rows");
     require(total_ >= std::max<int64_t>(length(), 1), "'total_sequence_length' is ", total_,
             ", but must be positive, and at least the length of 'query', ", length());
-    require(past_capacity() + new_keys() >= length(), "there are fewer keys than queries");
+    require(total_ <= past_capacity() + new_keys(), "'total_sequence_length' is ", total_,
+            ", but there are only ", past_capacity(), " past keys and ", new_keys(), " new ones");
   }
 
   // `seqlens_k`, as [batch, 1, 1, 1].
   Value last_positions() const {
-    const int64_t most_keys = std::min(total_, past_capacity() + new_keys());
     const int64_t fewest_keys = length() == total_ ? 1 : length();
-    return in_range(in_[kLastPositions].reshape({batch(), 1, 1, 1}), fewest_keys - 1, most_keys - 1,
+    return in_range(in_[kLastPositions].reshape({batch(), 1, 1, 1}), fewest_keys - 1, total_ - 1,
                     "seqlens_k");
   }
 
@@ -131,7 +131,7 @@ class GroupQueryAttention {
   // A new cache has the past's tokens, and zeros in place of its junk.
   Value new_cache(const Value& past, const Value& latest) const {
     const int64_t capacity = std::max(total_, past_capacity());
-    const int64_t kept = std::min(total_ - new_keys(), past_capacity());
+    const int64_t kept = total_ - new_keys();
     Value cache =
         empty(in_.place, latest.dtype(), {batch(), latest.dim(1), capacity, latest.dim(3)});
     if (kept > 0) {

@@ -18,7 +18,7 @@ Value is_padding_key(const Value& mask, const AttentionBuilder& attention) {
           "'mask' has the shape ", mask.shape(), ", which does not fit a batch of ", batch);
   const Value bounds = mask.to(PD_DTYPE_INT64).reshape({mask.size(), 1, 1, 1});
   const Value positions = arange(mask.place(), keys);
-  const Value is_after = bounds.slice(0, 0, batch) <= positions;
+  Value is_after = bounds.slice(0, 0, batch) <= positions;
   if (mask.size() != 2 * batch) return is_after;
   return is_after | (positions < bounds.slice(0, batch, 2 * batch));
 }
@@ -74,7 +74,7 @@ const char* check_multi_head_attention(const Node& node) {
 
 // The widths of the queries, the keys and the values among the columns of the weights.
 Dims projection_widths(const Node& node, int64_t columns) {
-  const Dims widths =
+  Dims widths =
       node.has("qkv_hidden_sizes") ? node.integers("qkv_hidden_sizes") : Dims(3, columns / 3);
   const auto is_in_range = [&](int64_t width) { return width > 0 && width <= columns; };
   require(widths.size() == 3 && std::all_of(widths.begin(), widths.end(), is_in_range) &&
