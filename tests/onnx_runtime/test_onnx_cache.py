@@ -25,12 +25,6 @@ def to_device(array, device="sim:0"):
     return value
 
 
-def to_host(value):
-    array = np.empty(value.shape(), np.float32)
-    ort.copy_tensors([value], [ort.OrtValue.ortvalue_from_numpy(array)])
-    return array
-
-
 def junk(length):
     return np.full((BATCH, HEADS, length, SIZE), np.nan, np.float32)
 
@@ -123,13 +117,13 @@ def test_decoding_with_the_cache_on_the_device(shared, device):
     results, caches = decode_on_device(shared, 9, device)
     expected_results, expected_caches = decode_on_cpu()
     assert_close(results, expected_results)
-    assert_close(tokens_in(map(to_host, caches)), tokens_in(expected_caches))
+    assert_close(tokens_in(cache.numpy() for cache in caches), tokens_in(expected_caches))
 
 
 def test_tensor_scatter_writes_into_a_shared_cache():
     expected = junk(9)
     expected[0, :, :3] = expected[1, :, -3:] = 1
-    np.testing.assert_array_equal(to_host(scatter_on_device(9)), expected)
+    np.testing.assert_array_equal(scatter_on_device(9).numpy(), expected)
 
 
 def test_a_run_touches_only_the_tokens_of_a_shared_cache_and_downloads_none(tmp_path):
@@ -156,6 +150,11 @@ def test_a_position_outside_a_shared_cache_fails_the_run():
         binding.bind_ortvalue_output(name, cache)
     with pytest.raises(Exception, match=r"seqlens_k.* 9"):
         session.run_with_iobinding(binding)
+
+
+def test_a_cache_that_does_not_fit_is_refused():
+    with pytest.raises(MemoryError, match=f"sim:0 has no room for {2**42} bytes"):
+        empty([2**40], np.float32, "sim:0")
 
 
 @pytest.mark.slow

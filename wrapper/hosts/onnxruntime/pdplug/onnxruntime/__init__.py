@@ -51,14 +51,18 @@ def session_options(device: str) -> onnxruntime.SessionOptions:
 def empty(shape: Sequence[int], dtype: DTypeLike, device: str) -> onnxruntime.OrtValue:
     """A new tensor on a device, with unspecified values, such as a cache for an `IOBinding`.
 
-    `onnxruntime.copy_tensors` copies between it and a tensor on the host.
+    `onnxruntime.copy_tensors` writes it, and its `numpy()` gives a copy on the host.
     """
     import onnxruntime
 
     hardware = _ep_device(device).device
-    return onnxruntime.OrtValue.ortvalue_from_shape_and_type(
+    value = onnxruntime.OrtValue.ortvalue_from_shape_and_type(
         shape, dtype, "npu", hardware.device_id, hardware.vendor_id
     )
+    # ONNX Runtime does not notice that an allocation has failed.
+    if all(shape) and not value.data_ptr():
+        raise MemoryError(f"{device} has no room for {value.tensor_size_in_bytes()} bytes")
+    return value
 
 
 def _ep_device(device: str) -> onnxruntime.OrtEpDevice:
