@@ -17,3 +17,7 @@ if cpp.has_header('CL/cl.h', args: deps_args)
     build_by_default: false,
   )
 endif
+# The same for a program that the tests link to ONNX Runtime.
+if onnxruntime.allowed()
+  static_library('onnxruntime_host', 'onnxruntime_host/main.cpp', dependencies: headers_dep, build_by_default: false)
+endif
