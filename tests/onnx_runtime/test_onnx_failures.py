@@ -90,7 +90,7 @@ def test_a_queued_failure_reaches_only_its_own_run():
     def look_up(thread):
         for step in range(40):
             if (step + thread) % 4 == 0:
-                with pytest.raises(InvalidArgument, match="77"):
+                with pytest.raises(Fail, match="holds 77"):
                     session.run(None, {"i": np.int64([thread, 77])})
             else:
                 (rows,) = session.run(None, {"i": np.int64([thread, step % 10])})

@@ -113,7 +113,8 @@ RUN_MINILM = """
     from onnx_sessions import assert_close, cpu_session, device_session
 
     pdplug.load_plugin(sys.argv[1])
-    ours, theirs = device_session(model_path("minilm"), sys.argv[2]), cpu_session(model_path("minilm"))
+    path = model_path("minilm")
+    ours, theirs = device_session(path, sys.argv[2]), cpu_session(path)
     for batch, length in [(1, 6), (2, 3), (1, 6)]:
         inputs = text_inputs(ours, batch, length)
         assert_close(ours.run(None, inputs), theirs.run(None, inputs))

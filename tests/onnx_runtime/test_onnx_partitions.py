@@ -70,13 +70,13 @@ def test_a_weight_that_the_caller_may_replace_is_an_input():
 def test_a_session_gives_back_its_memory():
     weight = np.ones((256, 256), np.float32)
     model = make_model([make_node("MatMul", ["x", "w"], ["y"])], {"x": X}, ["y"], {"w": weight})
-    before = pdplug.memory_stats("sim:0")["in_use"]
+    before = pdplug.memory_stats("sim:0")["allocated"]
     session = device_session(model)
     for _ in range(4):
         session.run(None, {"x": weight[:2]})
-    assert weight.nbytes <= pdplug.memory_stats("sim:0")["in_use"] - before < 2 * weight.nbytes
+    assert weight.nbytes <= pdplug.memory_stats("sim:0")["allocated"] - before < 2 * weight.nbytes
     del session
-    assert pdplug.memory_stats("sim:0")["in_use"] == before
+    assert pdplug.memory_stats("sim:0")["allocated"] == before
 
 
 def on_the_cpu(source, result):
