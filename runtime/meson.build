@@ -106,6 +106,7 @@ runtime_cold_sources = files(
   'program/fusion/matcher.cpp',
   'program/fusion/numbers.cpp',
   'program/fusion/operands.cpp',
+  'program/fusion/outline.cpp',
   'program/fusion/pattern.cpp',
   'program/fusion/replacement.cpp',
   'program/fusion/views.cpp',

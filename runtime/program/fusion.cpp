@@ -51,6 +51,7 @@ struct Candidate {
 
 std::vector<Candidate> find_candidates(const Nodes& nodes, Device& device) {
   const Dataflow flow(nodes);
+  Outline outline(flow);
   const std::vector<const Pattern*>& patterns = loaded_patterns.get();
   std::vector<Candidate> candidates;
   for (size_t root = 0; root < nodes.size(); ++root) {
@@ -61,7 +62,7 @@ std::vector<Candidate> find_candidates(const Nodes& nodes, Device& device) {
     for (size_t i = 0; i < patterns.size(); ++i) {
       const size_t size = best ? best->replaced.size() : 0;
       for (const Tensor& result : shapes)
-        find_larger_match(*patterns[i], root, result, flow, device, best);
+        find_larger_match(*patterns[i], root, result, flow, outline, device, best);
       if (best && best->replaced.size() > size) priority = i;
     }
     if (best) candidates.push_back({std::move(*best), priority});

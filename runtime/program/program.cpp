@@ -116,11 +116,12 @@ void PD_Program::replay(Tensors inputs, Tensors outputs) {
          " outputs, but got ", outputs.size());
   std::vector<Placement> placements = slots_.match(inputs);
   if (recorders_exist()) for_each_tensor(inputs, check_has_values);
+  slots_.place_in_given_outputs(inputs, outputs, placements);
   for (size_t i = 0; i < placements.size(); ++i) {
     const Slot& slot = slots_.all()[i];
     if (slot.role == Buffer::Role::kTemporary && staged(i)) {
       placements[i] = *staged(i);
-    } else if (slot.role != Buffer::Role::kInput && slot.bytes > 0) {
+    } else if (slot.role != Buffer::Role::kInput && slot.bytes > 0 && !placements[i].address) {
       placements[i].allocated = allocate_unrecorded(device_, slot.bytes);
       placements[i].address = placements[i].allocated.get()->data;
     }

@@ -137,6 +137,38 @@ void Slots::check_apart(const std::vector<Placement>& placements) {
   last_apart_ = std::move(addresses);
 }
 
+bool Slots::is_all_of_its_slot(const Port& output) const {
+  const auto shares_slot = [&](const Port& other) { return other.slot == output.slot; };
+  return output.slot && slots_[*output.slot].role == Buffer::Role::kOutput &&
+         covers_storage(output.recorded) &&
+         std::count_if(outputs_.begin(), outputs_.end(), shares_slot) == 1;
+}
+
+void Slots::place_in_given_outputs(Tensors inputs, Tensors outputs,
+                                   std::vector<Placement>& placements) const {
+  constexpr uintptr_t kWidestElement = 16;  // the program may view the memory as any dtype
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Tensor* given = outputs[i];
+    const Tensor& recorded = outputs_[i].recorded;
+    if (!given || !given->is(traits::kUsable) || !given->is(traits::kWritable) ||
+        given->place() != &device_ || given->dtype() != recorded.dtype() ||
+        !equal(given->dims(), recorded.dims()) ||
+        !same_strides(given->dims(), given->strides(), recorded.strides()) ||
+        reinterpret_cast<uintptr_t>(given->data()) % kWidestElement != 0 ||
+        !is_all_of_its_slot(outputs_[i]))
+      continue;
+    const auto overlaps = [&](const Tensor* other) { return other && other->may_overlap(*given); };
+    const auto overlaps_kept = [&](const Range& kept) {
+      return kept.begin < given->data() + slots_[*outputs_[i].slot].bytes &&
+             given->data() < kept.end;
+    };
+    if (std::none_of(inputs.begin(), inputs.end(), overlaps) &&
+        std::count_if(outputs.begin(), outputs.end(), overlaps) == 1 &&
+        std::none_of(kept_.begin(), kept_.end(), overlaps_kept))
+      placements[*outputs_[i].slot] = {given->data() - recorded.offset(), given->storage_ref()};
+  }
+}
+
 Tensor Slots::output(size_t index, Tensors inputs, const std::vector<Placement>& placements) const {
   const auto& [recorded, slot, unused] = outputs_[index];
   Tensor result(recorded);

@@ -23,7 +23,7 @@ struct Slot {
 // Where one replay has a slot.
 struct Placement {
   char* address = nullptr;
-  StorageRef allocated;  // unless it is the inputs'
+  StorageRef allocated;  // new, or the caller's for an output; none for an input
 };
 
 // Matches a replay's tensors to a program's buffers. One thread at a time may use it.
@@ -40,6 +40,11 @@ class Slots {
   // A placement for each slot, in which those of the inputs are filled in. Fails with the reason if
   // the program does not hold for these inputs.
   std::vector<Placement> match(Tensors inputs);
+
+  // Fills in the placement of each output that the program can write straight into the memory that
+  // the caller has given for it. The others are copied there afterwards.
+  void place_in_given_outputs(Tensors inputs, Tensors outputs,
+                              std::vector<Placement>& placements) const;
 
   // Calls `visit(storage, access)` on the inputs, the constants and the kept memory.
   template <class Visit>
@@ -69,6 +74,7 @@ class Slots {
 
   void check_input(const Tensor* given, const Port& port) const;
   void check_apart(const std::vector<Placement>& placements);
+  bool is_all_of_its_slot(const Port& output) const;
   std::string name_of(const Range& range) const;
 
   Device& device_;

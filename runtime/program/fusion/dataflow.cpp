@@ -32,12 +32,16 @@ bool is_elementwise(const Node& node) {
   return node.call().schema().is_builtin() && node.call().schema().has(Schema::kElementwise);
 }
 
+std::optional<size_t> Dataflow::last_write(const Tensor& tensor, size_t time) const {
+  const std::vector<size_t>& writes = uses_of(tensor).writes;
+  const auto later = std::lower_bound(writes.begin(), writes.end(), time);
+  return later == writes.begin() ? std::nullopt : std::optional(*std::prev(later));
+}
+
 std::optional<size_t> Dataflow::writer_of(const Value& value) const {
-  const std::vector<size_t>& writes = uses_of(value.view).writes;
-  const auto later = std::lower_bound(writes.begin(), writes.end(), value.time);
-  if (later == writes.begin()) return std::nullopt;
-  const size_t index = *std::prev(later);
-  const Node& node = nodes_[index];
+  const std::optional<size_t> index = last_write(value.view, value.time);
+  if (!index) return std::nullopt;
+  const Node& node = nodes_[*index];
   if (node.outputs.empty() || node.outputs[0].tensors.size() != 1 || has_side_effect(node))
     return std::nullopt;
   const Tensor& result = result_of(node);
@@ -45,12 +49,12 @@ std::optional<size_t> Dataflow::writer_of(const Value& value) const {
   const auto check = [&](const Tensor& tensor) { qualifies &= is_plain(tensor, result.place()); };
   node.for_each_read(check);
   node.for_each_written(check);
-  return qualifies ? std::optional(index) : std::nullopt;
+  return qualifies ? index : std::nullopt;
 }
 
 std::optional<Value> Dataflow::source_of(const Value& value) const {
-  const std::optional<size_t> writer = writer_of(value);
-  if (!writer || !passes_values_on(nodes_[*writer])) return std::nullopt;
+  const std::optional<size_t> writer = last_write(value.view, value.time);
+  if (!writer || !passes_values_on(nodes_[*writer]) || !writer_of(value)) return std::nullopt;
   const Node& node = nodes_[*writer];
   const auto source = pull_back(value.view, result_of(node), node.inputs[0].tensors[0]);
   return source ? std::optional(Value{*source, *writer}) : std::nullopt;

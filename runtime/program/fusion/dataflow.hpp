@@ -27,6 +27,10 @@ class Dataflow {
   explicit Dataflow(const Nodes& nodes) : nodes_(nodes), uses_(find_uses(nodes)) {}
 
   const Node& operator[](size_t index) const { return nodes_[index]; }
+  size_t size() const { return nodes_.size(); }
+
+  // The last node before the one at `time` to write the tensor's buffer, in any way.
+  std::optional<size_t> last_write(const Tensor& tensor, size_t time) const;
 
   // The last node to write the value's buffer, if it wrote it as its first output, and a pattern
   // may take its place. The value need not lie inside that output: see pull_back().

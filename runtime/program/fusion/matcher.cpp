@@ -19,11 +19,12 @@ constexpr int kMostCopiesInRow = 4;
 class Matcher {
  public:
   Matcher(const Pattern& pattern, size_t root, const Tensor& result, const Dataflow& flow,
-          Device& device, std::optional<Match>& best)
+          Outline& outline, Device& device, std::optional<Match>& best)
       : pattern_(pattern),
         root_(root),
         result_(result),
         flow_(flow),
+        outline_(outline),
         device_(device),
         best_(best) {}
 
@@ -61,6 +62,7 @@ class Matcher {
         bind_tensor(term.variable, subject);
       return;
     }
+    if (!outline_.may_match(term, subject.value->view, subject.value->time)) return;
     const size_t copy_count = copies_.size();
     match_tensor(term, before_copies(*subject.value, term.kind == Kind::kCall),
                  subject.is_rounded_next);
@@ -268,6 +270,7 @@ class Matcher {
   const size_t root_;
   const Tensor& result_;
   const Dataflow& flow_;
+  Outline& outline_;
   Device& device_;
   std::optional<Match>& best_;
 
@@ -281,8 +284,10 @@ class Matcher {
 }  // namespace
 
 void find_larger_match(const Pattern& pattern, size_t root, const Tensor& result,
-                       const Dataflow& flow, Device& device, std::optional<Match>& best) {
-  Matcher(pattern, root, result, flow, device, best).run();
+                       const Dataflow& flow, Outline& outline, Device& device,
+                       std::optional<Match>& best) {
+  if (outline.may_match(pattern.source(), result, root + 1))
+    Matcher(pattern, root, result, flow, outline, device, best).run();
 }
 
 }  // namespace pdplug

@@ -1,6 +1,7 @@
 // Finding the calls that a pattern spells.
 #pragma once
 
+#include "program/fusion/outline.hpp"
 #include "program/fusion/replacement.hpp"
 
 namespace pdplug {
@@ -19,6 +20,7 @@ struct Match {
 // Looks for a sound match of the pattern that ends in the node at `root`, and puts it in `best` if
 // it replaces more nodes than the one that is there. `result` is that node's result, in any shape.
 void find_larger_match(const Pattern& pattern, size_t root, const Tensor& result,
-                       const Dataflow& flow, Device& device, std::optional<Match>& best);
+                       const Dataflow& flow, Outline& outline, Device& device,
+                       std::optional<Match>& best);
 
 }  // namespace pdplug

@@ -58,16 +58,16 @@ std::optional<Tensor> pull_back_input(const Term& call, const Tensor& view, cons
 Pairings pair_with_number(const Term& call, const Tensor& view, size_t index,
                           const Dataflow& flow) {
   const Node& node = flow[index];
-  if (!is_float(view.dtype())) return std::nullopt;
+  if (!is_float(view.dtype()) || !may_hold_number(*call.op, node)) return std::nullopt;
   const auto attr = [&](size_t i) { return real_of(node.call().attrs[i]); };
   const bool multiplies = is_one_of(*call.op, {"multiply"});
   std::optional<double> value;
   std::optional<Number> number;
-  if (multiplies && node.calls("scale") && attr(1) == 0.0) value = attr(0);
-  if (is_one_of(*call.op, {"add"}) && node.calls("scale") && attr(0) == 1.0) value = attr(1);
-  if (is_one_of(*call.op, {"elementwise_pow"}) && node.calls("pow")) value = attr(0);
+  if (node.calls("scale") && multiplies && attr(1) == 0.0) value = attr(0);
+  if (node.calls("scale") && !multiplies && attr(0) == 1.0) value = attr(1);
+  if (node.calls("pow")) value = attr(0);
   if (value) number = {*value, widened(view.dtype())};
-  if (multiplies && node.calls("divide")) {
+  if (node.calls("divide")) {
     number = flow.number_in({node.inputs[1].tensors[0], index});
     if (number) number->is_divisor = true;
   }
@@ -99,6 +99,12 @@ Pairings pair_operands(const Term& call, const Tensor& view, size_t index, const
   // Only an input can show that the view is one of this node's result.
   if (pairings.empty() && !is_same_view(view, result_of(node))) return std::nullopt;
   return pairings;
+}
+
+bool may_hold_number(const Schema& op, const Node& node) {
+  if (node.calls("scale")) return is_one_of(op, {"multiply", "add"});
+  if (node.calls("divide")) return is_one_of(op, {"multiply"});
+  return node.calls("pow") && is_one_of(op, {"elementwise_pow"});
 }
 
 bool has_attr(const Node& node, size_t index, const Attr& literal) {

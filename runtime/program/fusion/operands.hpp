@@ -28,6 +28,9 @@ struct Pairing {
 std::optional<std::vector<Pairing>> pair_operands(const Term& call, const Tensor& view,
                                                   size_t index, const Dataflow& flow);
 
+// Whether the node, which calls another op, may be `op` with a number as its second operand.
+bool may_hold_number(const Schema& op, const Node& node);
+
 // Whether the node's attribute is the literal. `axis = -1` is the last dim, however it is counted.
 bool has_attr(const Node& node, size_t index, const Attr& literal);
 
