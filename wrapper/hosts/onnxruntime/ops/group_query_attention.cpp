@@ -224,6 +224,7 @@ void add_group_query_attention_rows(Table& table) {
            [](const Operands& in) { return Op(in).results(); })
       .dtypes(kFloats)
       .reads_on_host({Op::kTotalLength})
+      .has_cache(Op::kPastKey)
       .updates(Op::kPastKey, 1)
       .updates(Op::kPastValue, 2)
       .knows(Op::kInputCount,

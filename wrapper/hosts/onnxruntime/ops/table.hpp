@@ -94,6 +94,7 @@ struct Row {
   Positions four_bit_inputs = {};
   std::vector<std::pair<size_t, size_t>> updated = {};
   std::optional<std::pair<size_t, std::string_view>> known = {};
+  std::optional<size_t> cache_input = {};
   Check check = nullptr;
   Prepare preparation = nullptr;
   uint8_t traits = 0;
@@ -111,6 +112,9 @@ struct Row {
   Row& takes_4_bits(Positions inputs) { return four_bit_inputs = inputs, *this; }
   // An output that is an input with a few elements changed, such as a cache. See `in_place`.
   Row& updates(size_t input, size_t output) { return updated.emplace_back(input, output), *this; }
+  // An input that holds the past tokens. A node that has it needs a new program at each step of
+  // decoding, so it is recorded apart from the nodes around it, which keep theirs.
+  Row& has_cache(size_t input) { return cache_input = input, *this; }
   // ONNX Runtime's own ops gain arguments with no new version, so their rows must say how many
   // inputs and which attributes, with spaces between, they handle or check. A node is declined if
   // it has another input, or another attribute that is not 0 or empty.

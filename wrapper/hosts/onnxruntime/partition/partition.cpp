@@ -5,11 +5,6 @@
 namespace pd::onnx {
 namespace {
 
-template <class List>
-size_t position_in(const List& tensors, const TensorInfo* tensor) {
-  return static_cast<size_t>(std::find(tensors.begin(), tensors.end(), tensor) - tensors.begin());
-}
-
 bool updates_in_place(const Stage& stage, const std::vector<Value>& inputs,
                       const std::vector<Value>& outputs) {
   const auto is_one_tensor = [&](const auto& update) {
@@ -30,7 +25,14 @@ Partition::Partition(Graph graph, Place device, UploadedWeights& uploaded)
   widen_fragile_tensors(graph_);
   stages_ = schedule(graph_);
   place_constants(graph_, stages_, device, uploaded);
-  for (const Stage& stage : stages_) programs_.emplace_back(stage, device);
+  for (const Stage& stage : stages_) {
+    const auto serves_it = [&](const std::shared_ptr<ProgramCache>& earlier) {
+      return does_the_same_work(earlier->stage(), stage);
+    };
+    const auto found = std::find_if(programs_.begin(), programs_.end(), serves_it);
+    auto cache = found != programs_.end() ? *found : std::make_shared<ProgramCache>(stage, device);
+    programs_.push_back(std::move(cache));
+  }
 }
 
 void Partition::run(Span<Value> inputs, const OutputMemory& output_memory) {
@@ -76,7 +78,7 @@ StageValues Partition::run_eagerly(const Stage& stage, const StageValues& inputs
 StageValues Partition::replay(size_t index, const StageValues& inputs,
                               const OutputMemory& output_memory) {
   const Stage& stage = stages_[index];
-  ProgramCache& cache = programs_[index];
+  ProgramCache& cache = *programs_[index];
   std::shared_ptr<const StageProgram> program = cache.get(inputs, cache.was_in_place());
   std::vector<Value> outputs = destinations(stage, program->output_shapes, output_memory);
   const bool in_place = updates_in_place(stage, inputs.device, outputs);

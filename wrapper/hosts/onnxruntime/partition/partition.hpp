@@ -2,8 +2,6 @@
 #ifndef PDPLUG_HOSTS_ONNXRUNTIME_PARTITION_PARTITION_HPP
 #define PDPLUG_HOSTS_ONNXRUNTIME_PARTITION_PARTITION_HPP
 
-#include <deque>
-
 #include "partition/program_cache.hpp"
 #include "partition/weights.hpp"
 
@@ -31,7 +29,7 @@ class Partition {
   Graph graph_;
   Place device_;
   std::vector<Stage> stages_;
-  std::deque<ProgramCache> programs_;  // for each stage
+  std::vector<std::shared_ptr<ProgramCache>> programs_;  // for each stage
 };
 
 }  // namespace pd::onnx

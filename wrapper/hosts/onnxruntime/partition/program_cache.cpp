@@ -28,7 +28,45 @@ std::string key_of(const StageValues& inputs) {
   return key;
 }
 
+struct IsSameAttribute {
+  template <class First, class Second>
+  bool operator()(const First& first, const Second& second) const {
+    if constexpr (std::is_same_v<First, Second> && !std::is_same_v<First, Value>)
+      return first == second;
+    return false;
+  }
+};
+
+// What a tensor is to a stage's program: a weight, or else a dtype and a place in the stage's
+// lists.
+auto role_of(const TensorInfo* tensor, const Stage& stage) {
+  std::vector<size_t> positions;
+  for (const Tensors* list : {&stage.device_inputs, &stage.host_inputs, &stage.device_outputs})
+    positions.push_back(position_in(*list, tensor));
+  return std::tuple(tensor && tensor->is_constant ? tensor : nullptr,
+                    tensor ? tensor->dtype : PD_DTYPE_UNDEFINED, positions);
+}
+
 }  // namespace
+
+bool does_the_same_work(const Stage& first, const Stage& second) {
+  if (first.steps.size() != 1 || second.steps.size() != 1 || !first.has_cache ||
+      first.steps[0].row != second.steps[0].row || first.updates.size() != second.updates.size())
+    return false;
+  const auto all_equal = [](const auto& one, const auto& other, const auto& is_same) {
+    return std::equal(one.begin(), one.end(), other.begin(), other.end(), is_same);
+  };
+  const auto is_same_attribute = [](const auto& one, const auto& other) {
+    return one.first == other.first && std::visit(IsSameAttribute(), one.second, other.second);
+  };
+  const auto has_same_role = [&](const TensorInfo* one, const TensorInfo* other) {
+    return role_of(one, first) == role_of(other, second);
+  };
+  const Node &one = *first.steps[0].node, &other = *second.steps[0].node;
+  return all_equal(one.attributes, other.attributes, is_same_attribute) &&
+         all_equal(one.inputs, other.inputs, has_same_role) &&
+         all_equal(one.outputs, other.outputs, has_same_role);
+}
 
 void StageProgram::replay(const StageValues& inputs, std::vector<Value>& outputs) const {
   std::vector<Output> handles;
@@ -71,9 +109,11 @@ StageProgram ProgramCache::record(const StageValues& inputs, bool in_place, std:
   std::vector<Dims> shapes;
   shapes.reserve(outputs.device.size());
   for (const Value& output : outputs.device) shapes.push_back(output.shape().to_vector());
+  // A graph has its addresses built in, and each layer has another cache.
+  const uint32_t flags = stage_.has_cache ? PD_PROGRAM_NO_GRAPHS : 0;
   return {std::move(key), in_place,
-          recording.finish(as_inputs(inputs.device), as_inputs(outputs.device)), std::move(shapes),
-          std::move(outputs.host)};
+          recording.finish(as_inputs(inputs.device), as_inputs(outputs.device), flags),
+          std::move(shapes), std::move(outputs.host)};
 }
 
 }  // namespace pd::onnx

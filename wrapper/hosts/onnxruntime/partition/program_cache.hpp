@@ -22,10 +22,15 @@ struct StageProgram {
   void replay(const StageValues& inputs, std::vector<Value>& outputs) const;
 };
 
+// Whether one program can serve both stages, as it can the attention of each layer of a model.
+bool does_the_same_work(const Stage& first, const Stage& second);
+
 // Any thread may use it.
 class ProgramCache {
  public:
   ProgramCache(const Stage& stage, Place device) : stage_(stage), device_(device) {}
+
+  const Stage& stage() const { return stage_; }
 
   // The program for these inputs, which is recorded on the current stream if there is none.
   std::shared_ptr<const StageProgram> get(const StageValues& inputs, bool in_place);

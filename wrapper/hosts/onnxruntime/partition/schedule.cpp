@@ -114,8 +114,8 @@ class Scheduler {
     }
   }
 
-  // The stages are numbered by level. Even ones are recorded, and odd ones are eager.
-  size_t level_of(const Step& step, bool is_eager) {
+  // The stages are numbered by level. The odd ones have the steps that stand apart from the rest.
+  size_t level_of(const Step& step, bool stands_apart) {
     size_t level = 0;
     for (size_t i = 0; i < step.node->inputs.size(); ++i) {
       if (!step.node->inputs[i]) continue;
@@ -123,15 +123,17 @@ class Scheduler {
       const bool is_downloaded = step.input_is_on_host[i] && !facts.is_made_on_host;
       if (facts.level) level = std::max(level, *facts.level + (is_downloaded ? 1 : 0));
     }
-    return (level % 2 == 1) == is_eager ? level : level + 1;
+    return (level % 2 == 1) == stands_apart ? level : level + 1;
   }
 
   void add_to_stage(Step step) {
     const Node& node = *step.node;
     const bool is_eager = step.row->is(Row::kEager) && !step.runs_on_host;
-    const size_t level = level_of(step, is_eager);
+    const bool has_cache = step.row->cache_input && node.has_input(*step.row->cache_input);
+    const size_t level = level_of(step, is_eager || has_cache);
     Stage& stage = stages_[level];
-    stage.is_eager = is_eager;
+    stage.is_eager |= is_eager;
+    stage.has_cache |= has_cache;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       const TensorInfo* input = node.inputs[i];
       if (!input || input->is_constant || facts_[input].level == level) continue;

@@ -3,6 +3,7 @@
 // Nodes that only compute shapes run on the host, while a program is recorded, so a replay does not
 // repeat them. The others run on the device. Most partitions are one *stage*, which is one program.
 // A new stage starts where a shape depends on the device's values, which must first be downloaded.
+// An attention with a cache is also a stage of its own.
 #ifndef PDPLUG_HOSTS_ONNXRUNTIME_PARTITION_SCHEDULE_HPP
 #define PDPLUG_HOSTS_ONNXRUNTIME_PARTITION_SCHEDULE_HPP
 
@@ -12,6 +13,12 @@
 namespace pd::onnx {
 
 using Tensors = std::vector<const TensorInfo*>;
+
+// The list's size if the tensor is not in it.
+template <class List>
+size_t position_in(const List& tensors, const TensorInfo* tensor) {
+  return static_cast<size_t>(std::find(tensors.begin(), tensors.end(), tensor) - tensors.begin());
+}
 
 // Whether the tensor is known to have no more elements than a shape might.
 bool is_small(const TensorInfo& tensor);
@@ -25,7 +32,8 @@ struct Step {
 };
 
 struct Stage {
-  bool is_eager = false;  // it is not recorded; see Row::kEager
+  bool is_eager = false;   // it is not recorded; see Row::kEager
+  bool has_cache = false;  // see Row::has_cache
   std::vector<Step> steps;
 
   // What it reads from the partition's inputs and from earlier stages. A program serves one set of
