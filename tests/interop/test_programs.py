@@ -124,6 +124,30 @@ def test_out_is_written_in_place(device):
         pdplug.record(lambda x: None, x)(x, out=out)
 
 
+def test_out_needs_no_memory_of_its_own(sim):
+    x, out = on("sim:0", np.ones(1 << 18)), on("sim:0", np.zeros(1 << 18))
+    program = pdplug.record(double, x)
+    pdplug.empty_cache("sim:0")
+    before = pdplug.memory_stats("sim:0")["reserved"]
+    program(x, out=out)
+    assert pdplug.memory_stats("sim:0")["reserved"] == before
+    assert (out.numpy() == 2).all()
+
+
+@pytest.mark.parametrize("target", ["input", "kept", "other output"])
+def test_out_is_not_written_before_what_it_overlaps_has_been_read(device, target):
+    x, kept, other = (on(device, [value] * 4) for value in (1, 10, 0))
+
+    def function(x):
+        first = double(x)
+        return first, ops.add(ops.add(x, kept), first)
+
+    out = {"input": x, "kept": kept, "other output": other}[target]
+    pdplug.record(function, x)(x, out=(out, other))
+    assert values(other) == [13] * 4
+    assert out is other or values(out) == [2] * 4
+
+
 def test_an_example_is_only_a_description(device):
     w = on(device, [1, 2])
     program = pdplug.record(lambda x, y: ops.subtract(ops.add(x, w, out=x), y), w, w)

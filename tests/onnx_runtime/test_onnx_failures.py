@@ -101,6 +101,31 @@ def test_a_queued_failure_reaches_only_its_own_run():
     assert session.get_providers()[0] == "PdplugExecutionProvider"
 
 
+def test_a_queued_failure_is_raised_even_if_no_output_is_downloaded():
+    session = default_session(lookup_model())
+    binding = session.io_binding()
+    binding.bind_cpu_input("i", np.int64([77]))
+    binding.bind_ortvalue_output("y", pdplug.onnxruntime.empty([1, 4], np.float32, "sim:0"))
+    with pytest.raises(Exception, match="holds 77"):
+        session.run_with_iobinding(binding)
+    assert session.run(None, {"i": np.int64([1])})[0].tolist() == [(-TABLE[1]).tolist()]
+
+
+def test_a_run_that_fails_twice_leaves_no_failure_for_the_next():
+    """The bad index is queued before the host finds the bad shape."""
+    nodes = [
+        make_node("Gather", ["table", "i"], ["rows"]),
+        make_node("Attention", ["x", "x", "x", "", "past", "past"], ["y", "keys", "values"]),
+    ]
+    x = np.ones((1, 1, 1, 4), np.float32)
+    inputs = {"i": np.int64([1]), "x": x, "past": x}
+    outputs = ["rows", "y", "keys", "values"]
+    session = default_session(make_model(nodes, inputs, outputs, {"table": TABLE}))
+    with pytest.raises(InvalidArgument, match="past_key"):
+        session.run(None, inputs | {"i": np.int64([77]), "past": x[..., :3]})
+    assert session.run(["rows"], inputs)[0].tolist() == [TABLE[1].tolist()]
+
+
 @pytest.mark.parametrize(
     "point", ["allocate", "copy", "launch", "queued", "stream", "event", "graph", "synchronize"]
 )

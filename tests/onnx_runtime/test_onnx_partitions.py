@@ -79,6 +79,31 @@ def test_a_session_gives_back_its_memory():
     assert pdplug.memory_stats("sim:0")["allocated"] == before
 
 
+def test_layers_share_a_program_only_if_they_do_the_same_work():
+    """Each differs from the first in one way: a later input, an attribute, a weight, a repeat."""
+    layers = [("x", "a", 1.0), ("y0", "a", 1.0), ("y1", "a", 2.0), ("y2", "b", 1.0)]
+    nodes = [
+        make_node(
+            "Attention",
+            [x, "k", "k", mask, "past", "past"],
+            [f"y{i}", f"k{i}", f"v{i}"],
+            scale=scale,
+        )
+        for i, (x, mask, scale) in enumerate(layers)
+    ]
+    repeat = ["y3", "y3", "k", "a", "past", "past"]
+    nodes.append(make_node("Attention", repeat, ["y4", "k4", "v4"], scale=1.0))
+    random = np.random.default_rng(0)
+
+    def draw(*shape):
+        return random.standard_normal(shape, np.float32)
+
+    inputs = {"x": draw(1, 2, 1, 4), "k": draw(1, 2, 1, 4), "past": draw(1, 2, 2, 4)}
+    outputs = [f"{name}{i}" for name in "ykv" for i in range(5)]
+    model = make_model(nodes, inputs, outputs, {"a": draw(1, 3), "b": draw(1, 3)})
+    assert_each_matches(model, [inputs])
+
+
 def on_the_cpu(source, result):
     """Nodes that give `source` back, through an op that pdplug will never have."""
     return [

@@ -88,7 +88,10 @@ const char* check_onnx_attention(const Node& node) {
 }  // namespace
 
 void add_attention_rows(Table& table) {
-  table.add("Attention", 23, onnx_attention).dtypes(kFloats).only_if(check_onnx_attention);
+  table.add("Attention", 23, onnx_attention)
+      .dtypes(kFloats)
+      .has_cache(4)
+      .only_if(check_onnx_attention);
 }
 
 }  // namespace pd::onnx

@@ -119,10 +119,12 @@ Results projecting_attention(const Operands& in) {
 void add_multi_head_attention_rows(Table& table) {
   table.add("com.microsoft.MultiHeadAttention", 1, multi_head_attention)
       .dtypes(kFloats)
+      .has_cache(6)
       .knows(8, "mask_filter_value num_heads scale unidirectional")
       .only_if(check_multi_head_attention);
   table.add("com.microsoft.Attention", 1, projecting_attention)
       .dtypes(kFloats)
+      .has_cache(4)
       .knows(6, "mask_filter_value num_heads qkv_hidden_sizes scale unidirectional");
 }
 
