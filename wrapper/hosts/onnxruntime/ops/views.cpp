@@ -151,16 +151,19 @@ Results split_along_axis(const Operands& in) {
   return parts;
 }
 
-// Exporters join an empty tensor of any shape to others, and ONNX Runtime passes over it.
+// ONNX Runtime passes over a part that adds nothing, whatever its other dims. Exporters rely on
+// that.
 Results concat_inputs(const Operands& in) {
+  const int64_t axis = in.node.integer("axis");
+  const auto has_elements = [](const Value& part) { return part.size() > 0; };
+  const bool is_empty = std::none_of(in.values.begin(), in.values.end(), has_elements);
   std::vector<TensorRef> parts;
   for (const Value& part : in.values) {
-    if (part.size() > 0) parts.emplace_back(part.tensor());
+    const int64_t length =
+        part.rank() == 1 ? part.size() : part.dim(checked_axis(axis, part.rank()));
+    if (is_empty || length > 0) parts.emplace_back(part.tensor());
   }
-  if (parts.empty()) {
-    for (const Value& part : in.values) parts.emplace_back(part.tensor());
-  }
-  const int64_t axis = checked_axis(in.node.integer("axis"), parts[0].rank());
+  checked_axis(axis, parts[0].rank());
   if (parts.size() == 1) return {parts[0]};
   return {Value(pd::call("pdplug::concat", {TensorList(parts)}, {{"axis", axis}}))};
 }
