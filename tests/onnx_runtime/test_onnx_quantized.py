@@ -53,6 +53,14 @@ def test_quantize_rounds_ties_and_saturates(dtype):
     assert_same_bits("QuantizeLinear", x, scale, np.array(3, dtype))
 
 
+@pytest.mark.parametrize(
+    "keywords", [{"opset": 21}, {"opset": 23}, {"opset": 23, "precision": TensorProto.FLOAT}]
+)
+def test_the_precision_of_a_float16_division(rng, keywords):
+    x = rng.normal(size=999).astype(np.float16)
+    assert_same_bits("QuantizeLinear", x, np.float16(0.0173), np.int8(0), **keywords)
+
+
 @pytest.mark.parametrize("kind", [TensorProto.INT4, TensorProto.UINT4])
 def test_dequantize_4_bit_weights(rng, kind):
     def packed(*shape):

@@ -23,27 +23,32 @@ Quantization lined_up(const Operands& in, const Value& scale) {
   return {x, scale.reshape(dims), zero_point.reshape(dims)};
 }
 
-// Our ops take a scale of the dtype of the real numbers, or of float32.
-Value scale_for(const Operands& in, DataType dtype) {
-  return in[1].dtype() == dtype ? in[1] : in[1].to(PD_DTYPE_FLOAT32);
+// The dtype that QuantizeLinear divides in. Early opsets leave it open.
+DataType precision_of(const Node& node) {
+  if (node.version < 23) return PD_DTYPE_FLOAT32;
+  const int64_t precision = node.integer("precision", 0);
+  return precision != 0 ? dtype_from_onnx(precision) : node.input(1).dtype;
 }
 
 Results quantize_linear(const Operands& in) {
-  const Quantization reals = lined_up(in, scale_for(in, in[0].dtype()));
+  const DataType precision = precision_of(in.node);
+  Quantization reals = lined_up(in, in[1].to(precision));
+  // Our op never rounds a quotient to 16 bits.
+  if (precision != PD_DTYPE_FLOAT32) {
+    reals.x = reals.x.to(precision) / reals.scale;
+    reals.scale = constant(reals.x, 1);
+  }
   return {quantized(reals, in.node.output(0).dtype).reshape(in[0].shape())};
 }
 
-// As on ONNX Runtime's CPU, the division is in float32 whatever the dtype of the scale.
 const char* check_quantize_linear(const Node& node) {
-  const int64_t precision = node.integer("precision", 0);
-  if (precision != 0 && dtype_from_onnx(precision) != PD_DTYPE_FLOAT32)
-    return "its 'precision' is not float32";
+  if (!is_float(precision_of(node))) return "it does not divide in a float";
   return is_float(node.output(0).dtype) ? "its result is not an integer" : nullptr;
 }
 
 Results dequantize_linear(const Operands& in) {
-  const Quantization levels = lined_up(in, scale_for(in, in.node.output(0).dtype));
-  return {dequantized(levels).reshape(in[0].shape())};
+  const Value scale = in[1].dtype() == in.node.output(0).dtype ? in[1] : widened(in[1]);
+  return {dequantized(lined_up(in, scale)).reshape(in[0].shape())};
 }
 
 void unpack_4_bits(const Node& node, std::vector<Value>& constants) {
