@@ -7,6 +7,12 @@
 namespace pd::onnx {
 namespace {
 
+// The stream on which the calling thread's run has queued work, if it has.
+std::optional<StreamRef>& stream_of_run() {
+  thread_local std::optional<StreamRef> stream;
+  return stream;
+}
+
 // The node that stands for a partition in the model.
 class FusedNode : public OrtNodeComputeInfo {
  public:
@@ -26,7 +32,7 @@ class FusedNode : public OrtNodeComputeInfo {
 
  private:
   void run(const Ort::KernelContext& context) {
-    const StreamScope scope(stream_for(context, device_));
+    const StreamScope scope(stream_of_run().emplace(stream_for(context, device_)));
     std::vector<Value> inputs(context.GetInputCount());
     for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = view_of(context.GetInput(i));
     partition_.run(inputs, [&](size_t index, Shape shape) {
@@ -69,7 +75,14 @@ class Provider : public OrtEp {
       for (size_t i = 0; i < count; ++i) delete static_cast<FusedNode*>(nodes[i]);
     };
     OnRunStart = [](OrtEp* self, const OrtRunOptions*) noexcept {
+      stream_of_run().reset();
       return guarded([&] { of(self).report_declined(); });
+    };
+    // After a run has failed, ONNX Runtime gives its stream to the next without waiting for it.
+    // That run must not be told of this one's queued failures.
+    OnRunEnd = [](OrtEp*, const OrtRunOptions*, bool waits) noexcept {
+      const std::optional<StreamRef> stream = std::exchange(stream_of_run(), std::nullopt);
+      return waits && stream ? guarded([&] { stream->synchronize(); }) : nullptr;
     };
   }
 

@@ -50,10 +50,19 @@ class SyncStream : public OrtSyncStreamImpl {
     CreateNotification = [](OrtSyncStreamImpl* self, OrtSyncNotificationImpl** result) noexcept {
       return guarded([&] { *result = new Notification(of(self)->stream_); });
     };
-    Flush = [](OrtSyncStreamImpl* self) noexcept {
+    OnSessionRunEnd = [](OrtSyncStreamImpl* self) noexcept {
       return guarded([&] { of(self)->stream_.synchronize(); });
     };
-    OnSessionRunEnd = [](OrtSyncStreamImpl*) noexcept -> OrtStatus* { return nullptr; };
+    // ONNX Runtime drops this one's status. A wait for an event leaves a failure for the reader.
+    Flush = [](OrtSyncStreamImpl* self) noexcept {
+      return guarded([&] {
+        const Stream& stream = of(self)->stream_;
+        if (stream.is_done()) return;
+        const Event end(stream.place());
+        end.record(stream);
+        end.synchronize();
+      });
+    };
   }
 
  private:
