@@ -16,12 +16,21 @@ paddle_script() {
   CUSTOM_DEVICE_ROOT=$work/slow/paddle PDPLUG_SIM_KERNELS=core "$work/paddle/bin/python" "tests/fixtures/$1" --all
 }
 
+# CI and `marked` have run these on all of sim's kernels, in the pinned release.
+onnxruntime_again() {
+  local tests=(python -m pytest -q -m '' tests/onnx_runtime) oldest=$work/onnxruntime-1.24
+  PDPLUG_SIM_KERNELS=core "${tests[@]}" -k 'not node_cases' || return
+  [ -d "$oldest" ] || pip_install --no-deps --target "$oldest" onnxruntime==1.24.1
+  PYTHONPATH=$oldest "${tests[@]}"
+}
+
 # Those that take `options` compare seeded programs with the framework's CPU until their time is up.
 slow_suite() {
   local name=$1 options=(--seed "$seed" --seconds "$seconds")
   case $name in
     paddle-releases) paddle_releases ;;
     torch-releases) dist_wheel releases && python -m pytest -q tests/torch_releases ;;
+    onnxruntime) onnxruntime_again ;;
     paddle-ops | paddle-models) paddle_script "${name/-/_}" ;;
     paddle-*) "$work/paddle/bin/python" tests/fixtures/paddle_programs "${name#paddle-}" "${options[@]}" ;;
     opinfo-*) python tests/torch/opinfo.py --check "${name#opinfo-}" "${options[@]}" ;;
@@ -36,7 +45,8 @@ slow_suite() {
   esac
 }
 slow_suites=(paddle-{chains,in_place,layers,transformers,ops,models,releases}
-  opinfo-{values,ranges,strides,autocast,cuda-dtypes} streams torch-releases composites models marked fuzz large aarch64)
+  opinfo-{values,ranges,strides,autocast,cuda-dtypes} streams torch-releases onnxruntime
+  composites models marked fuzz large aarch64)
 
 # slow [--seconds N] [--seed N] [SUITE...]
 slow() {

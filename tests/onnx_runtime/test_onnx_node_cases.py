@@ -1,4 +1,4 @@
-"""ONNX's own node cases, and this folder's tests again on the core kernels alone."""
+"""ONNX's own node cases."""
 
 import re
 from pathlib import Path
