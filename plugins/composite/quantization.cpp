@@ -39,7 +39,7 @@ void dynamic_quantize(Context context, TensorRef x, TensorMut out, TensorMut sca
   const Value result = allocated(context, out);
   const Value scale = allocated(context, scale_out);
   const Value zero_point = allocated(context, zero_point_out);
-  if (result.size() == 0) return store(scale, 1), store(zero_point, 0);
+  if (result.size() == 0) return store(scale, 1), store(zero_point, constant(scale, 0));
   const Value values = widened(x);
   const Value zero = constant(values, 0);
   const Value below = maximum(zero - call("min", {values}), zero);
@@ -73,10 +73,9 @@ void define_quantization(Plugin& plugin) {
   define<dequantize_affine>(plugin, "dequantize_affine", "subtract subtract:int32 multiply");
   define<dynamic_quantize>(plugin, "dynamic_quantize",
                            "quantize_affine min max maximum add subtract divide equal where");
-  // `define` would ask for a `fill` of 8 bits, which few devices have.
+  // `define` would ask for kernels of 8 bits. A device that has none still does the multiplying.
   plugin.composite<integer_matmul>(
-      "integer_matmul",
-      "cast:key cast:float32 subtract:float32 matmul:float32 add:int32 fill:int32");
+      "integer_matmul", "cast:float32 subtract:float32 matmul:float32 add:int32 fill:int32");
 }
 
 }  // namespace pd::composite

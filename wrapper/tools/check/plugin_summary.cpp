@@ -15,7 +15,7 @@ namespace {
 
 // It is float32 for a plugin's own op.
 PD_DataType usual_dtype(const PD_OpInfo& op) {
-  for (const PD_DataType dtype : {PD_DTYPE_FLOAT32, PD_DTYPE_BOOL, PD_DTYPE_INT64}) {
+  for (const PD_DataType dtype : {PD_DTYPE_FLOAT32, PD_DTYPE_BOOL, PD_DTYPE_INT64, PD_DTYPE_INT8}) {
     if (std::count(op.dtypes, op.dtypes + op.dtype_count, dtype) > 0) return dtype;
   }
   return PD_DTYPE_FLOAT32;

@@ -30,8 +30,8 @@ struct KernelEntry {
 struct BuiltInOp {
   uint32_t tier = 0;
   uint32_t level = 0;
-  PD_DataType usual_dtype =
-      PD_DTYPE_UNDEFINED;  // the first of float32, bool and int64 that it takes
+  // The first of float32, bool, int64 and int8 that it takes.
+  PD_DataType usual_dtype = PD_DTYPE_UNDEFINED;
   std::string signature;
   std::set<PD_DataType> dtypes;  // those of the CPU plugin's kernels
 };
