@@ -80,6 +80,10 @@ void PD_RegisterPattern(const char* pattern) {
   PD_GUARD(nullptr) { Plugin::initialising().add_pattern(PD_TEXT(pattern)); };
 }
 
+void PD_RegisterArithmetic(uint32_t flags) {
+  PD_GUARD(nullptr) { Plugin::initialising().add_arithmetic(flags); };
+}
+
 void PD_RegisterOp(const char* signature, void (*infer)(PD_InferMetaContext*), uint32_t flags) {
   PD_GUARD(nullptr) {
     Plugin::initialising().add_op(Signature::parse(PD_TEXT(signature)), infer, flags);

@@ -124,6 +124,14 @@ void Plugin::add_pattern(std::string_view text) try {
   rethrow_in("pattern ", patterns_.size() + 1);
 }
 
+void Plugin::add_arithmetic(uint32_t flags) {
+  constexpr uint32_t kKnown =
+      PD_ARITHMETIC_FLUSH_SUBNORMALS | PD_ARITHMETIC_TF32 | PD_ARITHMETIC_APPROXIMATE_FUNCTIONS;
+  if (flags & ~kKnown)
+    fail(PD_ERROR_INVALID_ARGUMENT, "the flags ", flags & ~kKnown, " are not PD_ARITHMETIC_* bits");
+  info_.arithmetic |= flags;
+}
+
 void Plugin::set_extension(const PD_DeviceExtension& extension) {
   if (extension.size < sizeof extension.size)
     fail(PD_ERROR_INVALID_ARGUMENT, "the extension's size is not set");

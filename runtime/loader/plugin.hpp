@@ -34,6 +34,7 @@ class Plugin {
   void add_op(Signature signature, Schema::Infer infer, uint32_t flags);
   Schema& registered_op(std::string_view name);  // fails unless the plugin has added it
   void add_pattern(std::string_view text);
+  void add_arithmetic(uint32_t flags);
   void set_extension(const PD_DeviceExtension& extension);
 
   // These two run the plugin's code, which may register things. Nothing outside this object

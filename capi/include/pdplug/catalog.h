@@ -45,6 +45,7 @@ typedef struct PD_PluginInfo {
   /* Its composites, which are not among its kernels. Since 1.1. */
   size_t composite_count;
   const PD_KernelInfo* const* composites;
+  uint32_t arithmetic; /* the PD_ARITHMETIC_* bits that it declared. Since 1.1. */
 } PD_PluginInfo;
 
 typedef struct PD_ArgInfo {

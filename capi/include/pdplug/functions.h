@@ -175,6 +175,7 @@
   PD_VOID(void, PD_RegisterOpGradient, (const char* op, const char* gradient), (op, gradient)) \
   PD_VOID(void, PD_RegisterOpServes, (const char* op, const char* framework_op), (op, framework_op)) \
   PD_VOID(void, PD_RegisterPattern, (const char* pattern), (pattern)) \
+  PD_VOID(void, PD_RegisterArithmetic, (uint32_t flags), (flags)) \
   PD_VOID(void, PD_RegisterOperator, (const char* op, size_t input_count, PD_KernelArgumentType* input_kinds, size_t attr_count, PD_KernelArgumentType* attr_kinds, size_t output_count, PD_KernelArgumentType* output_kinds, void (*infer)(PD_InferMetaContext* context)), (op, input_count, input_kinds, attr_count, attr_kinds, output_count, output_kinds, infer)) \
   PD_VALUE(PD_DataType, PD_ScalarGetDataType, (PD_Scalar* scalar), (scalar)) \
   PD_VALUE(bool, PD_ScalarGetBoolData, (PD_Scalar* scalar), (scalar)) \

@@ -119,6 +119,22 @@ void PD_RegisterOpServes(const char* op, const char* framework_op);
  * be registered already. If Paddle loads the plugin directly, it is left out. Since 1.1. */
 void PD_RegisterPattern(const char* pattern);
 
+/* The ways in which kernels may depart from IEEE arithmetic. docs/arithmetic.md gives the bounds
+ * that follow from each. Since 1.1. */
+enum {
+  /* Arithmetic in float32 and float64 may take a subnormal operand or result for zero. */
+  PD_ARITHMETIC_FLUSH_SUBNORMALS = 1,
+  /* Matrix products and convolutions may cut their float32 factors to 10 bits of mantissa. */
+  PD_ARITHMETIC_TF32 = 2,
+  /* Functions such as exp, log and tanh may be the hardware's fast forms, in float32. */
+  PD_ARITHMETIC_APPROXIMATE_FUNCTIONS = 4
+};
+
+/* Declares how the plugin's kernels compute, as PD_ARITHMETIC_* bits, which join those of earlier
+ * calls. If the plugin has a device, this holds for every kernel and composite on that. It changes
+ * no result: `pdplug check` reads it to choose its bounds. Does nothing under Paddle. Since 1.1. */
+void PD_RegisterArithmetic(uint32_t flags);
+
 /* For plugins that were written for Paddle; prefer PD_RegisterOp. Adds an op whose arguments are
  * named by position: x0, attr0, out0 and so on. Under Paddle the op and its kernels are left out.
  */

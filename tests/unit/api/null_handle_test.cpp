@@ -41,7 +41,7 @@ bool accepts_nothing(std::string_view name) {
 std::string cause_for(std::string_view name) {
   static const Names undefined{"PD_NewTensorOn", "PD_NewTensorFromMemory"};
   static const Names init_only{"PD_RegisterOp", "PD_RegisterOperator", "PD_RegisterPattern",
-                               "PD_RegisterDeviceExtension"};
+                               "PD_RegisterArithmetic", "PD_RegisterDeviceExtension"};
   if (undefined.count(name) > 0) return "the dtype is undefined";
   if (init_only.count(name) > 0) return "only from a plugin's init function";
   if (name == "PD_SetError" || name == "PD_FailKernel") return "no message";

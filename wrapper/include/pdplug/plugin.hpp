@@ -198,6 +198,9 @@ class Plugin {
   // Has programs fuse some calls into one; see PD_RegisterPattern.
   void pattern(const char* text) { PD_RegisterPattern(text); }
 
+  // Declares how the kernels compute, as PD_ARITHMETIC_* bits; see PD_RegisterArithmetic.
+  void arithmetic(uint32_t flags) { PD_RegisterArithmetic(flags); }
+
  private:
   using Kinds = std::vector<PD_KernelArgumentType> (*)(detail::Role);
   struct Inference {

@@ -70,6 +70,7 @@ inline PD_AnyFunction substitute_for(const char* name) {
   PD_DETAIL_SUBSTITUTE(PD_RegisterOpGradient, [](auto...) {});
   PD_DETAIL_SUBSTITUTE(PD_RegisterOpServes, [](auto...) {});
   PD_DETAIL_SUBSTITUTE(PD_RegisterPattern, [](auto...) {});
+  PD_DETAIL_SUBSTITUTE(PD_RegisterArithmetic, [](auto...) {});
   PD_DETAIL_SUBSTITUTE(PD_RegisterDeviceExtension, [](const PD_DeviceExtension*) {});
   PD_DETAIL_SUBSTITUTE(PD_ScalarGetDataType, dtype_of_scalar);
 #undef PD_DETAIL_SUBSTITUTE

@@ -91,6 +91,7 @@ pub struct PD_PluginInfo {
     pub device_extension: *const PD_DeviceExtension,
     pub composite_count: usize,
     pub composites: *const *const PD_KernelInfo,
+    pub arithmetic: u32,
 }
 /// See `<pdplug/catalog.h>`.
 #[repr(C)]
@@ -653,6 +654,12 @@ pub const PD_OP_ELEMENTWISE: u32 = 1;
 pub const PD_OP_PURE_INFERENCE: u32 = 2;
 /// See `<pdplug/registry.h>`.
 pub const PD_OP_UPDATES_IN_PLACE: u32 = 4;
+/// See `<pdplug/registry.h>`.
+pub const PD_ARITHMETIC_FLUSH_SUBNORMALS: u32 = 1;
+/// See `<pdplug/registry.h>`.
+pub const PD_ARITHMETIC_TF32: u32 = 2;
+/// See `<pdplug/registry.h>`.
+pub const PD_ARITHMETIC_APPROXIMATE_FUNCTIONS: u32 = 4;
 opaque! {
     /// See `<pdplug/scalar.h>`.
     PD_Scalar
@@ -1043,6 +1050,8 @@ functions! {
     fn PD_RegisterOpServes(op: *const c_char, framework_op: *const c_char);
     /// See `<pdplug/registry.h>`.
     fn PD_RegisterPattern(pattern: *const c_char);
+    /// See `<pdplug/registry.h>`.
+    fn PD_RegisterArithmetic(flags: u32);
     /// See `<pdplug/registry.h>`.
     fn PD_RegisterOperator(op: *const c_char, input_count: usize, input_kinds: *mut PD_KernelArgumentType, attr_count: usize, attr_kinds: *mut PD_KernelArgumentType, output_count: usize, output_kinds: *mut PD_KernelArgumentType, infer: Option<unsafe extern "C" fn(context: *mut PD_InferMetaContext)>);
     /// See `<pdplug/scalar.h>`.

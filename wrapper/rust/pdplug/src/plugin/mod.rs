@@ -49,7 +49,7 @@ pub use kernel::Kernel;
 pub use meta::{MetaMut, MetaRef};
 #[doc(hidden)]
 pub use registry::run_init;
-pub use registry::{DeviceOptions, Plugin};
+pub use registry::{Arithmetic, DeviceOptions, Plugin};
 pub use tensors::{TensorMut, TensorRef, Untyped};
 
 /// Defines a plugin's entry point. Write it once, in a `cdylib`.

@@ -33,6 +33,19 @@ pub struct Plugin {
     kernels: Vec<(String, Kernel)>,
 }
 
+/// A way in which kernels depart from IEEE arithmetic, for [`Plugin::arithmetic`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[repr(u32)]
+pub enum Arithmetic {
+    /// Arithmetic may take a subnormal operand or result for zero.
+    FlushSubnormals = sys::PD_ARITHMETIC_FLUSH_SUBNORMALS,
+    /// Matrix products and convolutions may cut their `f32` factors to 10 bits of mantissa.
+    Tf32 = sys::PD_ARITHMETIC_TF32,
+    /// Functions such as `exp` may be the hardware's fast forms, in `f32`.
+    ApproximateFunctions = sys::PD_ARITHMETIC_APPROXIMATE_FUNCTIONS,
+}
+
 /// The optional parts of a device, from [`Plugin::device`].
 #[derive(Debug)]
 pub struct DeviceOptions<'a, D>(&'a mut Plugin, PhantomData<D>);
@@ -70,6 +83,13 @@ impl Plugin {
     /// Adds kernels for an op.
     pub fn kernels(&mut self, op: &str, kernels: impl IntoIterator<Item = Kernel>) {
         self.kernels.extend(kernels.into_iter().map(|kernel| (op.to_owned(), kernel)));
+    }
+
+    /// Declares one way in which the kernels compute. `pdplug check` then holds them to the bounds
+    /// that follow from it.
+    pub fn arithmetic(&mut self, arithmetic: Arithmetic) {
+        // SAFETY: a `Plugin` exists only while the host runs the init function.
+        unsafe { sys::PD_RegisterArithmetic(arithmetic as u32) };
     }
 
     /// The C API's parameters, to fill a slot of the device table that the traits lack.
