@@ -21,7 +21,12 @@ run_tests() {
   [ $# = 0 ] || exec python -m pytest "$@"
   local broken=0
   cpp_tests build --suite core || broken=$((broken + 1))
-  python -m pytest -q --junitxml "$results/pytest.xml" || broken=$((broken + 1))
+  # One pytest fills little more than a core, so these folders get a second one.
+  local apart=(tests/torch tests/onnx_runtime tests/ops) log=$work/pytest-apart.log
+  python -m pytest -q --junitxml "$results/pytest-apart.xml" "${apart[@]}" >"$log" 2>&1 &
+  python -m pytest -q --junitxml "$results/pytest.xml" "${apart[@]/#/--ignore=}" || broken=$((broken + 1))
+  wait $! || broken=$((broken + 1))
+  cat "$log"
   python .ci/tally.py "$results" $broken
   [ $broken = 0 ]
 }

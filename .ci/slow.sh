@@ -39,6 +39,7 @@ slow_suite() {
     composites) PDPLUG_SIM_KERNELS=core pdplug check sim --composites --strict --seed "$seed" ;;
     models) WHOLE_MODELS=1 python -m pytest -q -m '' tests/torch/test_{llm,fewer_kernels}.py ;;
     fuzz) fuzz --short ;;
+    sanitizers) "$root/dev" sanitize ;;
     marked) python -m pytest -q -m slow ;;
     streams) PDPLUG_FALLBACK=allow python tests/torch/stream_programs.py "${options[@]}" ;;
     *) die "there is no slow suite '$name'; they are ${slow_suites[*]}" ;;
@@ -46,7 +47,7 @@ slow_suite() {
 }
 slow_suites=(paddle-{chains,in_place,layers,transformers,ops,models,releases}
   opinfo-{values,ranges,strides,autocast,cuda-dtypes} streams torch-releases onnxruntime
-  composites models marked fuzz large aarch64)
+  composites models marked sanitizers fuzz large aarch64)
 
 # slow [--seconds N] [--seed N] [SUITE...]
 slow() {

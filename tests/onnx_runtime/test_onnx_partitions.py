@@ -1,5 +1,7 @@
 """How a model is divided, scheduled and replayed, whatever its ops."""
 
+import gc
+
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
@@ -70,6 +72,7 @@ def test_a_weight_that_the_caller_may_replace_is_an_input():
 def test_a_session_gives_back_its_memory():
     weight = np.ones((256, 256), np.float32)
     model = make_model([make_node("MatMul", ["x", "w"], ["y"])], {"x": X}, ["y"], {"w": weight})
+    gc.collect()
     before = pdplug.memory_stats("sim:0")["allocated"]
     session = device_session(model)
     for _ in range(4):
