@@ -130,9 +130,8 @@ def test_the_opencl_example_runs_minilm(in_new_process, opencl_plugin, opencl_en
 @pytest.mark.slow
 def test_a_plugin_built_for_1_0_runs_minilm(in_new_process, root, compile_plugin):
     """It has few kernels, so pdplug's own fallback runs most of the model."""
-    frozen = root / "tests/abi/1.0"
-    plugin = compile_plugin(frozen / "cpp_plugin.cpp", frozen / "include")
-    in_new_process(RUN_MINILM, plugin, "old_cpp", PDPLUG_FALLBACK="allow")
+    plugin = compile_plugin(root / "examples/cpp_plugin/plugin.cpp", root / "tests/abi/1.0/include")
+    in_new_process(RUN_MINILM, plugin, "demo", PDPLUG_FALLBACK="allow")
 
 
 @pytest.fixture
