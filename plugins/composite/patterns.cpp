@@ -89,15 +89,19 @@ constexpr const char* kGroupedAttention = R"(
 
 // `masked` says how the scores are masked, and `mask` what `attention` is then given. A `where`
 // must hide with -inf: with a finite number, a row that sees no key would average the values.
-std::string attention_pattern(const std::string& masked, const std::string& mask) {
+// `weights` says what multiplies the values.
+std::string attention_pattern(const std::string& masked, const std::string& mask,
+                              const std::string& weights = "shares") {
   return R"(
     queries = multiply(query, $a) | query;
     all_keys = repeated_heads(key) | key;
     keys = multiply(all_keys, $b) | all_keys;
     product = matmul(queries, keys, transpose_y = true) | matmul(queries, transposed(keys));
     scores = maybe_cast(multiply(product, $c) | product);
-    weights = maybe_cast(softmax(maybe_cast()" +
+    shares = maybe_cast(softmax(maybe_cast()" +
          masked + R"(), axis = -1));
+    weights = )" +
+         weights + R"(;
     values = repeated_heads(value) | value;
     matmul(weights, values) | matmul(weights, transposed(values), transpose_y = true)
     -> attention(query, key, value, )" +
@@ -117,6 +121,10 @@ void define_patterns(Plugin& plugin) {
       {"where(hidden, -inf, scores)", "bitwise_not(compact(hidden))"},
       {"add(add(scores, bias), mask)", "add(compact(bias), compact(mask))"}};
   for (const auto& [masked, mask] : masks) plugin.pattern(attention_pattern(masked, mask).c_str());
+  // PyTorch's ONNX exporter gives zeros for a row that sees no key, as `attention` does.
+  plugin.pattern(attention_pattern("add(scores, mask) | scores", "compact(mask)",
+                                   "where(isnan(shares), 0, shares)")
+                     .c_str());
 }
 
 }  // namespace pd::composite

@@ -97,14 +97,16 @@ inline Ref product_of_heads(Speller& s, Ref x, Ref y, bool transpose_y, bool is_
 }
 
 template <class Mask>
-Ref attend(Speller& s, Ref key, Ref value, Mask&& mask) {
+Ref attend(Speller& s, Ref key, Ref value, Mask&& mask, bool clears_nan = false) {
   const bool is_merged = s.either(), has_flag = s.either(), scales_each = s.either();
   Ref keys = has_flag ? key : s.transposed(key);
   Ref scores = scales_each ? product_of_heads(s, s.times(s[0], 0.75), s.times(keys, 0.625),
                                               has_flag, is_merged)
                            : s.times(product_of_heads(s, s[0], keys, has_flag, is_merged), 0.375);
   Ref weights = s.cast(s.softmax(s.wide(mask(scores))), s[0].dtype());
-  return product_of_heads(s, weights, value, false, is_merged);
+  Ref used =
+      clears_nan ? s.where(s.call("isnan", weights), s.tensor_of(0, weights), weights) : weights;
+  return product_of_heads(s, used, value, false, is_merged);
 }
 
 inline Ref attention(Speller& s) {
@@ -116,6 +118,10 @@ inline Ref attention(Speller& s) {
 inline Ref grouped_attention(Speller& s) {
   return attend(s, s.heads_twice(s[1]), s.heads_twice(s[2]),
                 [&](Ref scores) -> Ref { return s.add(scores, s[3]); });
+}
+
+inline Ref exported_attention(Speller& s) {
+  return attend(s, s[1], s[2], [&](Ref scores) -> Ref { return s.add(scores, s[3]); }, true);
 }
 
 inline Ref biased_attention(Speller& s) {
@@ -169,6 +175,7 @@ inline std::vector<Formula> formulas() {
       {"linear", linear, {cube, {4, 4}, row}, "linear"},
       {"attention", attention, {heads, heads, heads, mask}, "attention"},
       {"grouped attention", grouped_attention, {heads, few_heads, few_heads, mask}, "attention"},
+      {"exported attention", exported_attention, {heads, heads, heads, mask}, "attention"},
       {"biased attention", biased_attention, {heads, heads, heads, cube, mask}, "add attention"},
       {"where seen", attention_where_seen, {heads, heads, heads, mask}, "max not_equal attention"},
       {"where hidden",

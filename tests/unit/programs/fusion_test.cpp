@@ -185,6 +185,21 @@ TEST_CASE("a row that a finite number hides all of keeps its mean of the values"
   CHECK(contains(fused(add_lowest, inputs), "attention"));
 }
 
+TEST_CASE("a row that sees no key may have its NaNs made zeros, but no other number") {
+  static double replacement;
+  const auto spell = [](Speller& s) -> Ref {
+    pd::call_into("fill", {s[3].slice(0, 0, 1)}, {{"value", -HUGE_VAL}}, {s[3].slice(0, 0, 1)});
+    Ref shares = s.softmax(s.add(s.call("matmul", s[0], s[1], {{"transpose_y", true}}), s[3]));
+    Ref weights = s.where(s.call("isnan", shares), s.tensor_of(replacement, shares), shares);
+    return s.call("matmul", weights, s[2]);
+  };
+  const std::vector<Longs> inputs{{2, 4, 4, 4}, {2, 4, 4, 4}, {2, 4, 4, 4}, {4, 4}};
+  for (const double number : {0.0, 0.25}) {
+    replacement = number;
+    CHECK(contains(fused(spell, inputs), "attention") == (number == 0));
+  }
+}
+
 TEST_CASE("a key that `where` hides may be NaN") {
   for (const int64_t queries : {1, 40}) {
     const auto spell = [](Speller& s) -> Ref {
