@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 
 #include "cpu/gemm_loops.hpp"
@@ -73,12 +74,20 @@ class BlockedProduct {
       return run_tasks(pieces_of(p_.n, width), threads,
                        [&](int64_t index) { single_row(piece(index, width, p_.n)); });
     }
+    const bool rows_are_dense =
+        p_.a.col_stride == 1 && p_.b.col_stride == 1 && p_.out.col_stride == 1;
+    if (!write_b_ && rows_are_dense && p_.m <= max_few_rows &&
+        p_.n >= kernels_.tile_cols * threads) {
+      const int64_t width = block_width(max_single_row_cols, threads);
+      return run_tasks(pieces_of(p_.n, width), threads,
+                       [&](int64_t index) { few_rows(piece(index, width, p_.n)); });
+    }
     // Tasks with the same columns each pack them, so only a narrow product is divided by rows.
     const int across_threads =
         p_.n >= std::min(p_.m, max_block_cols / 2 * threads)
             ? static_cast<int>(std::min<int64_t>(threads, pieces_of(p_.n, kernels_.tile_cols)))
             : 1;
-    const int64_t width = block_width(max_block_cols, across_threads);
+    const int64_t width = block_width(write_b_ ? max_written_cols : max_block_cols, across_threads);
     const int64_t across = pieces_of(p_.n, width);
     const int64_t height = round_up(pieces_of(p_.m, pieces_of(threads, across)), gemm_tile_rows);
     run_tasks(across * pieces_of(p_.m, height), threads, [&](int64_t index) {
@@ -89,11 +98,13 @@ class BlockedProduct {
  private:
   static constexpr int64_t max_packed = 256 * 1024 / sizeof(T);
   static constexpr int64_t max_block_cols = 256;
-  static constexpr int64_t max_block_depth = 1024;
+  // A BlockWriter is at its best with a deep block, which must then be narrow.
+  static constexpr int64_t max_written_cols = 128;
+  static constexpr int64_t max_few_rows = 256;
   static constexpr int64_t max_single_row_cols = 4096;
   // How many rows of `a` or of the output are copied at a time, if they are not dense.
   static constexpr int64_t copied_rows = 8 * gemm_tile_rows;
-  // How many rows of `b` are read side by side. A BlockWriter makes as many at a time.
+  // How many rows of `b` are read side by side. A BlockWriter makes as many for a single row.
   static constexpr int64_t strip_rows = 16;
 
   static Interval piece(int64_t index, int64_t size, int64_t end) {
@@ -103,7 +114,9 @@ class BlockedProduct {
   // A width that cuts the columns into equal blocks, of which each thread gets as many.
   int64_t block_width(int64_t limit, int threads) const {
     const int64_t blocks = round_up(pieces_of(p_.n, limit), threads);
-    return round_up(pieces_of(p_.n, blocks), kernels_.lanes);
+    // Whole tiles are the fastest, but must not leave a thread idle.
+    return round_up(pieces_of(p_.n, blocks),
+                    blocks > threads || threads == 1 ? kernels_.tile_cols : kernels_.lanes);
   }
 
   // Calls visit(part) for parts of `whole` that have at most `size` elements.
@@ -130,15 +143,15 @@ class BlockedProduct {
 
   void pack(Panels<T> panels, Interval depth, Interval cols) const {
     const int64_t width = kernels_.tile_cols;
-    if (write_b_ || p_.b.col_stride == 1) {
-      alignas(cache_line) T spare[strip_rows * max_block_cols];
+    if (!write_b_ && p_.b.col_stride == 1) {
       return for_each_part(depth, strip_rows, [&](Interval rows) {
         kernels_.pack({panels.data + (rows.begin - depth.begin) * width, panels.pitch},
-                      strip_of_b(rows, cols, spare), rows.size(), cols.size());
+                      strip_of_b(rows, cols, nullptr), rows.size(), cols.size());
       });
     }
     for_each_part(cols, width, [&](Interval part) {
       T* panel = panels[(part.begin - cols.begin) / width];
+      if (write_b_) return (*write_b_)({panel, width, 1}, depth, part);
       if (part.size() % kernels_.lanes != 0) std::fill_n(panel, depth.size() * width, T{0});
       copy_matrix({panel, width, 1}, p_.b.from<T>(depth.begin, part.begin), depth.size(),
                   part.size(), sizeof(T));
@@ -147,8 +160,9 @@ class BlockedProduct {
 
   void block(Interval rows, Interval cols) const {
     const int64_t panel_count = pieces_of(cols.size(), kernels_.tile_cols);
-    const int64_t limit = std::min(max_block_depth, max_packed / panel_count / kernels_.tile_cols);
-    const int64_t step = pieces_of(depth_.size(), pieces_of(depth_.size(), limit));
+    const int64_t limit = std::min(max_packed_depth, max_packed / panel_count / kernels_.tile_cols);
+    const int64_t step =
+        round_up(pieces_of(depth_.size(), pieces_of(depth_.size(), limit)), kernels_.lanes);
     // The extra row keeps the panels from starting in the same cache set.
     const int64_t pitch = (step + 1) * kernels_.tile_cols;
     const int64_t a_size = p_.a.col_stride == 1 ? 0 : copied_rows * step;
@@ -160,14 +174,49 @@ class BlockedProduct {
     for_each_part(depth_, step, [&](Interval depth) {
       const bool add = p_.accumulate || depth.begin > depth_.begin;
       pack({scratch.data(), pitch}, depth, cols);
-      for_each_part(rows, copied_rows, [&](Interval part) {
+      for_each_part(rows, a_size + out_size > 0 ? copied_rows : rows.size(), [&](Interval part) {
+        const std::optional<Finish> finish = finish_after(depth, part.begin, cols.begin);
         const DenseRows<T> a = dense(p_.a, part, depth, spare_a, true);
         const DenseRows<T> out = dense(p_.out, part, cols, spare_out, add);
         kernels_.multiply(out, {a.data, a.pitch}, {scratch.data(), pitch}, part.size(), cols.size(),
-                          depth.size(), add);
+                          depth.size(), add, finish ? &*finish : nullptr);
         if (out_size > 0) write_back(part, cols, spare_out);
       });
     });
+  }
+
+  // With few rows, reading `b` from memory takes about as long as the arithmetic. So the two must
+  // overlap: each block of `b` is fetched while the one before it is multiplied.
+  void few_rows(Interval cols) const {
+    const int64_t step = max_unpacked_depth;
+    const int64_t blocks = pieces_of(cols.size(), max_block_cols);
+    const int64_t width = round_up(pieces_of(cols.size(), blocks), kernels_.tile_cols);
+    Prefetcher next;
+    const auto fetch = [&](int64_t row, int64_t col) {
+      if (col >= cols.end) return next.stop();
+      next.start({reinterpret_cast<char*>(&p_.b.at<T>(row, col)), p_.b.row_stride, 1},
+                 std::min(step, depth_.end - row), std::min(width, cols.end - col), sizeof(T));
+    };
+    fetch(depth_.begin, cols.begin);
+    next.advance(step * width);
+    for_each_part(cols, width, [&](Interval part) {
+      for_each_part(depth_, step, [&](Interval depth) {
+        depth.end < depth_.end ? fetch(depth.end, part.begin) : fetch(depth_.begin, part.end);
+        const std::optional<Finish> finish = finish_after(depth, 0, part.begin);
+        kernels_.multiply_unpacked({&p_.out.at<T>(0, part.begin), p_.out.row_stride},
+                                   {&p_.a.at<T>(0, depth.begin), p_.a.row_stride},
+                                   {&p_.b.at<T>(depth.begin, part.begin), p_.b.row_stride}, p_.m,
+                                   part.size(), depth.size(),
+                                   p_.accumulate || depth.begin > depth_.begin,
+                                   finish ? &*finish : nullptr, next);
+      });
+    });
+  }
+
+  // The finish for the output from (row, col) on, if `depth` completes its sums.
+  std::optional<Finish> finish_after(Interval depth, int64_t row, int64_t col) const {
+    if (!p_.finish || depth.end < depth_.end) return std::nullopt;
+    return p_.finish->from(row, col);
   }
 
   void write_back(Interval rows, Interval cols, T* copy) const {
@@ -177,7 +226,7 @@ class BlockedProduct {
 
   // Each element of `b` is used once, so packing it would only add work.
   void single_row(Interval cols) const {
-    constexpr int64_t max_depth = 4 * max_block_depth;
+    constexpr int64_t max_depth = 4 * max_packed_depth;
     T spare_a[max_depth];
     T spare_out[max_single_row_cols];
     alignas(cache_line) T spare_b[strip_rows * max_block_cols];
@@ -195,6 +244,7 @@ class BlockedProduct {
       }
     });
     if (sums == spare_out) write_back({0, 1}, cols, spare_out);
+    if (p_.finish) kernels_.apply(p_.finish->from(0, cols.begin), {sums, 0}, 1, cols.size());
   }
 
   const Product& p_;
@@ -209,10 +259,12 @@ void multiply_floats(const Product& whole, const BlockWriter* write_b, int threa
   const auto write_sum = [&](Matrix out, Interval depth) {
     Product part = whole;
     part.out = out;
+    if (depth.size() < whole.k) part.finish = nullptr;
     part.accumulate = whole.accumulate && depth.begin == 0;
     BlockedProduct<float>(part, depth, write_b).run(threads);
   };
   sum_in_halves(whole.out, whole.m, whole.n, {0, whole.k}, max_depth, write_sum);
+  if (whole.finish && whole.k > max_depth) apply_finish(*whole.finish, whole.out, whole.m, whole.n);
 }
 
 void multiply(const Product& p, const BlockWriter* write_b, int threads) {
@@ -238,11 +290,18 @@ void copy_matrix(Matrix to, Matrix from, int64_t rows, int64_t cols, int64_t siz
   move_kernels(default_target()).for_size(size)(tile(to), tile(from), rows, cols);
 }
 
+void apply_finish(const Finish& finish, Matrix out, int64_t rows, int64_t cols) {
+  std::get<GemmKernels<float>>(gemm_kernels(default_target()))
+      .apply(finish, {static_cast<float*>(out.data), out.row_stride}, rows, cols);
+}
+
 // The loops want the output's rows to be dense, and a vector to be a row.
 void gemm(const Product& p, int threads) {
   const bool by_columns =
       p.m > 1 && (p.n == 1 || std::abs(p.out.row_stride) < std::abs(p.out.col_stride));
-  multiply(by_columns ? p.transposed() : p, nullptr, threads);
+  if (!by_columns) return multiply(p, nullptr, threads);
+  multiply(p.transposed(), nullptr, threads);
+  if (p.finish) apply_finish(*p.finish, p.out, p.m, p.n);
 }
 
 void gemm(const Product& product, const BlockWriter& write_b, int threads) {

@@ -28,13 +28,17 @@ struct Matrix {
   }
 };
 
+struct Finish;  // in gemm_loops.hpp
+
 // out[m, n] = a[m, k] b[k, n]. No size is 0, and `out` overlaps nothing.
 struct Product {
   PD_DataType dtype;  // float32, float64, int32 or int64
   int64_t m, n, k;
   Matrix out, a, b;
-  bool accumulate;  // add to `out`, which otherwise is not read
+  bool accumulate;                 // add to `out`, which otherwise is not read
+  const Finish* finish = nullptr;  // only for a float32 `out` whose rows are dense
 
+  // This has no `finish`.
   Product transposed() const {
     return {dtype, n, m, k, out.transposed(), b.transposed(), a.transposed(), accumulate};
   }
@@ -47,11 +51,14 @@ struct Product {
 // Copies the bits of from[rows, cols], whose elements have `size` bytes, on the calling thread.
 void copy_matrix(Matrix to, Matrix from, int64_t rows, int64_t cols, int64_t size);
 
+// Applies `finish` to all of out[rows, cols], in a pass of its own.
+void apply_finish(const Finish& finish, Matrix out, int64_t rows, int64_t cols);
+
 // Uses at most `threads` threads. Throws if there is no memory.
 void gemm(const Product& product, int threads);
 
-// Writes some rows and columns of a matrix into `to`, whose rows are dense. It may be called on
-// several threads at once.
+// Writes some rows and columns of a matrix into `to`, whose rows are dense, and pads each with
+// zeros to a whole SIMD vector. It may be called on several threads at once.
 using BlockWriter = std::function<void(Matrix to, Interval rows, Interval cols)>;
 
 // A product whose `b` is never whole in memory: `product.b` is ignored, and `write_b` makes each

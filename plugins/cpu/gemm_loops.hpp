@@ -8,11 +8,15 @@
 #include <cstdint>
 #include <tuple>
 
+#include "cpu/prefetcher.hpp"
 #include "cpu/target.hpp"
 
 namespace pd::plugins::host {
 
 inline constexpr int64_t gemm_tile_rows = 6;
+// The most depth of a packed block, and of a call of `multiply_unpacked`.
+inline constexpr int64_t max_packed_depth = 1024;
+inline constexpr int64_t max_unpacked_depth = 128;
 
 // Rows that are each dense, and start `pitch` elements apart.
 template <class T>
@@ -27,6 +31,20 @@ struct DenseRows {
 template <class T>
 using Panels = DenseRows<T>;
 
+// What is done to a float32 output once its sums are complete: it gets a bias for each row, then a
+// residual of its own shape, and then a ReLU. Either pointer may be null.
+struct Finish {
+  const float* bias;
+  DenseRows<const float> residual;
+  bool relu;
+
+  Finish from(int64_t row, int64_t col) const {
+    return {bias ? bias + row : nullptr,
+            {residual.data ? residual[row] + col : nullptr, residual.pitch},
+            relu};
+  }
+};
+
 template <class T>
 struct GemmKernels {
   int64_t lanes;      // the elements in a vector
@@ -35,8 +53,15 @@ struct GemmKernels {
   // Copies from[depth, cols] into panels, and pads the last vector of each row with zeros.
   void (*pack)(Panels<T> to, DenseRows<const T> from, int64_t depth, int64_t cols);
   // out[rows, cols] = a[rows, depth] b[depth, cols], plus what `out` held if `add` is set.
+  // `finish`, unless it is null, is applied to each tile before that is stored.
   void (*multiply)(DenseRows<T> out, DenseRows<const T> a, Panels<const T> b, int64_t rows,
-                   int64_t cols, int64_t depth, bool add);
+                   int64_t cols, int64_t depth, bool add, const Finish* finish);
+  // The same for a `b` that is read where it lies. Each panel is packed as its first tile is
+  // computed, and stays in the L1 cache for the others. Meanwhile `next` fetches the next block.
+  void (*multiply_unpacked)(DenseRows<T> out, DenseRows<const T> a, DenseRows<const T> b,
+                            int64_t rows, int64_t cols, int64_t depth, bool add,
+                            const Finish* finish, Prefetcher& next);
+  void (*apply)(const Finish& finish, DenseRows<T> out, int64_t rows, int64_t cols);
 
   // These two are for a single row of `a`. They add to out[cols], and need no packing.
   // The first takes b[depth, cols], and the second its transpose.

@@ -80,7 +80,7 @@ class TiledAttention {
     if (seen.size() == 0) return;
     const int64_t queries = pieces_of(tile.rows.size(), gemm_.lanes) * gemm_.lanes;
     gemm_.multiply({scores_, width_}, keys, {tile.queries, 0}, seen.size(), queries, spec_.size,
-                   false);
+                   false, nullptr);
     if (in_.mask) tile.rows.read(columns(mask_), in_.mask, seen);
     const bool meets_diagonal = tile.rows.keys_seen().begin < seen.end;
     for (int64_t row = 0; meets_diagonal && row < tile.rows.size(); ++row)
@@ -91,7 +91,7 @@ class TiledAttention {
                                       meets_diagonal ? last_keys_ : nullptr, tile.peaks, tile.sums,
                                       tile.totals, spec_.value_size});
     gemm_.multiply({tile.totals, width_}, {values_, keys_per_block}, {scores_, 0}, spec_.value_size,
-                   queries, seen.size(), true);
+                   queries, seen.size(), true, nullptr);
   }
 
   void finish(const Tile& tile, const Heads& out, const Heads& logsumexp) const {

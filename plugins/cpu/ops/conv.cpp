@@ -1,4 +1,6 @@
 // conv2d and its gradient, as matrix products of unfolded windows.
+#include "cpu/ops/conv.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -6,32 +8,26 @@
 #include <vector>
 
 #include "cpu/engine.hpp"
-#include "cpu/gemm.hpp"
 #include "cpu/long_sum.hpp"
 #include "cpu/ops/depthwise.hpp"
 #include "cpu/ops/image.hpp"
 #include "cpu/ops/launch.hpp"
 #include "cpu/ops/ops.hpp"
 #include "cpu/thread_pool.hpp"
-#include "cpu/window.hpp"
+#include "cpu/unfold_loops.hpp"
 
 namespace pd::plugins::host {
 namespace {
 
-// The matrix windows[tap, pixel] of one image and group. A tap is one element of a filter: an input
-// channel, and a place in the window. The matrix holds the input element that the tap covers for
-// each output pixel, or zero where it covers padding.
+// Moves blocks of the matrix of windows by rectangles, for the gradients.
 template <class T>
-class Windows {
+class Windows : public WindowMatrix {
  public:
-  explicit Windows(const Convolution& shape) : h_(shape.height), w_(shape.width) {
-    for (int64_t ky = 0; ky < h_.kernel; ++ky) rows_reached_.push_back(h_.outputs_reached(ky));
-    for (int64_t kx = 0; kx < w_.kernel; ++kx) cols_reached_.push_back(w_.outputs_reached(kx));
-  }
+  using WindowMatrix::WindowMatrix;
 
   // Writes a block of the matrix, from the dense planes of an image.
   void unfold(Matrix block, T* planes, Interval taps, Interval pixels) const {
-    if (h_.is_padded() || w_.is_padded()) {
+    if (h.is_padded() || w.is_padded()) {
       for (int64_t i = 0; i < taps.size(); ++i)
         std::fill_n(&block.at<T>(i, 0), pixels.size(), T{0});
     }
@@ -64,12 +60,12 @@ class Windows {
 
   // A run of output pixels is the end of one row, some whole rows, and the start of another.
   std::array<Rectangle, 3> rectangles_of(Interval pixels) const {
-    const int64_t top = pixels.begin / w_.out, left = pixels.begin % w_.out;
-    const int64_t bottom = pixels.end / w_.out, right = pixels.end % w_.out;
+    const int64_t top = pixels.begin / w.out, left = pixels.begin % w.out;
+    const int64_t bottom = pixels.end / w.out, right = pixels.end % w.out;
     if (top == bottom) return {{{{top, top + 1}, {left, right}}}};
     const int64_t first_whole = left == 0 ? top : top + 1;
-    return {{{{top, first_whole}, {left, w_.out}},
-             {{first_whole, bottom}, {0, w_.out}},
+    return {{{{top, first_whole}, {left, w.out}},
+             {{first_whole, bottom}, {0, w.out}},
              {{bottom, bottom + 1}, {0, right}}}};
   }
 
@@ -77,32 +73,34 @@ class Windows {
   template <class Visit>
   void for_each_patch(Matrix block, T* planes, Interval taps, Interval pixels, Visit visit) const {
     const std::array<Rectangle, 3> rectangles = rectangles_of(pixels);
-    int64_t kx = taps.begin % w_.kernel;
-    int64_t ky = taps.begin / w_.kernel % h_.kernel;
-    int64_t channel = taps.begin / w_.kernel / h_.kernel;
+    int64_t kx = taps.begin % w.kernel;
+    int64_t ky = taps.begin / w.kernel % h.kernel;
+    int64_t channel = taps.begin / w.kernel / h.kernel;
     for (int64_t i = 0; i < taps.size(); ++i) {
       for (const Rectangle& rectangle : rectangles) {
-        const Interval rows = overlap(rectangle.rows, rows_reached_[ky]);
-        const Interval cols = overlap(rectangle.cols, cols_reached_[kx]);
+        const Interval rows = overlap(rectangle.rows, rows_reached[ky]);
+        const Interval cols = overlap(rectangle.cols, cols_reached[kx]);
         if (rows.size() == 0 || cols.size() == 0) continue;
-        T* first = planes + (channel * h_.in + h_.position(rows.begin, ky)) * w_.in +
-                   w_.position(cols.begin, kx);
-        visit(Matrix{&block.at<T>(i, rows.begin * w_.out + cols.begin - pixels.begin), w_.out, 1},
-              Matrix{first, rows.size() > 1 ? h_.stride * w_.in : 0, w_.stride}, rows.size(),
+        T* first = planes + (channel * h.in + h.position(rows.begin, ky)) * w.in +
+                   w.position(cols.begin, kx);
+        visit(Matrix{&block.at<T>(i, rows.begin * w.out + cols.begin - pixels.begin), w.out, 1},
+              Matrix{first, rows.size() > 1 ? h.stride * w.in : 0, w.stride}, rows.size(),
               cols.size());
       }
-      if (++kx < w_.kernel) continue;
+      if (++kx < w.kernel) continue;
       kx = 0;
-      if (++ky < h_.kernel) continue;
+      if (++ky < h.kernel) continue;
       ky = 0;
       ++channel;
     }
   }
-
-  WindowAxis h_, w_;
-  // For each place in the window, the outputs for which it lies inside the input.
-  std::vector<Interval> rows_reached_, cols_reached_;
 };
+
+// Each image has its own residual, and all have the same bias.
+Finish finish_of_image(Finish finish, const Convolution& shape, int64_t image) {
+  if (finish.residual.data) finish.residual.data = finish.residual[image * shape.out_channels];
+  return finish;
+}
 
 // For one image and group, output[channel, pixel] = filter[channel, tap] windows[tap, pixel].
 // The windows of a pointwise convolution are the image itself. Any other needs its channels first.
@@ -120,7 +118,7 @@ class UnfoldedConvolution {
         pixels_(shape.height.out * shape.width.out),
         band_(std::clamp<int64_t>(max_unfolded / taps_, min_band, max_band)) {}
 
-  void run(ConvolutionResult result) const {
+  void run(ConvolutionResult result, const Finish* finish = nullptr) const {
     const double cost = Product{{}, channels_, pixels_, taps_, {}, {}, {}, false}.cost();
     if (result == ConvolutionResult::filter) {
       // All the images add to one gradient, so they cannot be separate tasks.
@@ -129,8 +127,11 @@ class UnfoldedConvolution {
     }
     for_each_task(s_.batch * s_.groups, cost, [&](int64_t task, int threads) {
       const Operands operands = operands_of(task / s_.groups, task % s_.groups);
-      result == ConvolutionResult::output ? forward(operands, threads)
-                                          : input_grad(operands, threads);
+      if (result == ConvolutionResult::input) return input_grad(operands, threads);
+      if (!finish) return forward(operands, nullptr, threads);
+      const Finish part =
+          finish_of_image(*finish, s_, task / s_.groups).from(task % s_.groups * channels_, 0);
+      forward(operands, &part, threads);
     });
   }
 
@@ -157,12 +158,14 @@ class UnfoldedConvolution {
             planes(output_, s_.out_channels, pixels_)};
   }
 
-  void forward(const Operands& operands, int threads) const {
-    const Product product{dtype,        channels_,       pixels_,     taps_,
-                          operands.out, operands.filter, operands.in, false};
+  void forward(const Operands& operands, const Finish* finish, int threads) const {
+    const Product product{dtype,           channels_,   pixels_, taps_, operands.out,
+                          operands.filter, operands.in, false,   finish};
     if (s_.is_pointwise()) return gemm(product, threads);
+    const UnfoldLoop<T> loop = std::get<UnfoldLoop<T>>(unfold_loops(default_target()));
     const auto unfold = [&](Matrix block, Interval taps, Interval pixels) {
-      windows_.unfold(block, static_cast<T*>(operands.in.data), taps, pixels);
+      loop({static_cast<T*>(block.data), block.row_stride}, windows_,
+           static_cast<T*>(operands.in.data), taps, pixels);
     };
     gemm(product, unfold, threads);
   }
@@ -346,6 +349,19 @@ void conv2d_grad(Context context, TensorRef x, TensorRef filter, TensorRef out_g
 }
 
 }  // namespace
+
+void convolve_floats(const Convolution& s, float* input, float* filter, float* output,
+                     const Finish& finish) {
+  constexpr ConvolutionResult result = ConvolutionResult::output;
+  if (!DepthwiseConvolution<float>::suits(s))
+    return UnfoldedConvolution<float>(s, input, filter, output).run(result, &finish);
+  DepthwiseConvolution<float>(s, input, filter, output).run(result);
+  const int64_t pixels = s.height.out * s.width.out;
+  for (int64_t image = 0; image < s.batch; ++image) {
+    apply_finish(finish_of_image(finish, s, image),
+                 {output + image * s.out_channels * pixels, pixels, 1}, s.out_channels, pixels);
+  }
+}
 
 void register_conv(Plugin& plugin) {
   plugin.kernel<conv2d, FloatTypes>("conv2d");

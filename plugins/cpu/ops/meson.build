@@ -31,6 +31,7 @@ host_float_rows = static_library(
   'transformer_loops.cpp',
   '../gemm_loops.cpp',
   '../thin_loops.cpp',
+  '../unfold_loops.cpp',
   cpp_args: host_ops_args,
   dependencies: [host_engine_dep, hwy_dep],
   gnu_symbol_visibility: 'inlineshidden',
