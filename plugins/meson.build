@@ -53,6 +53,7 @@ if host_plugins.allowed()
   )
   host_plugin_files += shared_module(
     'pdplug_sim',
+    'sim/fused_conv.cpp',
     'sim/plugin.cpp',
     link_with: sim_device,
     kwargs: host_kwargs,

@@ -7,6 +7,7 @@
 #include "cpu/ops/ops.hpp"
 #include "sim/controls.hpp"
 #include "sim/device.hpp"
+#include "sim/fused_conv.hpp"
 
 namespace sim {
 namespace {
@@ -118,6 +119,7 @@ void init(pd::Plugin& plugin) {
   Kernels<RunOnStream>::register_all<host::concat_at_once>(plugin);
   host::register_ops(plugin);
   plugin.filter_kernels(nullptr);
+  if (!kernel_filter()) register_fused_conv(plugin);
 
   plugin.op("sim_configure(int64 delay_us = -1, int64 memory_bytes = -1, str fail = \"\") -> ()");
   plugin.op("sim_stall(int64 microseconds = -1) -> ()");
