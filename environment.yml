@@ -19,4 +19,5 @@ dependencies:
   - cli11>=2.3
   - opencl-headers
   - nlohmann_json>=3.11
+  - tomlplusplus>=3.3
   - onnxruntime-cpp=1.24.2=*cpu

@@ -52,7 +52,7 @@ host_plugins = host_plugins.require(
 )
 hwy_dep = host_plugins.allowed() ? headers_dep : dependency('', required: false)
 command = get_option('command').disable_auto_if(meson.is_subproject() or not with_runtime)
-foreach library, header : {'CLI11': 'CLI/CLI.hpp', 'nlohmann-json': 'nlohmann/json.hpp'}
+foreach library, header : {'CLI11': 'CLI/CLI.hpp', 'nlohmann-json': 'nlohmann/json.hpp', 'tomlplusplus': 'toml++/toml.h'}
   command = command.require(
     command.allowed() and cpp.has_header(header, args: deps_args),
     error_message: not_found.format(library),

@@ -7,7 +7,7 @@ gpu_pack() {
   local include=$deps_prefix/include
   rm -rf "$gpu_deps"
   mkdir -p "$gpu_deps/include"
-  cp -rL "$include"/{dlpack,hwy,CLI,nlohmann} "$gpu_deps/include"
+  cp -rL "$include"/{dlpack,hwy,CLI,nlohmann,toml++} "$gpu_deps/include"
   echo "packed $(du -sh "$gpu_deps" | cut -f1) into .dev/gpu-deps; copy the checkout with that folder"
 }
 

@@ -69,5 +69,9 @@ plugin = shared_module(
   install_dir: install_dir,
 )
 
-check = ['check', plugin.full_path(), '--strict']
-test('check', pdplug, args: check, depends: plugin, timeout: 600, verbose: true)
+check = ['check', plugin.full_path(), '--strict', '--deviations', meson.current_source_dir() / 'deviations.toml']
+cases = ['--cases', meson.current_source_dir() / 'cases.toml']
+settings = {'depends': plugin, 'timeout': 600, 'verbose': true}
+test('check', pdplug, args: check, is_parallel: false, kwargs: settings)
+test('cases', pdplug, args: check + cases, is_parallel: false, kwargs: settings)
+benchmark('cases', pdplug, args: ['bench', plugin.full_path()] + cases, kwargs: settings)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "check/custom_case.hpp"
 #include "common/op_info.hpp"
 
 namespace check {
@@ -46,6 +47,20 @@ Arrangement strided(const PreparedCase& prepared, std::optional<StridePattern> p
     const StridePattern own =
         pattern.value_or(static_cast<StridePattern>((case_index + i) % std::size(kLabels)));
     arrangement.placements[i].strides = strides_for(operand.shape, own, static_cast<int64_t>(i));
+  }
+  return arrangement;
+}
+
+Arrangement with_strides_of(const CustomCase& custom, const PreparedCase& prepared) {
+  Arrangement arrangement = prepared.dense();
+  arrangement.label = "the case's strides";
+  std::map<size_t, size_t> items_seen;
+  for (size_t i = 0; i < prepared.operands().size(); ++i) {
+    const Operand& operand = prepared.operands()[i];
+    const Dims strides = strides_in(custom, op_info::tensor(prepared.op(), operand.arg).name,
+                                    items_seen[operand.arg]++);
+    if (operand.takes_strides && strides.size() == operand.shape.size())
+      arrangement.placements[i].strides = strides;
   }
   return arrangement;
 }

@@ -15,6 +15,10 @@ enum class StridePattern { kDense, kGapped, kPermuted, kReversed };
 Arrangement strided(const PreparedCase& prepared, std::optional<StridePattern> pattern,
                     size_t case_index = 0);
 
+// Gives the strides of a custom case to each operand that the kernel accepts with strides.
+struct CustomCase;
+Arrangement with_strides_of(const CustomCase& custom, const PreparedCase& prepared);
+
 // Passes blank outputs, which the kernel must allocate, and aligned inputs.
 Arrangement with_outputs_allocated_by_kernel(const PreparedCase& prepared);
 

@@ -31,6 +31,8 @@ class CaseChecker {
   std::optional<Finding> check_all(size_t case_index);
   // Runs the arrangement with zero strides. This checker's case must be `broadcast.test`.
   std::optional<Finding> check_broadcast(const Broadcast& broadcast);
+  // Runs an arrangement that differs from the dense one in its strides.
+  std::optional<Finding> check_strides(const Arrangement& arrangement, bool has_gaps = false);
 
   // Returns the symptom of one run that went wrong, without looking for its cause.
   std::optional<Finding> fault_in(const Outcome& outcome, MismatchStats& mismatches) const;
@@ -42,7 +44,6 @@ class CaseChecker {
   std::optional<Finding> run_and_check(const Arrangement& arrangement, MismatchStats& mismatches,
                                        std::vector<Operand>* results = nullptr);
   std::optional<Finding> check_dense();
-  std::optional<Finding> check_strides(const Arrangement& arrangement, bool has_gaps = false);
   std::optional<Finding> check_arrangement(const Arrangement& arrangement, const char* kind,
                                            const std::string& fault);
   std::optional<Finding> check_kernel_allocation();

@@ -1,5 +1,7 @@
 #include "check/kernel_call.hpp"
 
+#include <numeric>
+
 #include "check/driver.hpp"
 #include "check/plugin_summary.hpp"
 #include "common/op_info.hpp"
@@ -16,6 +18,30 @@ pd::Tensor uploaded(const Array& array, const Driver& driver) {
   if (driver.allocates_on_streams()) driver.place().synchronize();
   driver.write(tensor.view().data, std::string_view(bytes).substr(0, size));
   return tensor;
+}
+
+// A full set of values is put where the strides say, unless the gaps would take much of the host's
+// memory. Otherwise the values are repeated through the storage.
+pd::Tensor uploaded(const Array& array, const Dims& strides, const Driver& driver) {
+  const int64_t count = ops::count(array.shape);
+  if (strides.empty() || count == 0) return uploaded(array, driver);
+  int64_t first = 0, span = 1;
+  for (size_t axis = 0; axis < strides.size(); ++axis) {
+    first -= std::min<int64_t>(strides[axis], 0) * (array.shape[axis] - 1);
+    span += std::abs(strides[axis]) * (array.shape[axis] - 1);
+  }
+  Array storage{array.dtype, {span}, array.values};
+  if (static_cast<int64_t>(array.values.size()) == count && span <= 2 * count + (1 << 20)) {
+    storage.values.assign(span, array.values[0]);
+    for (int64_t i = 0; i < count; ++i) {
+      const Dims index = ops::coordinates(i, array.shape);
+      storage.values[std::inner_product(index.begin(), index.end(), strides.begin(), first)] =
+          array.values[i];
+    }
+  }
+  return uploaded(storage, driver)
+      .as_strided(array.shape, strides,
+                  first * static_cast<int64_t>(PD_DataTypeGetSize(array.dtype)));
 }
 
 }  // namespace
@@ -79,14 +105,16 @@ void KernelCall::call() const {
 
 RepeatedCall::RepeatedCall(const PD_KernelInfo& kernel, PD_DataType dtype,
                            const std::vector<Argument>& inputs, std::vector<Attribute> attrs,
-                           pd::Place place)
+                           pd::Place place, const std::vector<Dims>& strides)
     : input_count_(inputs.size()),
       outputs_(kernel.definition->output_count),
       call_(kernel, dtype, std::move(attrs)) {
   const Driver driver(place);
   for (size_t arg = 0; arg < inputs.size(); ++arg) {
-    for (const Array& array : inputs[arg])
-      call_.add(arg, inputs_.emplace_back(uploaded(array, driver)));
+    for (const Array& array : inputs[arg]) {
+      const Dims own = inputs_.size() < strides.size() ? strides[inputs_.size()] : Dims();
+      call_.add(arg, inputs_.emplace_back(uploaded(array, own, driver)));
+    }
   }
   call_.bind(place);
 }

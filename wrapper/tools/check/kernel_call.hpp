@@ -44,12 +44,14 @@ class KernelCall {
   std::unique_ptr<PD_BoundOp, decltype(&PD_DeleteBoundOp)> bound_{nullptr, PD_DeleteBoundOp};
 };
 
-// A call that can be made many times, for timing and for finding leaks. Its inputs are dense, and
-// are uploaded once. If an array has fewer values than elements, its values are repeated.
+// A call that can be made many times, for timing and for finding leaks. Its inputs are uploaded
+// once. If an array has fewer values than elements, its values are repeated. `strides` has an entry
+// for each array in turn, and an array with an empty one, or none, is dense.
 class RepeatedCall {
  public:
   RepeatedCall(const PD_KernelInfo& kernel, PD_DataType dtype, const std::vector<Argument>& inputs,
-               std::vector<Attribute> attrs, pd::Place place);
+               std::vector<Attribute> attrs, pd::Place place,
+               const std::vector<Dims>& strides = {});
 
   void run_with_new_outputs();
   void run_with_same_outputs() const { call_.call(); }

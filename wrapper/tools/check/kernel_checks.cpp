@@ -16,6 +16,9 @@ namespace {
 constexpr size_t kMostFailedCases = 8;
 constexpr size_t kMostErrorsInARow = 4;
 
+// The reruns make many calls, so custom cases get them only if one has at most this many elements.
+constexpr size_t kMostElementsToRerun = 1 << 16;
+
 // The check of one kernel. Its cases are numbered in this order: those of cases_for(), then
 // kReruns, and then the value faults. Those come last because they may leave a driver unusable.
 class KernelCheck {
@@ -23,13 +26,16 @@ class KernelCheck {
   KernelCheck(Worker& worker, const KernelEntry& entry, uint64_t seed)
       : worker_(worker),
         tested_(worker, entry, seed),
-        value_faults_(value_faults_for(tested_.op, tested_.dtype)) {}
+        value_faults_(is_custom() ? std::vector<Case>()
+                                  : value_faults_for(tested_.op, tested_.dtype)) {}
 
   void run(std::optional<size_t> only) {
     if (is_never_chosen())
       return worker_.end_case(Status::kUnchecked, "the host prefers another of the op's kernels");
     if (tested_.cases.empty()) return worker_.end_case(Status::kUnchecked, why_no_cases());
-    const size_t count = tested_.cases.size() + kReruns.size() + value_faults_.size();
+    const bool has_reruns = !is_custom() || tested_.cases[0].input_size() <= kMostElementsToRerun;
+    const size_t count =
+        tested_.cases.size() + (has_reruns ? kReruns.size() : 0) + value_faults_.size();
     if (only && *only >= count)
       return worker_.end_case(Status::kUnchecked, "its last case is " + std::to_string(count - 1));
     for (size_t case_index = worker_.first_case(); case_index < count; ++case_index) {
@@ -39,7 +45,8 @@ class KernelCheck {
         if (worker_.failures() - failures_without_restart_ >= kMostFailedCases ||
             errors_in_a_row_ >= kMostErrorsInARow)
           throw SkipCase(Status::kUnchecked, "");
-        finish_case(run_case(case_index));
+        const MismatchStats earlier = mismatches_;
+        finish_case(past_known_values(run_case(case_index), case_index, earlier));
       } catch (const SkipCase& skipped) {
         worker_.end_case(skipped.status, skipped.what());
       }
@@ -47,6 +54,8 @@ class KernelCheck {
   }
 
  private:
+  bool is_custom() const { return !tested_.custom_cases.empty(); }
+
   std::string why_no_cases() const {
     if (tested_.op.tier != 0) return "the op is not defined for this dtype";
     if (!op_info::has_results(tested_.op)) return kNoOutputs;
@@ -100,7 +109,7 @@ class KernelCheck {
   void skip_if_not_a_fault(const Finding& finding) {
     unsupported_cases_ += finding.kind == kUnsupportedError;
     if (finding.kind == kUnsupportedError) throw SkipCase(Status::kUnsupported, finding.detail);
-    if (finding.kind == kCallError && !tested_.has_reference() && ever_runs())
+    if (finding.kind == kCallError && !tested_.has_reference() && !is_custom() && ever_runs())
       throw SkipCase(Status::kUnchecked, no_reference_reason());
   }
 
@@ -120,7 +129,31 @@ class KernelCheck {
     driver_is_lost_ = true;
   }
 
+  // If the finding is of wrong values that a known deviation describes, this reports it and forgets
+  // those values. It then runs the case's other arrangements for safety alone, and returns what
+  // they show. `earlier` is `mismatches_` as it was before the case.
+  std::optional<Finding> past_known_values(std::optional<Finding> finding, size_t case_index,
+                                           const MismatchStats& earlier) {
+    has_known_values_ = false;
+    if (!finding || finding->kind != kWrongValues) return finding;
+    Finding candidate = *finding;
+    for (std::string& fault : mismatches_.faults_since(earlier)) {
+      candidate.fault = std::move(fault);
+      has_known_values_ |= worker_.report_if_known(candidate);
+    }
+    if (!has_known_values_) return finding;
+    MismatchStats ignored = mismatches_ = earlier;
+    if (!has_inference(tested_.op)) return std::nullopt;
+    const PreparedCase prepared = tested_.prepare_without_reference(tested_.cases.at(case_index));
+    const auto other =
+        CaseChecker(prepared, tested_.device, worker_, ignored).check_all(case_index);
+    // Without the reference it is not known which elements the op may leave unwritten.
+    return other && other->kind != kUnwritten && other->kind != kUnsupportedError ? other
+                                                                                  : std::nullopt;
+  }
+
   void finish_case(std::optional<Finding> finding) {
+    if (has_known_values_ && !finding) return worker_.end_case(Status::kFailed);
     if (finding) skip_if_not_a_fault(*finding);
     // Only the first case with wrong values is shown. Its fault is updated each time, to describe
     // the wrong values of all the cases so far.
@@ -131,14 +164,15 @@ class KernelCheck {
       finding->needs_all_cases = true;
     }
     const bool is_error = finding && finding->kind == kCallError;
-    errors_in_a_row_ = is_error ? errors_in_a_row_ + 1 : 0;
+    const bool is_known = finding && worker_.report_if_known(*finding);
+    errors_in_a_row_ = is_error && !is_known ? errors_in_a_row_ + 1 : 0;
     if (is_error) probe_driver();
-    if (finding) worker_.report(*finding);
+    if (finding && !is_known) worker_.report(*finding);
     if (finding && !finding->is_warning) {
       worker_.end_case(Status::kFailed);
       if (finding->kind != kWrongValues && finding->kind != kUnwritten && !is_error)
         worker_.restart();
-      ++failures_without_restart_;
+      failures_without_restart_ += !is_known;
     } else {
       worker_.end_case(tested_.has_reference() ? Status::kPassed : Status::kUnchecked,
                        tested_.has_reference() ? "" : no_reference_reason());
@@ -179,6 +213,11 @@ class KernelCheck {
     if (auto finding =
             CaseChecker(prepared, tested_.device, worker_, mismatches).check_all(case_index))
       return finding;
+    // The values of a custom case are the user's, so none is changed to try zero strides.
+    if (is_custom()) {
+      return CaseChecker(prepared, tested_.device, worker_, mismatches)
+          .check_strides(with_strides_of(*tested_.custom_cases[case_index], prepared));
+    }
     const std::optional<Broadcast> broadcast = broadcast_of(prepared, case_index);
     if (!broadcast) return std::nullopt;
     const PreparedCase repeated = tested_.prepare(broadcast->test);
@@ -207,6 +246,7 @@ class KernelCheck {
   size_t failures_without_restart_ = 0;
   size_t errors_in_a_row_ = 0;
   size_t unsupported_cases_ = 0;
+  bool has_known_values_ = false;  // in the current case
   bool driver_is_lost_ = false;
 };
 

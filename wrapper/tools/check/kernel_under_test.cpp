@@ -1,7 +1,9 @@
 #include "check/kernel_under_test.hpp"
 
 #include <algorithm>
+#include <future>
 
+#include "check/custom_case.hpp"
 #include "check/value_text.hpp"
 #include "check/values.hpp"
 #include "common/inference.hpp"
@@ -62,6 +64,45 @@ std::vector<Expected> run_own_reference(const KernelUnderTest& tested, const Cas
   return outputs;
 }
 
+// A custom case may be so large that the kit's own work on it outlasts the time limit, which is
+// meant for the plugin. So a thread sends heartbeats while this lasts.
+class KeepAlive {
+ public:
+  explicit KeepAlive(Worker& worker) {
+    beating_ = std::async(std::launch::async, [&worker, ended = lifetime_.get_future()] {
+      while (ended.wait_for(std::chrono::milliseconds(20)) == std::future_status::timeout)
+        worker.heartbeat();
+    });
+  }
+
+ private:
+  std::future<void> beating_;
+  std::promise<void> lifetime_;  // its end makes the thread return, before `beating_` waits for it
+};
+
+std::vector<Case> cases_of(const KernelUnderTest& tested, uint64_t seed) {
+  if (tested.custom_cases.empty()) return cases_for(tested.op, tested.dtype, seed);
+  std::vector<Case> cases;
+  if (!tested.has_reference() && !has_inference(tested.op)) return cases;
+  const KeepAlive alive(tested.worker);
+  cases.reserve(tested.custom_cases.size());
+  for (const CustomCase* custom : tested.custom_cases)
+    cases.push_back(make_case(*custom, tested.op, seed, Purpose::kChecking));
+  return cases;
+}
+
+std::optional<std::vector<Expected>> run_kit_reference(const KernelUnderTest& tested,
+                                                       const Case& test) {
+  if (tested.custom_cases.empty()) return reference(tested.op, tested.dtype, test);
+  try {
+    const KeepAlive alive(tested.worker);
+    return reference(tested.op, tested.dtype, test);
+  } catch (const std::logic_error& error) {
+    throw SkipCase(Status::kUnchecked,
+                   "the reference cannot compute " + test.label + ": " + error.what());
+  }
+}
+
 }  // namespace
 
 KernelUnderTest::KernelUnderTest(Worker& worker, const KernelEntry& entry, uint64_t seed)
@@ -71,14 +112,15 @@ KernelUnderTest::KernelUnderTest(Worker& worker, const KernelEntry& entry, uint6
       dtype(entry.dtype),
       own_reference(reference_kernel(worker.plugin(), kernel, dtype)),
       device(place_for(worker.plugin(), kernel)),
-      cases(cases_for(op, dtype, seed)) {}
+      custom_cases(entry.custom_cases),
+      cases(cases_of(*this, seed)) {}
 
 PreparedCase KernelUnderTest::prepare(const Case& given) const {
   if (!has_reference()) return prepare_without_reference(given);
   Case test = with_kernel_dtypes(*this, given);
   worker.set_activity("in pdplug's reference");
   std::optional<std::vector<Expected>> outputs =
-      own_reference ? run_own_reference(*this, test) : reference(op, dtype, test);
+      own_reference ? run_own_reference(*this, test) : run_kit_reference(*this, test);
   worker.set_activity("");
   if (!outputs) throw SkipCase(Status::kUnchecked, "this release of the kit does not know the op");
   return {kernel, dtype, std::move(test), std::move(*outputs), true};

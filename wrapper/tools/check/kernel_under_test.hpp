@@ -35,6 +35,7 @@ struct KernelUnderTest {
   PD_DataType dtype;
   const PD_KernelInfo* own_reference;  // the plugin's reference kernel, or null
   DeviceAndStream device;
+  const std::vector<const CustomCase*>& custom_cases;  // if there are any, `cases` are made of them
   std::vector<Case> cases;
 };
 

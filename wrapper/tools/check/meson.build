@@ -7,6 +7,9 @@ check_kit = static_library(
   'binary_checks.cpp',
   'case_checker.cpp',
   'case_run.cpp',
+  'custom_case.cpp',
+  'custom_kernels.cpp',
+  'deviations.cpp',
   'device_checks.cpp',
   'driver.cpp',
   'graph_checks.cpp',
@@ -35,7 +38,7 @@ check_kit = static_library(
   'worker.cpp',
   dependencies: [sdk_dep, tools_common_dep],
   include_directories: runtime_support_include,
-  override_options: merged + ['optimization=1', 'unity_size=15'],
+  override_options: merged + ['optimization=1', 'unity_size=18'],
 )
 check_collectives = static_library(
   'check_collectives',

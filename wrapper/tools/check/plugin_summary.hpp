@@ -15,6 +15,8 @@
 
 namespace check {
 
+struct CustomCase;
+
 // One kernel or composite, for one of the dtypes that it takes.
 struct KernelEntry {
   static constexpr size_t kComposite = SIZE_MAX;
@@ -25,6 +27,7 @@ struct KernelEntry {
   uint32_t tier;      // 0 for the plugin's own op
   std::string label;  // "add float32"
   bool has_device;
+  std::vector<const CustomCase*> custom_cases{};  // if there are any, they replace the kit's cases
 };
 
 struct BuiltInOp {

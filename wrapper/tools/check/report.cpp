@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "check/deviations.hpp"
 #include "common/text.hpp"
 
 namespace check {
-namespace {}  // namespace
 
 Counts Report::counts(std::string_view part) const {
   Counts counts;
@@ -27,9 +27,9 @@ void Report::make_strict() {
   for (Result& result : results) {
     const bool unchecked = result.status() == Status::kUnchecked && result.reason != kNoOutputs;
     if (result.part == kKernelsPart && (unchecked || result.refused_every_case())) {
-      result.findings
-          .emplace_back("strict", unchecked ? "is unchecked" : "refused every case", result.reason)
-          .is_warning = true;
+      Finding finding("strict", unchecked ? "is unchecked" : "refused every case", result.reason);
+      finding.is_warning = true;
+      if (!keep_if_known(result, finding)) result.findings.push_back(finding);
     }
     for (Finding& finding : result.findings) {
       if (!std::exchange(finding.is_warning, false)) continue;
@@ -45,7 +45,7 @@ Status Report::verdict() const {
   if (results.empty()) return Status::kUnchecked;
   const auto needs_device = [](const Result& result) { return result.part != kBinaryPart; };
   const auto was_tried = [&](const Result& result) {
-    return needs_device(result) && result.cases[Status::kPassed] > 0;
+    return needs_device(result) && result.cases[Status::kPassed] + result.cases[Status::kKnown] > 0;
   };
   return std::none_of(results.begin(), results.end(), needs_device) ||
                  std::any_of(results.begin(), results.end(), was_tried)
@@ -56,8 +56,9 @@ Status Report::verdict() const {
 std::string Report::replay(const Result& result, const Finding& finding) const {
   std::vector<std::string> words = command;
   if (result.part == kKernelsPart) {
-    words.insert(words.end(),
-                 {"--op", result.op, "--dtype", result.dtype, "--seed", std::to_string(seed)});
+    words.insert(words.end(), {"--op", result.op});
+    if (!finding.needs_all_dtypes) words.insert(words.end(), {"--dtype", result.dtype});
+    words.insert(words.end(), {"--seed", std::to_string(seed)});
     if (finding.case_index >= 0 && !finding.needs_all_cases)
       words.insert(words.end(), {"--case", std::to_string(finding.case_index)});
   } else {
@@ -87,7 +88,9 @@ std::set<std::string> Report::passing_ops() const {
     // A core kernel may refuse some cases, such as a cast to a dtype that the device lacks.
     const bool refused_some =
         result.status() == Status::kUnsupported && !result.refused_every_case();
-    if (result.status() == Status::kPassed ||
+    const bool deviates_in_some =
+        result.status() == Status::kKnown && result.cases[Status::kPassed] > 0;
+    if (result.status() == Status::kPassed || deviates_in_some ||
         (refused_some && op->second.level == PD_OP_LEVEL_CORE))
       passing.insert(result.op);
   }

@@ -16,6 +16,7 @@ struct Report {
   bool covers_all_kernels = true;    // false if only some were chosen, or the plugin did not load
   std::vector<std::string> command;  // the words with which every replay starts
   std::vector<Result> results;
+  bool has_deviations = false;  // whether there is a file of known deviations, even an empty one
 
   // Counts the checks of one part by status, or with "" those of all parts.
   Counts counts(std::string_view part = "") const;
@@ -43,6 +44,9 @@ struct Report {
 
 // Formats the lines that go under a finding's heading: its case, input, values, note and replay.
 std::string finding_text(const Report& report, const Result& result, const Finding& finding);
+
+// Returns "FAULT: REASON (FILE:LINE)".
+std::string known_text(const KnownFinding& known);
 
 std::string report_text(const Report& report);
 std::string report_json(const Report& report);

@@ -1,4 +1,5 @@
 // Writing a report as JSON.
+#include "check/deviations.hpp"
 #include "check/report.hpp"
 
 namespace check {
@@ -6,10 +7,12 @@ namespace {
 
 using common::Json;
 
-Json counts_json(const Counts& counts) {
+Json counts_json(const Report& report, const Counts& counts) {
   Json::Members members;
-  for (const Status status : kEveryStatus)
-    members.emplace_back(status_name(status), counts[status]);
+  for (const Status status : kEveryStatus) {
+    if (status != Status::kKnown || report.has_deviations)
+      members.emplace_back(status_name(status), counts[status]);
+  }
   return Json::object(members);
 }
 
@@ -26,14 +29,24 @@ Json result_json(const Report& report, const Result& result) {
                                      {"actual", finding.actual},
                                      {"replay", report.replay(result, finding)}}));
   }
+  std::vector<Json> deviations;
+  deviations.reserve(result.known.size());
+  for (const auto& [deviation, finding] : result.known) {
+    deviations.push_back(Json::object({{"origin", deviation->origin},
+                                       {"reason", deviation->reason},
+                                       {"fault", finding.fault},
+                                       {"detail", finding.detail},
+                                       {"case", finding.where}}));
+  }
   return Json::object({{"part", result.part},
                        {"name", result.name},
                        {"op", result.op},
                        {"dtype", result.dtype},
                        {"status", status_name(result.status())},
                        {"reason", result.reason},
-                       {"cases", counts_json(result.cases)},
-                       {"findings", Json::array(findings)}});
+                       {"cases", counts_json(report, result.cases)},
+                       {"findings", Json::array(findings)},
+                       {"deviations", Json::array(deviations)}});
 }
 
 }  // namespace
@@ -58,7 +71,7 @@ std::string report_json(const Report& report) {
   const Json json = Json::object({{"plugin", plugin_json(report.summary)},
                                   {"seed", report.seed},
                                   {"verdict", status_name(report.verdict())},
-                                  {"counts", counts_json(report.counts())},
+                                  {"counts", counts_json(report, report.counts())},
                                   {"warnings", report.warning_count()},
                                   {"absent", report.absent_count()},
                                   {"checks", Json::array(checks)},

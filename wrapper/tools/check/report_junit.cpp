@@ -24,7 +24,8 @@ std::string xml_text(const std::string& text) {
 }
 
 std::string xml_counts(const Counts& counts) {
-  const size_t skipped = counts[Status::kUnsupported] + counts[Status::kUnchecked];
+  const size_t skipped =
+      counts[Status::kUnsupported] + counts[Status::kUnchecked] + counts[Status::kKnown];
   return " tests=\"" + std::to_string(counts[Status::kPassed] + counts[Status::kFailed] + skipped) +
          "\" failures=\"" + std::to_string(counts[Status::kFailed]) + "\" errors=\"0\" skipped=\"" +
          std::to_string(skipped) + "\"";
@@ -38,6 +39,9 @@ std::string xml_case(const Report& report, const Result& result) {
                        finding_text(report, result, *finding));
     if (!finding->is_warning) message = finding->fault;
   }
+  for (const KnownFinding& known : result.known) text += "known: " + known_text(known) + "\n";
+  if (result.status() == Status::kKnown && !result.known.empty())
+    message = known_text(result.known[0]);
   std::string body;
   if (result.status() == Status::kFailed) {
     body = "<failure message=\"" + xml_text(message) + "\">" + xml_text(text) + "</failure>";

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "check/deviations.hpp"
 #include "check/report.hpp"
 #include "common/text.hpp"
 
@@ -71,7 +72,7 @@ std::string matrix_text(const Report& report) {
       text += matrix_row(tier_title(kernel.tier), headings);
     std::vector<std::string_view> cells;
     for (const Column& column : kColumns) {
-      constexpr std::string_view kMarks = "+~?X";
+      constexpr std::string_view kMarks = "+~!?X";
       const auto found = row.mapped().find(PD_DataTypeGetName(column.dtype));
       const bool absent = kernel.tier != 0 && report.covers_all_kernels &&
                           report.summary.built_in.at(kernel.op).dtypes.count(column.dtype);
@@ -84,7 +85,8 @@ std::string matrix_text(const Report& report) {
   }
   if (text.empty()) return text;
   return "\n" + text +
-         "+ passed   X failed   ~ some cases unsupported   ? unchecked   . no kernel\n";
+         "+ passed   X failed   ~ some cases unsupported   ? unchecked   . no kernel" +
+         (report.has_deviations ? "   ! known deviation\n" : "\n");
 }
 
 std::string tiers_text(const Report& report) {
@@ -117,7 +119,7 @@ std::string reasons_text(const Report& report) {
   std::map<std::string, std::vector<std::string>> names_by_reason;
   std::vector<std::string> optional;
   for (const Result& result : report.results) {
-    if (result.status() == Status::kPassed || result.status() == Status::kFailed) continue;
+    if (result.status() != Status::kUnsupported && result.status() != Status::kUnchecked) continue;
     if (result.part == kDevicePart && result.status() == Status::kUnsupported) {
       // Checks in a row that share a reason give it once, after the last.
       const std::string reason = " (" + result.reason + ")";
@@ -167,6 +169,21 @@ std::string findings_text(const Report& report) {
   return text;
 }
 
+// Lists the checks that each known deviation was seen in.
+std::string deviations_text(const Report& report) {
+  std::map<std::string, std::vector<std::string>> names_by_text;
+  for (const Result& result : report.results) {
+    for (const KnownFinding& known : result.known) {
+      std::vector<std::string>& names = names_by_text[known_text(known)];
+      if (names.empty() || names.back() != result.name) names.push_back(result.name);
+    }
+  }
+  std::string text;
+  for (const auto& [known, names] : names_by_text)
+    text += common::printable("known: " + known) + "\n" + wrapped("   ", names);
+  return text.empty() ? text : "\n" + text;
+}
+
 // Sums up the checks that neither passed nor failed. It leaves out the optional callbacks that the
 // device lacks.
 std::string unverified_text(const Report& report) {
@@ -182,6 +199,8 @@ std::string unverified_text(const Report& report) {
   const auto add = [&](size_t count, const char* noun, const char* predicate) {
     if (count > 0) unverified.push_back(common::counted(count, noun) + predicate);
   };
+  const size_t known = report.counts()[Status::kKnown];
+  add(known, "check", known == 1 ? " has a known deviation" : " have known deviations");
   add(unchecked, "kernel", unchecked == 1 ? " was unchecked" : " were unchecked");
   add(refusing_all, "kernel", " refused every case");
   add(refusing_some, "kernel", " refused some cases");
@@ -205,12 +224,15 @@ std::string verdict_text(const Report& report) {
 
 std::string totals_text(const Report& report) {
   std::vector<std::vector<std::string>> rows{{""}};
-  for (const Status status : kEveryStatus) rows[0].emplace_back(status_name(status));
+  std::vector<Status> statuses(std::begin(kEveryStatus), std::end(kEveryStatus));
+  if (!report.has_deviations)
+    statuses.erase(std::find(statuses.begin(), statuses.end(), Status::kKnown));
+  for (const Status status : statuses) rows[0].emplace_back(status_name(status));
   for (const char* part : kEveryPart) {
     const Counts counts = report.counts(part);
     if (counts.by_status == Counts().by_status) continue;
     rows.push_back({part});
-    for (const Status status : kEveryStatus) rows.back().push_back(std::to_string(counts[status]));
+    for (const Status status : statuses) rows.back().push_back(std::to_string(counts[status]));
   }
   std::string text = "\n" + common::table(rows);
   if (const size_t absent = report.absent_count(); absent > 0)
@@ -233,7 +255,14 @@ std::string finding_text(const Report& report, const Result& result, const Findi
   add("actual", finding.actual);
   add("note", finding.detail);
   add("replay", report.replay(result, finding));
+  if (report.has_deviations) add("to waive", deviation_text(result, finding));
   return text;
+}
+
+std::string known_text(const KnownFinding& known) {
+  std::string reason = known.deviation->reason;
+  std::replace(reason.begin(), reason.end(), '\n', ' ');
+  return known.finding.fault + ": " + reason + " (" + known.deviation->origin + ")";
 }
 
 std::string report_text(const Report& report) {
@@ -246,8 +275,8 @@ std::string report_text(const Report& report) {
            (summary.devices.empty() ? "" : "devices " + common::join(summary.devices) + "; ") +
            "seed " + std::to_string(report.seed) + "\n";
   }
-  return text + matrix_text(report) + reasons_text(report) + tiers_text(report) +
-         findings_text(report) + totals_text(report);
+  return text + matrix_text(report) + reasons_text(report) + deviations_text(report) +
+         tiers_text(report) + findings_text(report) + totals_text(report);
 }
 
 }  // namespace check

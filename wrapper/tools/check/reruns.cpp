@@ -76,7 +76,7 @@ std::optional<Finding> KernelUnderTest::fault_of(const PreparedCase& prepared,
 std::vector<PreparedCase> KernelUnderTest::passing_cases(size_t count, size_t most_elements) const {
   std::vector<PreparedCase> passing;
   for (size_t i = cases.size(); i-- > 0 && passing.size() < count;) {
-    if (cases[i].range != Range::kEveryday) continue;
+    if (cases[i].range != Range::kEveryday || worker.is_known(i)) continue;
     if (cases[i].input_size() > most_elements && (i > 0 || !passing.empty())) continue;
     PreparedCase prepared = prepare(cases[i]);
     if (!fault_of(prepared, prepared.run(prepared.dense(), device)))

@@ -9,26 +9,27 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 namespace check {
 
 // The order is from best to worst. docs/check.md says what each means.
-enum class Status { kPassed, kUnsupported, kUnchecked, kFailed };
+enum class Status { kPassed, kUnsupported, kKnown, kUnchecked, kFailed };
 
 // The statuses in the order in which a report lists them.
 constexpr Status kEveryStatus[] = {Status::kPassed, Status::kFailed, Status::kUnsupported,
-                                   Status::kUnchecked};
+                                   Status::kUnchecked, Status::kKnown};
 
 inline const char* status_name(Status status) {
-  constexpr const char* kNames[] = {"passed", "unsupported", "unchecked", "failed"};
+  constexpr const char* kNames[] = {"passed", "unsupported", "known", "unchecked", "failed"};
   return kNames[static_cast<int>(status)];
 }
 
 // How many cases, or checks, have each status.
 struct Counts {
-  std::array<size_t, 4> by_status{};
+  std::array<size_t, 5> by_status{};
 
   size_t& operator[](Status status) { return by_status[static_cast<size_t>(status)]; }
   size_t operator[](Status status) const { return by_status[static_cast<size_t>(status)]; }
@@ -52,6 +53,14 @@ struct Finding {
   bool is_provisional = false;
   // The fault was worked out from all of the cases, so a replay must run them all.
   bool needs_all_cases = false;
+  bool needs_all_dtypes = false;  // the same, for the op's other kernels
+};
+
+// A finding that a known deviation describes: see deviations.hpp.
+struct Deviation;
+struct KnownFinding {
+  const Deviation* deviation;
+  Finding finding;
 };
 
 // The values of Result::part.
@@ -75,7 +84,11 @@ struct Result {
   std::string reason;  // why some cases are unsupported or unchecked
   std::vector<Finding> findings;
   std::map<std::string, double> measurements;  // from `pdplug bench`, by name
-  bool fails_strictly = false;  // --strict fails the check, though none of its cases failed
+  // --strict or an unseen deviation fails the check, though none of its cases failed.
+  bool fails_strictly = false;
+  std::vector<const Deviation*> deviations;  // those that name this check
+  std::vector<KnownFinding> known;           // these are not among `findings`
+  std::set<int64_t> known_cases;             // the numbers of the cases whose status is kKnown
 
   // Counts one more case. Only the first reason is kept.
   void count(Status outcome, const std::string& why = "") {
@@ -86,9 +99,9 @@ struct Result {
   // A check has the status of its worst case.
   Status status() const {
     if (fails_strictly) return Status::kFailed;
-    for (const Status worst :
-         {Status::kFailed, Status::kUnchecked, Status::kUnsupported, Status::kPassed}) {
-      if (cases[worst] > 0) return worst;
+    for (const Status worst : {Status::kFailed, Status::kUnchecked, Status::kKnown,
+                               Status::kUnsupported, Status::kPassed}) {
+      if (cases[worst] > 0 || (worst == Status::kKnown && !known.empty())) return worst;
     }
     return Status::kUnchecked;
   }
@@ -96,6 +109,9 @@ struct Result {
   bool refused_every_case() const {
     return status() == Status::kUnsupported && cases[Status::kPassed] == 0;
   }
+
+  // Says in a few words why the check did not pass.
+  const std::string& first_problem() const { return findings.empty() ? reason : findings[0].fault; }
 };
 
 }  // namespace check

@@ -10,6 +10,7 @@
 #include <sstream>
 #include <system_error>
 
+#include "check/deviations.hpp"
 #include "check/worker_protocol.hpp"
 #include "common/child_process.hpp"
 #include "common/descriptor.hpp"
@@ -37,6 +38,7 @@ std::unique_ptr<WorkerProgress, Unmap> map_shared_progress() {
 // A result keeps the first finding of each kind, unless a later one is from the same case or the
 // first was provisional.
 void add_finding(Result& result, Finding finding) {
+  if (keep_if_known(result, finding)) return;
   for (Finding& earlier : result.findings) {
     if (earlier.kind != finding.kind) continue;
     if (earlier.case_index == finding.case_index ||
@@ -109,11 +111,18 @@ class RunningTask {
       record.at(2).copy(reinterpret_cast<char*>(&current().measurements[record.at(1)]),
                         sizeof(double));
     if (record[0] == message::kCaseEnded) {
-      current().count(static_cast<Status>(std::stoi(record.at(1))), record.at(2));
       resume_.case_index = std::stoul(record.at(3));
+      count_case(static_cast<Status>(std::stoi(record.at(1))), record.at(2));
     }
     if (record[0] == message::kCheckEnded) next_check();
     if (record[0] == message::kRestart) restarting_ = true;
+  }
+
+  // Counts the case before the one at which the task would resume.
+  void count_case(Status status, const std::string& reason = "") {
+    current().count(status, reason);
+    if (status == Status::kKnown)
+      current().known_cases.insert(static_cast<int64_t>(resume_.case_index) - 1);
   }
 
   void next_check() {
@@ -130,9 +139,10 @@ class RunningTask {
 
   void handle_lost_worker(Finding finding) {
     child_.reset();
-    add_finding(current(), progress_->with_location(std::move(finding)));
-    current().count(Status::kFailed);
+    finding = progress_->with_location(std::move(finding));
     resume_.case_index = progress_->case_index + 1;
+    count_case(keep_if_known(current(), finding) ? Status::kKnown : Status::kFailed);
+    add_finding(current(), std::move(finding));
     const bool in_case = progress_->case_index >= 0 && resume_.case_index < progress_->case_count;
     if (in_case && check_hangs_ < kMostHangsPerCheck && task_hangs_ < kMostHangsPerTask) return;
     if (in_case) current().cases[Status::kUnchecked] += progress_->case_count - resume_.case_index;
@@ -184,6 +194,11 @@ class ProgressLine {
 void run_tasks(std::vector<Task>& tasks, const WorkerOptions& worker_options) {
   size_t total = 0;
   for (const Task& task : tasks) total += task.checks.size();
+  for (Task& task : tasks) {
+    for (Check& check : task.checks) {
+      if (worker_options.deviations) attach_deviations(*worker_options.deviations, check.result);
+    }
+  }
   size_t waiting = total;
   auto next = tasks.begin();
   std::list<RunningTask> running;

@@ -23,17 +23,24 @@ struct WorkerProgress;
 class Worker {
  public:
   Worker(const PD_PluginInfo& plugin, int pipe, WorkerProgress& progress, size_t first_case,
-         size_t failures)
+         Result so_far)
       : plugin_(plugin),
         pipe_(pipe),
         progress_(progress),
         first_case_(first_case),
-        failures_(failures) {}
+        so_far_(std::move(so_far)) {}
 
   const PD_PluginInfo& plugin() const { return plugin_; }
   size_t first_case() const { return first_case_; }
   // The number of the check's cases that have failed so far, in this process or an earlier one.
-  size_t failures() const { return failures_; }
+  size_t failures() const { return so_far_.cases[Status::kFailed]; }
+  // Whether the case has failed in a way that a known deviation describes. Those are not counted
+  // among the failures.
+  bool is_known(size_t case_index) const {
+    return so_far_.known_cases.count(static_cast<int64_t>(case_index)) > 0;
+  }
+  // Whether a case has failed, be it known or not.
+  bool has_faults() const { return failures() + so_far_.cases[Status::kKnown] > 0; }
 
   // These record what the worker is doing, for the report of a fault or of a lost worker. All but
   // set_input() also send a heartbeat, which restarts the time limit.
@@ -45,8 +52,11 @@ class Worker {
   // Fills in the current case, activity and input.
   Finding with_location(Finding finding) const;
   // A finding replaces an earlier one of the same kind from the same case.
-  void report(const Finding& finding) const;
+  void report(const Finding& finding);
+  // Reports the finding only if a known deviation describes it, and returns whether one does.
+  bool report_if_known(const Finding& finding);
   void report_measurement(const std::string& measurement, double value) const;
+  // A failed case counts as known if it has reported only known findings.
   void end_case(Status status, const std::string& reason = "");
 
   // Exits, and has the supervisor go on in a new worker, because the plugin may have damaged this
@@ -58,7 +68,9 @@ class Worker {
   int pipe_;
   WorkerProgress& progress_;
   size_t first_case_;
-  size_t failures_;
+  Result so_far_;
+  bool has_known_fault_ = false;  // these two are about the current case
+  bool has_new_fault_ = false;
 };
 
 // Thrown to end a case as unsupported or unchecked. The message is the reason.
@@ -82,8 +94,9 @@ struct Task {
 
 struct WorkerOptions {
   std::string plugin;
-  double timeout = 0;    // seconds, for one call into the plugin
-  size_t processes = 1;  // the most workers that run at once
+  double timeout = 0;                                  // seconds, for one call into the plugin
+  size_t processes = 1;                                // the most workers that run at once
+  const std::vector<Deviation>* deviations = nullptr;  // the results borrow from these
 };
 
 // Runs the tasks in workers, fills in each check's result, and shows progress on stderr.

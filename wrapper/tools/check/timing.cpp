@@ -5,8 +5,10 @@
 #include <chrono>
 #include <memory>
 
+#include "check/custom_case.hpp"
 #include "check/kernel_call.hpp"
 #include "check/kernel_checks.hpp"
+#include "common/text.hpp"
 
 namespace check {
 namespace {
@@ -48,6 +50,52 @@ double bytes_moved(const PD_OpInfo& op, const TimedCase& test, const RepeatedCal
     read += whole;
   }
   return read + written;
+}
+
+// The label has the shapes of the inputs, or if there are none, the attribute that is one.
+TimedCase timed_custom_case(const CustomCase& custom, const PD_OpInfo& op) {
+  Case test = make_case(custom, op, 0, Purpose::kTiming);
+  std::vector<std::string> shapes;
+  for (const Argument& argument : test.inputs) {
+    for (const Array& array : argument) shapes.push_back(ops::text_of(array.shape));
+  }
+  for (const Attribute& attr : test.attrs) {
+    if (shapes.empty() && attr.name == "shape")
+      shapes.push_back(ops::text_of(integers_in(attr.text)));
+  }
+  constexpr size_t kMostShapes = 3;
+  if (shapes.size() > kMostShapes) shapes.resize(kMostShapes), shapes.emplace_back("...");
+  return {common::join(shapes, " "), std::move(test.inputs), std::move(test.attrs), custom.flops};
+}
+
+// A kernel that takes only dense tensors is timed on those, without the copies that make them so.
+std::vector<Dims> strides_to_time(const KernelEntry& entry, const PD_KernelInfo& kernel,
+                                  const TimedCase& test) {
+  std::vector<Dims> all;
+  for (size_t arg = 0; arg < test.inputs.size() && !entry.custom_cases.empty(); ++arg) {
+    for (size_t item = 0; item < test.inputs[arg].size(); ++item) {
+      all.push_back(
+          kernel.arg_layouts[arg] == PD_LAYOUT_STRIDED
+              ? strides_in(*entry.custom_cases[0], kernel.definition->args[arg]->name, item)
+              : Dims());
+    }
+  }
+  return all;
+}
+
+// Each element of a product's result takes a multiplication and an addition for each of its terms.
+double flops_of(const PD_OpInfo& op, const TimedCase& test, const RepeatedCall& call) {
+  if (test.flops > 0 || op.tier == 0) return test.flops;
+  int64_t terms = 0;
+  if (op.name == std::string_view("conv2d")) terms = ops::count(test.inputs[1][0].shape, 1);
+  if (op.name == std::string_view("matmul")) {
+    const Dims& x = test.inputs[0][0].shape;
+    const bool is_transposed = std::any_of(test.attrs.begin(), test.attrs.end(), [](auto& attr) {
+      return attr.name == "transpose_x" && attr.text == "true";
+    });
+    terms = x.at(x.size() - (is_transposed && x.size() > 1 ? 2 : 1));
+  }
+  return terms == 0 ? 0 : 2 * static_cast<double>(terms * call.outputs()[0].size());
 }
 
 // Null if the device has no timers.
@@ -101,19 +149,22 @@ double seconds_per_call(Worker& worker, RepeatedCall& call, pd::Place place) {
 
 void time_kernel(Worker& worker, const KernelEntry& entry) {
   const PD_KernelInfo& kernel = kernel_of(worker.plugin(), entry);
-  const std::optional<TimedCase> test = timed_case_for(*kernel.definition, entry.dtype);
+  const std::optional<TimedCase> test =
+      entry.custom_cases.empty() ? timed_case_for(*kernel.definition, entry.dtype)
+                                 : timed_custom_case(*entry.custom_cases[0], *kernel.definition);
   if (!test) return worker.end_case(Status::kUnchecked, "there is no case to time");
   worker.begin_case(0, 1, test->label);
   const pd::Place place = place_for(worker.plugin(), kernel);
+  const std::vector<Dims> strides = strides_to_time(entry, kernel, *test);
   double seconds = 0;
   try {
-    RepeatedCall call(kernel, entry.dtype, test->inputs, test->attrs, place);
+    RepeatedCall call(kernel, entry.dtype, test->inputs, test->attrs, place, strides);
     seconds = seconds_per_call(worker, call, place);
     worker.report_measurement(kSeconds, seconds);
     if (pd::checked(PD_PlaceHasTimers, place.handle()))
       worker.report_measurement(kByDeviceClock, 1);
     worker.report_measurement(kBytes, bytes_moved(*kernel.definition, *test, call));
-    worker.report_measurement(kFlops, test->flops);
+    worker.report_measurement(kFlops, flops_of(*kernel.definition, *test, call));
   } catch (const pd::Error& error) {
     if (error.code() != PD_ERROR_UNSUPPORTED) throw;
     return worker.end_case(Status::kUnsupported, error.what());
@@ -126,7 +177,7 @@ void time_kernel(Worker& worker, const KernelEntry& entry) {
     try {
       const pd::Place host = pd::Place::host();
       RepeatedCall call(reference ? *reference : kernel, entry.dtype, test->inputs, test->attrs,
-                        host);
+                        host, strides);
       worker.report_measurement(kCpuSeconds, seconds_per_call(worker, call, host));
     } catch (const pd::Error& error) {
       if (error.code() != PD_ERROR_UNSUPPORTED) throw;

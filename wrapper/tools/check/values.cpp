@@ -126,6 +126,17 @@ std::string MismatchStats::fault() const {
   return "gives wrong values";
 }
 
+std::vector<std::string> MismatchStats::faults_since(const MismatchStats& earlier) const {
+  std::vector<std::string> faults;
+  for (const auto& [pattern, count] : count_by_pattern) {
+    const auto before = earlier.count_by_pattern.find(pattern);
+    const size_t added = count - (before == earlier.count_by_pattern.end() ? 0 : before->second);
+    if (added > 0 && added == wrong - earlier.wrong) faults.emplace_back(pattern);
+  }
+  if (faults.empty()) faults.push_back(MismatchStats().fault());
+  return faults;
+}
+
 std::optional<Finding> compare(const PreparedCase& prepared, const Operand& output,
                                const std::string& bytes, MismatchStats& mismatches) {
   const Expected& expected = prepared.expected(output);

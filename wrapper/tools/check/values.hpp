@@ -27,6 +27,8 @@ struct MismatchStats {
 
   // Returns a pattern that every wrong element fits, or else "gives wrong values".
   std::string fault() const;
+  // Returns each way to describe the elements that were added since this was `earlier`.
+  std::vector<std::string> faults_since(const MismatchStats& earlier) const;
 };
 
 // The values of Finding::kind that compare() gives.

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "check/deviations.hpp"
 #include "check/worker_protocol.hpp"
 #include "common/descriptor.hpp"
 
@@ -56,7 +57,15 @@ Finding Worker::with_location(Finding finding) const {
   return progress_.with_location(std::move(finding));
 }
 
-void Worker::report(const Finding& finding) const {
+bool Worker::report_if_known(const Finding& finding) {
+  const bool is_known = keep_if_known(so_far_, finding);
+  if (is_known) report(finding);
+  return is_known;
+}
+
+void Worker::report(const Finding& finding) {
+  if (!finding.is_warning)
+    (keep_if_known(so_far_, finding) ? has_known_fault_ : has_new_fault_) = true;
   const auto flag = [](bool set) { return set ? "yes" : ""; };
   send(pipe_,
        {message::kFinding, finding.kind, finding.fault, finding.detail, finding.where,
@@ -83,7 +92,12 @@ void Worker::report_measurement(const std::string& measurement, double value) co
 }
 
 void Worker::end_case(Status status, const std::string& reason) {
-  failures_ += status == Status::kFailed;
+  if (status == Status::kFailed && has_known_fault_ && !has_new_fault_) {
+    status = Status::kKnown;
+    so_far_.known_cases.insert(progress_.case_index);
+  }
+  has_known_fault_ = has_new_fault_ = false;
+  so_far_.count(status);
   send(pipe_, {message::kCaseEnded, std::to_string(static_cast<int>(status)), reason,
                std::to_string(progress_.case_index + 1)});
   progress_.case_index = -1;
@@ -116,7 +130,7 @@ void run_worker(const Task& task, ResumePoint resume, const std::string& plugin,
       send(pipe, {message::kCheckEnded});
       return send(pipe, {message::kRestart});
     }
-    Worker worker(*info, pipe, progress, resume.case_index, check.result.cases[Status::kFailed]);
+    Worker worker(*info, pipe, progress, resume.case_index, check.result);
     try {
       worker.set_activity("starting the device");
       if (info->device_count > 0) pd::Place(info->device_type).memory_stats();
@@ -130,7 +144,7 @@ void run_worker(const Task& task, ResumePoint resume, const std::string& plugin,
     send(pipe, {message::kCheckEnded});
     // After a failure the next check gets a new process, so that it is not blamed for damage done
     // here.
-    if (worker.failures() > 0) worker.restart();
+    if (worker.has_faults()) worker.restart();
   }
 }
 

@@ -10,6 +10,7 @@
 #include "commands.hpp"
 #include "common/text.hpp"
 #include "console.hpp"
+#include "custom_bench.hpp"
 
 namespace cli {
 namespace {
@@ -49,8 +50,7 @@ std::vector<std::string> time_and_rate(const Result& result, const char* seconds
 }
 
 std::string why_not_timed(const Result& result) {
-  if (result.status() == check::Status::kPassed) return "";
-  return result.findings.empty() ? result.reason : result.findings[0].fault;
+  return result.status() == check::Status::kPassed ? "" : result.first_problem();
 }
 
 // An op whose name would push its rows off the page gets a line of its own.
@@ -74,9 +74,12 @@ std::string table_within_page(std::vector<std::vector<std::string>> rows) {
   return text;
 }
 
-std::string bench_text(const check::PluginSummary& summary, const std::vector<Result>& results) {
+// `custom` is null for the kit's own cases.
+std::string bench_text(const check::PluginSummary& summary, const std::vector<Result>& results,
+                       const CustomBench* custom) {
   const bool is_cpu = summary.name == "cpu";
-  std::vector<std::vector<std::string>> rows{{"op", "dtype", "shape", "time", "rate"}};
+  std::vector<std::vector<std::string>> rows{
+      {"op", "dtype", custom ? "case" : "shape", "time", "rate"}};
   if (!is_cpu) rows[0].insert(rows[0].end(), {"cpu time", "speed-up"});
   std::string notes;
   bool by_device_clock = false;
@@ -87,7 +90,8 @@ std::string bench_text(const check::PluginSummary& summary, const std::vector<Re
     }
     by_device_clock |= measurement(result, check::kByDeviceClock).has_value();
     std::vector<std::string>& row = rows.emplace_back();
-    row = {result.op, result.dtype, result.reason};
+    row = {result.op, result.dtype,
+           custom ? custom->case_text(&result - results.data()) : result.reason};
     for (std::string& cell : time_and_rate(result, check::kSeconds)) row.push_back(std::move(cell));
     const std::optional<double> on_cpu = measurement(result, check::kCpuSeconds);
     if (is_cpu || !on_cpu) continue;
@@ -111,24 +115,29 @@ Json timing_json(const Result& result, const char* seconds) {
                        {"gflop_per_s", number(rate(result, check::kFlops, seconds))}});
 }
 
-std::string bench_json(const check::PluginSummary& summary, const std::vector<Result>& results) {
+std::string bench_json(const check::PluginSummary& summary, const std::vector<Result>& results,
+                       const CustomBench* custom, bool is_trace) {
   std::vector<Json> kernels;
   kernels.reserve(results.size());
   for (const Result& result : results) {
     const bool timed = result.status() == check::Status::kPassed;
-    kernels.push_back(Json::object(
-        {{"op", result.op},
-         {"dtype", result.dtype},
-         {"shape", timed ? Json::array(check::integers_in(result.reason)) : Json()},
-         {"clock",
-          timed ? Json(measurement(result, check::kByDeviceClock) ? "device" : "host") : Json()},
-         {"plugin", timing_json(result, check::kSeconds)},
-         {"cpu", timing_json(result, check::kCpuSeconds)},
-         {"reason", why_not_timed(result)}}));
+    const std::string first_shape = result.reason.substr(0, result.reason.find(']'));
+    Json::Members members = {
+        {"op", result.op},
+        {"dtype", result.dtype},
+        {"shape", timed ? Json::array(check::integers_in(first_shape)) : Json()},
+        {"clock",
+         timed ? Json(measurement(result, check::kByDeviceClock) ? "device" : "host") : Json()},
+        {"plugin", timing_json(result, check::kSeconds)},
+        {"cpu", timing_json(result, check::kCpuSeconds)},
+        {"reason", why_not_timed(result)}};
+    if (custom) members.emplace_back("case", custom->case_text(kernels.size()));
+    if (is_trace) members.emplace_back("calls", custom->traced_calls(kernels.size()));
+    kernels.push_back(Json::object(members));
   }
-  return Json::object({{"plugin", check::plugin_json(summary)}, {"kernels", Json::array(kernels)}})
-             .text() +
-         "\n";
+  Json::Members members{{"plugin", check::plugin_json(summary)}, {"kernels", Json::array(kernels)}};
+  if (is_trace) members.emplace_back("ranking", custom->ranking_json());
+  return Json::object(members).text() + "\n";
 }
 
 }  // namespace
@@ -139,13 +148,20 @@ void bench_plugin(const BenchOptions& options) {
   if (!summary.load_error.empty()) throw std::runtime_error(summary.load_error);
   if (const std::string lack = check::missing_device_reason(summary); !lack.empty())
     throw std::runtime_error(lack);
+  const bool is_trace = !options.trace.empty();
+  const auto custom =
+      is_trace || !choice.cases.empty() ? std::make_unique<CustomBench>(options, summary) : nullptr;
   // Only one worker runs at a time, so that the timings do not disturb each other.
   const std::vector<Result> results =
-      check::run_on_kernels(check::chosen_kernels(summary, choice.op, choice.dtype), summary,
-                            {summary.path, choice.timeout, 1}, "", check::time_kernel);
+      custom
+          ? custom->results()
+          : check::run_on_kernels(check::chosen_kernels(summary, choice.op, choice.dtype), summary,
+                                  {summary.path, choice.timeout, 1}, "", check::time_kernel);
   if (results.empty())
     throw std::runtime_error("the plugin " + common::quote(summary.name) + " has no kernels");
-  print(options.json ? bench_json(summary, results) : bench_text(summary, results));
+  print(options.json ? bench_json(summary, results, custom.get(), is_trace)
+        : is_trace   ? custom->ranking_text()
+                     : bench_text(summary, results, custom.get()));
   for (const Result& result : results) {
     if (result.status() == check::Status::kFailed) throw ReportedFailure();
   }

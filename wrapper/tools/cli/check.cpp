@@ -13,6 +13,7 @@
 #include "commands.hpp"
 #include "common/text.hpp"
 #include "console.hpp"
+#include "custom_bench.hpp"
 #include "files/atomic_file.hpp"
 
 namespace cli {
@@ -60,10 +61,31 @@ std::string check_device(check::Report& report, const check::WorkerOptions& work
   return skip_reason;
 }
 
-void run_checks(const CheckOptions& options, check::Report& report) {
+// A path that starts with '-' would be taken for an option.
+std::string as_argument(const std::string& path) {
+  return (common::starts_with(path, "-") ? "./" : "") + path;
+}
+
+void validate(const std::vector<check::Deviation>& deviations, const check::Report& report) {
+  if (deviations.empty()) return;
+  std::vector<std::string> checks;
+  for (const check::Result& result : check::check_binary(report.plugin, report.summary, "")) {
+    if (result.name != "loading") checks.push_back(result.name);
+  }
+  std::vector<check::Task> tasks = check::device_tasks();
+  tasks.push_back(check::collective_task());
+  for (const check::Task& task : tasks) {
+    for (const check::Check& check : task.checks) checks.push_back(check.result.name);
+  }
+  check::validate_deviations(deviations, report.summary, {checks.begin(), checks.end()});
+}
+
+void run_checks(const CheckOptions& options, const std::vector<check::Deviation>& deviations,
+                check::Report& report) {
   const KernelChoice& choice = options.kernels;
   const check::PluginSummary& summary = report.summary;
-  const bool narrowed = options.composites || !choice.op.empty() || !choice.dtype.empty();
+  const bool narrowed =
+      options.composites || !choice.op.empty() || !choice.dtype.empty() || !choice.cases.empty();
   const auto wants = [&](const char* part) { return options.part.empty() || options.part == part; };
   report.covers_all_kernels = summary.load_error.empty() && !narrowed && wants(check::kKernelsPart);
   if (wants(check::kBinaryPart) || !summary.load_error.empty())
@@ -72,7 +94,8 @@ void run_checks(const CheckOptions& options, check::Report& report) {
 
   const std::vector<check::KernelEntry> kernels =
       check::chosen_kernels(summary, choice.op, choice.dtype);
-  const check::WorkerOptions worker_options{summary.path, choice.timeout, worker_count()};
+  const check::WorkerOptions worker_options{summary.path, choice.timeout, worker_count(),
+                                            &deviations};
   const bool in_full = options.part == check::kDevicePart || (options.part.empty() && !narrowed);
   const std::string skip_reason =
       summary.device_type.empty() ? "" : check_device(report, worker_options, in_full);
@@ -89,21 +112,40 @@ void run_checks(const CheckOptions& options, check::Report& report) {
 void check_plugin(const CheckOptions& options) {
   const KernelChoice& choice = options.kernels;
   with_junit_file(options.junit, [&] { check_replaceable(options.junit); });
+  std::vector<check::CustomCase> cases;
+  if (!choice.cases.empty()) cases = read_cases(choice.cases);
+  std::vector<check::Deviation> deviations;
+  if (!options.deviations.empty()) deviations = read_deviations(options.deviations);
   check::Report report;
+  report.has_deviations = !options.deviations.empty();
   report.plugin = choice.plugin;
   report.seed = options.seed;
   report.summary = check::summarise_plugin(choice.plugin, choice.timeout);
+  const check::PluginSummary whole = report.summary;
+  if (whole.load_error.empty()) validate(deviations, report);
   if (options.composites) report.summary.kernels = report.summary.composites;
-  // A path that starts with '-' would be taken for an option.
-  report.command = {program_invocation_name, "check",
-                    (common::starts_with(choice.plugin, "-") ? "./" : "") + choice.plugin};
+  if (whole.load_error.empty() && !cases.empty()) {
+    report.summary.kernels = chosen_for_cases(
+        check::kernels_for(cases, report.summary, check::Purpose::kChecking, choice.timeout),
+        choice, choice.cases);
+  }
+  report.command = {program_invocation_name, "check", as_argument(choice.plugin)};
+  for (const auto& [flag, path] :
+       {std::pair("--cases", choice.cases), {"--deviations", options.deviations}}) {
+    if (!path.empty()) report.command.insert(report.command.end(), {flag, as_argument(path)});
+  }
   if (choice.timeout != KernelChoice().timeout)
     report.command.insert(report.command.end(),
                           {"--timeout", common::Json::number(choice.timeout).text()});
   if (options.composites) report.command.emplace_back("--composites");
   if (options.strict) report.command.emplace_back("--strict");
-  run_checks(options, report);
+  run_checks(options, deviations, report);
+  for (check::Result& result : report.results) check::apply_deviations(deviations, result);
   if (options.strict) report.make_strict();
+  // --case runs a part of a kernel's check, and --op a part of some checks of the file.
+  for (check::Deviation& deviation : deviations)
+    deviation.may_be_unseen |= options.only_case || (!choice.op.empty() && deviation.op.empty());
+  check::fail_unseen_deviations(deviations, whole, report);
 
   print(options.json ? check::report_json(report) : check::report_text(report));
   with_junit_file(options.junit,

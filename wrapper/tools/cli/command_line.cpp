@@ -56,6 +56,14 @@ void add_timeout(CLI::App& command, double& timeout, const char* help) {
   });
 }
 
+CLI::Option* add_input_file(CLI::App& command, const char* flag, std::string& path,
+                            const char* help) {
+  return add_text(command, flag, "FILE", help, [flag, &path](const auto& text) {
+    if (text.empty()) throw CLI::ValidationError(flag, "the path is empty");
+    path = text;
+  });
+}
+
 void define_listing(CLI::App& command, ListOptions& options, void (*list)(const ListOptions&)) {
   add_plugins(command, options.plugins);
   add_json(command, options.json);
@@ -93,6 +101,7 @@ void define_kernel_choice(CLI::App& command, KernelChoice& choice) {
     choice.dtype = PD_DataTypeGetName(PD_DataTypeFromName(name.c_str(), &status));
     if (status != C_SUCCESS) throw CLI::ValidationError("--dtype", PD_GetLastErrorMessage());
   });
+  add_input_file(command, "--cases", choice.cases, "Only the cases in this TOML file");
   add_timeout(command, choice.timeout, "The time limit for one call; 20 by default");
 }
 
@@ -110,6 +119,7 @@ void define_check(CLI::App& command, CheckOptions& options) {
       ->type_name("")
       ->check(CLI::IsMember({"binary", "device", "kernels"}))
       ->excludes("--op", "--dtype");
+  add_input_file(command, "--deviations", options.deviations, "A TOML file of known deviations");
   command.add_flag("--strict", options.strict, "Also fail for warnings and unverified kernels");
   add_json(command, options.json);
   command.add_option("--junit", options.junit, "Also write a JUnit report")->type_name("FILE");
@@ -118,6 +128,9 @@ void define_check(CLI::App& command, CheckOptions& options) {
 
 void define_bench(CLI::App& command, BenchOptions& options) {
   define_kernel_choice(command, options.kernels);
+  add_input_file(command, "--trace", options.trace,
+                 "Rank the kernels on the calls of a PDPLUG_TRACE")
+      ->excludes("--cases");
   add_json(command, options.json);
   command.callback([&options] { bench_plugin(options); });
 }

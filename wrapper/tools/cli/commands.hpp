@@ -47,6 +47,7 @@ struct KernelChoice {
   std::string plugin;
   std::string op;
   std::string dtype;
+  std::string cases;  // the path of a case file, or empty for the kit's own cases
   double timeout = 20;
 };
 
@@ -59,11 +60,13 @@ struct CheckOptions {
   bool strict = false;
   bool json = false;
   std::string junit;
+  std::string deviations;
 };
 void check_plugin(const CheckOptions& options);
 
 struct BenchOptions {
   KernelChoice kernels;
+  std::string trace;
   bool json = false;
 };
 void bench_plugin(const BenchOptions& options);

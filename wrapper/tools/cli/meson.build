@@ -1,7 +1,8 @@
-# CLI11 takes several times as long to compile with optimisation, and parses one line per run.
+# CLI11 and toml++ take several times as long to compile with optimisation, and parse little text.
 command_line = static_library(
   'command_line',
   'command_line.cpp',
+  'files/toml_parser.cpp',
   cpp_args: ['-DPDPLUG_VERSION="@0@"'.format(meson.project_version()), '-U_FORTIFY_SOURCE'],
   dependencies: [installed_pdplug_dep, headers_dep, tools_common_dep],
   override_options: ['optimization=0'],
@@ -11,9 +12,12 @@ command_line = static_library(
 pdplug_command = executable(
   'pdplug',
   'bench.cpp',
+  'case_file.cpp',
   'catalog.cpp',
   'check.cpp',
   'console.cpp',
+  'custom_bench.cpp',
+  'deviations_file.cpp',
   'devices.cpp',
   'inspect.cpp',
   'main.cpp',
@@ -23,6 +27,7 @@ pdplug_command = executable(
   'paddle_folder.cpp',
   'prefix.cpp',
   'run.cpp',
+  'trace_cases.cpp',
   'files/atomic_file.cpp',
   'files/input_file.cpp',
   'files/npy.cpp',
@@ -31,10 +36,11 @@ pdplug_command = executable(
   'files/safetensors.cpp',
   'files/safetensors_header.cpp',
   'files/stored_tensor.cpp',
+  'files/toml_value.cpp',
   dependencies: [installed_pdplug_dep, headers_dep, check_dep],
   link_depends: libpdplug,
   link_with: command_line,
-  override_options: merged + ['optimization=1', 'unity_size=11'],
+  override_options: merged + ['optimization=1', 'unity_size=14'],
   install: true,
   install_dir: bindir,
   install_rpath: '$ORIGIN' / fs.relative_to(get_option('prefix') / layout['libdir'], get_option('prefix') / layout['bindir']),
