@@ -36,13 +36,13 @@ def model_path(name):
     return EXPORTS / name / "model.onnx"
 
 
-def text_inputs(session, batch, length, past=0):
-    """Random tokens, which follow `past` others. Each row is padded more than the one before.
+def text_inputs(session, batch, length, past=0, padded=True):
+    """Random tokens, which follow `past` others. If `padded`, each row is one shorter.
 
     A model that has a cache gets one of zeros.
     """
     random = np.random.default_rng([batch, length, past])
-    mask = np.arange(past + length) < past + length - np.arange(batch)[:, None]
+    mask = np.arange(past + length) < past + length - padded * np.arange(batch)[:, None]
     inputs = {
         "input_ids": random.integers(1000, 30000, (batch, length)),
         "attention_mask": mask.astype(np.int64),
