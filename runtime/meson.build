@@ -110,4 +110,5 @@ runtime_cold_sources = files(
   'program/fusion/pattern.cpp',
   'program/fusion/replacement.cpp',
   'program/fusion/views.cpp',
+  'ops/attribute_text.cpp',
 )

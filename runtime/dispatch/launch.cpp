@@ -71,7 +71,7 @@ template <class Inputs, class Outputs>
       detail::invoke_kernel(call, *stream.context(), stream.native(), inputs, outputs);
     });
     const Schema* composite = RunningComposite::note_launch();
-    if (trace::is_on()) trace::add_call(call.schema(), composite, device, inputs, outputs, begin);
+    if (trace::is_on()) trace::add_call(call, composite, device, inputs, outputs, begin);
   });
 }
 

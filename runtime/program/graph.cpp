@@ -120,6 +120,7 @@ std::unique_ptr<Graph> Graph::capture(Launches& launches, CaptureStream& capture
       needs_host[*failed] = true;
       graph->segments_.pop_back();
     } else {
+      if (segment.native && trace::is_on()) segment.number = launches.trace_as_graph(first, last);
       first = last;
     }
   }
@@ -147,7 +148,7 @@ std::optional<size_t> Graph::capture_segment(Segment& segment, Stream& capturing
 
 LaunchCounts Graph::run(Launches& launches, Stream& stream, Span<const int32_t> seeds) const {
   LaunchCounts counts;
-  for (const auto& [first, last, native] : segments_) {
+  for (const auto& [first, last, native, number] : segments_) {
     if (!native) {
       launches.run(first, last, stream, seeds);
       counts.plain += last - first;
@@ -155,7 +156,7 @@ LaunchCounts Graph::run(Launches& launches, Stream& stream, Span<const int32_t> 
     }
     const trace::Time begin = trace::is_on() ? trace::begin_work(stream) : trace::Time();
     device_.call("launch_graph", device_.extension().launch_graph, stream.native(), *native);
-    if (trace::is_on()) trace::add_graph_launch(device_, last - first, begin);
+    if (trace::is_on()) trace::add_graph_launch(device_, number, last - first, begin);
     ++counts.graphs;
   }
   return counts;

@@ -54,6 +54,7 @@ class Graph {
     size_t first;
     size_t last;
     std::optional<PD_Graph> native;
+    size_t number = 0;  // in the trace
   };
 
   std::optional<size_t> capture_segment(Segment& segment, Stream& capturing,

@@ -44,7 +44,20 @@ void Launches::run_step(size_t index, Stream& stream, bool is_traced) {
   const Tensors outputs = steps_[index].context.outputs();
   const trace::Time begin = is_traced ? trace::begin_work(stream) : trace::Time();
   detail::invoke_kernel(call, *stream.context(), stream.native(), inputs, outputs);
-  if (is_traced) trace::add_call(call.schema(), nullptr, stream.device(), inputs, outputs, begin);
+  if (is_traced) trace::add_call(call, nullptr, stream.device(), inputs, outputs, begin);
+}
+
+size_t Launches::trace_as_graph(size_t first, size_t last) {
+  const size_t graph = trace::new_graph_number();
+  for (size_t i = first; i < last; ++i) {
+    Node& node = nodes_[i];
+    if (!node.bound) continue;
+    quietly([&] {
+      trace::add_captured_call(graph, node.call(), OperandHandles(node.inputs).get(),
+                               OperandHandles(node.outputs).get());
+    });
+  }
+  return graph;
 }
 
 void Launches::run(size_t first, size_t last, Stream& stream, Span<const int32_t> seeds) {

@@ -24,6 +24,9 @@ class Launches {
   // one, after other work on their memory.
   void run(size_t first, size_t last, Stream& stream, Span<const int32_t> seeds);
 
+  // Lists those calls in the trace as a graph's, and returns that graph's number.
+  size_t trace_as_graph(size_t first, size_t last);
+
  private:
   // All that the loop reads of a node, in one place.
   struct Step {

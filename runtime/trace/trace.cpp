@@ -2,6 +2,10 @@
 
 #include <unistd.h>
 
+#include <atomic>
+
+#include "dispatch/call.hpp"
+#include "ops/attribute_text.hpp"
 #include "trace/stream_timeline.hpp"
 
 namespace pdplug::trace {
@@ -15,6 +19,40 @@ std::string described(Tensor* argument) {
     parts.push_back(concat(tensor.dtype(), " ", tensor.dims()));
   });
   return join(parts);
+}
+
+// Returns the strides of each of an argument's tensors, or "" if all are dense.
+std::string unusual_strides(Tensor* argument) {
+  std::vector<std::string> parts;
+  bool are_dense = true;
+  for_each_tensor(argument, [&](const Tensor& tensor) {
+    are_dense &= tensor.is(traits::kContiguous);
+    parts.push_back(concat(tensor.strides()));
+  });
+  return are_dense ? "" : join(parts);
+}
+
+// It has all that `pdplug bench` needs to make the call again. Only a tensor's key has no space.
+Slice slice_of(const Call& call, const char* category, Tensors inputs, Tensors outputs) {
+  const Schema& op = call.schema();
+  Slice slice{op.name,
+              category,
+              {{"on device", call.kernel_device().name},
+               {"of kernel", concat(op.info().qualified_name, " ", call.dtype)}}};
+  const auto add = [&](const std::vector<Argument>& declared, Tensors given) {
+    for (size_t i = 0; i < given.size(); ++i) {
+      if (!given[i]) continue;
+      slice.details.emplace_back(declared[i].name, described(given[i]));
+      if (std::string strides = unusual_strides(given[i]); !strides.empty())
+        slice.details.emplace_back("strides of " + declared[i].name, std::move(strides));
+    }
+  };
+  add(op.inputs, inputs);
+  add(op.outputs, outputs);
+  for (size_t i = 0; i < call.attrs.size(); ++i)
+    slice.details.emplace_back("attribute " + op.attrs[i].name,
+                               attr_text(call.attrs[i], TextStyle::kExact));
+  return slice;
 }
 
 // The host's track shows the time in the call, and the stream's the time that the work took.
@@ -46,18 +84,11 @@ Time begin_copy(const Tensor& dst, const Tensor& src) noexcept {
   return begin;
 }
 
-void add_call(const Schema& op, const Schema* composite, Device& device, Tensors inputs,
+void add_call(const Call& call, const Schema* composite, Device& device, Tensors inputs,
               Tensors outputs, Time begin) noexcept {
   quietly([&] {
-    Slice slice{op.name, "call", {{"on device", device.name}}};
+    Slice slice = slice_of(call, "call", inputs, outputs);
     if (composite) slice.details.emplace_back("for composite", composite->name);
-    const auto add = [&](const std::vector<Argument>& declared, Tensors given) {
-      for (size_t i = 0; i < given.size(); ++i) {
-        if (given[i]) slice.details.emplace_back(declared[i].name, described(given[i]));
-      }
-    };
-    add(op.inputs, inputs);
-    add(op.outputs, outputs);
     add_work(std::move(slice), device, begin);
   });
 }
@@ -74,10 +105,27 @@ void add_copy(const Tensor& dst, const Tensor& src, Time begin) noexcept {
   });
 }
 
-void add_graph_launch(Device& device, size_t launches, Time begin) noexcept {
+size_t new_graph_number() noexcept {
+  static std::atomic<size_t> count{0};
+  return ++count;
+}
+
+void add_captured_call(size_t graph, const Call& call, Tensors inputs, Tensors outputs) noexcept {
   quietly([&] {
-    add_work({"graph", "graph", {{"on device", device.name}, {"launches", concat(launches)}}},
-             device, begin);
+    Slice slice = slice_of(call, "captured", inputs, outputs);
+    slice.details.emplace_back("of graph", concat(graph));
+    const Time time = now();
+    write_slice("calls in graphs", slice, time, time);
+  });
+}
+
+void add_graph_launch(Device& device, size_t graph, size_t launches, Time begin) noexcept {
+  quietly([&] {
+    add_work(
+        {"graph",
+         "graph",
+         {{"on device", device.name}, {"of graph", concat(graph)}, {"launches", concat(launches)}}},
+        device, begin);
   });
 }
 

@@ -53,9 +53,11 @@ def test_each_stream_shows_its_work_when_it_ran(traced, tmp_path):
     assert names(second) == ["sim_stall", "add"]
     assert names(host) == ["full", *names(first)[:1], *names(second), *names(first)[1:]]
     assert first[0]["args"] == {"bytes": "24"}
-    assert second[1]["args"] == {"on device": "sim:0"} | dict.fromkeys(
-        ["x", "y", "out"], "float32 [2, 3]"
-    )
+    assert second[1]["args"] == {
+        "on device": "sim:0",
+        "of kernel": "pdplug::add float32",
+        **dict.fromkeys(["x", "y", "out"], "float32 [2, 3]"),
+    }
     # The add was queued at once, but could not run until the last call let its stream go on.
     assert host[3]["ts"] < host[-1]["ts"] < second[1]["ts"]
 
@@ -86,10 +88,11 @@ def test_a_replay_shows_its_kernels_or_else_its_graph(traced, tmp_path):
     """)
     assert (result.returncode, result.stderr) == (0, "")
     found = tracks(tmp_path / "trace.json")
+    assert names(found.pop("calls in graphs")) == ["add", "multiply"]
     assert len(found) == 2  # the stream that captured the graph ran nothing
     on_stream = found["sim:0 stream 0"]
     assert names(on_stream)[-4:] == ["add", "multiply", "graph", "graph"]
-    assert on_stream[-1]["args"] == {"on device": "sim:0", "launches": "2"}
+    assert on_stream[-1]["args"] == {"on device": "sim:0", "of graph": "1", "launches": "2"}
     replays = [event["args"] for event in host_slices(found) if event["name"] == "program"]
     launches = [(args["plain launches"], args["graph launches"]) for args in replays]
     assert launches == [("2", "0"), ("0", "1"), ("0", "1")]
