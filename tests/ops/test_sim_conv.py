@@ -56,6 +56,14 @@ def test_a_convolution_takes_in_its_bias_residual_and_relu(layer):
         assert fused_ops(function, x) == ["sim_conv2d"]
 
 
+def test_the_reference_on_the_host_agrees_with_the_kernel():
+    image, kernel, attributes = LAYERS["grouped"]
+    tensors = [normal(*image), normal(*kernel), normal(kernel[0]), normal()]
+    on_host = [tensor.to("cpu") for tensor in tensors]
+    results = (ops.sim_conv2d(*it, paddings=[1], **attributes).numpy() for it in (tensors, on_host))
+    np.testing.assert_allclose(*results, atol=1e-5)
+
+
 def test_a_residual_may_be_broadcast_or_written_in_place():
     x, weight, row = normal(2, 4, 9, 9), normal(4, 4, 3, 3), normal(9)
 
