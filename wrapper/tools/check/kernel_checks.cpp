@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "check/case_checker.hpp"
+#include "check/ignored_arguments.hpp"
 #include "check/kernel_under_test.hpp"
 #include "common/loaded_plugins.hpp"
 #include "common/op_info.hpp"
@@ -170,7 +171,8 @@ class KernelCheck {
     if (finding && !is_known) worker_.report(*finding);
     if (finding && !finding->is_warning) {
       worker_.end_case(Status::kFailed);
-      if (finding->kind != kWrongValues && finding->kind != kUnwritten && !is_error)
+      if (finding->kind != kWrongValues && finding->kind != kIgnoredArgument &&
+          finding->kind != kUnwritten && !is_error)
         worker_.restart();
       failures_without_restart_ += !is_known;
     } else {
@@ -182,7 +184,7 @@ class KernelCheck {
 
   std::optional<Finding> check_case(const Case& test, size_t case_index) {
     if (auto finding = tested_.fault_in_inference(test)) return finding;
-    if (test.range == Range::kEveryday) return compare_runs(test, case_index, mismatches_);
+    if (test.range == Range::kEveryday) return check_everyday_case(test, case_index);
     try {
       return test.range == Range::kLarge ? compare_runs(test, case_index, mismatches_)
                                          : check_extreme_case(test, case_index);
@@ -191,6 +193,17 @@ class KernelCheck {
       std::optional<Finding> finding = check_safety(test);
       return finding && finding->is_warning ? std::nullopt : finding;
     }
+  }
+
+  std::optional<Finding> check_everyday_case(const Case& test, size_t case_index) {
+    const MismatchStats earlier = mismatches_;
+    std::optional<Finding> finding = compare_runs(test, case_index, mismatches_);
+    if (!finding || finding->kind != kWrongValues || mismatches_.fault() != kNoPattern)
+      return finding;
+    finding = blame_an_argument(tested_, test, *finding);
+    // Values that have a cause of their own must not hide a pattern in the others.
+    if (finding->kind == kIgnoredArgument) mismatches_ = earlier;
+    return finding;
   }
 
   // Extreme values may be outside the op's domain, so a wrong result or an error is only a warning.

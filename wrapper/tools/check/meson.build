@@ -15,6 +15,7 @@ check_kit = static_library(
   'graph_checks.cpp',
   'graph_rerun.cpp',
   'guarded_tensor.cpp',
+  'ignored_arguments.cpp',
   'kernel_call.cpp',
   'kernel_checks.cpp',
   'kernel_tasks.cpp',

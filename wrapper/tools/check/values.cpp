@@ -45,6 +45,8 @@ void note_patterns(MismatchStats& mismatches, long double expected, long double 
     mismatches.count_by_pattern[pattern] += fits;
   };
   ++mismatches.wrong;
+  note(actual == 0 && expected != 0 && std::isfinite(expected),
+       "gives zeros where the result is not 0");
   if (!ops::is_inexact(dtype)) return;
   note(std::isnan(expected), "gives numbers where the result is NaN");
   note(std::isnan(actual), "gives NaN where the result is a number");
@@ -123,7 +125,7 @@ std::string MismatchStats::fault() const {
         (expected_values.size() >= kLeastDistinctValues || !common::starts_with(pattern, "rounds")))
       return std::string(pattern);
   }
-  return "gives wrong values";
+  return kNoPattern;
 }
 
 std::vector<std::string> MismatchStats::faults_since(const MismatchStats& earlier) const {
@@ -133,7 +135,7 @@ std::vector<std::string> MismatchStats::faults_since(const MismatchStats& earlie
     const size_t added = count - (before == earlier.count_by_pattern.end() ? 0 : before->second);
     if (added > 0 && added == wrong - earlier.wrong) faults.emplace_back(pattern);
   }
-  if (faults.empty()) faults.push_back(MismatchStats().fault());
+  if (faults.empty()) faults.emplace_back(kNoPattern);
   return faults;
 }
 

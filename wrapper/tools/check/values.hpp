@@ -16,6 +16,8 @@ std::vector<Value> decoded(const std::string& bytes, PD_DataType dtype);
 // Returns the poison for an output. It is NaN if the dtype has one, and never the right result.
 std::string poison_for(const Array& expected);
 
+constexpr const char* kNoPattern = "gives wrong values";
+
 // Counts the wrong elements that fit each pattern, over all of a kernel's cases. One case seldom
 // has enough of them to tell a pattern from chance.
 struct MismatchStats {
@@ -25,7 +27,7 @@ struct MismatchStats {
   // there are several, because one value that is off by an ulp many times proves little.
   std::set<long double> expected_values;
 
-  // Returns a pattern that every wrong element fits, or else "gives wrong values".
+  // Returns a pattern that every wrong element fits, or else kNoPattern.
   std::string fault() const;
   // Returns each way to describe the elements that were added since this was `earlier`.
   std::vector<std::string> faults_since(const MismatchStats& earlier) const;

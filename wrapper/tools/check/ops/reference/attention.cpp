@@ -161,17 +161,57 @@ struct AttentionShape {
   int64_t batch, heads, key_heads, queries, keys, size, value_size;
 };
 
-// The gradient has no such case: it needs every key to be finite.
+// The gradient has neither case. It needs every key to be finite, and training has no cache.
 constexpr const char* kHiddenNaN = "NaN in a key that a bool mask hides";
+constexpr const char* kLongCache = "one token, head size 64, a long cache";
+
+void add_attention(CaseList& list, const std::string& label, const AttentionShape& n,
+                   const char* attrs = "", const Array& mask = kOmitted) {
+  list.add(label,
+           {list.random_between(-1, 1, {n.batch, n.heads, n.queries, n.size}),
+            list.random_between(-1, 1, {n.batch, n.key_heads, n.keys, n.size}),
+            list.random({n.batch, n.key_heads, n.keys, n.value_size}), mask},
+           attrs);
+}
+
+// Backends have kernels for the head sizes of real models only, with one for decoding a few queries
+// and another for many. Other shapes go to a general kernel, so they test none of those.
+void add_attention_of_models(CaseList& list) {
+  const struct {
+    const char* label;
+    int64_t batch, heads;
+  } masks[] = {{"for all", 1, 1},
+               {"for each sequence", 2, 1},
+               {"for each head", 1, 4},
+               {"for each sequence and head", 2, 4}};
+  for (const auto& [label, batch, heads] : masks) {
+    add_attention(list, std::string("one token, head size 64, a float mask ") + label,
+                  {2, 4, 2, 1, 5, 64, 64}, "", list.random({batch, heads, 1, 5}));
+    add_attention(list, std::string("two tokens, head size 64, a bool mask ") + label,
+                  {2, 4, 2, 2, 3, 64, 64}, "",
+                  list.random_integers(0, 1, {batch, heads, 2, 3}, PD_DTYPE_BOOL));
+  }
+  for (const auto& [group, size] : {std::pair{3, 128}, {4, 80}, {7, 96}, {8, 64}}) {
+    add_attention(
+        list, "head size " + std::to_string(size) + ", heads in groups of " + std::to_string(group),
+        {1, 2 * group, 2, 1, 3, size, size});
+  }
+  add_attention(list, "head size 256", {1, 1, 1, 2, 3, 256, 256}, "causal=bottom_right");
+  add_attention(list, "head size 192, values of 128", {1, 1, 1, 2, 3, 192, 128}, "causal=top_left");
+  add_attention(list, "a prompt, head size 64", {1, 1, 1, 17, 17, 64, 64}, "causal=top_left");
+  add_attention(list, "a prompt after a cache, head size 64", {1, 1, 1, 9, 16, 64, 64},
+                "causal=bottom_right");
+  add_attention(list, kLongCache, {1, 1, 1, 1, 1031, 64, 64});
+  list.add("head size 64, products past float16's range",
+           {list.random_between(32, 34, {1, 1, 2, 64}), list.random_between(32, 34, {1, 1, 3, 64}),
+            list.random({1, 1, 3, 64})},
+           "scale=0.001953125");
+}
 
 void attention_cases(CaseList& list) {
   const auto add = [&](const char* label, const AttentionShape& n, const char* attrs = "",
                        const Array& mask = kOmitted) {
-    list.add(label,
-             {list.random_between(-1, 1, {n.batch, n.heads, n.queries, n.size}),
-              list.random_between(-1, 1, {n.batch, n.key_heads, n.keys, n.size}),
-              list.random({n.batch, n.key_heads, n.keys, n.value_size}), mask},
-             attrs);
+    add_attention(list, label, n, attrs, mask);
   };
   const auto coins = [&](const Shape& shape) {
     return list.random_integers(0, 1, shape, PD_DTYPE_BOOL);
@@ -207,11 +247,12 @@ void attention_cases(CaseList& list) {
   add("NaN in a query", small);
   Array& query = list.last().inputs[0][0];
   query = with_value(query, 5, kNaN);
+  add_attention_of_models(list);
 }
 
 void attention_grad_cases(CaseList& list) {
   for (ForwardCase& f : list.forward_cases("attention")) {
-    if (f.label == kHiddenNaN) continue;
+    if (f.label == kHiddenNaN || f.label == kLongCache) continue;
     f.inputs.insert(f.inputs.end(), {f.outputs[0], f.outputs[1], list.random(f.outputs[0].shape)});
     list.add(f.label, f.inputs, f.attrs);
   }

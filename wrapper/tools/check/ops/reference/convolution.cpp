@@ -86,6 +86,9 @@ void conv2d_cases(CaseList& list) {
        {6, 2, 2, 2}},
       {"tail of channels, 1x1", {2, 19, 3, 5}, "", {35, 19, 1, 1}},
       {"tail of a row", {1, 3, 4, 67}, "paddings=[1,1]", {2, 3, 3, 3}},
+      {"7x7, as in a first layer", {1, 3, 8, 8}, "strides=[2,2] paddings=[3,3]", {2, 3, 7, 7}},
+      {"tall filter", {2, 1, 257, 2}, "", {2, 1, 257, 1}},
+      {"wide filter", {2, 1, 1, 259}, "", {1, 1, 1, 257}},
       {"many positions", {3, 1, 20, 21}, "", {1, 1, 2, 2}}};
   for (const CaseRow& row : rows)
     list.add(row.label, {list.random(row.x), list.random(row.y)}, row.attrs);

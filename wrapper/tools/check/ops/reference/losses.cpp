@@ -1,5 +1,5 @@
 // softmax, and the losses of classification.
-#include "ops/catalog.hpp"
+#include "ops/reference/reduction.hpp"
 
 namespace check::ops {
 namespace {
@@ -158,6 +158,7 @@ void softmax_cases(CaseList& list) {
                           {"long row", {4099}},
                           {"long columns", {517, 2}, "axis=0"}};
   for (const CaseRow& row : rows) list.add(row.label, {list.random(row.x)}, row.attrs);
+  add_high_ranks(list);
   list.add("large logits", {list.random_between(995, 1005, {2, 19})});
   list.add("very negative logits", {list.random_between(-1005, -995, {2, 19})});
   list.add("logits far apart", {list.random_between(-200, 200, {3, 19})});

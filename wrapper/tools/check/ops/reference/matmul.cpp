@@ -128,6 +128,8 @@ void matmul_cases(CaseList& list) {
       {"broadcast of both", {2, 1, 3, 4}, "", {3, 4, 2}},
       {"broadcast of x", {3, 4}, "", {5, 4, 2}},
       {"broadcast of y", {5, 3, 4}, "", {4, 2}},
+      {"square, both transposed", {3, 3, 3}, "transpose_x=true transpose_y=true", {3, 3, 3}},
+      {"broadcast in rank 5", {2, 1, 2, 2, 3}, "", {3, 1, 3, 2}},
       {"whole tiles", {16, 32}, "", {32, 16}},
       {"tail of a tile", {35, 19}, "", {19, 67}},
       {"tall", {1031, 2}, "", {2, 2}}};
@@ -160,6 +162,9 @@ void linear_cases(CaseList& list) {
   add("many rows", {19, 21}, {35, 21}, {35}, by_rows);
   add("a bias for each row", {7, 3}, {7, 5}, {3, 1}, "transpose_x=true alpha=-3 beta=2");
   add("a bias for each element", {2, 3, 4}, {2, 4, 5}, {2, 3, 5}, "beta=-1");
+  // When the dims are equal, a kernel cannot tell the axes apart by their sizes.
+  add("square, a bias for each row", {4, 4}, {4, 4}, {4, 1});
+  add("square, a bias for each column", {4, 4}, {4, 4}, {4}, by_rows);
   list.add("no bias", {list.random({3, 4}), list.random({4, 5})}, "alpha=3");
   list.add("no bias or scale", {list.random({3, 4}), list.random({5, 4})}, by_rows);
   if (is_integer(list.dtype)) return;
@@ -178,18 +183,25 @@ void linear_cases(CaseList& list) {
 
 void quantized_linear_cases(CaseList& list) {
   struct Row {
-    const char* label;
+    std::string label;
     Shape x;
     int64_t outputs, group_size;
     bool has_offsets_and_bias;
   };
-  const Row rows[] = {{"no rows", {0, 4}, 3, 0, false},
-                      {"nothing to add", {2, 0}, 3, 0, true},
-                      {"a vector", {6}, 3, 2, true},
-                      {"one row", {1, 70}, 19, 0, false},
-                      {"one row, in groups", {1, 96}, 11, 32, true},
-                      {"a few rows, in groups", {1, 5, 64}, 5, 32, false},
-                      {"many rows, in groups", {19, 30}, 7, 10, true}};
+  std::vector<Row> rows{{"no rows", {0, 4}, 3, 0, false},
+                        {"nothing to add", {2, 0}, 3, 0, true},
+                        {"a vector", {6}, 3, 2, true},
+                        {"one row", {1, 70}, 19, 0, false},
+                        {"one row, in groups", {1, 96}, 11, 32, true},
+                        {"a few rows, in groups", {1, 5, 64}, 5, 32, false},
+                        {"many rows, in groups", {19, 30}, 7, 10, true}};
+  // Backends have a kernel for each group size, for one row and for many. An odd number of groups
+  // leaves part of a tile over.
+  for (int64_t size = 16; size <= 512; size *= 2) {
+    const std::string groups = ", three groups of " + std::to_string(size);
+    rows.push_back({"one row" + groups, {1, 3 * size}, 2, size, size == 128});
+    if (size <= 32) rows.push_back({"many rows" + groups, {33, 3 * size}, 2, size, size == 32});
+  }
   for (const Row& row : rows) {
     const int64_t depth = row.x.back();
     const Shape groups{row.outputs, row.group_size > 0 ? depth / row.group_size : 1};
@@ -204,7 +216,7 @@ void quantized_linear_cases(CaseList& list) {
         inputs.push_back(list.random_between(-1, 1, groups, type));
         inputs.push_back(list.random({row.outputs}, type));
       }
-      list.add(row.label + std::string(is_packed ? ", 4 bits" : ", 8 bits"), inputs,
+      list.add(row.label + (is_packed ? ", 4 bits" : ", 8 bits"), inputs,
                "group_size=" + std::to_string(row.group_size));
     }
   }

@@ -153,6 +153,7 @@ void layer_norm_cases(CaseList& list) {
                           {"flat scale and bias", {2, 3, 4}, "", {12}},
                           {"shaped scale and bias", {2, 3, 4}, "", {3, 4}},
                           {"tail", {3, 67}, "", {67}},
+                          {"whole vectors", {2, 128}, "", {128}},
                           {"many rows", {517, 4}, "", {4}}};
   for (const CaseRow& row : rows) add(row.label, list.random(row.x), row.y, row.attrs);
   const Shape shape = list.random_shape(2, 20);

@@ -27,6 +27,13 @@ inline Reduction reduction(const Call& call) {
   return reduction(call.input("x").shape, call.integers("axis"), call.flag("keepdim"));
 }
 
+// Adds cases of more than the four dims that many libraries stop at, so that a kernel must merge or
+// drop some. They suit an op with one input and the attribute `axis`.
+inline void add_high_ranks(CaseList& list, const std::string& attrs = "") {
+  list.add("rank 6, first axis", {list.random({3, 2, 1, 2, 2, 2})}, "axis=0 " + attrs);
+  list.add("rank 5, ending in ones", {list.random({2, 3, 4, 1, 1})}, "axis=-3 " + attrs);
+}
+
 // Adds ordinary values in many shapes, for an op with the attributes `axis` and `keepdim`.
 inline void add_reduction_shapes(CaseList& list) {
   const CaseRow rows[] = {{"rank 0", {}},
@@ -43,6 +50,8 @@ inline void add_reduction_shapes(CaseList& list) {
   for (const CaseRow& row : rows) list.add(row.label, {list.random(row.x)}, row.attrs);
   list.add("random shape", {list.random(list.random_shape(4, 5))},
            "axis=" + text_of({list.random_integer(0, 1), list.random_integer(2, 3)}));
+  list.add("rank 6, every other axis", {list.random({2, 3, 2, 2, 2, 2})}, "axis=[0,2,4]");
+  add_high_ranks(list);
 }
 
 }  // namespace check::ops

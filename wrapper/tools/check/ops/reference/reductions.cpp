@@ -175,6 +175,7 @@ void position_cases(CaseList& list) {
   for (const CaseRow& row : rows) list.add(row.label, {list.random(row.x)}, row.attrs);
   list.add("random shape", {list.random(list.random_shape(3))},
            "axis=" + std::to_string(list.random_integer(-3, 2)));
+  add_high_ranks(list);
   list.add("duplicates in rows", {list.random_integers(0, 9, {5, 131})});
   list.add("duplicates in columns", {list.random_integers(0, 3, {19, 35})}, "axis=0");
   list.add("greatest in the tail", {with_value(list.filled({0}, {2054}), 2053, 1)});
@@ -196,6 +197,7 @@ void cumsum_cases(CaseList& list) {
   for (const CaseRow& row : rows) list.add(row.label, {list.random(row.x)}, row.attrs);
   list.add("random shape", {list.random(list.random_shape(3))},
            "axis=" + std::to_string(list.random_integer(-3, 2)));
+  add_high_ranks(list);
   add_long_and_special_lines(list);
   if (is_inexact(list.dtype))
     list.add("exclusive, infinity", {list.filled({1, 2, kInfinity, 3}, {4})}, "exclusive=true");

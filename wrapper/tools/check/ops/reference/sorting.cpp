@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "ops/catalog.hpp"
+#include "ops/reference/reduction.hpp"
 
 namespace check::ops {
 namespace {
@@ -111,6 +111,7 @@ void argsort_cases(CaseList& list) {
                           {"tail", {3, 67}, "stable=true"},
                           {"large", {1031}, "descending=true stable=true"}};
   for (const CaseRow& row : rows) list.add(row.label, {list.random(row.x)}, row.attrs);
+  add_high_ranks(list, "stable=true");
   list.add("whole range", {list.random_bits({257})}, "stable=true");
   for (const auto& [label, x] : list.edge_values()) {
     list.add(label, {repeated(x, {131})}, "stable=true");
@@ -128,6 +129,7 @@ void topk_cases(CaseList& list) {
                           {"tail", {3, 67}, "k=7"},
                           {"large", {1031}, "k=71"}};
   for (const CaseRow& row : rows) list.add(row.label, {list.random(row.x)}, row.attrs);
+  add_high_ranks(list, "k=2");
   for (const auto& [label, x] : list.edge_values()) {
     list.add(label, {x}, "k=3");
     list.add(label + ", least", {x}, "k=3 largest=false");

@@ -121,6 +121,7 @@ void convolution_cases(CaseList& list) {
   const Row rows[] = {
       {"empty batch", {0, 2, 4}, "", {3, 2, 3}, 3},
       {"1-D", {2, 4, 9}, "strides=[2] paddings=[1] dilations=[2] groups=2", {6, 2, 3}, 6},
+      {"1-D, long filter", {2, 1, 259}, "", {2, 1, 257}, 2},
       {"2-D", {2, 2, 4, 5}, "strides=[1,2] paddings=[1,0]", {3, 2, 3, 2}, 3},
       {"3-D", {2, 4, 4, 3, 3}, "paddings=[1,0,1] groups=2", {2, 2, 3, 2, 2}, 2},
       {"3-D, steps",

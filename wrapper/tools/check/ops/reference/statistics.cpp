@@ -238,6 +238,7 @@ void scan_cases(CaseList& list) {
     add("rank 0", list.random({}));
     add("empty", list.random({3, 0}));
     add("middle axis", list.random({2, 6, 3}), "-2");
+    add("rank 5, first axis", list.random({3, 2, 1, 2, 2}), "0");
     add("tail", combine == "prod" ? factors(list, {2, 19}) : list.random_integers(0, 9, {2, 19}));
     if (!is_inexact(list.dtype)) continue;
     add("NaN and infinity",

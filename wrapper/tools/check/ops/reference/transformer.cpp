@@ -121,6 +121,7 @@ void rms_norm_cases(CaseList& list) {
                           {"two dims", {2, 3, 5}, "normalized_shape=[3,5]", {3, 5}},
                           {"flat scale", {2, 3, 5}, "normalized_shape=[3,5]", {15}},
                           {"tail", {2, 3, 67}, "normalized_shape=[67] epsilon=0", {67}},
+                          {"whole vectors", {2, 128}, "", {128}},
                           {"many rows", {131, 3}, "", {3}},
                           {"long rows", {2, 1031}, "", {1031}}};
   for (const CaseRow& row : rows)
@@ -139,13 +140,17 @@ void rms_norm_grad_cases(CaseList& list) {
 }
 
 void rotary_embedding_cases(CaseList& list) {
-  const CaseRow rows[] = {{"one pair", {2}, "", {1}},
-                          {"no rows", {0, 4}, "", {2}},
-                          {"no pairs", {2, 3}, "", {0}},
-                          {"heads first", {2, 3, 5, 8}, "", {2, 1, 5, 4}},
-                          {"positions first", {2, 5, 3, 8}, "", {5, 1, 4}},
-                          {"part of each row", {3, 11}, "", {3, 3}},
-                          {"tail", {3, 134}, "", {3, 67}}};
+  const CaseRow rows[] = {
+      {"one pair", {2}, "", {1}},
+      {"no rows", {0, 4}, "", {2}},
+      {"no pairs", {2, 3}, "", {0}},
+      {"heads first", {2, 3, 5, 8}, "", {2, 1, 5, 4}},
+      {"positions first", {2, 5, 3, 8}, "", {5, 1, 4}},
+      {"part of each row", {3, 11}, "", {3, 3}},
+      {"one token, head size 64", {2, 3, 1, 64}, "", {1, 32}},
+      {"one token, a position for each sequence", {2, 3, 1, 8}, "", {2, 1, 1, 4}},
+      {"half of each head of 128", {1, 2, 2, 128}, "", {2, 32}},
+      {"tail", {3, 134}, "", {3, 67}}};
   for (const CaseRow& row : rows) {
     for (const bool interleaved : {false, true}) {
       const PD_DataType type = interleaved ? wide(list.dtype) : list.dtype;
@@ -159,7 +164,9 @@ void rotary_embedding_cases(CaseList& list) {
 
 void swiglu_cases(CaseList& list) {
   for (const auto& [label, x] : list.common_shapes()) list.add(label, {x, list.random(x.shape)});
-  for (const Shape& shape : {Shape{2}, {0, 4}, {3, 0}, {2, 3, 134}})
+  // The second half starts at each alignment, from one element to a whole vector.
+  for (const Shape& shape :
+       {Shape{2}, {0, 4}, {3, 0}, {2, 3, 134}, {3, 36}, {3, 40}, {3, 48}, {2, 128}})
     list.add("halves of " + text_of(shape), {list.random(shape)});
   list.add("far from 0", {list.filled({-1000, -60, -20, 20, 60, 1000}, {67}), list.random({67})});
   list.add("NaN and infinity", {list.non_finite_lines(1), list.random({9, 67})});
