@@ -82,8 +82,9 @@ bool are_right_for(const PreparedCase& prepared, const Outputs& outputs) {
     if (!operand.is_output) continue;
     MismatchStats unused;
     if (next == outputs.size() || outputs[next].size() != operand.bytes.size() ||
-        compare(prepared, operand, outputs[next++], unused))
+        compare(prepared, operand, outputs[next], unused))
       return false;
+    ++next;
   }
   return next == outputs.size();
 }
