@@ -1,5 +1,6 @@
 """The safe crate: its own tests, its documentation, and each release's frozen programs."""
 
+import json
 import re
 import subprocess
 from pathlib import Path
@@ -89,3 +90,8 @@ def test_a_release_s_programs_build_and_run(rust, sdk, run, release, tmp_path):
     assert (result.returncode, result.stdout, result.stderr) == (0, "ok\n", "")
     result = run(sdk / "bin/pdplug", "check", plugin, "--part", "device")
     assert result.returncode == 0, result.stdout
+
+
+def test_a_plugin_declares_its_arithmetic(rust, run, sdk):
+    result = run(sdk / "bin/pdplug", "inspect", "probe", "--json", PDPLUG_PLUGIN_PATH=rust.folder)
+    assert json.loads(result.stdout)["arithmetic"] == ["flush_subnormals", "approximate_functions"]

@@ -106,7 +106,7 @@ constexpr OpRow kMatmulOps[] = {
      "matmul(Tensor x, Tensor y, bool transpose_x = false, bool transpose_y = false) "
      "-> (Tensor out)",
      "The matrix product, with NumPy's rules for vectors and batches. Transposing a vector does "
-     "nothing. float32 is never multiplied in fewer bits.",
+     "nothing. float32 is multiplied in full, unless the device's plugin declares TF32.",
      infer<kFloatsAndIndices, describe_matmul>,
      Samples{"x=[2,3,4] y=[5,4] transpose_y=true; x=[4] y=[4,9]", "x=[512,512] y=[512,512]",
              kTimedMatmulFlops}},

@@ -104,7 +104,7 @@ Result check_signatures(const PluginSummary& summary, const std::string& op) {
   return result_of("signatures", std::move(findings));
 }
 
-// A likely typo is only a warning, because Paddle has many real ops whose names are near ours.
+// A likely typo is only a warning, because a later Paddle may have an op of that name.
 Result check_op_names(const PluginSummary& summary, const std::string& op) {
   std::vector<std::string_view> known(summary.own_ops.begin(), summary.own_ops.end());
   for (const auto& entry : summary.built_in) known.emplace_back(entry.first);

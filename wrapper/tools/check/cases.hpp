@@ -7,6 +7,7 @@
 
 #include <pdplug/catalog.h>
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -68,7 +69,31 @@ struct Expected {
   // NaN matches only a NaN, and an infinity only itself. It holds for each part of a complex
   // number.
   std::vector<long double> tolerance;
+
+  // Other values that are right on a device that flushes subnormals, by the element's index.
+  struct Alternative {
+    Value value;
+    long double tolerance;
+    bool spans = false;  // any number from this to the element's own value is right too
+  };
+  std::multimap<size_t, Alternative> alternatives{};
+
+  // Whether `actual` is a right value for that element.
+  bool accepts(size_t index, Value actual) const;
 };
+
+// These compare by the rules of Expected::tolerance, where null stands for an empty one.
+bool number_matches(long double expected, long double actual, const long double* tolerance);
+bool value_matches(Value expected, Value actual, PD_DataType dtype, const long double* tolerance);
+
+// Returns the PD_ARITHMETIC_* bits that hold for a kernel or a composite on a device of that type.
+// They are those of its own plugin and of the device's. Pass them to reference() or
+// expected_from().
+uint32_t declared_arithmetic(const PD_KernelInfo& kernel, const std::string& device_type);
+// Returns the PD_ARITHMETIC_* bits that can affect the op. There are none if it only moves data.
+uint32_t arithmetic_that_affects(const PD_OpInfo& op, PD_DataType dtype, const Case& c);
+constexpr uint32_t kAnyArithmetic =
+    PD_ARITHMETIC_FLUSH_SUBNORMALS | PD_ARITHMETIC_TF32 | PD_ARITHMETIC_APPROXIMATE_FUNCTIONS;
 
 // Returns the cases for the kernel of `op` whose key is `dtype`, smallest first. The same seed
 // gives the same cases. There are none if the op is not defined for `dtype`. A plugin's own op gets
@@ -99,12 +124,13 @@ std::optional<TimedCase> timed_case_for(const PD_OpInfo& op, PD_DataType dtype);
 
 // Runs the reference. Returns one entry for each output, or nothing if the op is not one of
 // pdplug's. For strided_copy, the result holds the elements of the view that is written. For the
-// random ops the values are unspecified: see judge_random.
+// random ops the values are unspecified: see judge_random. The tolerances allow for the
+// PD_ARITHMETIC_* bits in `arithmetic`.
 std::optional<std::vector<Expected>> reference(const PD_OpInfo& op, PD_DataType dtype,
-                                               const Case& c);
+                                               const Case& c, uint32_t arithmetic = 0);
 
 // Adds tolerances to a result that a plugin's own reference kernel gave for the case `c`.
-Expected expected_from(Array result, const Case& c);
+Expected expected_from(Array result, const Case& c, uint32_t declared = 0);
 
 // The random ops are those with a seed and no input. judge_random returns what is wrong with the
 // range or the distribution of a result, or "" if nothing is.

@@ -5,6 +5,8 @@
 #include "check/case_checker.hpp"
 #include "check/ignored_arguments.hpp"
 #include "check/kernel_under_test.hpp"
+#include "check/missing_cast.hpp"
+#include "check/undeclared_arithmetic.hpp"
 #include "common/loaded_plugins.hpp"
 #include "common/op_info.hpp"
 #include "common/text.hpp"
@@ -163,6 +165,7 @@ class KernelCheck {
       finding = first_wrong_values_;
       finding->fault = mismatches_.fault();
       finding->needs_all_cases = true;
+      finding->detail += how_to_declare(mismatches_.undeclared_arithmetic());
     }
     const bool is_error = finding && finding->kind == kCallError;
     const bool is_known = finding && worker_.report_if_known(*finding);
@@ -224,8 +227,11 @@ class KernelCheck {
                                       MismatchStats& mismatches) {
     const PreparedCase prepared = tested_.prepare(test);
     if (auto finding =
-            CaseChecker(prepared, tested_.device, worker_, mismatches).check_all(case_index))
+            CaseChecker(prepared, tested_.device, worker_, mismatches).check_all(case_index)) {
+      look_for_undeclared_arithmetic(tested_, test, *finding, mismatches);
+      if (finding->kind == kUnsupportedError) warn_of_a_missing_cast(tested_, test);
       return finding;
+    }
     // The values of a custom case are the user's, so none is changed to try zero strides.
     if (is_custom()) {
       return CaseChecker(prepared, tested_.device, worker_, mismatches)
@@ -234,7 +240,10 @@ class KernelCheck {
     const std::optional<Broadcast> broadcast = broadcast_of(prepared, case_index);
     if (!broadcast) return std::nullopt;
     const PreparedCase repeated = tested_.prepare(broadcast->test);
-    return CaseChecker(repeated, tested_.device, worker_, mismatches).check_broadcast(*broadcast);
+    std::optional<Finding> finding =
+        CaseChecker(repeated, tested_.device, worker_, mismatches).check_broadcast(*broadcast);
+    if (finding) look_for_undeclared_arithmetic(tested_, broadcast->test, *finding, mismatches);
+    return finding;
   }
 
   // Runs a case that has no right result. The kernel must not write out of bounds, and gets a

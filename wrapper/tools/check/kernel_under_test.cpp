@@ -7,6 +7,7 @@
 #include "check/value_text.hpp"
 #include "check/values.hpp"
 #include "common/inference.hpp"
+#include "common/loaded_plugins.hpp"
 #include "common/op_info.hpp"
 
 namespace check {
@@ -43,7 +44,9 @@ Case with_kernel_dtypes(const KernelUnderTest& tested, Case test) {
   return test;
 }
 
-std::vector<Expected> run_own_reference(const KernelUnderTest& tested, const Case& test) {
+std::vector<Expected> run_own_reference(const KernelUnderTest& tested, const Case& test,
+                                        uint32_t allowed) {
+  allowed &= arithmetic_that_affects(tested.op, tested.dtype, test);
   tested.worker.set_activity("in its reference kernel");
   const PreparedCase prepared(*tested.own_reference, tested.dtype, test, {}, false);
   Outcome outcome = prepared.run(prepared.dense(), DeviceAndStream(pd::Place::host()));
@@ -57,8 +60,8 @@ std::vector<Expected> run_own_reference(const KernelUnderTest& tested, const Cas
     for (size_t i = 0; i < outcome.results.size(); ++i) {
       if (!(prepared.operands()[i].*wanted)) continue;
       const Operand& result = outcome.results[i];
-      outputs.push_back(
-          expected_from({result.dtype, result.shape, decoded(result.bytes, result.dtype)}, test));
+      outputs.push_back(expected_from(
+          {result.dtype, result.shape, decoded(result.bytes, result.dtype)}, test, allowed));
     }
   }
   return outputs;
@@ -92,11 +95,11 @@ std::vector<Case> cases_of(const KernelUnderTest& tested, uint64_t seed) {
 }
 
 std::optional<std::vector<Expected>> run_kit_reference(const KernelUnderTest& tested,
-                                                       const Case& test) {
-  if (tested.custom_cases.empty()) return reference(tested.op, tested.dtype, test);
+                                                       const Case& test, uint32_t allowed) {
+  if (tested.custom_cases.empty()) return reference(tested.op, tested.dtype, test, allowed);
   try {
     const KeepAlive alive(tested.worker);
-    return reference(tested.op, tested.dtype, test);
+    return reference(tested.op, tested.dtype, test, allowed);
   } catch (const std::logic_error& error) {
     throw SkipCase(Status::kUnchecked,
                    "the reference cannot compute " + test.label + ": " + error.what());
@@ -112,15 +115,17 @@ KernelUnderTest::KernelUnderTest(Worker& worker, const KernelEntry& entry, uint6
       dtype(entry.dtype),
       own_reference(reference_kernel(worker.plugin(), kernel, dtype)),
       device(place_for(worker.plugin(), kernel)),
+      arithmetic(declared_arithmetic(kernel, common::device_type_of(device.driver.place()))),
       custom_cases(entry.custom_cases),
       cases(cases_of(*this, seed)) {}
 
-PreparedCase KernelUnderTest::prepare(const Case& given) const {
+PreparedCase KernelUnderTest::prepare(const Case& given, uint32_t allowed) const {
   if (!has_reference()) return prepare_without_reference(given);
   Case test = with_kernel_dtypes(*this, given);
   worker.set_activity("in pdplug's reference");
-  std::optional<std::vector<Expected>> outputs =
-      own_reference ? run_own_reference(*this, test) : run_kit_reference(*this, test);
+  std::optional<std::vector<Expected>> outputs = own_reference
+                                                     ? run_own_reference(*this, test, allowed)
+                                                     : run_kit_reference(*this, test, allowed);
   worker.set_activity("");
   if (!outputs) throw SkipCase(Status::kUnchecked, "this release of the kit does not know the op");
   return {kernel, dtype, std::move(test), std::move(*outputs), true};

@@ -17,8 +17,11 @@ struct KernelUnderTest {
   // Each makes a case ready to run, and records its input with the worker. The first gets the
   // expected results from the reference, if there is one. The second infers only the outputs'
   // dtypes and shapes.
-  PreparedCase prepare(const Case& given) const;
+  PreparedCase prepare(const Case& given) const { return prepare(given, arithmetic); }
   PreparedCase prepare_without_reference(const Case& given) const;
+
+  // The same as prepare(), with the bounds of those PD_ARITHMETIC_* bits.
+  PreparedCase prepare(const Case& given, uint32_t allowed) const;
 
   // Returns a finding if the inference of a plugin's own op leaves an output undescribed.
   std::optional<Finding> fault_in_inference(const Case& given) const;
@@ -35,6 +38,7 @@ struct KernelUnderTest {
   PD_DataType dtype;
   const PD_KernelInfo* own_reference;  // the plugin's reference kernel, or null
   DeviceAndStream device;
+  uint32_t arithmetic;  // the PD_ARITHMETIC_* bits that are declared for it
   const std::vector<const CustomCase*>& custom_cases;  // if there are any, `cases` are made of them
   std::vector<Case> cases;
 };

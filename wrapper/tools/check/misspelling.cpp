@@ -7,8 +7,8 @@
 namespace check {
 namespace {
 
-// Paddle has many real kernels named X_raw and X_grad. The first kind is never taken for a typo.
-// The second is compared without "_grad", which would make any two such names look alike.
+// Paddle's other builds have more kernels named X_raw and X_grad. The first kind is never taken for
+// a typo. The second is compared without "_grad", which would make any two such names look alike.
 bool is_likely_typo(std::string_view name, std::string_view meant) {
   constexpr std::string_view kGrad = "_grad";
   if (meant.size() > name.size() + 2 || common::ends_with(name, "_raw")) return false;
@@ -36,6 +36,7 @@ std::string stem_of(std::string_view name) {
 
 const std::string_view* op_meant_by(std::string_view name,
                                     const std::vector<std::string_view>& known) {
+  if (is_paddle_kernel(name)) return nullptr;
   for (const std::string_view& candidate : known) {
     if (stem_of(candidate) == stem_of(name)) return &candidate;
   }

@@ -6,6 +6,9 @@
 
 namespace check {
 
+// Whether Paddle has a kernel or an op of that name.
+bool is_paddle_kernel(std::string_view name);
+
 // Returns the item of `known` that `name` was probably meant to be, or null.
 const std::string_view* op_meant_by(std::string_view name,
                                     const std::vector<std::string_view>& known);

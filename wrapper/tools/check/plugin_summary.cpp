@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "check/cases.hpp"
 #include "check/record.hpp"
 #include "check/supervisor.hpp"
 #include "common/child_process.hpp"
@@ -132,6 +133,14 @@ std::string describe_own_ops(const PD_PluginInfo& plugin, size_t first) {
   return bytes;
 }
 
+// A plugin that adds kernels to another plugin's device inherits what that one declares.
+uint32_t arithmetic_of_kernels(const PD_PluginInfo& plugin) {
+  uint32_t flags = plugin.arithmetic;
+  for (const PD_KernelInfo* kernel : kernels_of(plugin))
+    flags |= declared_arithmetic(*kernel, common::device_type_of(*kernel));
+  return flags;
+}
+
 std::string load_and_encode_summary(const std::string& path_or_name) {
   size_t earlier_ops = 0;
   while (PD_GetOpAt(earlier_ops)) ++earlier_ops;
@@ -139,6 +148,7 @@ std::string load_and_encode_summary(const std::string& path_or_name) {
   std::string bytes = packed({"plugin", plugin.name, plugin.version, plugin.path,
                               plugin.device_type, plugin.no_device_reason});
   bytes += packed({"abi", std::to_string(plugin.abi_major), std::to_string(plugin.abi_minor)});
+  bytes += packed({"arithmetic", std::to_string(arithmetic_of_kernels(plugin))});
   bytes += describe_own_ops(plugin, earlier_ops);
   for (const pd::Place place : pd::places()) {
     if (common::device_type_of(place) == plugin.device_type)
@@ -173,6 +183,7 @@ void apply_record(PluginSummary& summary, const Record& record) {
       *field = record.at(++i);
   }
   if (kind == "abi") summary.abi = {number(1), number(2)};
+  if (kind == "arithmetic") summary.arithmetic = number(1);
   if (kind == "device") summary.devices.push_back(record.at(1));
   if (kind == "set aside") summary.set_aside.push_back(record.at(1));
   if (kind == "schemaless") summary.ops_without_schema.insert(record.at(1));

@@ -45,6 +45,7 @@ struct PluginSummary {
   std::string version;
   std::string path;
   common::AbiVersion abi;
+  uint32_t arithmetic = 0;  // the PD_ARITHMETIC_* bits that its kernels are held to
   std::string device_type;
   std::vector<std::string> devices;
   std::string no_device_reason;

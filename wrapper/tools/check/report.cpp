@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "check/deviations.hpp"
+#include "check/missing_cast.hpp"
 #include "common/text.hpp"
 
 namespace check {
@@ -88,10 +89,13 @@ std::set<std::string> Report::passing_ops() const {
     // A core kernel may refuse some cases, such as a cast to a dtype that the device lacks.
     const bool refused_some =
         result.status() == Status::kUnsupported && !result.refused_every_case();
+    const bool lacks_a_cast =
+        std::any_of(result.findings.begin(), result.findings.end(),
+                    [](const Finding& finding) { return finding.kind == kMissingCast; });
     const bool deviates_in_some =
         result.status() == Status::kKnown && result.cases[Status::kPassed] > 0;
     if (result.status() == Status::kPassed || deviates_in_some ||
-        (refused_some && op->second.level == PD_OP_LEVEL_CORE))
+        (refused_some && !lacks_a_cast && op->second.level == PD_OP_LEVEL_CORE))
       passing.insert(result.op);
   }
   for (const KernelEntry& kernel : summary.kernels) {

@@ -1,6 +1,7 @@
 // Writing a report as JSON.
 #include "check/deviations.hpp"
 #include "check/report.hpp"
+#include "common/arithmetic.hpp"
 
 namespace check {
 namespace {
@@ -56,6 +57,7 @@ Json plugin_json(const PluginSummary& summary) {
                        {"version", summary.version},
                        {"path", summary.path},
                        {"abi", summary.abi.json()},
+                       {"arithmetic", Json::array(common::arithmetic_keys(summary.arithmetic))},
                        {"devices", Json::array(summary.devices)}});
 }
 

@@ -4,6 +4,7 @@
 
 #include "check/deviations.hpp"
 #include "check/report.hpp"
+#include "common/arithmetic.hpp"
 #include "common/text.hpp"
 
 namespace check {
@@ -274,6 +275,8 @@ std::string report_text(const Report& report) {
            "\n" +
            (summary.devices.empty() ? "" : "devices " + common::join(summary.devices) + "; ") +
            "seed " + std::to_string(report.seed) + "\n";
+    if (summary.arithmetic != 0)
+      text += wrapped("declared arithmetic:", common::arithmetic_nouns(summary.arithmetic));
   }
   return text + matrix_text(report) + reasons_text(report) + deviations_text(report) +
          tiers_text(report) + findings_text(report) + totals_text(report);

@@ -6,26 +6,14 @@
 
 #include "check/ops/numbers.hpp"
 #include "check/value_text.hpp"
+#include "common/arithmetic.hpp"
 #include "common/text.hpp"
 
 namespace check {
 namespace {
 
 constexpr size_t kLeastDistinctValues = 4;
-
-// Without a tolerance, the sign of a zero counts too.
-bool number_matches(long double expected, long double actual, const long double* tolerance) {
-  if (tolerance && std::isinf(*tolerance)) return true;
-  if (std::isnan(expected) || std::isnan(actual)) return std::isnan(expected) && std::isnan(actual);
-  if (!tolerance) return expected == actual && std::signbit(expected) == std::signbit(actual);
-  return expected == actual || std::fabs(expected - actual) <= *tolerance;
-}
-
-bool value_matches(Value expected, Value actual, PD_DataType dtype, const long double* tolerance) {
-  if (!ops::is_inexact(dtype) && expected.real == actual.real) return true;
-  return number_matches(expected.real, actual.real, tolerance) &&
-         (!ops::is_complex(dtype) || number_matches(expected.imag, actual.imag, tolerance));
-}
+constexpr const char* kFlushesSubnormals = "flushes subnormal numbers to zero";
 
 // Returns how many floats of `dtype` lie between 0 and `number`. That is just the bits of its
 // magnitude, read as an integer.
@@ -64,7 +52,7 @@ void note_patterns(MismatchStats& mismatches, long double expected, long double 
   note(same_sign && ulps == 1, "rounds away from zero");
   // A number is subnormal if doubling it also doubles its count of ulps from zero.
   note(actual == 0 && right > 0 && ulps_from_zero(expected * 2, dtype) - right == right,
-       "flushes subnormal numbers to zero");
+       kFlushesSubnormals);
 }
 
 std::string unwritten_text(const Operand& output, const std::vector<size_t>& wrong, size_t count) {
@@ -120,6 +108,13 @@ std::string poison_for(const Array& expected) {
 }
 
 std::string MismatchStats::fault() const {
+  const uint32_t cause = undeclared_arithmetic();
+  if (cause == PD_ARITHMETIC_FLUSH_SUBNORMALS) return kFlushesSubnormals;
+  if (cause != 0) {
+    return "gives wrong values: it seems to " +
+           common::join(common::arithmetic_words(cause, &common::ArithmeticWords::verb),
+                        " and to ");
+  }
   for (const auto& [pattern, count] : count_by_pattern) {
     if (count == wrong &&
         (expected_values.size() >= kLeastDistinctValues || !common::starts_with(pattern, "rounds")))
@@ -156,7 +151,7 @@ std::optional<Finding> compare(const PreparedCase& prepared, const Operand& outp
     const bool untouched =
         !output.is_written && std::memcmp(&bytes[i * size], &output.bytes[i * size], size) == 0;
     // A single byte may equal the poison by chance.
-    if (known ? !untouched && value_matches(right[i], actual[i], output.dtype, tolerance(i))
+    if (known ? !untouched && expected.accepts(i, actual[i])
               : !untouched || (size == 1 && output.dtype != PD_DTYPE_BOOL))
       continue;
     wrong.push_back(i);

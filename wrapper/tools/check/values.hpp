@@ -26,8 +26,14 @@ struct MismatchStats {
   // A few distinct right values of the wrong elements. A pattern of rounding is believed only if
   // there are several, because one value that is off by an ulp many times proves little.
   std::set<long double> expected_values;
+  // The PD_ARITHMETIC_* bits under which the wrong cases would pass, and whether any would not.
+  uint32_t explaining_arithmetic = 0;
+  bool has_unexplained_case = false;
 
-  // Returns a pattern that every wrong element fits, or else kNoPattern.
+  uint32_t undeclared_arithmetic() const {
+    return has_unexplained_case ? 0 : explaining_arithmetic;
+  }
+  // Returns the undeclared arithmetic or a pattern that every wrong element fits, or else kNoPattern.
   std::string fault() const;
   // Returns each way to describe the elements that were added since this was `earlier`.
   std::vector<std::string> faults_since(const MismatchStats& earlier) const;

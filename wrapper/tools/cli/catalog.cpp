@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/abi_version.hpp"
+#include "common/arithmetic.hpp"
 #include "common/text.hpp"
 #include "console.hpp"
 
@@ -119,6 +120,9 @@ std::vector<DeviceSummary> loaded_devices() {
     const std::string type = common::device_type_of(place);
     devices.push_back({place.name(), type, plugin_of(type), description_of(place)});
     add_properties(devices.back(), place);
+    for (const PD_PluginInfo* plugin : common::loaded_plugins()) {
+      if (plugin->name == devices.back().plugin) devices.back().arithmetic = plugin->arithmetic;
+    }
   }
   return devices;
 }
@@ -139,6 +143,8 @@ std::vector<std::string> property_lines(const DeviceSummary& device) {
     if (i % kDtypesPerLine == 0) lines.emplace_back(i == 0 ? "dtypes:" : "       ");
     lines.back() += " " + device.dtypes[i];
   }
+  if (device.arithmetic != 0)
+    lines.push_back("arithmetic: " + common::join(common::arithmetic_nouns(device.arithmetic)));
   return lines;
 }
 
@@ -146,15 +152,17 @@ Json devices_json(const std::vector<DeviceSummary>& devices) {
   std::vector<Json> items;
   items.reserve(devices.size());
   for (const DeviceSummary& device : devices) {
-    items.push_back(Json::object({{"name", device.name},
-                                  {"device_type", device.type},
-                                  {"plugin", device.plugin},
-                                  {"description", device.description},
-                                  {"total_memory", device.properties.total_memory},
-                                  {"compute_units", device.properties.compute_units},
-                                  {"major", device.properties.major},
-                                  {"minor", device.properties.minor},
-                                  {"dtypes", Json::array(device.dtypes)}}));
+    items.push_back(
+        Json::object({{"name", device.name},
+                      {"device_type", device.type},
+                      {"plugin", device.plugin},
+                      {"description", device.description},
+                      {"total_memory", device.properties.total_memory},
+                      {"compute_units", device.properties.compute_units},
+                      {"major", device.properties.major},
+                      {"minor", device.properties.minor},
+                      {"dtypes", Json::array(device.dtypes)},
+                      {"arithmetic", Json::array(common::arithmetic_keys(device.arithmetic))}}));
   }
   return Json::array(items);
 }

@@ -18,9 +18,10 @@ struct DeviceSummary {
   std::string description;
   PD_DeviceProperties properties{};
   std::vector<std::string> dtypes{};
+  uint32_t arithmetic = 0;  // the PD_ARITHMETIC_* bits that its plugin declares
 };
 std::vector<DeviceSummary> loaded_devices();
-// Lines for the figures that are known, and for the dtypes.
+// Lines for the figures that are known, for the dtypes, and for any declared arithmetic.
 std::vector<std::string> property_lines(const DeviceSummary& device);
 common::Json devices_json(const std::vector<DeviceSummary>& devices);
 

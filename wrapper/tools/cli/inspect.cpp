@@ -2,6 +2,7 @@
 #include "catalog.hpp"
 #include "commands.hpp"
 #include "common/abi_version.hpp"
+#include "common/arithmetic.hpp"
 #include "common/child_process.hpp"
 #include "common/text.hpp"
 #include "console.hpp"
@@ -97,6 +98,7 @@ std::string plugin_json(const PluginReport& report) {
                     {"device_type", info.device_type},
                     {"devices", devices_json(report.devices)},
                     {"no_device_reason", info.no_device_reason},
+                    {"arithmetic", Json::array(common::arithmetic_keys(info.arithmetic))},
                     {"capabilities", Json::array(capabilities(info, true))},
                     {"kernel_count", info.kernel_count},
                     {"set_aside", Json::array(set_aside(info))},
@@ -118,6 +120,8 @@ std::string plugin_text(const PluginReport& report) {
   if (report.devices.empty()) {
     const std::string reason = info.no_device_reason;
     rows.push_back({"devices", reason.empty() ? "none" : "none: " + reason});
+    if (info.arithmetic != 0)
+      rows.push_back({"arithmetic", common::join(common::arithmetic_nouns(info.arithmetic))});
   }
   add_capability_rows(rows, "has", capabilities(info, true));
   add_capability_rows(rows, "lacks", capabilities(info, false));

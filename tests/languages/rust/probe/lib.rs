@@ -3,7 +3,7 @@
 mod device;
 mod kernels;
 
-use pdplug::plugin::{Kernel, Plugin};
+use pdplug::plugin::{Arithmetic, Kernel, Plugin};
 use pdplug::{DType, Error, ErrorKind, Result};
 use std::sync::Mutex;
 
@@ -40,6 +40,8 @@ fn init(plugin: &mut Plugin) -> Result<()> {
     if !forgets_streams {
         device.streams().pinned_memory();
     }
+    plugin.arithmetic(Arithmetic::FlushSubnormals);
+    plugin.arithmetic(Arithmetic::ApproximateFunctions);
     kernels::declare(plugin);
     if forgets_streams {
         plugin.kernels("add", [Kernel::new(DType::FLOAT32, kernels::asks_for_its_stream)]);

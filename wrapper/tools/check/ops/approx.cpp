@@ -1,5 +1,6 @@
 #include "ops/approx.hpp"
 
+#include <algorithm>
 #include <cfloat>
 #include <cmath>
 
@@ -9,7 +10,31 @@ namespace check::ops {
 Approx::Approx(Real value, Real error)
     : value(value), error(std::isfinite(value) && !std::isnan(error) ? error : 0) {}
 
-Approx add_ulps(Approx a, Real ulps) { return {a.value, a.error + ulps * std::fabs(a.value)}; }
+Approx add_ulps(Approx a, Real ulps) {
+  const Real size = std::fabs(a.value);
+  if (size < error_rules.flush_limit && size > 0) {
+    error_rules.met_a_subnormal = true;
+    if (error_rules.always_flushes) return std::copysign(0.0L, a.value);
+    a.error += size / error_rules.unit;
+  }
+  return {a.value, a.error + ulps * size};
+}
+
+Approx if_approximate(Approx a, Real ulps, Real absolute) {
+  if (!error_rules.approximate_functions) return a;
+  const Real more = ulps * std::fabs(a.value) + absolute;
+  return std::isfinite(more) ? Approx(a.value, a.error + more) : a;
+}
+
+// Hardware drops the low bits or rounds them, and dropping loses more. A factor that is exact, and
+// that TF32 can hold, loses nothing.
+Approx matrix_factor(Approx a) {
+  if (!error_rules.tf32 || a.value == 0 || !std::isfinite(a.value)) return a;
+  const Real step = std::ldexp(kTf32Epsilon, std::max(std::ilogb(a.value), FLT_MIN_EXP - 1));
+  const Real steps = std::fabs(a.value) / step;
+  const Real lost = a.error > 0 ? 1 : steps - std::floor(steps);
+  return {a.value, a.error + lost * step / error_rules.unit};
+}
 
 Approx operator-(Approx a) { return {-a.value, a.error}; }
 Approx operator+(Approx a, Approx b) { return add_ulps({a.value + b.value, a.error + b.error}); }
@@ -33,21 +58,37 @@ Approx sqrt(Approx a) {
   return add_ulps({root, a.error / (2 * root)}, 3);
 }
 
+// A fast exp is 2 to the power of a rounded product, so its error grows with its argument.
 Approx exp(Approx a) {
   const Real power = std::exp(a.value);
-  return add_ulps({power, a.error * power}, 3);
+  return if_approximate(add_ulps({power, a.error * power}, 3), 2 * std::fabs(a.value));
 }
 
-Approx log(Approx a) { return add_ulps({std::log(a.value), a.error / a.value}, 3); }
+// Near 1, a fast logarithm has an absolute error.
+Approx log(Approx a) {
+  const Approx logarithm = add_ulps({std::log(a.value), a.error / a.value}, 3);
+  return if_approximate(logarithm, 0, a.value >= 0.5 && a.value <= 2 ? 4 : 0);
+}
+
+// A fast sine or cosine first divides the angle by a whole turn, and rounds that.
+Approx sin(Approx a) {
+  return if_approximate(add_ulps({std::sin(a.value), a.error}, 4), 0,
+                        kApproximateError + 2 * std::fabs(a.value));
+}
+
+Approx cos(Approx a) {
+  return if_approximate(add_ulps({std::cos(a.value), a.error}, 4), 0,
+                        kApproximateError + 2 * std::fabs(a.value));
+}
 
 Approx tanh(Approx a) {
   const Real t = std::tanh(a.value);
-  return add_ulps({t, a.error * (1 - t * t)}, 5);
+  return if_approximate(add_ulps({t, a.error * (1 - t * t)}, 5), 0, kApproximateError);
 }
 
 Approx erf(Approx a) {
   const Real slope = M_2_SQRTPI * std::exp(-a.value * a.value);
-  return add_ulps({std::erf(a.value), a.error * slope}, 16);
+  return if_approximate(add_ulps({std::erf(a.value), a.error * slope}, 16), 0, kApproximateError);
 }
 
 Sum::Sum(PD_DataType dtype) : dtype_(dtype), wraps_(is_integer(dtype)) {}

@@ -17,8 +17,29 @@ struct Approx {
 };
 using Approxes = std::vector<Approx>;
 
-// Returns `a` with that many more ulps of error.
+// What the kernel's declared arithmetic adds to the errors. compute_with() sets it for a reference.
+struct ErrorRules {
+  Real unit = 1;         // the epsilon in which errors are counted
+  Real flush_limit = 0;  // a result of less magnitude may become zero
+  bool always_flushes = false;
+  bool met_a_subnormal = false;
+  bool tf32 = false;
+  bool approximate_functions = false;
+};
+inline thread_local ErrorRules error_rules;
+
+// Returns `a`, as the result of an operation, with that many more ulps of error.
 Approx add_ulps(Approx a, Real ulps = 1);
+
+// Returns `a` with the further error of an approximate function, if those are declared. That is
+// `ulps` of the result, plus `absolute` epsilons however small the result is.
+Approx if_approximate(Approx a, Real ulps, Real absolute = 0);
+// The absolute error of an approximate sin, cos, tanh or erf. It is 2^-20.
+inline constexpr Real kApproximateError = 8;
+
+// Returns a factor of a matrix product with the error of being cut to TF32, if that is declared.
+Approx matrix_factor(Approx a);
+inline constexpr Real kTf32Epsilon = 0x1p-10L;
 
 // Each operation carries over the errors of its operands and adds its own. +, - and * add 1 ulp,
 // which is twice their real error, so that a kernel may arrange a formula differently. The others
@@ -31,6 +52,8 @@ Approx operator/(Approx a, Approx b);
 Approx sqrt(Approx a);
 Approx exp(Approx a);
 Approx log(Approx a);
+Approx sin(Approx a);
+Approx cos(Approx a);
 Approx tanh(Approx a);
 Approx erf(Approx a);
 
@@ -41,6 +64,8 @@ class Sum {
   explicit Sum(PD_DataType dtype = PD_DTYPE_FLOAT64);
   void operator+=(Approx term);
   void add_product(Approx a, Approx b);
+  // The same, for a sum that a kernel may leave to matrix hardware.
+  void add_matrix_product(Approx a, Approx b) { add_product(matrix_factor(a), matrix_factor(b)); }
   Approx total() const;
 
  private:

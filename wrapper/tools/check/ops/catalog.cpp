@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/arithmetic.hpp"
+
 namespace check {
 namespace ops {
 
@@ -49,10 +51,10 @@ std::vector<Case> value_faults_for(const PD_OpInfo& op, PD_DataType dtype) {
 }
 
 std::optional<std::vector<Expected>> reference(const PD_OpInfo& op, PD_DataType dtype,
-                                               const Case& c) {
+                                               const Case& c, uint32_t arithmetic) {
   const ops::Reference* known = ops::find_reference(op);
   if (!known) return std::nullopt;
-  return known->compute({op, dtype, c});
+  return ops::compute_with(arithmetic, *known, op, dtype, c);
 }
 
 }  // namespace check

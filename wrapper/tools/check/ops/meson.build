@@ -1,9 +1,11 @@
 check_ops = static_library(
   'check_ops',
   'approx.cpp',
+  'arithmetic.cpp',
   'call.cpp',
   'case_list.cpp',
   'catalog.cpp',
+  'matching.cpp',
   'numbers.cpp',
   'own_ops.cpp',
   'shapes.cpp',

@@ -236,8 +236,8 @@ bool forgot_an_output(std::string_view message) {
 // The op's formula is unknown, so the tolerance is relative to the element plus a typical element,
 // which stands for any terms that cancelled. The kernel and the reference both round, so they may
 // also give neighbouring values. The error of a term such as exp(a * x) grows with x, so the
-// tolerance grows with large inputs too.
-Expected expected_from(Array result, const Case& c) {
+// tolerance grows with large inputs too. That leaves room for approximate functions already.
+Expected expected_from(Array result, const Case& c, uint32_t declared) {
   Expected expected{std::move(result), {}};
   const Array& array = expected.array;
   if (array.dtype == PD_DTYPE_UNDEFINED || !ops::is_inexact(array.dtype)) return expected;
@@ -261,16 +261,20 @@ Expected expected_from(Array result, const Case& c) {
   // A few elements may all have cancelled, and then only the inputs show the size of their terms.
   if (array.values.size() < 8) typical = std::fmax(typical, greatest_input / 64);
   const ops::Real arithmetic = 256 * growth * ops::epsilon(ops::wide(array.dtype));
+  const bool flushes = (declared & PD_ARITHMETIC_FLUSH_SUBNORMALS) != 0;
+  const bool has_tf32 = (declared & PD_ARITHMETIC_TF32) != 0 && array.dtype == PD_DTYPE_FLOAT32;
   const ops::Real underflow =
-      has_large_inputs ? growth * ops::least_normal(ops::wide(array.dtype)) : 0;
+      has_large_inputs || flushes ? growth * ops::least_normal(ops::wide(array.dtype)) : 0;
   for (const Value& value : array.values) {
     const ops::Real step =
         std::fmax(magnitude(value), ops::least_normal(array.dtype)) * ops::epsilon(array.dtype);
     // It may be the reference that overflowed on the way, and the kernel that is right.
     const bool unknown = has_large_inputs && inputs_are_finite &&
                          !(std::isfinite(value.real) && std::isfinite(value.imag));
-    expected.tolerance.push_back(
-        unknown ? ops::kInfinity : step + underflow + arithmetic * (magnitude(value) + typical));
+    const ops::Real cut = has_tf32 ? ops::kTf32Epsilon * (magnitude(value) + 4 * typical) : 0;
+    expected.tolerance.push_back(unknown ? ops::kInfinity
+                                         : step + underflow + cut +
+                                               arithmetic * (magnitude(value) + typical));
   }
   return expected;
 }

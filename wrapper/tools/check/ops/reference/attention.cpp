@@ -29,6 +29,17 @@ class AttentionRows {
     return row / shape[2] / (shape[1] / key.shape[1]) * keys + j;
   }
 
+  // A kernel may apply the scale before the product: to the queries, or in float32 its root to both
+  // factors. TF32 then cuts a factor that it could have held.
+  Approx query_factor(int64_t i) const {
+    const bool scales_exactly = std::fabs(scale) == std::ldexp(1.0L, std::ilogb(scale));
+    const bool is_exact = !error_rules.tf32 || (scales_exactly && query.dtype != PD_DTYPE_FLOAT32);
+    return is_exact ? query[i] : add_ulps(query[i]);
+  }
+  Approx key_factor(int64_t i) const {
+    return error_rules.tf32 && key.dtype == PD_DTYPE_FLOAT32 ? add_ulps(key[i]) : key[i];
+  }
+
   struct Softmax {
     Approxes weights;
     Approx logsumexp;
@@ -70,7 +81,7 @@ class AttentionRows {
       return -kInfinity;
     Sum dot;
     for (int64_t e = 0; e < size; ++e)
-      dot += query[row * size + e] * key[key_of(row, j) * size + e];
+      dot.add_matrix_product(query_factor(row * size + e), key_factor(key_of(row, j) * size + e));
     const Approx scaled = dot.total() * add_ulps(scale);
     if (!call_.has("mask")) return scaled;
     const Input mask = call_.input("mask");
@@ -102,7 +113,8 @@ Results attention(const Call& call) {
       const Approx weight =
           rounded_factor(softmax.weights[j] * rows.dropout_factor(row, j), call.key);
       for (int64_t e = 0; e < width; ++e)
-        out[row * width + e] += weight * rows.value[rows.key_of(row, j) * width + e];
+        out[row * width + e].add_matrix_product(weight,
+                                                rows.value[rows.key_of(row, j) * width + e]);
     }
   }
   return {within_error(call.key, with_dim(rows.query.shape, -1, width), totals(out)),
@@ -127,8 +139,8 @@ Results attention_grad(const Call& call) {
       const Approx weight = rounded_factor(weights[j] * factor, call.key);
       Sum dot;
       for (int64_t e = 0, at = rows.key_of(row, j) * width; e < width; ++e) {
-        dot += out_grad[row * width + e] * rows.value[at + e];
-        value_grad[at + e] += weight * out_grad[row * width + e];
+        dot.add_matrix_product(out_grad[row * width + e], rows.value[at + e]);
+        value_grad[at + e].add_matrix_product(weight, out_grad[row * width + e]);
       }
       weight_grads[j] = dot.total() * factor;
       from_weights += weights[j] * weight_grads[j];
@@ -143,8 +155,8 @@ Results attention_grad(const Call& call) {
       if (has_mask_grad) mask_grad[rows.in_mask[row * rows.keys + j]] += score_grad;
       const Approx dot_grad = score_grad * add_ulps(rows.scale);
       for (int64_t e = 0, at = rows.key_of(row, j) * size; e < size; ++e) {
-        query_grad[row * size + e] += dot_grad * rows.key[at + e];
-        key_grad[at + e] += dot_grad * rows.query[row * size + e];
+        query_grad[row * size + e].add_matrix_product(dot_grad, rows.key_factor(at + e));
+        key_grad[at + e].add_matrix_product(dot_grad, rows.query_factor(row * size + e));
       }
     }
   }

@@ -39,11 +39,18 @@ Results map_triples(const Call& call, const char* third,
 }
 
 Approx log1p(Approx a) {
-  return add_ulps({std::log1p(a.value), a.error / (1 + a.value)}, kDerivedUlps);
+  const Approx logarithm = add_ulps({std::log1p(a.value), a.error / (1 + a.value)}, kDerivedUlps);
+  return if_approximate(logarithm, 0, kApproximateError);
 }
 
 Approx expm1(Approx a) {
-  return add_ulps({std::expm1(a.value), a.error * std::exp(a.value)}, kDerivedUlps);
+  const Real power = std::exp(a.value);
+  return if_approximate(add_ulps({std::expm1(a.value), a.error * power}, kDerivedUlps),
+                        2 * std::fmax(a.value, 0), kApproximateError * (1 + power));
+}
+
+Approx with_approximate_power(Approx power, Real x, Real y) {
+  return if_approximate(power, std::fabs(y) * (4 + 6 * std::fabs(std::log(std::fabs(x)))));
 }
 
 std::vector<Pair> pairs(CaseList& list) {

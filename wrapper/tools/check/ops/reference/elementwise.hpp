@@ -23,6 +23,8 @@ Results without_tolerance(Results results);
 inline constexpr Real kDerivedUlps = 16;
 Approx log1p(Approx a);
 Approx expm1(Approx a);
+// Returns `power`, which is x to the y, with the error of being made from a fast exp and log.
+Approx with_approximate_power(Approx power, Real x, Real y);
 
 // Cases.
 

@@ -11,15 +11,47 @@ Results math_function(const Call& call) {
   return map_elements(call, Function);
 }
 
-template <Real (*Function)(Real), int Ulps = static_cast<int>(kDerivedUlps)>
+// A function whose approximate form is a fast log, sin or erf of something, and has `Times` the
+// absolute error of that.
+template <Real (*Function)(Real), int Times = 1, int Ulps = static_cast<int>(kDerivedUlps)>
 Results library_function(const Call& call) {
-  return map_elements(call, [](Real x) { return add_ulps(Function(x), Ulps); });
+  return map_elements(call, [](Real x) {
+    return if_approximate(add_ulps(Function(x), Ulps), 0, Times * kApproximateError);
+  });
 }
 
-template <Real (*Function)(Real, Real)>
-Results library_binary(const Call& call) {
+// A function whose approximate form is made from a fast exp. If it is a difference of two powers,
+// it also has an absolute error.
+template <Real (*Function)(Real), bool IsDifference = false>
+Results exponential_function(const Call& call) {
+  return map_elements(call, [](Real x) {
+    return if_approximate(add_ulps(Function(x), kDerivedUlps), 2 * std::fabs(x),
+                          IsDifference ? kApproximateError * std::cosh(x) : 0);
+  });
+}
+
+Results atan2_op(const Call& call) {
+  return map_pairs(call, "x", "y", [](Real x, Real y) {
+    return if_approximate(add_ulps(std::atan2(x, y), kDerivedUlps), 0, 2 * kApproximateError);
+  });
+}
+
+Results hypot_op(const Call& call) {
   return map_pairs(call, "x", "y",
-                   [](Real x, Real y) { return add_ulps(Function(x, y), kDerivedUlps); });
+                   [](Real x, Real y) { return add_ulps(std::hypot(x, y), kDerivedUlps); });
+}
+
+// An approximate tangent is a fast sine over a fast cosine, which may be 0 near a pole.
+Results tan_op(const Call& call) {
+  return map_elements(call, [](Real x) {
+    if (!error_rules.approximate_functions) return add_ulps(std::tan(x), kDerivedUlps);
+    const Approx sine = sin(Approx(x)), cosine = cos(Approx(x));
+    const Real least_cosine = std::fabs(cosine.value) - cosine.error * error_rules.unit;
+    const Approx quotient = sine / cosine;
+    return Approx(quotient.value, least_cosine > 0
+                                      ? quotient.error * std::fabs(cosine.value) / least_cosine
+                                      : kInfinity);
+  });
 }
 
 Results rsqrt_op(const Call& call) {
@@ -60,7 +92,7 @@ Results elementwise_pow(const Call& call) {
   return map_pairs(call, "x", "y", [&](Real x, Real y) -> Approx {
     if (is_integer(call.key)) return integer_power(x, y, call.key);
     const Real magnified = std::fabs(y) * std::fmin(std::fabs(std::log(std::fabs(x))), 0.35L);
-    return add_ulps(std::pow(x, y), kDerivedUlps + 6 * magnified);
+    return with_approximate_power(add_ulps(std::pow(x, y), kDerivedUlps + 6 * magnified), x, y);
   });
 }
 
@@ -93,7 +125,7 @@ Results sinc(const Call& call) {
   return map_elements(call, [](Real x) -> Approx {
     if (x == 0) return 1;
     const Approx angle = add_ulps(M_PIl) * x;
-    return add_ulps({std::sin(angle.value), angle.error}, 4) / angle;
+    return sin(angle) / angle;
   });
 }
 
@@ -171,23 +203,23 @@ void sinc_cases(CaseList& list) {
 }  // namespace
 
 Family math_ops() {
-  return {{"acos", library_function<std::acos>, unit_interval_cases},
+  return {{"acos", library_function<std::acos, 2>, unit_interval_cases},
           {"acosh", library_function<std::acosh>, math_cases},
-          {"asin", library_function<std::asin>, unit_interval_cases},
+          {"asin", library_function<std::asin, 2>, unit_interval_cases},
           {"asinh", library_function<std::asinh>, math_cases},
-          {"atan", library_function<std::atan>, math_cases},
-          {"atan2", library_binary<std::atan2>, pair_cases},
+          {"atan", library_function<std::atan, 2>, math_cases},
+          {"atan2", atan2_op, pair_cases},
           {"atanh", library_function<std::atanh>, unit_interval_cases},
-          {"cos", library_function<std::cos, 4>, angle_cases},
-          {"cosh", library_function<std::cosh>, math_cases},
+          {"cos", math_function<cos>, angle_cases},
+          {"cosh", exponential_function<std::cosh>, math_cases},
           {"elementwise_pow", elementwise_pow, elementwise_pow_cases},
           {"erf", math_function<erf>, math_cases},
           {"erfc", library_function<std::erfc>, erfc_cases},
-          {"erfinv", library_function<inverse_erf, 32>, erfinv_cases},
+          {"erfinv", library_function<inverse_erf, 2, 32>, erfinv_cases},
           {"exp", math_function<exp>, math_cases},
-          {"exp2", library_function<std::exp2>, math_cases},
+          {"exp2", exponential_function<std::exp2>, math_cases},
           {"expm1", math_function<expm1>, math_cases},
-          {"hypot", library_binary<std::hypot>, pair_cases},
+          {"hypot", hypot_op, pair_cases},
           {"log", math_function<log>, math_cases},
           {"log10", library_function<std::log10>, math_cases},
           {"log1p", math_function<log1p>, unit_interval_cases},
@@ -196,11 +228,11 @@ Family math_ops() {
           {"logit", logit, logit_cases},
           {"reciprocal", reciprocal_op, math_cases},
           {"rsqrt", rsqrt_op, math_cases},
-          {"sin", library_function<std::sin, 4>, angle_cases},
+          {"sin", math_function<sin>, angle_cases},
           {"sinc", sinc, sinc_cases},
-          {"sinh", library_function<std::sinh>, math_cases},
+          {"sinh", exponential_function<std::sinh, true>, math_cases},
           {"sqrt", math_function<sqrt>, math_cases},
-          {"tan", library_function<std::tan>, angle_cases},
+          {"tan", tan_op, angle_cases},
           {"tanh", math_function<tanh>, math_cases},
           {"xlogy", xlogy, xlogy_cases}};
 }

@@ -103,7 +103,8 @@ Results quantized_linear(const Call& call) {
   std::vector<Sum> out(count(shape));
   for (int64_t i = 0; i < count(shape); ++i) {
     const int64_t row = i / outputs, output = i % outputs;
-    for (int64_t k = 0; k < depth; ++k) out[i] += x[row * depth + k] * weights[output * depth + k];
+    for (int64_t k = 0; k < depth; ++k)
+      out[i].add_matrix_product(x[row * depth + k], weights[output * depth + k]);
     if (call.has("bias")) out[i] += call.input("bias")[output];
   }
   return {within_error(x.dtype, shape, totals(out))};
@@ -237,7 +238,7 @@ Results solve_triangular(const Call& call) {
         Sum rest;
         rest += y[row(i) * columns + k];
         for (int64_t j = 0; j < i; ++j)
-          rest.add_product(-Approx(factor(j)), out[row(j) * columns + k]);
+          rest.add_matrix_product(-Approx(factor(j)), out[row(j) * columns + k]);
         out[row(i) * columns + k] =
             call.flag("unit_diagonal") ? rest.total() : rest.total() / factor(i);
       }

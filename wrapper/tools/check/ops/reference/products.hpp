@@ -26,7 +26,7 @@ struct Products {
 
   Approxes sums(const Input& x, const Input& y) const {
     std::vector<Sum> out(count(shape), Sum(x.dtype));
-    for (const Term& term : terms) out[term.out].add_product(x[term.x], y[term.y]);
+    for (const Term& term : terms) out[term.out].add_matrix_product(x[term.x], y[term.y]);
     return totals(out);
   }
 
@@ -37,8 +37,8 @@ struct Products {
   Results gradients(const Input& x, const Input& y, const Input& out_grad) const {
     std::vector<Sum> x_grad(x.size), y_grad(y.size);
     for (const Term& term : terms) {
-      x_grad[term.x].add_product(out_grad[term.out], y[term.y]);
-      y_grad[term.y].add_product(out_grad[term.out], x[term.x]);
+      x_grad[term.x].add_matrix_product(out_grad[term.out], y[term.y]);
+      y_grad[term.y].add_matrix_product(out_grad[term.out], x[term.x]);
     }
     return {within_error(x.dtype, x.shape, totals(x_grad)),
             within_error(y.dtype, y.shape, totals(y_grad))};

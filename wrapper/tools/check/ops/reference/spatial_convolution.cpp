@@ -46,7 +46,8 @@ Results convolution(const Call& call) {
   const Input input = call.input("input"), filter = call.input("filter");
   const Products products = spatial_products(call);
   std::vector<Sum> out(count(products.shape));
-  for (const auto& term : products.terms) out[term.out].add_product(input[term.x], filter[term.y]);
+  for (const auto& term : products.terms)
+    out[term.out].add_matrix_product(input[term.x], filter[term.y]);
   for (int64_t i = 0; call.has("bias") && i < count(products.shape); ++i)
     out[i] += call.input("bias")[channel_of(i, products.shape)];
   return {within_error(input.dtype, products.shape, totals(out))};

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/reference/elementwise.hpp"
 #include "ops/reference/reduction.hpp"
 
 namespace check::ops {
@@ -44,8 +45,9 @@ Results var_mean(const Call& call) {
 Approx real_power(Approx base, Real exponent) {
   const Real value = std::pow(base.value, exponent);
   if (base.value == 0) return value;
-  return add_ulps({value, std::fabs(exponent) * value * base.error / base.value},
-                  16 + std::fabs(exponent * std::log(base.value)));
+  const Approx power = add_ulps({value, std::fabs(exponent) * value * base.error / base.value},
+                                16 + std::fabs(exponent * std::log(base.value)));
+  return with_approximate_power(power, base.value, exponent);
 }
 
 Approx magnitude_of(Approx a) { return {std::fabs(a.value), a.error}; }
