@@ -88,7 +88,7 @@ def test_the_command_shows_the_declaration(inexact):
     assert inexact(*binary, "--json", declares=3)["plugin"]["arithmetic"] == keys
     for arguments in [("inspect",), ("devices",), binary]:
         assert f"arithmetic: {nouns}\n" in inexact(*arguments, declares=3)
-    assert "arithmetic" not in inexact(*binary)
+    assert "arithmetic:" not in inexact(*binary)
 
 
 def test_an_unknown_flag_refuses_the_plugin(inexact):

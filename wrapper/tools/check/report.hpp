@@ -1,4 +1,4 @@
-// The results of a whole run of `pdplug check`, and writing them as text, JSON or JUnit XML.
+// The results of a whole run of `pdplug check`, and writing them as text, JSON, JUnit XML or HTML.
 //
 // A replay is a command that shows one finding again. A tier is a group of built-in ops; a vendor
 // implements the tiers in order.
@@ -51,6 +51,8 @@ std::string known_text(const KnownFinding& known);
 std::string report_text(const Report& report);
 std::string report_json(const Report& report);
 std::string report_junit(const Report& report);
+// `timings` are the results of time_kernel() for the chart.
+std::string report_html(const Report& report, const std::vector<Result>& timings);
 
 common::Json plugin_json(const PluginSummary& summary);
 

@@ -1,27 +1,9 @@
 // Writing a report as JUnit XML.
+#include "check/html.hpp"
 #include "check/report.hpp"
-#include "common/text.hpp"
 
 namespace check {
 namespace {
-
-// XML cannot hold control characters, U+FFFE, U+FFFF, or bytes that are not UTF-8.
-std::string xml_text(const std::string& text) {
-  std::vector<std::string> lines;
-  for (const std::string_view line : common::split_lines(text))
-    lines.push_back(common::printable(line));
-  const std::string valid = common::valid_utf8(common::join(lines, "\n"));
-  std::string result;
-  for (const char letter : valid) {
-    if (std::string_view("<>&\"").find(letter) != std::string_view::npos) {
-      result += "&#" + std::to_string(letter) + ";";
-    } else {
-      const bool no_character = common::ends_with(result, "\xef\xbf") && letter >= '\xbe';
-      result += no_character ? '\xbd' : letter;
-    }
-  }
-  return result;
-}
 
 std::string xml_counts(const Counts& counts) {
   const size_t skipped =
@@ -44,23 +26,24 @@ std::string xml_case(const Report& report, const Result& result) {
     message = known_text(result.known[0]);
   std::string body;
   if (result.status() == Status::kFailed) {
-    body = "<failure message=\"" + xml_text(message) + "\">" + xml_text(text) + "</failure>";
+    body =
+        "<failure message=\"" + html::escaped(message) + "\">" + html::escaped(text) + "</failure>";
   } else {
     if (result.status() != Status::kPassed)
-      body = "<skipped message=\"" + xml_text(status_name(result.status()) + (": " + message)) +
-             "\"/>";
-    if (!text.empty()) body += "<system-out>" + xml_text(text) + "</system-out>";
+      body = "<skipped message=\"" +
+             html::escaped(status_name(result.status()) + (": " + message)) + "\"/>";
+    if (!text.empty()) body += "<system-out>" + html::escaped(text) + "</system-out>";
   }
-  return "    <testcase classname=\"" + result.part + "\" name=\"" + xml_text(result.name) + "\">" +
-         body + "</testcase>\n";
+  return "    <testcase classname=\"" + result.part + "\" name=\"" + html::escaped(result.name) +
+         "\">" + body + "</testcase>\n";
 }
 
 }  // namespace
 
 std::string report_junit(const Report& report) {
   std::string xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"" +
-                    xml_text("pdplug check " + report.plugin) + "\"" + xml_counts(report.counts()) +
-                    ">\n";
+                    html::escaped("pdplug check " + report.plugin) + "\"" +
+                    xml_counts(report.counts()) + ">\n";
   for (const char* part : kEveryPart) {
     xml +=
         std::string("  <testsuite name=\"") + part + "\"" + xml_counts(report.counts(part)) + ">\n";

@@ -3,24 +3,12 @@
 #include <optional>
 
 #include "check/deviations.hpp"
-#include "check/report.hpp"
+#include "check/report_layout.hpp"
 #include "common/arithmetic.hpp"
 #include "common/text.hpp"
 
 namespace check {
 namespace {
-
-struct Column {
-  PD_DataType dtype;
-  std::string_view heading;
-};
-constexpr Column kColumns[] = {
-    {PD_DTYPE_BOOL, "b"},           {PD_DTYPE_UINT8, "u8"},      {PD_DTYPE_UINT16, "u16"},
-    {PD_DTYPE_UINT32, "u32"},       {PD_DTYPE_UINT64, "u64"},    {PD_DTYPE_INT8, "i8"},
-    {PD_DTYPE_INT16, "i16"},        {PD_DTYPE_INT32, "i32"},     {PD_DTYPE_INT64, "i64"},
-    {PD_DTYPE_FLOAT16, "f16"},      {PD_DTYPE_BFLOAT16, "bf16"}, {PD_DTYPE_FLOAT32, "f32"},
-    {PD_DTYPE_FLOAT64, "f64"},      {PD_DTYPE_COMPLEX64, "c64"}, {PD_DTYPE_COMPLEX128, "c128"},
-    {PD_DTYPE_FLOAT8_E4M3FN, "e4"}, {PD_DTYPE_FLOAT8_E5M2, "e5"}};
 
 std::string padded(std::string text, size_t width) {
   text.resize(std::max(text.size(), width), ' ');
@@ -45,73 +33,32 @@ std::string matrix_row(const std::string& title, const std::vector<std::string_v
   std::string row = title.size() > kTitleWidth ? title + "\n" + padded("", kTitleWidth)
                                                : padded(title, kTitleWidth);
   for (size_t i = 0; i < cells.size(); ++i)
-    row += padded("", kColumns[i].heading.size() + 1 - cells[i].size()).append(cells[i]);
+    row += padded("", kMatrixColumns[i].heading.size() + 1 - cells[i].size()).append(cells[i]);
   return row.erase(row.find_last_not_of(' ') + 1) + "\n";
-}
-
-std::string tier_title(uint32_t tier) {
-  if (tier == 0) return "Its own ops";
-  return tier == 1 ? "Tier 1, the core" : "Tier " + std::to_string(tier);
 }
 
 // The matrix has a row for each op and a column for each dtype.
 std::string matrix_text(const Report& report) {
-  std::map<std::string, std::map<std::string, Status>> by_op;
-  for (const Result& result : report.results) {
-    if (result.part != kKernelsPart) continue;
-    Status& worst = by_op[result.op][result.dtype];
-    worst = std::max(worst, result.status());
-  }
   std::vector<std::string_view> headings;
-  for (const Column& column : kColumns) headings.push_back(column.heading);
+  for (const MatrixColumn& column : kMatrixColumns) headings.push_back(column.heading);
   std::string text;
   std::optional<uint32_t> tier;
-  for (const KernelEntry& kernel : report.summary.kernels) {
-    const auto row = by_op.extract(kernel.op);
-    if (!row) continue;
-    if (std::exchange(tier, kernel.tier) != kernel.tier)
-      text += matrix_row(tier_title(kernel.tier), headings);
+  for (const MatrixRow& row : matrix_rows(report)) {
+    if (std::exchange(tier, row.tier) != row.tier)
+      text += matrix_row(tier_title(row.tier), headings);
     std::vector<std::string_view> cells;
-    for (const Column& column : kColumns) {
+    for (const MatrixCell& cell : row.cells) {
       constexpr std::string_view kMarks = "+~!?X";
-      const auto found = row.mapped().find(PD_DataTypeGetName(column.dtype));
-      const bool absent = kernel.tier != 0 && report.covers_all_kernels &&
-                          report.summary.built_in.at(kernel.op).dtypes.count(column.dtype);
-      cells.push_back(found != row.mapped().end()
-                          ? kMarks.substr(static_cast<size_t>(found->second), 1)
-                      : absent ? "."
-                               : "");
+      cells.push_back(cell.result ? kMarks.substr(static_cast<size_t>(cell.result->status()), 1)
+                      : cell.is_absent ? "."
+                                       : "");
     }
-    text += matrix_row("  " + common::printable(kernel.op), cells);
+    text += matrix_row("  " + common::printable(row.op), cells);
   }
   if (text.empty()) return text;
   return "\n" + text +
          "+ passed   X failed   ~ some cases unsupported   ? unchecked   . no kernel" +
          (report.has_deviations ? "   ! known deviation\n" : "\n");
-}
-
-std::string tiers_text(const Report& report) {
-  if (!report.covers_all_kernels || report.verdict() == Status::kUnchecked) return "";
-  // Tiers do not apply to a plugin that only adds ops to another plugin's device.
-  if (report.summary.device_type.empty() && report.summary.name != "cpu") return "";
-  for (const auto& [tier, missing] : report.missing_by_tier()) {
-    if (missing.empty()) continue;
-    return "\n" +
-           wrapped(
-               tier == 1
-                   ? "The core, which every other op is made from, still needs passing kernels for:"
-                   : "Tier " + std::to_string(tier) +
-                         " still needs passing kernels, or other dtypes of the core, for:",
-               missing);
-  }
-  const std::set<std::string> passing = report.passing_ops();
-  std::vector<std::string> fused;
-  for (const auto& [name, op] : report.summary.built_in) {
-    if (op.level == PD_OP_LEVEL_FUSED && !passing.count(name)) fused.push_back(name);
-  }
-  return "\nThe core is complete, so every op runs on the device; --composites checks the "
-         "others.\n" +
-         (fused.empty() ? "" : wrapped("Kernels for these fused ops would be faster:", fused));
 }
 
 // Lists the unsupported and unchecked checks, grouped by reason. A kernel is listed by its op
@@ -139,33 +86,13 @@ std::string reasons_text(const Report& report) {
   return text.empty() ? text : "\n" + text;
 }
 
-// A fault that a kernel has in several dtypes is shown once.
 std::string findings_text(const Report& report) {
-  struct Group {
-    const Result* result;
-    const Finding* finding;
-    std::vector<std::string> other_dtypes;
-  };
-  std::vector<Group> groups;
-  for (const Result& result : report.results) {
-    for (const Finding& finding : result.findings) {
-      const auto same = std::find_if(groups.begin(), groups.end(), [&](const Group& group) {
-        return !result.op.empty() && group.result->op == result.op &&
-               group.finding->fault == finding.fault;
-      });
-      if (same == groups.end())
-        groups.push_back({&result, &finding, {}});
-      else
-        same->other_dtypes.push_back(result.dtype);
-    }
-  }
   std::string text;
-  for (const auto& [result, finding, other_dtypes] : groups) {
+  for (const auto& [result, finding, others] : grouped_findings(report)) {
     text += (finding->is_warning ? "\nWARNING " : "\nFAILED ") +
-            common::printable((result->op.empty() ? result->part + ", " : "") + result->name +
-                              ": " + finding->fault) +
-            "\n" + finding_text(report, *result, *finding);
-    if (!other_dtypes.empty()) text += wrapped("  also in  ", other_dtypes);
+            common::printable(heading_of(*result, *finding)) + "\n" +
+            finding_text(report, *result, *finding);
+    if (!others.empty()) text += wrapped("  also in  ", dtypes_of(others));
   }
   return text;
 }
@@ -210,24 +137,9 @@ std::string unverified_text(const Report& report) {
   return common::join(unverified);
 }
 
-std::string verdict_text(const Report& report) {
-  const Status verdict = report.verdict();
-  const std::string unverified = unverified_text(report);
-  const size_t warnings = report.warning_count();
-  const std::string with = warnings == 0 ? "" : ", with " + common::counted(warnings, "warning");
-  if (verdict == Status::kUnchecked)
-    return "NOT CHECKED" + with + ": " +
-           (unverified.empty() ? "there was nothing to try" : unverified);
-  if (verdict == Status::kFailed)
-    return "FAILED" + with + (unverified.empty() ? "" : ", and " + unverified);
-  return "PASSED" + with + (unverified.empty() ? "" : ", but " + unverified);
-}
-
 std::string totals_text(const Report& report) {
   std::vector<std::vector<std::string>> rows{{""}};
-  std::vector<Status> statuses(std::begin(kEveryStatus), std::end(kEveryStatus));
-  if (!report.has_deviations)
-    statuses.erase(std::find(statuses.begin(), statuses.end(), Status::kKnown));
+  const std::vector<Status> statuses = statuses_shown(report);
   for (const Status status : statuses) rows[0].emplace_back(status_name(status));
   for (const char* part : kEveryPart) {
     const Counts counts = report.counts(part);
@@ -243,6 +155,43 @@ std::string totals_text(const Report& report) {
 }
 
 }  // namespace
+
+std::string tiers_text(const Report& report) {
+  if (!report.covers_all_kernels || report.verdict() == Status::kUnchecked) return "";
+  // Tiers do not apply to a plugin that only adds ops to another plugin's device.
+  if (report.summary.device_type.empty() && report.summary.name != "cpu") return "";
+  for (const auto& [tier, missing] : report.missing_by_tier()) {
+    if (missing.empty()) continue;
+    return "\n" +
+           wrapped(
+               tier == 1
+                   ? "The core, which every other op is made from, still needs passing kernels for:"
+                   : "Tier " + std::to_string(tier) +
+                         " still needs passing kernels, or other dtypes of the core, for:",
+               missing);
+  }
+  const std::set<std::string> passing = report.passing_ops();
+  std::vector<std::string> fused;
+  for (const auto& [name, op] : report.summary.built_in) {
+    if (op.level == PD_OP_LEVEL_FUSED && !passing.count(name)) fused.push_back(name);
+  }
+  return "\nThe core is complete, so every op runs on the device; --composites checks the "
+         "others.\n" +
+         (fused.empty() ? "" : wrapped("Kernels for these fused ops would be faster:", fused));
+}
+
+std::string verdict_text(const Report& report) {
+  const Status verdict = report.verdict();
+  const std::string unverified = unverified_text(report);
+  const size_t warnings = report.warning_count();
+  const std::string with = warnings == 0 ? "" : ", with " + common::counted(warnings, "warning");
+  if (verdict == Status::kUnchecked)
+    return "NOT CHECKED" + with + ": " +
+           (unverified.empty() ? "there was nothing to try" : unverified);
+  if (verdict == Status::kFailed)
+    return "FAILED" + with + (unverified.empty() ? "" : ", and " + unverified);
+  return "PASSED" + with + (unverified.empty() ? "" : ", but " + unverified);
+}
 
 std::string finding_text(const Report& report, const Result& result, const Finding& finding) {
   std::string text;

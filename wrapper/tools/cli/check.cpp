@@ -10,6 +10,7 @@
 #include "check/kernel_checks.hpp"
 #include "check/kernel_tasks.hpp"
 #include "check/report.hpp"
+#include "check/timing_chart.hpp"
 #include "commands.hpp"
 #include "common/text.hpp"
 #include "console.hpp"
@@ -26,7 +27,7 @@ size_t worker_count() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::clamp(CPU_COUNT(&cores), 1, 4) : 1;
 }
 
-void with_junit_file(const std::string& path, const std::function<void()>& step) try {
+void with_report_file(const std::string& path, const std::function<void()>& step) try {
   if (!path.empty()) step();
 } catch (const std::runtime_error& error) {
   throw std::runtime_error("cannot write " + path + ": " + error.what());
@@ -107,11 +108,23 @@ void run_checks(const CheckOptions& options, const std::vector<check::Deviation>
                      }));
 }
 
+// The timings are only for the chart, and do not change the verdict. One worker runs at a time, so
+// that they do not disturb each other.
+void write_html(const CheckOptions& options, const check::Report& report) {
+  const std::vector<check::Result> timings = check::run_on_kernels(
+      check::kernels_to_chart(report), report.summary,
+      {report.summary.path, options.kernels.timeout, 1}, "", check::time_kernel);
+  with_report_file(options.html, [&] {
+    write_atomically(options.html, {Piece(check::report_html(report, timings))});
+  });
+}
+
 }  // namespace
 
 void check_plugin(const CheckOptions& options) {
   const KernelChoice& choice = options.kernels;
-  with_junit_file(options.junit, [&] { check_replaceable(options.junit); });
+  with_report_file(options.junit, [&] { check_replaceable(options.junit); });
+  with_report_file(options.html, [&] { check_replaceable(options.html); });
   std::vector<check::CustomCase> cases;
   if (!choice.cases.empty()) cases = read_cases(choice.cases);
   std::vector<check::Deviation> deviations;
@@ -148,8 +161,9 @@ void check_plugin(const CheckOptions& options) {
   check::fail_unseen_deviations(deviations, whole, report);
 
   print(options.json ? check::report_json(report) : check::report_text(report));
-  with_junit_file(options.junit,
-                  [&] { write_atomically(options.junit, {Piece(check::report_junit(report))}); });
+  with_report_file(options.junit,
+                   [&] { write_atomically(options.junit, {Piece(check::report_junit(report))}); });
+  if (!options.html.empty()) write_html(options, report);
   if (report.verdict() != check::Status::kPassed) throw ReportedFailure();
 }
 

@@ -123,6 +123,8 @@ void define_check(CLI::App& command, CheckOptions& options) {
   command.add_flag("--strict", options.strict, "Also fail for warnings and unverified kernels");
   add_json(command, options.json);
   command.add_option("--junit", options.junit, "Also write a JUnit report")->type_name("FILE");
+  command.add_option("--html", options.html, "Also write a page for a browser, with timings")
+      ->type_name("FILE");
   command.callback([&options] { check_plugin(options); });
 }
 

@@ -60,6 +60,7 @@ struct CheckOptions {
   bool strict = false;
   bool json = false;
   std::string junit;
+  std::string html;
   std::string deviations;
 };
 void check_plugin(const CheckOptions& options);
