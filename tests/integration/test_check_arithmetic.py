@@ -2,11 +2,13 @@
 
 import json
 import re
+import shutil
 
 import pytest
 from check_reports import findings, named
 from processes import LONG_TIMEOUT
 from test_check_faults import FAULTS
+from test_check_shipped_faults import FAULTS as SHIPPED_FAULTS
 
 FLUSH, TF32, APPROXIMATE, ALL = 1, 2, 4, 7
 CAUSES = {
@@ -125,6 +127,32 @@ def test_a_planted_fault_fails_though_everything_is_declared(check, plugin, monk
     assert {where for where, _ in findings(report)} == {culprit}
     for _, finding in findings(report):
         assert re.search(words, finding["fault"]), finding
+
+
+# The one that is left out is just what an approximate sine does.
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "fault", sorted(SHIPPED_FAULTS.keys() - {"reduces_large_angles_in_float32"})
+)
+def test_a_shipped_fault_fails_though_everything_is_declared(
+    check, build, tmp_path, monkeypatch, fault
+):
+    monkeypatch.setenv("FAULTY_DECLARES", str(ALL))
+    op, dtype = SHIPPED_FAULTS[fault][1].split()
+    path = tmp_path / f"libpdplug_{fault}.so"
+    shutil.copy(build / "tests/fixtures/libpdplug_shipped.so", path)
+    report = check(path, "--op", op, "--dtype", dtype, status=1)
+    assert len(report["plugin"]["arithmetic"]) == 3
+    assert {where for where, _ in findings(report)} == {op}
+
+
+def test_a_named_cause_can_be_a_known_deviation(inexact, tmp_path):
+    ((_, finding),) = findings(inexact(*check_of("exp"), does=APPROXIMATE, status=1))
+    (tmp_path / "known.toml").write_text(
+        f'[[deviation]]\nop = "exp"\nfault = "{finding["fault"]}"\nreason = "only this one"\n'
+    )
+    report = inexact(*check_of("exp", "float32", "--deviations", "known.toml"), does=APPROXIMATE)
+    assert named(report, "exp float32")["status"] == "known"
 
 
 def test_a_plugin_in_c_passes_once_it_declares_its_flushing(check, plugin, monkeypatch):

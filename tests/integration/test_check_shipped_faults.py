@@ -94,7 +94,7 @@ FAULTS = {
     ),
     "reduces_large_angles_in_float32": (
         "ml-explore/mlx#4157", "sin float32",
-        WRONG, "extremes|whole range",
+        f"{WRONG}: it seems to use approximate functions", "extremes|whole range",
     ),
     "finds_only_the_top_16": (
         "pytorch/pytorch#78915", "topk float32",

@@ -130,6 +130,7 @@ std::vector<std::string> MismatchStats::faults_since(const MismatchStats& earlie
     const size_t added = count - (before == earlier.count_by_pattern.end() ? 0 : before->second);
     if (added > 0 && added == wrong - earlier.wrong) faults.emplace_back(pattern);
   }
+  if (undeclared_arithmetic() != 0) faults.push_back(fault());
   if (faults.empty()) faults.emplace_back(kNoPattern);
   return faults;
 }

@@ -33,7 +33,8 @@ struct MismatchStats {
   uint32_t undeclared_arithmetic() const {
     return has_unexplained_case ? 0 : explaining_arithmetic;
   }
-  // Returns the undeclared arithmetic or a pattern that every wrong element fits, or else kNoPattern.
+  // Returns the undeclared arithmetic or a pattern that every wrong element fits, or else
+  // kNoPattern.
   std::string fault() const;
   // Returns each way to describe the elements that were added since this was `earlier`.
   std::vector<std::string> faults_since(const MismatchStats& earlier) const;
