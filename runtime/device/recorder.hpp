@@ -23,6 +23,9 @@ class Recorder {
   }
   virtual bool take_kernel(const Call&, Tensors /*inputs*/, Tensors /*outputs*/) { return false; }
 
+  // A composite has made its calls, and is to be counted in the report of missed kernels.
+  virtual bool take_composite(const Call&) noexcept { return false; }
+
   // A copy from or to the device, and later its transfer of bytes if no kernel does the job.
   virtual bool take_copy(const Tensor& dst, const Tensor& src, Blocking) = 0;
   virtual bool take_transfer(const Tensor& /*dst*/, const Tensor& /*src*/) { return false; }

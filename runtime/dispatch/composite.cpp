@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/per_thread.hpp"
+#include "device/recorder.hpp"
 #include "trace/missed_kernels.hpp"
 
 namespace pdplug {
@@ -169,7 +170,11 @@ RunningComposite::RunningComposite(const Call& call) : call_(call) {
 RunningComposite::~RunningComposite() {
   innermost_ = outer_;
   if (outer_ || call_.kernel_device().is_host()) return;
-  quietly([&] { count_composite(call_.schema(), call_.device.type(), call_.dtype, launches_); });
+  quietly([&] {
+    const auto recorder = recorders_exist() ? recorder_for(call_.device) : nullptr;
+    if (!recorder || !recorder->take_composite(call_))
+      count_composite({&call_.schema(), &call_.device.type(), call_.dtype, 1, launches_});
+  });
 }
 
 }  // namespace pdplug

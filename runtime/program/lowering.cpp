@@ -10,10 +10,12 @@ namespace {
 
 class Lowering final : public Recorder {
  public:
-  explicit Lowering(Device& device) : device_(device) {}
+  Lowering(Device& device, std::vector<CompositeUse>& composites)
+      : device_(device), composites_(composites) {}
 
   void add(const Node& node) {
     const size_t count = lowered_.size();
+    composite_.reset();
     // A composite may work other attributes out from the seed.
     has_given_up_ = node.seed.has_value() || (node.is_copy && crosses_places(node));
     try {
@@ -21,7 +23,7 @@ class Lowering final : public Recorder {
     } catch (const Error&) {
       if (!has_given_up_) throw;
     }
-    if (!has_given_up_) return;
+    if (!has_given_up_) return note_composite(lowered_.size() - count);
     lowered_.resize(count);
     lowered_.push_back(node);
   }
@@ -48,6 +50,11 @@ class Lowering final : public Recorder {
     return push(std::move(node));
   }
 
+  bool take_composite(const Call& call) noexcept override {
+    composite_ = {&call.schema(), &device_.type(), call.dtype, 0, 0};
+    return true;
+  }
+
   bool take_copy(const Tensor& dst, const Tensor& src, Blocking) override {
     if (dst.place() == src.place()) return false;
     if (!src.place()->is_host()) refuse("a copy from the device");
@@ -70,6 +77,17 @@ class Lowering final : public Recorder {
     return copy.inputs[0].tensors[0].place() != copy.outputs[0].tensors[0].place();
   }
 
+  void note_composite(size_t launches) {
+    if (!composite_) return;
+    const auto is_it = [&](const CompositeUse& use) {
+      return use.op == composite_->op && use.dtype == composite_->dtype;
+    };
+    const auto found = std::find_if(composites_.begin(), composites_.end(), is_it);
+    CompositeUse& use = found != composites_.end() ? *found : composites_.emplace_back(*composite_);
+    ++use.calls;
+    use.launches += launches;
+  }
+
   bool push(Node node) {
     node.for_each_tensor([&](const Tensor& tensor) {
       if (!dynamic_cast<Buffer*>(tensor.storage())) refuse("a tensor that a composite holds");
@@ -79,14 +97,17 @@ class Lowering final : public Recorder {
   }
 
   Device& device_;
+  std::vector<CompositeUse>& composites_;
   Nodes lowered_;
-  bool has_given_up_ = false;  // on the node that is being added
+  // These two are of the node that is being added.
+  bool has_given_up_ = false;
+  std::optional<CompositeUse> composite_;
 };
 
 }  // namespace
 
-Nodes lower(const Nodes& nodes, Device& device) {
-  Lowering lowering(device);
+Nodes lower(const Nodes& nodes, Device& device, std::vector<CompositeUse>& composites) {
+  Lowering lowering(device, composites);
   const RecorderScope scope(device, &lowering);
   for (const Node& node : nodes) lowering.add(node);
   return lowering.take();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "program/node.hpp"
+#include "trace/missed_kernels.hpp"
 
 namespace pdplug {
 
@@ -18,8 +19,9 @@ Nodes take_constant_work(Nodes& nodes);
 void fuse(Nodes& nodes, Device& device);
 
 // lowering.cpp: replaces each node with the kernels and copies that it would launch. One that needs
-// the host's help at each replay, such as a fallback, is left as it is.
-Nodes lower(const Nodes& nodes, Device& device);
+// the host's help at each replay, such as a fallback, is left as it is. `composites` gets what each
+// replay is to add to the report of missed kernels.
+Nodes lower(const Nodes& nodes, Device& device, std::vector<CompositeUse>& composites);
 
 // memory_plan.cpp: an offset in one block for each temporary. Those that are never in use at the
 // same time may share bytes.

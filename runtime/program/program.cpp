@@ -35,7 +35,7 @@ Nodes PD_Program::compile(Recorded& recorded, uint32_t flags) {
     simplify(nodes);
   }
   reach(PD_PROGRAM_FUSED);
-  nodes = lower(nodes, device_);
+  nodes = lower(nodes, device_, composites_);
   Nodes constant_work;
   if (optimises) {
     simplify(nodes);
@@ -133,6 +133,7 @@ void PD_Program::replay(Tensors inputs, Tensors outputs) {
   check_outputs(outputs, results);
 
   launch(inputs, placements, stream);
+  for (const CompositeUse& use : composites_) quietly([&] { count_composite(use); });
 
   // A result may be a view of an input, which may also be the memory that was given for another.
   for (size_t i = 0; i < outputs.size(); ++i) {

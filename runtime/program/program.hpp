@@ -32,6 +32,7 @@ struct PD_Program {
   std::array<std::string, 3> texts_;  // these two are by stage
   std::array<size_t, 3> call_counts_{};
   std::vector<pdplug::SeedSource> seeds_;
+  std::vector<pdplug::CompositeUse> composites_;  // in one replay
 
   std::atomic<uint32_t> usable_at_depth_{pdplug::process_depth.load()};  // see take_turn
   std::mutex mutex_;  // a replay moves the tensors of the launches

@@ -77,12 +77,11 @@ std::vector<MissedKernel> missed_kernels() {
   return list;
 }
 
-void count_composite(const Schema& op, const DeviceType& device_type, PD_DataType dtype,
-                     uint64_t launches) {
+void count_composite(const CompositeUse& more) {
   const auto all = uses.lock();
-  Launches& use = (*all)[{&op, &device_type, dtype}];
-  use.launches += launches;
-  if (use.calls++ > 0) return;
+  Launches& use = (*all)[{more.op, more.device_type, more.dtype}];
+  use.launches += more.launches;
+  if (std::exchange(use.calls, use.calls + more.calls) > 0) return;
   const char* policy = std::getenv("PDPLUG_FALLBACK");
   if (policy && std::string_view(policy) == "report") report_missed_kernels_at_exit();
 }

@@ -28,8 +28,7 @@ struct CompositeUse {
   uint64_t launches;
 };
 
-void count_composite(const Schema& op, const DeviceType& device_type, PD_DataType dtype,
-                     uint64_t launches);
+void count_composite(const CompositeUse& more);
 
 // The first is the one whose kernel would save the most launches.
 std::vector<CompositeUse> composite_uses();

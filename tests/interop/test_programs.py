@@ -148,6 +148,20 @@ def test_out_is_not_written_before_what_it_overlaps_has_been_read(device, target
     assert out is other or values(out) == [2] * 4
 
 
+def test_each_replay_counts_its_composites_as_calls_do(sim):
+    x = on("sim:0", [1, 2])
+    pdplug.missed_kernels(clear=True)
+    program = pdplug.record(lambda x: ops.mish(ops.mish(x)), x, fuse=False)
+    assert pdplug.composites_run() == []
+    for _ in range(3):
+        program(x)
+    replayed = pdplug.composites_run()
+    pdplug.missed_kernels(clear=True)
+    for _ in range(6):
+        ops.mish(x)
+    assert replayed == pdplug.composites_run() and replayed[0]["launches"] > 6
+
+
 def test_an_example_is_only_a_description(device):
     w = on(device, [1, 2])
     program = pdplug.record(lambda x, y: ops.subtract(ops.add(x, w, out=x), y), w, w)
