@@ -70,6 +70,18 @@ def test_by_default_a_model_that_is_wholly_on_the_cpu_warns_once(root):
     assert result.stderr.count("pdplug: warning: op 'onnx::Det' has no float32 kernel on sim") == 1
 
 
+@pytest.mark.filterwarnings("ignore:Specified 'providers'")
+def test_providers_cannot_move_a_session_to_another_device():
+    model = lookup_model().SerializeToString()
+    pdplug.onnxruntime.session_options("sim:0")
+    options = pdplug.onnxruntime.session_options("sim:1")
+    first = next(entry for entry in ort.get_ep_devices() if entry.ep_vendor == "pdplug")
+    if first.ep_metadata["device"] == "sim:1":
+        options = pdplug.onnxruntime.session_options("sim:0")
+    with pytest.raises(Exception, match=r"options are for sim:\d, but its providers have chosen"):
+        ort.InferenceSession(model, options, ["PdplugExecutionProvider"], enable_fallback=0)
+
+
 def test_a_type_that_pdplug_lacks_is_declined():
     model, inputs = one_node("Concat", np.array(["a"], object), np.array(["b"], object), axis=0)
     with pytest.raises(Fail, match="the type of 'x0' is not supported"):
@@ -88,9 +100,9 @@ def test_a_queued_failure_reaches_only_its_own_run():
     session = default_session(lookup_model())
 
     def look_up(thread):
-        for step in range(40):
+        for step in range(300):
             if (step + thread) % 4 == 0:
-                with pytest.raises(Fail, match="holds 77"):
+                with pytest.raises(Fail, match="'i' holds 77"):
                     session.run(None, {"i": np.int64([thread, 77])})
             else:
                 (rows,) = session.run(None, {"i": np.int64([thread, step % 10])})
@@ -106,7 +118,7 @@ def test_a_queued_failure_is_raised_even_if_no_output_is_downloaded():
     binding = session.io_binding()
     binding.bind_cpu_input("i", np.int64([77]))
     binding.bind_ortvalue_output("y", pdplug.onnxruntime.empty([1, 4], np.float32, "sim:0"))
-    with pytest.raises(Exception, match="holds 77"):
+    with pytest.raises(Exception, match="'i' holds 77"):
         session.run_with_iobinding(binding)
     assert session.run(None, {"i": np.int64([1])})[0].tolist() == [(-TABLE[1]).tolist()]
 

@@ -22,7 +22,8 @@ Results gather_slices(const Operands& in) {
   }
   // A kernel for `embedding` takes no negative index, and would need a copy of a strided table.
   if (axis == 0 && data.rank() == 2 && data.size() > 0 && data.tensor().is_contiguous()) {
-    const Value rows = from_start(valid_indices(indices, data.dim(0), "indices"), data.dim(0));
+    const char* name = in.node.input(1).name.c_str();
+    const Value rows = from_start(valid_indices(indices, data.dim(0), name), data.dim(0));
     return {call("embedding", {rows, data})};
   }
   const Value list = indices.reshape({indices.size()});
@@ -90,7 +91,8 @@ Results scatter_tuples(const Operands& in) {
 
   std::vector<Value> coordinates(depth);
   for (int64_t d = 0; d < depth; ++d)
-    coordinates[d] = valid_indices(indices.select(-1, d), data.dim(d), "indices");
+    coordinates[d] =
+        valid_indices(indices.select(-1, d), data.dim(d), in.node.input(1).name.c_str());
   const Value result = empty(in.place, data.dtype(), data.shape());
   store(result, data);
   const Selection chosen = select_elements(result, coordinates, lookups);

@@ -85,22 +85,19 @@ std::shared_ptr<const StageProgram> ProgramCache::get(const StageValues& inputs,
     return known->in_place == in_place && known->key == key &&
            known->program.accepts(as_inputs(inputs.device));
   };
+  was_in_place_ = in_place;
   std::unique_lock lock(mutex_);
-  const auto found = std::find_if(programs_.begin(), programs_.end(), fits);
-  if (found != programs_.end()) {
-    programs_.splice(programs_.begin(), programs_, found);
-    return programs_.front();
+  Programs& programs = programs_[current_stream(device_).handle];
+  const auto found = std::find_if(programs.begin(), programs.end(), fits);
+  if (found != programs.end()) {
+    programs.splice(programs.begin(), programs, found);
+    return programs.front();
   }
   lock.unlock();
   auto recorded = std::make_shared<const StageProgram>(record(inputs, in_place, std::move(key)));
   lock.lock();
-  if (programs_.size() == kMostPrograms) programs_.pop_back();
-  return programs_.emplace_front(std::move(recorded));
-}
-
-bool ProgramCache::was_in_place() {
-  const std::lock_guard lock(mutex_);
-  return !programs_.empty() && programs_.front()->in_place;
+  if (programs.size() == kMostPrograms) programs.pop_back();
+  return programs.emplace_front(std::move(recorded));
 }
 
 StageProgram ProgramCache::record(const StageValues& inputs, bool in_place, std::string key) const {

@@ -3,7 +3,9 @@
 #define PDPLUG_HOSTS_ONNXRUNTIME_PARTITION_PROGRAM_CACHE_HPP
 
 #include <pdplug/program.hpp>
+#include <pdplug/stream.hpp>
 
+#include <atomic>
 #include <list>
 #include <mutex>
 
@@ -25,26 +27,31 @@ struct StageProgram {
 // Whether one program can serve both stages, as it can the attention of each layer of a model.
 bool does_the_same_work(const Stage& first, const Stage& second);
 
-// Any thread may use it.
+// Any thread may use it. Each stream has programs of its own. Those that shared one would take
+// turns on its memory, and one of them could then be told of the other's queued failure.
 class ProgramCache {
  public:
   ProgramCache(const Stage& stage, Place device) : stage_(stage), device_(device) {}
 
   const Stage& stage() const { return stage_; }
 
-  // The program for these inputs, which is recorded on the current stream if there is none.
+  // The current stream's program for these inputs, which is recorded if there is none.
   std::shared_ptr<const StageProgram> get(const StageValues& inputs, bool in_place);
 
   // What the latest `get` asked for. A caller usually binds its memory in the same way each time.
-  bool was_in_place();
+  bool was_in_place() const { return was_in_place_; }
 
  private:
+  // The latest to be used comes first.
+  using Programs = std::list<std::shared_ptr<const StageProgram>>;
+
   StageProgram record(const StageValues& inputs, bool in_place, std::string key) const;
 
   const Stage& stage_;
   Place device_;
   std::mutex mutex_;
-  std::list<std::shared_ptr<const StageProgram>> programs_;  // the latest to be used comes first
+  std::map<PD_Stream, Programs> programs_;
+  std::atomic<bool> was_in_place_{false};
 };
 
 }  // namespace pd::onnx

@@ -43,9 +43,11 @@ class Factory : public OrtEpFactory {
       return guarded([&] { *count = of(self).list_devices(results, room); });
     };
     CreateEp = [](OrtEpFactory* self, const OrtHardwareDevice* const*,
-                  const OrtKeyValuePairs* const* metadata, size_t count, const OrtSessionOptions*,
-                  const OrtLogger* session_logger, OrtEp** result) noexcept {
-      return guarded([&] { *result = of(self).provider_for({metadata, count}, session_logger); });
+                  const OrtKeyValuePairs* const* metadata, size_t count,
+                  const OrtSessionOptions* options, const OrtLogger* session_logger,
+                  OrtEp** result) noexcept {
+      return guarded(
+          [&] { *result = of(self).provider_for({metadata, count}, options, session_logger); });
     };
     ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept { delete_provider(provider); };
     CreateAllocator = [](OrtEpFactory*, const OrtMemoryInfo* memory, const OrtKeyValuePairs*,
@@ -108,9 +110,15 @@ class Factory : public OrtEpFactory {
   }
 
   // A policy such as PREFER_NPU chooses every device that is listed.
-  OrtEp* provider_for(Span<const OrtKeyValuePairs*> chosen, const OrtLogger* session_logger) const {
+  OrtEp* provider_for(Span<const OrtKeyValuePairs*> chosen, const OrtSessionOptions* options,
+                      const OrtLogger* session_logger) const {
     require(!chosen.empty(), "no device was chosen");
     const Place place = Ort::ConstKeyValuePairs(chosen[0]).GetValue(kDeviceKey);
+    // In Python, `providers` overrides the options' device with the first that is listed.
+    const std::string meant =
+        Ort::ConstSessionOptions(options).GetConfigEntryOrDefault("pdplug.device", place.name());
+    require(meant == place.name(), "the session's options are for ", meant,
+            ", but its providers have chosen ", place, "; leave `providers` out");
     if (chosen.size() > 1) {
       ORT_CXX_LOGF(Ort::Logger(session_logger), ORT_LOGGING_LEVEL_WARNING,
                    "a session runs on one of pdplug's devices, and this one on %s", place.name());

@@ -3,6 +3,7 @@
 #include "partition/partition.hpp"
 #include "provider/graph_reader.hpp"
 #include "provider/memory.hpp"
+#include "provider/stream.hpp"
 
 namespace pd::onnx {
 namespace {
@@ -64,6 +65,9 @@ class Provider : public OrtEp {
     GetKernelRegistry = [](OrtEp* self, const OrtKernelRegistry** result) noexcept {
       return guarded([&] { *result = of(self).kernels_; });
     };
+    IsConcurrentRunSupported = [](OrtEp* self, bool* result) noexcept {
+      return guarded([&] { *result = keeps_failures_apart(of(self).device_); });
+    };
     GetCapability = [](OrtEp* self, const OrtGraph* graph, OrtEpGraphSupportInfo* taken) noexcept {
       return guarded([&] { of(self).choose_nodes(Ort::ConstGraph(graph), taken); });
     };
@@ -95,14 +99,21 @@ class Provider : public OrtEp {
     const std::vector<Ort::ConstNode> nodes = model.GetNodes();
     const Graph graph = read_nodes(nodes);
     declined_.clear();
+    bool cpu_comes_first = false;
     std::vector<bool> is_taken(nodes.size());
     for (size_t i = 0; i < nodes.size(); ++i) {
       const std::string owner = nodes[i].GetEpName();
       const std::optional<std::string> objection = Table::all().objection(graph.nodes[i]);
       is_taken[i] = owner.empty() && !objection;
       if (is_taken[i] || !(owner.empty() || owner == "CPUExecutionProvider")) continue;
+      cpu_comes_first |= !objection;
       declined_.push_back(
           describe_declined(graph.nodes[i], objection.value_or("the CPU comes first in the list")));
+    }
+    if (cpu_comes_first) {
+      ORT_CXX_LOG(
+          logger_, ORT_LOGGING_LEVEL_WARNING,
+          "the CPU comes before pdplug among the session's providers, and so takes its nodes");
     }
     auto options = no_callbacks<OrtNodeFusionOptions>();
     options.drop_constant_initializers = true;  // or else even shapes would be put on the device
@@ -115,11 +126,15 @@ class Provider : public OrtEp {
   }
 
   void compile(Span<const OrtGraph*> graphs, const OrtNode** fused, OrtNodeComputeInfo** results) {
+    // On the default stream, the weights would tie each run to the failures of other work there.
+    const Stream uploads(device_);
+    const StreamScope scope(uploads);
     std::vector<std::unique_ptr<FusedNode>> nodes(graphs.size());
     for (size_t i = 0; i < nodes.size(); ++i) {
       nodes[i] = std::make_unique<FusedNode>(
           read_partition(Ort::ConstGraph(graphs[i]), Ort::ConstNode(fused[i])), device_, uploaded_);
     }
+    uploads.synchronize();
     for (size_t i = 0; i < nodes.size(); ++i) results[i] = nodes[i].release();
   }
 

@@ -75,4 +75,14 @@ class SyncStream : public OrtSyncStreamImpl {
 
 OrtSyncStreamImpl* new_stream(Place place) { return new SyncStream(place); }
 
+bool keeps_failures_apart(Place place) {
+  const std::string_view name = place.name(), type = name.substr(0, name.find(':'));
+  for (size_t i = 0; const PD_PluginInfo* plugin = PD_GetPluginAt(i); ++i) {
+    if (plugin->device_type == type)
+      return !plugin->device_table->create_stream ||
+             plugin->device_extension->report_stream_failure;
+  }
+  return false;
+}
+
 }  // namespace pd::onnx

@@ -12,6 +12,9 @@ namespace pd::onnx {
 // ONNX Runtime frees it through its own callback. Its handle is a PD_Stream.
 OrtSyncStreamImpl* new_stream(Place place);
 
+// False if the driver may report one stream's failure to a wait for another.
+bool keeps_failures_apart(Place place);
+
 }  // namespace pd::onnx
 
 #endif

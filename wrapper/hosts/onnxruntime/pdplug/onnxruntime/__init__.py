@@ -44,7 +44,9 @@ def session_options(device: str) -> onnxruntime.SessionOptions:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.add_provider_for_devices([_ep_device(device)], {})
+    entry = _ep_device(device)
+    options.add_provider_for_devices([entry], {})
+    options.add_session_config_entry("pdplug.device", entry.ep_metadata["device"])
     return options
 
 
