@@ -106,10 +106,17 @@ def test_the_kernel_gets_the_given_strides(check, plugin, cases):
     check(plugin("sound"), *options, status=0)
 
 
-def test_indices_are_valid_and_reach_the_end(check, plugin, cases):
+def test_indices_stay_in_range(check, plugin, cases):
     inputs = 'inputs.x = { shape = [2], dtype = "int64" }', "inputs.weight = { shape = [5, 300] }"
     report = check(plugin("trusts_indices"), *cases(case("embedding", *inputs)), status=0)
     assert named(report, "embedding float32")["status"] == "passed"
+
+
+def test_attributes_that_are_left_out_suit_the_kernel(check, cases):
+    """In float32 the default `eps` of logit leaves its upper limit at 1, as in PyTorch."""
+    text = case("arange", "attributes = { start = 1, end = 9, step = 3 }")
+    report = check("sim", *cases(text + case("logit", "inputs.x.values = [-1, 2]")), status=0)
+    assert [entry["status"] for entry in report["checks"] if entry["op"]] == ["passed"] * 2
 
 
 def test_a_file_from_windows_works(check, plugin, cases):

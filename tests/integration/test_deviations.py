@@ -91,6 +91,12 @@ def test_a_deviation_hides_no_other_fault(check, plugin, known, fault, lines, st
     assert still_fails in found
 
 
+def test_a_failure_points_to_the_deviation_that_missed_it(check, plugin, known):
+    options = known(['op = "relu"', 'case = "NaN and infinty"'])
+    ((_, finding),) = findings(check(plugin("loses_nan"), *RELU, *options, status=1))
+    assert finding["detail"].endswith("known.toml:2 is for another fault or case.")
+
+
 def test_known_wrong_values_hide_no_fault_in_the_same_case(check, plugin, known, tmp_path):
     text = '[[case]]\nname = "NaN"\nop = "relu"\ndtype = "float32"\ninputs.x.values = [nan]'
     (tmp_path / "cases.toml").write_text(text)

@@ -100,6 +100,11 @@ class CaseMaker {
       Attribute& added = test_.attrs.emplace_back(attribute);
       if (declared.kind == PD_ARG_TYPE_DATA_TYPE) added.text = common::lower_case(added.text);
     }
+    // A built-in op with no inputs has its kernel chosen by this attribute.
+    const auto is_dtype = [](const Attribute& attr) { return attr.name == "dtype"; };
+    if (op_.tier != 0 && op_.input_count == 0 && group.has("dtype") &&
+        std::none_of(test_.attrs.begin(), test_.attrs.end(), is_dtype))
+      test_.attrs.push_back({"dtype", PD_DataTypeGetName(custom_.dtype)});
   }
 
   void add_inputs() {

@@ -65,6 +65,16 @@ bool was_run_in_full(const Deviation& deviation, const std::vector<const Result*
                       [&](const auto& kernel) { return !is_named(kernel) || was_run(kernel); }));
 }
 
+// A deviation that was meant for a failure may have a slip in its words, or the fault has changed.
+void note_mismatch(const Deviation& deviation, Result& result) {
+  for (Finding& finding : result.findings) {
+    const std::string note =
+        "The deviation of " + deviation.origin + " is for another fault or case.";
+    if (finding.is_warning || finding.detail.find(note) != std::string::npos) continue;
+    finding.detail += (finding.detail.empty() ? "" : "\n") + note;
+  }
+}
+
 void validate_kernel(const Deviation& deviation, const PluginSummary& summary) {
   std::vector<std::string_view> ops;
   std::vector<std::string> dtypes;
@@ -162,6 +172,9 @@ void fail_unseen_deviations(const std::vector<Deviation>& deviations, const Plug
     for (const Result& result : report.results) {
       if (deviation.is_for(result)) results.push_back(&result);
       for (const KnownFinding& known : result.known) was_seen |= known.deviation == &deviation;
+    }
+    for (Result& result : report.results) {
+      if (!was_seen && deviation.is_for(result)) note_mismatch(deviation, result);
     }
     if (was_seen || deviation.may_be_unseen || !was_run_in_full(deviation, results, plugin, report))
       continue;

@@ -67,7 +67,8 @@ CustomBench::CustomBench(const BenchOptions& options, const check::PluginSummary
     const std::string op = custom.op.substr(custom.op.rfind(':') + 1);
     if (with_kernel.count(&custom) > 0 || !is_chosen(choice, op, custom.dtype)) continue;
     const std::string dtype = PD_DataTypeGetName(custom.dtype);
-    check::Result& result = results_.emplace_back(check::kKernelsPart, op + " " += dtype);
+    check::Result& result =
+        results_.emplace_back(check::kKernelsPart, common::join({op, dtype}, " "));
     result.op = op;
     result.dtype = dtype;
     result.count(check::Status::kUnchecked, "the plugin has no kernel for it");

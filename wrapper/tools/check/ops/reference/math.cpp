@@ -115,8 +115,10 @@ Results xlogy(const Call& call) {
 
 Results logit(const Call& call) {
   const Real eps = call.real("eps");
+  // As in PyTorch, the limit is a number of the kernel's precision. In float32, 1 - 1e-8 is 1.
+  const Real high = rounded({1 - eps}, wide(call.key)).real;
   return map_elements(call, [&](Real x) {
-    const Approx clipped = eps <= 0 ? x : x < eps ? eps : x > 1 - eps ? 1 - eps : x;
+    const Approx clipped = eps <= 0 ? x : x < eps ? eps : x > high ? high : x;
     return log(clipped / (1 - clipped));
   });
 }
