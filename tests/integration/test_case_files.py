@@ -115,8 +115,9 @@ def test_indices_stay_in_range(check, plugin, cases):
 def test_attributes_that_are_left_out_suit_the_kernel(check, cases):
     """In float32 the default `eps` of logit leaves its upper limit at 1, as in PyTorch."""
     text = case("arange", "attributes = { start = 1, end = 9, step = 3 }")
+    text += case("full", "attributes = { shape = [3], value = 2 }", dtype="int8")
     report = check("sim", *cases(text + case("logit", "inputs.x.values = [-1, 2]")), status=0)
-    assert [entry["status"] for entry in report["checks"] if entry["op"]] == ["passed"] * 2
+    assert [entry["status"] for entry in report["checks"] if entry["op"]] == ["passed"] * 3
 
 
 def test_a_file_from_windows_works(check, plugin, cases):

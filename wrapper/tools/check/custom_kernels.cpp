@@ -97,11 +97,14 @@ class CaseValidator {
     }
     const op_info::Inferred inferred = op_info::infer(op_, inputs, parsed(test.attrs));
     if (!inferred.accepted && !forgot_an_output(inferred.refusal)) refuse(inferred.refusal);
+    const bool names_a_dtype =
+        std::any_of(test.attrs.begin(), test.attrs.end(),
+                    [](const Attribute& attr) { return attr.name == "dtype"; });
     double elements = input_elements(custom_);
     for (size_t i = 0; i < inferred.outputs.size(); ++i) {
       const auto& [dtype, shape] = inferred.outputs[i];
       const std::string name = op_info::output(op_, i).name;
-      if (i == 0 && inputs.empty() && op_.tier != 0 && dtype != custom_.dtype)
+      if (i == 0 && inputs.empty() && op_.tier != 0 && names_a_dtype && dtype != custom_.dtype)
         fail("the attributes ask for " + type_text(dtype, shape) + ", but the case's dtype is " +
              dtype_name());
       const Dims strides = strides_in(custom_, name, 0);

@@ -111,8 +111,7 @@ bool Deviation::describes(const Finding& finding) const {
   if (!case_name.empty() &&
       !common::starts_with(finding.where + "; ", case_name + (is_custom_case ? " (" : "; ")))
     return false;
-  if (finding.kind == kWrongValues && (fault.empty() || fault == MismatchStats().fault()))
-    return true;
+  if (finding.kind == kWrongValues && (fault.empty() || fault == kNoPattern)) return true;
   if (!fault.empty())
     return without_counts(finding.fault).find(without_counts(fault)) != std::string::npos;
   return op.empty() && finding.kind != "crash" && finding.kind != "hang";
