@@ -70,28 +70,27 @@ class BlockedProduct {
   void run(int threads) const {
     const bool b_is_dense = p_.b.row_stride == 1 || p_.b.col_stride == 1;
     if (p_.m == 1 && (write_b_ || b_is_dense)) {
-      const int64_t width = block_width(write_b_ ? max_block_cols : max_single_row_cols, threads);
-      return run_tasks(pieces_of(p_.n, width), threads,
-                       [&](int64_t index) { single_row(piece(index, width, p_.n)); });
-    }
-    const bool rows_are_dense =
-        p_.a.col_stride == 1 && p_.b.col_stride == 1 && p_.out.col_stride == 1;
-    if (!write_b_ && rows_are_dense && p_.m <= max_few_rows &&
-        p_.n >= kernels_.tile_cols * threads) {
-      const int64_t width = block_width(max_single_row_cols, threads);
-      return run_tasks(pieces_of(p_.n, width), threads,
-                       [&](int64_t index) { few_rows(piece(index, width, p_.n)); });
+      const Cuts cols = cut_columns(write_b_ ? max_block_cols : max_single_row_cols, threads);
+      return run_tasks(cols.count(), threads, [&](int64_t index) { single_row(cols[index]); });
     }
     // Tasks with the same columns each pack them, so only a narrow product is divided by rows.
     const int across_threads =
         p_.n >= std::min(p_.m, max_block_cols / 2 * threads)
             ? static_cast<int>(std::min<int64_t>(threads, pieces_of(p_.n, kernels_.tile_cols)))
             : 1;
-    const int64_t width = block_width(write_b_ ? max_written_cols : max_block_cols, across_threads);
-    const int64_t across = pieces_of(p_.n, width);
-    const int64_t height = round_up(pieces_of(p_.m, pieces_of(threads, across)), gemm_tile_rows);
+    const bool rows_are_dense =
+        !write_b_ && p_.a.col_stride == 1 && p_.b.col_stride == 1 && p_.out.col_stride == 1;
+    if (rows_are_dense && p_.m <= max_few_rows && across_threads == threads &&
+        p_.n >= kernels_.tile_cols) {
+      const Cuts cols = cut_columns(max_single_row_cols, threads);
+      return run_tasks(cols.count(), threads, [&](int64_t index) { few_rows(cols[index]); });
+    }
+    const Cuts cols = cut_columns(write_b_ ? max_written_cols : max_block_cols, across_threads);
+    const int64_t across = cols.count();
+    const int64_t parts_down = pieces_of(threads, across_threads);
+    const int64_t height = round_up(pieces_of(p_.m, parts_down), gemm_tile_rows);
     run_tasks(across * pieces_of(p_.m, height), threads, [&](int64_t index) {
-      block(piece(index / across, height, p_.m), piece(index % across, width, p_.n));
+      block(piece(index / across, height, p_.m), cols[index % across]);
     });
   }
 
@@ -111,12 +110,25 @@ class BlockedProduct {
     return {index * size, std::min((index + 1) * size, end)};
   }
 
-  // A width that cuts the columns into equal blocks, of which each thread gets as many.
-  int64_t block_width(int64_t limit, int threads) const {
-    const int64_t blocks = round_up(pieces_of(p_.n, limit), threads);
-    // Whole tiles are the fastest, but must not leave a thread idle.
-    return round_up(pieces_of(p_.n, blocks),
-                    blocks > threads || threads == 1 ? kernels_.tile_cols : kernels_.lanes);
+  // The columns in equal shares for the threads, and each share in blocks.
+  struct Cuts {
+    int64_t cols, share, width;
+
+    int64_t count() const {
+      return cols / share * pieces_of(share, width) + pieces_of(cols % share, width);
+    }
+    Interval operator[](int64_t index) const {
+      const int64_t start = index / pieces_of(share, width) * share;
+      const Interval part =
+          piece(index % pieces_of(share, width), width, std::min(share, cols - start));
+      return {start + part.begin, start + part.end};
+    }
+  };
+
+  // A share has whole vectors, and a block has whole tiles, of at most `limit` columns.
+  Cuts cut_columns(int64_t limit, int threads) const {
+    const int64_t share = round_up(pieces_of(p_.n, threads), kernels_.lanes);
+    return {p_.n, share, round_up(pieces_of(share, pieces_of(share, limit)), kernels_.tile_cols)};
   }
 
   // Calls visit(part) for parts of `whole` that have at most `size` elements.
