@@ -50,6 +50,7 @@ def test_the_page_s_deviation_is_counted_apart(code_blocks, pdplug, check, plugi
     ("fault", "options"),
     [
         ("truncates", ("--op", "add")),
+        ("flushes_subnormals", RELU),
         ("crashes", RELU),
         ("writes_past_end", RELU),
         ("always_refuses", RELU),
