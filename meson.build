@@ -111,6 +111,7 @@ if command.allowed()
   subdir('wrapper/tools/common')
   subdir('wrapper/tools/check')
   subdir('wrapper/tools/cli')
+  subdir('wrapper/tools/verify')
 endif
 if in_python_package
   subdir('wrapper/python')

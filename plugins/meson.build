@@ -55,6 +55,7 @@ if host_plugins.allowed()
     'pdplug_sim',
     'sim/fused_conv.cpp',
     'sim/plugin.cpp',
+    'sim/wrong_kernel.cpp',
     link_with: sim_device,
     kwargs: host_kwargs,
   )

@@ -54,7 +54,8 @@ runtime_sources = files(
   'trace/device_clock.cpp',
 )
 # What takes little of a call's time is compiled for size: finding a plugin's file, the reports, the
-# trace, the ops' rows, whose inference runs as a call is planned, making a program, and collectives.
+# trace, the ops' rows, whose inference runs as a call is planned, making a program, collectives, and
+# verifying.
 runtime_cold_sources = files(
   'dispatch/fallback.cpp',
   'loader/device_setup.cpp',
@@ -111,4 +112,5 @@ runtime_cold_sources = files(
   'program/fusion/replacement.cpp',
   'program/fusion/views.cpp',
   'ops/attribute_text.cpp',
+  'verify/verify.cpp',
 )

@@ -8,8 +8,13 @@
 #include "sim/controls.hpp"
 #include "sim/device.hpp"
 #include "sim/fused_conv.hpp"
+#include "sim/wrong_kernel.hpp"
 
 namespace sim {
+
+// This is defined at the end of the file, after the table that it points into.
+static RegisterKernel& register_kernel_slot();
+
 namespace {
 
 using namespace pd::plugins;
@@ -114,12 +119,14 @@ auto kernel_filter() -> bool (*)(const char*) {
 
 void init(pd::Plugin& plugin) {
   read_environment();
+  const WrongKernels wrong(register_kernel_slot());
   plugin.device<Device>("sim");
   plugin.filter_kernels(kernel_filter());
   Kernels<RunOnStream>::register_all<host::concat_at_once>(plugin);
   host::register_ops(plugin);
   plugin.filter_kernels(nullptr);
   if (!kernel_filter()) register_fused_conv(plugin);
+  WrongKernels::check_was_planted();
 
   plugin.op("sim_configure(int64 delay_us = -1, int64 memory_bytes = -1, str fail = \"\") -> ()");
   plugin.op("sim_stall(int64 microseconds = -1) -> ()");
@@ -139,3 +146,5 @@ void pd::plugins::host::submit(Context context, const Job& job) {
 }
 
 PD_CPP_PLUGIN("sim", PDPLUG_VERSION, sim::init);
+
+sim::RegisterKernel& sim::register_kernel_slot() { return pd_detail_table.PD_RegisterPhiKernel; }

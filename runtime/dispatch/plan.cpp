@@ -3,6 +3,7 @@
 #include "device/stream.hpp"
 #include "ops/inference.hpp"
 #include "trace/trace.hpp"
+#include "verify/verify.hpp"
 
 namespace pdplug {
 namespace {
@@ -42,7 +43,8 @@ class Planner {
 
     plan_.inputs = input_plans;
     plan_.outputs = output_plans;
-    plan_.needs_temporaries |= call_.falls_back();
+    plan_.is_verified = verify::applies_to(call_);
+    plan_.needs_temporaries |= call_.falls_back() || plan_.is_verified;
     for (const Argument& input : schema_.inputs) plan_.needs_temporaries |= input.is_written;
     Device& device = call_.kernel_device();
     if (!device.is_host() || has_tracked_storage_ || trace::is_on() ||

@@ -40,6 +40,7 @@ struct Plan {
   bool needs_temporaries = false;  // some tensor cannot be given to the kernel as it is
   bool has_blank_outputs = false;
   bool has_unknown_dims = false;  // only the kernel will know some dim of an output
+  bool is_verified = false;       // see verify/verify.hpp
   // Null for a host kernel that no stream and no trace has to know of. Otherwise where it runs.
   Device* device = nullptr;
   PD_DeviceContext* host_context = nullptr;  // for that host kernel

@@ -4,6 +4,7 @@
 #include "device/allocate.hpp"
 #include "dispatch/fallback.hpp"
 #include "dispatch/launch.hpp"
+#include "verify/verify.hpp"
 
 namespace pdplug {
 namespace {
@@ -26,8 +27,11 @@ class TemporariesLaunch {
                         return kernel_input(input, index, *next_input++, given_inputs, outputs);
                       });
 
-    if (!recorder_ || !recorder_->take_kernel(call_, inputs, outputs))
+    if (plan_.is_verified && !recorder_ && verify::is_on()) {
+      verify::run_and_verify(call_, plan_, inputs, outputs);
+    } else if (!recorder_ || !recorder_->take_kernel(call_, inputs, outputs)) {
       run_kernel<Tensors, Tensors>(call_, plan_, inputs, outputs);
+    }
 
     for (const auto& [given, dense] : written_copies_) copy(given, *dense, Blocking::kNo);
     pending_.commit(call_.falls_back() ? &call_.device : nullptr, PD_ERROR_INVALID_ARGUMENT);

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "verify/verify.hpp"
+
 namespace pdplug {
 
 void check_callbacks(const DeviceType& type) {
@@ -63,6 +65,7 @@ void check_callbacks(const DeviceType& type) {
 
 void discover_devices(DeviceType& type) {
   constexpr size_t kMaxDevices = 128;  // PD_PlaceGetDeviceId gives an int8_t
+  verify::read_setting();
   const C_DeviceInterface& table = type.table;
   if (table.initialize)
     Device::check(type.name, "initialize", Device::run_callback(table.initialize));

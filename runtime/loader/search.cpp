@@ -31,8 +31,7 @@ const std::string* const kBundledFolder = [] {
   dladdr(&kBundledFolder, &library);
   std::error_code ignored;
   return new std::string(
-      fs::canonical(library.dli_fname ? library.dli_fname : "/", ignored).parent_path() / "pdplug" /
-      "plugins");
+      fs::canonical(library.dli_fname ? library.dli_fname : "/", ignored).parent_path() / "pdplug");
 }();
 
 Published<std::vector<std::string>> appended_folders;
@@ -43,11 +42,13 @@ bool is_plugin_path(std::string_view plugin) {
   return plugin.find('/') != std::string_view::npos || has_suffix(plugin);
 }
 
+std::string bundled_file(std::string_view name) { return concat(*kBundledFolder, "/", name); }
+
 std::vector<std::string> plugin_folders() {
   const char* setting = secure_getenv("PDPLUG_PLUGIN_PATH");
   const std::vector<std::string_view> listed = split_folders(setting ? setting : "");
   std::vector<std::string> folders(listed.begin(), listed.end());
-  folders.push_back(*kBundledFolder);
+  folders.push_back(bundled_file("plugins"));
   const std::vector<std::string>& appended = appended_folders.get();
   folders.insert(folders.end(), appended.begin(), appended.end());
   return folders;

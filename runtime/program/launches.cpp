@@ -1,6 +1,7 @@
 #include "program/launches.hpp"
 
 #include "trace/trace.hpp"
+#include "verify/verify.hpp"
 
 namespace pdplug {
 
@@ -10,7 +11,7 @@ Launches::Launches(Nodes lowered) : nodes_(std::move(lowered)) {
     const Tensors inputs = handles_.emplace_front(node.inputs).get();
     const Tensors outputs = handles_.emplace_front(node.outputs).get();
     Step& step = steps_.emplace_back();
-    if (!node.is_lowered) continue;
+    if (!node.is_lowered || verify::is_on()) continue;  // only a planned call is verified
     step.kernel = node.call().kernel.run;
     step.context = detail::kernel_context(node.call(), nullptr, nullptr, inputs, outputs);
     if (outputs.size() == 1 && outputs[0] && !outputs[0]->is_list()) step.only_output = outputs[0];

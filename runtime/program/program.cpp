@@ -4,6 +4,7 @@
 #include "device/allocate.hpp"
 #include "program/listing.hpp"
 #include "trace/trace.hpp"
+#include "verify/verify.hpp"
 
 using namespace pdplug;
 
@@ -16,7 +17,8 @@ PD_Program::PD_Program(Device& device, Recorded recorded, uint32_t flags)
       seeds_(std::move(recorded.seeds)),
       launches_(compile(recorded, flags)),
       slots_(device, recorded.inputs, recorded.outputs, launches_) {
-  if (device.extension().launch_graph && !(flags & PD_PROGRAM_NO_GRAPHS) && launches_.size() > 1)
+  const bool allows_graphs = !(flags & PD_PROGRAM_NO_GRAPHS) && !verify::is_on();
+  if (device.extension().launch_graph && allows_graphs && launches_.size() > 1)
     graphs_.emplace(device, slots_.all(), launches_);
 }
 

@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / "wrapper/tools"
 SUPPORT = ROOT / "runtime/support"
 # Each may include its own headers, and those of the layers before it.
-LAYERS = [SUPPORT, TOOLS / "common", TOOLS / "check", TOOLS / "cli"]
+LAYERS = [SUPPORT, TOOLS / "common", TOOLS / "check", TOOLS / "cli", TOOLS / "verify"]
 
 
 def included_files(source, layer):

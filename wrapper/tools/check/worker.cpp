@@ -117,6 +117,7 @@ void run_worker(const Task& task, ResumePoint resume, const std::string& plugin,
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   setenv("PDPLUG_FALLBACK", "error", 1);
+  unsetenv("PDPLUG_VERIFY");
   if (task.before_loading) task.before_loading();
 
   const PD_PluginInfo* info = nullptr;

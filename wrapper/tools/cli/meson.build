@@ -8,6 +8,20 @@ command_line = static_library(
   override_options: ['optimization=0'],
 )
 
+# The formats of tensor files, which the verifier writes too.
+tensor_formats_dep = declare_dependency(
+  include_directories: '.',
+  link_with: static_library(
+    'tensor_formats',
+    'files/npy.cpp',
+    'files/safetensors.cpp',
+    'files/safetensors_header.cpp',
+    'files/stored_tensor.cpp',
+    dependencies: [sdk_dep, headers_dep, tools_common_dep],
+    override_options: merged + ['optimization=1'],
+  ),
+)
+
 # The command's own time goes into system calls and kernels, so light optimisation is enough.
 pdplug_command = executable(
   'pdplug',
@@ -30,14 +44,10 @@ pdplug_command = executable(
   'trace_cases.cpp',
   'files/atomic_file.cpp',
   'files/input_file.cpp',
-  'files/npy.cpp',
   'files/output_file.cpp',
   'files/ownership.cpp',
-  'files/safetensors.cpp',
-  'files/safetensors_header.cpp',
-  'files/stored_tensor.cpp',
   'files/toml_value.cpp',
-  dependencies: [installed_pdplug_dep, headers_dep, check_dep],
+  dependencies: [installed_pdplug_dep, headers_dep, check_dep, tensor_formats_dep],
   link_depends: libpdplug,
   link_with: command_line,
   override_options: merged + ['optimization=1', 'unity_size=14'],

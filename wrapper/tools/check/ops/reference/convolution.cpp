@@ -17,20 +17,21 @@ Products convolution_products(const Call& call) {
   const int64_t outputs_per_group = out.channels / call.integer("groups");
 
   Products products{out.shape(), {}};
-  for (int64_t i = 0; i < count(products.shape); ++i) {
-    const auto [n, o, row, column] = out.place(i);
-    const int64_t first_channel = o / outputs_per_group * filter.channels;
-    for (int64_t c = 0; c < filter.channels; ++c) {
-      for (int64_t kh = 0; kh < filter.height; ++kh) {
-        for (int64_t kw = 0; kw < filter.width; ++kw) {
-          const int64_t h = down.at(row, kh), w = across.at(column, kw);
-          if (h < 0 || h >= in.height || w < 0 || w >= in.width) continue;
-          products.terms.push_back(
-              {i, in.index(n, first_channel + c, h, w), filter.index(o, c, kh, kw)});
+  products.for_each_term = [=](const Products::Visit& visit) {
+    for (int64_t i = 0; i < count(out.shape()); ++i) {
+      const auto [n, o, row, column] = out.place(i);
+      const int64_t first_channel = o / outputs_per_group * filter.channels;
+      for (int64_t c = 0; c < filter.channels; ++c) {
+        for (int64_t kh = 0; kh < filter.height; ++kh) {
+          for (int64_t kw = 0; kw < filter.width; ++kw) {
+            const int64_t h = down.at(row, kh), w = across.at(column, kw);
+            if (h < 0 || h >= in.height || w < 0 || w >= in.width) continue;
+            visit({i, in.index(n, first_channel + c, h, w), filter.index(o, c, kh, kw)});
+          }
         }
       }
     }
-  }
+  };
   return products;
 }
 

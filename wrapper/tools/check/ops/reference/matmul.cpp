@@ -35,15 +35,17 @@ Products matmul_products(const Call& call, const std::string& y_name = "y") {
   Products products{batch, {}};
   if (x_shape.size() > 1) products.shape.push_back(x.rows);
   if (y_shape.size() > 1) products.shape.push_back(y.columns);
-  int64_t out = 0;
-  for (int64_t b = 0; b < count(batch); ++b) {
-    for (int64_t i = 0; i < x.rows; ++i) {
-      for (int64_t j = 0; j < y.columns; ++j, ++out) {
-        for (int64_t k = 0; k < x.columns; ++k)
-          products.terms.push_back({out, x.index(in_x[b], i, k), y.index(in_y[b], k, j)});
+  products.for_each_term = [=](const Products::Visit& visit) {
+    int64_t out = 0;
+    for (int64_t b = 0; b < count(batch); ++b) {
+      for (int64_t i = 0; i < x.rows; ++i) {
+        for (int64_t j = 0; j < y.columns; ++j, ++out) {
+          for (int64_t k = 0; k < x.columns; ++k)
+            visit({out, x.index(in_x[b], i, k), y.index(in_y[b], k, j)});
+        }
       }
     }
-  }
+  };
   return products;
 }
 

@@ -1,8 +1,9 @@
-// A matrix product and a convolution are both sums of products of two tensors' elements. The list
-// of those products gives the result and both gradients.
+// A matrix product and a convolution are both sums of products of two tensors' elements. A walk
+// over those products gives the result and both gradients.
 #pragma once
 
 #include <cmath>
+#include <functional>
 
 #include "ops/call.hpp"
 
@@ -21,12 +22,16 @@ struct Products {
   struct Term {
     int64_t out, x, y;
   };
+  using Visit = std::function<void(const Term&)>;
+
   Shape shape;
-  std::vector<Term> terms;
+  // The terms are not stored, since a layer of a real model has billions.
+  std::function<void(const Visit&)> for_each_term;
 
   Approxes sums(const Input& x, const Input& y) const {
     std::vector<Sum> out(count(shape), Sum(x.dtype));
-    for (const Term& term : terms) out[term.out].add_matrix_product(x[term.x], y[term.y]);
+    for_each_term(
+        [&](const Term& term) { out[term.out].add_matrix_product(x[term.x], y[term.y]); });
     return totals(out);
   }
 
@@ -36,10 +41,10 @@ struct Products {
 
   Results gradients(const Input& x, const Input& y, const Input& out_grad) const {
     std::vector<Sum> x_grad(x.size), y_grad(y.size);
-    for (const Term& term : terms) {
+    for_each_term([&](const Term& term) {
       x_grad[term.x].add_matrix_product(out_grad[term.out], y[term.y]);
       y_grad[term.y].add_matrix_product(out_grad[term.out], x[term.x]);
-    }
+    });
     return {within_error(x.dtype, x.shape, totals(x_grad)),
             within_error(y.dtype, y.shape, totals(y_grad))};
   }

@@ -32,13 +32,22 @@ Approx combined(const std::vector<Real>& terms, const std::string& reduce, PD_Da
 }
 
 // Returns `x` once values[sources[i]] has gone to element targets[i], for each i. A kernel may
-// assign any of the values of a repeated target, so in the cases those are equal.
+// assign any of the values of a repeated target, so that element is left open if they differ.
 Expected scattered(const Input& x, const Indices& targets, const Input& values,
                    const Indices& sources, const std::string& reduce, bool include_self = true) {
   Expected result = x.copy();
   if (reduce == "assign") {
-    for (size_t i = 0; i < targets.size(); ++i)
-      result.array.values[targets[i]] = values.at(sources[i]);
+    std::vector<bool> is_assigned(x.size);
+    for (size_t i = 0; i < targets.size(); ++i) {
+      const Value value = values.at(sources[i]);
+      Value& element = result.array.values[targets[i]];
+      if (is_assigned[targets[i]] && !value_matches(element, value, x.dtype, nullptr)) {
+        result.tolerance.resize(x.size);
+        result.tolerance[targets[i]] = kInfinity;
+      }
+      is_assigned[targets[i]] = true;
+      element = value;
+    }
     return result;
   }
   std::vector<std::vector<Real>> terms(x.size);

@@ -49,9 +49,13 @@ Results argsort(const Call& call) {
   return sorted_lines(x, axis, length, call.flag("descending"), call.flag("stable"));
 }
 
+// Unless they are sorted, any of several elements may come at each place, so all are left open.
 Results topk(const Call& call) {
-  return sorted_lines(call.input("x"), call.integer("axis"), call.integer("k"),
-                      call.flag("largest"), false);
+  Results results = sorted_lines(call.input("x"), call.integer("axis"), call.integer("k"),
+                                 call.flag("largest"), false);
+  if (call.flag("sorted") || call.integer("k") < 2) return results;
+  for (Expected& result : results) result.tolerance.assign(result.array.values.size(), kInfinity);
+  return results;
 }
 
 Results searchsorted(const Call& call) {

@@ -26,17 +26,18 @@ Products spatial_products(const Call& call) {
   }
   const int64_t area = count(transposed ? products.shape : input, 2);
   const int64_t places = count(windows.counts), taps = count(filter, 2);
-  for (int64_t i = 0; i < input[0] * filter[0] * places; ++i) {
-    const int64_t n = i / places / filter[0], o = i / places % filter[0];
-    for (int64_t k = 0; k < filter[1] * taps; ++k) {
-      const int64_t pixel = windows.pixels[i % places][k % taps];
-      if (pixel < 0) continue;
-      const int64_t channel = o / (filter[0] / groups) * filter[1] + k / taps;
-      const int64_t covered = (n * channels + channel) * area + pixel;
-      products.terms.push_back(
-          {transposed ? covered : i, transposed ? i : covered, o * filter[1] * taps + k});
+  products.for_each_term = [=](const Products::Visit& visit) {
+    for (int64_t i = 0; i < input[0] * filter[0] * places; ++i) {
+      const int64_t n = i / places / filter[0], o = i / places % filter[0];
+      for (int64_t k = 0; k < filter[1] * taps; ++k) {
+        const int64_t pixel = windows.pixels[i % places][k % taps];
+        if (pixel < 0) continue;
+        const int64_t channel = o / (filter[0] / groups) * filter[1] + k / taps;
+        const int64_t covered = (n * channels + channel) * area + pixel;
+        visit({transposed ? covered : i, transposed ? i : covered, o * filter[1] * taps + k});
+      }
     }
-  }
+  };
   return products;
 }
 
@@ -46,8 +47,9 @@ Results convolution(const Call& call) {
   const Input input = call.input("input"), filter = call.input("filter");
   const Products products = spatial_products(call);
   std::vector<Sum> out(count(products.shape));
-  for (const auto& term : products.terms)
+  products.for_each_term([&](const Products::Term& term) {
     out[term.out].add_matrix_product(input[term.x], filter[term.y]);
+  });
   for (int64_t i = 0; call.has("bias") && i < count(products.shape); ++i)
     out[i] += call.input("bias")[channel_of(i, products.shape)];
   return {within_error(input.dtype, products.shape, totals(out))};
