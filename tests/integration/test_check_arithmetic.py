@@ -131,9 +131,7 @@ def test_a_planted_fault_fails_though_everything_is_declared(check, plugin, monk
 
 # The one that is left out is just what an approximate sine does.
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "fault", sorted(SHIPPED_FAULTS.keys() - {"reduces_large_angles_in_float32"})
-)
+@pytest.mark.parametrize("fault", [name for name in SHIPPED_FAULTS if "large_angles" not in name])
 def test_a_shipped_fault_fails_though_everything_is_declared(
     check, build, tmp_path, monkeypatch, fault
 ):

@@ -33,7 +33,7 @@ dd { margin: 0; white-space: pre-wrap; }
 #verdict { padding: .7rem 1rem; border: 2px solid; border-radius: 6px; font-size: 1.15rem;
   font-weight: bold; }
 .columns { display: flex; flex-wrap: wrap; gap: 1rem 2.5rem; align-items: start; margin-bottom: 1rem; }
-.columns dl { flex: 1 1 18rem; }
+.columns dl { flex: 1 1 32rem; }
 #totals td { text-align: right; }
 #totals tr + tr, .list tr, .matrix tbody tr, .chart tbody tr { border-top: 1px solid var(--line); }
 article { margin: 1rem 0; padding: .7rem 1rem; border-radius: 6px; background: var(--panel); }
@@ -44,7 +44,8 @@ article dd, code, tbody th[scope] { font: 13px/1.65 ui-monospace, monospace; }
 code { user-select: all; }
 thead { position: sticky; top: 0; z-index: 1; background: var(--page); }
 tbody tr:hover { background: var(--panel); }
-.matrix td, .matrix thead th { min-width: 2.3rem; padding: 0; text-align: center; }
+.matrix td, .matrix thead th { min-width: 2.45rem; padding: 0; text-align: center; }
+.matrix thead th { font-size: 13px; }
 .matrix tbody th { width: 16.5rem; min-width: 9rem; }
 .matrix td.failed { background: var(--failed); color: var(--page); font-weight: bold; }
 .matrix a { display: block; color: inherit; }
@@ -60,9 +61,9 @@ tbody .plot { background: linear-gradient(to right, var(--line) 1px, transparent
   var(--decade) 100%; border-right: 1px solid var(--line); }
 .plot * { position: absolute; top: 50%; transform: translate(-50%, -50%); }
 .plot .gap { height: 2px; background: var(--faint); transform: translateY(-50%); }
-.dot, .ring { display: inline-block; box-sizing: border-box; width: 10px; height: 10px; }
-.dot { border-radius: 50%; background: var(--plugin); }
-.ring { border: 2px solid var(--text); background: var(--page); }
+.dot, .ring { display: inline-block; border-radius: 50%; vertical-align: middle; }
+.dot { width: 9px; height: 9px; background: var(--plugin); }
+.ring { width: 11px; height: 11px; border: 2px solid var(--text); background: var(--page); }
 * { print-color-adjust: exact; }
 )css";
 

@@ -32,7 +32,7 @@ std::string with_digits(double number, int decimals) {
 }
 
 std::string three_digits(double number) {
-  return with_digits(number, number < 0.1 ? 3 : number < 10 ? 2 : number < 100 ? 1 : 0);
+  return with_digits(number, number < 0.1 ? 3 : number < 9.995 ? 2 : number < 99.95 ? 1 : 0);
 }
 
 std::string duration_html(double seconds, bool is_round = false) {

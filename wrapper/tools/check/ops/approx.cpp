@@ -32,8 +32,9 @@ Approx matrix_factor(Approx a) {
   if (!error_rules.tf32 || a.value == 0 || !std::isfinite(a.value)) return a;
   const Real step = std::ldexp(kTf32Epsilon, std::max(std::ilogb(a.value), FLT_MIN_EXP - 1));
   const Real steps = std::fabs(a.value) / step;
-  const Real lost = a.error > 0 ? 1 : steps - std::floor(steps);
-  return {a.value, a.error + lost * step / error_rules.unit};
+  const Real lost = a.error > 0 ? std::fmax(step, kTf32Epsilon * std::fabs(a.value))
+                                : (steps - std::floor(steps)) * step;
+  return {a.value, a.error + lost / error_rules.unit};
 }
 
 Approx operator-(Approx a) { return {-a.value, a.error}; }
@@ -129,7 +130,8 @@ Expected within_error(PD_DataType dtype, Shape shape, const Approxes& values,
   if (!is_inexact(dtype)) return result;
   if (arithmetic == PD_DTYPE_UNDEFINED) arithmetic = wide(dtype);
   const Real unit = epsilon(arithmetic);
-  const Real underflow = least_normal(arithmetic);
+  // A kernel's formula may halve a value on the way, and so flush one that is just normal.
+  const Real underflow = least_normal(arithmetic) * (error_rules.flush_limit > 0 ? 4 : 1);
   for (size_t i = 0; i < values.size(); ++i) {
     const auto [value, error] = values[i];
     const Real nearest = result.array.values[i].real;
