@@ -6,7 +6,7 @@
 #include "check/html.hpp"
 #include "check/report_layout.hpp"
 #include "check/timing_chart.hpp"
-#include "common/arithmetic.hpp"
+#include "common/arithmetic_words.hpp"
 #include "common/text.hpp"
 
 namespace check {

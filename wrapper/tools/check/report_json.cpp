@@ -1,7 +1,7 @@
 // Writing a report as JSON.
 #include "check/deviations.hpp"
 #include "check/report.hpp"
-#include "common/arithmetic.hpp"
+#include "common/arithmetic_words.hpp"
 
 namespace check {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "check/deviations.hpp"
 #include "check/report_layout.hpp"
-#include "common/arithmetic.hpp"
+#include "common/arithmetic_words.hpp"
 #include "common/text.hpp"
 
 namespace check {

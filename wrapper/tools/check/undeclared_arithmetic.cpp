@@ -1,6 +1,6 @@
 #include "check/undeclared_arithmetic.hpp"
 
-#include "common/arithmetic.hpp"
+#include "common/arithmetic_words.hpp"
 #include "common/text.hpp"
 
 namespace check {

@@ -6,7 +6,7 @@
 
 #include "check/ops/numbers.hpp"
 #include "check/value_text.hpp"
-#include "common/arithmetic.hpp"
+#include "common/arithmetic_words.hpp"
 #include "common/text.hpp"
 
 namespace check {

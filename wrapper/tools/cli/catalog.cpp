@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/abi_version.hpp"
-#include "common/arithmetic.hpp"
+#include "common/arithmetic_words.hpp"
 #include "common/text.hpp"
 #include "console.hpp"
 

@@ -2,7 +2,7 @@
 #include "catalog.hpp"
 #include "commands.hpp"
 #include "common/abi_version.hpp"
-#include "common/arithmetic.hpp"
+#include "common/arithmetic_words.hpp"
 #include "common/child_process.hpp"
 #include "common/text.hpp"
 #include "console.hpp"
