@@ -47,7 +47,7 @@ gpu_sanitize() {
       sanitized $tool $file "${gpu_pytest[@]}" tests/cuda/test_gpu_$file.py -k "$cases"
     done
   done
-  sanitized memcheck kit "${kit_on_gpu[@]}" --part kernels --timeout 120
+  sanitized memcheck kit "${kit_on_gpu[@]}" --part kernels --quick --timeout 120
   for i in "${!jobs[@]}"; do
     wait "${jobs[i]}" || { status=1; head -n 30 "${logs[i]}"; }
     echo "$(basename "${logs[i]}" .log): $(tail -n 2 "${logs[i]}" | tr -d '=' | xargs)"

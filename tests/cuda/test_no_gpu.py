@@ -49,7 +49,7 @@ def emulated(build):
 
 def test_the_emulated_kernels_pass_the_check(build, emulated):
     command = [build / "wrapper/tools/cli/pdplug", "check", emulated / "libpdplug_emulated.so"]
-    report = json.loads(run(*command, "--part", "kernels", "--json").stdout)
+    report = json.loads(run(*command, "--part", "kernels", "--quick", "--json").stdout)
     assert [check for check in report["checks"] if check["status"] != "passed"] == []
     # These run only on a GPU.
     missing = {name for tier in report["tiers"] for name in tier["missing"]}

@@ -28,16 +28,23 @@ def shell(sdk):
 
 @pytest.fixture
 def pdplug(command, tmp_path):
-    """Runs the command in the test's own folder, with the keywords of `processes.run`."""
-    return lambda *arguments, **options: run(command, *arguments, cwd=tmp_path, **options)
+    """Runs the command in the test's own folder, with the keywords of `processes.run`. A check
+    leaves out its large cases, unless `quick` is false."""
+
+    def pdplug(*arguments, quick=True, **options):
+        if quick and arguments[:1] == ("check",):
+            arguments = ("check", "--quick", *arguments[1:])
+        return run(command, *arguments, cwd=tmp_path, **options)
+
+    return pdplug
 
 
 @pytest.fixture
 def check(pdplug):
     """Gives the JSON report of `pdplug check`."""
 
-    def check(*arguments, status):
-        return json.loads(pdplug("check", *arguments, "--json", status=status).stdout)
+    def check(*arguments, status, quick=True):
+        return json.loads(pdplug("check", *arguments, "--json", status=status, quick=quick).stdout)
 
     return check
 

@@ -62,7 +62,7 @@ def test_junit_holds_any_text(check, plugin, tmp_path):
 
 def test_progress_is_shown_on_a_terminal(command, plugin):
     reader, terminal = pty.openpty()
-    line = [command, "check", plugin("sound"), "--op", "add"]
+    line = [command, "check", plugin("sound"), "--op", "add", "--quick"]
     subprocess.run(line, stdout=subprocess.DEVNULL, stderr=terminal, check=True, timeout=60)
     shown = os.read(reader, 4096)
     os.close(reader), os.close(terminal)

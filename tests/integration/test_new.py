@@ -32,7 +32,7 @@ def projects(new, tmp_path_factory):
         printed = new(folder, name, "--lang", language, check=True).stdout
         script = "\n".join(line for line in printed.splitlines() if line.startswith("  "))
         result = subprocess.run(
-            ["sh", "-ec", script],
+            ["sh", "-ec", script.replace("meson test ", "meson test --test-args=--quick ")],
             cwd=folder,
             env=os.environ | {"CFLAGS": "-Werror", "CXXFLAGS": "-Werror"},
             capture_output=True,

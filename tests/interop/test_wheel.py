@@ -128,7 +128,7 @@ def test_example_plugin_builds_against_the_headers_and_runs(python, prefix, comp
         print(pdplug.ops.axpy(x, x, a=10).numpy().tolist())
     """
     assert python(code, plugin).strip() == "[11.0, 22.0]"
-    assert "add" in run(prefix / "bin/pdplug", "check", plugin, "--op", "add")
+    assert "add" in run(prefix / "bin/pdplug", "check", plugin, "--op", "add", "--quick")
 
 
 def test_first_example(python, code_blocks):

@@ -6,7 +6,9 @@ from processes import run
 
 
 def test_it_passes_the_conformance_kit(rust, sdk):
-    assert "scaled_add" in run(sdk / "bin/pdplug", "check", "--strict", rust.plugin).stdout
+    assert (
+        "scaled_add" in run(sdk / "bin/pdplug", "check", "--quick", "--strict", rust.plugin).stdout
+    )
 
 
 def test_it_links_to_no_host_and_exports_only_its_entry_point(rust):

@@ -53,7 +53,7 @@ def test_no_composite_needs_float64_for_another_dtype(launches):
 def test_the_kit_passes_every_composite(build, dtype):
     """`./dev slow composites` checks the other dtypes."""
     command = [build / "wrapper/tools/cli/pdplug", "check", "sim", "--composites", "--dtype", dtype]
-    result = run(*command, "--json", status=None, timeout=LONG_TIMEOUT, **ON_THE_CORE)
+    result = run(*command, "--quick", "--json", status=None, timeout=LONG_TIMEOUT, **ON_THE_CORE)
     report = json.loads(result.stdout)
     failed = [check for check in report["checks"] if check["status"] == "failed"]
     assert result.returncode == 0, f"{failed}\n{result.stderr}"
@@ -64,7 +64,7 @@ def test_the_kit_passes_every_composite(build, dtype):
 
 def test_the_kit_passes_the_composite_that_has_only_8_bit_dtypes(build):
     command = [build / "wrapper/tools/cli/pdplug", "check", "sim", "--composites", "--json"]
-    report = json.loads(run(*command, "--op", "integer_matmul", **ON_THE_CORE).stdout)
+    report = json.loads(run(*command, "--quick", "--op", "integer_matmul", **ON_THE_CORE).stdout)
     statuses = [each["status"] for each in report["checks"] if each.get("op") == "integer_matmul"]
     assert statuses == ["passed", "passed"]
 

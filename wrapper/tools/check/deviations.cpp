@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "check/custom_case.hpp"
+#include "check/limit_checks.hpp"
 #include "check/report.hpp"
 #include "check/values.hpp"
 #include "common/suggestion.hpp"
@@ -30,10 +31,26 @@ std::string without_counts(std::string_view fault) {
   return common::lower_case(text);
 }
 
+// Whether the deviation may describe a finding of a large case that did not run. The fault of such
+// a finding names a limit.
+bool may_be_left_out(const Deviation& deviation, const Result& result, const Report& report) {
+  const auto has = [&](const char* words) {
+    return (deviation.fault + " " + deviation.case_name).find(words) != std::string::npos;
+  };
+  if (has("2^") || has("32 bits")) return report.is_quick || !result.omissions.empty();
+  const auto is_of_rows = [](const auto& omission) {
+    return omission.first.find("2^") == std::string::npos;
+  };
+  return (has("with ") || has("leaves ") || has("more than ")) &&
+         (report.is_quick ||
+          std::any_of(result.omissions.begin(), result.omissions.end(), is_of_rows));
+}
+
 // Whether a run that does not see the deviation shows that it is gone.
 bool was_run_in_full(const Deviation& deviation, const std::vector<const Result*>& results,
                      const PluginSummary& plugin, const Report& report) {
   for (const Result* result : results) {
+    if (may_be_left_out(deviation, *result, report)) return false;
     if (result->cases[Status::kUnchecked] > 0) return false;
     if (result->status() == Status::kFailed || result->refused_every_case()) return false;
   }
@@ -112,6 +129,7 @@ bool Deviation::describes(const Finding& finding) const {
       !common::starts_with(finding.where + "; ", case_name + (is_custom_case ? " (" : "; ")))
     return false;
   if (finding.kind == kWrongValues && (fault.empty() || fault == kNoPattern)) return true;
+  if (finding.kind == kWrongAtALimit && fault.empty()) return true;
   if (!fault.empty())
     return without_counts(finding.fault).find(without_counts(fault)) != std::string::npos;
   return op.empty() && finding.kind != "crash" && finding.kind != "hang";

@@ -5,6 +5,7 @@
 #include "check/case_checker.hpp"
 #include "check/ignored_arguments.hpp"
 #include "check/kernel_under_test.hpp"
+#include "check/limit_checks.hpp"
 #include "check/missing_cast.hpp"
 #include "check/undeclared_arithmetic.hpp"
 #include "common/loaded_plugins.hpp"
@@ -23,26 +24,32 @@ constexpr size_t kMostErrorsInARow = 4;
 constexpr size_t kMostElementsToRerun = 1 << 16;
 
 // The check of one kernel. Its cases are numbered in this order: those of cases_for(), then
-// kReruns, and then the value faults. Those come last because they may leave a driver unusable.
+// kReruns, the limit cases, and the value faults. Those come last because they may leave a driver
+// unusable.
 class KernelCheck {
  public:
-  KernelCheck(Worker& worker, const KernelEntry& entry, uint64_t seed)
+  KernelCheck(Worker& worker, const KernelEntry& entry, const KernelCheckOptions& options)
       : worker_(worker),
-        tested_(worker, entry, seed),
+        options_(options),
+        tested_(worker, entry, options.seed),
+        limits_(is_custom() ? std::vector<LimitCase>() : limit_cases_of(tested_, options)),
         value_faults_(is_custom() ? std::vector<Case>()
                                   : value_faults_for(tested_.op, tested_.dtype)) {}
 
-  void run(std::optional<size_t> only) {
+  void run() {
+    const std::optional<size_t> only = options_.only_case;
     if (is_never_chosen())
       return worker_.end_case(Status::kUnchecked, "the host prefers another of the op's kernels");
     if (tested_.cases.empty()) return worker_.end_case(Status::kUnchecked, why_no_cases());
     const bool has_reruns = !is_custom() || tested_.cases[0].input_size() <= kMostElementsToRerun;
-    const size_t count =
-        tested_.cases.size() + (has_reruns ? kReruns.size() : 0) + value_faults_.size();
+    const size_t count = tested_.cases.size() + (has_reruns ? kReruns.size() : 0) + limits_.size() +
+                         value_faults_.size();
     if (only && *only >= count)
       return worker_.end_case(Status::kUnchecked, "its last case is " + std::to_string(count - 1));
     for (size_t case_index = worker_.first_case(); case_index < count; ++case_index) {
       if (only && case_index != *only) continue;
+      const LimitCase* limit = limit_at(case_index);
+      if (limit && limit->is_large && options_.is_quick && !only) continue;
       try {
         worker_.begin_case(case_index, count, label_of(case_index));
         if (worker_.failures() - failures_without_restart_ >= kMostFailedCases ||
@@ -87,11 +94,18 @@ class KernelCheck {
         });
   }
 
-  std::string_view label_of(size_t case_index) const {
+  const LimitCase* limit_at(size_t case_index) const {
+    const size_t first = tested_.cases.size() + kReruns.size();
+    return case_index >= first && case_index - first < limits_.size() ? &limits_[case_index - first]
+                                                                      : nullptr;
+  }
+
+  std::string label_of(size_t case_index) const {
+    if (const LimitCase* limit = limit_at(case_index)) return label_of_limit(*limit);
     if (case_index < tested_.cases.size()) return tested_.cases[case_index].label;
     case_index -= tested_.cases.size();
     if (case_index < kReruns.size()) return kReruns[case_index].label;
-    return value_faults_[case_index - kReruns.size()].label;
+    return value_faults_[case_index - kReruns.size() - limits_.size()].label;
   }
 
   std::optional<Finding> run_case(size_t case_index) {
@@ -99,10 +113,12 @@ class KernelCheck {
     // If the kernel supports none of the ordinary cases, the later ones would pass without testing
     // anything.
     if (unsupported_cases_ == tested_.cases.size()) throw SkipCase(Status::kUnsupported, "");
+    const LimitCase* limit = limit_at(case_index);
     case_index -= tested_.cases.size();
-    if (case_index >= kReruns.size())
-      return check_safety(value_faults_[case_index - kReruns.size()]);
+    if (!limit && case_index >= kReruns.size())
+      return check_safety(value_faults_[case_index - kReruns.size() - limits_.size()]);
     if (worker_.failures() > 0) throw SkipCase(Status::kUnchecked, "");
+    if (limit) return check_limit(tested_, *limit, options_);
     const std::optional<Finding> finding = kReruns[case_index].run(tested_);
     return finding ? std::optional(worker_.with_location(*finding)) : finding;
   }
@@ -260,7 +276,9 @@ class KernelCheck {
   }
 
   Worker& worker_;
+  const KernelCheckOptions& options_;
   KernelUnderTest tested_;
+  std::vector<LimitCase> limits_;
   std::vector<Case> value_faults_;
   MismatchStats mismatches_;
   std::optional<Finding> first_wrong_values_;
@@ -274,10 +292,9 @@ class KernelCheck {
 
 }  // namespace
 
-void check_kernel(Worker& worker, const KernelEntry& entry, uint64_t seed,
-                  std::optional<size_t> only) {
+void check_kernel(Worker& worker, const KernelEntry& entry, const KernelCheckOptions& options) {
   worker.set_activity("making its cases");
-  KernelCheck(worker, entry, seed).run(only);
+  KernelCheck(worker, entry, options).run();
 }
 
 }  // namespace check

@@ -14,6 +14,7 @@ struct Report {
   std::string plugin;  // as the user named it
   uint64_t seed = 0;
   bool covers_all_kernels = true;    // false if only some were chosen, or the plugin did not load
+  bool is_quick = false;             // the kernels ran without their large cases
   std::vector<std::string> command;  // the words with which every replay starts
   std::vector<Result> results;
   bool has_deviations = false;  // whether there is a file of known deviations, even an empty one
@@ -53,6 +54,12 @@ std::string report_json(const Report& report);
 std::string report_junit(const Report& report);
 // `timings` are the results of time_kernel() for the chart.
 std::string report_html(const Report& report, const std::vector<Result>& timings);
+
+// Both say which ops ran past 2^31 elements, and which large cases did not run and why. A group is
+// a heading with the names of its ops.
+using NamedGroup = std::pair<std::string, std::vector<std::string>>;
+std::vector<NamedGroup> large_case_groups(const Report& report);
+common::Json large_cases_json(const Report& report);
 
 common::Json plugin_json(const PluginSummary& summary);
 

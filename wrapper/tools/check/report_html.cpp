@@ -200,6 +200,14 @@ std::string checks_html(const Report& report) {
   return rows.empty() ? "" : element("table", rows, "class=\"list\"");
 }
 
+std::string large_cases_html(const Report& report) {
+  std::string rows;
+  for (const auto& [heading, ops] : large_case_groups(report))
+    rows +=
+        element("tr", element("td", escaped(heading)) + element("td", escaped(common::join(ops))));
+  return rows.empty() ? "" : element("table", rows, "class=\"list\"");
+}
+
 }  // namespace
 
 std::string report_html(const Report& report, const std::vector<Result>& timings) {
@@ -211,6 +219,7 @@ std::string report_html(const Report& report, const std::vector<Result>& timings
       {"Known deviations", deviations_html(report)},
       {"Kernels", matrix_html(report, anchors)},
       {"Other checks", checks_html(report)},
+      {"Large cases", large_cases_html(report)},
       {"Timings", timing_chart(summary, timings)}};
   std::string links, body;
   for (const auto& [title, content] : sections) {

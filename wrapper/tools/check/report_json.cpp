@@ -77,6 +77,7 @@ std::string report_json(const Report& report) {
                                   {"warnings", report.warning_count()},
                                   {"absent", report.absent_count()},
                                   {"checks", Json::array(checks)},
+                                  {"large_cases", large_cases_json(report)},
                                   {"tiers", Json::array(tiers)}});
   return json.text() + "\n";
 }

@@ -83,6 +83,8 @@ std::string reasons_text(const Report& report) {
   std::string text = optional.empty() ? "" : wrapped("Optional, and unsupported:", optional);
   for (const auto& [reason, names] : names_by_reason)
     text += common::printable(reason) + "\n" + wrapped("   ", names);
+  for (const auto& [heading, ops] : large_case_groups(report))
+    text += common::printable(heading) + "\n" + (ops.empty() ? "" : wrapped("   ", ops));
   return text.empty() ? text : "\n" + text;
 }
 

@@ -86,9 +86,11 @@ struct Result {
   std::map<std::string, double> measurements;  // from `pdplug bench`, by name
   // --strict or an unseen deviation fails the check, though none of its cases failed.
   bool fails_strictly = false;
-  std::vector<const Deviation*> deviations;  // those that name this check
-  std::vector<KnownFinding> known;           // these are not among `findings`
-  std::set<int64_t> known_cases;             // the numbers of the cases whose status is kKnown
+  std::vector<const Deviation*> deviations;      // those that name this check
+  std::vector<KnownFinding> known;               // these are not among `findings`
+  std::set<int64_t> known_cases;                 // the numbers of the cases whose status is kKnown
+  std::map<std::string, std::string> omissions;  // why each of these large cases did not run
+  std::vector<std::string> vast_cases;           // those past 2^31 that passed
 
   // Counts one more case. Only the first reason is kept.
   void count(Status outcome, const std::string& why = "") {

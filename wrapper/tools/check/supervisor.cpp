@@ -65,12 +65,13 @@ class RunningTask {
     if (!child_) start();
     const bool alive = child_->poll(received_);
     read_records();
+    // This is read before the heartbeats, because a worker sends one before it stops being patient.
+    const double timeout = worker_options_.timeout * (progress_->is_patient ? kPatience : 1);
     const uint64_t heartbeats = progress_->heartbeats;
     seconds_since_heartbeat_ = std::exchange(heartbeats_, heartbeats) == heartbeats
                                    ? seconds_since_heartbeat_ + seconds
                                    : 0;
-    const double limit =
-        progress_->loading ? time_to_load(worker_options_.timeout) : worker_options_.timeout;
+    const double limit = progress_->loading ? time_to_load(timeout) : timeout;
     if (checks_left() == 0) return false;
     if (restarting_) {
       child_.reset();
@@ -110,6 +111,8 @@ class RunningTask {
     if (record[0] == message::kMeasurement)
       record.at(2).copy(reinterpret_cast<char*>(&current().measurements[record.at(1)]),
                         sizeof(double));
+    if (record[0] == message::kOmission) current().omissions[record.at(1)] = record.at(2);
+    if (record[0] == message::kVastCase) current().vast_cases.push_back(record.at(1));
     if (record[0] == message::kCaseEnded) {
       resume_.case_index = std::stoul(record.at(3));
       count_case(static_cast<Status>(std::stoi(record.at(1))), record.at(2));
@@ -139,6 +142,7 @@ class RunningTask {
 
   void handle_lost_worker(Finding finding) {
     child_.reset();
+    finding.fault += progress_->condition.get();
     finding = progress_->with_location(std::move(finding));
     resume_.case_index = progress_->case_index + 1;
     count_case(keep_if_known(current(), finding) ? Status::kKnown : Status::kFailed);

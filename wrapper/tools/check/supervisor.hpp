@@ -18,6 +18,8 @@ namespace check {
 
 struct WorkerProgress;
 
+constexpr double kPatience = 10;
+
 // What a check uses, inside a worker, to report to the supervisor. A check is a series of numbered
 // cases. It must start at first_case(), since an earlier worker may have run those before it.
 class Worker {
@@ -49,6 +51,11 @@ class Worker {
   void set_activity(std::string_view activity);
   void heartbeat();
 
+  // Both last until the case ends. `condition` is added to the fault of a crash or a hang, and
+  // be_patient() makes the time limit kPatience times as long.
+  void set_condition(std::string_view condition);
+  void be_patient();
+
   // Fills in the current case, activity and input.
   Finding with_location(Finding finding) const;
   // A finding replaces an earlier one of the same kind from the same case.
@@ -56,6 +63,9 @@ class Worker {
   // Reports the finding only if a known deviation describes it, and returns whether one does.
   bool report_if_known(const Finding& finding);
   void report_measurement(const std::string& measurement, double value) const;
+  // These fill in Result::omissions and Result::vast_cases.
+  void report_omission(const std::string& label, const std::string& reason) const;
+  void report_vast_case(const std::string& label) const;
   // A failed case counts as known if it has reported only known findings.
   void end_case(Status status, const std::string& reason = "");
 

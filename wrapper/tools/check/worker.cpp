@@ -53,6 +53,10 @@ void Worker::set_activity(std::string_view activity) {
 
 void Worker::heartbeat() { ++progress_.heartbeats; }
 
+void Worker::set_condition(std::string_view condition) { progress_.condition.set(condition); }
+
+void Worker::be_patient() { progress_.is_patient = true; }
+
 Finding Worker::with_location(Finding finding) const {
   return progress_.with_location(std::move(finding));
 }
@@ -91,6 +95,14 @@ void Worker::report_measurement(const std::string& measurement, double value) co
        {message::kMeasurement, measurement, {reinterpret_cast<char*>(&value), sizeof value}});
 }
 
+void Worker::report_omission(const std::string& label, const std::string& reason) const {
+  send(pipe_, {message::kOmission, label, reason});
+}
+
+void Worker::report_vast_case(const std::string& label) const {
+  send(pipe_, {message::kVastCase, label});
+}
+
 void Worker::end_case(Status status, const std::string& reason) {
   if (status == Status::kFailed && has_known_fault_ && !has_new_fault_) {
     status = Status::kKnown;
@@ -102,8 +114,10 @@ void Worker::end_case(Status status, const std::string& reason) {
                std::to_string(progress_.case_index + 1)});
   progress_.case_index = -1;
   progress_.label.set("");
+  set_condition("");
   set_input("");
   set_activity("");
+  progress_.is_patient = false;
 }
 
 void Worker::restart() const {

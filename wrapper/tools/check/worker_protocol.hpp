@@ -10,7 +10,7 @@
 
 namespace check {
 
-// What the worker is doing now. This lives in shared memory. The supervisor reads only the two
+// What the worker is doing now. This lives in shared memory. The supervisor reads only the
 // atomics while the worker runs, and reads the rest once the worker is lost.
 struct WorkerProgress {
   template <size_t Capacity>
@@ -23,10 +23,12 @@ struct WorkerProgress {
 
   std::atomic<uint64_t> heartbeats{0};  // goes up whenever the worker makes progress
   std::atomic<bool> loading{true};      // until the plugin has loaded and its device has started
+  std::atomic<bool> is_patient{false};  // see Worker::be_patient()
   int64_t case_index = -1;              // -1 between cases
   size_t case_count = 0;
   Text<256> label{};
   Text<256> activity{};
+  Text<256> condition{};
   Text<8192> input{};
 
   // Fills in the case, activity and input at which `finding` happened.
@@ -44,6 +46,8 @@ struct WorkerProgress {
 namespace message {
 constexpr const char* kFinding = "finding";
 constexpr const char* kMeasurement = "measurement";
+constexpr const char* kOmission = "omission";
+constexpr const char* kVastCase = "vast";
 constexpr const char* kCaseEnded = "case";
 constexpr const char* kCheckEnded = "check";
 constexpr const char* kRestart = "restart";

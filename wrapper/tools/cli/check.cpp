@@ -101,11 +101,15 @@ void run_checks(const CheckOptions& options, const std::vector<check::Deviation>
   const std::string skip_reason =
       summary.device_type.empty() ? "" : check_device(report, worker_options, in_full);
   if (!wants(check::kKernelsPart)) return;
-  append(report, check::run_on_kernels(
-                     kernels, summary, worker_options, skip_reason,
-                     [&](check::Worker& worker, const check::KernelEntry& kernel) {
-                       check::check_kernel(worker, kernel, options.seed, options.only_case);
-                     }));
+  report.is_quick = options.quick && !options.only_case;
+  const check::KernelCheckOptions kernel_options{options.seed,   options.only_case,
+                                                 options.quick,  !choice.op.empty(),
+                                                 choice.timeout, &summary.kernels};
+  append(report,
+         check::run_on_kernels(kernels, summary, worker_options, skip_reason,
+                               [&](check::Worker& worker, const check::KernelEntry& kernel) {
+                                 check::check_kernel(worker, kernel, kernel_options);
+                               }));
 }
 
 // The timings are only for the chart, and do not change the verdict. One worker runs at a time, so

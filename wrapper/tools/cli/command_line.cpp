@@ -120,6 +120,7 @@ void define_check(CLI::App& command, CheckOptions& options) {
       ->check(CLI::IsMember({"binary", "device", "kernels"}))
       ->excludes("--op", "--dtype");
   add_input_file(command, "--deviations", options.deviations, "A TOML file of known deviations");
+  command.add_flag("--quick", options.quick, "Leave out the large cases");
   command.add_flag("--strict", options.strict, "Also fail for warnings and unverified kernels");
   add_json(command, options.json);
   command.add_option("--junit", options.junit, "Also write a JUnit report")->type_name("FILE");

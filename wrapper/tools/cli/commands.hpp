@@ -57,6 +57,7 @@ struct CheckOptions {
   uint64_t seed = 0;
   std::optional<size_t> only_case;
   bool composites = false;
+  bool quick = false;
   bool strict = false;
   bool json = false;
   std::string junit;

@@ -56,5 +56,9 @@ bool is_defined_for(const PD_OpInfo& op, PD_DataType dtype);
 void add_own_op_cases(const PD_OpInfo& op, CaseList& list);
 // Adds a case whose first input has that shape, if the op's inference accepts one.
 bool add_own_op_case(const PD_OpInfo& op, CaseList& list, const char* label, const Shape& shape);
+// Adds copies of the list's last case, each with one attribute at an extreme.
+void add_extreme_attributes(const PD_OpInfo& op, CaseList& list);
+// Whether the op's inference accepts the case. Of a list it is shown only the first tensor.
+bool is_accepted(const PD_OpInfo& op, const Case& c);
 
 }  // namespace check::ops

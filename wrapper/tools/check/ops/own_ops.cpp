@@ -193,6 +193,7 @@ void add_own_op_cases(const PD_OpInfo& op, CaseList& list) {
     if (!candidate) return;
     add_candidate(list, label, *candidate);
     if (count(shape) == 0 || accepted++ > 0) return;
+    add_extreme_attributes(op, list);
     add_variants(op, list, *candidate);
     add_extreme_values(op, list, *candidate);
   };
@@ -250,8 +251,10 @@ Expected expected_from(Array result, const Case& c, uint32_t declared) {
   const bool has_large_inputs = c.range != Range::kEveryday;
   ops::Real greatest_input = 0;
   bool inputs_are_finite = true;
+  int64_t longest_dim = 0;
   for (const Argument& argument : c.inputs) {
     if (argument.empty()) continue;
+    for (const int64_t dim : argument[0].shape) longest_dim = std::max(longest_dim, dim);
     for (const Value& value : argument[0].values) {
       greatest_input = std::fmax(greatest_input, magnitude(value));
       inputs_are_finite &= std::isfinite(value.real);
@@ -260,7 +263,9 @@ Expected expected_from(Array result, const Case& c, uint32_t declared) {
   const ops::Real growth = has_large_inputs ? std::fmax(1, greatest_input / 4) : 1;
   // A few elements may all have cancelled, and then only the inputs show the size of their terms.
   if (array.values.size() < 8) typical = std::fmax(typical, greatest_input / 64);
-  const ops::Real arithmetic = 256 * growth * ops::epsilon(ops::wide(array.dtype));
+  // The error of a sum along a very long dim grows with the root of its length.
+  const ops::Real ulps = std::fmax(256, 4 * std::sqrt(longest_dim));
+  const ops::Real arithmetic = ulps * growth * ops::epsilon(ops::wide(array.dtype));
   const bool flushes = (declared & PD_ARITHMETIC_FLUSH_SUBNORMALS) != 0;
   const bool has_tf32 = (declared & PD_ARITHMETIC_TF32) != 0 && array.dtype == PD_DTYPE_FLOAT32;
   const ops::Real underflow =
