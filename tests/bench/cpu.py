@@ -24,6 +24,7 @@ SUITES = [
     "scale",
     "pytorch",
     "programs",
+    "onnx_runtime",
     "collectives",
     "in_paddle",
 ]
