@@ -110,6 +110,24 @@ def test_known_wrong_values_hide_no_fault_in_the_same_case(check, plugin, known,
     check(plugin("sound"), *RELU, *options[2:], status=0)
 
 
+def test_a_waiver_names_an_own_case_and_must_spell_it_right(pdplug, plugin, known, tmp_path):
+    text = '[[case]]\nname = "a NaN"\nop = "relu"\ndtype = "float32"\ninputs.x.values = [nan]'
+    (tmp_path / "cases.toml").write_text(text)
+    command = "check", plugin("loses_nan"), "--cases", "cases.toml"
+    assert 'own_case = "a NaN"' in pdplug(*command, *known(), status=1).stdout
+    misspelt = known(['op = "relu"', 'own_case = "a NaM"'])
+    message = "known.toml:2: no case of 'relu' is named 'a NaM'; did you mean 'a NaN'?"
+    assert message in pdplug(*command, *misspelt, status=1).stderr
+
+
+@pytest.mark.parametrize("option", ["--cases", "--deviations", "--junit"])
+def test_a_report_does_not_replace_another_argument(pdplug, plugin, tmp_path, option):
+    (tmp_path / "mine").write_text("# mine")
+    result = pdplug("check", plugin("sound"), option, "mine", "--html", "./mine", status=1)
+    assert "cannot write ./mine: another argument names the same file" in result.stderr
+    assert (tmp_path / "mine").read_text() == "# mine"
+
+
 def test_a_deviation_that_is_gone_fails_only_a_run_of_all_that_it_names(check, plugin, known):
     sound, add = plugin("sound"), known(['op = "add"'])
     ((_, finding),) = findings(check(sound, "--op", "add", *add, status=1))

@@ -92,6 +92,16 @@ void note_mismatch(const Deviation& deviation, Result& result) {
   }
 }
 
+const CustomCase* named_case_of(const Finding& finding, const PluginSummary& summary) {
+  for (const KernelEntry& kernel : summary.kernels) {
+    for (const CustomCase* custom : kernel.custom_cases) {
+      if (!custom->name.empty() && common::starts_with(finding.where, custom->label()))
+        return custom;
+    }
+  }
+  return nullptr;
+}
+
 void validate_kernel(const Deviation& deviation, const PluginSummary& summary) {
   std::vector<std::string_view> ops;
   std::vector<std::string> dtypes;
@@ -180,6 +190,21 @@ void validate_deviations(const std::vector<Deviation>& deviations, const PluginS
   }
 }
 
+void validate_own_cases(const std::vector<Deviation>& deviations,
+                        const std::vector<KernelEntry>& kernels) {
+  for (const Deviation& deviation : deviations) {
+    std::vector<std::string_view> names;
+    for (const KernelEntry& kernel : kernels) {
+      if (!deviation.is_custom_case || kernel.op != deviation.op) continue;
+      for (const CustomCase* custom : kernel.custom_cases) names.emplace_back(custom->name);
+    }
+    if (names.empty() || std::count(names.begin(), names.end(), deviation.case_name) > 0) continue;
+    throw std::runtime_error(deviation.origin + ": no case of " + common::quote(deviation.op) +
+                             " is named " + common::quote(deviation.case_name) +
+                             common::suggestion(deviation.case_name, names));
+  }
+}
+
 void fail_unseen_deviations(const std::vector<Deviation>& deviations, const PluginSummary& plugin,
                             Report& report) {
   std::vector<std::pair<size_t, Finding>> unseen;
@@ -209,7 +234,7 @@ void fail_unseen_deviations(const std::vector<Deviation>& deviations, const Plug
   }
 }
 
-std::string deviation_text(const Result& result, const Finding& finding) {
+std::string deviation_text(const Report& report, const Result& result, const Finding& finding) {
   if (finding.kind == kUnseenDeviation || finding.kind == "load") return "";
   std::string text = "[[deviation]]\n";
   // A string of JSON is also one of TOML.
@@ -222,6 +247,9 @@ std::string deviation_text(const Result& result, const Finding& finding) {
   } else {
     add("check", result.name);
   }
+  // Without this, the deviation would be judged only when the kit's own cases run.
+  if (const CustomCase* custom = named_case_of(finding, report.summary))
+    add("own_case", custom->name);
   add("fault", finding.fault);
   add("reason", "");
   return text;

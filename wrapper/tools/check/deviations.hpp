@@ -42,6 +42,10 @@ void apply_deviations(const std::vector<Deviation>& deviations, Result& result);
 void validate_deviations(const std::vector<Deviation>& deviations, const PluginSummary& summary,
                          const std::vector<std::string_view>& checks);
 
+// Fails for an `own_case` that is not among the cases which `kernels` have for its op, if any.
+void validate_own_cases(const std::vector<Deviation>& deviations,
+                        const std::vector<KernelEntry>& kernels);
+
 // Fails the check of each deviation that was not seen, though all that it names was run. `plugin`
 // has every kernel of the plugin, chosen or not.
 void fail_unseen_deviations(const std::vector<Deviation>& deviations, const PluginSummary& plugin,
@@ -49,6 +53,6 @@ void fail_unseen_deviations(const std::vector<Deviation>& deviations, const Plug
 
 // Returns the lines of a deviation that describes the finding, with an empty reason. There are none
 // if nothing can.
-std::string deviation_text(const Result& result, const Finding& finding);
+std::string deviation_text(const Report& report, const Result& result, const Finding& finding);
 
 }  // namespace check

@@ -74,7 +74,8 @@ std::string finding_fields(const Report& report, const Result& result, const Fin
          definition("Expected", finding.expected) + definition("Actual", finding.actual) +
          definition("Note", finding.detail) + element("dt", "Replay") +
          element("dd", element("code", escaped(report.replay(result, finding)))) +
-         definition("To waive", report.has_deviations ? deviation_text(result, finding) : "");
+         definition("To waive",
+                    report.has_deviations ? deviation_text(report, result, finding) : "");
 }
 
 // The anchor of the first finding of each check that has any.

@@ -207,7 +207,7 @@ std::string finding_text(const Report& report, const Result& result, const Findi
   add("actual", finding.actual);
   add("note", finding.detail);
   add("replay", report.replay(result, finding));
-  if (report.has_deviations) add("to waive", deviation_text(result, finding));
+  if (report.has_deviations) add("to waive", deviation_text(report, result, finding));
   return text;
 }
 

@@ -26,7 +26,7 @@ void RunBudget::require_time(int64_t growth, double share) const {
   const double cpu_seconds = std::max(cpu_seconds_, touching) * static_cast<double>(growth);
   const double seconds = std::max(seconds_, touching) * static_cast<double>(growth);
   if (cpu_seconds > timeout_ * share || seconds > timeout_ * kPatience / 2)
-    throw CannotRun("it would take too long; --op or a greater --timeout allows more");
+    throw CannotRun("it would take too long; a greater --timeout allows more");
   if (seconds > timeout_ / kPatience) worker_.be_patient();
 }
 

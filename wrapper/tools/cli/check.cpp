@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 
 #include "check/binary_checks.hpp"
 #include "check/collective_checks.hpp"
@@ -31,6 +32,21 @@ void with_report_file(const std::string& path, const std::function<void()>& step
   if (!path.empty()) step();
 } catch (const std::runtime_error& error) {
   throw std::runtime_error("cannot write " + path + ": " + error.what());
+}
+
+// A report must not take the place of another file that the command was given.
+void check_report_file(const std::string& path, const std::vector<std::string>& others) {
+  const auto resolved = [](const std::string& name) {
+    std::error_code ignored;  // such a path is then empty, and fails when it is opened
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(name), ignored);
+  };
+  with_report_file(path, [&] {
+    check_replaceable(path);
+    for (const std::string& other : others) {
+      if (!other.empty() && !resolved(path).empty() && resolved(path) == resolved(other))
+        throw std::runtime_error("another argument names the same file");
+    }
+  });
 }
 
 void append(check::Report& report, const std::vector<check::Result>& results) {
@@ -127,8 +143,8 @@ void write_html(const CheckOptions& options, const check::Report& report) {
 
 void check_plugin(const CheckOptions& options) {
   const KernelChoice& choice = options.kernels;
-  with_report_file(options.junit, [&] { check_replaceable(options.junit); });
-  with_report_file(options.html, [&] { check_replaceable(options.html); });
+  check_report_file(options.junit, {choice.plugin, choice.cases, options.deviations});
+  check_report_file(options.html, {choice.plugin, choice.cases, options.deviations, options.junit});
   std::vector<check::CustomCase> cases;
   if (!choice.cases.empty()) cases = read_cases(choice.cases);
   std::vector<check::Deviation> deviations;
@@ -142,9 +158,10 @@ void check_plugin(const CheckOptions& options) {
   if (whole.load_error.empty()) validate(deviations, report);
   if (options.composites) report.summary.kernels = report.summary.composites;
   if (whole.load_error.empty() && !cases.empty()) {
-    report.summary.kernels = chosen_for_cases(
-        check::kernels_for(cases, report.summary, check::Purpose::kChecking, choice.timeout),
-        choice, choice.cases);
+    const std::vector<check::KernelEntry> kernels =
+        check::kernels_for(cases, report.summary, check::Purpose::kChecking, choice.timeout);
+    check::validate_own_cases(deviations, kernels);
+    report.summary.kernels = chosen_for_cases(kernels, choice, choice.cases);
   }
   report.command = {program_invocation_name, "check", as_argument(choice.plugin)};
   for (const auto& [flag, path] :

@@ -122,12 +122,12 @@ std::string CustomBench::ranking_text() const {
   for (const Rank& rank : ranking()) {
     total += rank.seconds;
     rows.push_back({formatted("%5.1f%%", rank.share * 100),
-                    formatted("%9.3f ms", rank.seconds * 1e3), std::to_string(rank.calls),
+                    formatted("%9.4g ms", rank.seconds * 1e3), std::to_string(rank.calls),
                     std::to_string(rank.cases), rank.costliest->name, rank.costliest->reason});
   }
   std::string text = rows.size() == 1 ? ""
                                       : common::table(rows) + "\nThese calls take " +
-                                            formatted("%.3f ms", total * 1e3) +
+                                            formatted("%.4g ms", total * 1e3) +
                                             " together. Copies are not timed.\n";
   std::map<std::string, size_t> untimed_calls;
   for (size_t i = 0; i < results_.size(); ++i) {
