@@ -24,7 +24,8 @@ run_tests() {
   # One pytest fills little more than a core, so these folders get a second one.
   local apart=(tests/torch tests/onnx_runtime tests/ops) log=$work/pytest-apart.log
   python -m pytest -q --junitxml "$results/pytest-apart.xml" "${apart[@]}" >"$log" 2>&1 &
-  python -m pytest -q --junitxml "$results/pytest.xml" "${apart[@]/#/--ignore=}" || broken=$((broken + 1))
+  local others=("${apart[@]/#/--ignore-glob=}")
+  python -m pytest -q --junitxml "$results/pytest.xml" "${others[@]/%//*}" || broken=$((broken + 1))
   wait $! || broken=$((broken + 1))
   cat "$log"
   python .ci/tally.py "$results" $broken

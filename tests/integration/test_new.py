@@ -48,7 +48,7 @@ def test_the_printed_commands_build_the_plugin_and_check_both_kernels(projects, 
     build, output = projects[language]
     assert f"{sdk}/bin/pdplug check" in output
     assert "add" in output and "relu" in output
-    assert "/deviations.toml --cases " in output and re.search(r"Ok: +2\b", output)
+    assert re.search(r"/deviations\.toml'? --cases ", output) and re.search(r"Ok: +2\b", output)
     plugin = build / f"libpdplug_{NAMES[language]}.so"
     table = subprocess.check_output(["nm", "--dynamic", "--defined-only", plugin], text=True)
     assert set(table.split()[2::3]) == {"InitPlugin", "pdplug_plugin_descriptor"}

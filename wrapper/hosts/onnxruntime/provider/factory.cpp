@@ -22,7 +22,7 @@ std::vector<Place> devices_for(std::string_view registered_name, const Ort::Logg
   try {
     checked(PD_LoadHardwarePlugins);
   } catch (const Error& error) {
-    ORT_CXX_LOG(logger, ORT_LOGGING_LEVEL_WARNING, error.what());  // the other plugins have loaded
+    write_log(logger, ORT_LOGGING_LEVEL_WARNING, error.what());  // the other plugins have loaded
   }
   const std::vector<Place> all = places();
   return {all.begin() + 1, all.end()};
@@ -93,10 +93,11 @@ class Factory : public OrtEpFactory {
   size_t list_devices(OrtEpDevice** results, size_t room) {
     const size_t count = std::min(devices_.size(), room);
     if (count < devices_.size()) {
-      ORT_CXX_LOGF(logger_, ORT_LOGGING_LEVEL_WARNING,
-                   "only %zu devices can be listed; for another, register pdplug's library under a "
-                   "name such as 'pdplug:%s'",
-                   room, devices_[room].place.name());
+      write_log(logger_, ORT_LOGGING_LEVEL_WARNING,
+                "only " + std::to_string(room) +
+                    " devices can be listed; for another, register pdplug's library under a name "
+                    "such as 'pdplug:" +
+                    devices_[room].place.name() + "'");
     }
     for (size_t i = 0; i < count; ++i) {
       Ort::KeyValuePairs metadata;
@@ -120,8 +121,9 @@ class Factory : public OrtEpFactory {
     require(meant == place.name(), "the session's options are for ", meant,
             ", but its providers have chosen ", place, "; leave `providers` out");
     if (chosen.size() > 1) {
-      ORT_CXX_LOGF(Ort::Logger(session_logger), ORT_LOGGING_LEVEL_WARNING,
-                   "a session runs on one of pdplug's devices, and this one on %s", place.name());
+      write_log(Ort::Logger(session_logger), ORT_LOGGING_LEVEL_WARNING,
+                std::string("a session runs on one of pdplug's devices, and this one on ") +
+                    place.name());
     }
     return new_provider(place, kernels_, session_logger);
   }

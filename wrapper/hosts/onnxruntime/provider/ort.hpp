@@ -25,6 +25,12 @@ Callbacks no_callbacks() {
   return callbacks;
 }
 
+// ONNX Runtime's own macros would put the build's paths in the library.
+inline void write_log(const Ort::Logger& logger, OrtLoggingLevel level,
+                      const std::string& message) {
+  Ort::ThrowOnError(logger.LogMessage(level, "pdplug", 0, kProviderName, message.c_str()));
+}
+
 // Runs a callback's body, and gives null or else a status for its exception. The code is never
 // ORT_EP_FAIL, after which Python's InferenceSession would run the model again on the CPU.
 template <class Body>

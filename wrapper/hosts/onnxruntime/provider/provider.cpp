@@ -111,7 +111,7 @@ class Provider : public OrtEp {
           describe_declined(graph.nodes[i], objection.value_or("the CPU comes first in the list")));
     }
     if (cpu_comes_first) {
-      ORT_CXX_LOG(
+      write_log(
           logger_, ORT_LOGGING_LEVEL_WARNING,
           "the CPU comes before pdplug among the session's providers, and so takes its nodes");
     }
@@ -142,7 +142,7 @@ class Provider : public OrtEp {
   void report_declined() {
     std::call_once(logged_, [&] {
       for (const Declined& node : declined_)
-        ORT_CXX_LOG(logger_, ORT_LOGGING_LEVEL_INFO, node.reason.c_str());
+        write_log(logger_, ORT_LOGGING_LEVEL_INFO, node.reason);
     });
     for (const Declined& node : declined_) {
       try {
