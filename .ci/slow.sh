@@ -18,10 +18,12 @@ paddle_script() {
 
 # CI and `marked` have run these on all of sim's kernels, in the pinned release.
 onnxruntime_again() {
-  local tests=(python -m pytest -q -m '' tests/onnx_runtime) oldest=$work/onnxruntime-1.24
-  PDPLUG_SIM_KERNELS=core "${tests[@]}" -k 'not node_cases' || return
+  local oldest=$work/onnxruntime-1.24
+  PDPLUG_SIM_KERNELS=core python -m pytest -q -m '' tests/onnx_runtime -k 'not node_cases' || return
   [ -d "$oldest" ] || pip_install --no-deps --target "$oldest" onnxruntime==1.24.1
-  PYTHONPATH=$oldest "${tests[@]}"
+  # The tests of single ops compare with a CPU that has their newest forms.
+  PYTHONPATH=$oldest python -m pytest -q -m '' \
+    tests/onnx_runtime/test_onnx_{cache,failures,hosts,models,node_cases,partitions}.py
 }
 
 # Those that take `options` compare seeded programs with the framework's CPU until their time is up.

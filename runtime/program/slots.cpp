@@ -150,22 +150,23 @@ void Slots::place_in_given_outputs(Tensors inputs, Tensors outputs,
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Tensor* given = outputs[i];
     const Tensor& recorded = outputs_[i].recorded;
-    if (!given || !given->is(traits::kUsable) || !given->is(traits::kWritable) ||
+    const std::optional<size_t> slot = outputs_[i].slot;
+    if (!slot || !given || !given->is(traits::kUsable) || !given->is(traits::kWritable) ||
         given->place() != &device_ || given->dtype() != recorded.dtype() ||
         !equal(given->dims(), recorded.dims()) ||
         !same_strides(given->dims(), given->strides(), recorded.strides()) ||
         reinterpret_cast<uintptr_t>(given->data()) % kWidestElement != 0 ||
         !is_all_of_its_slot(outputs_[i]))
       continue;
+    const int64_t bytes = slots_[*slot].bytes;
     const auto overlaps = [&](const Tensor* other) { return other && other->may_overlap(*given); };
     const auto overlaps_kept = [&](const Range& kept) {
-      return kept.begin < given->data() + slots_[*outputs_[i].slot].bytes &&
-             given->data() < kept.end;
+      return kept.begin < given->data() + bytes && given->data() < kept.end;
     };
     if (std::none_of(inputs.begin(), inputs.end(), overlaps) &&
         std::count_if(outputs.begin(), outputs.end(), overlaps) == 1 &&
         std::none_of(kept_.begin(), kept_.end(), overlaps_kept))
-      placements[*outputs_[i].slot] = {given->data() - recorded.offset(), given->storage_ref()};
+      placements[*slot] = {given->data() - recorded.offset(), given->storage_ref()};
   }
 }
 

@@ -116,7 +116,7 @@ def test_a_waiver_names_an_own_case_and_must_spell_it_right(pdplug, plugin, know
     command = "check", plugin("loses_nan"), "--cases", "cases.toml"
     assert 'own_case = "a NaN"' in pdplug(*command, *known(), status=1).stdout
     misspelt = known(['op = "relu"', 'own_case = "a NaM"'])
-    message = "known.toml:2: no case of 'relu' is named 'a NaM'; did you mean 'a NaN'?"
+    message = "known.toml:2: no case of 'relu' is named 'a NaM'; the choices are a NaN"
     assert message in pdplug(*command, *misspelt, status=1).stderr
 
 

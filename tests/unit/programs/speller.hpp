@@ -89,6 +89,7 @@ class Speller {
 
   // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the speller holds every tensor
   Ref cast(Ref x, pd::DataType dtype) { return x.dtype() == dtype ? x : result(x.cast(dtype)); }
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): as above
   Ref wide(Ref x) { return x.dtype() == PD_DTYPE_FLOAT64 ? x : cast(x, PD_DTYPE_FLOAT32); }
 
   Ref half(Ref x, int64_t which) {

@@ -201,7 +201,7 @@ void validate_own_cases(const std::vector<Deviation>& deviations,
     if (names.empty() || std::count(names.begin(), names.end(), deviation.case_name) > 0) continue;
     throw std::runtime_error(deviation.origin + ": no case of " + common::quote(deviation.op) +
                              " is named " + common::quote(deviation.case_name) +
-                             common::suggestion(deviation.case_name, names));
+                             common::suggestion_or_choices(deviation.case_name, names));
   }
 }
 

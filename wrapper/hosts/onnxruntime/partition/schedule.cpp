@@ -194,7 +194,8 @@ bool is_small(const TensorInfo& tensor) {
   if (!tensor.shape) return false;
   int64_t count = 1;
   for (const int64_t dim : *tensor.shape) {
-    if (dim < 0 || dim > kMostElements || (count *= dim) > kMostElements) return false;
+    if (dim < 0 || dim > kMostElements || count * dim > kMostElements) return false;
+    count *= dim;
   }
   return true;
 }

@@ -48,7 +48,7 @@ class SyncStream : public OrtSyncStreamImpl {
       return of(self)->stream_.handle();
     };
     CreateNotification = [](OrtSyncStreamImpl* self, OrtSyncNotificationImpl** result) noexcept {
-      return guarded([&] { *result = new Notification(of(self)->stream_); });
+      return guarded([&] { *result = of(self)->new_notification(); });
     };
     OnSessionRunEnd = [](OrtSyncStreamImpl* self) noexcept {
       return guarded([&] { of(self)->stream_.synchronize(); });
@@ -67,6 +67,7 @@ class SyncStream : public OrtSyncStreamImpl {
 
  private:
   static SyncStream* of(OrtSyncStreamImpl* self) { return static_cast<SyncStream*>(self); }
+  Notification* new_notification() const { return new Notification(stream_); }
 
   Stream stream_;
 };
