@@ -21,8 +21,9 @@ onnxruntime_again() {
   local oldest=$work/onnxruntime-1.24
   PDPLUG_SIM_KERNELS=core python -m pytest -q -m '' tests/onnx_runtime -k 'not node_cases' || return
   [ -d "$oldest" ] || pip_install --no-deps --target "$oldest" onnxruntime==1.24.1
-  # The tests of single ops compare with a CPU that has their newest forms.
-  PYTHONPATH=$oldest python -m pytest -q -m '' \
+  # The tests of single ops compare with a CPU that has their newest forms. Those that -k leaves
+  # out need a later release, for `providers` or for onnxruntime-genai.
+  PYTHONPATH=$oldest python -m pytest -q -m '' -k 'not (genai_gives or page_s_language or providers_cannot)' \
     tests/onnx_runtime/test_onnx_{cache,failures,hosts,models,node_cases,partitions}.py
 }
 

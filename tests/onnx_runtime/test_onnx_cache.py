@@ -116,6 +116,8 @@ def tokens_in(caches):
 def test_decoding_with_the_cache_on_the_device(shared, device):
     results, caches = decode_on_device(shared, 9, device)
     expected_results, expected_caches = decode_on_cpu()
+    for prompt in (results[0], expected_results[0]):
+        prompt[1, LENGTHS[0, 1] :] = 0  # releases of ONNX Runtime differ on the padding's results
     assert_close(results, expected_results)
     assert_close(tokens_in(cache.numpy() for cache in caches), tokens_in(expected_caches))
 

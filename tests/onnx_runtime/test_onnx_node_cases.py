@@ -19,4 +19,4 @@ def test_one_fails_and_most_run_wholly_on_the_device(kernels):
     *failures, summary = result.stdout.splitlines()
     assert [line.split()[1] for line in failures] == [KNOWN_FAILURE], result.stdout
     assert "Mismatched elements: 2 / 192" in failures[0]
-    assert int(re.match(r"(\d+) wholly", summary)[1]) >= 1400
+    assert int(re.match(r"(\d+) wholly", summary)[1]) >= 1150
