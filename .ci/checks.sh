@@ -90,7 +90,9 @@ lint() {
   python .ci/units_to_lint.py "$work/lint" | tidy -p "$work/lint" {}
   # Meson does not build these: a test, a benchmark or pdplug.torch's _toolchain.py does.
   sources 'wrapper/hosts/pytorch/bridge/*.cpp' | sed 's/.*/#include "&"/' >"$work/lint/bridge.cpp"
+  local kineto=("$work"/env/lib/python3.??/site-packages/torch/include/kineto)
   { echo "$work/lint/bridge.cpp"; sources 'tests/bench/peer_*.cpp' 'tests/fixtures/paddle_style/*.cpp' 'tests/interop/*.cpp' tests/fixtures/namesake_plugin.cpp; } |
-    tidy {} -- "-I$root" -Iwrapper/hosts/pytorch/bridge -Iwrapper/include/pdplug/compat $(python tests/bench/cpu.py --flags) -w
+    tidy {} -- "-I$root" -Iwrapper/hosts/pytorch/bridge -Iwrapper/include/pdplug/compat \
+      -isystem "${kineto[0]}" $(python tests/bench/cpu.py --flags) -w
   echo "lint passed"
 }
