@@ -107,6 +107,7 @@ class ProfilerSession final : public libkineto::IActivityProfilerSession {
     auto& run = add_slice(type, work.name);
     run.startTime = work.run_begin;
     run.endTime = work.run_end;
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): PyTorch keeps a device's index in a byte
     run.device = work.stream.device_index();
     run.resource = static_cast<int32_t>(work.stream.id());
     streams_[work.stream.device_index()].insert(work.stream.id());
