@@ -138,7 +138,8 @@ def run_powers_and_clips():
 def test_a_constant_becomes_an_attribute_and_an_input_is_not_downloaded(tmp_path):
     here, trace = Path(__file__).parent, tmp_path / "trace.json"
     code = "from test_onnx_elementwise import *; run_powers_and_clips()"
-    run_python("-c", code, PYTHONPATH=python_path(here, here.parent), PDPLUG_TRACE=trace)
+    settings = {"PDPLUG_TRACE": trace, "PDPLUG_SIM_KERNELS": "all"}
+    run_python("-c", code, PYTHONPATH=python_path(here, here.parent), **settings)
     events = [event for event in json.loads(trace.read_text()) if event["ph"] == "X"]
     assert {"pow", "elementwise_pow"} <= {event["name"] for event in events}
     downloads = {int(it["args"]["bytes"]) for it in events if it["name"] == "copy sim:0 to cpu"}
