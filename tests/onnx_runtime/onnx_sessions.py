@@ -10,6 +10,10 @@ import pdplug.onnxruntime
 CPU = "CPUExecutionProvider"
 
 
+def normal(*shape, dtype=np.float32):
+    return np.random.default_rng(shape).standard_normal(shape).astype(dtype)
+
+
 def make_model(nodes, inputs, outputs, constants=None, opset=23):
     """`inputs` and `constants` map names to arrays. Only the ranks of the inputs are declared.
 

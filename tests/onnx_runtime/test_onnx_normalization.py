@@ -8,12 +8,9 @@ from onnx_sessions import (
     assert_declined,
     assert_matches_cpu,
     device_session,
+    normal,
     one_node,
 )
-
-
-def normal(*shape, dtype=np.float32):
-    return np.random.default_rng(shape).standard_normal(shape).astype(dtype)
 
 
 def without_statistics(model, inputs):
