@@ -2,6 +2,7 @@
 
 import ast
 import re
+import runpy
 import subprocess
 import sys
 
@@ -44,6 +45,22 @@ def test_the_speed_chart_is_current(root, generate):
     assert (root / "docs/speed.svg").read_text() == generate(
         "wrapper/tools/generate/write_speed_chart.py"
     )
+
+
+def test_the_speed_chart_draws_a_time_ratio_as_its_inverse(root):
+    chart = runpy.run_path(root / "wrapper/tools/generate/write_speed_chart.py")
+    table = """
+| Work | Speedup | In cache | In memory | Time ratio, 1 thread | Time ratio, 2 threads |
+|---|---|---|---|---|---|
+| add | 4 | 2 | 0.5 | 0.25 | 2 |
+"""
+    page = "".join(f"\n## {panel.heading}\n{table}" for panel in chart["PANELS"])
+    pattern = r'width="(\d+)" height="\d+" fill="(#\w+)"/>\n<text[^>]*>([\d.]+)<'
+    bars = re.findall(pattern, chart["draw_chart"](page))
+    doubling = chart["DOUBLING_WIDTH"]
+    fourfold = (str(2 * doubling), chart["FASTER"], "4.0")
+    half = (str(doubling), chart["SLOWER"], "0.50")
+    assert (bars[0], bars[-2:]) == (fourfold, [fourfold, half])
 
 
 def test_the_rust_bindings_are_current(root, generate):
