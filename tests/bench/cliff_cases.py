@@ -1,7 +1,7 @@
 """Times the jobs of cliffs.py. Each copies a sliced, permuted view into a dense tensor.
 
 Its rank is 1 to 6, and its wider side is 1 KiB to 64 MiB, evenly by logarithm. A quarter of the
-jobs keep their dtype, and the rest have any pair. PDPLUG_BENCH_SEED draws another 200.
+jobs keep their dtype, and the rest have any pair. A job's number is the seed that draws it.
 """
 
 import math
@@ -9,9 +9,10 @@ import os
 import random
 
 import numpy as np
-from rounds import Arena, compare, copy_ways, is_chosen, run_cases
+from cliffs import JOBS, SAMPLED_JOBS, SEEDS
+from interleave import SEED
+from rounds import THREADS, Arena, compare, copy_ways, is_chosen, run_cases
 
-JOBS = 200
 DTYPES = [
     "bool",
     *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
@@ -47,8 +48,9 @@ def random_slices(draw: random.Random, dims: list[int]) -> tuple[list[int], list
 
 
 def main() -> None:
-    first = int(os.environ.get("PDPLUG_BENCH_SEED", "0")) * JOBS
-    for number in range(first, first + JOBS):
+    is_main_setting = THREADS == 1 and "PDPLUG_CPU_TARGET" not in os.environ
+    count = SEEDS * JOBS if is_main_setting else SAMPLED_JOBS
+    for number in range(SEED * JOBS, SEED * JOBS + count):
         draw = random.Random(number)
         source = draw.choice(DTYPES)
         dtype = source if draw.random() < 0.25 else draw.choice(DTYPES)

@@ -1,6 +1,9 @@
-"""Casts, copies and kernels, against the faster of PyTorch and NumPy."""
+"""Casts, copies and kernels, against the faster of PyTorch and NumPy.
 
-import statistics
+PDPLUG_BENCH_SEED draws the shapes. Their dims are odd, because at a round pitch the peers' rows
+compete for the same cache sets, which would flatter pdplug.
+"""
+
 from importlib.metadata import version
 
 from harness import print_table, verdict
@@ -8,10 +11,10 @@ from interleave import COLUMNS, MEMCPY, Timed, runs
 
 SIZES = {"256 KiB": 256 << 10, "256 MiB": 256 << 20}
 LAYOUTS = ["Transpose", "NCHW to NHWC", "uint8 HWC to float32 CHW"]
-# How many times faster, at each size.
-LAYOUTS_TARGET = (6, 2.2)
-TARGETS: dict[str, tuple[float, float] | None] = {
-    **dict.fromkeys(LAYOUTS),
+# The share of memcpy's rate, at either size.
+LAYOUTS_TARGET = 0.75
+# How many times faster than the peer, at each size.
+TARGETS: dict[str, tuple[float, float]] = {
     "Copy of a step-2 slice": (3, 1.2),
     "float32 to float8_e4m3fn": (4, 2.5),
     "float32 to bfloat16": (2.5, 1.2),
@@ -27,21 +30,19 @@ TARGETS: dict[str, tuple[float, float] | None] = {
     "sum over the first axis": (1, 1),
     "sum over the last axis": (1, 1),
 }
+WORKS = [*LAYOUTS, *TARGETS]
 
 
 def rows_of(cases: dict[str, Timed], size: int) -> list[list[str]]:
-    def judge(value: float, target: tuple[float, float] | None) -> str:
-        return verdict(f"{target[size]:g}", value >= target[size]) if target else ""
-
     rows = []
-    speedups = {work: timed.against(timed.peer)[0] for work, timed in cases.items()}
     for work, timed in cases.items():
-        share = f"{timed.against(MEMCPY)[0]:.0%}"
-        rows.append([work, *timed.cells(), share, judge(speedups[work], TARGETS[work])])
-        if work == LAYOUTS[-1] and set(LAYOUTS) <= set(cases):
-            mean = statistics.geometric_mean(speedups[layout] for layout in LAYOUTS)
-            cells = ["", "", "", f"{mean:.2f}", "", judge(mean, LAYOUTS_TARGET)]
-            rows.append(["Geometric mean of the three layout changes", *cells])
+        share = timed.against(MEMCPY)[0]
+        if work in LAYOUTS:
+            target = verdict(f"{LAYOUTS_TARGET:.0%} of memcpy", share >= LAYOUTS_TARGET)
+        else:
+            least = TARGETS[work][size]
+            target = verdict(f"{least:g}", timed.against(timed.peer)[0] >= least)
+        rows.append([work, *timed.cells(), f"{share:.0%}", target])
     return rows
 
 
@@ -49,10 +50,10 @@ def run() -> None:
     peers = f"PyTorch {version('torch')} and NumPy {version('numpy')}"
     for setting, cases in runs("data_cases.py"):
         for size, label in enumerate(SIZES):
-            found = {w: cases[f"{w}, {label}"] for w in TARGETS if f"{w}, {label}" in cases}
+            found = {w: cases[f"{w}, {label}"] for w in WORKS if f"{w}, {label}" in cases}
             if found:
                 print_table(
-                    f"Data at {label}, against the faster of {peers}: {setting}",
+                    f"Data at about {label}, against the faster of {peers}: {setting}",
                     ["Work", *COLUMNS, "Of memcpy", "Target"],
                     rows_of(found, size),
                 )

@@ -1,24 +1,40 @@
-"""Times the cases of data.py. A case's size is that of its widest operand."""
+"""Times the cases of data.py. A case's size is about that of its widest operand."""
 
 import ctypes
 import math
+import random
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 import torch
-from data import SIZES, TARGETS
-from interleave import MEMCPY, OURS
+from data import SIZES, WORKS
+from interleave import MEMCPY, OURS, SEED
 from rounds import THREADS, Arena, Operand, Work, compare, copy_ways, is_chosen, run_cases
 
 from pdplug import ops
 
-ROW = 1024
+draw = random.Random(SEED)
+# The length of a matrix's rows, and an image's width over its height.
+ROW = draw.randrange(769, 1280, 2)
+ASPECT = draw.uniform(0.7, 1.4)
+CHANNELS = draw.randrange(49, 80, 2)
 # The ways, the output, the bytes that must be read and written, and the tolerance.
 Case = tuple[dict[str, Work], np.ndarray, int, float]
 arena = Arena(6 * max(SIZES.values()) + (8 << 20))
 pool = ThreadPoolExecutor(THREADS)
+
+
+def odd(length: float) -> int:
+    """The greatest odd number that is no more than `length`."""
+    return (int(length) - 1) | 1
+
+
+def sides(area: int) -> tuple[int, int]:
+    """An odd height and width, whose product is a little under `area`."""
+    height = odd(math.sqrt(area / ASPECT))
+    return height, odd(area / height)
 
 
 def copied(source: np.ndarray, dtype: str, read: int = 0) -> Case:
@@ -31,32 +47,32 @@ def permuted(shape: Sequence[int], order: Sequence[int], dtype: str = "float32")
 
 
 def transpose(size: int) -> Case:
-    return permuted([math.isqrt(size // 4)] * 2, (1, 0))
+    return permuted(sides(size // 4), (1, 0))
 
 
 def channels_last(size: int) -> Case:
-    side = min(math.isqrt(size // 256), 128)
-    return permuted((size // (256 * side * side), 64, side, side), (0, 2, 3, 1))
+    pixels = size // (4 * CHANNELS)
+    height, width = sides(min(pixels, 128 * 128))
+    return permuted((odd(pixels / (height * width)), CHANNELS, height, width), (0, 2, 3, 1))
 
 
 def image(size: int) -> Case:
-    side = math.isqrt(size // 12)
-    return permuted((side, side, 3), (2, 0, 1), "uint8")
+    return permuted((*sides(size // 12), 3), (2, 0, 1), "uint8")
 
 
 def every_other(size: int) -> Case:
-    whole = arena.filled((size // (4 * ROW), ROW), "float32")
+    whole = arena.filled((odd(size / (4 * ROW)), ROW), "float32")
     return copied(whole[:, ::2], "float32", whole.nbytes)
 
 
 def cast(source: str, dtype: str, size: int) -> Case:
-    rows = size // (ROW * max(np.dtype(name).itemsize for name in (source, dtype)))
+    rows = odd(size / (ROW * max(np.dtype(name).itemsize for name in (source, dtype))))
     low = 0 if source.startswith("u") else -100
     return copied(arena.filled((rows, ROW), source, low=low), dtype)
 
 
 def matrix(size: int) -> Operand:
-    values = arena.filled((size // (4 * ROW), ROW), "float32", low=-100)
+    values = arena.filled((odd(size / (4 * ROW)), ROW), "float32", low=-100)
     values /= 32
     return Operand(values)
 
@@ -73,7 +89,7 @@ def add(size: int) -> Case:
         "NumPy": lambda: np.add(x.numpy, y.numpy, out.numpy),
         OURS: lambda: ops.add(x.ours, y.ours, out=out.ours),
     }
-    return ways, out.numpy, 3 * size, 0
+    return ways, out.numpy, 3 * out.numpy.nbytes, 0
 
 
 # NumPy has no softmax or layer_norm, and takes several passes to compose one.
@@ -84,7 +100,7 @@ def softmax(size: int) -> Case:
         "PyTorch": lambda: torch._softmax(x.torch, 1, False, out=out.torch),
         OURS: lambda: ops.softmax(x.ours, 1, out=out.ours),
     }
-    return ways, out.numpy, 2 * size, 1e-5
+    return ways, out.numpy, 2 * out.numpy.nbytes, 1e-5
 
 
 def layer_norm(size: int, fresh: bool) -> Case:
@@ -97,7 +113,7 @@ def layer_norm(size: int, fresh: bool) -> Case:
         "PyTorch": lambda: torch.layer_norm(x.torch, (ROW,), scale.torch, bias.torch, 1e-5),
         OURS: lambda: ops.layer_norm(x.ours, scale.ours, bias.ours, 1e-5, 1, out=given)[0],
     }
-    return ways, out.numpy, 2 * size, 1e-5
+    return ways, out.numpy, 2 * out.numpy.nbytes, 1e-5
 
 
 def total(axis: int, size: int) -> Case:
@@ -109,7 +125,7 @@ def total(axis: int, size: int) -> Case:
         "NumPy": lambda: np.add.reduce(x.numpy, axis, None, out.numpy),
         OURS: lambda: ops.sum(x.ours, axes, out=out.ours),
     }
-    return ways, out.numpy, size + out.numpy.nbytes, 1e-4
+    return ways, out.numpy, x.numpy.nbytes + out.numpy.nbytes, 1e-4
 
 
 CASES: dict[str, Callable[[int], Case]] = {
@@ -148,7 +164,7 @@ def plain_copy(traffic: int) -> Work:
 
 def main() -> None:
     for label, size in SIZES.items():
-        for work in TARGETS:
+        for work in WORKS:
             if not is_chosen(f"{work}, {label}"):
                 continue
             arena.clear()

@@ -10,6 +10,7 @@ from pathlib import Path
 from harness import HERE, Samples, fastest, measure, median, ratio
 
 OURS, MEMCPY = "pdplug", "memcpy"
+SEED = int(os.environ.get("PDPLUG_BENCH_SEED", "0"))
 # The threads of an idle pool spin for a while, and would take a core from the next library's.
 # Two milliseconds keeps them awake between a round's calls, and is over before the next round.
 PEERS_AT_THEIR_BEST = {
