@@ -21,6 +21,7 @@ SUITES = [
     "cliffs",
     "onednn",
     "fused",
+    "core_ops",
     "scale",
     "pytorch",
     "programs",
@@ -34,7 +35,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", nargs="*", help=f"any of {', '.join(SUITES)}; all by default")
     parser.add_argument("--flags", action="store_true", help="print the flags for peer_*.cpp")
-    cases = parser.add_argument_group("for data, cliffs, onednn and fused")
+    cases = parser.add_argument_group("for data, cliffs, onednn, fused and core_ops")
     cases.add_argument("--only", metavar="REGEX", default="", help="the cases to run, by name")
     cases.add_argument("--threads", metavar="N", type=int, nargs="+", default=[1, 2])
     arguments = parser.parse_args()

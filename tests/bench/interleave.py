@@ -56,10 +56,11 @@ def targets() -> dict[str, dict[str, str]]:
     return {"AVX2" if "avx2" in flags else "baseline": {}}
 
 
-def runs(script: str) -> Iterator[tuple[str, dict[str, Timed]]]:
+def runs(script: str, only_threads: int = 0) -> Iterator[tuple[str, dict[str, Timed]]]:
     """Yields the words for each setting, and the cases that were timed under it."""
+    thread_counts = str(only_threads or os.environ.get("PDPLUG_BENCH_THREADS", "1 2")).split()
     for target, settings in targets().items():
-        for threads in os.environ.get("PDPLUG_BENCH_THREADS", "1 2").split():
+        for threads in thread_counts:
             counts = dict.fromkeys(("PDPLUG_NUM_THREADS", "OMP_NUM_THREADS"), threads)
             environment = {**PEERS_AT_THEIR_BEST, **settings, **counts}
             cases: dict[str, Timed] = defaultdict(lambda: Timed({}))
