@@ -85,7 +85,9 @@ def test_the_fusion_page_s_patterns(code_blocks, shell, run_script, tmp_path):
 
 
 def test_the_paddle_page_s_code(build, code_blocks, shell, tmp_path):
-    own_ops, _, bfloat16 = code_blocks("docs/paddle.md", "python")  # see test_paddle_distributed.py
+    # test_paddle_distributed.py runs the third block.
+    model, own_ops, _, bfloat16 = code_blocks("docs/paddle.md", "python")
+    (tmp_path / "model.py").write_text(model)
     script = "\n".join(
         [
             own_ops,
@@ -100,7 +102,7 @@ def test_the_paddle_page_s_code(build, code_blocks, shell, tmp_path):
     commands += f"pdplug paddle-folder folder {build}/examples/libpdplug_demo.so\n"
     commands += "CUSTOM_DEVICE_ROOT=folder python page.py"
     printed = shell(f'PATH="{PADDLE_PREFIX}/bin:$PATH"; {commands}', tmp_path, timeout=60)
-    assert re.search(r"Place\(sim:0\).*\[3\., 3\.\]", printed, re.DOTALL)
+    assert "Place(sim:0) []" in printed.splitlines()
     assert printed.endswith("[1.5, 3.0] paddle.bfloat16\n")
 
 

@@ -54,7 +54,7 @@ def launch(adapter_folder, code_blocks, tmp_path_factory):
     def launch(*cases):
         folder = tmp_path_factory.mktemp("ranks")
         (folder / "folder").symlink_to(adapter_folder())
-        (folder / "train.py").write_text(code_blocks("docs/paddle.md", "python")[1])
+        (folder / "train.py").write_text(code_blocks("docs/paddle.md", "python")[2])
         command = code_blocks("docs/paddle.md", "sh")[1]
         command = command.replace("train.py", " ".join([str(RANKS), *cases]))
         environment = SIM | {"PATH": f"{PADDLE_PREFIX}/bin:{os.environ['PATH']}"}

@@ -19,7 +19,7 @@ void InitPlugin(CustomRuntimeParams*) {}
 int main() { %s }
 """
 
-# docs/paddle.md gives the reason for each.
+# docs/paddle-abi.md gives the reason for each.
 DIFFERENCES = {
     "typeid(decltype(CustomRuntimeParams::device_type)).name()",
     "typeid(decltype(CustomRuntimeParams::sub_device_type)).name()",

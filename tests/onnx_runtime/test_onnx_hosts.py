@@ -6,9 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from onnx.helper import make_node
 from onnx_models import model_path, text_inputs
-from onnx_sessions import assert_close, cpu_session, device_session, make_model, one_node
+from onnx_sessions import assert_close, cpu_session, device_session, one_node
 from processes import LONG_TIMEOUT, python_path, run, run_python
 
 import pdplug.onnxruntime
@@ -135,35 +134,33 @@ def test_a_plugin_built_for_1_0_runs_minilm(in_new_process, root, compile_plugin
 
 
 @pytest.fixture
-def page_folder(tmp_path, monkeypatch):
-    """The current folder, with a model.onnx that takes the softmax of rows of 4."""
-    node = make_node("Softmax", ["x"], ["y"])
-    model = make_model([node], {"x": np.zeros((1, 4), np.float32)}, ["y"])
-    model.graph.input[0].type.tensor_type.shape.dim[1].dim_value = 4
-    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+def first_example(code_blocks, tmp_path, monkeypatch):
+    """The variables of the page's first block, which leaves model.onnx in the current folder."""
     monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
-def test_the_page_s_first_example(code_blocks, page_folder):
+    pdplug.missed_kernels(clear=True)
     names = {}
     exec(code_blocks("docs/onnxruntime.md", "python")[0], names)
-    assert names["session"].get_providers()[0] == "PdplugExecutionProvider"
-    assert names["y"].tolist() == [[0.25] * 4] * 2
+    return names
+
+
+def test_the_page_s_first_example(first_example):
+    assert first_example["y"].tolist() == [[0.5] * 2] * 3
 
 
 @pytest.mark.slow
-def test_the_page_s_language_model(code_blocks, page_folder, in_new_process):
-    (page_folder / "smollm").symlink_to(model_path("smollm_genai").parent)
+def test_the_page_s_language_model(code_blocks, in_new_process, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "smollm").symlink_to(model_path("smollm_genai").parent)
     code = "\n".join(code_blocks("docs/onnxruntime.md", "python"))
     printed = in_new_process(code + "print(genai.Tokenizer(model).decode(np.int32(tokens)))")
     assert printed.startswith("The capital of France is Paris")
 
 
-def test_the_cpp_example_runs_on_the_oldest_release(root, sdk, code_blocks, page_folder):
+@pytest.mark.usefixtures("first_example")
+def test_the_cpp_example_runs_on_the_oldest_release(root, sdk, code_blocks, tmp_path):
     """The build's own environment has ONNX Runtime 1.24 as a C++ library."""
-    (page_folder / "examples").symlink_to(root / "examples")
+    (tmp_path / "examples").symlink_to(root / "examples")
     (commands,) = code_blocks("docs/onnxruntime.md", "sh")
     paths = {"PATH": f"{sdk / 'bin'}:{os.environ['PATH']}", "CONDA_PREFIX": root / ".dev/env"}
     printed = run("sh", "-ec", commands, timeout=LONG_TIMEOUT, **paths).stdout
-    assert printed == "ONNX Runtime 1.24.2 on sim:0\ny: 4 elements, starting with 0.25\n"
+    assert printed == "ONNX Runtime 1.24.2 on sim:0\ny: 2 elements, starting with 0.5\n"
