@@ -141,8 +141,9 @@ def test_the_programs_page_s_examples_and_listing(code_blocks, run_script):
     assert [run_script(code)] == code_blocks("docs/programs.md", "text")
 
 
-def test_the_simulator_page_s_example(code_blocks):
-    (code,) = code_blocks("docs/sim.md", "python")
+@pytest.mark.parametrize("page", ["docs/ops.md", "docs/sim.md"])
+def test_a_page_s_python_example(code_blocks, page):
+    (code,) = code_blocks(page, "python")
     subprocess.run([sys.executable, "-c", code], check=True, timeout=60)
 
 
