@@ -143,7 +143,7 @@ def test_the_programs_page_s_examples_and_listing(code_blocks, run_script):
 
 @pytest.mark.parametrize("page", ["docs/ops.md", "docs/sim.md"])
 def test_a_page_s_python_example(code_blocks, page):
-    (code,) = code_blocks(page, "python")
+    code = "\n".join(code_blocks(page, "python"))
     subprocess.run([sys.executable, "-c", code], check=True, timeout=60)
 
 
