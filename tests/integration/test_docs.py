@@ -41,7 +41,7 @@ def test_a_page_s_statements_hold(code_blocks, shell, tmp_path, page, language, 
 
 
 def test_the_readme_s_first_plugin(code_blocks, tmp_path):
-    _, steps, _ = code_blocks("README.md", "sh")
+    _, _, steps = code_blocks("README.md", "sh")
     quick_steps = steps.replace("pdplug check ", "pdplug check --quick ")
     result = run("sh", "-ec", quick_steps, cwd=tmp_path, PDPLUG_FALLBACK="error")
     assert result.stdout.splitlines()[-1] == steps.rsplit("# ", 1)[1].strip()
