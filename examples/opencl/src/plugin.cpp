@@ -51,7 +51,7 @@ void register_core_ops(pd::Plugin& plugin) {
   plugin.kernel<argsort, All>("argsort", pd::KernelOptions(strided).output(1, PD_DTYPE_INT64));
 }
 
-// Paddle gets no composites, and its views need these two.
+// Only a Paddle that loads the plugin directly, and so has no composites, needs these two kernels.
 void contiguous(pd::Context context, pd::TensorRef x, pd::TensorMut out) {
   cast(context, x, x.dtype(), out);
 }
