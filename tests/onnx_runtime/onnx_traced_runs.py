@@ -4,21 +4,17 @@ It needs PDPLUG_TRACE. The argument is the model's name.
 """
 
 import json
-import os
 import sys
-from pathlib import Path
 
 from onnx_models import image_inputs, model_path, text_inputs
 from onnx_sessions import device_session
+from traces import host_slices_so_far
 
 steps = []
 
 
 def end_step():
-    events = json.loads(Path(os.environ["PDPLUG_TRACE"]).read_text())
-    tracks = {e["tid"] for e in events if "host thread" in e.get("args", {}).get("name", "")}
-    slices = [e for e in events if e["ph"] == "X" and e["tid"] in tracks]
-    new = slices[sum(map(len, steps)) :]
+    new = host_slices_so_far()[sum(map(len, steps)) :]
     steps.append([(e["name"], int(e.get("args", {}).get("bytes", 0))) for e in new])
 
 

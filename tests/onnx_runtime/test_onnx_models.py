@@ -9,7 +9,7 @@ import onnx
 import pytest
 from onnx_models import HERE, image_inputs, model_path, next_step, text_inputs
 from onnx_sessions import assert_close, cpu_session, device_session, placement
-from processes import LONG_TIMEOUT, run_python
+from processes import LONG_TIMEOUT, python_path, run_python
 
 HAS_FUSED_KERNELS = os.environ.get("PDPLUG_SIM_KERNELS", "all") == "all"
 # The batch and the length of each run. The last finds its program recorded.
@@ -118,6 +118,7 @@ def test_a_run_copies_only_its_inputs_and_outputs_and_launches_fused_kernels(
         name,
         "8",
         timeout=LONG_TIMEOUT,
+        PYTHONPATH=python_path(HERE.parent),
         PDPLUG_TRACE=tmp_path / "trace.json",
         PDPLUG_SIM_DELAY_US=20,
     )

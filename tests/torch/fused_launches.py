@@ -1,11 +1,10 @@
 """Prints the kernels that some calls launch on sim, as JSON. It needs PDPLUG_TRACE."""
 
 import json
-import os
-from pathlib import Path
 
 import torch
 from torch.nn import functional
+from traces import host_slices_so_far
 
 import pdplug.torch
 
@@ -19,9 +18,7 @@ def ones(*shape, dtype=torch.bfloat16):
 
 def host_slices():
     torch.accelerator.synchronize(SIM)
-    events = json.loads(Path(os.environ["PDPLUG_TRACE"]).read_text())
-    tracks = {e["tid"] for e in events if "host thread" in e.get("args", {}).get("name", "")}
-    return [e["name"] for e in events if e["ph"] == "X" and e["tid"] in tracks]
+    return [e["name"] for e in host_slices_so_far()]
 
 
 def record(name, function, *arguments, **keywords):

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from processes import LONG_TIMEOUT, run, run_python
+from processes import LONG_TIMEOUT, python_path, run, run_python
 
 RANK = Path(__file__).parent / "ranks" / "rank.py"
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"}
@@ -43,6 +43,7 @@ def run_ranks(folder, checks, prefixes=((), ()), **settings):
                 *checks,
             ]
             environment = os.environ | settings | {"PDPLUG_TRACE": f"{folder}/{rank}.json"}
+            environment["PYTHONPATH"] = python_path(RANK.parents[2])
             with logs[rank].open("w") as log:
                 ranks.append(
                     subprocess.Popen(map(str, command), env=environment, stdout=log, stderr=log)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from processes import run_python
+from processes import python_path, run_python
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.testing import assert_close
@@ -160,9 +160,10 @@ def test_products_with_4_bit_weights(sim):
             call()
 
 
-def test_each_fused_op_is_one_launch(tmp_path):
+def test_each_fused_op_is_one_launch(root, tmp_path):
     script = Path(__file__).with_name("fused_launches.py")
-    done = run_python(script, PDPLUG_TRACE=tmp_path / "trace.json", PDPLUG_FALLBACK="error")
+    settings = {"PDPLUG_TRACE": tmp_path / "trace.json", "PDPLUG_FALLBACK": "error"}
+    done = run_python(script, PYTHONPATH=python_path(root / "tests"), **settings)
     assert json.loads(done.stdout) == {
         "attention": ["attention"],
         "attention's gradient": ["attention_grad"],

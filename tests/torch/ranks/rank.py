@@ -5,17 +5,16 @@ output is its name, once it has passed. The first failure ends the process.
 """
 
 import importlib
-import json
 import os
 import sys
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from pathlib import Path
 
 import torch
 import torch.distributed as dist
+from traces import host_slices_so_far
 
 import pdplug.torch
 
@@ -53,15 +52,10 @@ class Rank:
     @contextmanager
     def traced(self):
         """Gives a list, which afterwards has the names of the calls and copies in the block."""
-        names, path = [], Path(os.environ["PDPLUG_TRACE"])
+        names = []
         start = time.monotonic() * 1e6  # the trace's clock
         yield names
-        # An event has a line. The last may be half written, by the thread of a stream's track.
-        lines = path.read_text().split("\n")[:-1]
-        events = [json.loads(line.rstrip(",")) for line in lines if line.startswith("{")]
-        tracks = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
-        slices = [e for e in events if e["ph"] == "X" and e["ts"] >= start]
-        names += [e["name"] for e in slices if tracks[e["tid"]].startswith("host")]
+        names += [e["name"] for e in host_slices_so_far() if e["ts"] >= start]
 
 
 def downloads(names):
