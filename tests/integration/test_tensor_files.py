@@ -5,6 +5,7 @@ import json
 import os
 import struct
 
+import huggingface_hub
 import ml_dtypes
 import numpy as np
 import pytest
@@ -173,3 +174,13 @@ def test_every_truncation(run, tmp_path):
 def test_a_pipe_is_refused_without_waiting(run):
     os.mkfifo("x.npy")
     assert "not a regular file" in run("contiguous", "x.npy", code=1)
+
+
+def test_the_index_of_a_sharded_model_names_the_shard_that_works(run):
+    huggingface_hub.save_torch_state_dict(
+        {"first": torch.zeros(100), "second": torch.ones(100)}, ".", max_shard_size=500
+    )
+    index, advice = "model.safetensors.index.json", "name a shard, as in "
+    assert f"{advice}model-00001-of-00002.safetensors:NAME" in run("contiguous", index, code=1)
+    run("contiguous", run("contiguous", f"{index}:second", code=1).partition(advice)[2].strip())
+    assert np.load("y.npy").tolist() == [1] * 100

@@ -6,6 +6,7 @@
 #include "files/file_source.hpp"
 #include "files/npy.hpp"
 #include "files/safetensors.hpp"
+#include "files/safetensors_header.hpp"
 
 namespace cli {
 namespace {
@@ -26,6 +27,15 @@ size_t path_length(const std::string& argument) {
   return found == std::string::npos ? argument.size() : found + kBeforeName.size() - 1;
 }
 
+// A large model is several safetensors files, and a JSON index that holds no tensors itself.
+void refuse_shard_index(const ByteSource& source, const std::optional<std::string>& name) {
+  constexpr size_t kLargestIndex = size_t{64} << 20;
+  if (source.size() > kLargestIndex) return;
+  if (const auto shard = shard_in_index(source.peek(0, kLargestIndex), name.value_or("")))
+    pd::fail(PD_ERROR_INVALID_ARGUMENT, "it is the index of a sharded model; name a shard, as in ",
+             common::printable(*shard + ":" + name.value_or("NAME")));
+}
+
 // The content decides before the ending does, because download caches keep files without endings.
 StoredTensor parse_any(const ByteSource& source, std::string_view path,
                        const std::optional<std::string>& name) {
@@ -37,6 +47,7 @@ StoredTensor parse_any(const ByteSource& source, std::string_view path,
                 "as .npy or .safetensors");
     pd::require(source.peek(0, 23) != "version https://git-lfs",
                 "it is a Git LFS pointer; fetch the real file with 'git lfs pull'");
+    refuse_shard_index(source, name);
     if (common::ends_with(path, ".safetensors")) return parse_safetensors(source, name);
     pd::require(common::ends_with(path, ".npy"), "it is neither an .npy nor a safetensors file");
   }

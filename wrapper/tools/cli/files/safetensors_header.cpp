@@ -151,4 +151,12 @@ std::string update_safetensors_header(std::string_view json,
   return header.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
+std::optional<std::string> shard_in_index(std::string_view json, const std::string& name) {
+  const auto index = nlohmann::json::parse(json.begin(), json.end(), nullptr, false);
+  const auto shards = index.find("weight_map");
+  if (shards == index.end() || !shards->is_object() || shards->empty()) return std::nullopt;
+  const nlohmann::json& shard = shards->contains(name) ? shards->at(name) : shards->front();
+  return shard.is_string() ? std::optional(shard.get<std::string>()) : std::nullopt;
+}
+
 }  // namespace cli

@@ -1,7 +1,8 @@
-// The JSON header of a safetensors file.
+// The JSON of safetensors: a file's header, and the index of a model that is split into shards.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,5 +27,9 @@ std::vector<SafetensorsEntry> parse_safetensors_header(std::string_view json);
 // such as metadata, is kept.
 std::string update_safetensors_header(std::string_view json,
                                       const std::vector<SafetensorsEntry>& entries);
+
+// If `json` is an index, the file name of the shard that holds the tensor `name`, or failing that
+// of any shard. Otherwise nothing.
+std::optional<std::string> shard_in_index(std::string_view json, const std::string& name);
 
 }  // namespace cli
