@@ -7,6 +7,7 @@ from pathlib import Path
 # Each module as users know it, and the one that implements it.
 MODULES = {
     "pdplug": "pdplug",
+    "pdplug.onnxruntime": "pdplug.onnxruntime",
     "pdplug.paddle": "pdplug.paddle",
     "pdplug.torch": "pdplug.torch",
     "torch.pdplug": "pdplug.torch._device_module",

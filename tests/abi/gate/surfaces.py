@@ -11,6 +11,11 @@ import python_surface
 # PDPLUG_ONEDNN named the library that 1.0 used for matrix products.
 WITHOUT_EFFECT = {"PDPLUG_ONEDNN"}
 
+# Only pdplug itself opens the private files. Paddle's adapter is public: vendors' wheels name it.
+PRIVATE_OR_OPTIONAL = re.compile(
+    r"/detail/|/templates/|/torch_names|/verifier|/paddle/(composites|loader)|cuda", re.IGNORECASE
+)
+
 
 def environment_variables(root: Path) -> list[str]:
     suffixes = (".c", ".cpp", ".cu", ".h", ".hpp", ".py")
@@ -24,8 +29,7 @@ def environment_variables(root: Path) -> list[str]:
 
 def installed_files(prefix: Path) -> list[str]:
     files = [str(path.relative_to(prefix)) for path in prefix.rglob("*") if not path.is_dir()]
-    private_or_optional = re.compile(r"/detail/|/templates/|cuda", re.IGNORECASE)
-    return sorted(file for file in files if not private_or_optional.search(file))
+    return sorted(file for file in files if not PRIVATE_OR_OPTIONAL.search(file))
 
 
 def surfaces(root: Path, build: Path, prefix: Path) -> dict[str, list[str]]:
