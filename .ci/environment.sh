@@ -63,6 +63,12 @@ install_apart() {
   "$conda" create --quiet --yes --prefix "$work/$1" --override-channels -c conda-forge "${@:2}"
 }
 
+# Installs a version of Python, such as 3.11, in .dev/python-VERSION.
+setup_python() {
+  [[ $1 =~ ^3\.[0-9]+$ ]] || die "'$1' is not a version of Python, such as 3.11"
+  [ -x "$work/python-$1/bin/pip" ] || install_apart "python-$1" "python=$1" pip
+}
+
 paddle_pip_install() { PATH=$work/paddle/bin:$PATH pip_install "$@"; }
 
 # A virtual environment would not do: under conda, its Python finds libraries in the parent's prefix.

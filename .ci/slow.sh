@@ -1,5 +1,9 @@
 # The suites that take too long for CI. Sourced by ./dev.
 
+installs() {
+  dist_wheel releases $(grep -oP 'Python :: \K[0-9.]+' pyproject.toml) && python -m pytest -q tests/installs
+}
+
 # Installs each earlier release of Paddle in .dev/paddle-RELEASE, and tests sim in it.
 paddle_releases() {
   local release pins=$root/tests/requirements-paddle.txt
@@ -32,7 +36,7 @@ slow_suite() {
   local name=$1 options=(--seed "$seed" --seconds "$seconds")
   case $name in
     paddle-releases) paddle_releases ;;
-    torch-releases) dist_wheel releases && python -m pytest -q tests/torch_releases ;;
+    installs) installs ;;
     onnxruntime) onnxruntime_again ;;
     paddle-ops | paddle-models) paddle_script "${name/-/_}" ;;
     paddle-*) "$work/paddle/bin/python" tests/fixtures/paddle_programs "${name#paddle-}" "${options[@]}" ;;
@@ -49,7 +53,7 @@ slow_suite() {
   esac
 }
 slow_suites=(paddle-{chains,in_place,layers,transformers,ops,models,releases}
-  opinfo-{values,ranges,strides,autocast,cuda-dtypes} streams torch-releases onnxruntime
+  opinfo-{values,ranges,strides,autocast,cuda-dtypes} streams installs onnxruntime
   composites models marked sanitizers fuzz large aarch64)
 
 # slow [--seconds N] [--seed N] [SUITE...]

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Sequence
 
-type Value = bool | int | float | str | list[int] | list[float] | list[str]
+Value = bool | int | float | str | list[int] | list[float] | list[str]
 
 DTYPES = [
     *["undefined", "bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32"],

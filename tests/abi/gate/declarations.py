@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-type Version = tuple[int, int]
+Version = tuple[int, int]
 
 CAPI = Path(__file__).resolve().parents[3] / "capi"
 COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)

@@ -5,6 +5,7 @@ from typing import (
     Literal,
     Protocol,
     Self,
+    TypeAlias,
     TypedDict,
     final,
     overload,
@@ -76,9 +77,9 @@ class _OpDeclaration(TypedDict):
     outputs: list[_DeclaredArgument]
     gradient: str | None
 
-type _Device = str | _TorchDevice
-type _DType = DTypeLike | _TorchDType
-type _MemoryFormat = object  # a name, or a torch.memory_format, which has no member to know it by
+_Device: TypeAlias = str | _TorchDevice
+_DType: TypeAlias = DTypeLike | _TorchDType
+_MemoryFormat: TypeAlias = object  # a name, or a torch.memory_format, which no member marks
 
 version: str
 

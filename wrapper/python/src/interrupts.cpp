@@ -2,13 +2,14 @@
 
 #include <pdplug/stream.h>
 
+#include <memory>
 #include <utility>
 
 namespace pdplug::python {
 namespace {
 
 // The GIL guards these two. Only the main thread runs signal handlers, so only it sets them.
-PyObject* unraised_interrupt = nullptr;
+nb::python_error* unraised_interrupt = nullptr;  // owned, but not freed at exit, after Python is
 uint64_t interrupts = 0;
 
 thread_local bool giving_up = false;
@@ -19,7 +20,7 @@ bool is_interrupted() {
   const nb::gil_scoped_acquire locked;
   const nb::error_scope pending;
   if (PyErr_CheckSignals() == 0) return false;
-  Py_XSETREF(unraised_interrupt, PyErr_GetRaisedException());
+  delete std::exchange(unraised_interrupt, new nb::python_error);
   ++interrupts;
   return true;
 }
@@ -38,7 +39,7 @@ int raise_late(void*) {
 
 void set_interrupt_as_error() {
   if (!unraised_interrupt) return PyErr_SetNone(PyExc_KeyboardInterrupt);
-  PyErr_SetRaisedException(std::exchange(unraised_interrupt, nullptr));
+  std::unique_ptr<nb::python_error>(std::exchange(unraised_interrupt, nullptr))->restore();
 }
 
 uint64_t interrupt_count() { return interrupts; }

@@ -7,10 +7,12 @@ import sys
 HEADING = """\
 # Written by `./dev generate` from the ops' rows; do not edit.
 from collections.abc import Sequence
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
 from pdplug._core import Op, Tensor, _Device, _DType
 from pdplug._core import _SupportsDLPack as _Input
+
+_Out = TypeVar("_Out", bound=_Input)
 
 def __getattr__(name: str) -> Op: ...
 def __dir__() -> list[str]: ...
@@ -61,9 +63,8 @@ def overloads(name: str, signature: str) -> str:
     device = "" if declared.startswith("Tensor") else ", device: _Device | None = None"
     kinds = [kind for kind, _, _ in ARGUMENT.findall(results)]
     if len(kinds) == 1:
-        generic, out, made, returned = "[T: _Input]", "T", "Tensor", "T"
+        out, made, returned = "_Out", "Tensor", "_Out"
     else:
-        generic = ""
         out = f"tuple[{', '.join(['_Input | None'] * len(kinds))}]"
         # Whether an optional output is made depends on the arguments' values.
         items = ["Tensor" if kind == "Tensor" else "Tensor | Any" for kind in kinds]
@@ -71,7 +72,7 @@ def overloads(name: str, signature: str) -> str:
         returned = f"tuple[{', '.join(['Any'] * len(kinds))}]"
     return (
         f"@overload\ndef {name}({given}, out: None = None{device}) -> {made}: ...\n"
-        f"@overload\ndef {name}{generic}({given}, out: {out}{device}) -> {returned}: ...\n"
+        f"@overload\ndef {name}({given}, out: {out}{device}) -> {returned}: ...\n"
     )
 
 

@@ -19,7 +19,7 @@ from pdplug.torch._device_module import _is_ours
 from torch.fx import GraphModule, Node, map_arg
 from torch.utils._pytree import tree_leaves
 
-type Values = dict[Node, Any]
+Values = dict[Node, Any]
 
 _NAMESPACES = ("aten", "prims", "pdplug", "_pdplug_backward")
 _ARITHMETIC = ("_operator", "math")

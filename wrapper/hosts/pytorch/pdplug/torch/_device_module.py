@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from pdplug.torch import _accelerate
 from pdplug.torch._properties import (
+    _Device,
     get_amp_supported_dtype,
     get_device_capability,
     get_device_name,
@@ -65,7 +66,6 @@ __all__ = [
     "synchronize",
 ]
 
-type _Device = torch.device | str | int | None
 _initialized = True  # torch.utils.checkpoint keeps a device's random state only if it finds this
 _names: list[str] = []  # the devices that PyTorch sees, by index
 _generators: dict[str, torch.Generator] = {}  # their default generators, by name

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import pdplug
 import torch
 from pdplug import _core
 
-type _Device = torch.device | str | int | None
+_Device: TypeAlias = torch.device | str | int | None
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import logging
 import operator
 import weakref
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import torch
 from pdplug.torch._calls import Call, Calls, Kind, Values, is_seed, leave_contexts
@@ -82,7 +82,7 @@ class CompiledGraph:
                 position += 1
 
 
-type Step = Call | Segment
+Step: TypeAlias = "Call | Segment"
 
 
 class Segment:

@@ -12,7 +12,7 @@ from pdplug import _core
 from pdplug.torch._device_module import _is_ours, _respell, _type
 from pdplug.torch._device_module import _names as device_names
 
-type _DeviceNamed = Callable[[str], torch.device]
+_DeviceNamed = Callable[[str], torch.device]
 
 
 def install(device_named: _DeviceNamed) -> None:

@@ -17,9 +17,9 @@ from torch import SymInt, Tensor
 from torch.utils import _pytree as pytree
 from torch.utils._mode_utils import no_dispatch
 
-type Point = tuple[int, ...]  # a value for each symbol, at each place where it occurs
-type Sizes = list[int]  # those of all the results, in one list
-type Formula = Callable[[Sequence[Any]], Any]  # of the symbols, or of a point
+Point = tuple[int, ...]  # a value for each symbol, at each place where it occurs
+Sizes = list[int]  # those of all the results, in one list
+Formula = Callable[[Sequence[Any]], Any]  # of the symbols, or of a point
 
 
 def fake_kernel(op: Any) -> Callable[..., Any]:
