@@ -1,9 +1,10 @@
 //! A plugin that fails on request, and whose kernels try what safe code must not get away with.
 
+mod composites;
 mod device;
 mod kernels;
 
-use pdplug::plugin::{Arithmetic, Kernel, Plugin};
+use pdplug::plugin::{Arithmetic, Kernel, MetaRef, Plugin};
 use pdplug::{DType, Error, ErrorKind, Result};
 use std::sync::Mutex;
 
@@ -43,6 +44,7 @@ fn init(plugin: &mut Plugin) -> Result<()> {
     plugin.arithmetic(Arithmetic::FlushSubnormals);
     plugin.arithmetic(Arithmetic::ApproximateFunctions);
     kernels::declare(plugin);
+    composites::declare(plugin);
     if forgets_streams {
         plugin.kernels("add", [Kernel::new(DType::FLOAT32, kernels::asks_for_its_stream)]);
     }
@@ -51,6 +53,14 @@ fn init(plugin: &mut Plugin) -> Result<()> {
     }
     if reach("no_such_input").is_err() {
         plugin.kernels("relu", [Kernel::new(DType::INT8, kernels::lazy).input(1, DType::INT8)]);
+    }
+    if reach("not_written").is_err() {
+        plugin.op("peek(Tensor x, Tensor! y) -> ()", |_: MetaRef, _: MetaRef| Ok(()));
+        plugin.kernels("peek", [Kernel::new(DType::INT32, composites::clear)]);
+    }
+    if reach("cast_in_composite").is_err() {
+        let composite = Kernel::new(DType::INT8, kernels::lazy).input(0, DType::INT8);
+        plugin.composites("relu", "", [composite]);
     }
     Ok(())
 }

@@ -48,7 +48,7 @@ kinds! {
     Kernel = PD_ERROR_KERNEL,
     /// Anything else.
     Internal = PD_ERROR_INTERNAL,
-    /// A wait that the thread's interrupt check cut short.
+    /// A wait that the thread's `PD_SetInterruptCheck` cut short.
     Interrupted = PD_ERROR_INTERRUPTED,
 }
 

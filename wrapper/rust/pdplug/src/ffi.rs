@@ -35,6 +35,16 @@ macro_rules! checked {
 }
 pub(crate) use checked;
 
+/// A C struct that starts with its size, with every other field zero.
+macro_rules! sized {
+    ($type:ident) => {{
+        // SAFETY: each field of such a struct may be zero.
+        let zeroed: $crate::sys::$type = unsafe { std::mem::zeroed() };
+        $crate::sys::$type { size: size_of_val(&zeroed), ..zeroed }
+    }};
+}
+pub(crate) use sized;
+
 pub(crate) fn c_string(text: impl AsRef<[u8]>) -> Result<CString> {
     let text = text.as_ref();
     let Ok(text) = CString::new(text) else {

@@ -8,14 +8,26 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-/// The number of readers of one storage, or `WRITER`.
+/// What all the tensors on one storage share.
 #[derive(Debug, Default)]
-pub(super) struct Borrows(AtomicUsize);
+pub(super) struct Borrows {
+    /// The number of readers, or `WRITER`.
+    count: AtomicUsize,
+    /// For storage that has no values, the number of the recording that it belongs to.
+    pub(super) recording: Option<u64>,
+}
+
+impl Borrows {
+    pub(super) fn new(recording: Option<u64>) -> Self {
+        Self { count: AtomicUsize::new(0), recording }
+    }
+}
 
 const WRITER: usize = usize::MAX;
 
+/// Public only for the sealed traits to name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Access {
+pub enum Access {
     Read,
     Write,
 }
@@ -27,9 +39,9 @@ pub(super) struct Claim(Arc<Borrows>, usize);
 impl Claim {
     pub(super) fn new(borrows: &Arc<Borrows>, access: Access) -> Result<Self> {
         let (share, most) = if access == Access::Write { (WRITER, 0) } else { (1, WRITER - 2) };
-        let mut count = borrows.0.load(Relaxed);
+        let mut count = borrows.count.load(Relaxed);
         while count <= most {
-            match borrows.0.compare_exchange_weak(count, count + share, Acquire, Relaxed) {
+            match borrows.count.compare_exchange_weak(count, count + share, Acquire, Relaxed) {
                 Ok(_) => return Ok(Self(Arc::clone(borrows), share)),
                 Err(now) => count = now,
             }
@@ -41,7 +53,7 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        self.0.0.fetch_sub(self.1, Release);
+        self.0.count.fetch_sub(self.1, Release);
     }
 }
 
@@ -104,6 +116,7 @@ impl Tensor {
         if !self.place().is_host() {
             fail!(InvalidArgument, "a slice needs host memory, but this is {self:?}");
         }
+        super::recording::check_values(self)?;
         let (data, length) = self.view().elements()?;
         let claim = Claim::new(&self.borrows, access)?;
         // SAFETY: the handle is valid. This waits for queued copies, and the claim bars new ones.

@@ -2,6 +2,7 @@
 
 use crate::Result;
 use crate::ffi::{c_string, checked, link, valid_text};
+use crate::plugin::Arithmetic;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
@@ -19,6 +20,10 @@ pub struct PluginInfo {
     pub device_count: usize,
     /// How many kernels it has, counting one for each dtype.
     pub kernel_count: usize,
+    /// How many composites it has, which are not among its kernels.
+    pub composite_count: usize,
+    /// The ways in which it has declared that its kernels depart from IEEE arithmetic.
+    pub arithmetic: Vec<Arithmetic>,
 }
 
 /// Loads a plugin by its path or its name, wholly or not at all. It is never unloaded.
@@ -47,6 +52,8 @@ pub unsafe fn load_plugin(plugin: impl AsRef<OsStr>) -> Result<PluginInfo> {
             device_type: Some(valid_text(info.device_type)).filter(|name| !name.is_empty()),
             device_count: info.device_count,
             kernel_count: info.kernel_count,
+            composite_count: info.composite_count,
+            arithmetic: Arithmetic::in_flags(info.arithmetic),
         })
     }
 }

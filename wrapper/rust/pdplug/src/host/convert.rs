@@ -2,6 +2,7 @@
 
 use super::arguments::Borrowed;
 use super::borrow::Access;
+use super::recording::check_values;
 use crate::ffi::{Handle, checked};
 use crate::{DType, Element, Error, ErrorKind, Place, Result, Tensor, sys};
 
@@ -107,7 +108,7 @@ impl Tensor {
         let To { place, dtype, format, flags } = target.into();
         let place = Place::raw_or_null(place);
         let mut borrowed = Borrowed::default();
-        let source = borrowed.add(self, Access::Read);
+        let source = borrowed.add(self, Access::Read)?;
         let _claims = borrowed.claim()?;
         // SAFETY: the handle is valid, and its storage is claimed.
         let result =
@@ -119,7 +120,7 @@ impl Tensor {
     /// The two may overlap.
     pub fn copy_from(&mut self, source: &Self) -> Result<()> {
         let mut borrowed = Borrowed::default();
-        let (to, from) = (borrowed.add(self, Access::Write), borrowed.add(source, Access::Read));
+        let (to, from) = (borrowed.add(self, Access::Write)?, borrowed.add(source, Access::Read)?);
         let _claims = borrowed.claim()?;
         // SAFETY: the handles are valid, and their storage is claimed.
         unsafe { checked!(PD_TensorCopy(to, from, 0)) }
@@ -128,13 +129,14 @@ impl Tensor {
     /// The values in row-major order, wherever the tensor is. `T` must be its dtype.
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
         self.view().check_dtype(T::DTYPE)?;
+        check_values(self)?;
         let mut values = Vec::<T>::new();
         values.try_reserve_exact(self.size()).map_err(|error| {
             Error::new(ErrorKind::OutOfMemory, format!("no room for {self:?}: {error}"))
         })?;
         let (rank, dims) = (self.shape().len() as i64, self.shape().as_ptr());
         // SAFETY: the vector has room, and outlives the tensor on it. The copy writes all of that
-        // before it returns, since the memory is not pinned.
+        // before it returns, since the memory is not pinned and the copy is not being recorded.
         unsafe {
             let (host, data) = (std::ptr::null_mut(), values.as_mut_ptr().cast());
             let (strides, owner) = (std::ptr::null(), std::ptr::null_mut());
@@ -149,7 +151,9 @@ impl Tensor {
                 None,
                 owner
             ));
-            Self::from_raw(room?)?.copy_from(self)?;
+            let mut room = Self::from_raw(room?)?;
+            check_values(&room)?;
+            room.copy_from(self)?;
             values.set_len(self.size());
         }
         Ok(values)

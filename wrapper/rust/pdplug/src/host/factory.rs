@@ -69,6 +69,8 @@ impl Tensor {
             let handle =
                 checked!(PD_NewTensorOn(null_mut(), dtype.0, rank, shape.as_ptr(), null()));
             let tensor = Self::from_raw(handle?)?;
+            // A recording of the CPU would take this for a temporary, and lose the values.
+            super::recording::check_values(&tensor)?;
             if tensor.size() > 0 {
                 let bytes = tensor.size() * sys::PD_DataTypeGetSize(dtype.0);
                 fill(tensor.view().get().data.cast(), bytes);

@@ -3,8 +3,9 @@
 use super::arguments::Arguments;
 use super::value::with_raw;
 use crate::error::fail;
-use crate::ffi::{c_string, checked, link};
+use crate::ffi::{c_string, checked, link, slice};
 use crate::{DType, Input, Output, Place, Result, Tensor, Value, sys};
+use std::ffi::CStr;
 
 /// An op's name and attributes. A call runs on the current stream of its tensors' place.
 ///
@@ -31,6 +32,20 @@ fn only_output(call: impl FnOnce(&mut [&mut dyn Output]) -> Result<()>) -> Resul
         fail!(InvalidArgument, "these arguments do not give the op's optional output");
     };
     Ok(result)
+}
+
+/// For each input of the op that `name` means on `place`, whether it is a `Tensor!`.
+fn written_inputs(name: &CStr, place: *mut sys::PD_Place) -> Result<impl Iterator<Item = bool>> {
+    // SAFETY: the place is null or valid, and the catalog lasts as long as the process.
+    unsafe {
+        let find = || checked!(PD_GetOpOn(name.as_ptr(), place));
+        let op = &*find().or_else(|_| {
+            // The op may be of a bundled plugin that is not loaded yet. This loads those, as a call would.
+            checked!(PD_GetKernelOn(name.as_ptr(), place, sys::PD_DTYPE_UNDEFINED))?;
+            find()
+        })?;
+        Ok(slice(op.args, op.input_count).iter().map(|&input| (*input).is_written))
+    }
 }
 
 impl Op {
@@ -72,13 +87,27 @@ impl Op {
     /// ```
     pub fn call_into(&self, inputs: &[&dyn Input], outputs: &mut [&mut dyn Output]) -> Result<()> {
         link()?;
-        let name = c_string(&self.name)?;
+        let call = Arguments::default().lend(inputs, outputs)?;
+        let place = call.place();
+        self.run(call, place, inputs, outputs)
+    }
+
+    /// Runs it on its own place, or else on `place`. `call` has been lent the tensors.
+    pub(crate) fn run(
+        &self,
+        mut call: Arguments,
+        place: Option<Place>,
+        inputs: &[&dyn Input],
+        outputs: &mut [&mut dyn Output],
+    ) -> Result<()> {
+        let (name, place) = (c_string(&self.name)?, Place::raw_or_null(self.place.or(place)));
+        call.write_inputs(inputs, written_inputs(&name, place)?)?;
         with_raw(&self.attrs, |attrs| {
             // SAFETY: every pointer lasts for the call, and the storage is claimed.
-            Arguments::call(inputs, outputs, |inputs, outputs| unsafe {
+            call.run(outputs, |inputs, outputs| unsafe {
                 checked!(PD_CallOp(
                     name.as_ptr(),
-                    Place::raw_or_null(self.place),
+                    place,
                     inputs.as_ptr(),
                     inputs.len(),
                     attrs.as_ptr(),
@@ -94,11 +123,12 @@ impl Op {
     pub fn bind(&self, dtype: DType) -> Result<BoundOp> {
         link()?;
         let (name, place) = (c_string(&self.name)?, Place::raw_or_null(self.place));
+        let written_inputs = written_inputs(&name, place)?.collect();
         // SAFETY: every pointer lasts for the call.
-        with_raw(&self.attrs, |attrs| unsafe {
+        let handle = with_raw(&self.attrs, |attrs| unsafe {
             checked!(PD_NewBoundOp(name.as_ptr(), place, dtype.0, attrs.as_ptr(), attrs.len()))
-        })
-        .map(BoundOp)
+        })?;
+        Ok(BoundOp { handle, written_inputs })
     }
 }
 
@@ -117,7 +147,10 @@ impl Op {
 /// # Ok::<(), pdplug::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct BoundOp(*mut sys::PD_BoundOp);
+pub struct BoundOp {
+    handle: *mut sys::PD_BoundOp,
+    written_inputs: Vec<bool>,
+}
 
 // SAFETY: call.h allows any thread.
 unsafe impl Send for BoundOp {}
@@ -132,9 +165,12 @@ impl BoundOp {
 
     /// As [`Op::call_into`].
     pub fn call_into(&self, inputs: &[&dyn Input], outputs: &mut [&mut dyn Output]) -> Result<()> {
+        let mut call = Arguments::default().lend(inputs, outputs)?;
+        call.write_inputs(inputs, self.written_inputs.iter().copied())?;
         // SAFETY: every pointer lasts for the call, and the storage is claimed.
-        Arguments::call(inputs, outputs, |ins, outs| unsafe {
-            checked!(PD_BoundOpCall(self.0, ins.as_ptr(), ins.len(), outs.as_ptr(), outs.len()))
+        call.run(outputs, |ins, outs| unsafe {
+            let (ins_at, outs_at) = (ins.as_ptr(), outs.as_ptr());
+            checked!(PD_BoundOpCall(self.handle, ins_at, ins.len(), outs_at, outs.len()))
         })
     }
 }
@@ -142,6 +178,6 @@ impl BoundOp {
 impl Drop for BoundOp {
     fn drop(&mut self) {
         // SAFETY: it is ours.
-        unsafe { sys::PD_DeleteBoundOp(self.0) }
+        unsafe { sys::PD_DeleteBoundOp(self.handle) }
     }
 }

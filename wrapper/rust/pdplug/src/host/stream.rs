@@ -1,5 +1,6 @@
 //! Streams and events.
 
+use super::recording;
 use crate::error::fail;
 use crate::ffi::checked;
 use crate::{Place, Result, sys};
@@ -25,7 +26,7 @@ use crate::{Place, Result, sys};
 /// ```
 #[derive(Debug)]
 pub struct Stream {
-    place: Place,
+    pub(super) place: Place,
     handle: sys::PD_Stream,
 }
 
@@ -82,6 +83,7 @@ impl Stream {
 
     /// Runs `body` with this as the thread's current stream for its place.
     pub fn scope<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
+        recording::refuse("a change of stream")?;
         // SAFETY: this stream is borrowed for as long as it is current.
         let _restore = unsafe {
             let previous = checked!(PD_PlaceGetCurrentStream(self.place.0))?;
@@ -133,6 +135,8 @@ impl Event {
 
     /// Marks the work queued so far on `stream`, which is of the same place.
     pub fn record(&self, stream: &Stream) -> Result<()> {
+        // A stream that waited for the event would join the recording, with all of its threads.
+        recording::refuse("recording an event")?;
         let place = common_place(stream, self)?;
         // SAFETY: both are of this place.
         unsafe { checked!(PD_EventRecord(place, self.handle, stream.handle)) }

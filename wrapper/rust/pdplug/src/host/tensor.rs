@@ -1,9 +1,11 @@
 //! An owned tensor.
 
 use super::borrow::Borrows;
+use crate::error::fail;
 use crate::ffi::{Handle, checked};
 use crate::view::{View, describe_tensor};
 use crate::{Place, Result, sys};
+use std::cell::Cell;
 use std::fmt;
 use std::sync::Arc;
 
@@ -35,9 +37,27 @@ unsafe impl Send for Tensor {}
 // SAFETY: many threads may read a handle, only `&mut` changes it, and `borrows` guards the data.
 unsafe impl Sync for Tensor {}
 
+thread_local!(static ALLOWS_TENSORS: Cell<bool> = const { Cell::new(true) });
+
+/// Says whether this thread may make a `Tensor` during `body`. Composites and shape inference may
+/// not, since they also run while a program is made, when a new tensor gets no memory.
+pub(crate) fn with_owned_tensors<T>(allowed: bool, body: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            ALLOWS_TENSORS.set(self.0);
+        }
+    }
+    let _restore = Restore(ALLOWS_TENSORS.replace(allowed));
+    body()
+}
+
 impl Tensor {
     /// `borrows` is that of the other tensors on the same storage.
     pub(super) fn new(handle: Handle, borrows: Arc<Borrows>) -> Result<Self> {
+        if !ALLOWS_TENSORS.get() {
+            fail!(Kernel, "a composite or shape inference cannot make a Tensor");
+        }
         // SAFETY: the handle is valid.
         let view = unsafe { checked!(PD_TensorGetView(handle.0)) }?;
         Ok(Self { handle, view, borrows })
@@ -53,7 +73,7 @@ impl Tensor {
     /// Where the storage is.
     pub fn place(&self) -> Place {
         // SAFETY: the handle is valid.
-        Place(unsafe { sys::PD_TensorGetPlace(self.as_raw(), &mut 0) })
+        unsafe { Place::of(self.as_raw()) }
     }
 
     /// Takes over a handle of the C API.

@@ -28,11 +28,11 @@ pub(super) fn object<D: Device>(id: usize) -> Result<&'static D> {
     }
 }
 
-/// What the handle of a stream or an event points to. The byte gives each an address of its own.
+/// What a handle, such as a stream's, points to. The byte gives each an address of its own.
 #[repr(C)]
 struct Boxed<T>(T, u8);
 
-fn into_handle<T, Handle>(value: T) -> *mut Handle {
+pub(super) fn into_handle<T, Handle>(value: T) -> *mut Handle {
     Box::into_raw(Box::new(Boxed(value, 0))).cast()
 }
 
@@ -56,7 +56,7 @@ fn letting_go(body: impl FnOnce() -> Result<()>) -> Result<()> {
 /// # Safety
 ///
 /// The handle is from `into_handle::<T>`, and is not used again.
-unsafe fn destroy<T, Handle>(handle: *mut Handle) -> Result<()> {
+pub(super) unsafe fn destroy<T, Handle>(handle: *mut Handle) -> Result<()> {
     // SAFETY: the caller's promise.
     let boxed = unsafe { Box::from_raw(handle.cast::<Boxed<T>>()) };
     letting_go(|| {
@@ -66,7 +66,7 @@ unsafe fn destroy<T, Handle>(handle: *mut Handle) -> Result<()> {
 }
 
 /// A body that gives false has found no room, or is a query whose answer is "not yet".
-fn status_of(body: impl FnOnce() -> Result<bool>) -> C_Status {
+pub(super) fn status_of(body: impl FnOnce() -> Result<bool>) -> C_Status {
     match guard(ErrorKind::Device, sys::PD_SetError, body) {
         Ok(true) => sys::C_SUCCESS,
         Ok(false) => sys::C_FAILED,
@@ -74,7 +74,7 @@ fn status_of(body: impl FnOnce() -> Result<bool>) -> C_Status {
     }
 }
 
-trait Answer {
+pub(super) trait Answer {
     fn is_yes(&self) -> bool;
 }
 
@@ -103,6 +103,7 @@ macro_rules! callback {
         Some(callback::<D> as unsafe extern "C" fn(C_Device, $($type),*) -> C_Status)
     }};
 }
+pub(super) use callback;
 
 /// # Safety
 ///
@@ -185,7 +186,7 @@ macro_rules! memory {
     };
 }
 
-pub(super) fn fill<D: Device>(table: &mut C_DeviceInterface, more: &mut sys::PD_DeviceExtension) {
+pub(super) fn fill<D: Device>(table: &mut C_DeviceInterface) {
     table.get_device_count = Some(count::<D>);
     table.get_device = Some(get_device::<D>);
     table.set_device = callback!(Device, |id| D::set_current(id).map(|()| CURRENT.set(id)));
@@ -195,7 +196,10 @@ pub(super) fn fill<D: Device>(table: &mut C_DeviceInterface, more: &mut sys::PD_
     table.memory_copy_h2d = copy!(copy_to_device);
     table.memory_copy_d2h = copy!(copy_to_host);
     table.memory_copy_d2d = copy!(copy_within);
-    more.describe = callback!(Device, |id, text: *mut c_char, capacity: usize| {
+}
+
+pub(super) fn fill_description<D: Device>(table: &mut sys::PD_DeviceExtension) {
+    table.describe = callback!(Device, |id, text: *mut c_char, capacity: usize| {
         D::describe(id).map(|line| write_line(&line, text, capacity))
     });
 }

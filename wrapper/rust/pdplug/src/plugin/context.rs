@@ -3,7 +3,7 @@
 use super::{Device, Streams, callbacks};
 use crate::error::fail;
 use crate::ffi::{self, Handle, checked};
-use crate::{Result, sys};
+use crate::{Place, Result, sys};
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::fmt;
@@ -15,6 +15,8 @@ pub(super) struct Site {
     pub(super) own_device: Option<usize>,
     /// Whether this thread may use the tensors' memory at once.
     pub(super) allows_slices: bool,
+    /// Whether it calls ops, and queues nothing itself.
+    pub(super) is_composite: bool,
 }
 
 /// A result that is kept aside while the input that it replaces can still be read.
@@ -28,11 +30,11 @@ struct Staged {
 pub struct KernelCall {
     pub(super) raw: *mut sys::PD_KernelContext,
     pub(super) args: sys::PD_KernelArgs,
-    site: Site,
+    pub(super) site: Site,
     pub(super) listed_inputs: RefCell<Vec<*mut c_void>>, // the data of those in lists
     pub(super) unwritten_outputs: Cell<usize>,
     staged: RefCell<Vec<Staged>>,
-    scratch: RefCell<Vec<Handle>>,
+    pub(super) scratch: RefCell<Vec<Handle>>,
 }
 
 impl fmt::Debug for KernelCall {
@@ -67,6 +69,9 @@ impl KernelCall {
     }
 
     pub(super) fn check_slices(&self) -> Result<()> {
+        if self.site.is_composite {
+            fail!(Kernel, "a composite has no slices, and can only pass its tensors to ops");
+        }
         if !self.site.allows_slices {
             fail!(Kernel, "a slice needs the CPU, or a device with HOST_MEMORY and no streams");
         }
@@ -105,7 +110,7 @@ impl KernelCall {
     }
 }
 
-/// A kernel's first parameter: the device and the stream that it runs on.
+/// The first parameter of a kernel, for its device and its stream, and of a composite, for its calls.
 #[derive(Clone, Copy, Debug)]
 pub struct Context<'a>(pub(super) &'a KernelCall);
 
@@ -114,6 +119,7 @@ impl<'a> Context<'a> {
     pub fn device<D: Device>(self) -> Result<&'a D> {
         match self.0.site.own_device {
             Some(id) => callbacks::object(id),
+            None if self.0.site.is_composite => fail!(WrongType, "a composite can only call ops"),
             None => fail!(WrongType, "the kernel does not run on the plugin's own device"),
         }
     }
@@ -128,15 +134,26 @@ impl<'a> Context<'a> {
         unsafe { callbacks::behind(self.0.args.stream) }
     }
 
-    /// Uninitialised memory on the device, for the kernel and for the work that it queues.
-    pub fn scratch(self, bytes: usize) -> Result<*mut u8> {
+    fn allocate(self, bytes: usize) -> Result<(Handle, *mut u8)> {
         let tensor = Handle::blank()?;
         let (device, uint8) = (self.0.args.device_context, sys::PD_DTYPE_UINT8);
         // SAFETY: both handles are valid.
         let data =
-            unsafe { checked!(PD_DeviceContextAllocateTensor(device, tensor.0, bytes, uint8)) };
+            unsafe { checked!(PD_DeviceContextAllocateTensor(device, tensor.0, bytes, uint8)) }?;
+        Ok((tensor, data.cast()))
+    }
+
+    /// A context tells its place only through the memory that it gives.
+    pub(super) fn place(self) -> Result<Place> {
+        // SAFETY: the handle has storage.
+        self.allocate(1).map(|(tensor, _)| unsafe { Place::of(tensor.0) })
+    }
+
+    /// Uninitialised memory on the device, for the kernel and for the work that it queues.
+    pub fn scratch(self, bytes: usize) -> Result<*mut u8> {
+        let (tensor, data) = self.allocate(bytes)?;
         self.0.scratch.borrow_mut().push(tensor);
-        Ok(data?.cast())
+        Ok(data)
     }
 
     /// The next number from the device's seeded generator.

@@ -3,11 +3,11 @@
 use super::Context;
 use super::context::KernelCall;
 use super::meta::InferenceCall;
-use super::parameters::{Parameter, Role};
-use crate::{Result, sys};
+use super::parameters::{Declared, Parameter, Role};
+use crate::Result;
 
 pub trait Function<Call, Parameters>: Copy + Send + Sync + 'static {
-    const PARAMETERS: &'static [(Role, sys::PD_KernelArgumentType)];
+    const PARAMETERS: &'static [Declared];
 
     /// # Safety
     ///
@@ -15,13 +15,14 @@ pub trait Function<Call, Parameters>: Copy + Send + Sync + 'static {
     unsafe fn run(self, call: &Call) -> Result<()>;
 }
 
-/// A function that can be a kernel. It takes a [`Context`], then up to 32 inputs, attributes and
-/// outputs, and returns `Result<()>`. It may run on several threads at once.
+/// A function that can be a kernel or a composite. It takes a [`Context`], then up to 32 inputs,
+/// attributes and outputs, and returns `Result<()>`. It may run on several threads at once.
 ///
 /// | In the signature | Parameter |
 /// |---|---|
 /// | `Tensor` | [`TensorRef`](super::TensorRef), or [`TensorMut`](super::TensorMut) for an output |
 /// | `Tensor?`, `Tensor[]`, `Tensor[]?` | An `Option`, a `Vec`, or an `Option<Vec>` of that |
+/// | `Tensor!` | [`TensorInOut`](super::TensorInOut) |
 /// | `bool`, `int`, `int64`, `float`, `double`, `str` | `bool`, `i32`, `i64`, `f32`, `f64`, `&str` |
 /// | `int[]`, `int64[]`, `float[]`, `double[]` | A slice |
 /// | `bool[]`, `str[]`, `Scalar[]` | A `Vec` |
@@ -79,8 +80,9 @@ macro_rules! function {
             F: Fn($($context<'_>,)? $($type),*) -> Result<()>,
             F: for<'a> Fn($($context<'a>,)? $($type::In<'a>),*) -> Result<()>,
         {
-            const PARAMETERS: &'static [(Role, sys::PD_KernelArgumentType)] =
-                &[$(($type::ROLE, $type::KIND)),*];
+            const PARAMETERS: &'static [Declared] = &[$(
+                Declared { role: $type::ROLE, kind: $type::KIND, is_written: $type::IS_WRITTEN }
+            ),*];
 
             #[inline]
             #[allow(non_snake_case)]

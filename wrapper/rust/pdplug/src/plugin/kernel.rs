@@ -2,10 +2,11 @@
 
 use super::context::{KernelCall, Site};
 use super::entries::registered;
-use super::parameters::{Role, take_list};
+use super::parameters::{Declared, Role, take_list};
 use super::{KernelFn, callbacks};
 use crate::error::fail;
 use crate::ffi::{c_string, checked, guard};
+use crate::host::tensor::with_owned_tensors;
 use crate::{DType, ErrorKind, Result, sys};
 use std::cell::Cell;
 
@@ -22,9 +23,16 @@ pub(super) struct OwnDevice {
 unsafe extern "C" fn entry<F: KernelFn<P>, P, const OWN: bool, const SLICES: bool>(
     context: *mut sys::PD_KernelContext,
 ) {
-    let site = Site { own_device: OWN.then(callbacks::current_id), allows_slices: SLICES };
+    let own_device = OWN.then(callbacks::current_id);
+    let site = Site { own_device, allows_slices: SLICES, is_composite: false };
     // SAFETY: the host is running the kernel that `Kernel::register` gave it for this site.
     unsafe { run::<F, P>(context, site) }
+}
+
+unsafe extern "C" fn composite_entry<F: KernelFn<P>, P>(context: *mut sys::PD_KernelContext) {
+    let site = Site { own_device: None, allows_slices: false, is_composite: true };
+    // SAFETY: the host is running the composite that `Kernel::register_composite` gave it.
+    with_owned_tensors(false, || unsafe { run::<F, P>(context, site) })
 }
 
 #[inline(never)]
@@ -69,7 +77,8 @@ unsafe extern "C" fn define_args(_: *const sys::PD_KernelKey, kernel: *mut sys::
 #[must_use]
 pub struct Kernel {
     entries: [[Entry; 2]; 2],
-    parameters: &'static [(Role, sys::PD_KernelArgumentType)],
+    composite_entry: Entry,
+    parameters: &'static [Declared],
     dtype: DType,
     layout: sys::PD_DataLayout,
     device_type: Option<String>,
@@ -85,6 +94,7 @@ impl Kernel {
                 [entry::<F, P, false, false>, entry::<F, P, false, true>],
                 [entry::<F, P, true, false>, entry::<F, P, true, true>],
             ],
+            composite_entry: composite_entry::<F, P>,
             parameters: F::PARAMETERS,
             dtype,
             layout: sys::PD_LAYOUT_ANY,
@@ -109,14 +119,57 @@ impl Kernel {
         self
     }
 
+    fn with_role(&self, role: Role) -> impl Iterator<Item = &Declared> {
+        self.parameters.iter().filter(move |parameter| parameter.role == role)
+    }
+
+    /// The indices of the inputs that it takes as a `TensorInOut`.
+    pub(super) fn written_inputs(&self) -> impl Iterator<Item = usize> {
+        let inputs = self.with_role(Role::Input).enumerate();
+        inputs.filter_map(|(index, input)| input.is_written.then_some(index))
+    }
+
+    fn kinds(&self) -> [Vec<sys::PD_KernelArgumentType>; 3] {
+        [Role::Input, Role::Attribute, Role::Output]
+            .map(|role| self.with_role(role).map(|parameter| parameter.kind).collect())
+    }
+
+    pub(super) fn register_composite(
+        self,
+        op: &str,
+        needs: &str,
+        own: Option<&OwnDevice>,
+    ) -> Result<()> {
+        if !self.input_dtypes.is_empty() {
+            fail!(Plugin, "the composite of '{op}' cannot use `.input()`; call `cast` in it");
+        }
+        let backend = self.device_type.as_deref().or(own.map(|own| &*own.name));
+        let backend = backend.map(c_string).transpose()?;
+        let [inputs, attrs, outputs] = self.kinds();
+        // SAFETY: the host copies all this. If it fails, it refuses the plugin.
+        unsafe {
+            sys::PD_RegisterComposite(
+                c_string(op)?.as_ptr(),
+                backend.as_ref().map_or(std::ptr::null(), |name| name.as_ptr()),
+                self.dtype.0,
+                c_string(needs)?.as_ptr(),
+                inputs.len(),
+                inputs.as_ptr(),
+                attrs.len(),
+                attrs.as_ptr(),
+                outputs.len(),
+                outputs.as_ptr(),
+                Some(self.composite_entry),
+            );
+        }
+        Ok(())
+    }
+
     pub(super) fn register(self, op: &str, own: Option<&OwnDevice>) -> Result<()> {
         let backend = self.device_type.as_deref().or(own.map(|own| &*own.name)).unwrap_or("cpu");
         let own = own.filter(|own| own.name == backend);
         let allows_slices = own.map_or(backend == "cpu", |own| own.allows_slices);
-        let [mut inputs, mut attrs, mut outputs] = [const { Vec::new() }; 3];
-        for &(role, kind) in self.parameters {
-            [&mut inputs, &mut attrs, &mut outputs][role as usize].push(kind);
-        }
+        let [mut inputs, mut attrs, mut outputs] = self.kinds();
         let (op, backend) = (c_string(op)?, c_string(backend)?);
         INPUT_DTYPES.set(self.input_dtypes);
         // SAFETY: the host copies all this. If it fails, it refuses the plugin.

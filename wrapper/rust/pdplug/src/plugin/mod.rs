@@ -28,13 +28,18 @@
 //! ```
 //!
 //! An error or a panic in any function of a plugin fails the call that it served, with its message.
-//! A panic while a block, a stream or an event is freed only becomes the thread's last error in C.
+//! A panic while a block, a stream, an event, a graph or a communicator is freed only becomes the
+//! thread's last error in C.
 
 mod attributes;
 mod callbacks;
+mod composite;
 mod context;
 mod device;
+mod device_options;
 mod entries;
+mod extension_callbacks;
+mod extensions;
 mod kernel;
 mod meta;
 mod parameters;
@@ -44,13 +49,15 @@ mod tensors;
 pub use attributes::{IntArray, Layout, Scalar};
 pub use context::Context;
 pub use device::{Device, PinnedMemory, Streams};
+pub use device_options::DeviceOptions;
 pub use entries::{InferenceFn, KernelFn};
+pub use extensions::{Collectives, Graphs, Message, Properties, StreamFailures, Timers};
 pub use kernel::Kernel;
 pub use meta::{MetaMut, MetaRef};
 #[doc(hidden)]
 pub use registry::run_init;
-pub use registry::{Arithmetic, DeviceOptions, Plugin};
-pub use tensors::{TensorMut, TensorRef, Untyped};
+pub use registry::{Arithmetic, OpFlag, Plugin};
+pub use tensors::{TensorInOut, TensorMut, TensorRef, Untyped};
 
 /// Defines a plugin's entry point. Write it once, in a `cdylib`.
 ///

@@ -6,7 +6,7 @@
 use super::context::KernelCall;
 use super::meta::InferenceCall;
 use super::tensors::{Argument, Typing};
-use super::{MetaMut, MetaRef, TensorMut, TensorRef};
+use super::{MetaMut, MetaRef, TensorInOut, TensorMut, TensorRef};
 use crate::error::fail;
 use crate::ffi::{self, checked, given};
 use crate::view::View;
@@ -20,16 +20,26 @@ pub enum Role {
     Output,
 }
 
+/// What registration needs to know of a `Parameter`.
+#[derive(Clone, Copy, Debug)]
+pub struct Declared {
+    pub(super) role: Role,
+    pub(super) kind: sys::PD_KernelArgumentType,
+    pub(super) is_written: bool,
+}
+
 /// A parameter of a function that runs as a `Call`.
 pub trait Parameter<Call: 'static> {
     /// This type, borrowing from one call.
     type In<'a>;
     const ROLE: Role;
     const KIND: sys::PD_KernelArgumentType;
+    /// Whether it is an input that the function may change.
+    const IS_WRITTEN: bool = false;
 
     /// # Safety
     ///
-    /// A call decodes each of its outputs once.
+    /// A call decodes each of its outputs once, and each `Tensor!`.
     unsafe fn decode(call: &Call, index: usize) -> Result<Self::In<'_>>;
 }
 
@@ -185,6 +195,19 @@ required!(KernelCall, TensorRef<'_, T>, T);
 required!(KernelCall, TensorMut<'_, T>, T);
 required!(InferenceCall, MetaRef<'_>);
 required!(InferenceCall, MetaMut<'_>);
+
+// It is no `Item`, since a `Tensor!` is never optional or in a list.
+impl<T: Typing> Parameter<KernelCall> for TensorInOut<'_, T> {
+    type In<'a> = TensorInOut<'a, T>;
+    const ROLE: Role = Role::Input;
+    const KIND: sys::PD_KernelArgumentType = sys::PD_ARG_TYPE_TENSOR;
+    const IS_WRITTEN: bool = true;
+
+    unsafe fn decode(call: &KernelCall, index: usize) -> Result<TensorInOut<'_, T>> {
+        let argument = call.argument(Role::Input, index);
+        argument.map_or_else(|| missing(Role::Input, index), TensorInOut::new)
+    }
+}
 
 impl<T: Item> Parameter<T::Call> for Option<T> {
     type In<'a> = Option<T::In<'a>>;

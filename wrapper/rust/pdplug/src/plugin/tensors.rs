@@ -92,11 +92,51 @@ impl<'a, T: Element> TensorRef<'a, T> {
     }
 }
 
+/// An input that the op changes in place, which its signature writes `Tensor!`. No other argument
+/// overlaps it. The plugin is refused unless the op is its own, and has a `Tensor!` at this position.
+#[derive(Debug)]
+pub struct TensorInOut<'a, T = Untyped>(pub(super) Argument<'a>, PhantomData<T>);
+
+impl<'a, T> TensorInOut<'a, T> {
+    pub(super) fn new(argument: Argument<'a>) -> Result<Self>
+    where
+        T: Typing,
+    {
+        Ok(Self(argument.typed::<T>()?, PhantomData))
+    }
+
+    fn view(&self) -> View<'_> {
+        self.0.view
+    }
+
+    describe_tensor!();
+
+    /// The device's address of element (0, ..., 0). It may be null if the tensor is empty.
+    pub fn as_mut_ptr(&mut self) -> *mut T {
+        self.0.view.get().data.cast()
+    }
+
+    /// The same tensor, if `U` is its dtype.
+    pub fn typed<U: Element>(self) -> Result<TensorInOut<'a, U>> {
+        TensorInOut::new(self.0)
+    }
+}
+
+impl<T: Element> TensorInOut<'_, T> {
+    /// The elements, with their present values. Fails as [`TensorRef::as_slice`] does.
+    pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
+        self.0.call.check_slices()?;
+        let (data, length) = self.0.view.elements::<T>()?;
+        // SAFETY: it is a `Tensor!` in host memory, so it is the kernel's to write, through this alone.
+        Ok(unsafe { ffi::slice_mut(data, length) })
+    }
+}
+
 /// A kernel's output, whose dtype and shape the host has set. The call fails unless the kernel
 /// writes it, through [`zeroed`](Self::zeroed) or [`allocate`](Self::allocate).
 #[derive(Debug)]
 pub struct TensorMut<'a, T = Untyped> {
-    argument: Argument<'a>,
+    pub(super) argument: Argument<'a>,
     is_written: bool,
     _type: PhantomData<T>,
 }
@@ -138,7 +178,7 @@ impl<'a, T> TensorMut<'a, T> {
         }
     }
 
-    fn storage(&mut self) -> Result<*mut T> {
+    pub(super) fn storage(&mut self) -> Result<*mut T> {
         let (device, handle) = (self.argument.call.args.device_context, self.argument.handle);
         // SAFETY: a handle that is also an input's has storage of this dtype, and is left alone.
         let data =
@@ -146,7 +186,7 @@ impl<'a, T> TensorMut<'a, T> {
         Ok(data?.cast())
     }
 
-    fn mark_written(&mut self) {
+    pub(super) fn mark_written(&mut self) {
         if !std::mem::replace(&mut self.is_written, true) {
             let unwritten = &self.argument.call.unwritten_outputs;
             unwritten.set(unwritten.get() - 1);
@@ -154,7 +194,7 @@ impl<'a, T> TensorMut<'a, T> {
     }
 
     /// Gives the output storage, unless it has some, and returns the device's address of element
-    /// (0, ..., 0). For an elementwise op that may also be an input's.
+    /// (0, ..., 0). That may also be an input's, if the op's [flags](super::OpFlag) allow it.
     ///
     /// # Safety
     ///
