@@ -175,6 +175,8 @@ fn a_recording_s_tensors_never_show_values() -> Result<()> {
 fn a_recording_ends_with_its_function_and_restores_the_stream() -> Result<()> {
     let place = Place::new("sim:0")?;
     let (x, stream) = (floats(&[2.0], place), Stream::new(place)?);
+    let elsewhere = Recorder::new(Place::host()?).record(&[&x], |_| unreachable!());
+    fails(elsewhere, InvalidArgument, "the recording is on cpu, but got");
     stream.scope(|| {
         let record = || Recorder::new(place).record(&[&x], |_| panic!());
         assert!(std::panic::catch_unwind(record).is_err());

@@ -3,6 +3,7 @@
 use super::arguments::{Arguments, Borrowed};
 use super::borrow::Access;
 use super::recording::{Accesses, Logging, refuse};
+use crate::error::fail;
 use crate::ffi::{checked, sized, valid_text};
 use crate::{Input, Output, Place, Result, Stream, Tensor, sys};
 
@@ -70,6 +71,10 @@ impl Recorder {
         function: impl FnOnce(Vec<Tensor>) -> Result<Vec<Tensor>>,
     ) -> Result<Program> {
         refuse("another recording")?;
+        // Calls on any other place would run, and could write an example.
+        if let Some(example) = examples.iter().find(|example| example.place() != self.place) {
+            fail!(InvalidArgument, "the recording is on {}, but got {example:?}", self.place);
+        }
         let mut borrowed = Borrowed::default();
         let lent = examples.iter().map(|example| borrowed.add(example, Access::Read));
         let inputs = lent.collect::<Result<Vec<_>>>()?;
