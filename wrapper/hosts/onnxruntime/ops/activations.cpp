@@ -57,12 +57,14 @@ Results softsign(const Operands& in) {
   return {x / (abs(x) + 1)};
 }
 
-Results swish(const Operands& in) {
-  const float alpha = in.node.real("alpha", 1);
-  if (alpha == 1) return {call("silu", {in[0]})};
-  const Value x = widened(in[0]);
-  return {x * call("sigmoid", {x * alpha})};
+Value swish_of(const Value& input, float alpha) {
+  if (alpha == 1) return call("silu", {input});
+  const Value x = widened(input);
+  return x * call("sigmoid", {x * alpha});
 }
+
+Results swish(const Operands& in) { return {swish_of(in[0], in.node.real("alpha", 1))}; }
+Results quick_gelu(const Operands& in) { return {swish_of(in[0], in.node.real("alpha", 1.702F))}; }
 
 Results gated_swish(const Operands& in) {
   require(in[0].shape() == in[1].shape(), "the shapes ", in[0].shape(), " and ", in[1].shape(),
@@ -91,6 +93,7 @@ void add_activation_rows(Table& table) {
   table.add("SwiGLU", 28, gated_swish).dtypes(kFloats);
   table.add("Swish", 24, swish).dtypes(kFloats);
   table.add("ThresholdedRelu", 10, thresholded_relu).dtypes(kFloats);
+  table.add("com.microsoft.QuickGelu", 1, quick_gelu).dtypes(kFloats).knows(1, "alpha");
 }
 
 }  // namespace pd::onnx

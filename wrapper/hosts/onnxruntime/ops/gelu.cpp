@@ -1,4 +1,4 @@
-// ONNX Runtime's own kinds of GELU.
+// ONNX Runtime's own kinds of GELU. QuickGelu is a swish, and is in activations.cpp.
 #include "ops/table.hpp"
 
 namespace pd::onnx {
@@ -16,20 +16,12 @@ Lowering gelu_after_bias(bool approximate) {
   };
 }
 
-Results quick_gelu(const Operands& in) {
-  const float alpha = in.node.real("alpha", 1.702F);
-  if (alpha == 1) return {call("silu", {in[0]})};
-  const Value x = widened(in[0]);
-  return {x * call("sigmoid", {x * alpha})};
-}
-
 }  // namespace
 
 void add_gelu_rows(Table& table) {
   table.add("com.microsoft.Gelu", 1, gelu_after_bias(false)).dtypes(kFloats).knows(1, "");
   table.add("com.microsoft.BiasGelu", 1, gelu_after_bias(false)).dtypes(kFloats).knows(2, "");
   table.add("com.microsoft.FastGelu", 1, gelu_after_bias(true)).dtypes(kFloats).knows(2, "");
-  table.add("com.microsoft.QuickGelu", 1, quick_gelu).dtypes(kFloats).knows(1, "alpha");
 }
 
 }  // namespace pd::onnx

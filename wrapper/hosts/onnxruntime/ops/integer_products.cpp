@@ -73,18 +73,10 @@ Results dynamic_quantize_mat_mul(const Operands& in) {
 
 // The padding stands for the real number 0, so it holds the zero point.
 Value padded(const Value& x, const Value& zero_point, const Windows& windows) {
-  Dims dims = x.shape().to_vector();
-  for (size_t d = 0; d < windows.rank(); ++d) dims[d + 2] += windows.before[d] + windows.after[d];
-  if (Shape(dims) == x.shape()) return x;
-  Value result = empty(x.place(), x.dtype(), dims);
-  store(result, zero_point ? zero_point : full(x.place(), PD_DTYPE_INT32, {}, 0));
-  Value inside = result;
-  for (size_t d = 0; d < windows.rank(); ++d) {
-    inside = inside.slice(static_cast<int64_t>(d) + 2, windows.before[d],
-                          windows.before[d] + windows.image[d]);
-  }
-  store(inside, x);
-  return result;
+  const Dims none(windows.rank(), 0);
+  if (windows.before == none && windows.after == none) return x;
+  return pad_with_tensor(x, windows.before, windows.after,
+                         zero_point ? zero_point : full(x.place(), PD_DTYPE_INT32, {}, 0));
 }
 
 // A view of [batch, channels, kernel dims..., window dims...].

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "ops/table.hpp"
+#include "ops/windows.hpp"
 
 namespace pd::onnx {
 namespace {
@@ -55,13 +56,10 @@ Value padded_with(const Cropped& x, const char* mode, Number value = 0) {
 
 // For a value that only the device knows.
 Value padded_with_tensor(const Cropped& x, const Value& value) {
-  const Value result = empty(x.kept.place(), x.kept.dtype(), x.padded_shape);
-  store(result, value.reshape({}));
-  Value middle = result;
-  for (const int64_t axis : every_axis_of(result))
-    middle = middle.slice(axis, x.paddings[2 * axis], x.paddings[2 * axis] + x.kept.dim(axis));
-  store(middle, x.kept);
-  return result;
+  Dims before, after;
+  for (size_t i = 0; i < x.paddings.size(); ++i)
+    (i % 2 == 0 ? before : after).push_back(x.paddings[i]);
+  return pad_with_tensor(x.kept, before, after, value.reshape({}));
 }
 
 // `pad_nd` goes round at most once, so whole turns are made first, by repeating the tensor.

@@ -125,6 +125,21 @@ Value pad_images(const Value& x, Shape before, Shape after, Number value, const 
   return call("pad_nd", {x}, {{"paddings", Shape(paddings)}, {"mode", mode}, value.named("value")});
 }
 
+Value pad_with_tensor(const Value& x, Shape before, Shape after, const Value& value) {
+  const size_t first = x.rank() - before.size();
+  Dims dims = x.shape().to_vector();
+  for (size_t d = 0; d < before.size(); ++d) dims[first + d] += before[d] + after[d];
+  Value result = empty(x.place(), x.dtype(), dims);
+  store(result, value);
+  Value middle = result;
+  for (size_t d = 0; d < before.size(); ++d) {
+    const auto axis = static_cast<int64_t>(first + d);
+    middle = middle.slice(axis, before[d], before[d] + x.dim(axis));
+  }
+  store(middle, x);
+  return result;
+}
+
 Value crop_images(Value x, Shape size) {
   auto axis = static_cast<int64_t>(x.rank() - size.size());
   for (const int64_t length : size) {

@@ -55,6 +55,9 @@ int64_t padding_before(const Node& node, int64_t total);
 Value pad_images(const Value& x, Shape before, Shape after, composite::Number value = 0,
                  const char* mode = "constant");
 
+// The same for a value that only the device knows, which must have rank 0.
+Value pad_with_tensor(const Value& x, Shape before, Shape after, const Value& value);
+
 // A view of the first elements in each of the last dims of `x`.
 Value crop_images(Value x, Shape size);
 

@@ -1,6 +1,7 @@
 #include "adapter/collectives.hpp"
 
 #include <pdplug/detail/paddle_device.hpp>
+#include <pdplug/stream.hpp>
 
 #include <charconv>
 
@@ -55,7 +56,7 @@ template <class Collective>
 C_Status queue_collective(const Rank* rank, C_Stream stream, Collective&& collective) {
   return run_or_throw([&] {
     queue_held_messages();
-    const OnStream on_stream(rank->place, stream);
+    const StreamScope on_stream({rank->place, stream});
     collective(rank->communicator);
   });
 }

@@ -1,5 +1,7 @@
 #include "adapter/messages.hpp"
 
+#include <pdplug/stream.hpp>
+
 #include <algorithm>
 #include <map>
 
@@ -11,7 +13,7 @@ C_DeviceInterface plain_event_callbacks{};
 // The messages of one communicator on one stream.
 struct Exchange {
   void queue() const {
-    const OnStream on_stream(rank->place, stream);
+    const StreamScope on_stream({rank->place, stream});
     rank->communicator.send_and_receive(sends, receives);
   }
 

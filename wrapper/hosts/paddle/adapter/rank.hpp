@@ -24,22 +24,6 @@ struct Rank {
   Communicator communicator;
 };
 
-// While this lives, the thread's work on `place` is queued on `stream`.
-class OnStream {
- public:
-  OnStream(Place place, PD_Stream stream)
-      : place_(place.handle()), earlier_(checked(PD_PlaceGetCurrentStream, place_)) {
-    checked(PD_PlaceSetCurrentStream, place_, stream);
-  }
-  OnStream(const OnStream&) = delete;
-  OnStream& operator=(const OnStream&) = delete;
-  ~OnStream() { PD_PlaceSetCurrentStream(place_, earlier_, nullptr); }
-
- private:
-  PD_Place* place_;
-  PD_Stream earlier_;
-};
-
 // Runs the body of one of Paddle's callbacks. Paddle would throw for a failed status too, but
 // without the reason.
 template <class Body>

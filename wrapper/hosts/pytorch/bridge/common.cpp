@@ -32,6 +32,13 @@ Tensor scalar_on(c10::Device device, ScalarType type, const Scalar& value) {
   return result;
 }
 
+double greatest_finite(ScalarType type) {
+  if (type == at::kHalf) return std::numeric_limits<c10::Half>::max();
+  if (type == at::kBFloat16) return std::numeric_limits<c10::BFloat16>::max();
+  return type == at::kFloat ? std::numeric_limits<float>::max()
+                            : std::numeric_limits<double>::max();
+}
+
 ScalarType result_type(Values operands) {
   at::native::ResultTypeState state;
   for (const IValue& value : operands) {

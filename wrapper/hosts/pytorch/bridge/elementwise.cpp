@@ -65,6 +65,10 @@ bool holds_exactly(ScalarType type, const Scalar& number) {
   return cast_number(number, type).toDouble() == cast_number(number, wide(type)).toDouble();
 }
 
+bool holds_integer(ScalarType type, const Scalar& number) {
+  return !number.isFloatingPoint() && cast_number(number, type).toLong() == number.toLong();
+}
+
 Tensor operand_as(const Call& call, const IValue& operand, ScalarType type) {
   const std::optional<Scalar> number = number_in(operand);
   return number ? scalar_on(call.device, type, cast_number(*number, type))

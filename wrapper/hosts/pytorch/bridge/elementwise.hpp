@@ -30,6 +30,8 @@ std::optional<Scalar> number_in(const IValue& operand);
 Scalar cast_number(const Scalar& number, ScalarType type);
 // Whether `type`, a float, holds `number` as precisely as its arithmetic would.
 bool holds_exactly(ScalarType type, const Scalar& number);
+// Whether `number` is an integer, and in the range of `type`, which is not a float.
+bool holds_integer(ScalarType type, const Scalar& number);
 Tensor operand_as(const Call& call, const IValue& operand, ScalarType type);
 // The same in wide(type). Only a tensor with dims is rounded to `type` on the way.
 Tensor widened_operand(const Call& call, const IValue& operand, ScalarType type);
@@ -47,9 +49,6 @@ Tensor elementwise(const Call& call, std::string_view op, Rule rule, Values oper
 // The result of the call is `x` where the bool `condition` holds, and `y` elsewhere.
 Tensor choose(const Call& call, ScalarType type, const IValue& condition, const IValue& x,
               const IValue& y);
-
-// For a mapping whose result comes from result_for.
-inline constexpr MapOptions kOwnLayout{.layout = Layout::kAsReturned};
 
 // Maps ATen ops whose arguments are all the operands of one built-in op, in order.
 void map_direct(std::string_view names, std::string_view op, Rule rule);

@@ -82,6 +82,9 @@ struct MapOptions {
   bool above_autograd = false;
 };
 
+// For a mapping that gives its results the right strides itself, as with result_for or in_format.
+inline constexpr MapOptions kOwnLayout{.layout = Layout::kAsReturned};
+
 // Makes a function the device's kernel for ATen ops, such as "amax max" or "sum.dim_IntList".
 //
 // The function takes the op's arguments in order, after an optional `const Call&`. It may leave out
@@ -176,6 +179,7 @@ Tensor converted(const Tensor& x, ScalarType type);
 Tensor widen(const Tensor& x);  // float32 for 16-bit floats, so that a result is rounded once
 // A tensor with no dims on the device.
 Tensor scalar_on(c10::Device device, ScalarType type, const Scalar& value);
+double greatest_finite(ScalarType type);  // of a float
 // PyTorch's promotion of tensors and numbers. None is skipped.
 ScalarType result_type(Values operands);
 

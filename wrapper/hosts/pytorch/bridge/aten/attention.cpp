@@ -209,8 +209,8 @@ int64_t choose_backend(const Tensor& query, const Tensor& key, const Tensor& val
 const Family kAttention([] {
   map("scaled_dot_product_attention", scaled_dot_product, {.above_autograd = true});
   map("_fused_sdp_choice", choose_backend);
-  map(kFusedOp, fused_forward, {.layout = Layout::kAsReturned});
-  map_boxed(std::string(kFusedOp) + "_backward", fused_backward, {.layout = Layout::kAsReturned});
+  map(kFusedOp, fused_forward, kOwnLayout);
+  map_boxed(std::string(kFusedOp) + "_backward", fused_backward, kOwnLayout);
 });
 
 }  // namespace

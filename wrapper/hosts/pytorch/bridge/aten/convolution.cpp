@@ -104,7 +104,7 @@ Tensor channel_shuffle(const Tensor& x, int64_t groups) {
 
 const Family kConvolution([] {
   map("convolution", forward);
-  map("convolution_backward", backward, {.layout = Layout::kAsReturned});
+  map("convolution_backward", backward, kOwnLayout);
   map("im2col", im2col);
   map("col2im", col2im);
   map("channel_shuffle", channel_shuffle, {.layout = Layout::kAsReturned, .any_dtype = true});

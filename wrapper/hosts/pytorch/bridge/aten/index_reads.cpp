@@ -119,7 +119,7 @@ const Family kIndexReads([] {
   map("gather", gather);
   map("index_select", index_select, {.any_dtype = true});
   map("take", take);
-  map("nonzero", nonzero, {.layout = Layout::kAsReturned});
+  map("nonzero", nonzero, kOwnLayout);
   map("masked_select", masked_select);
 });
 

@@ -165,8 +165,8 @@ void map_edge_padding(const std::string& name, int64_t count, const char* mode) 
     call.give(
         builtin("pad_nd_grad", {x, grad}, {paddings.all, mode}, result_like(call, x, x.sizes())));
   };
-  map_boxed(name, forward, {.layout = Layout::kAsReturned});
-  map_boxed(name + "_backward", backward, {.layout = Layout::kAsReturned});
+  map_boxed(name, forward, kOwnLayout);
+  map_boxed(name + "_backward", backward, kOwnLayout);
 }
 
 void arange(const Call& call, const Scalar& start, const Scalar& end, const Scalar& step,
@@ -225,15 +225,14 @@ void eye(const Call& call, int64_t rows) {
 }
 
 const Family kShapes([] {
-  const MapOptions as_returned{.layout = Layout::kAsReturned};
-  map("cat", cat, as_returned);
+  map("cat", cat, kOwnLayout);
   map("tril", triangle<true>);
   map("triu", triangle<false>);
   map("tril_indices", triangle_indices<true>);
   map("triu_indices", triangle_indices<false>);
   map("flip", flip, {.layout = Layout::kElementwise});
-  map("roll", roll, as_returned);
-  map("pixel_unshuffle", pixel_unshuffle, as_returned);
+  map("roll", roll, kOwnLayout);
+  map("pixel_unshuffle", pixel_unshuffle, kOwnLayout);
   map("constant_pad_nd", constant_pad, {.layout = Layout::kAsReturned, .or_composite = true});
   for (const int64_t count : {1, 2, 3}) {
     map_edge_padding(c10::str("reflection_pad", count, "d"), count, "reflect");

@@ -108,8 +108,9 @@ void run_elementwise_loss(Call& call, std::string_view kind, bool is_backward) {
 void map_elementwise_loss(const std::string& name, const char* kind) {
   map_boxed(name, [kind](Call& call) { run_elementwise_loss(call, kind, false); },
             {.layout = Layout::kElementwise});
-  map_boxed(name + "_backward", [kind](Call& call) { run_elementwise_loss(call, kind, true); },
-            {.layout = Layout::kAsReturned});
+  map_boxed(
+      name + "_backward", [kind](Call& call) { run_elementwise_loss(call, kind, true); },
+      kOwnLayout);
 }
 
 const Family kLosses([] {

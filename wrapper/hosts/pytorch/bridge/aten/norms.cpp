@@ -225,18 +225,17 @@ Results weight_norm_backward(const Tensor& grad, const Tensor& x, const Tensor& 
 }
 
 const Family kNorms([] {
-  constexpr MapOptions kKeepsFormat{.layout = Layout::kAsReturned};
   map("layer_norm", layer_norm, {.above_autograd = true});
   map("native_layer_norm", native_layer_norm);
   map("native_layer_norm_backward", layer_norm_backward);
-  map("native_group_norm", group_norm, kKeepsFormat);
-  map("native_group_norm_backward", group_norm_backward, kKeepsFormat);
+  map("native_group_norm", group_norm, kOwnLayout);
+  map("native_group_norm_backward", group_norm_backward, kOwnLayout);
   map("native_batch_norm _native_batch_norm_legit", batch_norm,
       {.layout = Layout::kAsReturned, .with_out = false});
   map("native_batch_norm.out _native_batch_norm_legit.out", batch_norm_into);
-  map("_native_batch_norm_legit.no_stats", batch_norm_without_history, kKeepsFormat);
+  map("_native_batch_norm_legit.no_stats", batch_norm_without_history, kOwnLayout);
   map("_batch_norm_with_update", batch_norm_with_update);
-  map("native_batch_norm_backward batch_norm_backward", batch_norm_backward, kKeepsFormat);
+  map("native_batch_norm_backward batch_norm_backward", batch_norm_backward, kOwnLayout);
   map("_weight_norm_interface", weight_norm);
   map("_weight_norm_interface_backward", weight_norm_backward);
 });

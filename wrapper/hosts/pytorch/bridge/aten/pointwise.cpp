@@ -37,8 +37,7 @@ constexpr DirectOp kDirectOps[] = {
 // ATen's names for these are ours too.
 constexpr char kFloatFunctions[] =
     "acos acosh asin asinh atan atan2 atanh cos cosh erf erfc erfinv exp exp2 expm1 log log10 "
-    "log1p "
-    "log2 reciprocal rsqrt sigmoid sin sinc sinh sqrt tan tanh";
+    "log1p log2 reciprocal rsqrt sigmoid sin sinc sinh sqrt tan tanh";
 
 // The result of an op that changes nothing in this dtype.
 Tensor unchanged(const Call& call, const Tensor& x) {
@@ -130,13 +129,6 @@ Tensor masked_fill(const Call& call, const Tensor& x, const Tensor& mask, const 
   return choose(call, x.scalar_type(), mask, filler, x);
 }
 
-double greatest_finite(ScalarType type) {
-  if (type == at::kHalf) return std::numeric_limits<c10::Half>::max();
-  if (type == at::kBFloat16) return std::numeric_limits<c10::BFloat16>::max();
-  return type == at::kFloat ? std::numeric_limits<float>::max()
-                            : std::numeric_limits<double>::max();
-}
-
 // PyTorch has its own rules and errors for a limit outside the dtype's range.
 void require_in_range(const IValue& limit, ScalarType type) {
   if (!limit.isScalar()) return;
@@ -145,7 +137,7 @@ void require_in_range(const IValue& limit, ScalarType type) {
     require(!std::isfinite(number.toDouble()) ||
             std::fabs(number.toDouble()) <= greatest_finite(type));
   } else {
-    require(!number.isFloatingPoint() && cast_number(number, type).toLong() == number.toLong());
+    require(holds_integer(type, number));
   }
 }
 

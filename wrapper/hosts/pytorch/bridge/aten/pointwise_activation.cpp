@@ -84,8 +84,7 @@ Tensor beside_limit(const Tensor& x, const Scalar& limit) {
 
 Tensor threshold(const Call& call, const Tensor& x, const Scalar& limit, const Scalar& value) {
   const ScalarType type = promoted(call[0], kNumbers);
-  require(x.is_floating_point() ||
-          (!limit.isFloatingPoint() && cast_number(limit, type).toLong() == limit.toLong()));
+  require(x.is_floating_point() || holds_integer(type, limit));
   return choose(call, type, beside_limit(x, limit).le(limit), scalar_on(call.device, type, value),
                 x);
 }

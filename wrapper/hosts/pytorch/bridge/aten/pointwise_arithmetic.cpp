@@ -33,8 +33,7 @@ Tensor weighted_sum(const Call& call, bool subtracts, Values operands, const Sca
   const ScalarType type = promoted(operands, rule);
   require(!alpha.isBoolean());
   require(!subtracts || (result_type(x) != at::kBool && result_type(y) != at::kBool));
-  if (!at::isFloatingType(type))
-    require(!alpha.isFloatingPoint() && cast_number(alpha, type).toLong() == alpha.toLong());
+  if (!at::isFloatingType(type)) require(holds_integer(type, alpha));
 
   // `scale` would not add a bias of 0, and so would keep a -0.
   const double weight = subtracts ? -alpha.toDouble() : alpha.toDouble();
@@ -104,8 +103,7 @@ Tensor divide_and_round(const Call& call, const IValue& x, const IValue& y,
 
 Tensor power_of_number(const Call& call, const Tensor& base, const Scalar& exponent) {
   const ScalarType type = promoted(call.arguments, kNumbers);
-  if (!at::isFloatingType(type))
-    require(exponent.toLong() >= 0 && cast_number(exponent, type).toLong() == exponent.toLong());
+  if (!at::isFloatingType(type)) require(exponent.toLong() >= 0 && holds_integer(type, exponent));
   const Tensor x = operand_as(call, base, type);
   Tensor result = result_for(call, type, call.arguments);
   // PyTorch takes these roots, which differ from C's pow for -0 and -infinity.

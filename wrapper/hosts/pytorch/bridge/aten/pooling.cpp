@@ -110,12 +110,10 @@ Tensor unpool3d(const Tensor& x, const Tensor& indices, IntArrayRef sizes, IntAr
   return unpool(x, indices, sizes, 3);
 }
 
-constexpr MapOptions kKeepsFormat{.layout = Layout::kAsReturned};
-
 // Each name has the rank in the middle, such as "avg_pool" "2d" "_backward".
 void map_pools(int64_t rank) {
   const auto add = [&](const char* front, const char* back, const std::function<void(Call&)>& run) {
-    map_boxed(front + std::to_string(rank) + "d" + back, run, kKeepsFormat);
+    map_boxed(front + std::to_string(rank) + "d" + back, run, kOwnLayout);
   };
   const auto tensor = [](const Call& call, size_t i) -> const Tensor& {
     return call[i].toTensor();
@@ -151,8 +149,8 @@ void map_pools(int64_t rank) {
 const Family kPooling([] {
   map_pools(2);
   map_pools(3);
-  map("max_unpool2d", unpool2d, kKeepsFormat);
-  map("max_unpool3d", unpool3d, kKeepsFormat);
+  map("max_unpool2d", unpool2d, kOwnLayout);
+  map("max_unpool3d", unpool3d, kOwnLayout);
 });
 
 }  // namespace

@@ -151,7 +151,7 @@ Tensor solve_triangular(const Tensor& matrix, const Tensor& y, bool upper, bool 
 }
 
 const Family kProducts([] {
-  map("linalg_solve_triangular", solve_triangular, {.layout = Layout::kAsReturned});
+  map("linalg_solve_triangular", solve_triangular, kOwnLayout);
   map_product("dot vdot", "", 1, 1);
   map_product("mv", "addmv", 2, 1);
   map_product("mm", "addmm", 2, 2);
@@ -159,7 +159,7 @@ const Family kProducts([] {
   map_product("mm.dtype", "addmm.dtype", 2, 2, true);
   map_product("bmm.dtype", "baddbmm.dtype", 3, 3, true);
   map("addbmm", addbmm);
-  map("addr", addr, {.layout = Layout::kAsReturned});
+  map("addr", addr, kOwnLayout);
   map("_int_mm", int_mm);
   map("linear", linear, {.above_autograd = true});
 });

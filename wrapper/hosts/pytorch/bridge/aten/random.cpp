@@ -1,8 +1,6 @@
 // Random numbers, and dropout.
 #include <ATen/MemoryOverlap.h>
 
-#include <cfloat>
-
 #include "mapping.hpp"
 
 namespace bridge::draws {
@@ -14,12 +12,6 @@ using MaybeGenerator = std::optional<at::Generator>;
 int64_t seed_for(const Tensor& x, const MaybeGenerator& generator) {
   at::assert_no_internal_overlap(x);
   return next_seed(generator, x.device());
-}
-
-double greatest_float(ScalarType type) {
-  if (type == at::kHalf) return std::numeric_limits<at::Half>::max();
-  if (type == at::kBFloat16) return std::numeric_limits<at::BFloat16>::max();
-  return type == at::kFloat ? FLT_MAX : DBL_MAX;
 }
 
 // The dtype holds every whole number from the first of the pair to the second.
@@ -38,7 +30,7 @@ std::pair<int64_t, int64_t> whole_numbers_of(ScalarType type) {
 
 void uniform(const Tensor& x, double low, double high, const MaybeGenerator& generator) {
   require_floats({x});
-  const double largest = greatest_float(x.scalar_type());
+  const double largest = greatest_finite(x.scalar_type());
   require(-largest <= low && low <= high && high <= largest && high - low <= largest);
   builtin("uniform", {}, {x.sizes(), x.scalar_type(), low, high, seed_for(x, generator)}, x);
 }

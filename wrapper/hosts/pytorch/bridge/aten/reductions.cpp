@@ -231,7 +231,7 @@ const Family kReductions([] {
   map("linalg_vector_norm norm.ScalarOpt_dim norm.ScalarOpt_dim_dtype", vector_norm<true>);
   map("linalg__powsum", vector_norm<false>);
   map("_cdist_forward", cdist);
-  map("_cdist_backward", cdist_backward, {.layout = Layout::kAsReturned});
+  map("_cdist_backward", cdist_backward, kOwnLayout);
 
   map("cumsum", cumsum);
   map("cumprod", cumprod);

@@ -103,11 +103,10 @@ Results grid_sample_backward(const Tensor& grad, const Tensor& x, const Tensor& 
 }
 
 const Family kResize([] {
-  constexpr MapOptions kKeepsFormat{.layout = Layout::kAsReturned};
   for (const Upsampling& op : kUpsamplings) {
-    map_boxed(op.name, [&op](Call& call) { op.forward(call); }, kKeepsFormat);
+    map_boxed(op.name, [&op](Call& call) { op.forward(call); }, kOwnLayout);
     map_boxed(
-        op.name + std::string("_backward"), [&op](Call& call) { op.backward(call); }, kKeepsFormat);
+        op.name + std::string("_backward"), [&op](Call& call) { op.backward(call); }, kOwnLayout);
   }
   map("grid_sampler_2d", grid_sample<2>);
   map("grid_sampler_3d", grid_sample<3>);

@@ -88,13 +88,12 @@ Tensor input_gradient(const Tensor& grad, const Tensor& x, const Tensor& mean,
 }
 
 const Family kSyncBatchNorm([] {
-  constexpr MapOptions kKeepsFormat{.layout = Layout::kAsReturned};
   map("batch_norm_stats", statistics);
-  map("batch_norm_elemt", normalise, kKeepsFormat);
+  map("batch_norm_elemt", normalise, kOwnLayout);
   map("batch_norm_gather_stats_with_counts", combine, {.with_out = false});
   map("batch_norm_gather_stats", combine_equal, {.with_out = false});
   map("batch_norm_backward_reduce", reduce_gradient);
-  map("batch_norm_backward_elemt", input_gradient, kKeepsFormat);
+  map("batch_norm_backward_elemt", input_gradient, kOwnLayout);
 });
 
 }  // namespace

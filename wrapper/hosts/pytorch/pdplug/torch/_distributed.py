@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import torch
 import torch.distributed as dist
+from pdplug.torch._device_module import _type
 
 BACKEND = "pdplug"  # whatever the device type is called
 
@@ -13,7 +14,7 @@ BACKEND = "pdplug"  # whatever the device type is called
 def install() -> None:
     if not dist.is_available():
         return
-    device_type = torch._C._get_privateuse1_backend_name()
+    device_type = _type()
     dist.Backend.register_backend(BACKEND, _new_group, devices=[device_type])
     torch.ops._pdplug.install_staging()
     # Staging needs only a group's CPU backend, but batch_isend_irecv asks for the device's.

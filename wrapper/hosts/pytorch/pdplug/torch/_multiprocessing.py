@@ -7,6 +7,7 @@ from typing import Any
 
 import pdplug.torch
 import torch
+from pdplug.torch._device_module import _is_ours
 from pdplug.torch._device_module import _names as device_names
 from torch.multiprocessing.reductions import reduce_storage
 
@@ -19,19 +20,15 @@ def install() -> None:
     share = torch.UntypedStorage.share_memory_
 
     def share_memory_(storage: torch.UntypedStorage, *arguments: Any, **keywords: Any) -> Any:
-        if _is_ours(storage):
+        if _is_ours(storage.device):
             setattr(storage, _MUST_BE_SHARED, True)
         return share(storage, *arguments, **keywords)
 
     torch.UntypedStorage.share_memory_ = share_memory_
 
 
-def _is_ours(storage: torch.UntypedStorage) -> bool:
-    return bool(storage.device.type == torch._C._get_privateuse1_backend_name())
-
-
 def _reduce(storage: torch.UntypedStorage) -> Any:
-    if not _is_ours(storage):
+    if not _is_ours(storage.device):
         return reduce_storage(storage)
     name = device_names[storage.device.index]
     if hasattr(storage, _MUST_BE_SHARED):
