@@ -118,6 +118,18 @@ def test_a_failure_shows_its_input_and_both_results(check, plugin):
     assert "out[0] is 0, not nan, where x = nan" in finding["detail"]
 
 
+@pytest.mark.parametrize(
+    ("fault", "case"),
+    [
+        ("needs_optional_input", "a left out"),
+        ("needs_some_optional_input", "every optional input left out"),
+    ],
+)
+def test_an_own_op_is_tried_without_its_optional_inputs(check, plugin, fault, case):
+    ((_, finding),) = findings(check(plugin(fault), "--op", "multiples", status=1))
+    assert "SIGSEGV" in finding["fault"] and finding["case"].startswith(case)
+
+
 def test_a_wrong_signature_is_shown_beside_the_right_one(check, plugin):
     ((_, finding),) = findings(check(plugin("wrong_signature"), "--op", "relu", status=1))
     assert finding["expected"] == "relu(Tensor x) -> (Tensor out)"

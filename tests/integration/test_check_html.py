@@ -102,7 +102,7 @@ def test_a_plugins_message_and_path_stay_text(page, plugin):
     path = plugin("refuses_rank_0", folder=HOSTILE.replace("/", "|"))
     report, root = page(path, "--op", "relu", status=1)
     assert text_of(root.find(".//dd")) == str(path)
-    assert '<no> "rank" & ]]> \\x01\ufffd\ufffd 0' in text_of(root.find(".//article"))
+    assert '<no> "rank" & ]]> \\x01\\xff\ufffd 0' in text_of(root.find(".//article"))
     assert text_of(root.find(".//code")) == findings(report)[0][1]["replay"]
 
 

@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import subprocess
+from contextlib import suppress
 from xml.etree import ElementTree
 
 import pytest
@@ -49,6 +50,14 @@ def test_a_plugins_prints_do_not_reach_the_report(pdplug, plugin):
     assert done.stderr.count('{"loading"') == 1 and '"relu"}' in done.stderr
 
 
+def test_the_text_report_is_utf8_whatever_a_plugin_says_or_is_named(pdplug, plugin):
+    path = plugin("refuses_rank_0", os.fsdecode("é".encode() + b"\xff\xc3"))
+    text = pdplug("check", path, "--op", "relu", status=1).stdout
+    assert "é\\xff\\xc3/" in text.splitlines()[0]
+    assert '<no> "rank" & ]]> \\x01\\xff\uffff 0' in text
+    assert findings(replayed(re.search(r"\n  replay +(.*)", text)[1]))[0][0] == "relu"
+
+
 def test_junit_holds_any_text(check, plugin, tmp_path):
     path = tmp_path / "report.xml"
     counts = check(plugin("refuses_rank_0", "<&\x02"), "--junit", path, status=1)["counts"]
@@ -57,13 +66,16 @@ def test_junit_holds_any_text(check, plugin, tmp_path):
     assert int(suites.get("skipped")) == len(suites.findall("*/*/skipped")) == 9
     (failure,) = suites.findall("*/testcase[@name='relu float32']/failure")
     assert suites.get("failures") == "1" and failure.get("message") == "fails with an error"
-    assert '<no> "rank" & ]]> \\x01\ufffd\ufffd 0' in failure.text
+    assert '<no> "rank" & ]]> \\x01\\xff\ufffd 0' in failure.text
 
 
 def test_progress_is_shown_on_a_terminal(command, plugin):
     reader, terminal = pty.openpty()
     line = [command, "check", plugin("sound"), "--op", "add", "--quick"]
     subprocess.run(line, stdout=subprocess.DEVNULL, stderr=terminal, check=True, timeout=60)
-    shown = os.read(reader, 4096)
-    os.close(reader), os.close(terminal)
+    os.close(terminal)
+    shown = b""
+    with open(reader, "rb", buffering=0) as screen, suppress(OSError):  # EIO marks the end
+        while piece := screen.read(4096):
+            shown += piece
     assert b"[0/2] add float32" in shown

@@ -65,12 +65,17 @@ Arrangement with_strides_of(const CustomCase& custom, const PreparedCase& prepar
   return arrangement;
 }
 
+Arrangement aligned(Arrangement arrangement) {
+  for (Placement& placement : arrangement.placements)
+    placement.leading_guard = Placement::kAlignedGuard;
+  return arrangement;
+}
+
 Arrangement with_outputs_allocated_by_kernel(const PreparedCase& prepared) {
-  Arrangement arrangement = prepared.dense();
+  // The inputs are aligned in this run, so that a kernel's vectorised path is tested too.
+  Arrangement arrangement = aligned(prepared.dense());
   arrangement.label = "outputs that the kernel allocates";
   for (size_t i = 0; i < prepared.operands().size(); ++i) {
-    // The inputs are aligned in this run, so that a kernel's vectorised path is tested too.
-    arrangement.placements[i].leading_guard = Placement::kAlignedGuard;
     if (prepared.operands()[i].is_output)
       arrangement.placements[i].kind = Placement::kAllocatedByKernel;
   }

@@ -19,6 +19,9 @@ Arrangement strided(const PreparedCase& prepared, std::optional<StridePattern> p
 struct CustomCase;
 Arrangement with_strides_of(const CustomCase& custom, const PreparedCase& prepared);
 
+// Makes each operand as well aligned as its storage.
+Arrangement aligned(Arrangement arrangement);
+
 // Passes blank outputs, which the kernel must allocate, and aligned inputs.
 Arrangement with_outputs_allocated_by_kernel(const PreparedCase& prepared);
 

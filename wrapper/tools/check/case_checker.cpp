@@ -28,12 +28,6 @@ Finding blamed_on_race(const Finding& finding) {
                     "is wrong only at times: it has a race, or works outside its stream");
 }
 
-Arrangement aligned(Arrangement arrangement) {
-  for (Placement& placement : arrangement.placements)
-    placement.leading_guard = Placement::kAlignedGuard;
-  return arrangement;
-}
-
 std::string strides_text(const PreparedCase& prepared, const Arrangement& arrangement) {
   std::vector<std::string> items;
   items.reserve(prepared.operands().size());

@@ -173,18 +173,11 @@ void serve_as_rank_1(Link& link) {
 
 void run_as_rank_0(Worker& worker, Partner& partner, size_t check) {
   const PD_PluginInfo& plugin = worker.plugin();
-  worker.begin_case(0, 1, "");
-  try {
+  run_as_one_case(worker, [&] {
     require_callback(plugin.device_extension->create_communicator, "collectives");
     partner.link().send({plugin.path, std::to_string(check)});
     run_on_rank(check, new Rank(plugin, partner.link(), &worker, &partner));
-    worker.end_case(Status::kPassed);
-  } catch (const SkipCase& skipped) {
-    worker.end_case(skipped.status, skipped.what());
-  } catch (const DeviceFault& fault) {
-    worker.report(worker.with_location(fault.finding));
-    worker.end_case(Status::kFailed);
-  }
+  });
 }
 
 }  // namespace

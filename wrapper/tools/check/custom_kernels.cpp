@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "check/case_inference.hpp"
 #include "check/custom_case.hpp"
 #include "check/kernel_call.hpp"
 #include "check/ops/numbers.hpp"
 #include "check/supervisor.hpp"
 #include "check/value_text.hpp"
 #include "common/child_process.hpp"
-#include "common/inference.hpp"
 #include "common/op_info.hpp"
-#include "common/suggestion.hpp"
+#include "common/text.hpp"
 
 namespace check {
 namespace {
@@ -91,11 +91,7 @@ class CaseValidator {
   }
 
   void check_inference(const Case& test) const {
-    std::vector<op_info::TensorType> inputs(op_.input_count);
-    for (size_t arg = 0; arg < inputs.size(); ++arg) {
-      for (const Array& array : test.inputs[arg]) inputs[arg] = {array.dtype, array.shape};
-    }
-    const op_info::Inferred inferred = op_info::infer(op_, inputs, parsed(test.attrs));
+    const op_info::Inferred inferred = inferred_for(op_, test);
     if (!inferred.accepted && !forgot_an_output(inferred.refusal)) refuse(inferred.refusal);
     const bool names_a_dtype =
         std::any_of(test.attrs.begin(), test.attrs.end(),
@@ -104,7 +100,8 @@ class CaseValidator {
     for (size_t i = 0; i < inferred.outputs.size(); ++i) {
       const auto& [dtype, shape] = inferred.outputs[i];
       const std::string name = op_info::output(op_, i).name;
-      if (i == 0 && inputs.empty() && op_.tier != 0 && names_a_dtype && dtype != custom_.dtype)
+      if (i == 0 && op_.input_count == 0 && op_.tier != 0 && names_a_dtype &&
+          dtype != custom_.dtype)
         fail("the attributes ask for " + type_text(dtype, shape) + ", but the case's dtype is " +
              dtype_name());
       const Dims strides = strides_in(custom_, name, 0);
@@ -144,23 +141,15 @@ std::vector<size_t> entries_running(const CustomCase& custom, const PD_PluginInf
 
 [[noreturn]] void fail_for_no_kernel(const CustomCase& custom, const PluginSummary& summary,
                                      const std::vector<KernelEntry>& entries) {
-  std::vector<std::string_view> ops;
   std::vector<std::string> dtypes;
-  const std::string name = custom.op.substr(custom.op.rfind(':') + 1);
   for (const KernelEntry& entry : entries) {
-    ops.emplace_back(entry.op);
     const std::string qualified = (entry.tier == 0 ? summary.name : "pdplug") + "::" + entry.op;
     if (custom.op == entry.op || custom.op == qualified)
       dtypes.emplace_back(PD_DataTypeGetName(entry.dtype));
   }
-  const bool is_known = summary.built_in.count(custom.op) > 0;
   throw std::runtime_error(
-      custom.op_origin + ": the plugin " + common::quote(summary.name) + " has no " +
-      (dtypes.empty() ? "" : PD_DataTypeGetName(custom.dtype) + std::string(" ")) + "kernel for " +
-      common::quote(custom.op) +
-      (!dtypes.empty() ? "; it has " + common::join(dtypes)
-       : is_known      ? ""
-                       : common::suggestion(name, ops)));
+      custom.op_origin + ": " +
+      no_kernel_message(summary, custom.op, PD_DataTypeGetName(custom.dtype), dtypes));
 }
 
 // Runs in a child process. Returns a record for each case, with the positions of its entries.

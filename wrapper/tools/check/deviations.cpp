@@ -103,11 +103,9 @@ const CustomCase* named_case_of(const Finding& finding, const PluginSummary& sum
 }
 
 void validate_kernel(const Deviation& deviation, const PluginSummary& summary) {
-  std::vector<std::string_view> ops;
   std::vector<std::string> dtypes;
   for (const std::vector<KernelEntry>* entries : {&summary.kernels, &summary.composites}) {
     for (const KernelEntry& kernel : *entries) {
-      ops.emplace_back(kernel.op);
       if (kernel.op == deviation.op) dtypes.emplace_back(PD_DataTypeGetName(kernel.dtype));
     }
   }
@@ -118,12 +116,8 @@ void validate_kernel(const Deviation& deviation, const PluginSummary& summary) {
   const bool any_dtype = deviation.dtype.empty() || (deviation.is_custom_case && !is_built_in);
   if (any_dtype ? !dtypes.empty() : std::count(dtypes.begin(), dtypes.end(), deviation.dtype) > 0)
     return;
-  throw std::runtime_error(deviation.origin + ": the plugin " + common::quote(summary.name) +
-                           " has no " + (dtypes.empty() ? "" : deviation.dtype + " ") +
-                           "kernel for " + common::quote(deviation.op) +
-                           (!dtypes.empty() ? "; it has " + common::join(dtypes)
-                            : is_built_in   ? ""
-                                            : common::suggestion(deviation.op, ops)));
+  throw std::runtime_error(deviation.origin + ": " +
+                           no_kernel_message(summary, deviation.op, deviation.dtype, dtypes));
 }
 
 }  // namespace

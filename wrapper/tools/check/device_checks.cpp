@@ -167,20 +167,25 @@ void check_leaks(Worker& worker, const Driver& driver) {
 
 Check device_check(const char* name, void (*body)(Worker&, const Driver&)) {
   return {Result(kDevicePart, name), [body](Worker& worker) {
-            worker.begin_case(0, 1, "");
-            try {
-              body(worker, Driver(pd::Place(worker.plugin().device_type)));
-              worker.end_case(Status::kPassed);
-            } catch (const SkipCase& skipped) {
-              worker.end_case(skipped.status, skipped.what());
-            } catch (const DeviceFault& fault) {
-              worker.report(worker.with_location(fault.finding));
-              worker.end_case(Status::kFailed);
-            }
+            run_as_one_case(worker,
+                            [&] { body(worker, Driver(pd::Place(worker.plugin().device_type))); });
           }};
 }
 
 }  // namespace
+
+void run_as_one_case(Worker& worker, const std::function<void()>& body) {
+  worker.begin_case(0, 1, "");
+  try {
+    body();
+    worker.end_case(Status::kPassed);
+  } catch (const SkipCase& skipped) {
+    worker.end_case(skipped.status, skipped.what());
+  } catch (const DeviceFault& fault) {
+    worker.report(worker.with_location(fault.finding));
+    worker.end_case(Status::kFailed);
+  }
+}
 
 std::string byte_pattern(size_t size, size_t salt) {
   // The data repeats with a prime period, so a driver that ignores an offset never gets the right
@@ -188,8 +193,7 @@ std::string byte_pattern(size_t size, size_t salt) {
   std::string bytes(std::min<size_t>(size, 4099), '\0');
   for (size_t i = 0; i < bytes.size(); ++i)
     bytes[i] = static_cast<char>(i * 7 + i / 251 + salt * 101);
-  while (bytes.size() < size) bytes.append(bytes, 0, size - bytes.size());
-  return bytes;
+  return common::tiled(bytes, size);
 }
 
 void check_copy(Worker& worker, const char* name, const Driver& target, RawBuffer::Space to,

@@ -21,6 +21,9 @@ struct DeviceFault : std::exception {
   Finding finding;
 };
 
+// Runs a check that has a single case, which passes unless `body` throws.
+void run_as_one_case(Worker& worker, const std::function<void()>& body);
+
 // Skips the check as unsupported if the device lacks an optional callback.
 template <class Callback>
 void require_callback(Callback callback, const char* name) {

@@ -1,6 +1,5 @@
 #include "check/html.hpp"
 
-#include "common/json.hpp"
 #include "common/text.hpp"
 
 namespace check::html {
@@ -74,9 +73,8 @@ std::string escaped(const std::string& text) {
   std::vector<std::string> lines;
   for (const std::string_view line : common::split_lines(text))
     lines.push_back(common::printable(line));
-  const std::string valid = common::valid_utf8(common::join(lines, "\n"));
   std::string result;
-  for (const char letter : valid) {
+  for (const char letter : common::join(lines, "\n")) {
     if (std::string_view("<>&\"").find(letter) != std::string_view::npos) {
       result += "&#" + std::to_string(letter) + ";";
     } else {

@@ -3,8 +3,10 @@
 #include <numeric>
 
 #include "check/driver.hpp"
+#include "check/ops/call.hpp"
 #include "check/plugin_summary.hpp"
 #include "common/op_info.hpp"
+#include "common/text.hpp"
 
 namespace check {
 namespace {
@@ -12,11 +14,8 @@ namespace {
 pd::Tensor uploaded(const Array& array, const Driver& driver) {
   pd::Tensor tensor(driver.place(), array.dtype, array.shape);
   const size_t size = tensor.size() * PD_DataTypeGetSize(array.dtype);
-  std::string bytes = encoded(array);
-  bytes.reserve(size);
-  while (!bytes.empty() && bytes.size() < size) bytes.append(bytes, 0, size - bytes.size());
   if (driver.allocates_on_streams()) driver.place().synchronize();
-  driver.write(tensor.view().data, std::string_view(bytes).substr(0, size));
+  driver.write(tensor.view().data, common::tiled(encoded(array), size));
   return tensor;
 }
 
@@ -54,20 +53,12 @@ std::string encoded(const Array& array) {
   return bytes;
 }
 
-std::vector<pd::Attr> parsed(const std::vector<Attribute>& attrs) {
-  std::vector<pd::Attr> result;
-  result.reserve(attrs.size());
-  for (const Attribute& attr : attrs)
-    result.push_back(pd::Attr::parsed(attr.name.c_str(), attr.text.c_str()));
-  return result;
-}
-
 KernelCall::KernelCall(const PD_KernelInfo& kernel, PD_DataType dtype, std::vector<Attribute> attrs)
     : kernel_(kernel),
       op_(*kernel.definition),
       dtype_(dtype),
       attrs_(std::move(attrs)),
-      parsed_(parsed(attrs_)),
+      parsed_(ops::text_attrs(attrs_)),
       tensors_(op_.input_count + op_.output_count) {}
 
 void KernelCall::add(size_t arg, pd::Tensor& tensor) {

@@ -14,9 +14,6 @@ using Dims = ops::Shape;
 // Returns the array's elements as the bytes of a dense tensor.
 std::string encoded(const Array& array);
 
-// Converts attributes for the C API. The results borrow from `attrs`.
-std::vector<pd::Attr> parsed(const std::vector<Attribute>& attrs);
-
 // One call of a kernel. Use add() for each tensor, then bind() once, and then call().
 class KernelCall {
  public:
@@ -36,7 +33,7 @@ class KernelCall {
   const PD_OpInfo& op_;
   PD_DataType dtype_;
   std::vector<Attribute> attrs_;
-  std::vector<pd::Attr> parsed_;
+  std::vector<PD_Attr> parsed_;
   std::vector<std::vector<PD_Tensor*>> tensors_;
   std::vector<pd::Tensor> lists_;
   std::vector<PD_Tensor*> handles_;

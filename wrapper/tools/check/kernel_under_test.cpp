@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <future>
 
+#include "check/case_inference.hpp"
 #include "check/custom_case.hpp"
 #include "check/value_text.hpp"
 #include "check/values.hpp"
-#include "common/inference.hpp"
 #include "common/loaded_plugins.hpp"
 #include "common/op_info.hpp"
 
@@ -16,11 +16,7 @@ namespace {
 // Returns the dtype and shape of each output, or nothing if inference cannot tell.
 std::vector<Expected> inferred_outputs(const PD_OpInfo& op, const Case& test) {
   if (op_info::has_lists(op)) return {};
-  std::vector<op_info::TensorType> inputs(op.input_count);
-  for (size_t arg = 0; arg < inputs.size(); ++arg) {
-    for (const Array& array : test.inputs[arg]) inputs[arg] = {array.dtype, array.shape};
-  }
-  const op_info::Inferred inferred = op_info::infer(op, inputs, parsed(test.attrs));
+  const op_info::Inferred inferred = inferred_for(op, test);
   if (!inferred.accepted) throw pd::Error(inferred.code, inferred.refusal);
   std::vector<Expected> outputs;
   for (const auto& [dtype, shape] : inferred.outputs) {

@@ -41,7 +41,4 @@ struct LimitCase {
 std::vector<LimitCase> limit_cases_for(const PD_OpInfo& op, PD_DataType dtype, uint64_t seed,
                                        const std::vector<Case>& ordinary);
 
-// Returns how many elements the op's inference gives the outputs of a case.
-int64_t output_size(const PD_OpInfo& op, const Case& c);
-
 }  // namespace check

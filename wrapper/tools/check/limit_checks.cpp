@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "check/arrangements.hpp"
 #include "check/case_checker.hpp"
+#include "check/case_inference.hpp"
 #include "check/run_budget.hpp"
 #include "check/stretched_case.hpp"
 
@@ -87,10 +89,7 @@ class LimitCheck {
     if (tested_.op.tier == 0 && output_size(tested_.op, test) > kMostOutputElements)
       throw CannotRun("its result would be too large to compare");
     const PreparedCase prepared = tested_.prepare(test);
-    Arrangement aligned = prepared.dense();
-    for (Placement& placement : aligned.placements)
-      placement.leading_guard = Placement::kAlignedGuard;
-    const Outcome outcome = prepared.run(aligned, tested_.device);
+    const Outcome outcome = prepared.run(aligned(prepared.dense()), tested_.device);
     if (outcome.error) throw pd::Error(*outcome.error);
     return tested_.fault_of(prepared, outcome);
   }

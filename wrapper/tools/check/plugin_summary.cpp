@@ -9,7 +9,7 @@
 #include "check/supervisor.hpp"
 #include "common/child_process.hpp"
 #include "common/loaded_plugins.hpp"
-#include "common/text.hpp"
+#include "common/suggestion.hpp"
 
 namespace check {
 namespace {
@@ -231,6 +231,19 @@ const PD_KernelInfo* reference_kernel(const PD_PluginInfo& plugin, const PD_Kern
       return candidate;
   }
   return nullptr;
+}
+
+std::string no_kernel_message(const PluginSummary& summary, const std::string& op,
+                              const std::string& dtype, const std::vector<std::string>& dtypes) {
+  const std::string start = "the plugin " + common::quote(summary.name) + " has no ";
+  const std::string kernel = "kernel for " + common::quote(op);
+  if (!dtypes.empty()) return start + dtype + " " + kernel + "; it has " + common::join(dtypes);
+  if (summary.built_in.count(op) > 0) return start + kernel;
+  std::vector<std::string_view> ops;
+  for (const std::vector<KernelEntry>* entries : {&summary.kernels, &summary.composites}) {
+    for (const KernelEntry& entry : *entries) ops.emplace_back(entry.op);
+  }
+  return start + kernel + common::suggestion(op.substr(op.rfind(':') + 1), ops);
 }
 
 PluginSummary summarise_plugin(const std::string& plugin, double timeout) {

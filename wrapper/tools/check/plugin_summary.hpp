@@ -62,6 +62,11 @@ struct PluginSummary {
 
 PluginSummary summarise_plugin(const std::string& plugin, double timeout);
 
+// Says that the plugin has no kernel for `op` in `dtype`. It names the `dtypes` that the op does
+// have, or if there are none, an op that may have been meant.
+std::string no_kernel_message(const PluginSummary& summary, const std::string& op,
+                              const std::string& dtype, const std::vector<std::string>& dtypes);
+
 // These two are for a process that has loaded the plugin. They give what an entry stands for, and
 // where that runs.
 const PD_KernelInfo& kernel_of(const PD_PluginInfo& plugin, const KernelEntry& entry);

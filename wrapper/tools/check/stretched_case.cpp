@@ -7,6 +7,7 @@
 #include "check/value_text.hpp"
 #include "check/values.hpp"
 #include "common/op_info.hpp"
+#include "common/text.hpp"
 
 namespace check {
 namespace {
@@ -31,15 +32,6 @@ bool is_left_out(const PreparedCase& small, const Operand& operand, LimitCase::K
 bool is_stretched(const Operand& operand, LimitCase::Kind kind) {
   const std::optional<size_t> axis = stretched_axis(operand.shape);
   return axis && (kind != LimitCase::kSpread || (*axis == 0 && operand.takes_strides));
-}
-
-// Returns `size` bytes in which `period` repeats.
-std::string tiled(std::string_view period, int64_t size) {
-  std::string bytes(period);
-  bytes.reserve(size);
-  while (static_cast<int64_t>(bytes.size()) < size) bytes.append(bytes, 0, size - bytes.size());
-  bytes.resize(size);
-  return bytes;
 }
 
 }  // namespace
@@ -208,8 +200,8 @@ void StretchedCase::upload(const Layout& layout, const Driver& driver) const {
   const int64_t most_rows = std::max(windows.front().rows, windows.back().rows);
   for (int64_t block = 0; block < layout.blocks; ++block) {
     const std::string bytes =
-        tiled(std::string_view(operand.bytes).substr(block * period_size, period_size),
-              most_rows * layout.row_size);
+        common::tiled(std::string_view(operand.bytes).substr(block * period_size, period_size),
+                      most_rows * layout.row_size);
     for (const Window& window : windows)
       layout.write(driver, block, window,
                    std::string_view(bytes).substr(0, window.rows * layout.row_size));

@@ -62,7 +62,11 @@ class RunningTask {
   // over.
   bool advance(double seconds) {
     if (checks_left() == 0) return false;
-    if (!child_) start();
+    // A new worker is first polled next time, so that the progress line shows even a quick check.
+    if (!child_) {
+      start();
+      return true;
+    }
     const bool alive = child_->poll(received_);
     read_records();
     // This is read before the heartbeats, because a worker sends one before it stops being patient.

@@ -53,13 +53,18 @@ void append(check::Report& report, const std::vector<check::Result>& results) {
   report.results.insert(report.results.end(), results.begin(), results.end());
 }
 
+std::vector<check::Task> device_and_collective_tasks() {
+  std::vector<check::Task> tasks = check::device_tasks();
+  tasks.push_back(check::collective_task());
+  return tasks;
+}
+
 // Returns why the device cannot be trusted to run kernels, or "". Unless `in_full`, only the checks
 // that kernels rely on are run, and they are reported only if they fail.
 std::string check_device(check::Report& report, const check::WorkerOptions& worker_options,
                          bool in_full) {
   std::string skip_reason = check::missing_device_reason(report.summary);
-  std::vector<check::Task> all = check::device_tasks();
-  all.push_back(check::collective_task());
+  std::vector<check::Task> all = device_and_collective_tasks();
   if (!in_full) all.resize(1);
   for (size_t i = 0; i < all.size(); ++i) {
     std::vector<check::Task> one{std::move(all[i])};
@@ -89,9 +94,7 @@ void validate(const std::vector<check::Deviation>& deviations, const check::Repo
   for (const check::Result& result : check::check_binary(report.plugin, report.summary, "")) {
     if (result.name != "loading") checks.push_back(result.name);
   }
-  std::vector<check::Task> tasks = check::device_tasks();
-  tasks.push_back(check::collective_task());
-  for (const check::Task& task : tasks) {
+  for (const check::Task& task : device_and_collective_tasks()) {
     for (const check::Check& check : task.checks) checks.push_back(check.result.name);
   }
   check::validate_deviations(deviations, report.summary, {checks.begin(), checks.end()});

@@ -33,8 +33,4 @@ Json Json::object(const Members& members) {
   return result;
 }
 
-std::string valid_utf8(const std::string& text) {
-  return nlohmann::json::parse(Json(text).text()).get<std::string>();
-}
-
 }  // namespace common

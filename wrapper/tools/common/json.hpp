@@ -35,7 +35,4 @@ class Json {
   std::string text_ = "null";
 };
 
-// Replaces the bytes that are not UTF-8 with U+FFFD.
-std::string valid_utf8(const std::string& text);
-
 }  // namespace common

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "edit_distance.hpp"
+#include "utf8.hpp"
 
 namespace common {
 
@@ -31,6 +32,13 @@ std::string join(const std::vector<std::string>& items, std::string_view separat
   return text;
 }
 
+std::string tiled(std::string_view period, size_t size) {
+  std::string bytes(period.substr(0, size));
+  bytes.reserve(size);
+  while (!bytes.empty() && bytes.size() < size) bytes.append(bytes, 0, size - bytes.size());
+  return bytes;
+}
+
 std::string counted(size_t count, const char* noun) {
   return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
 }
@@ -38,12 +46,15 @@ std::string counted(size_t count, const char* noun) {
 std::string printable(std::string_view text) {
   constexpr const char* kDigits = "0123456789abcdef";
   std::string result;
-  for (const unsigned char byte : text) {
-    if (byte >= ' ' && byte != 0x7f) {
-      result += static_cast<char>(byte);
+  while (!text.empty()) {
+    const size_t length = pdplug::support::utf8_character_length(text);
+    const auto byte = static_cast<unsigned char>(text[0]);
+    if (length > 0 && byte >= ' ' && byte != 0x7f) {
+      result += text.substr(0, length);
     } else {
       result += {'\\', 'x', kDigits[byte / 16], kDigits[byte % 16]};
     }
+    text.remove_prefix(std::max<size_t>(length, 1));
   }
   return result;
 }
@@ -57,16 +68,16 @@ std::string shell_word(const std::string& word) {
   constexpr const char* kPlain =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@";
   if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) return word;
-  const bool has_controls = printable(word) != word;
+  const bool has_escapes = printable(word) != word;
   std::string quoted;
   for (const char letter : word) {
     if (letter == '\'') {
-      quoted += has_controls ? "\\'" : "'\\''";
+      quoted += has_escapes ? "\\'" : "'\\''";
     } else {
-      quoted.append(letter == '\\' && has_controls ? 2 : 1, letter);
+      quoted.append(letter == '\\' && has_escapes ? 2 : 1, letter);
     }
   }
-  return has_controls ? "$'" + printable(quoted) + "'" : "'" + quoted + "'";
+  return has_escapes ? "$'" + printable(quoted) + "'" : "'" + quoted + "'";
 }
 
 std::string table(const std::vector<std::vector<std::string>>& rows, std::string_view indent) {

@@ -2,22 +2,11 @@
 #include <algorithm>
 #include <climits>
 
-#include "common/inference.hpp"
-#include "common/op_info.hpp"
-#include "limit_cases.hpp"
+#include "case_inference.hpp"
 #include "ops/catalog.hpp"
 
-namespace check {
-namespace ops {
+namespace check::ops {
 namespace {
-
-op_info::Inferred inferred_for(const PD_OpInfo& op, const Case& c) {
-  std::vector<op_info::TensorType> inputs(op.input_count);
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!c.inputs[i].empty()) inputs[i] = {c.inputs[i][0].dtype, c.inputs[i][0].shape};
-  }
-  return op_info::infer(op, inputs, text_attrs(c.attrs));
-}
 
 Case with_attribute(Case c, const std::string& name, const std::string& text, Range range) {
   const auto is_named = [&](const Attribute& attr) { return attr.name == name; };
@@ -52,8 +41,6 @@ void add_integer_extremes(const PD_OpInfo& op, const Case& usual, const char* na
 
 }  // namespace
 
-bool is_accepted(const PD_OpInfo& op, const Case& c) { return inferred_for(op, c).accepted; }
-
 void add_extreme_attributes(const PD_OpInfo& op, CaseList& list) {
   const Case usual = list.last();
   std::vector<Case> cases;
@@ -76,13 +63,4 @@ void add_extreme_attributes(const PD_OpInfo& op, CaseList& list) {
   }
 }
 
-}  // namespace ops
-
-int64_t output_size(const PD_OpInfo& op, const Case& c) {
-  int64_t size = 0;
-  for (const op_info::TensorType& output : ops::inferred_for(op, c).outputs)
-    size += std::max<int64_t>(ops::count(output.shape), 0);
-  return size;
-}
-
-}  // namespace check
+}  // namespace check::ops

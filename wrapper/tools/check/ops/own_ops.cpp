@@ -156,14 +156,18 @@ void add_extreme_values(const PD_OpInfo& op, CaseList& list, const Candidate& us
   }
 }
 
-// Leaves out each optional input in turn, and changes each bool or number that has a default.
+// Leaves out each optional input in turn, and then all of them. Also changes each bool or number
+// that has a default. The first input chooses the kernel, so it is always given.
 void add_variants(const PD_OpInfo& op, CaseList& list, const Candidate& usual) {
+  Candidate without_any = usual;
+  size_t optional_count = 0;
   for (size_t i = 0; i < op.input_count + op.attr_count; ++i) {
     const PD_ArgInfo& arg = *op.args[i];
     Candidate candidate = usual;
     std::string label = arg.name;
     if (arg.kind == PD_ARG_TYPE_OPTIONAL_TENSOR && i > 0) {
-      candidate.inputs[i] = kOmitted;
+      candidate.inputs[i] = without_any.inputs[i] = kOmitted;
+      ++optional_count;
       label += " left out";
     } else if (arg.default_value &&
                (arg.kind == PD_ARG_TYPE_BOOL || arg.kind == PD_ARG_TYPE_FLOAT32 ||
@@ -176,6 +180,8 @@ void add_variants(const PD_OpInfo& op, CaseList& list, const Candidate& usual) {
     }
     if (!refusal_of(op, candidate)) add_candidate(list, label, candidate);
   }
+  if (optional_count > 1 && !refusal_of(op, without_any))
+    add_candidate(list, "every optional input left out", without_any);
 }
 
 }  // namespace
@@ -232,56 +238,6 @@ std::vector<std::string> refusals_of(const PD_OpInfo& op, PD_DataType dtype) {
 // This matches the runtime's message, because a plugin's refusal may have the same error code.
 bool forgot_an_output(std::string_view message) {
   return message.find("shape inference gave the output") != std::string_view::npos;
-}
-
-// The op's formula is unknown, so the tolerance is relative to the element plus a typical element,
-// which stands for any terms that cancelled. The kernel and the reference both round, so they may
-// also give neighbouring values. The error of a term such as exp(a * x) grows with x, so the
-// tolerance grows with large inputs too. That leaves room for approximate functions already.
-Expected expected_from(Array result, const Case& c, uint32_t declared) {
-  Expected expected{std::move(result), {}};
-  const Array& array = expected.array;
-  if (array.dtype == PD_DTYPE_UNDEFINED || !ops::is_inexact(array.dtype)) return expected;
-  const auto magnitude = [](const Value& value) {
-    const ops::Real length = std::hypot(value.real, value.imag);
-    return std::isfinite(length) ? length : 0;
-  };
-  ops::Real typical = 0;
-  for (const Value& value : array.values) typical += magnitude(value) / array.values.size();
-  const bool has_large_inputs = c.range != Range::kEveryday;
-  ops::Real greatest_input = 0;
-  bool inputs_are_finite = true;
-  int64_t longest_dim = 0;
-  for (const Argument& argument : c.inputs) {
-    if (argument.empty()) continue;
-    for (const int64_t dim : argument[0].shape) longest_dim = std::max(longest_dim, dim);
-    for (const Value& value : argument[0].values) {
-      greatest_input = std::fmax(greatest_input, magnitude(value));
-      inputs_are_finite &= std::isfinite(value.real);
-    }
-  }
-  const ops::Real growth = has_large_inputs ? std::fmax(1, greatest_input / 4) : 1;
-  // A few elements may all have cancelled, and then only the inputs show the size of their terms.
-  if (array.values.size() < 8) typical = std::fmax(typical, greatest_input / 64);
-  // The error of a sum along a very long dim grows with the root of its length.
-  const ops::Real ulps = std::fmax(256, 4 * std::sqrt(longest_dim));
-  const ops::Real arithmetic = ulps * growth * ops::epsilon(ops::wide(array.dtype));
-  const bool flushes = (declared & PD_ARITHMETIC_FLUSH_SUBNORMALS) != 0;
-  const bool has_tf32 = (declared & PD_ARITHMETIC_TF32) != 0 && array.dtype == PD_DTYPE_FLOAT32;
-  const ops::Real underflow =
-      has_large_inputs || flushes ? growth * ops::least_normal(ops::wide(array.dtype)) : 0;
-  for (const Value& value : array.values) {
-    const ops::Real step =
-        std::fmax(magnitude(value), ops::least_normal(array.dtype)) * ops::epsilon(array.dtype);
-    // It may be the reference that overflowed on the way, and the kernel that is right.
-    const bool unknown = has_large_inputs && inputs_are_finite &&
-                         !(std::isfinite(value.real) && std::isfinite(value.imag));
-    const ops::Real cut = has_tf32 ? ops::kTf32Epsilon * (magnitude(value) + 4 * typical) : 0;
-    expected.tolerance.push_back(unknown ? ops::kInfinity
-                                         : step + underflow + cut +
-                                               arithmetic * (magnitude(value) + typical));
-  }
-  return expected;
 }
 
 }  // namespace check
