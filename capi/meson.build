@@ -4,13 +4,14 @@ capi_sources = files(
   'src/call.cpp',
   'src/catalog.cpp',
   'src/contexts.cpp',
-  'src/dlpack.cpp',
   'src/fallback.cpp',
   'src/memory.cpp',
   'src/program.cpp',
   'src/registry.cpp',
   'src/stream.cpp',
   'src/tensor.cpp',
+  # These two are merged with the runtime's sources that make a tensor.
+  'src/dlpack.cpp',
   'src/tensor_factory.cpp',
 )
 # These take little of a call's time, and are merged with the last of the runtime's sources.
@@ -54,7 +55,8 @@ libpdplug = shared_library(
   'pdplug',
   capi_sources + runtime_sources + capi_later_sources,
   # Its loops run over a few dims. Vectorising those, or making them calls to memcpy, only costs time.
-  cpp_args: cpp.get_supported_arguments('-fno-tree-vectorize', '-fno-tree-loop-distribute-patterns', '-fno-peel-loops', '-fno-plt'),
+  # Without the last flag, no member of a C handle's struct is inlined, because its symbol is visible.
+  cpp_args: cpp.get_supported_arguments('-fno-tree-vectorize', '-fno-tree-loop-distribute-patterns', '-fno-peel-loops', '-fno-plt', '-fno-semantic-interposition'),
   include_directories: [capi_include, runtime_include],
   dependencies: [headers_dep, threads_dep, dl_dep],
   gnu_symbol_visibility: 'inlineshidden',

@@ -65,11 +65,6 @@ template <class Inputs, class Outputs>
   };
 }
 
-[[gnu::cold, gnu::noinline]] void report_null(const char* function, const char* argument,
-                                              PD_Status* status) {
-  Guard{status} << [&] { fail_null(function, argument); };
-}
-
 }  // namespace
 
 // These two need no stack frame of their own, and jump to the call.

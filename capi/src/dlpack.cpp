@@ -6,7 +6,8 @@
 
 using namespace pdplug;
 
-DLManagedTensorVersioned* PD_TensorToDLPack(const PD_Tensor* tensor, PD_Status* status) {
+[[gnu::flatten]] DLManagedTensorVersioned* PD_TensorToDLPack(const PD_Tensor* tensor,
+                                                             PD_Status* status) {
   PD_GUARD(status) { return export_dlpack<DLManagedTensorVersioned>(PD_NEED(tensor)); };
 }
 
@@ -14,7 +15,8 @@ DLManagedTensor* PD_TensorToDLPackLegacy(const PD_Tensor* tensor, PD_Status* sta
   PD_GUARD(status) { return export_dlpack<DLManagedTensor>(PD_NEED(tensor)); };
 }
 
-PD_Tensor* PD_NewTensorFromDLPack(DLManagedTensorVersioned* source, PD_Status* status) {
+[[gnu::flatten]] PD_Tensor* PD_NewTensorFromDLPack(DLManagedTensorVersioned* source,
+                                                   PD_Status* status) {
   PD_GUARD(status) { return import_dlpack(PD_NEED(source), find_or_load_dlpack_device).release(); };
 }
 

@@ -37,6 +37,12 @@ struct Guard {
   fail(PD_ERROR_INVALID_ARGUMENT, function, ": ", argument, " is null");
 }
 
+// Records that failure for an entry point that has no PD_GUARD, and so needs no stack frame.
+[[gnu::cold, gnu::noinline]] inline void report_null(const char* function, const char* argument,
+                                                     PD_Status* status) {
+  Guard{status} << [&] { fail_null(function, argument); };
+}
+
 // Checks of one C function's arguments, which name that function.
 struct Entry {
   const char* function;

@@ -69,7 +69,12 @@ PD_GETTER(PD_Tensor, GetPlace, PD_Place*, place())
 PD_GETTER(PD_Tensor, IsInitialized, bool, storage() != nullptr)
 
 const PD_TensorView* PD_TensorGetView(const PD_Tensor* tensor, PD_Status* status) {
-  PD_GUARD(status) { return &PD_NEED(tensor).view(); };
+  if (!tensor) {
+    report_null(__func__, "tensor", status);
+    return nullptr;
+  }
+  if (status) *status = C_SUCCESS;
+  return &tensor->view();
 }
 
 int64_t PD_TensorGetByteSize(const PD_Tensor* tensor, PD_Status* status) {

@@ -16,11 +16,12 @@ PD_MetaTensor* PD_NewMetaTensor() {
   PD_GUARD(nullptr) { return as_meta(new Tensor(Tensor::Kind::kMeta)); };
 }
 
-void PD_DeleteTensor(PD_Tensor* tensor) { delete tensor; }
+[[gnu::flatten]] void PD_DeleteTensor(PD_Tensor* tensor) { Tensor::destroy(tensor); }
 void PD_DeleteMetaTensor(PD_MetaTensor* tensor) { delete from_meta(tensor); }
 
-PD_Tensor* PD_NewTensorOn(PD_Place* place, PD_DataType dtype, int64_t rank, const int64_t* dims,
-                          const int64_t* strides, PD_Status* status) {
+[[gnu::flatten]] PD_Tensor* PD_NewTensorOn(PD_Place* place, PD_DataType dtype, int64_t rank,
+                                           const int64_t* dims, const int64_t* strides,
+                                           PD_Status* status) {
   PD_GUARD(status) {
     return new Tensor(make_tensor(device_or_host(place), dtype, checked_dims(rank, dims), strides));
   };
@@ -31,9 +32,7 @@ PD_Tensor* PD_NewTensorPinned(PD_Place* place, PD_DataType dtype, int64_t rank, 
   PD_GUARD(status) {
     Device& device = device_of(PD_NEED(place));
     if (!can_pin(device)) fail(PD_ERROR_UNSUPPORTED, device.name, " cannot pin host memory");
-    check_dtype(dtype);
-    auto tensor = std::make_unique<Tensor>();
-    tensor->describe(dtype, checked_dims(rank, dims), strides);
+    auto tensor = std::make_unique<Tensor>(dtype, checked_dims(rank, dims), strides);
     allocate_pinned(*tensor, device);
     return tensor.release();
   };

@@ -49,15 +49,9 @@ PD_DataLayout parse_layout(std::string_view name) {
        ")");
 }
 
-void check_dtype(PD_DataType dtype) {
+void refuse_dtype(PD_DataType dtype) {
   if (dtype == PD_DTYPE_UNDEFINED) fail(PD_ERROR_WRONG_TYPE, "the dtype is undefined");
-  check_dtype_or_undefined(dtype);
-}
-
-void check_dtype_or_undefined(PD_DataType dtype) {
-  if (dtype != PD_DTYPE_UNDEFINED && dtype_size(dtype) == 0) {
-    fail(PD_ERROR_WRONG_TYPE, "no dtype has the value ", static_cast<int64_t>(dtype));
-  }
+  fail(PD_ERROR_WRONG_TYPE, "no dtype has the value ", static_cast<int64_t>(dtype));
 }
 
 void check_layout(PD_DataLayout layout) {

@@ -8,6 +8,8 @@
 
 #include <pdplug/data_type.h>
 
+#include "core/likely.hpp"
+
 namespace pdplug {
 
 // Indexed by dtype. Compilers make a switch over the dtypes an indirect jump, which is much slower.
@@ -23,7 +25,7 @@ inline constexpr auto kDtypeSizes = [] {
 
 // 0 if `dtype` names no element type.
 constexpr int64_t dtype_size(PD_DataType dtype) {
-  return static_cast<size_t>(dtype) < kDtypeSizes.size() ? kDtypeSizes[dtype] : 0;
+  return PD_LIKELY(static_cast<size_t>(dtype) < kDtypeSizes.size()) ? kDtypeSizes[dtype] : 0;
 }
 
 // A valid dtype's place in a small table. Paddle's dtypes are below 16, and ours start at 0x1000.
@@ -48,8 +50,14 @@ const char* layout_name(PD_DataLayout layout);
 // Each fails, naming the alternatives, if there is no such value.
 PD_DataType parse_dtype(std::string_view name);
 PD_DataLayout parse_layout(std::string_view name);
-void check_dtype(PD_DataType dtype);
-void check_dtype_or_undefined(PD_DataType dtype);
 void check_layout(PD_DataLayout layout);
+
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_dtype(PD_DataType dtype);
+inline void check_dtype(PD_DataType dtype) {
+  if (dtype_size(dtype) == 0) refuse_dtype(dtype);
+}
+inline void check_dtype_or_undefined(PD_DataType dtype) {
+  if (dtype != PD_DTYPE_UNDEFINED) check_dtype(dtype);
+}
 
 }  // namespace pdplug

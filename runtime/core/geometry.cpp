@@ -9,7 +9,9 @@ uint64_t magnitude(int64_t stride) {
   return stride < 0 ? 0 - static_cast<uint64_t>(stride) : static_cast<uint64_t>(stride);
 }
 
-bool has_zero(Dims dims) { return std::find(dims.begin(), dims.end(), 0) != dims.end(); }
+[[gnu::noinline]] bool has_zero(Dims dims) {
+  return std::find(dims.begin(), dims.end(), 0) != dims.end();
+}
 
 // The dims above 1, from the smallest stride to the largest.
 DimArray by_rising_stride(Dims dims, Dims strides) {
@@ -83,7 +85,7 @@ Extent checked_extent(Dims dims, Dims strides, int64_t element_size) {
 bool is_row_major(Dims dims, Dims strides) {
   int64_t expected = 1;
   for (size_t i = dims.size(); i-- > 0;) {
-    if (dims[i] != 1 && strides[i] != expected) return has_zero(dims);
+    if (strides[i] != expected && dims[i] != 1) return has_zero(dims);
     expected *= dims[i];
   }
   return true;

@@ -3,17 +3,20 @@
 
 #include <optional>
 
+#include "core/likely.hpp"
 #include "core/span.hpp"
 
 namespace pdplug {
 
 // The slow halves of the two functions below.
-[[noreturn, gnu::cold]] void refuse_dims(int64_t rank);
-[[gnu::cold]] int64_t unusual_numel(Dims dims, int64_t element_size, bool allow_unknown);
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_dims(int64_t rank);
+[[gnu::cold, gnu::noinline]] int64_t unusual_numel(Dims dims, int64_t element_size,
+                                                   bool allow_unknown);
 
 // Checks a rank and an array that came through the C API.
 inline Dims checked_dims(int64_t rank, const int64_t* values) {
-  if (static_cast<uint64_t>(rank) > PD_MAX_RANK || (!values && rank > 0)) refuse_dims(rank);
+  if (static_cast<uint64_t>(rank) > PD_MAX_RANK || (PD_UNLIKELY(!values) && rank > 0))
+    refuse_dims(rank);
   return {values, static_cast<size_t>(rank)};
 }
 
@@ -39,10 +42,10 @@ struct Extent {
 };
 
 // Nothing if the extent overflows int64.
-std::optional<Extent> extent_of(Dims dims, Dims strides, int64_t element_size);
+[[gnu::noinline]] std::optional<Extent> extent_of(Dims dims, Dims strides, int64_t element_size);
 
 // As extent_of, but {0, 0} for an empty view, and a failure for an overflow.
-Extent checked_extent(Dims dims, Dims strides, int64_t element_size);
+[[gnu::noinline]] Extent checked_extent(Dims dims, Dims strides, int64_t element_size);
 
 // These ignore the strides of dims of 1, and hold for every empty view.
 bool is_row_major(Dims dims, Dims strides);
@@ -50,7 +53,7 @@ bool is_packed(Dims dims, Dims strides);  // row-major in some order of its dims
 bool same_strides(Dims dims, Dims a, Dims b);
 
 // False only where no two indices can name one element.
-bool may_overlap_itself(Dims dims, Dims strides);
+[[gnu::noinline]] bool may_overlap_itself(Dims dims, Dims strides);
 
 // Packed strides. `order` lists the dims from the fastest to the slowest.
 DimArray strides_in_order(Dims dims, Dims order);

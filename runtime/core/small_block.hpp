@@ -7,10 +7,13 @@
 #include <cstddef>
 #include <forward_list>
 #include <new>
+#include <type_traits>
+
+#include "core/likely.hpp"
 
 namespace pdplug {
 
-constexpr size_t kSmallBlockBytes = 384;
+constexpr size_t kSmallBlockBytes = 448;
 constexpr size_t kSmallBlockAlignment = 64;
 
 namespace detail {
@@ -25,15 +28,15 @@ struct FreeBlocks {
 };
 inline thread_local FreeBlocks free_blocks;
 
-void* new_block();
-void keep_first_or_free(void* block) noexcept;
+[[gnu::noinline]] void* new_block();
+[[gnu::noinline]] void keep_first_or_free(void* block) noexcept;
 
 }  // namespace detail
 
 inline void* take_small_block() {
   detail::FreeBlocks& blocks = detail::free_blocks;
   detail::FreeBlock* block = blocks.first;
-  if (!block) return detail::new_block();
+  if (PD_UNLIKELY(!block)) return detail::new_block();
   blocks.first = block->next;
   ++blocks.room;
   return block;
@@ -41,9 +44,30 @@ inline void* take_small_block() {
 
 inline void return_small_block(void* block) noexcept {
   detail::FreeBlocks& blocks = detail::free_blocks;
-  if (blocks.room == 0) return detail::keep_first_or_free(block);
+  if (PD_UNLIKELY(blocks.room == 0)) return detail::keep_first_or_free(block);
   blocks.first = new (block) detail::FreeBlock{blocks.first};
   --blocks.room;
+}
+
+// Finding the thread's blocks costs more than returning one, so this finds them once for both.
+inline void return_small_blocks(void* one, void* other) noexcept {
+  detail::FreeBlocks& blocks = detail::free_blocks;
+  if (PD_UNLIKELY(blocks.room < 2)) {
+    return_small_block(one);
+    return_small_block(other);
+    return;
+  }
+  blocks.first = new (one) detail::FreeBlock{new (other) detail::FreeBlock{blocks.first}};
+  blocks.room -= 2;
+}
+
+// Makes an `Extra` in the unused end of the small block that holds `owner`, which must come from
+// `new`. It is valid until the owner is deleted.
+template <class Extra, class Owner>
+Extra& make_beside(Owner& owner) {
+  static_assert(sizeof(Owner) + sizeof(Extra) <= kSmallBlockBytes);
+  static_assert(sizeof(Owner) % alignof(Extra) == 0 && std::is_trivially_destructible_v<Extra>);
+  return *new (&owner + 1) Extra;
 }
 
 // A base that puts each `new Derived` in a small block.

@@ -29,18 +29,17 @@ class SmallHostStorage final : public Storage, public InSmallBlock<SmallHostStor
  public:
   static constexpr size_t kMostBytes = kSmallBlockBytes - kAlignment;
   SmallHostStorage(Place& host, int64_t bytes)
-      : Storage(host, reinterpret_cast<char*>(this) + kAlignment, bytes) {}
+      : Storage(host, reinterpret_cast<char*>(this) + kAlignment, bytes) {
+    is_small = true;
+  }
 
  private:
   void release() noexcept override { delete this; }  // one virtual call, where the base makes two
 };
 static_assert(sizeof(SmallHostStorage) <= kAlignment && kSmallBlockAlignment == kAlignment);
 
-}  // namespace
-
-StorageRef allocate_host_storage(Place& host, int64_t bytes) {
+[[gnu::noinline]] StorageRef allocate_large(Place& host, int64_t bytes) {
   const auto size = static_cast<size_t>(bytes);
-  if (size <= SmallHostStorage::kMostBytes) return StorageRef(new SmallHostStorage(host, bytes));
   const bool huge = size >= 2 * kHugePage;
   const size_t alignment = huge ? kHugePage : kAlignment;
   void* block = std::malloc(sizeof(HostStorage) + alignment + size);
@@ -50,6 +49,14 @@ StorageRef allocate_host_storage(Place& host, int64_t bytes) {
   // Faulting in small pages costs several times more than filling them. This is only advice.
   if (huge) madvise(data, size & ~(kHugePage - 1), MADV_HUGEPAGE);
   return StorageRef(new (block) HostStorage(host, data, bytes));
+}
+
+}  // namespace
+
+StorageRef allocate_host_storage(Place& host, int64_t bytes) {
+  return static_cast<size_t>(bytes) <= SmallHostStorage::kMostBytes
+             ? StorageRef(new SmallHostStorage(host, bytes))
+             : allocate_large(host, bytes);
 }
 
 }  // namespace pdplug

@@ -27,7 +27,8 @@ class Storage {
   bool tracked = false;                    // streams may be using it: it is a TrackedStorage
   bool reusable = false;                   // foreign memory with no release callback
   std::atomic<bool> awaits_replay{false};  // a call that is only being recorded writes it
-  Place* pinned_for = nullptr;             // the device that pinned this host memory
+  bool is_small = false;        // it and its data are one small block, and it owns nothing else
+  Place* pinned_for = nullptr;  // the device that pinned this host memory
 
  protected:
   // For a storage that is handed out again after its last reference has gone.
@@ -75,6 +76,15 @@ class StorageRef {
     const bool free = storage_ && storage_->reusable &&
                       storage_->references_.load(std::memory_order_acquire) == 1;
     return free ? storage_ : nullptr;
+  }
+
+  // If this is the last reference to a small storage, becomes null and gives the storage's block,
+  // which the caller must return. Otherwise gives null.
+  void* release_small_block() {
+    Storage* const storage = storage_;
+    if (!storage || !storage->is_small || storage->is_shared()) return nullptr;
+    storage_ = nullptr;
+    return storage;
   }
 
  private:

@@ -4,27 +4,69 @@
 
 using namespace pdplug;
 
+// A new tensor has no old state to keep if a check fails, so one pass can both check and store its
+// shape. describe() takes over for a shape that is long, empty or wrong.
+PD_Tensor::PD_Tensor(PD_DataType dtype, Dims dims, const int64_t* strides) : kind_(Kind::kData) {
+  check_dtype(dtype);
+  int64_t numel = 1;
+  int64_t bytes = 0;
+  bool contiguous = true;
+  const auto store = [&] {
+    for (size_t i = dims.size(); i-- > 0;) {
+      const int64_t dim = dims[i];
+      const int64_t stride = strides ? strides[i] : numel;
+      inline_[i] = dim;
+      inline_[kInlineRank + i] = stride;
+      if (PD_UNLIKELY(stride != numel) && dim != 1) contiguous = false;
+      if (PD_UNLIKELY(dim <= 0 || __builtin_mul_overflow(numel, dim, &numel))) return false;
+    }
+    return !__builtin_mul_overflow(numel, dtype_size(dtype), &bytes);
+  };
+  if (PD_UNLIKELY(dims.size() > kInlineRank || !store())) {
+    describe(dtype, dims, strides);
+    return;
+  }
+  view_.rank = static_cast<int64_t>(dims.size());
+  view_.numel = numel;
+  view_.dtype = dtype;
+  if (!contiguous) view_.flags = 0;
+  traits_ = traits_of_description(contiguous);
+}
+
 PD_Tensor::PD_Tensor(PD_DataType dtype, Dims dims, const int64_t* strides, int64_t numel,
                      StorageRef storage, int64_t offset)
     : kind_(Kind::kData), storage_(std::move(storage)) {
-  initialise(dtype, dims, strides, numel, offset);
+  reset(dtype, dims, strides, numel, offset);
+}
+
+PD_Tensor::PD_Tensor(const PD_Tensor& other)
+    : view_(other.view_),
+      traits_(other.traits_ & ~traits::kWatched),
+      begin_(other.begin_),
+      end_(other.end_),
+      layout_(other.layout_),
+      kind_(Kind::kData),
+      storage_(other.storage_) {
+  other.check_not_list();
+  store_geometry(other.dims(), other.view_.strides);
+}
+
+void PD_Tensor::destroy(PD_Tensor* tensor) {
+  void* block = tensor ? tensor->storage_.release_small_block() : nullptr;
+  if (!block) return delete tensor;
+  tensor->~PD_Tensor();
+  return_small_blocks(tensor, block);
 }
 
 void PD_Tensor::reset(PD_DataType dtype, Dims dims, const int64_t* strides, int64_t numel,
                       int64_t offset, PD_DataLayout layout) {
   layout_ = layout;
-  initialise(dtype, dims, strides, numel, offset);
-}
-
-[[gnu::always_inline]] inline void PD_Tensor::initialise(PD_DataType dtype, Dims dims,
-                                                         const int64_t* strides, int64_t numel,
-                                                         int64_t offset) {
   store_geometry(dims, strides);
   view_.numel = numel;
   view_.dtype = dtype;
   view_.offset = offset;
   // The body is compiled twice, so that the common case has none of the other's branches.
-  if (!strides || is_row_major(this->dims(), this->strides())) {
+  if (PD_LIKELY(!strides || is_row_major(this->dims(), this->strides()))) {
     refresh(true);
   } else {
     refresh();
@@ -145,12 +187,16 @@ void PD_Tensor::set_offset(int64_t offset) {
 
 void PD_Tensor::set_storage(StorageRef storage, int64_t offset) {
   before_change();
-  storage_ = std::move(storage);
-  view_.offset = offset;
-  is(traits::kContiguous) ? refresh(true) : refresh();
+  attach(std::move(storage), offset);
 }
 
-void PD_Tensor::follow_storage() { refresh(is(traits::kContiguous)); }
+void PD_Tensor::attach(StorageRef storage, int64_t offset) noexcept {
+  std::swap(storage_, storage);
+  view_.offset = offset;
+  PD_LIKELY(is(traits::kContiguous)) ? refresh_storage(true) : refresh();
+}
+
+void PD_Tensor::follow_storage() { refresh_storage(is(traits::kContiguous)); }
 
 PD_Tensor PD_Tensor::with_geometry(Dims dims, const int64_t* strides, int64_t offset) const {
   PD_Tensor result(*this);
@@ -183,6 +229,8 @@ void PD_Tensor::make_list(Tensors items) {
   traits_ = traits::kList;
 }
 
+PD_Tensor::Extras::~Extras() = default;
+
 PD_Tensor::Extras& PD_Tensor::extras() {
   if (!extras_) extras_ = std::make_unique<Extras>();
   return *extras_;
@@ -194,7 +242,7 @@ int64_t* PD_Tensor::long_geometry() {
 }
 
 void PD_Tensor::before_change() {
-  if (extras_ || is(traits::kWatched)) guard_change();
+  if (PD_UNLIKELY(extras_ || is(traits::kWatched))) guard_change();
 }
 
 // This is kept out of before_change(), so that an unwatched tensor needs no stack frame there.
@@ -208,7 +256,7 @@ void PD_Tensor::before_change() {
 [[gnu::always_inline]] inline void PD_Tensor::store_geometry(Dims dims, const int64_t* strides) {
   int64_t* own_dims = inline_;
   int64_t* own_strides = inline_ + kInlineRank;
-  if (dims.size() > kInlineRank) {
+  if (PD_UNLIKELY(dims.size() > kInlineRank)) {
     own_dims = long_geometry();
     own_strides = own_dims + PD_MAX_RANK;
   }
@@ -223,7 +271,7 @@ void PD_Tensor::before_change() {
     int64_t stride = 1;
     for (size_t i = dims.size(); i-- > 0;) {
       own_strides[i] = stride;
-      if (__builtin_expect(own_dims[i] > 0 && stride > 0, true)) {
+      if (PD_LIKELY(own_dims[i] > 0 && stride > 0)) {
         stride *= own_dims[i];
       } else if (own_dims[i] < 0) {
         stride = -1;  // unknown, as the dim is
@@ -240,45 +288,30 @@ void PD_Tensor::refresh() {
 }
 
 [[gnu::always_inline]] inline void PD_Tensor::refresh(bool contiguous) {
-  const Storage* memory = storage();
-  uint32_t flags = contiguous ? PD_TENSOR_CONTIGUOUS : 0;
-  if (memory && memory->read_only) flags |= PD_TENSOR_READ_ONLY;
-  if (memory && memory->pinned_for) flags |= PD_TENSOR_PINNED;
-  view_.flags = flags;
-  view_.data = nullptr;
-  begin_ = end_ = 0;
-  uint64_t found = (traits_ & traits::kWatched) | dtype_index(dtype()) |
-                   rank() << traits::kRankShift | uint64_t{layout_} << traits::kLayoutShift |
-                   (contiguous ? traits::kContiguous : 0);
-  if (memory) found |= traits::kHasStorage;
-  if (memory && dtype() != PD_DTYPE_UNDEFINED) found |= locate_in(*memory, contiguous);
-  traits_ = found;
+  traits_ = (traits_ & traits::kWatched) | traits_of_description(contiguous);
+  refresh_storage(contiguous);
 }
 
-// Sets the addresses, and gives the traits that depend on them.
-[[gnu::always_inline]] inline uint64_t PD_Tensor::locate_in(const Storage& memory,
-                                                            bool contiguous) {
-  Extent extent{0, numel() * element_size()};
-  bool overflows = false;
-  if (!contiguous) {
-    const std::optional<Extent> reach = extent_of(dims(), strides(), element_size());
-    overflows = !reach;
-    extent = reach.value_or(extent);
+[[gnu::always_inline]] inline uint64_t PD_Tensor::traits_of_description(bool contiguous) const {
+  return dtype_index(dtype()) | rank() << traits::kRankShift |
+         uint64_t{layout_} << traits::kLayoutShift | (contiguous ? traits::kContiguous : 0);
+}
+
+// Works out the flags, addresses and traits that depend on the storage.
+[[gnu::always_inline]] inline void PD_Tensor::refresh_storage(bool contiguous) {
+  const Storage* memory = storage();
+  uint32_t flags = contiguous ? PD_TENSOR_CONTIGUOUS : 0;
+  uint64_t found = traits_ & traits::kOfDescription;
+  Location location;
+  if (PD_LIKELY(memory)) {
+    flags |= uint32_t{memory->read_only} * PD_TENSOR_READ_ONLY |
+             uint32_t{memory->pinned_for != nullptr} * PD_TENSOR_PINNED;
+    location = locate(view_, *memory, contiguous);
+    found |= traits::kHasStorage | location.traits;
   }
-  if (!overflows && offset() + extent.begin >= 0 && extent.end <= memory.bytes - offset()) {
-    const uintptr_t address = reinterpret_cast<uintptr_t>(memory.data) + offset();
-    view_.data = reinterpret_cast<void*>(address);
-    if (numel() > 0) {
-      begin_ = address + extent.begin;
-      end_ = address + extent.end;
-    }
-  } else if (numel() > 0) {
-    return 0;
-  }
-  uint64_t found = traits::kUsable | uint64_t{memory.place.serial} << traits::kPlaceShift;
-  if ((begin_ & (dtype_alignment(dtype()) - 1)) == 0) found |= traits::kAligned;
-  if (memory.tracked) found |= traits::kTracked;
-  if (!memory.read_only && (contiguous || !may_overlap_itself(dims(), strides())))
-    found |= traits::kWritable;
-  return found;
+  view_.flags = flags;
+  view_.data = reinterpret_cast<void*>(location.data);
+  begin_ = location.begin;
+  end_ = location.end;
+  traits_ = found;
 }

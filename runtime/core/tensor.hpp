@@ -6,31 +6,16 @@
 
 #include "core/dtype.hpp"
 #include "core/geometry.hpp"
+#include "core/likely.hpp"
 #include "core/small_block.hpp"
 #include "core/storage.hpp"
+#include "core/traits.hpp"
 
 namespace pdplug {
 
 using Tensor = ::PD_Tensor;
 using Tensors = Span<Tensor* const>;
 using LoD = std::vector<std::vector<size_t>>;
-
-// A tensor's traits are all that a plan needs to know of it besides its dims, packed into one word.
-// They are worked out again whenever the tensor changes. A blank tensor's are 0.
-namespace traits {
-// The dtype's index is in the lowest byte, and the rank in the next.
-constexpr int kRankShift = 8;
-constexpr int kLayoutShift = 16;
-constexpr uint64_t kUsable = 1 << 20;  // has a dtype and storage, and stays inside that storage
-constexpr uint64_t kAligned = 1 << 21;
-constexpr uint64_t kContiguous = 1 << 22;
-constexpr uint64_t kWritable = 1 << 23;  // not read-only, and no element has two indices
-constexpr uint64_t kTracked = 1 << 24;   // streams may be using its storage
-constexpr uint64_t kWatched = 1 << 25;   // the handle is an output of a kernel that is running
-constexpr uint64_t kHasStorage = 1 << 26;
-constexpr uint64_t kList = 1 << 27;
-constexpr int kPlaceShift = 32;
-}  // namespace traits
 
 }  // namespace pdplug
 
@@ -41,14 +26,18 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
   static constexpr size_t kInlineRank = 8;  // a higher one needs the heap
 
   explicit PD_Tensor(Kind kind = Kind::kData) : kind_(kind) {}
+  // A tensor with no storage yet. Fails for a bad description. Null `strides` means row-major.
+  PD_Tensor(PD_DataType dtype, Dims dims, const int64_t* strides);
   // A view of `storage`, which may be null. Null `strides` means row-major. `numel` must come from
   // checked_numel().
   PD_Tensor(PD_DataType dtype, Dims dims, const int64_t* strides, int64_t numel,
             pdplug::StorageRef storage, int64_t offset);
   // Copies share the storage. They do not take the LoD, and a list cannot be copied.
-  PD_Tensor(const PD_Tensor& other) : kind_(Kind::kData) { *this = other; }
+  PD_Tensor(const PD_Tensor& other);
   PD_Tensor& operator=(const PD_Tensor& other);
   ~PD_Tensor() = default;
+  // As `delete`, but quicker for a tensor that alone holds a small storage.
+  static void destroy(PD_Tensor* tensor);
 
   // The view is the first member, so an array of pointers to tensors is also one of pointers to
   // views.
@@ -84,13 +73,15 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
   void check_writable() const;
 
   // Null `strides` means row-major. Keeps the storage and the offset.
-  void describe(PD_DataType dtype, Dims dims, const int64_t* strides = nullptr);
+  [[gnu::noinline]] void describe(PD_DataType dtype, Dims dims, const int64_t* strides = nullptr);
   void set_dims(Dims dims);
   void set_strides(Dims strides);
   void set_dtype(PD_DataType dtype);
   void set_layout(PD_DataLayout layout);
   void set_offset(int64_t offset);
   void set_storage(pdplug::StorageRef storage, int64_t offset);
+  // The same for a tensor that has just been made, and so is neither watched nor a list.
+  void attach(pdplug::StorageRef storage, int64_t offset) noexcept;
 
   // Works its addresses out again, after its storage has been pointed at other memory.
   void follow_storage();
@@ -141,6 +132,8 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
 
  private:
   struct Extras {
+    [[gnu::noinline]] ~Extras();  // few tensors have any, so ~PD_Tensor leaves this out
+
     std::vector<int64_t> geometry;  // dims and strides above kInlineRank
     pdplug::LoD lod;
     std::vector<PD_Tensor*> items;
@@ -149,17 +142,16 @@ struct PD_Tensor : pdplug::InSmallBlock<PD_Tensor> {
 
   Extras& extras();
   void check_not_list() const;
-  [[noreturn, gnu::cold]] void refuse_use() const;
+  [[noreturn, gnu::cold, gnu::noinline]] void refuse_use() const;
   void copy_description(const PD_Tensor& other);
-  int64_t* long_geometry();
+  [[gnu::noinline]] int64_t* long_geometry();
   void before_change();
   void guard_change();
-  void initialise(PD_DataType dtype, Dims dims, const int64_t* strides, int64_t numel,
-                  int64_t offset);
   void store_geometry(Dims dims, const int64_t* strides);
-  void refresh();
+  [[gnu::noinline]] void refresh();
   void refresh(bool contiguous);
-  uint64_t locate_in(const pdplug::Storage& memory, bool contiguous);
+  uint64_t traits_of_description(bool contiguous) const;
+  void refresh_storage(bool contiguous);
 
   PD_TensorView view_{sizeof(PD_TensorView), nullptr, 0, inline_,
                       inline_ + kInlineRank, 0,       1, PD_DTYPE_UNDEFINED,
@@ -207,7 +199,7 @@ namespace pdplug {
 template <class Visit>
 [[gnu::always_inline]] inline void for_each_tensor(Tensor* argument, Visit&& visit) {
   if (!argument) return;
-  if (__builtin_expect(!argument->is_list(), true)) return visit(*argument);
+  if (PD_LIKELY(!argument->is_list())) return visit(*argument);
   for (Tensor* item : argument->items()) visit(*item);
 }
 

@@ -8,30 +8,15 @@ namespace {
 
 Extent extent_for(const Tensor& tensor) {
   check_dtype(tensor.dtype());
-  if (tensor.is(traits::kContiguous)) return {0, tensor.numel() * tensor.element_size()};
+  if (PD_LIKELY(tensor.is(traits::kContiguous))) return {0, tensor.numel() * tensor.element_size()};
   return checked_extent(tensor.dims(), tensor.strides(), tensor.element_size());
 }
 
-struct Measures {
-  int64_t numel;
-  Extent extent;
-};
-
-[[gnu::always_inline]] inline Measures measure(PD_DataType dtype, Dims dims,
-                                               const int64_t* strides) {
-  const int64_t size = dtype_size(dtype);
-  if (size == 0) check_dtype(dtype);
-  const int64_t numel = checked_numel(dims, size);
-  if (!strides || is_row_major(dims, {strides, dims.size()})) return {numel, {0, numel * size}};
-  return {numel, checked_extent(dims, {strides, dims.size()}, size)};
-}
-
 // The lowest address of a tensor whose element (0, ..., 0) is at `data`.
-[[gnu::always_inline]] inline char* start_of(void* data, Measures measures, Dims dims,
+[[gnu::always_inline]] inline char* start_of(void* data, Extent extent, Dims dims,
                                              const int64_t* strides) {
-  const auto [numel, extent] = measures;
   const auto address = reinterpret_cast<uintptr_t>(data);
-  if (!data && numel > 0)
+  if (!data && extent.end > 0)
     fail(PD_ERROR_INVALID_ARGUMENT, "the data pointer is null, but the shape is ", dims);
   if (address + extent.begin > address || address + extent.end < address) {
     fail(PD_ERROR_INVALID_ARGUMENT, "the shape ", dims,
@@ -80,34 +65,41 @@ void allocate_pinned(Tensor& tensor, Device& device) {
 }
 
 Tensor make_tensor(Device& device, PD_DataType dtype, Dims dims, const int64_t* strides) {
-  const auto [numel, extent] = measure(dtype, dims, strides);
-  return {dtype,        dims, strides, numel, new_storage(device, extent.end - extent.begin),
-          -extent.begin};
+  Tensor tensor(dtype, dims, strides);
+  const Extent extent = extent_for(tensor);
+  tensor.attach(new_storage(device, extent.end - extent.begin), -extent.begin);
+  return tensor;
 }
 
-std::unique_ptr<Tensor> tensor_on_memory(Device& device, PD_DataType dtype, Dims dims,
-                                         const int64_t* strides, void* data, bool read_only,
-                                         void (*release)(void*), void* owner) {
-  const auto [numel, extent] = measure(dtype, dims, strides);
-  auto* storage = new ForeignStorage(device, start_of(data, {numel, extent}, dims, strides),
-                                     extent.end - extent.begin);
+[[gnu::flatten]] std::unique_ptr<Tensor> tensor_on_memory(Device& device, PD_DataType dtype,
+                                                          Dims dims, const int64_t* strides,
+                                                          void* data, bool read_only,
+                                                          void (*release)(void*), void* owner) {
+  auto tensor = std::make_unique<Tensor>(dtype, dims, strides);
+  const Extent extent = extent_for(*tensor);
+  char* const start = start_of(data, extent, dims, strides);
+  auto* storage = new ForeignStorage(device, start, extent.end - extent.begin);
   storage->read_only = read_only;
   storage->reusable = !release;
-  auto tensor =
-      std::make_unique<Tensor>(dtype, dims, strides, numel, StorageRef(storage), -extent.begin);
+  tensor->attach(StorageRef(storage), -extent.begin);
   storage->adopt(release, owner);
   return tensor;
 }
 
-void set_memory(Tensor& tensor, Device& device, PD_DataType dtype, Dims dims,
-                const int64_t* strides, void* data, bool read_only) {
+[[gnu::flatten]] void set_memory(Tensor& tensor, Device& device, PD_DataType dtype, Dims dims,
+                                 const int64_t* strides, void* data, bool read_only) {
   Storage* storage = tensor.reusable_storage();
   if (!storage || !can_reuse(*storage, device) || dims.size() > Tensor::kInlineRank) {
     return tensor.replace(
         *tensor_on_memory(device, dtype, dims, strides, data, read_only, nullptr, nullptr));
   }
-  const auto [numel, extent] = measure(dtype, dims, strides);
-  storage->data = start_of(data, {numel, extent}, dims, strides);
+  check_dtype(dtype);
+  const int64_t size = dtype_size(dtype);
+  const int64_t numel = checked_numel(dims, size);
+  const Extent extent = !strides || is_row_major(dims, {strides, dims.size()})
+                            ? Extent{0, numel * size}
+                            : checked_extent(dims, {strides, dims.size()}, size);
+  storage->data = start_of(data, extent, dims, strides);
   storage->bytes = extent.end - extent.begin;
   storage->read_only = read_only;
   tensor.reset(dtype, dims, strides, numel, -extent.begin);

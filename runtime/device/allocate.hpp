@@ -22,9 +22,10 @@ Tensor make_tensor(Device& device, PD_DataType dtype, Dims dims, const int64_t* 
 
 // A tensor on someone else's memory; `data` is its element (0, ..., 0). `release` is
 // taken over only if this succeeds.
-std::unique_ptr<Tensor> tensor_on_memory(Device& device, PD_DataType dtype, Dims dims,
-                                         const int64_t* strides, void* data, bool read_only,
-                                         void (*release)(void*), void* owner);
+[[gnu::noinline]] std::unique_ptr<Tensor> tensor_on_memory(Device& device, PD_DataType dtype,
+                                                           Dims dims, const int64_t* strides,
+                                                           void* data, bool read_only,
+                                                           void (*release)(void*), void* owner);
 
 // Makes an existing tensor refer to someone else's memory, with no `release`. On failure it is
 // unchanged.

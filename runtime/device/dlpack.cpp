@@ -30,6 +30,23 @@ constexpr TypeCode kTypeCodes[] = {{PD_DTYPE_FLOAT32, kDLFloat},
                                    {PD_DTYPE_FLOAT8_E4M3FN, kDLFloat8_e4m3fn},
                                    {PD_DTYPE_FLOAT8_E5M2, kDLFloat8_e5m2}};
 
+// The same rows as tables: DLPack's type by dtype_index(), and the dtype by code and bytes.
+constexpr auto kTypeOfDtype = [] {
+  std::array<DLDataType, kDtypeIndexCount> types{};
+  for (const auto& [dtype, code] : kTypeCodes)
+    types[dtype_index(dtype)] = {code, static_cast<uint8_t>(8 * dtype_size(dtype)), 1};
+  return types;
+}();
+constexpr auto kDtypeOfCode = [] {
+  std::array<std::array<uint16_t, 32>, kDLFloat8_e5m2 + 1> dtypes{};
+  for (const auto& [dtype, code] : kTypeCodes) dtypes[code][dtype_size(dtype)] = dtype;
+  return dtypes;
+}();
+#define PD_ONE(value, name, size) 1,
+static_assert(std::size(kTypeCodes) == std::size({PD_FOR_EACH_DTYPE(PD_ONE)}),
+              "a dtype has no row");
+#undef PD_ONE
+
 template <class Managed>
 constexpr bool kVersioned = std::is_same_v<Managed, DLManagedTensorVersioned>;
 
@@ -53,36 +70,57 @@ Device* find_plugin_device(Visit&& visit) {
   return nullptr;
 }
 
+// An export is a new handle, its `manager_ctx`, with this struct in the same block. The holder may
+// edit the dims and strides, so it gets a copy of them. Above kInlineRank it gets the handle's own,
+// and an import takes them for edited.
 template <class Managed>
-struct Export : InSmallBlock<Export<Managed>> {
-  explicit Export(const Tensor& tensor) : tensor(tensor) {}
+struct Export {
+  Managed managed;
+  int64_t dims[Tensor::kInlineRank];
+  int64_t strides[Tensor::kInlineRank];
 
-  Managed managed{};
-  Tensor tensor;
-
-  static void destroy(Managed* self) { delete static_cast<Export*>(self->manager_ctx); }
+  static void destroy(Managed* self) { Tensor::destroy(static_cast<Tensor*>(self->manager_ctx)); }
 };
 
 // Device addresses are flat too, so the offset is folded in, which is all that some readers accept.
 void* exported_data(const Tensor& tensor) { return tensor.numel() > 0 ? tensor.data() : nullptr; }
 
+// Whether the holder of an export has surely left its dims and strides as they were.
+bool has_geometry_of(const Tensor& original, Dims dims, const int64_t* strides) {
+  if (dims.size() != original.rank() || dims.size() > Tensor::kInlineRank || !strides) return false;
+  for (size_t i = 0; i < dims.size(); ++i) {
+    if (PD_UNLIKELY(dims[i] != original.dims()[i] || strides[i] != original.strides()[i]))
+      return false;
+  }
+  return true;
+}
+
+[[gnu::noinline]] std::unique_ptr<Tensor> edited_view(const Tensor& original, PD_DataType dtype,
+                                                      Dims dims, const int64_t* strides) {
+  auto tensor = std::make_unique<Tensor>(dtype, dims, strides);
+  tensor->attach(original.storage_ref(), original.offset());
+  tensor->check_usable();
+  return tensor;
+}
+
 // If `source` is one of our own exports, returns a tensor on its original storage, which remembers
-// the pending work. The description is read again, since its holder may have edited it. Otherwise
-// returns null.
+// the pending work. That is the export's own handle, unless the holder has edited the description.
+// Otherwise returns null.
 template <class Managed>
 std::unique_ptr<Tensor> reclaim(Managed& source, bool read_only, PD_DataType dtype, Dims dims) {
   if (source.deleter != Export<Managed>::destroy) return nullptr;
-  const Tensor& original = static_cast<Export<Managed>*>(source.manager_ctx)->tensor;
+  auto& original = *static_cast<Tensor*>(source.manager_ctx);
   const DLTensor& described = source.dl_tensor;
   const Device* device =
       find_dlpack_device(described.device.device_type, described.device.device_id);
   if (described.data != exported_data(original) || described.byte_offset != 0 ||
       device != original.place() || read_only != original.storage()->read_only)
     return nullptr;
-  auto tensor = std::make_unique<Tensor>(dtype, dims, described.strides,
-                                         checked_numel(dims, dtype_size(dtype)),
-                                         original.storage_ref(), original.offset());
-  tensor->check_usable();
+  // DLPack has no layouts, so every import has the default one.
+  if (dtype == original.dtype() && original.layout() == PD_LAYOUT_NCHW &&
+      has_geometry_of(original, dims, described.strides))
+    return std::unique_ptr<Tensor>(&original);
+  std::unique_ptr<Tensor> tensor = edited_view(original, dtype, dims, described.strides);
   source.deleter(&source);
   return tensor;
 }
@@ -90,18 +128,16 @@ std::unique_ptr<Tensor> reclaim(Managed& source, bool read_only, PD_DataType dty
 }  // namespace
 
 DLDataType to_dlpack(PD_DataType dtype) {
-  for (const TypeCode& entry : kTypeCodes) {
-    if (entry.dtype == dtype) return {entry.code, static_cast<uint8_t>(8 * dtype_size(dtype)), 1};
-  }
   check_dtype(dtype);
-  fail(PD_ERROR_UNSUPPORTED, "DLPack has no ", dtype);
+  return kTypeOfDtype[dtype_index(dtype)];
 }
 
 PD_DataType from_dlpack(DLDataType dtype) {
   if (dtype.lanes != 1)
     fail(PD_ERROR_UNSUPPORTED, "the DLPack dtype has ", dtype.lanes, " lanes; only 1 is supported");
-  for (const TypeCode& entry : kTypeCodes) {
-    if (entry.code == dtype.code && 8 * dtype_size(entry.dtype) == dtype.bits) return entry.dtype;
+  if (dtype.code < kDtypeOfCode.size() && dtype.bits % 8 == 0) {
+    const auto found = static_cast<PD_DataType>(kDtypeOfCode[dtype.code][dtype.bits / 8]);
+    if (found != PD_DTYPE_UNDEFINED) return found;
   }
   fail(PD_ERROR_UNSUPPORTED, "the DLPack dtype with code ", dtype.code, " and ", dtype.bits,
        " bits is not supported");
@@ -120,8 +156,7 @@ DLDevice to_dlpack(const Device& device) {
   return device.is_host() ? DLDevice{kDLCPU, 0} : plugin_device_name(device);
 }
 
-Device* find_dlpack_device(int32_t type, int32_t id) {
-  if (type == kDLCPU || type == kDLCUDAHost || type == kDLROCMHost) return &host_device();
+[[gnu::noinline]] static Device* plugin_device_named(int32_t type, int32_t id) {
   if (type == kDLCUDAManaged) type = kDLCUDA;
   int32_t position = 0;
   return find_plugin_device([&](const Device&, DLDevice name) {
@@ -129,6 +164,11 @@ Device* find_dlpack_device(int32_t type, int32_t id) {
     if (type == kDLExtDev) return position++ == id;
     return name.device_type == type && name.device_id == id;
   });
+}
+
+Device* find_dlpack_device(int32_t type, int32_t id) {
+  const bool is_host = type == kDLCPU || type == kDLCUDAHost || type == kDLROCMHost;
+  return is_host ? &host_device() : plugin_device_named(type, id);
 }
 
 void fill_dltensor(const Tensor& tensor, DLTensor& out) {
@@ -156,15 +196,23 @@ Managed* export_dlpack(const Tensor& tensor) {
          "a read-only tensor cannot be exported as a legacy DLPack tensor, which has no read-only "
          "flag");
   }
-  std::unique_ptr<Export<Managed>> result(new Export<Managed>(tensor));
-  Managed& managed = result->managed;
-  fill_dltensor(result->tensor, managed.dl_tensor);
+  auto handle = std::make_unique<Tensor>(tensor);
+  auto& [managed, dims, strides] = make_beside<Export<Managed>>(*handle);
+  fill_dltensor(*handle, managed.dl_tensor);
+  if (tensor.rank() <= Tensor::kInlineRank) {
+    for (size_t i = 0; i < tensor.rank(); ++i) {
+      dims[i] = tensor.dims()[i];
+      strides[i] = tensor.strides()[i];
+    }
+    managed.dl_tensor.shape = dims;
+    managed.dl_tensor.strides = strides;
+  }
   if constexpr (kVersioned<Managed>) {
     managed.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
     managed.flags = read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0;
   }
   managed.deleter = Export<Managed>::destroy;
-  managed.manager_ctx = result.release();
+  managed.manager_ctx = handle.release();
   return &managed;
 }
 

@@ -40,7 +40,7 @@ inline std::atomic<int> recorder_count{0};
 
 // False nearly always, and then no caller needs to look further.
 inline bool recorders_exist() {
-  return __builtin_expect(detail::recorder_count.load(std::memory_order_relaxed) != 0, false);
+  return PD_UNLIKELY(detail::recorder_count.load(std::memory_order_relaxed) != 0);
 }
 
 // The one that takes this thread's work on the device's current stream, or null.

@@ -18,7 +18,7 @@ namespace pdplug {
 
 // Whether the kernel would overwrite `input` while it still reads it.
 inline bool overwrites(const Call& call, const Tensor& output, const Tensor& input) {
-  if (__builtin_expect(!output.may_overlap(input), true)) return false;
+  if (PD_LIKELY(!output.may_overlap(input))) return false;
   return !call.schema().has(Schema::kElementwise) ||
          (&output != &input && !output.same_elements(input));
 }

@@ -34,7 +34,7 @@ class PlanCache {
     if (!cache) return nullptr;
     const uint64_t hash = hash_of(call, inputs, outputs);
     CachedPlan* entry = cache->try_slot(0, hash, call, inputs, outputs);
-    if (__builtin_expect(entry != nullptr, true)) return entry;
+    if (PD_LIKELY(entry)) return entry;
     return cache->try_later_slots(hash, call, inputs, outputs);
   }
 

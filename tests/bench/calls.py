@@ -89,7 +89,7 @@ def run() -> None:
             row("The same, by name", "by_name", "tvm_by_name", "TVM-FFI, by name", 4),
             row("1-element add, bound", "add", "aten_add", "at::add_out", 6),
             row("1-element add, by name", "add_by_name", "aten_add", "at::add_out"),
-            row("Make and free a small aligned tensor", "make", made, "TVM-FFI", 2),
+            row("Make and free a small aligned tensor", "make", made, "TVM-FFI", 1),
             row("DLPack export and import", "dlpack", "tvm_dlpack", "TVM-FFI", 1),
         ],
     )

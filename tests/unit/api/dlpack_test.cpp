@@ -98,6 +98,35 @@ TEST_CASE("an export that was edited comes back as edited") {
   CHECK(Tensor::from_dlpack(exported).place() == cdev);
 }
 
+TEST_CASE("an export of any rank has its own dims, and is checked again if they are edited") {
+  for (const size_t rank : {1, 8, 9, PD_MAX_RANK}) {
+    CAPTURE(rank);
+    Longs shape(rank, 1);
+    shape.back() = 4;
+    const Tensor x = counting(shape);
+    CHECK(dims(Tensor::from_dlpack(x.to_dlpack())) == shape);
+
+    DLManagedTensorVersioned* exported = x.to_dlpack();
+    DLTensor& described = exported->dl_tensor;
+    described.shape[rank - 1] = 5;
+    CHECK(dims(x) == shape);
+    CHECK_FAILS(checked(PD_NewTensorFromDLPack, exported), INVALID_ARGUMENT, "outside its storage");
+    described.shape[rank - 1] = 4;
+    described.dtype.bits = 64;
+    CHECK_FAILS(checked(PD_NewTensorFromDLPack, exported), INVALID_ARGUMENT, "outside its storage");
+    described.dtype.bits = 32;
+    described.shape[rank - 1] = 2;
+    described.strides[rank - 1] = 3;
+    CHECK(values(Tensor::from_dlpack(exported)) == Floats{0, 3});
+  }
+}
+
+TEST_CASE("a layout does not pass through DLPack") {
+  const Tensor x = counting({1, 2, 2, 3});
+  checked(PD_TensorSetDataLayout, x.handle(), PD_LAYOUT_NHWC);
+  CHECK(Tensor::from_dlpack(x.to_dlpack()).layout() == PD_LAYOUT_NCHW);
+}
+
 TEST_CASE("an export keeps its storage until its deleter runs, on any thread") {
   Foreign source({3});
   DLManagedTensorVersioned* exported = source.import().to_dlpack();
@@ -158,6 +187,10 @@ TEST_CASE("each dtype has DLPack's code and width") {
 #define CHECK_ROW(dtype, name, size) check_dtype(dtype, name, size);
   PD_FOR_EACH_DTYPE(CHECK_ROW)
 #undef CHECK_ROW
+  for (const DLDataType unknown : {DLDataType{kDLFloat, 33, 1}, {kDLInt, 248, 1}, {255, 8, 1}}) {
+    CHECK_FAILS(checked(PD_DataTypeFromDLPack, unknown.code, unknown.bits, unknown.lanes),
+                UNSUPPORTED, "not supported");
+  }
 }
 
 TEST_CASE("each place has a DLPack device of its own") {
