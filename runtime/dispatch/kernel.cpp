@@ -20,6 +20,8 @@ void PD_Kernel::attach(const Schema& op) {
   }
   for (ArgDef& def : args.outputs) def.required_dtype = def.dtype.value_or(others);
 
+  arg_dtypes.reserve(args.inputs.size() + args.outputs.size());
+  arg_layouts.reserve(args.inputs.size() + args.outputs.size());
   for (const std::vector<ArgDef>* defs : {&args.inputs, &args.outputs}) {
     for (const ArgDef& def : *defs) {
       arg_dtypes.push_back(def.required_dtype);

@@ -102,6 +102,7 @@ void check_distinct_names(const Signature& signature) {
 std::vector<Argument> by_position(Span<const ArgKind> kinds, Role role, const char* prefix,
                                   const char* role_name) {
   std::vector<Argument> arguments;
+  arguments.reserve(kinds.size());
   for (const ArgKind kind : kinds) {
     if (kind == PD_ARG_TYPE_CONTEXT && role == kInput) continue;  // as Paddle does
     if (!may_be(role, kind)) {
