@@ -27,32 +27,46 @@ HWY_NOINLINE void plain_row(void* out, const void* in, int64_t count) {
   }
 }
 
-// Gives floats that round to any small float as the input itself would. Thirteen mantissa bits are
-// kept, the last of them set if anything below was. That is more than float16 needs to round
-// correctly, and few enough to be exact in a float even where bfloat16 is subnormal.
+// Clears the bits of `low`, and sets the bit above them if any was set. A later rounding to fewer
+// bits then goes the way that it would have gone.
+template <class Bits>
+HWY_INLINE Bits make_sticky(Bits bits, Bits low) {
+  return (bits | ((bits & low) + low)) & ~low;
+}
+
+// An integer as a Real of its own size, which loses the bits that do not fit without rounding.
+template <class Real, class From>
+HWY_INLINE Real to_sticky_real(From value) {
+  using Bits = std::make_unsigned_t<From>;
+  constexpr unsigned digits = std::numeric_limits<Real>::digits;
+  constexpr Bits offset = std::is_signed_v<From> ? Bits{1} << (digits - 1) : 0;
+  const auto bits = static_cast<Bits>(value);
+  // A mask, because GCC does not vectorise a choice between two conversions.
+  const Bits is_long = Bits{0} - ((bits + offset) >> digits != 0);
+  return static_cast<Real>(static_cast<From>(make_sticky(bits, is_long & ~Bits{0} >> digits)));
+}
+
+// Gives floats that round to any small float as the input itself would. A 64-bit input keeps
+// thirteen mantissa bits. That is more than float16 needs to round correctly, and few enough to be
+// exact in a float even where bfloat16 is subnormal.
 template <class From>
 HWY_NOINLINE void sticky_float_row(void* out, const void* in, int64_t count) {
   using pd::detail::bit_cast;
+  using Real = std::conditional_t<sizeof(From) == 4, float, double>;
   constexpr uint64_t low = (uint64_t{1} << (52U - 13U)) - 1;
   PD_INDEPENDENT_ITERATIONS
   for (int64_t i = 0; i < count; ++i) {
-    const auto bits =
-        bit_cast<uint64_t>(pd::detail::rounding_proxy(static_cast<const From*>(in)[i]));
-    static_cast<float*>(out)[i] =
-        static_cast<float>(bit_cast<double>((bits | ((bits & low) + low)) & ~low));
-  }
-}
-
-// The same for 32-bit integers, which need only lose the 8 bits that a float lacks.
-template <class From>
-HWY_NOINLINE void sticky_integer_row(void* out, const void* in, int64_t count) {
-  constexpr uint32_t offset = std::is_signed_v<From> ? 1U << 23U : 0;
-  PD_INDEPENDENT_ITERATIONS
-  for (int64_t i = 0; i < count; ++i) {
-    const uint32_t bits = static_cast<const uint32_t*>(in)[i];
-    const uint32_t low = (bits + offset) >> 24U == 0 ? 0 : 0xff;
-    static_cast<float*>(out)[i] =
-        static_cast<float>(static_cast<From>((bits | ((bits & low) + low)) & ~low));
+    const From value = static_cast<const From*>(in)[i];
+    Real real;
+    if constexpr (std::is_integral_v<From>) {
+      real = to_sticky_real<Real>(value);
+    } else {
+      real = value;
+    }
+    if constexpr (sizeof(From) == 8) {
+      real = bit_cast<double>(make_sticky(bit_cast<uint64_t>(real), low));
+    }
+    static_cast<float*>(out)[i] = static_cast<float>(real);
   }
 }
 
@@ -66,15 +80,19 @@ struct Widen {
   }
 };
 
-// An integer of 8 or 16 bits to a type at least four times its size, which compilers do by halves.
+// A bool, or an integer of 8 or 16 bits, to a type at least four times its size, which compilers do
+// by halves.
 template <class To, class From>
 struct Extend {
+  using Lane = std::conditional_t<std::is_same_v<From, bool>, uint8_t, From>;
   using D = hn::ScalableTag<To>;
   static constexpr int64_t lanes = hn::MaxLanes(D());
   static constexpr int64_t width = 4 * lanes;
   static HWY_INLINE void block(To* out, const From* in) {
     for (int64_t i = 0; i < width; i += lanes) {
-      const auto v = hn::LoadU(hn::Rebind<From, D>(), in + i);
+      const hn::Rebind<Lane, D> narrow;
+      auto v = hn::LoadU(narrow, reinterpret_cast<const Lane*>(in) + i);
+      if constexpr (std::is_same_v<From, bool>) v = hn::Min(v, hn::Set(narrow, 1));
       if constexpr (std::is_integral_v<To>) {
         hn::StoreU(hn::PromoteTo(D(), v), D(), out + i);
       } else if constexpr (sizeof(To) == 4) {
@@ -291,16 +309,18 @@ HWY_NOINLINE void vector_row(void* out, const void* in, int64_t count) {
   auto* to = static_cast<To*>(out);
   const auto* from = static_cast<const From*>(in);
   if (count >= Op::width) return for_each_block<Op>(count, to, from);
-  for (int64_t i = 0; i < count; ++i) to[i] = convert<To>(from[i]);
+  for (int64_t i = 0; i < count; ++i) to[i] = convert<To>(load(from + i));
 }
 
 HWY_NOINLINE void run_chain(char* out, const char* in, int64_t count, int64_t out_size,
                             int64_t in_size, ConvertRow first, ConvertRow second) {
   constexpr int64_t chunk = 256;
-  alignas(cache_line) char middle[chunk * sizeof(double)];
-  for (int64_t i = 0; i < count; i += chunk) {
-    first(middle, in + i * in_size, std::min(chunk, count - i));
-    second(out + i * out_size, middle, std::min(chunk, count - i));
+  alignas(cache_line) char middle[(chunk + max_block) * sizeof(double)];
+  for (int64_t i = 0, n = 0; i < count; i += n) {
+    // The last chunk takes what is left over, which may be too short for vectors.
+    n = count - i < chunk + max_block ? count - i : chunk;
+    first(middle, in + i * in_size, n);
+    second(out + i * out_size, middle, n);
   }
 }
 
@@ -347,9 +367,6 @@ constexpr ConvertRow choose_small_float_row() {
     return vector_row<Round<To>, To, From>;
   } else if constexpr (sizeof(From) <= 2) {
     return through<To, float, From>();
-  } else if constexpr (sizeof(From) == 4) {
-    return chained_row<To, From, from_integers<float, From, 24, sticky_integer_row<From>>(),
-                       choose_row<To, float>()>;
   } else {
     return chained_row<To, From, from_integers<float, From, 24, sticky_float_row<From>>(),
                        choose_row<To, float>()>;
@@ -362,12 +379,10 @@ constexpr ConvertRow choose_integer_row() {
     return nullptr;
   } else if constexpr (is_integer<From> && sizeof(To) < sizeof(From)) {
     return plain_row<std::make_unsigned_t<To>, std::make_unsigned_t<From>>;
-  } else if constexpr (is_integer<From> && sizeof(To) >= 4 * sizeof(From)) {
+  } else if constexpr (std::is_integral_v<From> && sizeof(To) >= 4 * sizeof(From)) {
     using Wide = std::conditional_t<std::is_signed_v<From>, std::make_signed_t<To>,
                                     std::make_unsigned_t<To>>;
     return vector_row<Extend<Wide, From>, Wide, From>;
-  } else if constexpr (std::is_same_v<From, bool> && sizeof(To) >= 4) {
-    return through<std::make_unsigned_t<To>, uint8_t, From>();
   } else if constexpr (std::is_integral_v<From>) {
     return plain_row<std::make_unsigned_t<To>, From>;
   } else if constexpr (sizeof(To) < sizeof(From) && !std::is_same_v<To, uint32_t>) {
@@ -390,8 +405,6 @@ constexpr ConvertRow choose_row() {
     return choose_small_float_row<To, From>();
   } else if constexpr (is_integer<To>) {
     return choose_integer_row<To, From>();
-  } else if constexpr (std::is_same_v<From, bool>) {
-    return through<To, uint8_t, From>();
   } else if constexpr (std::is_floating_point_v<To> && sizeof(To) >= 4 * sizeof(From)) {
     return vector_row<Extend<To, From>, To, From>;
   } else if constexpr (std::is_floating_point_v<To> && is_integer<From> &&

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "cpu/tiling.hpp"
 
@@ -54,7 +55,7 @@ bool is_better_grouped(const Loop<2>& loop) {
   if (strides[densest] != 1) return last > 1 || strides[densest] * size <= 8;
   const bool splits = rows <= 4 && strides[last] == rows && cols >= 32;
   const bool merges = cols <= 4 && loop.strides[0][densest] == cols && rows >= 32;
-  if (splits || merges) return false;
+  if (splits || merges) return last > 1 && rows * cols < 128;
   if (last == 1) return rows * size < 16;
   return rows * size < 16 || cols < 16 || rows * cols < 512;
 }
@@ -77,6 +78,9 @@ GroupedCopy::GroupedCopy(const Loop<2>& loop, ConvertRow convert, const MoveKern
   if (loop.operands[0].data == loop.operands[1].data) reach = 0;
   input_end_ = static_cast<const char*>(loop.operands[1].data) + reach * in_size_;
   list_offsets();
+  const int64_t run = cols_.size * (rows_adjoin_ ? rows_.size : 1);
+  // A plain copy would need a second pass to stream, which costs what it saves.
+  streams_ = convert != nullptr && may_stream(loop) && run * out_size_ >= 8 * cache_line;
 }
 
 // Gives the group as much of `dim` as `limit` allows, in pieces of about one size.
@@ -187,6 +191,7 @@ void GroupedCopy::run(int64_t begin, int64_t end) const {
     for (; d >= 0 && index[d] + 1 == counts_[d]; --d) step(d, -index[d]);
     if (d >= 0) step(d, 1);
   }
+  if (streams_) moves_.end_streaming();
 }
 
 void GroupedCopy::run_tile(char* out, const char* in, int64_t rows, int64_t cols) const {
@@ -198,8 +203,9 @@ void GroupedCopy::run_tile(char* out, const char* in, int64_t rows, int64_t cols
   int64_t gathered_rows[max_rows];
   for (int64_t r = 0; r < rows; ++r) gathered_rows[r] = r * cols * in_size_;
   gather(gathered, gathered_rows, source, rows, cols);
-  if (rows_adjoin_ && cols == cols_.size) return convert_(out, gathered, rows * cols);
-  if (cols >= 4 * min_cols_per_call) {
+  if (rows_adjoin_ && cols == cols_.size) cols *= std::exchange(rows, 1);
+  const int64_t bytes = cols * out_size_;
+  if (!streams_ && (rows == 1 || (cols >= max_block && bytes >= 3 * cache_line))) {
     for (int64_t r = 0; r < rows; ++r) {
       convert_(out + out_rows_[r], gathered + gathered_rows[r], cols);
     }
@@ -207,8 +213,13 @@ void GroupedCopy::run_tile(char* out, const char* in, int64_t rows, int64_t cols
   }
   alignas(cache_line) char converted[grouped_tile_bytes];
   convert_(converted, gathered, rows * cols);
-  const int64_t bytes = cols * out_size_;
-  for (int64_t r = 0; r < rows; ++r) std::memcpy(out + out_rows_[r], converted + r * bytes, bytes);
+  for (int64_t r = 0; r < rows; ++r) {
+    if (streams_) {
+      moves_.stream(out + out_rows_[r], converted + r * bytes, bytes);
+    } else {
+      std::memcpy(out + out_rows_[r], converted + r * bytes, bytes);
+    }
+  }
 }
 
 }  // namespace pd::plugins::host

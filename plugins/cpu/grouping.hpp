@@ -52,6 +52,7 @@ class GroupedCopy {
   int64_t counts_[PD_MAX_RANK];   // tiles along each dim
   int64_t tile_count_ = 1;
   bool rows_adjoin_ = true;  // in the output
+  bool streams_ = false;     // whether the output is written past the cache
   const char* input_end_;    // how far a vector load may reach
   // In bytes.
   int64_t out_rows_[max_rows];

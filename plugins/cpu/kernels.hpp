@@ -21,6 +21,14 @@ namespace pd::plugins::host {
 
 inline constexpr int64_t cache_line = 64;
 
+// Asks for the `bytes` bytes that start `ahead` bytes after `data`. They need not exist.
+inline void prefetch_run(const void* data, int64_t ahead, int64_t bytes) {
+  const uintptr_t start = reinterpret_cast<uintptr_t>(data) + ahead;
+  for (int64_t i = 0; i < bytes; i += cache_line) {
+    __builtin_prefetch(reinterpret_cast<const void*>(start + i));
+  }
+}
+
 // A dtype's place in the tables, which is also its place in pd::AllTypes.
 constexpr int dtype_slot(PD_DataType dtype) {
   return dtype <= PD_DTYPE_COMPLEX128 ? dtype - PD_DTYPE_BOOL : 15 + dtype - PD_DTYPE_FLOAT8_E4M3FN;
@@ -41,6 +49,9 @@ constexpr int64_t element_bytes(PD_DataType dtype) {
 // Both work on `count` dense elements, and `out` may be exactly an input.
 using ConvertRow = void (*)(void* out, const void* in, int64_t count);
 using BinaryRow = void (*)(void* out, const void* a, const void* b, int64_t count);
+
+// A row of this many elements is long enough for any kernel to use its vectors.
+inline constexpr int64_t max_block = 64;
 
 struct ConvertKernels {
   ConvertRow rows[dtype_slots][dtype_slots];  // [to][from]; null where the bits do not change

@@ -58,39 +58,35 @@ void run_dense_row(const Loop<N>& loop, RowKernel kernel) {
   parallel_ranges(loop, run);
 }
 
-// In bytes of the output.
-inline constexpr int64_t max_burst = 512;
+// The bytes of output in a burst, unless that is too few elements for a kernel.
+inline constexpr int64_t row_burst_bytes = 256;
 
-// Writes past the cache. Memory delivers most to a reader that takes short bursts from a few places
-// in turn, and leaves prefetching to the hardware.
+// How far beyond a burst the input is prefetched.
+inline constexpr int64_t row_bytes_ahead = 4096;
+
+// Writes past the cache, in short bursts that keep reads and writes in flight together. The
+// hardware's prefetcher falls behind when the two take turns, so each burst asks for later input.
 template <int N>
 void stream_row(const Loop<N>& loop, RowKernel kernel, const MoveKernels& moves) {
-  constexpr int64_t places = 4;
   int64_t sizes[N];
   for (int k = 0; k < N; ++k) sizes[k] = element_bytes(loop.operands[k].dtype);
-  const int64_t burst = max_burst / sizes[0];
+  const int64_t burst = std::max(row_burst_bytes / sizes[0], max_block);
   parallel_ranges(loop, [&](int64_t begin, int64_t end) {
-    alignas(cache_line) char buffers[N][max_burst * sizeof(complex128)];
-    const auto one_burst = [&](int64_t first, int64_t count) {
+    alignas(cache_line) char buffers[N][row_burst_bytes * sizeof(complex128)];
+    for (int64_t first = begin; first < end; first += burst) {
+      const int64_t count = std::min(burst, end - first);
       void* operands[N] = {buffers[0]};
       for (int k = 1; k < N; ++k) {
         const int64_t stride = loop.strides[k][0];
-        char* in = static_cast<char*>(loop.operands[k].data) + first * stride * sizes[k];
+        const int64_t pitch = stride * sizes[k];
+        char* in = static_cast<char*>(loop.operands[k].data) + first * pitch;
+        if (pitch > 0 && pitch <= cache_line) prefetch_run(in, row_bytes_ahead, count * pitch);
         operands[k] = stride == 1 ? in : buffers[k];
         if (stride != 1) moves.for_size(sizes[k])({buffers[k], 0, 1}, {in, 0, stride}, 1, count);
       }
       if (kernel.run != nullptr) kernel.run(kernel.context, operands, count);
       moves.stream(static_cast<char*>(loop.operands[0].data) + first * sizes[0],
                    static_cast<char*>(operands[kernel.run != nullptr ? 0 : 1]), count * sizes[0]);
-    };
-    // Places that are a round distance apart compete for cache sets and banks, and lose a fifth.
-    const int64_t bursts = (end - begin) / (places * burst);
-    const int64_t share = bursts < 75 ? 0 : (bursts - (bursts - 75) % 128) * burst;
-    for (int64_t i = begin; i < begin + share; i += burst) {
-      for (int64_t place = 0; place < places; ++place) one_burst(i + place * share, burst);
-    }
-    for (int64_t i = begin + places * share; i < end; i += burst) {
-      one_burst(i, std::min(burst, end - i));
     }
     moves.end_streaming();
   });

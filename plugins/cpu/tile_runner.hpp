@@ -76,18 +76,32 @@ class TileRunner {
   }
 
   void run_tile(TileSet<N> tiles) {
-    const int64_t rows = tiles.rows;
+    const Tile& out = tiles.operands[0];
+    if (kernel_.run == nullptr &&
+        !(tiling_.prefetches() && suits_kernel(out, tiles.rows, tiles.cols))) {
+      return moves_.for_size(size(0))(out, tiles.operands[1], tiles.rows, tiles.cols);
+    }
+    // The last strip takes what is left over, which may be too few rows to transpose with vectors.
+    const int64_t strip = tiling_.strip_rows();
+    int64_t rows_left = tiles.rows;
+    for (; rows_left > 2 * strip; rows_left -= strip) {
+      run_strip(tiles, strip);
+      for (int k = 0; k < N; ++k) {
+        tiles.operands[k].data += strip * tiles.operands[k].row_stride * size(k);
+      }
+    }
+    run_strip(tiles, rows_left);
+  }
+
+  void run_strip(TileSet<N> tiles, int64_t rows) {
+    tiles.rows = rows;
     const int64_t cols = tiles.cols;
     const Tile out = tiles.operands[0];
-    const bool direct = suits_kernel(out, rows, cols);
-    if (kernel_.run == nullptr && !(direct && tiling_.prefetches())) {
-      return moves_.for_size(size(0))(out, tiles.operands[1], rows, cols);
-    }
     for (int k = 1; k < N; ++k) {
       Tile& in = tiles.operands[k];
       if (!suits_kernel(in, rows, cols)) in = gather(k, in, rows, cols);
     }
-    if (direct) return compute(tiles, tiling_.streams());
+    if (suits_kernel(out, rows, cols)) return compute(tiles, tiling_.streams());
     tiles.operands[0] = buffer_tile(0, cols);
     compute(tiles, false);
     moves_.for_size(size(0))(out, tiles.operands[0], rows, cols);
@@ -107,9 +121,20 @@ class TileRunner {
       if (tiling_.prefetches()) {
         run_in_bursts(row, cols, stream);
       } else {
-        call_kernel(row[0], row, 0, cols);
+        run_aligned(row, cols);
       }
     }
+  }
+
+  // A store that straddles cache lines costs two, so a long row is cut where a line starts.
+  void run_aligned(char* const* row, int64_t count) const {
+    const uintptr_t bytes_past = reinterpret_cast<uintptr_t>(row[0]) % cache_line;
+    int64_t head = 0;
+    if (bytes_past != 0 && count >= 4 * max_block && count * size(0) >= 32 * cache_line) {
+      head = 2 * max_block - static_cast<int64_t>(bytes_past >> __builtin_ctzll(size(0)));
+      call_kernel(row[0], row, 0, head);
+    }
+    call_kernel(row[0] + head * size(0), row, head, count - head);
   }
 
   void run_in_bursts(char* const* row, int64_t count, bool stream) {

@@ -15,10 +15,17 @@ constexpr int64_t max_cached_bytes = 8 * 1024 * 1024;
 // The hardware does not start to prefetch a run that is no longer than this.
 constexpr int64_t max_unforeseen_run_bytes = 16 * cache_line;
 
-// How much of a transposed input to read in one place. From further off, runs shorter than four
-// lines are slow; nearby, one line keeps the fewest output rows open.
-constexpr int64_t far_run_bytes = 4 * cache_line;
-constexpr int64_t near_run_bytes = cache_line;
+// How much of a transposed input to read in one place, and of its output to write in one place. A
+// run at an odd pitch shares a line with each neighbour, so short runs move many lines twice.
+constexpr int64_t input_run_bytes = 8 * cache_line;
+constexpr int64_t output_run_bytes = 16 * cache_line;
+
+// Limits on those runs in elements, because each element is in a different line of the other side.
+constexpr int64_t max_run_rows = 128;
+constexpr int64_t max_run_cols = 256;
+
+constexpr int64_t round_pitch = 16 * cache_line;
+constexpr int64_t strip_bytes = max_tile_bytes / 2;
 
 int64_t divide_up(int64_t a, int64_t b) { return a <= b ? 1 : (a + b - 1) / b; }
 
@@ -39,7 +46,7 @@ Tiling<N>::Tiling(const Loop<N>& loop)
     bytes_touched_ += numel * sizes_[k];
   }
   choose_row_dim();
-  choose_shape();
+  transposes_ ? choose_transposed_shape() : choose_shape();
   streams_ = worth_streaming();
   const int64_t run = loop.dims[col_dim_] * std::abs(loop.strides[1][col_dim_]);
   const bool jumps = row_dim_ >= 0 && run * sizes_[1] <= max_unforeseen_run_bytes &&
@@ -81,7 +88,6 @@ void Tiling<N>::choose_row_dim() {
 
 template <int N>
 int64_t Tiling<N>::tile_bytes() const {
-  if (transposes_) return bytes_touched_ > max_near_bytes ? max_tile_bytes : max_tile_bytes / 2;
   // From memory, a tile is also how far ahead the input is prefetched.
   const bool from_memory = bytes_touched_ > max_cached_bytes;
   bool buffered = loop_.dims[col_dim_] < min_cols_per_call;
@@ -96,11 +102,26 @@ template <int N>
 void Tiling<N>::choose_shape() {
   const int64_t rows = row_dim_ < 0 ? 1 : loop_.dims[row_dim_];
   const int64_t room = tile_bytes() / *std::max_element(sizes_, sizes_ + N);
-  const int64_t run_bytes = bytes_touched_ > max_near_bytes ? far_run_bytes : near_run_bytes;
-  // A transposed tile stays wide enough that the output gets runs too.
-  const int64_t min_rows = transposes_ ? std::min({rows, run_bytes / sizes_[1], room / 64}) : 1;
-  tile_cols_ = fit(loop_.dims[col_dim_], room / min_rows);
-  tile_rows_ = fit(rows, room / tile_cols_);
+  tile_cols_ = fit(loop_.dims[col_dim_], room);
+  strip_rows_ = tile_rows_ = fit(rows, room / tile_cols_);
+}
+
+template <int N>
+void Tiling<N>::choose_transposed_shape() {
+  const int64_t rows = loop_.dims[row_dim_];
+  const int64_t widest = *std::max_element(sizes_, sizes_ + N);
+  const int64_t room = strip_bytes / widest;
+  // Runs at a round pitch crowd into a few cache sets, which hold only a smaller tile.
+  const bool crowded = loop_.strides[0][row_dim_] * sizes_[0] % round_pitch == 0 ||
+                       loop_.strides[1][col_dim_] * sizes_[1] % round_pitch == 0;
+  // With few columns, the lines that two tiles share stay in the cache, so short runs cost little.
+  const bool narrow = loop_.dims[col_dim_] <= max_run_cols / 2;
+  const int64_t output_run = std::min(output_run_bytes / widest, max_run_cols / (crowded ? 2 : 1));
+  const int64_t input_run =
+      std::min(input_run_bytes / (crowded || narrow ? 2 : 1) / sizes_[1], max_run_rows);
+  tile_cols_ = fit(loop_.dims[col_dim_], std::max(output_run, room / rows));
+  strip_rows_ = fit(rows, room / tile_cols_);
+  tile_rows_ = fit(rows, std::max(input_run, 2 * strip_rows_));
 }
 
 template <int N>

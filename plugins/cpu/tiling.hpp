@@ -10,7 +10,8 @@
 
 namespace pd::plugins::host {
 
-// The most bytes that one operand has in a tile.
+// The most bytes that one operand has in a buffer. Only a transposed tile is larger, and it passes
+// through the buffers in strips of rows.
 inline constexpr int64_t max_tile_bytes = 32 * 1024;
 
 // Shorter rows are packed together, so that one kernel call covers many.
@@ -63,6 +64,8 @@ class Tiling {
 
   int64_t tile_count() const { return tile_count_; }
   int64_t element_size(int operand) const { return sizes_[operand]; }
+  // A buffer holds this many rows of a transposed tile twice over, and any other tile whole.
+  int64_t strip_rows() const { return strip_rows_; }
   // Whether some input is closer to dense down a tile's columns than along its rows.
   bool transposes() const { return transposes_; }
   // Whether the output is better written past the cache.
@@ -88,6 +91,7 @@ class Tiling {
   void choose_row_dim();
   int64_t tile_bytes() const;
   void choose_shape();
+  void choose_transposed_shape();
   int64_t shift_for(int operand, int dim, int64_t extent) const;
   bool worth_streaming() const;
 
@@ -98,6 +102,7 @@ class Tiling {
   int64_t bytes_touched_ = 0;
   int64_t tile_rows_ = 1;
   int64_t tile_cols_ = 1;
+  int64_t strip_rows_ = 1;
   // The first tile each way is this much smaller, so that the others start on a cache line.
   int64_t row_shift_ = 0;
   int64_t col_shift_ = 0;

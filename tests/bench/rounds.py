@@ -42,7 +42,8 @@ class Operand:
         self.numpy = array
         bits = array.view(f"i{array.itemsize}") if hasattr(ml_dtypes, array.dtype.name) else array
         self.torch = torch.from_numpy(bits).view(getattr(torch, array.dtype.name))
-        self.ours = pdplug.from_dlpack(self.torch)
+        # Through a capsule, or each of pdplug's writes would also tell PyTorch's autograd of it.
+        self.ours = pdplug.from_dlpack(self.torch.__dlpack__(max_version=(1, 0)))
 
 
 class Arena:

@@ -174,6 +174,20 @@ TEST_CASE("transposes and steps are right for each element size", "[engine]") {
   }
 }
 
+TEST_CASE("transposes of several tiles and strips are right at odd and round pitches", "[engine]") {
+  const std::pair<PD_DataType, PD_DataType> casts[] = {{PD_DTYPE_INT8, PD_DTYPE_UINT8},
+                                                       {PD_DTYPE_FLOAT16, PD_DTYPE_FLOAT32},
+                                                       {PD_DTYPE_COMPLEX128, PD_DTYPE_BOOL}};
+  Random random(0);
+  for (const auto& [to, from] : casts) {
+    for (const Longs& dims : {Longs{163, 291}, {256, 133}, {3, 5501}, {1201, 37}}) {
+      CAPTURE(to, dims);
+      CHECK(copy_is_right(dims, {exact::dtype(to), dims, {dims[1], 1}, random},
+                          {exact::dtype(from), dims, {1, dims[0]}, random}));
+    }
+  }
+}
+
 TEST_CASE("every order of short dims is right, with gaps in the input or none", "[engine]") {
   const Longs dims = {3, 19, 2, 37};
   const Longs dense = {1406, 74, 37, 1};
@@ -223,6 +237,11 @@ TEST_CASE("outputs large enough to stream are right", "[engine]") {
   CHECK(copy_is_right(dims, padded, {exact::dtype(PD_DTYPE_INT8), dims, {1, rows}, random}));
   CHECK(copy_is_right(dims, dense, {exact::dtype(PD_DTYPE_INT8), dims, {0, 0}, random}));
   CHECK(binary_is_right(BinaryOp::add, dims, dense, padded, {wide, dims, {0, 1}, random}));
+
+  // No two of these dims make a good tile, so they are grouped.
+  const Longs groups = {rows / 2 + 1, 2, 79, 13};
+  CHECK(copy_is_right(groups, {wide, groups, {2 * cols, cols, 13, 1}, random},
+                      {exact::dtype(PD_DTYPE_INT8), groups, {2 * cols, 1, 2, 158}, random}));
 
   const Longs row = {rows * cols};
   const Array flat(wide, row, {1}, random);
