@@ -114,6 +114,31 @@ struct WithZeroImag {
   }
 };
 
+template <class From>
+struct RealPart {
+  using Real = typename From::value_type;
+  using D = hn::ScalableTag<Real>;
+  static constexpr int64_t width = hn::MaxLanes(D());
+  static HWY_INLINE void block(Real* out, const From* in) {
+    const auto* parts = reinterpret_cast<const Real*>(in);
+    hn::StoreU(hn::ConcatEven(D(), hn::LoadU(D(), parts + width), hn::LoadU(D(), parts)), D(), out);
+  }
+};
+
+// Two casts in one pass. The compiler keeps the values between them in registers.
+template <class First, class Middle, class Second>
+struct Fused {
+  static constexpr int64_t width = std::max(First::width, Second::width);
+  template <class To, class From>
+  static HWY_INLINE void block(To* out, const From* in) {
+    Middle middle[width];
+    HWY_UNROLL(8)
+    for (int64_t i = 0; i < width; i += First::width) First::block(middle + i, in + i);
+    HWY_UNROLL(8)
+    for (int64_t i = 0; i < width; i += Second::width) Second::block(out + i, middle + i);
+  }
+};
+
 // A complex number to bool.
 template <class Real, class From>
 struct IsNonzero {
@@ -353,6 +378,12 @@ constexpr ConvertRow choose_complex_row() {
       return vector_row<WithZeroImag<To>, To, From>;
     } else if constexpr (std::is_floating_point_v<To>) {
       return plain_row<To, From>;
+    } else if constexpr (is_integer<To> && sizeof(To) <= 2) {
+      return vector_row<Fused<RealPart<From>, Real, Clamp<To, Real>>, To, From>;
+    } else if constexpr (is_small_float<To> && std::is_same_v<Real, float>) {
+      return vector_row<Fused<RealPart<From>, Real, Round<To>>, To, From>;
+    } else if constexpr (std::is_integral_v<From> && sizeof(From) <= sizeof(Real) / 4) {
+      return vector_row<Fused<Extend<Real, From>, Real, WithZeroImag<To>>, To, From>;
     } else {
       return through<To, Real, From>();
     }

@@ -46,8 +46,10 @@ bool is_better_grouped(const Loop<2>& loop) {
     const auto is_nearer = [&](int64_t stride) { return stride > 0 && stride < strides[last - 1]; };
     const bool scattered =
         cols * step * size < 2 * cache_line && std::any_of(strides, strides + last - 1, is_nearer);
-    if (scattered && loop.numel() * size > max_near_bytes) return true;
     const int64_t area = cols * loop.dims[last - 1];
+    // Tiles of two dims can do that too, and copy a dense run whole.
+    const bool has_many_runs = step == 1 && cols >= 4 && area * size >= 16 * cache_line;
+    if (scattered && !has_many_runs && loop.numel() * size > max_near_bytes) return true;
     if (step > 1) return cols < 32 || (last > 1 && area < 128);
     return last > 1 && cols < 16 && area < 128;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 
 namespace pd::plugins::host {
 namespace {
@@ -47,12 +48,16 @@ Tiling<N>::Tiling(const Loop<N>& loop)
   }
   choose_row_dim();
   transposes_ ? choose_transposed_shape() : choose_shape();
-  streams_ = worth_streaming();
+  choose_order();
+  streams_ = may_stream(loop) && output_run() * sizes_[0] >= 4 * cache_line;
   const int64_t run = loop.dims[col_dim_] * std::abs(loop.strides[1][col_dim_]);
   const bool jumps = row_dim_ >= 0 && run * sizes_[1] <= max_unforeseen_run_bytes &&
                      run * sizes_[1] >= 2 * cache_line &&
                      std::abs(loop.strides[1][row_dim_]) >= 2 * run;
-  prefetches_ = streams_ || ((transposes_ || jumps) && bytes_touched_ > max_cached_bytes);
+  // The hardware alone falls behind a loop that mostly reads, as a narrowing cast does.
+  const bool narrows = sizes_[1] > sizes_[0];
+  prefetches_ = streams_ || (transposes_ && bytes_touched_ > max_cached_bytes) ||
+                ((jumps || narrows) && bytes_touched_ > 2 * max_cached_bytes);
   if (prefetches_) {
     col_shift_ = shift_for(0, col_dim_, tile_cols_);
     for (int k = 1; k < N && transposes_; ++k) {
@@ -124,6 +129,33 @@ void Tiling<N>::choose_transposed_shape() {
   tile_rows_ = fit(rows, std::max(input_run, 2 * strip_rows_));
 }
 
+// A tile that reads short runs leaves the rest of their lines and pages to the tiles beside it in
+// the input. Those come next, if the output is written in long runs whatever the order.
+template <int N>
+void Tiling<N>::choose_order() {
+  std::iota(order_, order_ + loop_.rank, 0);
+  if (loop_.rank < 3 || bytes_touched_ <= max_near_bytes) return;
+  const auto stride = [&](int d) { return std::abs(loop_.strides[1][d]); };
+  const int64_t run = transposes_ ? loop_.dims[row_dim_] * stride(row_dim_)
+                                  : loop_.dims[col_dim_] * stride(col_dim_);
+  if (run * sizes_[1] > max_unforeseen_run_bytes || output_run() * sizes_[0] < output_run_bytes)
+    return;
+  int nearest = -1;
+  for (int d = 0; d < col_dim_; ++d) {
+    if (d != row_dim_ && stride(d) != 0 && (nearest < 0 || stride(d) < stride(nearest)))
+      nearest = d;
+  }
+  if (nearest < 0 || stride(nearest) >= std::max(stride(row_dim_), stride(col_dim_))) return;
+  std::rotate(order_ + nearest, order_ + nearest + 1, order_ + loop_.rank);
+}
+
+// How many elements of the output a tile writes in one place.
+template <int N>
+int64_t Tiling<N>::output_run() const {
+  const bool rows_adjoin = row_dim_ >= 0 && loop_.strides[0][row_dim_] == tile_cols_;
+  return tile_cols_ * (rows_adjoin ? tile_rows_ : 1);
+}
+
 template <int N>
 int64_t Tiling<N>::shift_for(int operand, int dim, int64_t extent) const {
   if (loop_.strides[operand][dim] != 1 || loop_.dims[dim] < 4 * extent) return 0;
@@ -132,15 +164,9 @@ int64_t Tiling<N>::shift_for(int operand, int dim, int64_t extent) const {
 }
 
 template <int N>
-bool Tiling<N>::worth_streaming() const {
-  if (!may_stream(loop_)) return false;
-  const bool rows_adjoin = row_dim_ >= 0 && loop_.strides[0][row_dim_] == tile_cols_;
-  return tile_cols_ * (rows_adjoin ? tile_rows_ : 1) * sizes_[0] >= 4 * cache_line;
-}
-
-template <int N>
 Tiling<N>::Cursor::Cursor(const Tiling& tiling, int64_t tile) : tiling_(tiling) {
-  for (int d = tiling.col_dim_; d >= 0; --d) {
+  for (int i = tiling.col_dim_; i >= 0; --i) {
+    const int d = tiling.order_[i];
     index_[d] = 0;
     if (tile == 0) continue;
     step(d, tile % tiling.counts_[d]);
@@ -177,9 +203,12 @@ TileSet<N> Tiling<N>::Cursor::next() {
     tile.data = static_cast<char*>(loop.operands[k].data) + offset * tiling_.sizes_[k];
   }
 
-  int d = col_dim;
-  for (; d >= 0 && index_[d] + 1 == tiling_.counts_[d]; --d) step(d, -index_[d]);
-  if (d >= 0) step(d, 1);
+  for (int i = col_dim; i >= 0; --i) {
+    const int d = tiling_.order_[i];
+    const bool wraps = index_[d] + 1 == tiling_.counts_[d];
+    step(d, wraps ? -index_[d] : 1);
+    if (!wraps) break;
+  }
   return tiles;
 }
 

@@ -56,7 +56,7 @@ struct TileSet {
 };
 
 // A tile's columns run along the loop's last dim, and its rows along one other. Tiles are numbered
-// in the output's order. The loop must outlive this.
+// in the output's order, unless the input gains more from another. The loop must outlive this.
 template <int N>
 class Tiling {
  public:
@@ -92,12 +92,14 @@ class Tiling {
   int64_t tile_bytes() const;
   void choose_shape();
   void choose_transposed_shape();
+  void choose_order();
   int64_t shift_for(int operand, int dim, int64_t extent) const;
-  bool worth_streaming() const;
+  int64_t output_run() const;
 
   const Loop<N>& loop_;
   int64_t sizes_[N];
   int64_t counts_[PD_MAX_RANK];  // tiles along each dim
+  int order_[PD_MAX_RANK];       // the dims, from the one whose index changes least often
   int64_t tile_count_ = 1;
   int64_t bytes_touched_ = 0;
   int64_t tile_rows_ = 1;

@@ -208,6 +208,17 @@ TEST_CASE("every order of short dims is right, with gaps in the input or none", 
   }
 }
 
+TEST_CASE("tiles that are visited in the input's order cover the output", "[engine][threads]") {
+  const DType& wide = exact::dtype(PD_DTYPE_COMPLEX128);
+  const Longs dims = {3, 2, 701, 7};
+  const Longs dense = {9814, 4907, 7, 1};
+  Random random(0);
+  CHECK(copy_is_right(dims, {wide, dims, dense, random}, {wide, dims, {8, 16824, 24, 1}, random}));
+  const Longs planes = {5, 3, 41, 61};
+  CHECK(copy_is_right(planes, {wide, planes, {7503, 2501, 61, 1}, random},
+                      {exact::dtype(PD_DTYPE_FLOAT64), planes, {41, 12505, 1, 205}, random}));
+}
+
 TEST_CASE("random strided loops match a naive loop", "[engine]") {
   for (uint64_t seed = 0; seed < 1500; ++seed) {
     CAPTURE(seed);
