@@ -4,7 +4,6 @@ Results go into memory that exists already. A peer has a way for each of its fun
 """
 
 import math
-import os
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,14 +11,14 @@ from functools import partial
 
 import numpy as np
 import torch
-from interleave import OURS
+from interleave import OURS, SEED
 from rounds import Arena, Operand, Work, compare, is_chosen, run_cases
 
 import pdplug
 from pdplug import ops
 
 # The least bytes in all of a case's operands, and its rounds. A case has up to a quarter more.
-SIZES = {"in cache": (384 << 10, 9), "in memory": (80 << 20, 4)}
+SIZES = {"in cache": (384 << 10, 9), "in memory": (80 << 20, 3)}
 # Twice the machine epsilon of each dtype.
 TOLERANCES = {"float32": 2**-22, "bfloat16": 2**-6, "float64": 2**-51}
 # A float32, an int64 index and a float32 result.
@@ -191,14 +190,13 @@ CASES: dict[str, Callable[[random.Random, float], Case]] = {
 
 
 def main() -> None:
-    seed = os.environ.get("PDPLUG_BENCH_SEED", "0")
     for label, (size, rounds) in SIZES.items():
         for work, make in CASES.items():
             name = f"{work}, {label}"
             if not is_chosen(name):
                 continue
             arena.clear()
-            draw = random.Random(f"{seed} {name}")
+            draw = random.Random(f"{SEED} {name}")
             case = make(draw, size * draw.uniform(1, 1.25))
             compare(f"{name}, {'x'.join(map(str, case.shape))}", case.ways, case.out, rounds)
             assert case.is_right(), name

@@ -66,6 +66,15 @@ def elementwise_cases():
     angles = np.concatenate([x, np.arange(30_000) * np.pi / 2], dtype="float32")
     for op in ("sin", "cos"):
         yield op, Case(op, [angles], getattr(torch, op), rtol=3 * ULP)
+    doubles = np.concatenate(
+        [x, normal(20_001, dtype="float64") * 3, np.arange(30_000) * np.pi / 2]
+    )
+    for op in ("sin", "cos", "erf"):
+        yield f"{op} float64", Case(op, [doubles], getattr(torch, op), rtol=3 * 2.0**-52)
+    # An activation takes erf from 1, so far from 0 it must be exactly 1 in size.
+    for dtype in ("float32", "float64"):
+        far = np.array([-np.inf, -1e30, -6, 6, 40, np.inf], dtype)
+        yield f"far erf {dtype}", Case("erf", [far], torch.sign)
     # These are 0 where exp(-x) overflows, as PyTorch's are in float32.
     for op, peer in {"sigmoid": torch.sigmoid, "silu": F.silu}.items():
         yield op, Case(op, [x], peer, rtol=3 * ULP, atol=3e-37)
@@ -183,6 +192,12 @@ def indexing_cases():
     yield "embedding_grad", Case("embedding_grad", [ids, table, normal(700, 259)], peer, atol=2e-6)
     pairs = rng.integers(-259, 259, (9000, 2))
     yield "gather_nd", Case("gather_nd", [table, pairs], lambda x, i: x[i[:, 0], i[:, 1]])
+    # Short lines are sorted in vectors. These lengths end at several places in one, and have ties.
+    peer = lambda x: tuple(x.sort(stable=True))  # noqa: E731
+    for length in (1, 3, 16, 37, 128, 129):
+        for dtype in ("float32", "int64"):
+            lines = integers(70, length, dtype=dtype, limit=20)
+            yield f"argsort {dtype} {length}", Case("argsort", [lines], peer, {"stable": True})
     yield "tril", Case("tril", [table], lambda x: x.tril(-3), {"diagonal": -3})
     attributes = {"start": -5, "end": 300_000, "step": 7}
     yield "arange", Case("arange", [], lambda: torch.arange(-5, 300_000, 7), attributes)

@@ -1,8 +1,8 @@
 #include "cpu/ops/axis_walk.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
-#include <cstring>
 
 #include "common/axes.hpp"
 #include "common/tensor_loop.hpp"
@@ -20,37 +20,25 @@ char* row_start(const Loop<N>& loop, int k, int64_t index) {
   return static_cast<char*>(operand.data) + offset * static_cast<int64_t>(size_of(operand.dtype));
 }
 
-template <int64_t Size, bool Takes>
-void move_elements(const IndexRun& given) {
-  const IndexRun run = given;  // a local, which the compiler knows that no write can change
-  const auto move = [](char* indexed, char* plain, size_t bytes) {
-    Takes ? std::memcpy(plain, indexed, bytes) : std::memcpy(indexed, plain, bytes);
-  };
-  if (run.indices.step == 0 && run.indexed.step == Size && run.plain.step == Size)
-    return move(run.named(0), run.plain.data, run.count * Size);
-  for (int64_t i = 0; i < run.count; ++i) move(run.named(i), run.plain.at(i), Size);
-}
+// The least number of indices in a tile, where there are as many.
+constexpr int64_t tile_area = 16 * 1024;
 
-template <bool Takes>
-IndexRunFunction move_function(PD_DataType dtype) {
-  constexpr IndexRunFunction by_log_size[] = {move_elements<1, Takes>, move_elements<2, Takes>,
-                                              move_elements<4, Takes>, move_elements<8, Takes>,
-                                              move_elements<16, Takes>};
-  return by_log_size[__builtin_ctzll(size_of(dtype))];
+// How many lines a tile should have. `whole` is a tile of all the lines that lie side by side.
+int64_t best_tile_width(const IndexTile& whole) {
+  constexpr int64_t wide = 512;
+  const IndexRun& row = whole.first_row;
+  // Where the lines lie one after another in memory, narrow tiles share the work out better.
+  if (std::abs(row.axis_step) <= std::abs(row.indexed.step))
+    return std::clamp<int64_t>(tile_area / whole.first_line.count, 1, wide);
+  // A slice that one index names is best moved in one piece.
+  if (row.indices.step == 0) return std::max(wide, pieces_of(row.count, thread_count()));
+  // Otherwise the tile's columns of the indexed tensor should stay in the cache.
+  constexpr int64_t cached_bytes = 8 << 20;
+  const int64_t column_bytes = std::max<int64_t>(row.axis_size * std::abs(row.indexed.step), 1);
+  return std::clamp<int64_t>(cached_bytes / column_bytes, 64, wide);
 }
 
 }  // namespace
-
-IndexRunFunction take_function(PD_DataType dtype) { return move_function<true>(dtype); }
-IndexRunFunction put_function(PD_DataType dtype) { return move_function<false>(dtype); }
-
-void IndexTile::for_each_run(IndexRunFunction visit) const {
-  const bool in_rows =
-      first_line.count == 1 ||
-      (first_row.count >= 4 && std::abs(first_row.indexed.step) < std::abs(first_line.axis_step));
-  const int64_t runs = in_rows ? first_line.count : first_row.count;
-  for (int64_t i = 0; i < runs; ++i) visit(in_rows ? row(i) : line(i));
-}
 
 AxisWalk::AxisWalk(TensorRef indexed, TensorRef indices, TensorRef plain, int64_t axis)
     : axis_(static_cast<int>(axis_index(axis, indexed.rank()))) {
@@ -78,7 +66,6 @@ AxisWalk::AxisWalk(TensorRef indexed, TensorRef indices, TensorRef plain, int64_
 }
 
 void AxisWalk::check(Buffer indices) const {
-  if (indices.size == 0) return;
   Loop<1> distinct;
   distinct.rank = loop_.rank;
   distinct.operands[0] = {indices.data, indices.dtype};
@@ -89,21 +76,21 @@ void AxisWalk::check(Buffer indices) const {
   simplify(distinct);
   IndexRun run{};
   run.count = distinct.dims[distinct.rank - 1];
+  run.axis_size = axis_size_;
   run.has_int64 = indices.dtype == PD_DTYPE_INT64;
   run.indices.step = distinct.strides[0][distinct.rank - 1] * (run.has_int64 ? 8 : 4);
   for (int64_t row = 0, rows = distinct.numel() / run.count; row < rows; ++row) {
     run.indices.data = row_start(distinct, 0, row);
     for (int64_t i = 0; i < run.count; ++i) {
-      const int64_t index = run.raw_index(i);
-      if (index >= -axis_size_ && index < axis_size_) continue;
-      fail(PD_ERROR_OUT_OF_RANGE, "input 'indices' holds ", index, ", but dim ", axis_,
+      if (run.is_in_range(i)) continue;
+      fail(PD_ERROR_OUT_OF_RANGE, "input 'indices' holds ", run.raw_index(i), ", but dim ", axis_,
            " of 'arr' has the size ", axis_size_);
     }
   }
 }
 
 void AxisWalk::for_each_tile(Buffer indexed, Buffer indices, Buffer plain, Lines lines,
-                             const std::function<void(const IndexTile&)>& visit) const {
+                             const std::function<bool(const IndexTile&)>& visit) const {
   if (indices.size == 0) return;
   Loop<3> across = loop_;
   across.operands[0] = {indexed.data, indexed.dtype};
@@ -129,22 +116,20 @@ void AxisWalk::for_each_tile(Buffer indexed, Buffer indices, Buffer plain, Lines
 
   const int64_t length = whole.first_line.count;
   const int64_t width = whole.first_row.count;
-  // Where the lines lie one after another in memory, narrow tiles share the work out better.
-  const bool axis_is_inner =
-      std::abs(whole.first_line.axis_step) <= std::abs(whole.first_row.indexed.step);
-  constexpr int64_t area = 16 * 1024;
-  const int64_t tile_width =
-      std::min(width, axis_is_inner ? std::clamp<int64_t>(area / length, 1, IndexTile::max_width)
-                                    : IndexTile::max_width);
-  const int64_t tile_length = lines == Lines::whole ? length : std::min(length, area / tile_width);
+  const int64_t tile_width = std::min(width, best_tile_width(whole));
+  const int64_t tile_length =
+      lines == Lines::whole ? length : std::min(length, pieces_of(tile_area, tile_width));
   const int64_t tiles_across = pieces_of(width, tile_width);
   const int64_t tiles_along = pieces_of(length, tile_length);
   const int64_t tiles = across.numel() / width * tiles_along * tiles_across;
   const auto bytes = static_cast<int64_t>(2 * size_of(plain.dtype));
+  std::atomic<bool> met_bad_index = false;
   parallel_items(tiles, tile_width * tile_length * bytes, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const int64_t column = i % tiles_across * tile_width;
-      const int64_t row = i / tiles_across % tiles_along * tile_length;
+    // Tiles that continue each other's lines are visited as one.
+    for (int64_t i = begin, joined = 0; i < end; i += joined) {
+      joined = std::min(end - i, tiles_along - i % tiles_along);
+      const int64_t row = i % tiles_along * tile_length;
+      const int64_t column = i / tiles_along % tiles_across * tile_width;
       IndexTile tile = whole;
       int k = 0;
       for (Strand IndexRun::* strand : {&IndexRun::indexed, &IndexRun::indices, &IndexRun::plain}) {
@@ -153,11 +138,12 @@ void AxisWalk::for_each_tile(Buffer indexed, Buffer indices, Buffer plain, Lines
         along.data = sideways.data = row_start(across, k++, i / tiles_across / tiles_along) +
                                      row * along.step + column * sideways.step;
       }
-      tile.first_line.count = std::min(tile_length, length - row);
+      tile.first_line.count = std::min(joined * tile_length, length - row);
       tile.first_row.count = std::min(tile_width, width - column);
-      visit(tile);
+      if (!visit(tile)) met_bad_index = true;
     }
   });
+  if (met_bad_index) check(indices);
 }
 
 }  // namespace pd::plugins::host

@@ -34,10 +34,12 @@ struct IndexRun {
   int64_t raw_index(int64_t i) const {
     return has_int64 ? *indices.at<int64_t>(i) : *indices.at<int32_t>(i);
   }
-  int64_t index(int64_t i) const {
-    const int64_t index = raw_index(i);
-    return index < 0 ? index + axis_size : index;
+  // A negative index counts from the end. One that is out of range gives `axis_size` or more.
+  uint64_t from_start(int64_t raw) const { return raw < 0 ? raw + axis_size : raw; }
+  bool is_in_range(int64_t i) const {
+    return from_start(raw_index(i)) < static_cast<uint64_t>(axis_size);
   }
+  int64_t index(int64_t i) const { return static_cast<int64_t>(from_start(raw_index(i))); }
   template <class T = char>
   T* named(int64_t i) const {
     return reinterpret_cast<T*>(indexed.at(i) + index(i) * axis_step);
@@ -46,17 +48,11 @@ struct IndexRun {
 
 // A rectangle of indices. One side lies along the axis, and the other across it.
 struct IndexTile {
-  static constexpr int64_t max_width = 512;
-
   IndexRun first_line;  // along the axis
   IndexRun first_row;   // across it
 
   IndexRun line(int64_t i) const { return moved(first_line, first_row, i); }
   IndexRun row(int64_t i) const { return moved(first_row, first_line, i); }
-
-  // Visits every index, in lines or in rows, whichever suits the memory. Those of one line are
-  // always visited in order.
-  void for_each_run(void (*visit)(const IndexRun&)) const;
 
  private:
   static IndexRun moved(IndexRun run, const IndexRun& direction, int64_t steps) {
@@ -72,25 +68,21 @@ class AxisWalk {
   // Copies the geometry, so that a job can own the walk.
   AxisWalk(TensorRef indexed, TensorRef indices, TensorRef plain, int64_t axis);
 
+  enum class Lines { whole, split };
+  // Visits tiles that cover the indices, on several threads. With whole lines, no two tiles name
+  // the same element of the indexed tensor. `visit` returns false if it meets an index out of
+  // range. This then fails, and names the index, though other elements may have been written.
+  void for_each_tile(Buffer indexed, Buffer indices, Buffer plain, Lines lines,
+                     const std::function<bool(const IndexTile&)>& visit) const;
+
+ private:
   // Fails if an index is out of range. One that a stride of 0 repeats is read once.
   void check(Buffer indices) const;
 
-  enum class Lines { whole, split };
-  // Visits tiles that cover the indices, on several threads. With whole lines, no two tiles name
-  // the same element of the indexed tensor.
-  void for_each_tile(Buffer indexed, Buffer indices, Buffer plain, Lines lines,
-                     const std::function<void(const IndexTile&)>& visit) const;
-
- private:
   Loop<3> loop_;  // over the indices' shape, with the operands in the constructor's order
   int axis_ = 0;
   int64_t axis_size_ = 1;
 };
-
-// Return the functions that copy elements of `dtype` out of the indexed tensor, and into it.
-using IndexRunFunction = void (*)(const IndexRun&);
-IndexRunFunction take_function(PD_DataType dtype);
-IndexRunFunction put_function(PD_DataType dtype);
 
 }  // namespace pd::plugins::host
 

@@ -19,10 +19,20 @@ namespace pd::plugins::host::HWY_NAMESPACE {
 
 HWY_INLINE Floats all(float value) { return hn::Set(FloatTag(), value); }
 
+// The functions that are templates also take a vector of double, as V.
+template <class V>
+using Lane = hn::TFromV<V>;
+
+template <class V>
+HWY_INLINE V all_of(Lane<V> value) {
+  return hn::Set(hn::DFromV<V>(), value);
+}
+
 // These keep a NaN, which hn::Min and hn::Max promise only on x86, and as their second operand.
-HWY_INLINE Floats at_most(Floats x, float limit) {
-  if (HWY_ARCH_X86) return hn::Min(all(limit), x);
-  return hn::IfThenElse(hn::Gt(x, all(limit)), all(limit), x);
+template <class V>
+HWY_INLINE V at_most(V x, Lane<V> limit) {
+  if (HWY_ARCH_X86) return hn::Min(all_of<V>(limit), x);
+  return hn::IfThenElse(hn::Gt(x, all_of<V>(limit)), all_of<V>(limit), x);
 }
 
 HWY_INLINE Floats at_least(Floats x, float limit) {
@@ -31,10 +41,10 @@ HWY_INLINE Floats at_least(Floats x, float limit) {
 }
 
 // The coefficients run from the highest power down.
-template <class... Rest>
-HWY_INLINE Floats polynomial(Floats x, float first, Rest... rest) {
-  Floats sum = all(first);
-  ((sum = hn::MulAdd(sum, x, all(rest))), ...);
+template <class V, class... Rest>
+HWY_INLINE V polynomial(V x, Lane<V> first, Rest... rest) {
+  V sum = all_of<V>(first);
+  ((sum = hn::MulAdd(sum, x, all_of<V>(rest))), ...);
   return sum;
 }
 
@@ -122,25 +132,67 @@ HWY_INLINE Floats apply(SiluGrad, Floats x, Floats out_grad) {
 inline constexpr float max_vector_angle = 39000;
 
 // Returns `result`, with Op's plain function in place of it for the angles beyond that.
-template <class Op>
-HWY_INLINE Floats with_large_angles(Floats x, Floats result) {
-  if (hn::AllFalse(FloatTag(), hn::Gt(hn::Abs(x), all(max_vector_angle)))) return result;
-  float angles[float_lanes];
-  float results[float_lanes];
-  hn::StoreU(x, FloatTag(), angles);
-  hn::StoreU(result, FloatTag(), results);
-  for (int64_t i = 0; i < float_lanes; ++i) {
+template <class Op, class V>
+HWY_INLINE V with_large_angles(V x, V result) {
+  const hn::DFromV<V> d;
+  if (HWY_LIKELY(hn::AllFalse(d, hn::Gt(hn::Abs(x), all_of<V>(max_vector_angle))))) return result;
+  constexpr size_t lanes = hn::MaxLanes(d);
+  Lane<V> angles[lanes];
+  Lane<V> results[lanes];
+  hn::StoreU(x, d, angles);
+  hn::StoreU(result, d, results);
+  for (size_t i = 0; i < lanes; ++i) {
     if (std::fabs(angles[i]) > max_vector_angle) results[i] = Op{}(angles[i]);
   }
-  return hn::LoadU(FloatTag(), results);
+  return hn::LoadU(d, results);
 }
 
-HWY_INLINE Floats apply(Sin, Floats x) {
+template <class V>
+HWY_INLINE V apply(Sin, V x) {
+  const hn::DFromV<V> d;
   // Highway would turn -0 into 0.
-  return with_large_angles<Sin>(x, hn::IfThenElse(hn::Eq(x, all(0)), x, hn::Sin(FloatTag(), x)));
+  return with_large_angles<Sin>(x, hn::IfThenElse(hn::Eq(x, hn::Zero(d)), x, hn::Sin(d, x)));
 }
 
-HWY_INLINE Floats apply(Cos, Floats x) { return with_large_angles<Cos>(x, hn::Cos(FloatTag(), x)); }
+template <class V>
+HWY_INLINE V apply(Cos, V x) {
+  return with_large_angles<Cos>(x, hn::Cos(hn::DFromV<V>(), x));
+}
+
+// Below 1, erf(x) / x is a polynomial in x^2. From there until erf rounds to 1, the fourth root of
+// 1 - erf(x) is a polynomial in x - 1, which saves an exponential. That fit is closest at its far
+// end, so that the result there is exactly 1.
+template <class V>
+HWY_INLINE V apply(Erf, V x) {
+  constexpr bool is_double = std::is_same_v<Lane<V>, double>;
+  const V one = all_of<V>(1);
+  const V size = at_most(hn::Abs(x), is_double ? 6 : 4);
+  const V square = hn::Mul(size, size);
+  const V excess = hn::Sub(size, one);
+  V ratio, root;
+  if constexpr (is_double) {
+    ratio =
+        polynomial(square, -7.7793404498800515e-10, 1.3710909362006266e-8, -1.6206296712818248e-7,
+                   1.6447129254962108e-6, -1.4924712106014738e-5, 0.00012055293566207375,
+                   -0.00085483259289379435, 0.0052239776061101519, -0.026866170643110385,
+                   0.11283791670944177, -0.37612638903183519, 1.1283791670955126);
+    root = polynomial(excess, 1.8581309321011467e-13, -5.3753730433177588e-12,
+                      5.9272889471822227e-11, -2.2871859675914967e-10, -1.0359775505300148e-9,
+                      1.3475605774043901e-8, -3.5752733357776764e-8, -8.4273930729969725e-8,
+                      1.8251622026345105e-7, 3.7191741163451465e-6, -9.5837285521771358e-6,
+                      -7.334930890934313e-5, 0.00029608938262107261, 0.00077680403534281787,
+                      -0.0049308319102306969, -0.0040309791613557115, 0.05089054939525541,
+                      0.0043157217282321791, -0.41548532216165842, 0.6297695139034099);
+  } else {
+    ratio = polynomial(square, 7.87587506e-5F, -0.000801686429F, 0.00518908742F, -0.026854212F,
+                       0.112835947F, -0.376126267F, 1.12837917F);
+    root = polynomial(excess, -0.000166544762F, 0.00187925261F, -0.00629258827F, -0.00311644023F,
+                      0.0505684966F, 0.00436872202F, -0.41548844F, 0.629769542F);
+  }
+  const V root_squared = hn::Mul(root, root);
+  const V far = hn::NegMulAdd(root_squared, root_squared, one);
+  return hn::CopySign(hn::IfThenElse(hn::Lt(size, one), hn::Mul(size, ratio), far), x);
+}
 
 // The normal distribution's tail beyond a is exp(-a^2 / 2) times a smooth function of t.
 HWY_INLINE Floats normal_tail(Floats size) {
@@ -155,17 +207,6 @@ HWY_INLINE Floats normal_tail(Floats size) {
   const Floats exponent = hn::Mul(minus_half, a);
   const Floats lost = hn::MulSub(minus_half, a, exponent);
   return hn::Mul(lifted_exp(exponent), hn::MulAdd(smooth, lost, smooth));
-}
-
-// Below 1, it would cancel to take the tails from 1.
-HWY_INLINE Floats apply(Erf, Floats x) {
-  const Floats size = hn::Abs(x);
-  const Floats near =
-      hn::Mul(size, polynomial(hn::Mul(x, x), 7.87587506e-5F, -0.000801686429F, 0.00518908742F,
-                               -0.026854212F, 0.112835947F, -0.376126267F, 1.12837917F));
-  const Floats far =
-      hn::NegMulAdd(normal_tail(hn::Mul(at_most(size, 5), all(1.41421356F))), all(2), all(1));
-  return hn::CopySign(hn::IfThenElse(hn::Lt(size, all(1)), near, far), x);
 }
 
 HWY_INLINE Floats apply(Gelu<NormalGate>, Floats x) {

@@ -88,6 +88,17 @@ void map_row(const void* context, void* const* operands, int64_t count) {
   }
 }
 
+template <class Op>
+void map_double_row(const void*, void* const* operands, int64_t count) {
+  const hn::ScalableTag<double> d;
+  constexpr int64_t lanes = hn::MaxLanes(d);
+  auto* out = static_cast<double*>(operands[0]);
+  const auto* x = static_cast<const double*>(operands[1]);
+  int64_t i = 0;
+  for (; i + lanes <= count; i += lanes) hn::StoreU(apply(Op{}, hn::LoadU(d, x + i)), d, out + i);
+  if (i < count) hn::StoreN(apply(Op{}, hn::LoadN(d, x + i, count - i)), d, out + i, count - i);
+}
+
 struct Summing {
   static constexpr float identity = 0;
   HWY_INLINE static Floats join(Floats a, Floats b) { return hn::Add(a, b); }
@@ -267,9 +278,10 @@ void max_of_any_run(const WindowRun& run, float* out, int32_t* where) {
   (run.stride == 1 ? max_of_run<1, false> : max_of_run<2, false>)(run, out, where);
 }
 
-template <class... Ops>
-constexpr FloatRows make_rows(TypeList<Ops...>) {
+template <class... Ops, class... DoubleOps>
+constexpr FloatRows make_rows(TypeList<Ops...>, TypeList<DoubleOps...>) {
   return {{map_row<Ops>...},
+          {map_double_row<DoubleOps>...},
           {sum_rows, columns<Add>},
           {extreme_rows<Greatest>, columns<Maximum>},
           {extreme_rows<Least>, columns<Minimum>},
@@ -280,7 +292,7 @@ constexpr FloatRows make_rows(TypeList<Ops...>) {
           max_of_any_run};
 }
 
-constexpr FloatRows row_table = make_rows(SimdOps{});
+constexpr FloatRows row_table = make_rows(SimdOps{}, DoubleSimdOps{});
 
 }  // namespace
 }  // namespace pd::plugins::host::HWY_NAMESPACE

@@ -1,6 +1,6 @@
-// The float32 inner loops, compiled once per SIMD target. An element's result does not depend on
-// its place in a row. Targets differ in their last bits, because the wider ones fuse multiply and
-// add.
+// The float32 inner loops, and a few for float64, compiled once per SIMD target. An element's
+// result does not depend on its place in a row. Targets differ in their last bits, because the
+// wider ones fuse multiply and add.
 #ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_FLOAT_ROWS_HPP
 #define PDPLUG_PLUGINS_COMMON_HOST_OPS_FLOAT_ROWS_HPP
 
@@ -22,6 +22,9 @@ using SimdOps =
              AddScaled<Multiply>, AddScaled<Divide>>;
 
 inline constexpr int simd_op_count = index_in<void>(SimdOps{});
+
+// The same for float64.
+using DoubleSimdOps = TypeList<Sin, Cos, Erf>;
 
 // A sum, maximum or minimum over at least one element. `out` does not overlap `in`.
 template <class T>
@@ -51,6 +54,7 @@ inline constexpr int64_t min_window_run = 8;
 // Rows have at least one element, and `out` may be exactly `x`.
 struct FloatRows {
   RowFunction maps[simd_op_count];
+  RowFunction double_maps[index_in<void>(DoubleSimdOps{})];
   Fold<float> sum;
   Fold<float> max;
   Fold<float> min;

@@ -9,6 +9,7 @@
 #include "common/axes.hpp"
 #include "cpu/long_sum.hpp"
 #include "cpu/ops/axis_walk.hpp"
+#include "cpu/ops/index_mover.hpp"
 #include "cpu/ops/launch.hpp"
 #include "cpu/ops/ops.hpp"
 
@@ -138,9 +139,15 @@ void gather_nd(Context context, TensorRef x, TensorRef index, TensorMut out) {
     const auto size = static_cast<int64_t>(size_of(to.dtype));
     const size_t rest = dims.size() - depth;
     std::vector<int64_t> offsets;
-    if (!is_dense)
+    // A slice with gaps is taken as a line of elements, which starts at its lowest address.
+    int64_t lowest = 0;
+    int64_t span = 0;
+    if (!is_dense) {
       offsets = element_offsets({dims.data() + depth, rest}, {strides.data() + depth, rest});
-    const IndexRunFunction take = take_function(to.dtype);
+      lowest = *std::min_element(offsets.begin(), offsets.end());
+      for (int64_t& offset : offsets) span = std::max(span, (offset -= lowest) + 1);
+    }
+    const IndexMover take(IndexMover::Move::take, to.dtype, to.size);
     parallel_items(tuples, 2 * width * size + 64, [&](int64_t begin, int64_t end) {
       for (int64_t tuple = begin; tuple < end; ++tuple) {
         char* source = from.as<char>();
@@ -152,9 +159,10 @@ void gather_nd(Context context, TensorRef x, TensorRef index, TensorMut out) {
         if (is_dense) {
           std::memcpy(target, source, width * size);
         } else {
-          // With an axis size of 0, a negative offset stays as it is.
           const Strand as_indices{reinterpret_cast<char*>(offsets.data()), sizeof(int64_t)};
-          take({{source, 0}, as_indices, {target, size}, width, true, 0, size});
+          const IndexRun line{
+              {source + lowest * size, 0}, as_indices, {target, size}, width, true, span, size};
+          take.move_line(line);
         }
       }
     });
@@ -183,10 +191,8 @@ void take_along_axis(Context context, TensorRef arr, TensorRef indices, int32_t 
                      TensorMut out) {
   const Argument result = output(context, out, arr.dtype());
   const auto job = [walk = AxisWalk(arr, indices, out, axis)](Buffer from, Buffer ids, Buffer to) {
-    walk.check(ids);
-    const IndexRunFunction take = take_function(to.dtype);
-    walk.for_each_tile(from, ids, to, AxisWalk::Lines::split,
-                       [take](const IndexTile& tile) { tile.for_each_run(take); });
+    const IndexMover take(IndexMover::Move::take, to.dtype, to.size);
+    walk.for_each_tile(from, ids, to, AxisWalk::Lines::split, std::cref(take));
   };
   launch(context, {input(arr), input(indices), result}, job);
 }

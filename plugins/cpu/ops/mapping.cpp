@@ -10,27 +10,23 @@ namespace {
 // Runs a float row on 16-bit operands, a block at a time. An output of bool is left as it is.
 struct WidenedRow {
   RowKernel inner;
-  Span<Operand> operands;
+  size_t operand_count;
+  ConvertRow widen;
+  ConvertRow narrow;  // null for bool
 
   static void run(const void* context, void* const* data, int64_t count) {
     constexpr int64_t block = 512;
-    const RowKernel inner = static_cast<const WidenedRow*>(context)->inner;
-    const Span<Operand> operands = static_cast<const WidenedRow*>(context)->operands;
+    const WidenedRow self = *static_cast<const WidenedRow*>(context);
     alignas(64) float scratch[4][block];
-    void* widened[4];
+    void* widened[4] = {scratch[0], scratch[1], scratch[2], scratch[3]};
     for (int64_t first = 0; first < count; first += block) {
       const int64_t size = std::min(block, count - first);
-      const auto part = [&](size_t k) {
-        return Buffer{data[k], operands[k].dtype, count}.part(first, size);
-      };
-      for (size_t k = 1; k < operands.size(); ++k) {
-        convert_elements(buffer_of(scratch[k], size), part(k));
-        widened[k] = scratch[k];
-      }
-      const bool rounds = is_float(operands[0].dtype);
-      widened[0] = rounds ? scratch[0] : part(0).data;
-      inner.run(inner.context, widened, size);
-      if (rounds) write_block(part(0), scratch[0]);
+      for (size_t k = 1; k < self.operand_count; ++k)
+        self.widen(scratch[k], static_cast<const uint16_t*>(data[k]) + first, size);
+      if (self.narrow == nullptr) widened[0] = static_cast<bool*>(data[0]) + first;
+      self.inner.run(self.inner.context, widened, size);
+      if (self.narrow != nullptr)
+        self.narrow(static_cast<uint16_t*>(data[0]) + first, scratch[0], size);
     }
   }
 };
@@ -42,8 +38,13 @@ void launch_map_of(Context context, const Mapping& mapping, TensorMut out, DataT
   if (!prepare_elementwise(loop, context, out, dtype, inputs)) return;
   launch_loop(context, loop, [mapping](const Loop<N>& resolved) {
     const RowKernel kernel{mapping.row, mapping.functor};
-    const WidenedRow widened{kernel, resolved.operands};
-    map(resolved, mapping.widens ? RowKernel{WidenedRow::run, &widened} : kernel);
+    if (!mapping.widens) return map(resolved, kernel);
+    const auto& casts = convert_kernels(default_target()).rows;
+    constexpr int wide_slot = dtype_slot(PD_DTYPE_FLOAT32);
+    const PD_DataType result = resolved.operands[0].dtype;
+    const WidenedRow widened{kernel, N, casts[wide_slot][dtype_slot(resolved.operands[1].dtype)],
+                             is_float(result) ? casts[dtype_slot(result)][wide_slot] : nullptr};
+    map(resolved, {WidenedRow::run, &widened});
   });
 }
 

@@ -41,6 +41,9 @@ RowFunction find_row(Type<T>, [[maybe_unused]] DataType dtype) {
   } else if constexpr (std::is_same_v<T, float> && is_among<Op, SimdOps>) {
     constexpr int index = index_in<Op>(SimdOps{});
     return dtype == dtype_of<T> ? float_rows().maps[index] : nullptr;
+  } else if constexpr (std::is_same_v<T, double> && is_among<Op, DoubleSimdOps>) {
+    constexpr int index = index_in<Op>(DoubleSimdOps{});
+    return dtype == dtype_of<T> ? float_rows().double_maps[index] : nullptr;
   } else {
     return dtype == dtype_of<T> ? plain_map_row<Op, T> : nullptr;
   }

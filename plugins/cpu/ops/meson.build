@@ -5,6 +5,7 @@ host_ops_sources = files(
   'elementwise.cpp',
   'generators.cpp',
   'group_norm.cpp',
+  'index_mover.cpp',
   'indexing.cpp',
   'layer_norm.cpp',
   'mapping.cpp',
@@ -28,6 +29,7 @@ host_ops_args = host_engine_args + ['-fno-math-errno', '-fno-trapping-math']
 host_float_rows = static_library(
   'pdplug_host_float_rows',
   'float_rows.cpp',
+  'rank_loops.cpp',
   'transformer_loops.cpp',
   '../gemm_loops.cpp',
   '../thin_loops.cpp',

@@ -8,6 +8,7 @@
 #include "common/tensor_loop.hpp"
 #include "cpu/engine.hpp"
 #include "cpu/ops/axis_walk.hpp"
+#include "cpu/ops/index_mover.hpp"
 #include "cpu/ops/ops.hpp"
 
 namespace pd::plugins::host {
@@ -25,42 +26,13 @@ Combine combine_named(std::string_view reduce) {
   return Combine::greatest;
 }
 
-template <class T>
-void add_to_named(const IndexRun& given) {
-  const IndexRun run = given;  // a local, which the compiler knows that no write can change
-  if (run.indices.step == 0 && run.indexed.step == sizeof(T) && run.plain.step == sizeof(T)) {
-    T* sums = run.named<T>(0);
-    const T* terms = run.plain.at<T>(0);
-    for (int64_t i = 0; i < run.count; ++i) sums[i] += terms[i];
-  } else {
-    for (int64_t i = 0; i < run.count; ++i) *run.named<T>(i) += *run.plain.at<T>(i);
-  }
-}
-
-// Returns null unless the values can go straight to their elements, one at a time.
-IndexRunFunction direct_function(PD_DataType dtype, Combine combine, bool include_self) {
-  if (combine == Combine::assign) return put_function(dtype);
-  if (combine != Combine::add || !include_self) return nullptr;
-  switch (without_sign(dtype)) {
-    case PD_DTYPE_FLOAT32:
-      return add_to_named<float>;
-    case PD_DTYPE_FLOAT64:
-      return add_to_named<double>;
-    case PD_DTYPE_UINT32:
-      return add_to_named<uint32_t>;
-    case PD_DTYPE_UINT64:
-      return add_to_named<uint64_t>;
-    default:
-      return nullptr;
-  }
-}
-
 // Links the positions of a line that hold the same index, through a hash table.
 class IndexChains {
  public:
   static constexpr int64_t kEnd = -1;
 
-  void build(const IndexRun& line) {
+  // Returns false if an index is out of range.
+  bool build(const IndexRun& line) {
     size_t slots = 2;
     while (slots < 2 * static_cast<size_t>(std::min(line.count, line.axis_size))) slots *= 2;
     firsts_.assign(slots, kEnd);
@@ -68,12 +40,14 @@ class IndexChains {
     // With a slot for every index there are no collisions.
     const bool is_direct = static_cast<size_t>(line.axis_size) <= slots;
     for (int64_t i = line.count - 1; i >= 0; --i) {
+      if (!line.is_in_range(i)) return false;
       const int64_t index = line.index(i);
       size_t slot = is_direct ? index : (index * uint64_t{0x9e3779b97f4a7c15} >> 24U) & (slots - 1);
       while (firsts_[slot] != kEnd && line.index(firsts_[slot]) != index)
         slot = (slot + 1) & (slots - 1);
       next_[i] = std::exchange(firsts_[slot], i);
     }
+    return true;
   }
 
   // The first position of each chain, in no order, with kEnd here and there.
@@ -101,15 +75,18 @@ class Combiner {
     };
   }
 
-  void operator()(const IndexTile& tile) const {
+  // Stops and returns false at an index out of range.
+  bool operator()(const IndexTile& tile) const {
     // Lines that share their indices are combined side by side.
-    const int64_t width = tile.first_row.indices.step == 0 ? tile.first_row.count : 1;
+    constexpr int64_t max_width = 512;
+    const int64_t together = tile.first_row.indices.step == 0 ? max_width : 1;
     IndexChains chains;
-    W totals[IndexTile::max_width];
-    W values[IndexTile::max_width];
-    for (int64_t column = 0; column < tile.first_row.count; column += width) {
+    W totals[max_width];
+    W values[max_width];
+    for (int64_t column = 0; column < tile.first_row.count; column += together) {
+      const int64_t width = std::min(together, tile.first_row.count - column);
       const IndexRun line = tile.line(column);
-      chains.build(line);
+      if (!chains.build(line)) return false;
       for (const int64_t first : chains.firsts()) {
         if (first == IndexChains::kEnd) continue;
         const Strand target{line.named(first), tile.first_row.indexed.step};
@@ -128,6 +105,7 @@ class Combiner {
         write_(target, width, totals);
       }
     }
+    return true;
   }
 
  private:
@@ -153,11 +131,13 @@ class Combiner {
   void (*write_)(Strand to, int64_t count, const W* from);
 };
 
-using TileFunction = std::function<void(const IndexTile&)>;
+using TileFunction = std::function<bool(const IndexTile&)>;
 
-TileFunction tile_function(PD_DataType dtype, Combine combine, bool include_self) {
-  if (const IndexRunFunction direct = direct_function(dtype, combine, include_self))
-    return [direct](const IndexTile& tile) { tile.for_each_run(direct); };
+TileFunction tile_function(PD_DataType dtype, Combine combine, bool include_self, int64_t total) {
+  // These values can go straight to their elements, one at a time.
+  if (combine == Combine::assign) return IndexMover(IndexMover::Move::put, dtype, total);
+  if (combine == Combine::add && include_self && IndexMover::can_add(dtype))
+    return IndexMover(IndexMover::Move::add, dtype, total);
   return visit_dtype(dtype, [&](auto type) -> TileFunction {
     using T = typename decltype(type)::type;
     if constexpr (is_among<T, FloatTypes>) {
@@ -175,7 +155,8 @@ void put_along_axis(Context context, TensorRef arr, TensorRef indices, TensorRef
                     int32_t axis, std::string_view reduce, bool include_self, TensorMut out) {
   require(values.dtype() == arr.dtype(), "input 'values' is ", values.dtype(), ", but 'arr' is ",
           arr.dtype());
-  const TileFunction combine = tile_function(arr.dtype(), combine_named(reduce), include_self);
+  const TileFunction combine =
+      tile_function(arr.dtype(), combine_named(reduce), include_self, indices.size());
   Loop<2> start;
   const bool has_elements = prepare_elementwise(start, context, out, arr.dtype(), {arr});
   const AxisWalk walk(out, indices, values, axis);
@@ -183,13 +164,13 @@ void put_along_axis(Context context, TensorRef arr, TensorRef indices, TensorRef
     launch_loop(context, start, [](const Loop<2>& resolved) { copy(resolved); });
   if (indices.size() == 0) return;
   const auto job = [walk, combine](Buffer to, Buffer ids, Buffer from) {
-    walk.check(ids);
     std::atomic<bool> is_out_of_memory = false;
     walk.for_each_tile(to, ids, from, AxisWalk::Lines::whole, [&](const IndexTile& tile) {
       try {
-        combine(tile);
+        return combine(tile);
       } catch (const std::bad_alloc&) {
         is_out_of_memory = true;
+        return true;
       }
     });
     if (is_out_of_memory) throw std::bad_alloc();

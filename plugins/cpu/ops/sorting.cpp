@@ -9,6 +9,7 @@
 #include "common/axes.hpp"
 #include "cpu/ops/launch.hpp"
 #include "cpu/ops/ops.hpp"
+#include "cpu/ops/rank_loops.hpp"
 
 namespace pd::plugins::host {
 namespace {
@@ -166,25 +167,68 @@ struct SortJob {
                                : run_with<Bits, uint64_t>(from, to, positions);
   }
 
+  // Where a line starts, in a tensor whose lines have `length` elements.
+  int64_t start_of(int64_t line, int64_t length) const {
+    return line / split.inner * length * split.inner + line % split.inner;
+  }
+
   template <class Bits, class Key>
-  void run_with(Buffer from, Buffer to, Buffer positions) const {
+  void sort_lines(Buffer from, Buffer to, Buffer positions, int64_t begin, int64_t end) const {
     const SortKeys<Bits> keys(from.dtype, descending);
     const int64_t step = split.inner;
-    std::atomic<bool> is_out_of_memory = false;
-    parallel_items(split.outer * step, 8 * split.length + 64 * k, [&](int64_t begin, int64_t end) {
-      try {
-        LineSorter<Key> sorter(split.length);
-        for (int64_t line = begin; line < end; ++line) {
-          const Bits* source = from.as<Bits>() + line / step * split.length * step + line % step;
-          keys.make(source, step, split.length, sorter.keys());
-          const auto* sorted = sorter.least(k, sizeof(Bits));
-          const int64_t first = line / step * k * step + line % step;
-          for (int64_t i = 0; i < k; ++i) {
-            const auto position = static_cast<int64_t>(sorted[i].position);
-            to.as<Bits>()[first + i * step] = source[position * step];
-            positions.as<int64_t>()[first + i * step] = position;
-          }
+    LineSorter<Key> sorter(split.length);
+    for (int64_t line = begin; line < end; ++line) {
+      const Bits* source = from.as<Bits>() + start_of(line, split.length);
+      keys.make(source, step, split.length, sorter.keys());
+      const auto* sorted = sorter.least(k, sizeof(Bits));
+      const int64_t first = start_of(line, k);
+      for (int64_t i = 0; i < k; ++i) {
+        const auto position = static_cast<int64_t>(sorted[i].position);
+        to.as<Bits>()[first + i * step] = source[position * step];
+        positions.as<int64_t>()[first + i * step] = position;
+      }
+    }
+  }
+
+  // The same for short lines, a batch at a time. Each element goes straight to its rank.
+  template <class Bits, class Key>
+  void rank_lines(Buffer from, Buffer to, Buffer positions, int64_t begin, int64_t end) const {
+    const SortKeys<Bits> maker(from.dtype, descending);
+    const int64_t step = split.inner;
+    const int64_t length = split.length;
+    const auto kept = static_cast<Key>(k);
+    constexpr int64_t room = 1024;
+    Key keys[room];
+    Key ranks[room];
+    for (int64_t batch = begin; batch < end; batch += room / length) {
+      const int64_t lines = std::min(room / length, end - batch);
+      for (int64_t i = 0; i < lines; ++i)
+        maker.make(from.as<Bits>() + start_of(batch + i, length), step, length, keys + i * length);
+      rank_keys(ranks, keys, lines, length);
+      for (int64_t i = 0; i < lines; ++i) {
+        const Bits* source = from.as<Bits>() + start_of(batch + i, length);
+        const int64_t first = start_of(batch + i, k);
+        for (int64_t position = 0; position < length; ++position) {
+          const Key rank = ranks[i * length + position];
+          if (rank >= kept) continue;
+          to.as<Bits>()[first + rank * step] = source[position * step];
+          positions.as<int64_t>()[first + rank * step] = position;
         }
+      }
+    }
+  }
+
+  template <class Bits, class Key>
+  void run_with(Buffer from, Buffer to, Buffer positions) const {
+    // Up to this length, comparing every pair of keys in vectors is faster than a sort. Choosing a
+    // few keys, or sorting by one byte, catches up sooner.
+    const int64_t max_ranked = k <= split.length / 8 || sizeof(Bits) == 1 ? 64 : 128;
+    const int64_t lines = split.outer * split.inner;
+    std::atomic<bool> is_out_of_memory = false;
+    parallel_items(lines, 8 * split.length + 64 * k, [&](int64_t begin, int64_t end) {
+      if (split.length <= max_ranked) return rank_lines<Bits, Key>(from, to, positions, begin, end);
+      try {
+        sort_lines<Bits, Key>(from, to, positions, begin, end);
       } catch (const std::bad_alloc&) {
         is_out_of_memory = true;
       }
