@@ -1,4 +1,4 @@
-// The report of missed kernels.
+// The report of missed kernels, and the fallbacks that a framework adds to it.
 #include "guard.hpp"
 
 #include "dispatch/fallback.hpp"

@@ -10,14 +10,6 @@ using namespace pdplug;
 
 namespace {
 
-// Unlike Device::call, this needs the device to be neither started nor current.
-template <class Callback, class... Args>
-void ask_unstarted(const Device& device, const char* name, Callback callback, Args... args) {
-  C_Device_st handle{device.id};
-  Device::check(device.name, name,
-                Device::run_callback([&] { return callback(&handle, args...); }));
-}
-
 PD_DeviceProperties properties_of(Device& device) {
   PD_DeviceProperties properties{};
   properties.size = sizeof properties;
@@ -26,7 +18,7 @@ PD_DeviceProperties properties_of(Device& device) {
     properties.total_memory = figure(_SC_PHYS_PAGES) * figure(_SC_PAGESIZE);
     properties.compute_units = static_cast<uint32_t>(figure(_SC_NPROCESSORS_ONLN));
   } else if (const auto ask = device.extension().get_properties) {
-    ask_unstarted(device, "get_properties", ask, &properties);
+    device.call_unstarted("get_properties", ask, &properties);
   } else if (const auto ask_memory = device.table().device_memory_stats) {
     size_t total_bytes = 0, free_bytes = 0;
     started(device).call("device_memory_stats", ask_memory, &total_bytes, &free_bytes);
@@ -59,7 +51,7 @@ bool PD_PlaceHasDataType(PD_Place* place, PD_DataType dtype, PD_Status* status) 
     const auto ask = device.extension().has_dtype;
     if (!ask) return has_arithmetic_kernel(device, dtype);
     bool has = false;
-    ask_unstarted(device, "has_dtype", ask, dtype, &has);
+    device.call_unstarted("has_dtype", ask, dtype, &has);
     return has;
   };
 }

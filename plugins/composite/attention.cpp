@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "composite/definitions.hpp"
+#include "composite/dims.hpp"
 
 namespace pd::composite {
 namespace {
@@ -57,10 +58,9 @@ class BlockedAttention {
   // heads and their groups.
   Value grouped(const Value& x) const {
     if (!x) return x;
-    Dims dims(4 - x.rank(), 1);
-    dims.insert(dims.end(), x.shape().begin(), x.shape().end());
-    const int64_t group = dims[1] == 1 ? 1 : spec_.group();
-    return x.reshape({dims[0], dims[1] / group, group, dims[2], dims[3]});
+    const Value heads = with_rank(x, 4);
+    const int64_t group = heads.dim(1) == 1 ? 1 : spec_.group();
+    return heads.reshape({heads.dim(0), heads.dim(1) / group, group, heads.dim(2), heads.dim(3)});
   }
 
   // Calls visit(block, keys, values) for blocks that cover the queries, with the keys and values of

@@ -1,5 +1,6 @@
 // grid_sample and its gradient. A point reads the corners of the cell that it is in, one by one.
 #include "composite/definitions.hpp"
+#include "composite/indices.hpp"
 
 namespace pd::composite {
 namespace {
@@ -79,10 +80,6 @@ std::vector<Corner> corners_of(const Value& x, const Value& grid, const Sampling
 
 Value as_planes(const Value& x) { return widened(x).reshape({x.dim(0), x.dim(1), -1}); }
 
-Value take_pixels(const Value& planes, const Value& indices) {
-  return call("take_along_axis", {planes, indices}, {{"axis", 2}});
-}
-
 void grid_sample(Context context, TensorRef x, TensorRef grid, std::string_view mode,
                  std::string_view padding, bool align_corners, TensorMut out) {
   const Value result = allocated(context, out);
@@ -92,7 +89,7 @@ void grid_sample(Context context, TensorRef x, TensorRef grid, std::string_view 
   Value total;
   for (const Corner& corner : corners_of(x, grid, {mode, padding, align_corners}, false)) {
     const Value term =
-        corner.only_inside(take_pixels(planes, corner.indices(shape)) * corner.weights());
+        corner.only_inside(take(planes, corner.indices(shape), 2) * corner.weights());
     total = total ? total + term : term;
   }
   store(result, total);
@@ -111,11 +108,8 @@ void grid_sample_grad(Context context, TensorRef x, TensorRef grid, TensorRef ou
   std::vector<Value> pulls(for_grid ? for_grid.dim(-1) : 0);  // on each coordinate
   for (const Corner& corner : corners_of(x, grid, {mode, padding, align_corners}, !pulls.empty())) {
     const Value indices = corner.indices(grads.shape());
-    if (sums) {
-      store(sums, "put_along_axis", {sums, indices, corner.only_inside(grads * corner.weights())},
-            {{"axis", 2}, {"reduce", "add"}});
-    }
-    const Value weight_grad = for_grid ? sum(take_pixels(planes, indices) * grads, {1}) : Value();
+    if (sums) put(sums, indices, corner.only_inside(grads * corner.weights()), 2, "add");
+    const Value weight_grad = for_grid ? sum(take(planes, indices, 2) * grads, {1}) : Value();
     for (size_t d = 0; d < pulls.size(); ++d) {
       Corner derived = corner;
       derived.sides[d].weight = corner.sides[d].slope;

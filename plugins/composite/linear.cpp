@@ -1,5 +1,6 @@
 // linear, quantized_linear, the gradient of matmul, and solve_triangular.
 #include "composite/definitions.hpp"
+#include "composite/dims.hpp"
 
 namespace pd::composite {
 namespace {
@@ -68,12 +69,6 @@ void quantized_linear(Context context, TensorRef x, TensorRef weight, TensorRef 
           {wide_x, weights.reshape({end - begin, depth}), widened(rows(bias))},
           {{"transpose_weight", true}});
   });
-}
-
-Value with_rank(const Value& x, size_t rank) {
-  Dims dims(rank - x.rank(), 1);
-  dims.insert(dims.end(), x.shape().begin(), x.shape().end());
-  return x.reshape(dims);
 }
 
 // out = left right', summed over the batch dims in which `out` is 1. All three have one rank. Those

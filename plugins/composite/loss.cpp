@@ -1,5 +1,6 @@
 // The losses, and their gradients.
 #include "composite/definitions.hpp"
+#include "composite/indices.hpp"
 
 namespace pd::composite {
 namespace {
@@ -12,11 +13,8 @@ struct ClassLabels {
     const Value labels = label.to(PD_DTYPE_INT64);
     is_ignored = labels == ignore_index;
     // With no classes, the ignored label is the only valid one.
-    const bool has_classes = count > 0;
-    classes = call("check_range", {has_classes ? where(is_ignored, 0, labels) : labels},
-                   {{"min", has_classes ? 0 : ignore_index},
-                    {"max", has_classes ? count - 1 : ignore_index},
-                    {"name", "label"}});
+    classes = count > 0 ? in_range(where(is_ignored, 0, labels), 0, count - 1, "label")
+                        : in_range(labels, ignore_index, ignore_index, "label");
   }
 
   Value unless_ignored(const Value& values) const { return where(is_ignored, 0, values); }
@@ -24,8 +22,7 @@ struct ClassLabels {
   // The weight of each label's class, or else 1, in the dtype that `like` is computed in.
   Value weights(const Value& weight, const Value& like) const {
     if (!weight || like.size() == 0) return full(like.place(), wide(like.dtype()), {}, 1);
-    const Value taken =
-        call("take_along_axis", {weight, classes.reshape({classes.size()})}, {{"axis", 0}});
+    const Value taken = take(weight, classes.reshape({classes.size()}), 0);
     return widened(taken).reshape(classes.shape());
   }
 };
@@ -44,7 +41,7 @@ void nll_loss(Context context, TensorRef input, TensorRef label, MaybeIn weight,
   if (reduction == "none" || input.size() == 0) store(total_weight, 0);
   if (input.size() == 0) return store(result, 0);
   const Value weights = labels.weights(weight, input);
-  const Value chosen = call("take_along_axis", {input, labels.classes}, {{"axis", 1}});
+  const Value chosen = take(input, labels.classes, 1);
   const Value losses = labels.unless_ignored(widened(chosen) * -weights);
   if (reduction == "none") return store(result, losses);
   const Value total = sum(labels.unless_ignored(weights), {});
@@ -63,8 +60,7 @@ void nll_loss_grad(Context context, TensorRef input, TensorRef label, MaybeIn we
   if (reduction == "mean") grad = grad / divisor_of_mean(widened(total_weight));
   const Value values = labels.unless_ignored(grad * -labels.weights(weight, result));
   store(result, 0);
-  call_into("put_along_axis", {result, labels.classes, values.to(result.dtype())}, {{"axis", 1}},
-            {result});
+  put(result, labels.classes, values.to(result.dtype()), 1);
 }
 
 void cross_entropy(Context context, TensorRef input, TensorRef label, bool soft_label,
@@ -79,7 +75,7 @@ void cross_entropy(Context context, TensorRef input, TensorRef label, bool soft_
     store(loss, -sum(widened(label) * logs, {axis}));
   } else {
     const ClassLabels labels(label, scores.dim(axis), ignore_index);
-    const Value chosen = call("take_along_axis", {logs, labels.classes}, {{"axis", axis}});
+    const Value chosen = take(logs, labels.classes, axis);
     store(loss, labels.unless_ignored(-chosen));
   }
   if (!use_softmax) return store(shares, input);
@@ -109,7 +105,7 @@ void cross_entropy_grad(Context context, TensorRef label, TensorRef softmax, Ten
 void check_chances(const Value& chances, const char* name) {
   const Value whole = chances.to(PD_DTYPE_INT32).to(chances.dtype());
   const Value rounded = where(chances > whole, whole + 1, where(chances < whole, whole - 1, whole));
-  call("check_range", {rounded.to(PD_DTYPE_INT32)}, {{"min", 0}, {"max", 1}, {"name", name}});
+  in_range(rounded.to(PD_DTYPE_INT32), 0, 1, name);
 }
 
 Value loss_of_each(const Value& input, const Value& target, std::string_view kind, double delta) {

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "composite/definitions.hpp"
+#include "composite/dims.hpp"
 #include "composite/windows.hpp"
 
 namespace pd::composite {
@@ -38,16 +39,9 @@ void store_parameter_gradients(const Value& unit, const Value& grad, Shape shape
   if (bias_grad) store(bias_grad, sum_to(grad, shape));
 }
 
-// x as a matrix whose rows are the dims from `axis` on.
-Value as_rows(const Value& x, int64_t axis) {
-  const plugins::AxisSplit split =
-      plugins::split_dims(x.shape(), axis_index(axis, x.rank()), x.rank());
-  return widened(x).reshape({split.outer, split.length});
-}
-
 void layer_norm(Context context, TensorRef x, MaybeIn scale, MaybeIn bias, float epsilon,
                 int32_t axis, TensorMut out, MaybeOut mean, MaybeOut variance) {
-  const Moments moments(as_rows(x, axis), {1});
+  const Moments moments(wide_rows(x, axis), {1});
   const Value unit = moments.centred / sqrt(moments.variance + epsilon);
   const Shape row(x.shape().data() + axis_index(axis, x.rank()),
                   x.rank() - axis_index(axis, x.rank()));
@@ -60,7 +54,7 @@ void layer_norm(Context context, TensorRef x, MaybeIn scale, MaybeIn bias, float
 void layer_norm_grad(Context context, TensorRef x, MaybeIn scale, MaybeIn, TensorRef mean,
                      TensorRef variance, TensorRef out_grad, float epsilon, int32_t axis,
                      MaybeOut x_grad, MaybeOut scale_grad, MaybeOut bias_grad) {
-  const Value rows = as_rows(x, axis), grad = as_rows(out_grad, axis);
+  const Value rows = wide_rows(x, axis), grad = wide_rows(out_grad, axis);
   const Dims per_row{rows.dim(0), 1}, row{rows.dim(1)};
   const Value inverse = inverse_deviation(widened_as(variance, per_row), epsilon);
   const Value unit = (rows - widened_as(mean, per_row)) * inverse;

@@ -4,14 +4,10 @@
 #include <limits>
 
 #include "composite/definitions.hpp"
+#include "composite/optimizer_steps.hpp"
 
 namespace pd::composite {
 namespace {
-
-// Returns an input of one element, with no dims and in the dtype of `like`.
-Value single_number(const Value& input, const Value& like) {
-  return input.reshape({}).to(like.dtype());
-}
 
 // An output, the input that it follows, and its next value. The output may be absent.
 struct StateUpdate {
@@ -27,15 +23,11 @@ void store_updates(std::vector<StateUpdate> updates, const Value& skip) {
   for (const StateUpdate& update : updates) store(update.out, update.next);
 }
 
-Value running_average(const Value& old, const Value& sample, double beta) {
-  return old.to(sample.dtype()) * beta + sample * (1 - beta);
-}
-
 void sgd(Context context, TensorRef param, TensorRef learning_rate, TensorRef grad,
          MaybeIn master_param, bool multi_precision, TensorMut param_out,
          MaybeOut master_param_out) {
   const Value weights = multi_precision ? Value(master_param) : widened(param);
-  const Value next = weights - single_number(learning_rate, weights) * widened(grad);
+  const Value next = weights - one_number(learning_rate, weights) * widened(grad);
   store(allocated(context, param_out), next);
   store(allocated(context, master_param_out), next);
 }
@@ -48,13 +40,13 @@ void adam(Context context, TensorRef param, TensorRef grad, TensorRef learning_r
           MaybeOut moment2_max_out, MaybeOut beta1_pow_out, MaybeOut beta2_pow_out,
           MaybeOut master_param_out) {
   const Value g = widened(grad);
-  const Value m = running_average(moment1, g, beta1.to<double>());
-  const Value v = running_average(moment2, g * g, beta2.to<double>());
+  const Value m = moving_average(moment1, g, beta1.to<double>());
+  const Value v = moving_average(moment2, g * g, beta2.to<double>());
   const Value peak = amsgrad ? maximum(v, Value(moment2_max)) : v;
-  const Value power1 = single_number(beta1_pow, g);
-  const Value power2 = single_number(beta2_pow, g);
+  const Value power1 = one_number(beta1_pow, g);
+  const Value power2 = one_number(beta2_pow, g);
   const Value correction = sqrt(1 - power2);
-  const Value rate = single_number(learning_rate, g) * correction / (1 - power1);
+  const Value rate = one_number(learning_rate, g) * correction / (1 - power1);
   const Value weights = multi_precision ? Value(master_param) : widened(param);
   const Value next = weights - rate * (m / (sqrt(peak) + correction * epsilon));
   store_updates({{allocated(context, param_out), param, next},
@@ -82,9 +74,9 @@ void adam_step(Context context, TensorRef param, TensorRef grad, TensorRef momen
                MaybeOut moment2_max_out, MaybeOut grad_out) {
   Value weights = widened(param);
   Value rate = constant(weights, learning_rate);
-  if (rate_factor) rate = rate * single_number(rate_factor, weights);
+  if (rate_factor) rate = rate * one_number(rate_factor, weights);
   Value g = widened(grad);
-  if (grad_scale) g = g / single_number(grad_scale, g);
+  if (grad_scale) g = g / one_number(grad_scale, g);
   const Value unscaled = grad_out ? g : Value();
   if (maximize) g = -g;
   if (weight_decay.to<double>() != 0) {
@@ -94,10 +86,10 @@ void adam_step(Context context, TensorRef param, TensorRef grad, TensorRef momen
       g = g + weights * weight_decay;
     }
   }
-  const Value m = running_average(moment1, g, beta1.to<double>());
-  const Value v = running_average(moment2, g * g, beta2.to<double>());
+  const Value m = moving_average(moment1, g, beta1.to<double>());
+  const Value v = moving_average(moment2, g * g, beta2.to<double>());
   const Value peak = moment2_max ? maximum(v, Value(moment2_max).to(v.dtype())) : v;
-  const Value steps = single_number(step, g);
+  const Value steps = one_number(step, g);
   const Value correction = sqrt(bias_correction(beta2.to<double>(), steps));
   rate = rate * correction / bias_correction(beta1.to<double>(), steps);
   weights = weights - rate * (m / (sqrt(peak) + correction * epsilon));
@@ -118,7 +110,7 @@ void unscale_and_check(Context context, TensorRef x, TensorRef inverse_scale, Te
   const Value values = widened(x);
   Value found = found_inf;
   if (x.size() > 0) found = where(is_below_infinity(max(abs(values), {})).reshape({}), found, 1);
-  store(allocated(context, out), "multiply", {values, single_number(inverse_scale, values)});
+  store(allocated(context, out), "multiply", {values, one_number(inverse_scale, values)});
   store(allocated(context, found_inf_out), found);
 }
 

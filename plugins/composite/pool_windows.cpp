@@ -1,5 +1,6 @@
 #include "composite/pool_windows.hpp"
 
+#include "composite/indices.hpp"
 #include "composite/taps.hpp"
 
 namespace pd::composite {
@@ -78,7 +79,7 @@ std::vector<Value> max_of_planes(Value best, Span<Taps> taps, Span<Bounds> bound
     if (indices) {
       const Value within = indices.reshape({-1, taps[d].length, inner});
       const Value inside = minimum(position, taps[d].length - 1);
-      indices = position * pixels + call("take_along_axis", {within, inside}, {{"axis", 1}});
+      indices = position * pixels + take(within, inside, 1);
     } else {
       indices = position;
     }
@@ -152,9 +153,7 @@ void add_at_indices(const Value& out_grad, const Value& indices, const Value& x_
   const int64_t planes = x_grad.dim(0) * x_grad.dim(1);
   const Value sums =
       full(x_grad.place(), wide(x_grad.dtype()), {planes, x_grad.size() / planes}, 0);
-  store(sums, "put_along_axis",
-        {sums, indices.reshape({planes, -1}), widened(out_grad).reshape({planes, -1})},
-        {{"axis", 1}, {"reduce", "add"}});
+  put(sums, indices.reshape({planes, -1}), widened(out_grad).reshape({planes, -1}), 1, "add");
   store(x_grad, sums);
 }
 

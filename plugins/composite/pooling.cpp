@@ -2,6 +2,7 @@
 #include <array>
 
 #include "composite/definitions.hpp"
+#include "composite/indices.hpp"
 #include "composite/pool_windows.hpp"
 
 namespace pd::composite {
@@ -30,7 +31,7 @@ void add_at_mask(const Value& out_grad, const Value& mask, const Value& x_grad) 
 
 Value checked_indices(const Value& indices, const Value& x, int64_t least, const char* name) {
   const int64_t pixels = x.size() / (x.dim(0) * x.dim(1));
-  return call("check_range", {indices}, {{"min", least}, {"max", pixels - 1}, {"name", name}});
+  return in_range(indices, least, pixels - 1, name);
 }
 
 void pool2d(Context context, TensorRef x, IntArray kernel, Shape strides, Shape paddings, bool,

@@ -2,16 +2,14 @@
 #include <cmath>
 
 #include "composite/definitions.hpp"
+#include "composite/draws.hpp"
 
 namespace pd::composite {
 namespace {
 
 // Returns values from 0 up to but without `limit`.
 Value uniform_draws(Place place, DataType dtype, Shape shape, int32_t seed, double limit = 1) {
-  Value draws = empty(place, dtype, shape);
-  call_into("uniform", {}, {{"shape", shape}, {"dtype", dtype}, {"max", limit}, {"seed", seed}},
-            {draws});
-  return draws;
+  return draw_uniform(empty(place, dtype, shape), seed, 0, limit);
 }
 
 // A draw of 0 has no logarithm. It counts as half of the dtype's step below 1.

@@ -1,5 +1,6 @@
 // Means and their gradients, the least element, and the positions of extremes.
 #include "composite/definitions.hpp"
+#include "composite/dims.hpp"
 
 namespace pd::composite {
 namespace {
@@ -20,12 +21,9 @@ void mean_grad(Context context, TensorRef x, TensorRef out_grad, IntArray axes, 
                bool reduce_all, TensorMut x_grad) {
   const Value result = allocated(context, x_grad);
   if (result.size() == 0) return;
-  const uint64_t reduced = plugins::axis_mask(reduce_all ? Shape() : axes, x.rank());
-  Dims kept = x.shape().to_vector();
-  for (size_t d = 0; d < kept.size(); ++d) {
-    if ((reduced >> d & 1U) != 0) kept[d] = 1;
-  }
-  store(result, widened(out_grad).reshape(kept) / (x.size() / out_grad.size()));
+  const Value grad =
+      with_reduced_axes(widened(out_grad), x.shape(), reduced_axes(axes, reduce_all));
+  store(result, grad / (x.size() / out_grad.size()));
 }
 
 void mean_all_grad(Context context, TensorRef x, TensorRef out_grad, TensorMut x_grad) {

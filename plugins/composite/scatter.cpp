@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "composite/definitions.hpp"
+#include "composite/dims.hpp"
 #include "composite/indices.hpp"
 
 namespace pd::composite {
@@ -15,21 +16,11 @@ void index_add(Context context, TensorRef x, TensorRef index, TensorRef add_valu
         {{"axis", axis}, {"reduce", "add"}});
 }
 
-Dims broadcast_shape(Span<TensorRef> tensors) {
-  Dims shape;
-  for (const TensorRef& tensor : tensors) {
-    if (tensor.rank() > shape.size()) shape.insert(shape.begin(), tensor.rank() - shape.size(), 1);
-    for (size_t d = 0; d < tensor.rank(); ++d) {
-      if (tensor.shape()[d] != 1) shape[shape.size() - tensor.rank() + d] = tensor.shape()[d];
-    }
-  }
-  return shape;
-}
-
 void index_put(Context context, TensorRef x, Span<TensorRef> indices, TensorRef value,
                bool accumulate, TensorMut out) {
   const Value result = updated(context, x, out);
-  const Dims lookups = broadcast_shape(indices);
+  Dims lookups;
+  for (const TensorRef& index : indices) lookups = broadcast_dims(lookups, index.shape());
   if (std::count(lookups.begin(), lookups.end(), 0) > 0) return;
   std::vector<Value> valid(indices.size());
   for (size_t d = 0; d < indices.size(); ++d)

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "composite/definitions.hpp"
+#include "composite/dims.hpp"
 
 namespace pd::composite {
 namespace {
@@ -45,7 +46,7 @@ Value keeping_zeros(const Value& rows, Value (*multiply)(const Value&)) {
 void prod(Context context, TensorRef x, IntArray axes, bool, bool reduce_all, TensorMut out) {
   const Value result = allocated(context, out);
   if (x.size() == 0) return store(result, 1);
-  const Value rows = reduced_columns(widened(x), reduce_all ? Shape() : axes, result.size());
+  const Value rows = reduced_columns(widened(x), reduced_axes(axes, reduce_all), result.size());
   store(result, keeping_zeros(rows, product_of_rows));
 }
 

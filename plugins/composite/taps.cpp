@@ -1,5 +1,6 @@
 #include "composite/taps.hpp"
 
+#include "composite/indices.hpp"
 #include "composite/windows.hpp"
 
 namespace pd::composite {
@@ -41,9 +42,7 @@ Value spread_along(const Value& grad, const Taps& taps) {
                               ? taps.positions
                               : sequence(place, 0, taps.number, taps.dilation).unsqueeze(1) +
                                     sequence(place, 0, taps.count, taps.stride);
-  store(sums, "put_along_axis",
-        {sums, indices_into(sums, positions), terms.reshape({outer, -1, inner})},
-        {{"axis", 1}, {"reduce", "add"}});
+  put(sums, indices_into(sums, positions), terms.reshape({outer, -1, inner}), 1, "add");
   return sums;
 }
 
@@ -71,7 +70,7 @@ Value sequence(Place place, int64_t start, int64_t count, int64_t step) {
 
 Value gather(const Value& x, const Taps& taps) {
   if (!taps.positions) return strided_taps(x, taps);
-  return call("take_along_axis", {x, indices_into(x, taps.positions)}, {{"axis", 1}})
+  return take(x, indices_into(x, taps.positions), 1)
       .reshape({x.dim(0), taps.number, taps.count, x.dim(2)});
 }
 

@@ -1,14 +1,13 @@
 // rms_norm, rotary_embedding and swiglu.
 #include "composite/definitions.hpp"
+#include "composite/dims.hpp"
 
 namespace pd::composite {
 namespace {
 
 // `x` as a wide matrix, with a row for each set of elements that is normalised.
 Value rms_rows(const Value& x, Span<int64_t> normalized_shape) {
-  const size_t begin = x.rank() - std::max<size_t>(normalized_shape.size(), 1);
-  const plugins::AxisSplit split = plugins::split_dims(x.shape(), begin, x.rank());
-  return widened(x).reshape({split.outer, split.length});
+  return wide_rows(x, -std::max<int64_t>(static_cast<int64_t>(normalized_shape.size()), 1));
 }
 
 void rms_norm(Context context, TensorRef x, MaybeIn scale, Span<int64_t> normalized_shape,

@@ -18,20 +18,6 @@ class QualifiedName {
 
 constexpr size_t kMostArguments = 16;
 
-// Outputs past those given are left out.
-void launch(const char* op, Span<Value> inputs, Span<Attr> attrs, Span<Value> outputs) {
-  const QualifiedName name(op);
-  const size_t output_count = checked(PD_GetOp, name.c_str())->output_count;
-  require(inputs.size() <= kMostArguments && output_count <= kMostArguments, "too many arguments");
-  const auto handle = [](const Value& value) { return value ? value.tensor().handle() : nullptr; };
-  PD_Tensor* in[kMostArguments];
-  PD_Tensor* out[kMostArguments] = {};
-  std::transform(inputs.begin(), inputs.end(), in, handle);
-  std::transform(outputs.begin(), outputs.end(), out, handle);
-  checked(PD_CallOp, name.c_str(), nullptr, in, inputs.size(), attrs.data(), attrs.size(), out,
-          output_count);
-}
-
 // The strides with which `x` has another shape of as many elements, if there are any.
 std::optional<Dims> strides_for(const Value& x, Shape shape) {
   Dims strides(shape.size(), 1);
@@ -170,7 +156,7 @@ Value constant(const Value& like, Number number) {
 
 Value arange(Place place, int64_t count) {
   Value result = empty(place, PD_DTYPE_INT64, {count});
-  if (count > 0) launch("arange", {}, {{"start", 0}, {"end", count}}, {result});
+  if (count > 0) call_into("arange", {}, {{"start", 0}, {"end", count}}, {result});
   return result;
 }
 
@@ -185,22 +171,32 @@ Value allocated(Context context, const MaybeOut& out) {
 
 Value call(const char* op, Span<Value> inputs, Span<Attr> attrs) {
   Value result{Tensor()};
-  launch(op, inputs, attrs, {result});
+  call_into(op, inputs, attrs, {result});
   return result;
 }
 
 std::vector<Value> call_many(size_t count, const char* op, Span<Value> inputs, Span<Attr> attrs) {
   std::vector<Value> results(count);
   for (Value& result : results) result = Value(Tensor());
-  launch(op, inputs, attrs, results);
+  call_into(op, inputs, attrs, results);
   for (Value& result : results) {
     if (!result.tensor().has_storage()) result = Value();
   }
   return results;
 }
 
+// Outputs past those given are left out.
 void call_into(const char* op, Span<Value> inputs, Span<Attr> attrs, Span<Value> outputs) {
-  launch(op, inputs, attrs, outputs);
+  const QualifiedName name(op);
+  const size_t output_count = checked(PD_GetOp, name.c_str())->output_count;
+  require(inputs.size() <= kMostArguments && output_count <= kMostArguments, "too many arguments");
+  const auto handle = [](const Value& value) { return value ? value.tensor().handle() : nullptr; };
+  PD_Tensor* in[kMostArguments];
+  PD_Tensor* out[kMostArguments] = {};
+  std::transform(inputs.begin(), inputs.end(), in, handle);
+  std::transform(outputs.begin(), outputs.end(), out, handle);
+  checked(PD_CallOp, name.c_str(), nullptr, in, inputs.size(), attrs.data(), attrs.size(), out,
+          output_count);
 }
 
 void store(const Value& out, const Value& result) {
@@ -211,7 +207,7 @@ void store(const Value& out, const Value& result) {
 }
 
 void store(const Value& out, Number number) {
-  if (out && out.size() > 0) launch("fill", {out}, {number.named("value")}, {out});
+  if (out && out.size() > 0) call_into("fill", {out}, {number.named("value")}, {out});
 }
 
 void store(const Value& out, const char* op, Span<Value> inputs, Span<Attr> attrs) {
@@ -219,7 +215,7 @@ void store(const Value& out, const char* op, Span<Value> inputs, Span<Attr> attr
   const auto is_wider = [&](const Value& x) { return x && x.dtype() == wide(out.dtype()); };
   if (out.dtype() != wide(out.dtype()) && std::any_of(inputs.begin(), inputs.end(), is_wider))
     return store(out, call(op, inputs, attrs));
-  launch(op, inputs, attrs, {out});
+  call_into(op, inputs, attrs, {out});
 }
 
 void add_to(const Value& sums, const Value& terms) {

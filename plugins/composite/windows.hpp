@@ -44,9 +44,10 @@ inline int64_t for_dim(Span<int32_t> values, size_t d) {
   return values[values.size() == 1 ? 0 : d];
 }
 
-// A view with the channels in dim 1. An absent Value stays absent.
+// A view with the channels in dim 1, for a format such as "NCHW" or "NDHWC". An absent Value stays
+// absent.
 inline Value channels_first(const Value& x, std::string_view data_format) {
-  return x && data_format == "NHWC" ? x.move_axis(-1, 1) : x;
+  return x && !data_format.empty() && data_format.back() == 'C' ? x.move_axis(-1, 1) : x;
 }
 
 // A view of a batch of rows as images of one row. Anything else stays as it is.

@@ -6,8 +6,8 @@
 // written. A vector load may take in the gaps of an input, but nothing before its first byte or
 // past its last. Calls borrow the memory, finish before they return, and may come from several
 // threads. They use about 160 KiB of stack, and allocate only when they start the pool's threads.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_ENGINE_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_ENGINE_HPP
+#ifndef PDPLUG_PLUGINS_CPU_ENGINE_HPP
+#define PDPLUG_PLUGINS_CPU_ENGINE_HPP
 
 #include "common/loop.hpp"
 #include "cpu/target.hpp"

@@ -1,6 +1,6 @@
 // Matrix products on host memory, with SIMD and threads.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_GEMM_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_GEMM_HPP
+#ifndef PDPLUG_PLUGINS_CPU_GEMM_HPP
+#define PDPLUG_PLUGINS_CPU_GEMM_HPP
 
 #include <pdplug/numeric.hpp>
 

@@ -2,8 +2,8 @@
 //
 // A tile is the part of the output whose sums fit in the vector registers. A panel is a dense copy
 // of the columns of `b` that a tile needs, and "packing" is making such copies.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_GEMM_LOOPS_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_GEMM_LOOPS_HPP
+#ifndef PDPLUG_PLUGINS_CPU_GEMM_LOOPS_HPP
+#define PDPLUG_PLUGINS_CPU_GEMM_LOOPS_HPP
 
 #include <cstdint>
 #include <tuple>

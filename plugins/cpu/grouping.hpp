@@ -1,7 +1,7 @@
 // Cuts a copy into tiles whose rows and columns are each a group of dims, found through tables of
 // offsets. It serves loops in which no two dims make a good tile.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_GROUPING_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_GROUPING_HPP
+#ifndef PDPLUG_PLUGINS_CPU_GROUPING_HPP
+#define PDPLUG_PLUGINS_CPU_GROUPING_HPP
 
 #include <cstdint>
 

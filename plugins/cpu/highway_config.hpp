@@ -1,8 +1,8 @@
 // Include this before any Highway header. The kernel files are compiled once per target by
 // Highway's foreach_target.h, which widens the instruction set only for functions in that target's
 // namespace. Shared inline functions therefore stay baseline code, whichever copy the linker keeps.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_HIGHWAY_CONFIG_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_HIGHWAY_CONFIG_HPP
+#ifndef PDPLUG_PLUGINS_CPU_HIGHWAY_CONFIG_HPP
+#define PDPLUG_PLUGINS_CPU_HIGHWAY_CONFIG_HPP
 
 // With this and our own choice of target, nothing refers to the Highway library.
 #define HWY_HEADER_ONLY

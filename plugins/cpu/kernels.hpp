@@ -1,7 +1,7 @@
 // The inner loops, compiled once per SIMD target. Arithmetic exists only for dense rows, and data
 // movement only per element size, so the code does not grow as dtype pairs times loop shapes.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_KERNELS_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_KERNELS_HPP
+#ifndef PDPLUG_PLUGINS_CPU_KERNELS_HPP
+#define PDPLUG_PLUGINS_CPU_KERNELS_HPP
 
 #include <pdplug/numeric.hpp>
 

@@ -1,7 +1,7 @@
 // Sums of very many float32 matrices. One float32 accumulator rounds away more of each term as it
 // grows, and past 2^24 equal terms it stops growing. So a long sum is made from two halves.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_LONG_SUM_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_LONG_SUM_HPP
+#ifndef PDPLUG_PLUGINS_CPU_LONG_SUM_HPP
+#define PDPLUG_PLUGINS_CPU_LONG_SUM_HPP
 
 #include <algorithm>
 #include <cstdint>

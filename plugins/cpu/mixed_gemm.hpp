@@ -1,7 +1,7 @@
 // Matrix products whose `b` is stored in a narrower dtype than they compute in. Such a `b` is a
 // model's weights or its cache, so it is never widened as a whole.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_MIXED_GEMM_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_MIXED_GEMM_HPP
+#ifndef PDPLUG_PLUGINS_CPU_MIXED_GEMM_HPP
+#define PDPLUG_PLUGINS_CPU_MIXED_GEMM_HPP
 
 #include "cpu/gemm.hpp"
 

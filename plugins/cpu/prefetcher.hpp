@@ -1,6 +1,6 @@
 // Asks for the next tile's input a little at a time, while the present tile is written.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_PREFETCHER_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_PREFETCHER_HPP
+#ifndef PDPLUG_PLUGINS_CPU_PREFETCHER_HPP
+#define PDPLUG_PLUGINS_CPU_PREFETCHER_HPP
 
 #include <cstdint>
 #include <cstdlib>

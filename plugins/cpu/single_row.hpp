@@ -1,6 +1,6 @@
 // Loops of rank 1 with a dense output, which need no tiles. A null kernel copies bits.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_SINGLE_ROW_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_SINGLE_ROW_HPP
+#ifndef PDPLUG_PLUGINS_CPU_SINGLE_ROW_HPP
+#define PDPLUG_PLUGINS_CPU_SINGLE_ROW_HPP
 
 #include <algorithm>
 #include <cstring>

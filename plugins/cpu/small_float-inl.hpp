@@ -1,11 +1,11 @@
 // Loads and stores of the 16- and 8-bit floats as vectors of float, with pd::convert's bits.
 
 // The guard flips with each target, so that every target gets its own copy.
-#if defined(PDPLUG_PLUGINS_COMMON_HOST_SMALL_FLOAT_INL_HPP) == defined(HWY_TARGET_TOGGLE)
-#ifdef PDPLUG_PLUGINS_COMMON_HOST_SMALL_FLOAT_INL_HPP
-#undef PDPLUG_PLUGINS_COMMON_HOST_SMALL_FLOAT_INL_HPP
+#if defined(PDPLUG_PLUGINS_CPU_SMALL_FLOAT_INL_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef PDPLUG_PLUGINS_CPU_SMALL_FLOAT_INL_HPP
+#undef PDPLUG_PLUGINS_CPU_SMALL_FLOAT_INL_HPP
 #else
-#define PDPLUG_PLUGINS_COMMON_HOST_SMALL_FLOAT_INL_HPP
+#define PDPLUG_PLUGINS_CPU_SMALL_FLOAT_INL_HPP
 #endif
 
 #include <pdplug/numeric.hpp>

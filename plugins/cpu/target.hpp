@@ -1,6 +1,6 @@
 // The SIMD instruction sets that the engine is compiled for, and the choice among them.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_TARGET_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_TARGET_HPP
+#ifndef PDPLUG_PLUGINS_CPU_TARGET_HPP
+#define PDPLUG_PLUGINS_CPU_TARGET_HPP
 
 #include <vector>
 

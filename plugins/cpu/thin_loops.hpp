@@ -1,8 +1,8 @@
 // The inner loops of a thin matrix product, compiled once per SIMD target. A product is thin if `a`
 // has so few rows that the time goes to reading `b`, as when a model generates one token. So `b` is
 // read where it lies, in its own dtype, and is never packed.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_THIN_LOOPS_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_THIN_LOOPS_HPP
+#ifndef PDPLUG_PLUGINS_CPU_THIN_LOOPS_HPP
+#define PDPLUG_PLUGINS_CPU_THIN_LOOPS_HPP
 
 #include <pdplug/data_type.h>
 

@@ -1,6 +1,6 @@
 // A small pool of threads that start on first need. It survives fork, and is joined at exit.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_THREAD_POOL_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_THREAD_POOL_HPP
+#ifndef PDPLUG_PLUGINS_CPU_THREAD_POOL_HPP
+#define PDPLUG_PLUGINS_CPU_THREAD_POOL_HPP
 
 #include <pdplug/numeric.hpp>
 

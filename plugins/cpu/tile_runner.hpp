@@ -1,7 +1,7 @@
 // Each tile takes up to three steps: strided inputs are gathered into dense buffers, a row kernel
 // computes, and the result is scattered or streamed out. A step that is not needed is skipped.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_TILE_RUNNER_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_TILE_RUNNER_HPP
+#ifndef PDPLUG_PLUGINS_CPU_TILE_RUNNER_HPP
+#define PDPLUG_PLUGINS_CPU_TILE_RUNNER_HPP
 
 #include <algorithm>
 #include <cstring>

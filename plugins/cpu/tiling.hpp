@@ -1,6 +1,6 @@
 // Cuts a loop into two-dimensional tiles that fit the cache, and numbers them.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_TILING_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_TILING_HPP
+#ifndef PDPLUG_PLUGINS_CPU_TILING_HPP
+#define PDPLUG_PLUGINS_CPU_TILING_HPP
 
 #include <cstdint>
 

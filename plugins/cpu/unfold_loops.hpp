@@ -1,7 +1,7 @@
 // The loop that unfolds a convolution's windows for its matrix product, compiled once per SIMD
 // target.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_UNFOLD_LOOPS_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_UNFOLD_LOOPS_HPP
+#ifndef PDPLUG_PLUGINS_CPU_UNFOLD_LOOPS_HPP
+#define PDPLUG_PLUGINS_CPU_UNFOLD_LOOPS_HPP
 
 #include <tuple>
 #include <vector>

@@ -1,11 +1,11 @@
 // Vectors of float and int32, and the stores and loops over them that the row kernels share.
 
 // The guard flips with each target, so that every target gets its own copy.
-#if defined(PDPLUG_PLUGINS_COMMON_HOST_VECTORS_INL_HPP) == defined(HWY_TARGET_TOGGLE)
-#ifdef PDPLUG_PLUGINS_COMMON_HOST_VECTORS_INL_HPP
-#undef PDPLUG_PLUGINS_COMMON_HOST_VECTORS_INL_HPP
+#if defined(PDPLUG_PLUGINS_CPU_VECTORS_INL_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef PDPLUG_PLUGINS_CPU_VECTORS_INL_HPP
+#undef PDPLUG_PLUGINS_CPU_VECTORS_INL_HPP
 #else
-#define PDPLUG_PLUGINS_COMMON_HOST_VECTORS_INL_HPP
+#define PDPLUG_PLUGINS_CPU_VECTORS_INL_HPP
 #endif
 
 #include "cpu/highway_config.hpp"

@@ -1,6 +1,6 @@
 // The geometry of a window that slides over images, for convolution and pooling.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_WINDOW_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_WINDOW_HPP
+#ifndef PDPLUG_PLUGINS_CPU_WINDOW_HPP
+#define PDPLUG_PLUGINS_CPU_WINDOW_HPP
 
 #include <algorithm>
 #include <cstdint>

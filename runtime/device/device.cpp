@@ -27,10 +27,7 @@ void Device::start_or_fail() {
   if (!is_host()) type_.started_at_depth = process_depth.load();
   const std::lock_guard lock(starting_);
   if (started_) return;
-  if (table().init_device && !initialised_) {
-    C_Device_st handle{id};
-    check(name, "init_device", run_callback([&] { return table().init_device(&handle); }));
-  }
+  if (table().init_device && !initialised_) call_unstarted("init_device", table().init_device);
   initialised_ = true;
   streams_->create_default();
   if (type_.has_streams()) report_failures_at_exit();
@@ -40,11 +37,8 @@ void Device::start_or_fail() {
 const std::string& Device::description() {
   return description_.get([&] {
     char text[256] = "";
-    if (extension().describe) {
-      C_Device_st handle{id};
-      check(name, "describe",
-            run_callback([&] { return extension().describe(&handle, text, sizeof text - 1); }));
-    }
+    if (extension().describe)
+      call_unstarted("describe", extension().describe, text, sizeof text - 1);
     return std::make_unique<const std::string>(text);
   });
 }

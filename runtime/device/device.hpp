@@ -91,12 +91,13 @@ class Device : public Place {
     C_Device_st previous_{};
   };
 
-  // Runs a callback whose first parameter is the device. A failure carries the plugin's own
-  // message.
+  // What a callback returned, and the message that the plugin gave for a failure.
   struct Outcome {
     C_Status status;
     std::optional<Error> reason;
   };
+
+  // These two run a callback whose first parameter is the device. call() throws if it fails.
   template <class Callback, class... Args>
   Outcome attempt(Callback callback, Args... args) {
     const Current current(*this);
@@ -107,6 +108,13 @@ class Device : public Place {
   template <class Callback, class... Args>
   void call(const char* callback_name, Callback callback, Args... args) {
     check(name, callback_name, attempt(callback, args...));
+  }
+
+  // Unlike call(), this needs the device to be neither started nor current.
+  template <class Callback, class... Args>
+  void call_unstarted(const char* callback_name, Callback callback, Args... args) const {
+    C_Device_st handle{id};
+    check(name, callback_name, run_callback([&] { return callback(&handle, args...); }));
   }
 
   // For query_stream and query_event, whose C_FAILED only means "not yet".

@@ -7,13 +7,18 @@
 
 namespace pdplug {
 
-Event::Event(Device& device, Kind kind) : device_(device), owned_(true) {
+C_Event Event::create_native(Device& device, Kind kind) {
+  C_Event native = nullptr;
   if (kind == Kind::kTiming) {
-    device.call("create_timing_event", device.extension().create_timing_event, &native_);
+    device.call("create_timing_event", device.extension().create_timing_event, &native);
   } else {
-    device.call("create_event", device.table().create_event, &native_);
+    device.call("create_event", device.table().create_event, &native);
   }
+  return native;
 }
+
+Event::Event(Device& device, Kind kind)
+    : device_(device), native_(create_native(device, kind)), owned_(true) {}
 
 std::optional<Error> Event::destroy() noexcept {
   if (!std::exchange(owned_, false) || device_.lost_to_fork()) return std::nullopt;

@@ -12,6 +12,8 @@ inline thread_local bool (*interrupt_check)() = nullptr;
 class Event : public std::enable_shared_from_this<Event> {
  public:
   enum class Kind : uint8_t { kPlain, kTiming };  // the second needs a device with timers
+  // Creates a bare handle, which the caller must destroy.
+  static C_Event create_native(Device& device, Kind kind);
   explicit Event(Device& device, Kind kind = Kind::kPlain);
   Event(Device& device, C_Event borrowed) : device_(device), native_(borrowed), owned_(false) {}
   Event(const Event&) = delete;

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/error.hpp"
+#include "ops/attribute_text.hpp"
 
 namespace pdplug {
 namespace {
@@ -19,9 +20,8 @@ PD_Scalar real(double value) {
 }
 
 std::string show(const PD_Scalar& value) {
-  if (value.dtype == PD_DTYPE_BOOL) return value.i ? "true" : "false";
-  if (value.dtype == PD_DTYPE_FLOAT64) return concat("the float ", value.f);
-  return value.dtype == PD_DTYPE_UINT64 ? concat(value.u) : concat(value.i);
+  return concat(value.dtype == PD_DTYPE_FLOAT64 ? "the float " : "",
+                attr_text({PD_ARG_TYPE_SCALAR, {value}}, TextStyle::kBrief));
 }
 
 PD_Scalar parse_number(std::string_view text) {

@@ -2,17 +2,14 @@
 
 #include <algorithm>
 
+#include "device/event.hpp"
 #include "device/timestamp.hpp"
 
 namespace pdplug::trace {
 
 SharedEvent record_new_event(Device& device, C_Stream stream) {
-  C_Event native = nullptr;
-  if (device.type().has_timers()) {
-    device.call("create_timing_event", device.extension().create_timing_event, &native);
-  } else {
-    device.call("create_event", device.table().create_event, &native);
-  }
+  C_Event native = Event::create_native(
+      device, device.type().has_timers() ? Event::Kind::kTiming : Event::Kind::kPlain);
   SharedEvent event(native, [&device](C_Event unused) {
     device.destroy("destroy_event", device.table().destroy_event, unused);
   });

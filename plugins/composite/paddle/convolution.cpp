@@ -1,6 +1,6 @@
 // Depthwise, three-dimensional and transposed convolutions, and the gradients of unfold and fold.
 #include "composite/paddle/definitions.hpp"
-#include "composite/paddle/layouts.hpp"
+#include "composite/paddle/paddings.hpp"
 
 namespace pd::composite::paddle {
 namespace {
@@ -55,7 +55,7 @@ class PaddedConvolution {
   }
 
  private:
-  Value viewed(const Value& x) const { return with_channels_first(x, format_); }
+  Value viewed(const Value& x) const { return channels_first(x, format_); }
 
   void run(const char* op, Span<Value> inputs, Span<Value> outputs) const {
     call_into(op, inputs,

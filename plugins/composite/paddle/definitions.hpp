@@ -18,6 +18,8 @@
 
 namespace pd::composite::paddle {
 
+using MaybeList = std::optional<Span<TensorRef>>;
+
 using Floats = plugins::FloatTypes;
 using Numbers = plugins::RealTypes;
 using NumbersAndBool = TypeList<Numbers, bool>;

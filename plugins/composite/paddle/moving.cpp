@@ -32,18 +32,6 @@ Dims with_dim(Shape shape, int64_t axis, int64_t length) {
   return dims;
 }
 
-Dims broadcast_dims(Shape first, Shape second) {
-  if (first.size() < second.size()) std::swap(first, second);
-  Dims dims = first.to_vector();
-  for (size_t d = 0; d < second.size(); ++d) {
-    int64_t& dim = dims[first.size() - second.size() + d];
-    require(dim == second[d] || dim == 1 || second[d] == 1, "the shapes ", first, " and ", second,
-            " do not broadcast");
-    if (dim == 1) dim = second[d];
-  }
-  return dims;
-}
-
 Value allocated_as(Context context, TensorMut out, Shape shape) {
   if (lacks_shape(out)) out.set_shape(shape);
   if (out.shape() != shape)

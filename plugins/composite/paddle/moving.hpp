@@ -2,6 +2,7 @@
 #ifndef PDPLUG_PLUGINS_COMPOSITE_PADDLE_MOVING_HPP
 #define PDPLUG_PLUGINS_COMPOSITE_PADDLE_MOVING_HPP
 
+#include "composite/dims.hpp"
 #include "composite/indices.hpp"
 #include "composite/paddle/definitions.hpp"
 
@@ -14,7 +15,6 @@ using Copyable = TypeList<NumbersAndBool, complex64, complex128>;
 size_t checked_axis(int64_t axis, size_t rank);
 
 Dims with_dim(Shape shape, int64_t axis, int64_t length);
-Dims broadcast_dims(Shape first, Shape second);
 
 // Whether Paddle has left it to the composite to give the output a shape.
 inline bool lacks_shape(TensorMut out) { return !out.has_storage() && out.shape() == Shape{0}; }

@@ -3,11 +3,10 @@
 #ifndef PDPLUG_PLUGINS_COMPOSITE_PADDLE_OPTIMIZER_STATE_HPP
 #define PDPLUG_PLUGINS_COMPOSITE_PADDLE_OPTIMIZER_STATE_HPP
 
+#include "composite/optimizer_steps.hpp"
 #include "composite/paddle/definitions.hpp"
 
 namespace pd::composite::paddle {
-
-using MaybeList = std::optional<Span<TensorRef>>;
 
 // A tensor that a step updates, in the dtype that it is computed in. The step reads `old`, writes
 // `next`, and calls `finish`. Only a 16-bit tensor without a master copy needs new memory.
@@ -42,12 +41,6 @@ inline OptimizerState weights_of(Context context, TensorRef param, TensorMut par
 inline void descend(const OptimizerState& weights, const Value& rate, const Value& direction) {
   call_into("sgd", {weights.old, rate, direction, Value()}, {}, {weights.next});
   weights.finish();
-}
-
-// An input of one element, with no dims and in the dtype of `like`.
-inline Value one_number(const Value& input, const Value& like) {
-  require(input.size() == 1, "a rate, a power or a scale must have 1 element, not ", input.size());
-  return input.reshape({}).to(like.dtype());
 }
 
 // For the ops that update many parameters, each of whose lists has an item for every one.

@@ -43,10 +43,6 @@ void merged_momentum(Context context, Span<TensorRef> param, Span<TensorRef> gra
   }
 }
 
-Value moving_average(const Value& old, const Value& sample, double decay) {
-  return old * decay + sample * (1 - decay);
-}
-
 void rmsprop(Context context, TensorRef param, TensorRef mean_square, TensorRef grad,
              TensorRef moment, TensorRef learning_rate, MaybeIn mean_grad, MaybeIn master_param,
              float epsilon, float decay, float momentum_factor, bool centered, bool multi_precision,

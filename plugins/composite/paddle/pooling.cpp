@@ -1,6 +1,6 @@
 // Pooling in three dims, and the averages in two that differ from the built-in op's.
 #include "composite/paddle/definitions.hpp"
-#include "composite/paddle/layouts.hpp"
+#include "composite/paddle/paddings.hpp"
 
 namespace pd::composite::paddle {
 namespace {
@@ -135,8 +135,8 @@ class VolumeWindows {
 void pool3d(Context context, TensorRef x, Shape kernel_size, Shape strides, Shape paddings,
             bool ceil_mode, bool exclusive, std::string_view format, std::string_view type,
             bool global_pooling, bool adaptive, std::string_view algorithm, TensorMut out) {
-  const Value input = with_channels_first(x, format);
-  const Value result = with_channels_first(allocated(context, out), format);
+  const Value input = channels_first(x, format);
+  const Value result = channels_first(allocated(context, out), format);
   if (result.size() == 0) return;
   const VolumeWindows windows(input, result, kernel_size, strides, paddings, algorithm, ceil_mode,
                               adaptive || global_pooling);
@@ -149,8 +149,8 @@ void pool3d_grad(Context context, TensorRef x, TensorRef, TensorRef out_grad, Sh
                  Shape strides, Shape paddings, bool ceil_mode, bool exclusive,
                  std::string_view format, std::string_view type, bool global_pooling, bool adaptive,
                  std::string_view algorithm, TensorMut x_grad) {
-  const Value input = with_channels_first(x, format), grads = with_channels_first(out_grad, format);
-  const Value result = with_channels_first(allocated(context, x_grad), format);
+  const Value input = channels_first(x, format), grads = channels_first(out_grad, format);
+  const Value result = channels_first(allocated(context, x_grad), format);
   if (result.size() == 0) return;
   const VolumeWindows windows(input, grads, kernel_size, strides, paddings, algorithm, ceil_mode,
                               adaptive || global_pooling);

@@ -1,9 +1,9 @@
 // Tensors whose elements are drawn, each by itself, from one distribution.
 #include <cmath>
 
+#include "composite/draws.hpp"
 #include "composite/indices.hpp"
 #include "composite/paddle/definitions.hpp"
-#include "composite/paddle/draws.hpp"
 
 namespace pd::composite::paddle {
 namespace {

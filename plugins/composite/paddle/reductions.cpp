@@ -1,7 +1,8 @@
 // The reductions that are not built in, and the gradients of reductions.
-#include "composite/paddle/reductions.hpp"
-
 #include <cmath>
+
+#include "composite/dims.hpp"
+#include "composite/paddle/definitions.hpp"
 
 namespace pd::composite::paddle {
 namespace {

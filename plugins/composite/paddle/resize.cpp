@@ -1,11 +1,9 @@
 // Interpolation, and the shuffles that move pixels and channels.
 #include "composite/paddle/definitions.hpp"
-#include "composite/paddle/layouts.hpp"
+#include "composite/windows.hpp"
 
 namespace pd::composite::paddle {
 namespace {
-
-using MaybeList = std::optional<Span<TensorRef>>;
 
 // Runs `resize` or `resize_grad` from one tensor to another. Both have their channels first.
 template <bool Antialias>
@@ -46,8 +44,8 @@ void interpolate(Context context, TensorRef x, MaybeIn out_size, MaybeList size_
                  Span<double> scale, std::string_view method, bool align_corners,
                  int32_t align_mode, TensorMut out) {
   refuse_sizes_in_tensors(out_size, size_tensor, scale_tensor);
-  run_resize<Antialias>("resize", with_channels_first(x, format),
-                        with_channels_first(allocated(context, out), format), scale, method,
+  run_resize<Antialias>("resize", channels_first(x, format),
+                        channels_first(allocated(context, out), format), scale, method,
                         align_corners, align_mode);
 }
 
@@ -57,8 +55,8 @@ void interpolate_grad(Context context, TensorRef, MaybeIn out_size, MaybeList si
                       int32_t, int32_t, Span<double> scale, std::string_view method,
                       bool align_corners, int32_t align_mode, TensorMut x_grad) {
   refuse_sizes_in_tensors(out_size, size_tensor, scale_tensor);
-  run_resize<Antialias>("resize_grad", with_channels_first(out_grad, format),
-                        with_channels_first(allocated(context, x_grad), format), scale, method,
+  run_resize<Antialias>("resize_grad", channels_first(out_grad, format),
+                        channels_first(allocated(context, x_grad), format), scale, method,
                         align_corners, align_mode);
 }
 
@@ -90,14 +88,14 @@ Value squares_in_pixels(const Value& x, int64_t factor) {
 
 void pixel_shuffle(Context context, TensorRef x, int32_t factor, std::string_view format,
                    TensorMut out) {
-  store(squares_in_pixels(with_channels_first(allocated(context, out), format), factor),
-        squares_in_channels(with_channels_first(x, format), factor));
+  store(squares_in_pixels(channels_first(allocated(context, out), format), factor),
+        squares_in_channels(channels_first(x, format), factor));
 }
 
 void pixel_unshuffle(Context context, TensorRef x, int32_t factor, std::string_view format,
                      TensorMut out) {
-  store(squares_in_channels(with_channels_first(allocated(context, out), format), factor),
-        squares_in_pixels(with_channels_first(x, format), factor));
+  store(squares_in_channels(channels_first(allocated(context, out), format), factor),
+        squares_in_pixels(channels_first(x, format), factor));
 }
 
 // The channels are a matrix with a row for each group, or with `Undo` a column, and it is
@@ -105,8 +103,8 @@ void pixel_unshuffle(Context context, TensorRef x, int32_t factor, std::string_v
 template <bool Undo>
 void channel_shuffle(Context context, TensorRef x, int32_t groups, std::string_view format,
                      TensorMut out) {
-  const Value input = with_channels_first(x, format);
-  const Value result = with_channels_first(allocated(context, out), format);
+  const Value input = channels_first(x, format);
+  const Value result = channels_first(allocated(context, out), format);
   if (result.size() == 0) return;
   const int64_t rows = Undo ? input.dim(1) / groups : groups, columns = input.dim(1) / rows;
   store(result.reshape({input.dim(0), columns, rows, input.dim(2), input.dim(3)}),

@@ -1,8 +1,8 @@
 // Random choices among positions, classes and a graph's edges. Paddle's CPU kernels for the last
 // two seed themselves from the system, so that no seed or saved state repeats them.
+#include "composite/draws.hpp"
 #include "composite/indices.hpp"
 #include "composite/paddle/definitions.hpp"
-#include "composite/paddle/draws.hpp"
 
 namespace pd::composite::paddle {
 namespace {

@@ -4,13 +4,8 @@
 namespace pd::composite::paddle {
 namespace {
 
-// In place, the input may have been given the output's shape already. So these use the shape that
-// Paddle has inferred, if there is one.
-void store_reshaped(Context context, TensorRef x, TensorMut out) {
-  const Value result = allocated(context, out);
-  if (out.size() > 0 && out.raw_data() != x.raw_data()) store(result, x);
-}
-
+// In place, the input may have been given the output's shape already. So the reshapes use the shape
+// that Paddle has inferred, if there is one.
 void squeeze(Context context, TensorRef x, IntArray axes, TensorMut out) {
   if (lacks_shape(out)) {
     uint64_t chosen = axes.empty() ? ~uint64_t{0} : 0;
@@ -21,7 +16,7 @@ void squeeze(Context context, TensorRef x, IntArray axes, TensorMut out) {
     }
     out.set_shape(dims);
   }
-  store_reshaped(context, x, out);
+  updated(context, x, out);
 }
 
 void unsqueeze(Context context, TensorRef x, IntArray axes, TensorMut out) {
@@ -31,19 +26,19 @@ void unsqueeze(Context context, TensorRef x, IntArray axes, TensorMut out) {
       dims.insert(dims.begin() + static_cast<ptrdiff_t>(checked_axis(axis, dims.size() + 1)), 1);
     out.set_shape(dims);
   }
-  store_reshaped(context, x, out);
+  updated(context, x, out);
 }
 
 void flatten(Context context, TensorRef x, int32_t, int32_t, TensorMut out) {
-  store_reshaped(context, x, out);
+  updated(context, x, out);
 }
 
 void reshaped_grad(Context context, TensorRef, TensorRef out_grad, TensorMut x_grad) {
-  store_reshaped(context, out_grad, x_grad);
+  updated(context, out_grad, x_grad);
 }
 
 void squeeze_grad(Context context, TensorRef, TensorRef out_grad, IntArray, TensorMut x_grad) {
-  store_reshaped(context, out_grad, x_grad);
+  updated(context, out_grad, x_grad);
 }
 
 void transpose_grad(Context context, TensorRef out_grad, Span<int32_t> perm, TensorMut x_grad) {

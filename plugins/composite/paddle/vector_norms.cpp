@@ -1,7 +1,8 @@
 // The norms of vectors, the distance between two tensors, and their gradients.
 #include <cmath>
 
-#include "composite/paddle/reductions.hpp"
+#include "composite/dims.hpp"
+#include "composite/paddle/definitions.hpp"
 
 namespace pd::composite::paddle {
 namespace {

@@ -1,7 +1,7 @@
 // What the two ways of computing attention share. Both work on one key head at a time, with the
 // queries of all the heads that share it. Those are its "rows", which are numbered head by head.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_ATTENTION_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_ATTENTION_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_ATTENTION_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_ATTENTION_HPP
 
 #include "common/attention.hpp"
 #include "cpu/mixed_gemm.hpp"

@@ -1,8 +1,8 @@
 // The loop that take_along_axis and put_along_axis share. It pairs each element of `indices` with
 // the same element of a "plain" tensor, and with the element of an "indexed" tensor that the index
 // names. All three may have any strides.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_AXIS_WALK_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_AXIS_WALK_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_AXIS_WALK_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_AXIS_WALK_HPP
 
 #include <functional>
 

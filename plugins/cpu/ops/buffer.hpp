@@ -1,7 +1,7 @@
 // A tensor as a job sees it, and ways to use it as another element type. With these, code written
 // for float also serves the 16-bit floats.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_BUFFER_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_BUFFER_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_BUFFER_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_BUFFER_HPP
 
 #include <pdplug/numeric.hpp>
 

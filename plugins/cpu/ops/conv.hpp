@@ -1,6 +1,6 @@
 // What conv.cpp offers to the ops that are built on a convolution.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_CONV_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_CONV_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_CONV_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_CONV_HPP
 
 #include "cpu/gemm_loops.hpp"
 #include "cpu/window.hpp"

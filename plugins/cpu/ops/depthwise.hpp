@@ -1,7 +1,7 @@
 // Depthwise convolution, in which each channel has a filter of its own. As matrix products it would
 // be many tiny ones, so this works on a block of channels at once, which the compiler vectorises.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_DEPTHWISE_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_DEPTHWISE_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_DEPTHWISE_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_DEPTHWISE_HPP
 
 #include <algorithm>
 #include <array>

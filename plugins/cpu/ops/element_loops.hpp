@@ -1,7 +1,7 @@
 // Plain loops over a functor. They are always inlined, so that the compiler vectorises them for the
 // SIMD target of whichever function uses them.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_ELEMENT_LOOPS_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_ELEMENT_LOOPS_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_ELEMENT_LOOPS_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_ELEMENT_LOOPS_HPP
 
 #include <pdplug/numeric.hpp>
 

@@ -2,11 +2,11 @@
 // coefficients are fits that minimise the greatest relative error.
 
 // The guard flips with each target, so that every target gets its own copy.
-#if defined(PDPLUG_PLUGINS_COMMON_HOST_OPS_FLOAT_MATH_INL_HPP) == defined(HWY_TARGET_TOGGLE)
-#ifdef PDPLUG_PLUGINS_COMMON_HOST_OPS_FLOAT_MATH_INL_HPP
-#undef PDPLUG_PLUGINS_COMMON_HOST_OPS_FLOAT_MATH_INL_HPP
+#if defined(PDPLUG_PLUGINS_CPU_OPS_FLOAT_MATH_INL_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef PDPLUG_PLUGINS_CPU_OPS_FLOAT_MATH_INL_HPP
+#undef PDPLUG_PLUGINS_CPU_OPS_FLOAT_MATH_INL_HPP
 #else
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_FLOAT_MATH_INL_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_FLOAT_MATH_INL_HPP
 #endif
 
 #include "common/functions.hpp"

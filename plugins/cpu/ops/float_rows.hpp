@@ -1,8 +1,8 @@
 // The float32 inner loops, and a few for float64, compiled once per SIMD target. An element's
 // result does not depend on its place in a row. Targets differ in their last bits, because the
 // wider ones fuse multiply and add.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_FLOAT_ROWS_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_FLOAT_ROWS_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_FLOAT_ROWS_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_FLOAT_ROWS_HPP
 
 #include <cstdint>
 

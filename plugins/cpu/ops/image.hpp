@@ -1,6 +1,6 @@
 // The dims of a batch of images, in either channel order.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_IMAGE_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_IMAGE_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_IMAGE_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_IMAGE_HPP
 
 #include <pdplug/error.hpp>
 #include <pdplug/span.hpp>

@@ -1,7 +1,7 @@
 // The inner loops of take_along_axis and put_along_axis, which move elements between the indexed
 // tensor and the plain one a tile at a time.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_INDEX_MOVER_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_INDEX_MOVER_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_INDEX_MOVER_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_INDEX_MOVER_HPP
 
 #include "cpu/kernels.hpp"
 #include "cpu/ops/axis_walk.hpp"

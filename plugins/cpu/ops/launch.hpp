@@ -6,8 +6,8 @@
 //
 // So a job reaches memory only through its Buffers, and captures only values that it owns: never a
 // reference, tensor, Span, Scalar or string_view. It may throw, outside parallel_for.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_LAUNCH_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_LAUNCH_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_LAUNCH_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_LAUNCH_HPP
 
 #include <pdplug/kernel_args.hpp>
 

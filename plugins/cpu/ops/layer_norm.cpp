@@ -50,9 +50,6 @@ Moments normalise_in_double(W* out, const W* x, const LayerRows<W>& layer) {
   return moments;
 }
 
-// Outside this range of the variance plus epsilon, squares may have overflowed or underflowed.
-bool suits_float(double spread) { return spread > 1e-30 && spread < 1e30; }
-
 void normalise_rows(int64_t first, int64_t rows, double* out, const double* x,
                     const LayerRows<double>& layer) {
   for (int64_t r = 0, at = 0; r < rows; ++r, at += layer.length) {

@@ -1,6 +1,6 @@
 // Launching an elementwise functor over strided, broadcast tensors.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_MAPPING_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_MAPPING_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_MAPPING_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_MAPPING_HPP
 
 #include <new>
 

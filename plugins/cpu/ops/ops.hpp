@@ -1,7 +1,7 @@
 // The kernels that the cpu and sim plugins share. Each family has a file, and launch.hpp says how
 // they are written.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_OPS_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_OPS_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_OPS_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_OPS_HPP
 
 #include <pdplug/plugin.hpp>
 
@@ -23,6 +23,7 @@ inline KernelOptions indexed_by(size_t input) {
 // The kernel for `concat`, which Kernels::register_all takes.
 void concat_at_once(Context context, Span<TensorRef> x, Scalar axis, TensorMut out);
 
+void register_attention(Plugin& plugin);
 void register_batch_norm(Plugin& plugin);
 void register_conv(Plugin& plugin);
 void register_elementwise(Plugin& plugin);
@@ -31,22 +32,20 @@ void register_group_norm(Plugin& plugin);
 void register_indexing(Plugin& plugin);
 void register_integer_matmul(Plugin& plugin);
 void register_layer_norm(Plugin& plugin);
+void register_linear(Plugin& plugin);
 void register_loss_scaling(Plugin& plugin);
 void register_losses(Plugin& plugin);
 void register_matmul(Plugin& plugin);
 void register_optimizers(Plugin& plugin);
 void register_pool(Plugin& plugin);
 void register_reductions(Plugin& plugin);
-void register_scans(Plugin& plugin);
-void register_softmax(Plugin& plugin);
-void register_attention(Plugin& plugin);
-void register_linear(Plugin& plugin);
 void register_rms_norm(Plugin& plugin);
 void register_rotary(Plugin& plugin);
-void register_swiglu(Plugin& plugin);
-void register_group_norm(Plugin& plugin);
+void register_scans(Plugin& plugin);
 void register_scatter(Plugin& plugin);
+void register_softmax(Plugin& plugin);
 void register_sorting(Plugin& plugin);
+void register_swiglu(Plugin& plugin);
 
 void register_ops(Plugin& plugin);  // all of those
 

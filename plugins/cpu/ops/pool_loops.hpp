@@ -1,7 +1,7 @@
 // Pooling and its gradients on dense float32 or float64 images. No output is empty, and a gradient
 // is added to what `x_grad` holds.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_POOL_LOOPS_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_POOL_LOOPS_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_POOL_LOOPS_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_POOL_LOOPS_HPP
 
 #include <cmath>
 #include <limits>

@@ -1,6 +1,6 @@
 // Which input elements each output of a pooling covers, in an order that vectorises.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_POOLING_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_POOLING_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_POOLING_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_POOLING_HPP
 
 #include <algorithm>
 #include <vector>

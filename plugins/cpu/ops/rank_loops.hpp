@@ -1,6 +1,6 @@
 // The inner loop that sorts short lines, compiled once per SIMD target.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_RANK_LOOPS_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_RANK_LOOPS_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_RANK_LOOPS_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_RANK_LOOPS_HPP
 
 #include <cstdint>
 

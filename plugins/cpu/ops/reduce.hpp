@@ -1,6 +1,6 @@
 // Sums and extremes over any set of axes, for jobs. Results do not depend on the number of threads.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_REDUCE_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_REDUCE_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_REDUCE_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_REDUCE_HPP
 
 #include <pdplug/data_type.h>
 

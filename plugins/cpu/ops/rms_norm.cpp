@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cpu/ops/launch.hpp"
+#include "cpu/ops/layer_norm.hpp"
 #include "cpu/ops/ops.hpp"
 #include "cpu/ops/rows.hpp"
 #include "cpu/ops/transformer_loops.hpp"
@@ -45,8 +46,7 @@ void scale_rms_rows(int64_t first, int64_t rows, float* out, const float* x,
   for (int64_t r = 0; r < rows; ++r, out += length, x += length) {
     const double spread =
         simd.sum_of_squares(x, length) / static_cast<double>(length) + norm.epsilon;
-    // Outside this range, squares may have overflowed or underflowed in float.
-    if (!(spread > 1e-30 && spread < 1e30)) {
+    if (!suits_float(spread)) {
       norm.record(first + r, norm.scale_in_double(out, x));
       continue;
     }

@@ -1,6 +1,6 @@
 // Work on each line of a tensor along one axis, written as if for dense rows of one type.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_ROWS_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_ROWS_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_ROWS_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_ROWS_HPP
 
 #include <cstdint>
 

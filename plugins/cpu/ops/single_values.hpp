@@ -1,6 +1,6 @@
 // One element of a buffer of any float dtype, for jobs that touch only a few.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_SINGLE_VALUES_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_SINGLE_VALUES_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_SINGLE_VALUES_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_SINGLE_VALUES_HPP
 
 #include "cpu/ops/buffer.hpp"
 

@@ -1,6 +1,6 @@
 // Softmax, for the jobs of other kernels.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_SOFTMAX_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_SOFTMAX_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_SOFTMAX_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_SOFTMAX_HPP
 
 #include "common/axes.hpp"
 #include "cpu/ops/buffer.hpp"

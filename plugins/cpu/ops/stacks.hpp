@@ -1,6 +1,6 @@
 // Products of stacks of matrices with any strides, which matmul and linear share.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_STACKS_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_STACKS_HPP
+#ifndef PDPLUG_PLUGINS_CPU_OPS_STACKS_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_STACKS_HPP
 
 #include <algorithm>
 #include <memory>

@@ -1,20 +1,18 @@
 // swiglu and its gradient.
 #include <algorithm>
-#include <cmath>
 
 #include "cpu/ops/launch.hpp"
+#include "cpu/ops/mapping.hpp"
 #include "cpu/ops/ops.hpp"
-#include "cpu/ops/transformer_loops.hpp"
 
 namespace pd::plugins::host {
 namespace {
 
-void write_sigmoids(float* out, const float* x, int64_t count) {
-  transformer_loops().sigmoid(out, x, count);
-}
-
-void write_sigmoids(double* out, const double* x, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) out[i] = 1 / (1 + std::exp(-x[i]));
+template <class W>
+void write_sigmoids(W* out, const W* x, int64_t count) {
+  const Sigmoid sigmoid;
+  void* const operands[] = {out, const_cast<W*>(x)};
+  find_row<Sigmoid>(Type<W>{}, dtype_of<W>)(&sigmoid, operands, count);
 }
 
 // A run of the result, with its factors and their sigmoids in the type that is computed in.

@@ -69,18 +69,6 @@ void exponentiate(const ScoreBlock& given) {
   }
 }
 
-HWY_INLINE Floats sigmoid_of(Floats x) {
-  return hn::Div(all(1), hn::Add(all(1), apply(Exp{}, hn::Neg(x))));
-}
-
-void sigmoid(float* out, const float* x, int64_t count) {
-  const FloatTag d;
-  int64_t i = 0;
-  for (; i + float_lanes <= count; i += float_lanes)
-    hn::StoreU(sigmoid_of(hn::LoadU(d, x + i)), d, out + i);
-  if (i < count) hn::StoreN(sigmoid_of(hn::LoadN(d, x + i, count - i)), d, out + i, count - i);
-}
-
 double sum_of_squares(const float* x, int64_t count) {
   const FloatTag d;
   // A longer row is summed in pieces, whose sums are added in double.
@@ -116,7 +104,7 @@ void scale_row(float* out, const float* x, int64_t count, float factor, const fl
   for (; i < count; ++i) out[i] = x[i] * factor * (scale != nullptr ? scale[i] : 1);
 }
 
-constexpr TransformerLoops transformer_table{exponentiate, sigmoid, sum_of_squares, scale_row};
+constexpr TransformerLoops transformer_table{exponentiate, sum_of_squares, scale_row};
 
 }  // namespace
 }  // namespace pd::plugins::host::HWY_NAMESPACE

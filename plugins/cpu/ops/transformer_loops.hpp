@@ -1,6 +1,6 @@
-// The float32 inner loops of attention, rms_norm and swiglu, compiled once per SIMD target.
-#ifndef PDPLUG_PLUGINS_COMMON_HOST_OPS_TRANSFORMER_LOOPS_HPP
-#define PDPLUG_PLUGINS_COMMON_HOST_OPS_TRANSFORMER_LOOPS_HPP
+// The float32 inner loops of attention and rms_norm, compiled once per SIMD target.
+#ifndef PDPLUG_PLUGINS_CPU_OPS_TRANSFORMER_LOOPS_HPP
+#define PDPLUG_PLUGINS_CPU_OPS_TRANSFORMER_LOOPS_HPP
 
 #include <cstdint>
 
@@ -28,7 +28,6 @@ struct ScoreBlock {
 struct TransformerLoops {
   // Updates the peaks and sums, and rescales the totals so that the block's values can be added.
   void (*exponentiate)(const ScoreBlock& block);
-  void (*sigmoid)(float* out, const float* x, int64_t count);
   double (*sum_of_squares)(const float* x, int64_t count);
   // out = x * factor * scale, where `scale` may be null and `out` may be exactly `x`.
   void (*scale_row)(float* out, const float* x, int64_t count, float factor, const float* scale);

@@ -56,6 +56,11 @@ double Attribute::number() const {
                                         : static_cast<double>(value.i);
 }
 
+double Attribute::finite_number() const {
+  if (!std::isfinite(number())) refuse("is ", number(), "; it must be finite");
+  return number();
+}
+
 int64_t Attribute::integer() const {
   const PD_Scalar& value = scalar();
   if (value.dtype == PD_DTYPE_FLOAT64) {

@@ -67,6 +67,10 @@ class Input {
     if (tensor_ && dtype() != other.dtype()) refuse_dtype(other);
     return *this;
   }
+  // Requires the dtype of `other`, or the dtype that widened() gives for it.
+  Input require_dtype_or_widened(Input other) const {
+    return tensor_ && dtype() == widened(other.dtype()) ? *this : require_dtype_of(other);
+  }
   Input require_shape(Dims wanted) const;
   // Requires the dtype and the shape of `other`.
   Input require_like(Input other) const {
@@ -101,6 +105,7 @@ class Attribute {
   bool flag() const { return attr_.scalar.i != 0; }
   const PD_Scalar& scalar() const { return attr_.scalar; }
   double number() const;
+  double finite_number() const;
   int64_t integer() const;  // fails for a Scalar that is not a whole number within int64
   void check_at_least(double least) const;
 
@@ -124,9 +129,10 @@ class Attribute {
   DimArray axes_of(Input x, size_t count) const;
   DimArray axes_of(Input x) const { return axes_of(x, x.rank()); }
 
- private:
+  // Does the same for one item of a list.
   size_t axis_index(int64_t axis, Input x, size_t count) const;
 
+ private:
   const Attr& attr_;
   const Argument& declared_;
 };

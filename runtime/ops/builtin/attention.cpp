@@ -1,14 +1,11 @@
 // Scaled dot-product attention, and its gradient.
-#include <cmath>
-
 #include "ops/builtin/row.hpp"
 
 namespace pdplug {
 namespace {
 
 void check_attention_options(const OpArguments& op) {
-  if (!std::isfinite(op.attr(0).number()))
-    op.attr(0).refuse("is ", op.attr(0).number(), "; it must be finite");
+  op.attr(0).finite_number();
   op.attr(1).one_of({"none", "top_left", "bottom_right"});
   const double dropout = op.attr(2).number();
   if (!(dropout >= 0 && dropout < 1))

@@ -17,17 +17,11 @@ void describe_full_like(const OpArguments& op) {
   op.describe(0, x, op.attr(1).dtype(x.dtype()), x.dims());
 }
 
-double finite_number(const Attribute& attribute) {
-  if (!std::isfinite(attribute.number()))
-    attribute.refuse("is ", attribute.number(), "; it must be finite");
-  return attribute.number();
-}
-
 void describe_arange(const OpArguments& op) {
   const Attribute start = op.attr(0);
   const Attribute end = op.attr(1);
   const Attribute step = op.attr(2);
-  if (finite_number(step) == 0) step.refuse("is 0");
+  if (step.finite_number() == 0) step.refuse("is 0");
   const PD_DataType default_dtype = dtype_of_scalars(op.attrs());
   long double steps = 0;
   if (default_dtype == PD_DTYPE_INT64) {
@@ -40,7 +34,7 @@ void describe_arange(const OpArguments& op) {
     const uint64_t count = low < high ? (distance - 1) / (ascends ? stride : -stride) + 1 : 0;
     steps = count;
   } else {
-    steps = std::max(std::ceil((finite_number(end) - finite_number(start)) / step.number()), 0.0);
+    steps = std::max(std::ceil((end.finite_number() - start.finite_number()) / step.number()), 0.0);
   }
   if (steps >= 0x1p63) step.refuse("is so small that the count of elements overflows int64");
   const auto count = static_cast<int64_t>(steps);
@@ -48,8 +42,8 @@ void describe_arange(const OpArguments& op) {
 }
 
 void describe_uniform(const OpArguments& op) {
-  const double least = finite_number(op.attr(2));
-  if (finite_number(op.attr(3)) < least)
+  const double least = op.attr(2).finite_number();
+  if (op.attr(3).finite_number() < least)
     op.attr(3).refuse("is ", op.attr(3).number(), ", but 'min' is ", least);
   op.describe(0, op.attr(1).dtype(op.dtypes()), op.attr(0).shape());
 }

@@ -42,7 +42,7 @@ void describe_linear(const OpArguments& op) {
   const Input x = op.input(0).require_dtype(op.dtypes());
   const DimArray dims = product_dims(op);
   if (const Input bias = op.input(2)) {
-    if (bias.dtype() != widened(x.dtype())) bias.require_dtype_of(x);
+    bias.require_dtype_or_widened(x);
     if (!broadcasts_to(bias.dims(), dims))
       bias.refuse_shape(", which does not broadcast to that of the product, ", Dims(dims));
   }
@@ -80,11 +80,8 @@ void describe_quantized_linear(const OpArguments& op) {
   const Input x = op.input(0).require_dtype(op.dtypes()).require_rank(1, PD_MAX_RANK);
   const Input weight = op.input(1).require_dtype(kQuantizedWeights).require_rank(2);
   const int64_t groups[] = {weight.dim(0), weight_groups(op, x.dim(x.rank() - 1))};
-  for (const size_t i : {2, 3, 4}) {
-    const Input parameter = op.input(i);
-    if (parameter && parameter.dtype() != widened(x.dtype())) parameter.require_dtype_of(x);
-    parameter.require_shape({groups, i == 4 ? 1U : 2U});
-  }
+  for (const size_t i : {2, 3, 4})
+    op.input(i).require_dtype_or_widened(x).require_shape({groups, i == 4 ? 1U : 2U});
   op.describe(0, x.dtype(), concat_dims({x.dims().data(), x.rank() - 1}, {groups, 1}));
 }
 

@@ -1,4 +1,5 @@
 // Softmax and the normalisation layers, and their gradients.
+#include "ops/builtin/normalisation.hpp"
 #include "ops/builtin/row.hpp"
 
 namespace pdplug {
@@ -19,19 +20,7 @@ void describe_softmax_grad(const OpArguments& op) {
 // `begin_norm_axis`, which are the shape of the mean and the variance.
 Dims layer_norm_rows(const OpArguments& op) {
   const Input x = op.input(0).require_dtype(op.dtypes());
-  const size_t begin = op.attr(1).axis_of(x);
-  const Dims normalised = dims_from(x.dims(), begin);
-  const int64_t length = element_count(normalised);
-  if (length == 0) x.refuse_shape("; cannot normalise over the empty dims ", normalised);
-  op.attr(0).check_at_least(0);
-  for (const Input parameter : {op.input(1), op.input(2)}) {
-    if (!parameter) continue;
-    if (parameter.dtype() != widened(x.dtype())) parameter.require_dtype_of(x);
-    if (!may_be_equal(parameter.dims(), {&length, 1}) &&
-        !may_be_equal(parameter.dims(), normalised))
-      parameter.refuse_shape(", but the normalised dims are ", normalised);
-  }
-  return {x.dims().data(), begin};
+  return normalised_rows(x, op.attr(1).axis_of(x), op.attr(0), {op.input(1), op.input(2)});
 }
 
 void describe_layer_norm(const OpArguments& op) {
@@ -49,11 +38,15 @@ void describe_layer_norm_grad(const OpArguments& op) {
   for (const size_t i : {0, 1, 2}) op.describe_like(i, op.input(i));
 }
 
+int64_t channel_count(Input x, const Attribute& format) {
+  return x.dim(format.one_of({"NCHW", "NHWC"}) == 0 ? 1 : x.rank() - 1);
+}
+
 // Returns the number of channels of `x`. Checks that the inputs from 1 to `last` have one value for
 // each channel.
 int64_t batch_norm_channels(const OpArguments& op, const Attribute& format, size_t last) {
   const Input x = op.input(0).require_dtype(op.dtypes()).require_rank(2, 5);
-  const int64_t channels = x.dim(format.one_of({"NCHW", "NHWC"}) == 0 ? 1 : x.rank() - 1);
+  const int64_t channels = channel_count(x, format);
   for (size_t i = 1; i <= last; ++i)
     op.input(i).require_dtype(widened(x.dtype())).require_shape({&channels, 1});
   return channels;
@@ -86,8 +79,7 @@ void describe_batch_norm_grad(const OpArguments& op) {
 
 // Checks an optional input with a value for each channel of `x`, in the dtype of `x` or wide.
 void check_per_channel(Input parameter, Input x, int64_t channels) {
-  if (parameter && parameter.dtype() != widened(x.dtype())) parameter.require_dtype_of(x);
-  parameter.require_shape({&channels, 1});
+  parameter.require_dtype_or_widened(x).require_shape({&channels, 1});
 }
 
 void describe_batch_norm_training(const OpArguments& op) {
@@ -107,7 +99,7 @@ void describe_batch_norm_training(const OpArguments& op) {
 // the variance.
 std::array<int64_t, 2> group_norm_groups(const OpArguments& op) {
   const Input x = op.input(0).require_dtype(op.dtypes()).require_rank(2, PD_MAX_RANK);
-  const int64_t channels = x.dim(op.attr(2).one_of({"NCHW", "NHWC"}) == 0 ? 1 : x.rank() - 1);
+  const int64_t channels = channel_count(x, op.attr(2));
   if (element_count(dims_from(x.dims(), 1)) == 0) x.refuse_shape(", so its groups are empty");
   for (const size_t i : {1, 2}) check_per_channel(op.input(i), x, channels);
   op.attr(0).check_at_least(0);

@@ -46,12 +46,7 @@ void describe_pad_grad(const OpArguments& op) {
 void describe_roll(const OpArguments& op) {
   const Input x = op.input(0);
   const DimArray axes = op.attr(1).integers();
-  const auto count = static_cast<int64_t>(x.axis_count());
-  for (size_t i = 0; i < axes.size(); ++i) {
-    if (axes[i] >= -count && axes[i] < count) continue;
-    fail(PD_ERROR_OUT_OF_RANGE, "attribute 'axis' has the axis ", axes[i],
-         ", but input 'x' has rank ", x.rank());
-  }
+  for (const int64_t axis : Dims(axes)) op.attr(1).axis_index(axis, x, x.axis_count());
   if (op.attr(0).size() != std::max<size_t>(axes.size(), 1))
     op.attr(0).refuse("has ", op.attr(0).size(), " values, but 'axis' has ", axes.size());
   op.describe_like(0, x);

@@ -19,9 +19,7 @@ void require_broadcast(Input parameter, Dims dims) {
 
 void describe_quantize(const OpArguments& op) {
   const Input x = op.input(0).require_dtype(op.dtypes());
-  const Input scale = op.input(1);
-  if (scale.dtype() != widened(x.dtype())) scale.require_dtype_of(x);
-  require_broadcast(scale, x.dims());
+  require_broadcast(op.input(1).require_dtype_or_widened(x), x.dims());
   const PD_DataType dtype = op.attr(0).dtype(kQuantized);
   require_broadcast(op.input(2).require_dtype(dtype), x.dims());
   op.describe(0, dtype, x.dims());

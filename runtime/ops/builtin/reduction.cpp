@@ -83,8 +83,7 @@ void describe_prod(const OpArguments& op) {
 
 void describe_var_mean(const OpArguments& op) {
   const Input x = op.input(0).require_dtype(op.dtypes());
-  if (!std::isfinite(op.attr(2).number()))
-    op.attr(2).refuse("is ", op.attr(2).number(), "; it must be finite");
+  op.attr(2).finite_number();
   const DimArray dims = reduced_dims(x, given_axes(op), op.attr(1).flag());
   op.describe(0, x.dtype(), dims);
   op.describe(1, x.dtype(), dims);

@@ -1,6 +1,4 @@
 // The ops that write through indices.
-#include <cmath>
-
 #include "ops/builtin/indices.hpp"
 #include "ops/builtin/row.hpp"
 
@@ -37,10 +35,8 @@ void describe_index_put(const OpArguments& op) {
   for (size_t d = 0; d < depth; ++d)
     lookups = broadcast_dims(indices, lookups, indices.item(d).require_dtype(kIndices));
   const DimArray named = concat_dims(lookups, dims_from(x.dims(), depth));
-  bool fits = value.rank() <= named.size();
-  for (size_t d = 0; fits && d < value.rank(); ++d)
-    fits = value.dim(d) == 1 || may_be_equal(value.dim(d), named[named.size() - value.rank() + d]);
-  if (!fits) value.refuse_shape(", which does not broadcast to ", Dims(named));
+  if (!broadcasts_to(value.dims(), named))
+    value.refuse_shape(", which does not broadcast to ", Dims(named));
   op.describe_like(0, x);
 }
 
@@ -48,7 +44,7 @@ void describe_histc(const OpArguments& op) {
   const Input x = op.input(0).require_dtype(op.dtypes());
   op.attr(0).check_at_least(1);
   for (const Attribute& bound : {op.attr(1), op.attr(2)}) {
-    if (!std::isfinite(bound.number())) bound.refuse("is ", bound.number(), "; it must be finite");
+    bound.finite_number();
     if (kIndices.has(x.dtype())) bound.integer();
   }
   if (op.attr(2).number() < op.attr(1).number()) op.attr(2).refuse("is less than 'min'");

@@ -1,4 +1,5 @@
 // The small fused steps of a transformer block: rms_norm, rotary_embedding and swiglu.
+#include "ops/builtin/normalisation.hpp"
 #include "ops/builtin/row.hpp"
 
 namespace pdplug {
@@ -10,18 +11,9 @@ Dims rms_norm_rows(const OpArguments& op) {
   const Input x = op.input(0).require_dtype(op.dtypes()).require_rank(1, PD_MAX_RANK);
   const DimArray named = op.attr(0).integers();
   const size_t begin = x.rank() - std::clamp<size_t>(named.size(), 1, x.rank());
-  const Dims normalised = dims_from(x.dims(), begin);
-  if (named.size() > 0 && !may_be_equal(named, normalised))
+  if (named.size() > 0 && !may_be_equal(named, dims_from(x.dims(), begin)))
     op.attr(0).refuse("is ", Dims(named), ", but 'x' has the shape ", x.dims());
-  const int64_t length = element_count(normalised);
-  if (length == 0) x.refuse_shape("; cannot normalise over the empty dims ", normalised);
-  op.attr(1).check_at_least(0);
-  if (const Input scale = op.input(1)) {
-    if (scale.dtype() != widened(x.dtype())) scale.require_dtype_of(x);
-    if (!may_be_equal(scale.dims(), {&length, 1}) && !may_be_equal(scale.dims(), normalised))
-      scale.refuse_shape(", but the normalised dims are ", normalised);
-  }
-  return {x.dims().data(), begin};
+  return normalised_rows(x, begin, op.attr(1), {op.input(1)});
 }
 
 void describe_rms_norm(const OpArguments& op) {
@@ -39,8 +31,7 @@ void describe_rms_norm_grad(const OpArguments& op) {
 
 void describe_rotary_embedding(const OpArguments& op) {
   const Input x = op.input(0).require_dtype(op.dtypes()).require_rank(1, PD_MAX_RANK);
-  const Input cos = op.input(1).require_rank(1, x.rank());
-  if (cos.dtype() != widened(x.dtype())) cos.require_dtype_of(x);
+  const Input cos = op.input(1).require_rank(1, x.rank()).require_dtype_or_widened(x);
   const int64_t width = x.dim(x.rank() - 1);
   const int64_t pairs = cos.dim(cos.rank() - 1);
   if (width != -1 && pairs > width / 2)

@@ -1,18 +1,12 @@
-// Paddle's ways to give the layout and the padding of images.
-#ifndef PDPLUG_PLUGINS_COMPOSITE_PADDLE_LAYOUTS_HPP
-#define PDPLUG_PLUGINS_COMPOSITE_PADDLE_LAYOUTS_HPP
+// Paddle's ways to give the padding of images.
+#ifndef PDPLUG_PLUGINS_COMPOSITE_PADDLE_PADDINGS_HPP
+#define PDPLUG_PLUGINS_COMPOSITE_PADDLE_PADDINGS_HPP
 
 #include <utility>
 
 #include "composite/windows.hpp"
 
 namespace pd::composite::paddle {
-
-// A view with the channels in dim 1, for a format such as "NCHW" or "NDHWC". An absent Value stays
-// absent.
-inline Value with_channels_first(const Value& x, std::string_view format) {
-  return x && !format.empty() && format.back() == 'C' ? x.move_axis(-1, 1) : x;
-}
 
 // Sets the padding of spatial dim `d`. `paddings` has one or two values for each of the `count`.
 template <class T>

@@ -1,10 +1,10 @@
 // Filling tensors with random numbers. A seed of 0 draws from the device's generator.
-#ifndef PDPLUG_PLUGINS_COMPOSITE_PADDLE_DRAWS_HPP
-#define PDPLUG_PLUGINS_COMPOSITE_PADDLE_DRAWS_HPP
+#ifndef PDPLUG_PLUGINS_COMPOSITE_DRAWS_HPP
+#define PDPLUG_PLUGINS_COMPOSITE_DRAWS_HPP
 
 #include "composite/value.hpp"
 
-namespace pd::composite::paddle {
+namespace pd::composite {
 
 // Each of these fills `out`, and returns it. This one needs "uniform", and never gives `max`.
 inline Value draw_uniform(Value out, int32_t seed = 0, double min = 0, double max = 1) {
@@ -25,6 +25,6 @@ inline Value draw_integers(Value out, int32_t seed = 0, int64_t min = 0, int64_t
   return out;
 }
 
-}  // namespace pd::composite::paddle
+}  // namespace pd::composite
 
 #endif
