@@ -90,6 +90,7 @@ runtime_cold_sources = files(
   'ops/builtin/transformer.cpp',
   'ops/builtin/window.cpp',
   'program/buffer.cpp',
+  'program/constants.cpp',
   'program/graph.cpp',
   'program/listing.cpp',
   'program/lowering.cpp',

@@ -119,8 +119,11 @@ void FailureWatch::note_asked(uint64_t ticket) noexcept {
   drop_clear_sources();
 }
 
+void FailureWatch::note_failure() noexcept { atomic_max(last_suspect_, stream_.submitted()); }
+
 // Like a driver, this keeps only the first of several failures.
 void FailureWatch::keep(const Error& failure) noexcept {
+  note_failure();
   const std::lock_guard lock(fork_locks::queued_failures);
   if (kept_) return;
   kept_ = failure;

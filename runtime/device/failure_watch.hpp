@@ -45,6 +45,11 @@ class FailureWatch {
 
   bool has_asked(uint64_t ticket) const { return ticket <= asked_; }
 
+  // Whether a failure has been seen since the work with this ticket was queued, even if some caller
+  // has since been told of it. note_failure() records one, and keep() calls that.
+  bool may_have_failed(uint64_t ticket) const { return ticket > 0 && ticket <= last_suspect_; }
+  void note_failure() noexcept;
+
   // The oldest kept failure of the device's streams, which is then no longer kept.
   static std::optional<Error> take_kept(const Device& device) noexcept;
 
@@ -68,6 +73,7 @@ class FailureWatch {
   std::atomic<uint64_t> asked_{0};
   std::atomic<uint64_t> cleared_{0};
   std::atomic<uint64_t> last_download_{0};
+  std::atomic<uint64_t> last_suspect_{0};
 
   // Behind fork_locks::queued_failures. The streams with a kept failure are linked through their
   // members, so that keeping one needs no memory.

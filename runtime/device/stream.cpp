@@ -59,7 +59,7 @@ bool Stream::reached(uint64_t ticket) noexcept {
   return known_reached(ticket);
 }
 
-void Stream::order_before(uint64_t ticket, Stream* consumer) {
+void Stream::order_before(uint64_t ticket, Stream* consumer, OnFailure on_failure) {
   if (consumer == this || known_reached(ticket)) return;
   device().start();
   const auto wait_event = device().table().stream_wait_event;
@@ -72,7 +72,7 @@ void Stream::order_before(uint64_t ticket, Stream* consumer) {
       return;
     }
   }
-  wait(ticket);
+  wait(ticket, on_failure);
 }
 
 OpenStream Stream::hold_open() {
@@ -82,8 +82,15 @@ OpenStream Stream::hold_open() {
   return OpenStream(shared_from_this());
 }
 
-void Stream::wait(uint64_t ticket) {
-  if (const OpenStream held = hold_open(); held.get()) return synchronize();
+void Stream::wait(uint64_t ticket, OnFailure on_failure) {
+  if (const OpenStream held = hold_open(); held.get()) {
+    if (on_failure == OnFailure::kKeep) {
+      wait_interruptibly();
+      drain();
+      if (known_reached(ticket)) return;
+    }
+    return synchronize();
+  }
   std::unique_lock lock(mutex_);
   const Marker marker = newest_;
   lock.unlock();

@@ -54,8 +54,10 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // Asks the device, without blocking.
   bool reached(uint64_t ticket) noexcept;
 
-  // Makes later work on `consumer` wait for the ticket; with null, blocks the caller instead.
-  void order_before(uint64_t ticket, Stream* consumer);
+  // Makes later work on `consumer` wait for the ticket. If that is null, or the driver cannot do
+  // so, this blocks the caller instead, and may then learn that this stream's work has failed.
+  enum class OnFailure : uint8_t { kThrow, kKeep };
+  void order_before(uint64_t ticket, Stream* consumer, OnFailure on_failure = OnFailure::kThrow);
 
   bool has_caught_up() { return reached(submitted_); }
 
@@ -98,7 +100,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   bool is_held_by_set() const { return owner_ == Owner::kRuntime && !deleted_; }
   bool poll(const Marker& marker);
   bool marker_covers(uint64_t ticket);
-  void wait(uint64_t ticket);
+  void wait(uint64_t ticket, OnFailure on_failure);
 
   PD_DeviceContext context_;
   C_Stream native_;

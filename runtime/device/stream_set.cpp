@@ -181,7 +181,13 @@ void StreamSet::wait_for_device() {
   }
   std::unique_lock no_capture(capture_mutex_, std::defer_lock);
   if (device_.extension().begin_capture) no_capture.lock();
-  device_.call("synchronize_device", device_.table().synchronize_device);
+  try {
+    device_.call("synchronize_device", device_.table().synchronize_device);
+  } catch (...) {
+    // The driver does not say which stream has failed.
+    for (const auto& [stream, ticket] : progress) stream->failures().note_failure();
+    throw;
+  }
   for (const auto& [stream, ticket] : progress) {
     stream->advance(ticket);
     stream->failures().note_asked(ticket);

@@ -24,14 +24,16 @@ void TrackedStorage::order_before(Access access, Stream* stream) {
   if (stream) use_on(*stream).expected = true;
   // Entries are reused but never removed, so the pointer stays good while the lock is let go.
   for (const StreamUse* use = &uses_; use && use->stream; use = use->next.get()) {
-    const uint64_t ticket = access == Access::kWrite ? use->last_access() : use->last_write.load();
+    const uint64_t ticket = access == Access::kRead ? use->last_write.load() : use->last_access();
     if (use->stream.get() == stream || use->stream->known_reached(ticket)) continue;
     const std::shared_ptr<Stream> producer = use->stream;
     lock.unlock();
-    producer->order_before(ticket, stream);
+    producer->order_before(
+        ticket, stream,
+        access == Access::kScratch ? Stream::OnFailure::kKeep : Stream::OnFailure::kThrow);
     lock.lock();
   }
-  if (last_writer_ == stream || !last_writer_) return;
+  if (access == Access::kScratch || last_writer_ == stream || !last_writer_) return;
   const StreamUse* write = &uses_;
   while (write && !may_hide_failure(*write)) write = write->next.get();
   if (!write) return;
@@ -45,6 +47,15 @@ void TrackedStorage::order_before(Access access, Stream* stream) {
 // Each write is ordered after the one before, so only the last can hide a failure.
 bool TrackedStorage::may_hide_failure(const StreamUse& use) const {
   return use.stream.get() == last_writer_ && !use.stream->failures().is_clear(use.last_write);
+}
+
+bool TrackedStorage::write_may_have_failed() const {
+  const std::lock_guard lock(fork_locks::for_storage(this));
+  for (const StreamUse* use = &uses_; use && use->stream; use = use->next.get()) {
+    if (use->stream.get() == last_writer_)
+      return use->stream->failures().may_have_failed(use->last_write);
+  }
+  return false;
 }
 
 // The caller holds the lock.

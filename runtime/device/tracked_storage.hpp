@@ -7,7 +7,13 @@
 
 namespace pdplug {
 
-enum class Access : uint8_t { kRead, kWrite };
+enum class Access : uint8_t {
+  kRead,
+  kWrite,
+  // A write to working memory, whose earlier values are never read. It waits for other streams as
+  // any write does, but a failure of their work is not its concern.
+  kScratch,
+};
 
 // The latest read and write of one storage on one stream, as that stream's tickets.
 struct StreamUse {
@@ -38,8 +44,7 @@ class TrackedStorage : public Storage {
   // storage has to wait for all of the stream in any case.
   bool extends_pending_work(Access access, const Stream& stream) const {
     if (!is_used_only_on(stream)) return false;
-    const uint64_t ticket =
-        access == Access::kWrite ? uses_.last_write.load() : uses_.last_access();
+    const uint64_t ticket = access == Access::kRead ? uses_.last_access() : uses_.last_write.load();
     return ticket > stream.observed();
   }
 
@@ -56,6 +61,9 @@ class TrackedStorage : public Storage {
 
   // Says that the caller may queue work of its own on `stream`, for as long as the storage lasts.
   void lend(Stream& stream);
+
+  // Whether a failure has been seen on the stream that last wrote it, since that write was queued.
+  bool write_may_have_failed() const;
 
   // The rest is for a storage whose last reference has gone, so that no other thread can see it.
 

@@ -15,6 +15,10 @@ void simplify(Nodes& nodes);
 // constants. They must be run once, before the rest.
 Nodes take_constant_work(Nodes& nodes);
 
+// constants.cpp: runs that work, and waits for all the constants that it or `launches` read. Fails
+// if any of them may be wrong.
+void make_constants(Nodes work, const Nodes& launches, Device& device);
+
 // fusion.cpp: replaces what a pattern matches with one call, where `device` has its kernel.
 void fuse(Nodes& nodes, Device& device);
 

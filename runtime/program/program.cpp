@@ -44,24 +44,8 @@ Nodes PD_Program::compile(Recorded& recorded, uint32_t flags) {
     constant_work = take_constant_work(nodes);
   }
   reach(PD_PROGRAM_LAUNCHES);
-  compute_constants(std::move(constant_work));
+  make_constants(std::move(constant_work), nodes, device_);
   return nodes;
-}
-
-void PD_Program::compute_constants(Nodes nodes) {
-  const RecorderScope runs(device_, nullptr);
-  for (Node& node : nodes) {
-    node.for_each_tensor([&](Tensor& tensor) {
-      Buffer& buffer = buffer_of(tensor);
-      if (buffer.memory.empty()) {
-        buffer.memory.push_back(allocate_unrecorded(device_, buffer.bytes));
-        buffer.address = buffer.memory[0].get()->data;
-      }
-      const StorageRef real = buffer.memory[0];
-      tensor.set_storage(real, tensor.offset());
-    });
-    node.run();
-  }
 }
 
 // fork does not wait for a replay. A child that inherits the lock as held has a program in
@@ -191,12 +175,14 @@ void PD_Program::launch(Tensors inputs, const std::vector<Placement>& placements
   const auto for_each_access = [&](auto&& visit) {
     slots_.for_each_access(inputs, visit);
     for (size_t i = 0; i < placements.size(); ++i) {
-      if (Storage* allocated = placements[i].allocated.get()) visit(*allocated, Access::kWrite);
-      if (const Placement* own = staged(i)) visit(*own->allocated.get(), Access::kWrite);
+      Storage* const own = staged(i) ? staged(i)->allocated.get() : nullptr;
+      Storage* const allocated = placements[i].allocated.get();
+      if (own) visit(*own, Access::kScratch);
+      if (allocated && allocated != own) visit(*allocated, Access::kWrite);
     }
     if (!graph) return;
-    visit(graphs_->turn(), Access::kWrite);
-    for (const StorageRef& scratch : graph->scratch()) visit(*scratch.get(), Access::kWrite);
+    visit(graphs_->turn(), Access::kScratch);
+    for (const StorageRef& scratch : graph->scratch()) visit(*scratch.get(), Access::kScratch);
   };
   latest_ = {};
   queue_in_order(stream, for_each_access, [&] {

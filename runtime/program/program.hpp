@@ -21,7 +21,6 @@ struct PD_Program {
  private:
   pdplug::Nodes compile(pdplug::Recorded& recorded, uint32_t flags);
   std::unique_lock<std::mutex> take_turn();
-  void compute_constants(pdplug::Nodes nodes);
   void check_outputs(pdplug::Tensors outputs, const std::vector<pdplug::Tensor>& results) const;
   const pdplug::Placement* staged(size_t slot) const;
   void copy_staged(const std::vector<pdplug::Placement>& placements, pdplug::Access direction);

@@ -72,6 +72,7 @@ test('first_use', stream_test, args: '[first_use]', depends: stream_test_needs, 
 
 program_test = executable(
   'program_test',
+  'programs/failure_test.cpp',
   'programs/fusion_test.cpp',
   'programs/graph_capture_test.cpp',
   'programs/graph_driver_test.cpp',

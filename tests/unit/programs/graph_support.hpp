@@ -31,6 +31,14 @@ inline pd::Program accumulating(Tensor& total, const Tensor& x, int times) {
   return recording.finish();
 }
 
+// Gives 9 times its input, in 8 launches.
+inline pd::Program times_nine(const Tensor& x, uint32_t flags = 0) {
+  pd::Recording recording(x.place());
+  Tensor total = pd::call("add", {x, x});
+  accumulate(total, x, 7);
+  return recording.finish({x}, {total}, flags);
+}
+
 // Counts the graphs that the runtime gets from sim and gives back, for as long as this lasts.
 class GraphCounts {
  public:

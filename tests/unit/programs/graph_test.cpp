@@ -4,18 +4,6 @@
 #include "programs/graph_support.hpp"
 
 namespace graphs {
-namespace {
-
-// Gives 9 times its input, in 8 launches.
-pd::Program times_nine(const Tensor& x, uint32_t flags = 0) {
-  pd::Recording recording(x.place());
-  Tensor total = pd::call("add", {x, x});
-  accumulate(total, x, 7);
-  return recording.finish({x}, {total}, flags);
-}
-
-}  // namespace
-
 TEST_CASE("the second replay at the same addresses is one graph launch", "[graphs]") {
   const Sim sim;
   const GraphCounts counts;

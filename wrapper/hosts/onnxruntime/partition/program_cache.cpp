@@ -95,8 +95,6 @@ std::shared_ptr<const StageProgram> ProgramCache::get(const StageValues& inputs,
   }
   lock.unlock();
   auto recorded = std::make_shared<const StageProgram>(record(inputs, in_place, std::move(key)));
-  // Finishing a program queues the work that makes its constants. If that fails, it is not kept.
-  current_stream(device_).synchronize();
   lock.lock();
   if (programs.size() == kMostPrograms) programs.pop_back();
   return programs.emplace_front(std::move(recorded));
