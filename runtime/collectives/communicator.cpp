@@ -100,6 +100,7 @@ bool PD_Communicator::queue_on(const Work& work, pdplug::Stream& stream,
     queued = watchdog_->watch(stream, work.name, work.may_be_refused, enqueue);
   });
   if (!queued) return false;
+  ++queued_count_;
   last_stream_ = stream.shared_from_this();
   last_ticket_ = stream.submitted();
   if (trace::is_on()) {

@@ -46,6 +46,9 @@ struct PD_Communicator {
   void all_to_all(const Tensor& dst, const Tensor& src);
   void send_and_receive(const pdplug::Messages& sends, const pdplug::Messages& receives);
 
+  // How many collectives the plugin has been given.
+  uint64_t queued_count() const { return queued_count_; }
+
   pdplug::Device& device;
   const int32_t rank;
   const int32_t rank_count;
@@ -66,4 +69,5 @@ struct PD_Communicator {
   // Where the latest collective was queued. The next waits for it, even on another stream.
   std::shared_ptr<pdplug::Stream> last_stream_;
   uint64_t last_ticket_ = 0;
+  uint64_t queued_count_ = 0;
 };

@@ -99,15 +99,33 @@ class DenseOutput {
   Tensor dense_;
 };
 
+// Runs the steps of one call. If one fails after the collective was queued, the caller cannot tell
+// whether to repeat the call, and a wrong guess would pair this rank's later calls with the wrong
+// ones of the other ranks. So the communicator is then aborted.
+template <class Steps>
+void finish_or_abort(Communicator& communicator, Steps&& steps) {
+  const uint64_t queued_before = communicator.queued_count();
+  try {
+    steps();
+  } catch (...) {
+    if (communicator.queued_count() != queued_before)
+      communicator.watchdog().abort(current_error());
+    throw;
+  }
+}
+
 // Calls `collective(dst, src)` with dense vectors that do not overlap, or else are equal if
 // `works_in_place`.
 template <class Collective>
-void with_dense(const Tensor& out, const Tensor& in, bool works_in_place, Collective&& collective) {
+void with_dense(Communicator& communicator, const Tensor& out, const Tensor& in,
+                bool works_in_place, Collective&& collective) {
   const DenseOutput output(out);
   const Tensor dst = output.vector();
   const bool in_place = works_in_place && dst.data() == in.data();
-  collective(dst, dense_input(in, dst.may_overlap(in) && !in_place));
-  output.copy_back();
+  finish_or_abort(communicator, [&] {
+    collective(dst, dense_input(in, dst.may_overlap(in) && !in_place));
+    output.copy_back();
+  });
 }
 
 // Checks one side's messages. Returns the sizes in bytes of those that name the rank itself.
@@ -143,7 +161,7 @@ void all_reduce(Communicator& communicator, const Tensor& out, const Tensor& in,
     check_pair(communicator, out, 1, in, 1);
     check_reduction(in.dtype(), op);
   });
-  with_dense(out, in, true, [&](const Tensor& dst, const Tensor& src) {
+  with_dense(communicator, out, in, true, [&](const Tensor& dst, const Tensor& src) {
     reduce(communicator, Result::kWhole, dst, src, op);
   });
 }
@@ -151,7 +169,7 @@ void all_reduce(Communicator& communicator, const Tensor& out, const Tensor& in,
 void all_gather(Communicator& communicator, const Tensor& out, const Tensor& in) {
   check_call(communicator, "all_gather",
              [&] { check_pair(communicator, out, communicator.rank_count, in, 1); });
-  with_dense(out, in, false,
+  with_dense(communicator, out, in, false,
              [&](const Tensor& dst, const Tensor& src) { communicator.all_gather(dst, src); });
 }
 
@@ -161,7 +179,7 @@ void reduce_scatter(Communicator& communicator, const Tensor& out, const Tensor&
     check_pair(communicator, out, 1, in, communicator.rank_count);
     check_reduction(in.dtype(), op);
   });
-  with_dense(out, in, false, [&](const Tensor& dst, const Tensor& src) {
+  with_dense(communicator, out, in, false, [&](const Tensor& dst, const Tensor& src) {
     reduce(communicator, Result::kOwnPart, dst, src, op);
   });
 }
@@ -174,15 +192,17 @@ void broadcast(Communicator& communicator, const Tensor& tensor, int32_t root) {
   });
   if (is_root) return communicator.broadcast(dense_input(tensor, false), root);
   const DenseOutput output(tensor);
-  communicator.broadcast(output.vector(), root);
-  output.copy_back();
+  finish_or_abort(communicator, [&] {
+    communicator.broadcast(output.vector(), root);
+    output.copy_back();
+  });
 }
 
 void all_to_all(Communicator& communicator, const Tensor& out, const Tensor& in) {
   check_call(communicator, "all_to_all", [&] {
     check_pair(communicator, out, communicator.rank_count, in, communicator.rank_count);
   });
-  with_dense(out, in, false,
+  with_dense(communicator, out, in, false,
              [&](const Tensor& dst, const Tensor& src) { communicator.all_to_all(dst, src); });
 }
 
@@ -212,8 +232,10 @@ void send_and_receive(Communicator& communicator, Tensors sends, Span<const int3
                     [&](const Tensor& dst) { return dst.may_overlap(*tensor); });
     outgoing.tensors.push_back(dense_input(*tensor, is_overwritten));
   }
-  communicator.send_and_receive(outgoing, incoming);
-  for (const DenseOutput& output : outputs) output.copy_back();
+  finish_or_abort(communicator, [&] {
+    communicator.send_and_receive(outgoing, incoming);
+    for (const DenseOutput& output : outputs) output.copy_back();
+  });
 }
 
 }  // namespace pdplug::collectives

@@ -114,14 +114,17 @@ void Recording::add(Node node) {
     if (!dynamic_cast<Buffer*>(tensor.storage())) tensor = view_of(tensor);
   });
   // A device's tensor from before the recording keeps its old values, which other streams may read.
+  std::vector<Storage*> without_values;
   node.for_each_written([&](const Tensor& written) {
     const Buffer& buffer = buffer_of(written);
     const bool is_kept = buffer.role == Buffer::Role::kKept;
     if (buffer.memory.empty() || (is_kept && !buffer.place.is_host())) return;
     if (is_kept) marked_.push_back(buffer.memory[0].get());
-    buffer.memory[0].get()->awaits_replay = true;
+    without_values.push_back(buffer.memory[0].get());
   });
   recorded_.nodes.push_back(std::move(node));
+  // Only now that nothing more can fail, since a call that fails must leave no trace.
+  for (Storage* storage : without_values) storage->awaits_replay = true;
 }
 
 bool Recording::take_call(const Call& call, const Plan& plan, Tensors inputs, Tensors outputs) {
@@ -186,11 +189,11 @@ bool Recording::take_copy(const Tensor& dst, const Tensor& src, Blocking blockin
   const bool in_background = other.storage()->pinned_for && blocking == Blocking::kNo;
   if (other.place() == &device_ || (in_background && !device_.is_host())) {
     const Storage& source = *src.storage();
-    std::optional<Tensor> snapshot;
+    decltype(snapshots_) snapshot;  // made first, so that nothing fails once the copy is recorded
     if (device_.is_host() && source.reusable && !source.awaits_replay)
-      snapshot = new_constant(device_, src);
+      snapshot.emplace_back(recorded_.nodes.size(), new_constant(device_, src));
     add(Node::copy(dst, src));
-    if (snapshot) snapshots_.emplace_back(recorded_.nodes.size() - 1, *snapshot);
+    snapshots_.splice(snapshots_.end(), snapshot);
   } else if (!other.place()->is_host()) {
     refuse(concat("a copy from ", src.place()->name, " to ", dst.place()->name));
   } else if (&other == &dst) {

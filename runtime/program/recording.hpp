@@ -2,6 +2,8 @@
 // when calls run, so that any of them can outlive the recording.
 #pragma once
 
+#include <list>
+
 #include "device/recorder.hpp"
 #include "program/node.hpp"
 
@@ -60,7 +62,7 @@ class Recording final : public Recorder {
   std::vector<Storage*> marked_;  // the others whose `awaits_replay` this has set
   // On the host: each node that copies borrowed memory, with the values that it had. They serve
   // unless the memory turns out to be an input's.
-  std::vector<std::pair<size_t, Tensor>> snapshots_;
+  std::list<std::pair<size_t, Tensor>> snapshots_;
 };
 
 // regions.cpp: replaces the buffers that stand for real storages with one for each region of memory

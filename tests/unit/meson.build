@@ -101,8 +101,11 @@ alias_target('thread_tests', engine_test, stream_test, stream_test_needs, progra
 
 fault_test = executable(
   'fault_test',
+  'faults/collective_test.cpp',
   'faults/injection.cpp',
   'faults/load_test.cpp',
+  'faults/program_test.cpp',
+  'faults/scenario.cpp',
   'faults/session.cpp',
   'faults/strict_device.cpp',
   'faults/sweep.cpp',

@@ -21,6 +21,7 @@ struct Trial {
   std::atomic<bool> failed{false};
   std::atomic<bool> reported{false};
   const char* must_be_reported = nullptr;
+  std::string_view may_recover_from = "";
 };
 Trial trial;
 thread_local bool is_scenario_thread = false;
@@ -85,6 +86,9 @@ bool error_names_the_fault() {
 
 }  // namespace
 
+MayRecoverFrom::MayRecoverFrom(const char* callback) { trial.may_recover_from = callback; }
+MayRecoverFrom::~MayRecoverFrom() { trial.may_recover_from = {}; }
+
 Unwatched::Unwatched() { ++unwatched_depth; }
 Unwatched::~Unwatched() { --unwatched_depth; }
 
@@ -112,10 +116,10 @@ Tally run_with(const Plan& plan, const std::function<void()>& scenario,
 }
 
 bool callback_is_due(const char* name, bool may_recover) {
-  if (trial.plan.fault != Fault::kCallback || !trial.attempting ||
+  if (trial.plan.fault != Fault::kCallback || !is_scenario_thread || !trial.attempting ||
       trial.points++ != trial.plan.point)
     return false;
-  if (!may_recover) trial.must_be_reported = name;
+  if (!may_recover && name != trial.may_recover_from) trial.must_be_reported = name;
   return trial.failed = true;
 }
 

@@ -33,9 +33,18 @@ Tally run_with(const Plan& plan, const std::function<void()>& scenario,
                std::vector<int64_t>* new_sites = nullptr);
 
 // For a device: whether this callback must fail now. The runtime may hide the failure only if
-// `may_recover`.
+// `may_recover`. None fails on a thread of the runtime's own, whose calls come at no fixed time.
 bool callback_is_due(const char* name, bool may_recover);
 constexpr const char* kCallbackFailure = "it was made to fail";
+
+// While this lasts, the runtime may also hide a failure of the callback with this name.
+class MayRecoverFrom {
+ public:
+  explicit MayRecoverFrom(const char* callback);
+  MayRecoverFrom(const MayRecoverFrom&) = delete;
+  MayRecoverFrom& operator=(const MayRecoverFrom&) = delete;
+  ~MayRecoverFrom();
+};
 
 // Allocations are neither counted nor failed on this thread while this lasts.
 class Unwatched {

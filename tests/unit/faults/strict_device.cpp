@@ -1,53 +1,12 @@
 #include "faults/strict_device.hpp"
 
 #include <cstring>
-#include <deque>
-#include <map>
-#include <set>
 
-#include "faults/injection.hpp"
+#include "faults/strict_driver.hpp"
 #include "support/support.hpp"
 
 namespace faults::strict {
 namespace {
-
-struct Work {
-  std::function<void()> run;
-  std::vector<const void*> addresses;
-};
-
-struct Queue {
-  std::deque<Work> waiting;
-  size_t done = 0;
-
-  size_t end() const { return done + waiting.size(); }
-  void run_until(size_t position) {
-    for (; done < position; ++done, waiting.pop_front()) waiting.front().run();
-  }
-};
-
-struct Stream {
-  std::shared_ptr<Queue> queue = std::make_shared<Queue>();
-};
-
-struct Event {
-  std::shared_ptr<Queue> queue = std::make_shared<Queue>();
-  size_t position = 0;
-};
-
-struct Driver {
-  int current = 0;
-  std::set<int> started;
-  std::map<const char*, size_t> blocks;
-  std::set<Stream*> streams;
-  std::set<Event*> events;
-  std::multimap<int, std::shared_ptr<Queue>> queues;  // by device; they outlive their streams
-  std::string misuse;
-} driver;
-
-void expect_use(bool right, const char* misuse) {
-  if (!right && driver.misuse.empty()) driver.misuse = misuse;
-}
 
 bool is_in_a_block(const void* address) {
   const auto after = driver.blocks.upper_bound(static_cast<const char*>(address));
@@ -65,30 +24,15 @@ bool any_waiting_address(Test test) {
   return false;
 }
 
-// The start of each callback. The runtime may recover from a failure of one that is `optional`.
-struct Callback : Unwatched {
-  explicit Callback(const char* name, bool optional = false) {
-    if (callback_is_due(name, optional)) throw std::runtime_error(kCallbackFailure);
-  }
-};
-#define CALLBACK(optional)                     \
-  const Callback callback(__func__, optional); \
-  expect_use(driver.current == id, "a callback ran while another device was current")
-
-Queue& queue_of(Stream* stream) {
-  pd::require(driver.streams.count(stream), "a dead stream was used");
-  return *stream->queue;
-}
-
 struct Common {
   explicit Common(int id) : id(id) {}
   int id;
 
   static void set_current(int device) {
     const Callback callback(__func__, true);
-    driver.current = device;
+    current_device = device;
   }
-  static int current() { return Callback(__func__, true), driver.current; }
+  static int current() { return Callback(__func__, true), current_device; }
   static std::string describe(int) { return Callback(__func__), "strict"; }
   pd::MemoryInfo memory_info() { return Callback(__func__), pd::MemoryInfo{2, 1}; }
 
@@ -115,15 +59,12 @@ struct Common {
     driver.queues.emplace(id, stream->queue);
     return stream;
   }
-  // These two destroy even when they report a failure, since the runtime cannot know otherwise.
   void destroy_stream(Stream* stream) const {
-    expect_use(driver.streams.erase(stream), "a dead stream was destroyed");
-    delete stream;
+    destroy(driver.streams, stream);
     CALLBACK(false);
   }
   void destroy_event(Event* event) const {
-    expect_use(driver.events.erase(event), "a dead event was destroyed");
-    delete event;
+    destroy(driver.events, event);
     CALLBACK(true);
   }
   void synchronize_stream(Stream* stream) const {
@@ -170,7 +111,9 @@ struct QueuedCopies : Common {
     copy_within_async(dst, src, bytes, stream);
   }
 
-  bool stream_is_capturing(Stream*) const { return Callback(__func__, true), false; }
+  bool stream_is_capturing(Stream* stream) const {
+    return Callback(__func__, true), stream->captured != nullptr;
+  }
   bool stream_is_done(Stream* stream) const {
     CALLBACK(false);
     return queue_of(stream).waiting.empty();
@@ -185,6 +128,74 @@ struct QueuedCopies : Common {
   }
 };
 
+struct WithGraphs : QueuedCopies {
+  using QueuedCopies::QueuedCopies;
+  void begin_capture(Stream* stream) const {
+    CALLBACK(true);
+    expect_use(!std::exchange(driver.is_capturing, true), "a capture began during another");
+    stream->captured = std::make_unique<Queue>();
+  }
+  Queue* end_capture(Stream* stream) const {
+    std::unique_ptr<Queue> graph = std::move(stream->captured);
+    expect_use(std::exchange(driver.is_capturing, false), "a capture ended that had not begun");
+    CALLBACK(true);
+    return *driver.graphs.insert(graph.release()).first;
+  }
+  void launch_graph(Queue* graph, Stream* stream) const {
+    CALLBACK(false);
+    pd::require(driver.graphs.count(graph), "a dead graph was launched");
+    for (const Work& work : graph->waiting) queue_of(stream).waiting.push_back(work);
+  }
+  void destroy_graph(Queue* graph) const {
+    destroy(driver.graphs, graph);
+    CALLBACK(true);
+  }
+};
+
+// There is one rank, so each collective is a copy. Of the reductions, only a float32 sum is taken.
+struct WithCollectives : WithGraphs {
+  using WithGraphs::WithGraphs;
+  void make_communicator_id(void*) const { CALLBACK(false); }
+  Communicator* create_communicator(const void*, int, int, double) const {
+    CALLBACK(false);
+    return *driver.communicators.insert(new Communicator()).first;
+  }
+  void abort_communicator(Communicator* group) const {
+    group->is_aborted = true;
+    CALLBACK(true);
+  }
+  void check_communicator(Communicator*) const { CALLBACK(false); }
+  void destroy_communicator(Communicator* group) const { destroy(driver.communicators, group); }
+
+  void all_gather(void* dst, const void* src, size_t bytes, Communicator* group,
+                  Stream* stream) const {
+    CALLBACK(false);
+    expect_use(driver.communicators.count(group) && !group->is_aborted,
+               "a dead communicator was used");
+    queue_of(stream).waiting.push_back({[=] { std::memmove(dst, src, bytes); }, {dst, src}});
+    ++driver.collective_count;
+  }
+  void all_reduce(void* dst, const void* src, size_t count, PD_DataType dtype, PD_ReduceOp op,
+                  Communicator* group, Stream* stream) const {
+    const Unwatched unwatched;
+    if (dtype != PD_DTYPE_FLOAT32 || op != PD_REDUCE_SUM)
+      throw pd::Error(PD_ERROR_UNSUPPORTED, "it has no such reduction");
+    all_gather(dst, src, count * sizeof(float), group, stream);
+  }
+  void reduce_scatter(void* dst, const void* src, size_t count, PD_DataType dtype, PD_ReduceOp op,
+                      Communicator* group, Stream* stream) const {
+    all_reduce(dst, src, count, dtype, op, group, stream);
+  }
+  void broadcast(void* data, size_t bytes, int, Communicator* group, Stream* stream) const {
+    all_gather(data, data, bytes, group, stream);
+  }
+  void send_and_receive(pd::Span<PD_Message> sends, pd::Span<PD_Message> receives,
+                        Communicator* group, Stream* stream) const {
+    for (size_t i = 0; i < sends.size(); ++i)
+      all_gather(receives[i].data, sends[i].data, sends[i].bytes, group, stream);
+  }
+};
+
 struct BlockingCopies : Common {
   using Common::Common;
   void copy_within(void* dst, const void* src, size_t n) const { copy_to_device(dst, src, n); }
@@ -193,15 +204,24 @@ struct BlockingCopies : Common {
   void deallocate_async(void* data, size_t bytes, Stream*) const { deallocate(data, bytes); }
 };
 
-void add(pd::Context context, pd::TensorRef x, pd::TensorRef y, pd::TensorMut out) {
+template <class Function>
+void binary(pd::Context context, pd::TensorRef x, pd::TensorRef y, pd::TensorMut out) {
   if (x.shape() != y.shape()) throw pd::Error(PD_ERROR_UNSUPPORTED, "it cannot broadcast");
-  float* sums = context.allocate<float>(out);
+  float* results = context.allocate<float>(out);
   const Unwatched unwatched;
-  if (callback_is_due(__func__, false)) pd::fail(PD_ERROR_DEVICE, kCallbackFailure);
-  const auto run = [sums, a = x.data<float>(), b = y.data<float>(), count = out.size()] {
-    std::transform(a, a + count, b, sums, std::plus<>());
+  const std::lock_guard lock(driver.mutex);
+  if (callback_is_due("a kernel", driver.is_capturing)) pd::fail(PD_ERROR_DEVICE, kCallbackFailure);
+  const auto run = [results, a = x.data<float>(), b = y.data<float>(), count = out.size()] {
+    std::transform(a, a + count, b, results, Function());
   };
-  queue_of(context.stream<Stream*>()).waiting.push_back({run, {sums, x.raw_data(), y.raw_data()}});
+  queue_of(context.stream<Stream*>())
+      .waiting.push_back({run, {results, x.raw_data(), y.raw_data()}});
+}
+
+void addcmul(pd::Context context, pd::TensorRef x, pd::TensorRef y, pd::TensorRef z, double,
+             pd::TensorMut out) {
+  context.allocate<float>(out);
+  pd::call_into("add", {x, pd::call("multiply", {y, z})}, {}, {out});
 }
 
 void infer_twins(pd::MetaRef x, pd::MetaMut a, pd::MetaMut b) {
@@ -220,6 +240,8 @@ C_Status plain_callback(const char* name, Body body) {
   });
 }
 
+bool has_composite = false;
+
 template <class Device>
 void describe_plugin(pd::Plugin& plugin) {
   plugin.device<Device>("strict");
@@ -236,7 +258,9 @@ void describe_plugin(pd::Plugin& plugin) {
       make_object(device);
     });
   };
-  plugin.kernel<add, float>("add");
+  plugin.kernel<binary<std::plus<>>, float>("add");
+  plugin.kernel<binary<std::multiplies<>>, float>("multiply");
+  if (has_composite) plugin.composite<addcmul, float>("addcmul", "add multiply");
   plugin.op<infer_twins>("twins(Tensor x) -> (Tensor a, Tensor b)");
   plugin.kernel<twins>("twins", pd::KernelOptions().on("cpu").input(0, PD_DTYPE_FLOAT64));
 }
@@ -248,10 +272,11 @@ void init(CustomRuntimeParams* params) {
 
 }  // namespace
 
-std::string plugin(Kind kind) {
+std::string plugin(Kind kind, bool with_composite) {
+  has_composite = with_composite;
   std::string path = support::fixture("blank");
   support::editable_descriptor(path).init =
-      kind == Kind::kQueuedCopies ? init<QueuedCopies> : init<BlockingCopies>;
+      kind == Kind::kQueuedCopies ? init<WithCollectives> : init<BlockingCopies>;
   return path;
 }
 
@@ -259,7 +284,11 @@ bool is_busy(const void* address) {
   return any_waiting_address([&](const void* used) { return used == address; });
 }
 
+size_t collective_count() { return driver.collective_count; }
+
 void check_use() {
+  const std::lock_guard lock(driver.mutex);
+  pd::require(!driver.is_capturing, "a capture was left open");
   pd::require(driver.misuse.empty(), driver.misuse);
   pd::require(!any_waiting_address(std::not_fn(is_in_a_block)),
               "queued work was left with pageable memory");
@@ -270,6 +299,8 @@ void check_nothing_is_left() {
   pd::require(driver.blocks.empty(), driver.blocks.size(), " blocks of device memory leaked");
   pd::require(driver.streams.size() == driver.started.size(), "a stream leaked");
   pd::require(driver.events.size() <= 2 * driver.streams.size(), "an event leaked");
+  pd::require(driver.graphs.empty(), "a graph leaked");
+  pd::require(driver.communicators.empty(), "a communicator leaked");
 }
 
 }  // namespace faults::strict

@@ -8,16 +8,21 @@
 namespace faults::strict {
 
 enum class Kind : uint8_t {
-  kQueuedCopies,   // also pinned memory, peers, queries and waits between streams
+  kQueuedCopies,   // also pinned memory, peers, queries, waits, graphs and collectives
   kBlockingCopies  // and stream-ordered allocation
 };
 
 // The path of a plugin, for one kind to a process. It has the devices strict:0 and strict:1 with a
-// float32 `add`, and for the host the op `twins`, whose two outputs share its input as float64.
-std::string plugin(Kind kind);
+// float32 `add` and `multiply`, and for the host the op `twins`, whose two outputs share its input
+// as float64. Its composite, for `addcmul`, is optional: it adds thousands of allocations to a
+// load.
+std::string plugin(Kind kind, bool with_composite = false);
 
 // Whether queued work has yet to touch this address.
 bool is_busy(const void* address);
+
+// How many collectives have been queued.
+size_t collective_count();
 
 // Each throws if the driver has been misused. The second also does if anything is left to destroy
 // but the default streams and their events.

@@ -67,24 +67,27 @@ void check_no_leak(const Sweep& sweep, const Plan& plan) {
               live_blocks - before, " blocks of host memory");
 }
 
-void sweep_in_this_process(const Sweep& sweep, Fault fault) {
-  try_point(sweep, fault, -1);
-  int64_t most_blocks = live_blocks;
-  for (int64_t point = 0; try_point(sweep, fault, point).points > point; ++point) {
-    if (!sweep.looks_for_leaks || live_blocks <= most_blocks) continue;
-    most_blocks = live_blocks;
-    check_no_leak(sweep, {fault, point, sweep.on_every_thread});
-  }
-}
-
 void list_points(const Sweep& sweep, Fault fault) {
-  const bool samples = sweep.by_call_site;
+  const bool samples = sweep.by_call_site && fault != Fault::kCallback;
   std::vector<int64_t> points;
-  const Tally tally = run_with({fault, -1}, sweep.scenario, samples ? &points : nullptr);
+  const Tally tally =
+      run_with({fault, -1, sweep.on_every_thread}, sweep.scenario, samples ? &points : nullptr);
   for (int64_t point = 0; !samples && point < tally.points; ++point) points.push_back(point);
   pd::require(points.size() <= std::size(report->points), "too many points: ", points.size());
   std::copy(points.begin(), points.end(), report->points);
   report->point_count = static_cast<int64_t>(points.size());
+}
+
+void sweep_in_this_process(const Sweep& sweep, Fault fault) {
+  try_point(sweep, fault, -1);
+  list_points(sweep, fault);
+  int64_t most_blocks = live_blocks;
+  for (int64_t i = 0; i < report->point_count; ++i) {
+    try_point(sweep, fault, report->points[i]);
+    if (!sweep.looks_for_leaks || live_blocks <= most_blocks) continue;
+    most_blocks = live_blocks;
+    check_no_leak(sweep, {fault, report->points[i], sweep.on_every_thread});
+  }
 }
 
 void sweep_in_new_processes(const Sweep& sweep, Fault fault) {

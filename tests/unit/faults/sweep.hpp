@@ -18,7 +18,7 @@ struct Sweep {
 
   // For what a process does only once: each point gets a process of its own.
   bool in_new_processes = false;
-  // Tries only the first point of each call site.
+  // Tries only the first allocation of each call site.
   bool by_call_site = false;
 
   void fail_each_allocation() const {

@@ -1,8 +1,6 @@
-// Each allocation and each device callback fails in turn, through calls, copies, DLPack, streams
-// and the release of everything.
-#include "faults/session.hpp"
-#include "faults/strict_device.hpp"
-#include "faults/sweep.hpp"
+// Each allocation and each device callback fails in turn, through calls, composites, copies,
+// DLPack, streams and the release of everything.
+#include "faults/scenario.hpp"
 #include "support/foreign.hpp"
 
 using namespace faults;
@@ -15,37 +13,6 @@ const Floats kCounting{0, 1, 2, 3, 4, 5};
 const Floats kDoubled{0, 2, 4, 6, 8, 10};
 const Floats kTransposed{0, 3, 1, 4, 2, 5};
 const Longs kHighRank{1, 1, 1, 1, 1, 1, 1, 2, 3};
-
-struct Places {
-  PD_Place* host;
-  PD_Place* device;
-  PD_Place* peer;
-  bool can_pin;
-};
-using Scenario = void (*)(Session&, const Places&);
-
-Sweep sweep_of(Scenario scenario, const char* device, const char* peer,
-               strict::Kind kind = strict::Kind::kQueuedCopies) {
-  const auto use = [=](Session& session) {
-    const bool can_pin = kind == strict::Kind::kQueuedCopies && device != std::string("cpu");
-    scenario(session,
-             {PD_GetPlaceAt(0), must(PD_GetPlace, device), must(PD_GetPlace, peer), can_pin});
-  };
-  return {[=] { Session::run(use); }, [=] { pd::load_plugin(strict::plugin(kind)); }};
-}
-
-// sim is a real plugin, whose own allocations fail too.
-void fail_everything_in(Scenario scenario, bool on_host_too = true) {
-  for (const strict::Kind kind : {strict::Kind::kQueuedCopies, strict::Kind::kBlockingCopies}) {
-    INFO("strict device of kind " << static_cast<int>(kind));
-    const Sweep sweep = sweep_of(scenario, "strict:1", "strict:0", kind);
-    sweep.fail_each_callback();
-    if (kind == strict::Kind::kQueuedCopies) sweep.fail_each_allocation();
-  }
-  if (on_host_too) sweep_of(scenario, "cpu", "cpu").fail_each_allocation();
-  INFO("sim");
-  sweep_of(scenario, "sim:1", "sim:0").fail_each_allocation();
-}
 
 void calls_by_name(Session& s, const Places& at) {
   PD_Tensor* x = s.counting({2, 3}, at.device);
@@ -79,34 +46,32 @@ TEST_CASE("faults in calls that convert their tensors, or that a kernel refuses"
   });
 }
 
-TEST_CASE("faults in recording a program and in replaying it") {
+TEST_CASE("faults in a composite") {
+  const support::ScopedEnv kernels("PDPLUG_SIM_KERNELS", "core");
   fail_everything_in([](Session& s, const Places& at) {
-    PD_Tensor* x = s.counting({2, 3}, at.device);
-    PD_Program* program = nullptr;
-    // A recording ends even if it cannot be finished, so the whole of it is one step.
-    step([&](PD_Status* status) {
-      PD_Recording* recording = PD_NewRecording(at.device, status);
-      PD_Tensor* twice[] = {x, x};
-      PD_Tensor* sum = nullptr;
-      PD_Tensor* result = nullptr;
-      if (recording)
-        sum = PD_NewTensorTo(x, nullptr, kSame, PD_FORMAT_PRESERVE, PD_TO_COPY, status);
-      if (sum) PD_CallOp("add", nullptr, twice, 2, nullptr, 0, &sum, 1, status);
-      if (*status == C_SUCCESS)
-        result = PD_NewTensorTo(sum, nullptr, kSame, PD_FORMAT_PRESERVE, PD_TO_COPY, status);
-      if (result) program = PD_RecordingFinish(recording, &x, 1, &result, 1, 0, status);
-      PD_DeleteRecording(recording);
-      PD_DeleteTensor(sum);
-      PD_DeleteTensor(result);
-    });
-    for (int replay = 0; replay < 3; ++replay) {
-      PD_Tensor* out = s.blank();
-      s.write({out}, [&](PD_Status* status) { PD_ProgramReplay(program, &x, 1, &out, 1, status); });
-      expect_values(out, kDoubled);
-      s.release(out);
-    }
-    step([&](PD_Status*) { PD_DeleteProgram(program); });
+    PD_Tensor* x = s.counting({3}, at.device);
+    expect_values(s.call("addcmul", {x, x, x}, {}, {s.blank()}), {0, 2, 6});
+    expect_values(s.call("addcmul", {x, x, x}, {}, {s.output({3}, at.device)}), {0, 2, 6});
+    expect_composite_ran("addcmul", at.device);
   });
+}
+
+TEST_CASE("faults in composites that call others, take lists, give several outputs or wait") {
+  const Scenario scenario = [](Session& s, const Places& at) {
+    PD_Tensor* x = s.counting({1, 2}, at.device);
+    PD_Tensor* mean = s.blank();
+    expect_values(s.call("layer_norm", {x, nullptr, nullptr}, {{"epsilon", 0.0}},
+                         {s.blank(), mean, s.blank()}),
+                  {-1, 1});
+    expect_values(mean, {0.5});
+    PD_Tensor* const items[] = {x, x};
+    expect_values(s.call("concat", {s.keep(must(PD_NewTensorList, items, 2U))}, {}, {s.blank()}),
+                  {0, 1, 0, 1});
+    expect_values(s.call("nonzero", {x}, {}, {s.blank()}), {0, 1});
+    for (const char* op : {"layer_norm", "concat", "nonzero"}) expect_composite_ran(op, at.device);
+  };
+  const support::ScopedEnv kernels("PDPLUG_SIM_KERNELS", "core");
+  fail_each_site_in(scenario, {"sim:1"});
 }
 
 TEST_CASE("faults in calls with lists, and with several outputs") {
