@@ -1,7 +1,7 @@
 # The fuzz command of ./dev, which sources this.
 
 # Each target, and its number of runs with --short.
-declare -A fuzz_runs=([npy]=10000 [safetensors]=3000 [dlpack]=3000 [attributes]=5000 [calls]=3000)
+declare -A fuzz_runs=([npy]=10000 [safetensors]=3000 [dlpack]=3000 [attributes]=5000 [calls]=4000)
 
 # build_for_fuzzing FOLDER COMPILER_FLAGS OPTION...
 build_for_fuzzing() {
@@ -42,9 +42,9 @@ run_fuzzer() {
   # Leaks are looked for once, at the end: the runtime's caches would set off a search per input.
   options+=(-detect_leaks=0)
   if $short; then
-    # By name, because a folder is read in no fixed order.
-    options+=(-seed=1 "-runs=${fuzz_runs[$target]}" -use_cmp=0
-      "-seed_inputs=$(printf '%s\n' "$folder"/seeds/* | paste -sd,)")
+    # By name, because a folder is read in no fixed order. The list is too long for an argument.
+    printf '%s\n' "$folder"/seeds/* | paste -sd, | tr -d '\n' >"$folder/seed_list"
+    options+=(-seed=1 "-runs=${fuzz_runs[$target]}" -use_cmp=0 "-seed_inputs=@$folder/seed_list")
   else
     mkdir -p "$folder/corpus"
     # With the kernels' edges to count, libFuzzer's usual schedule takes as long as the target does.

@@ -1,7 +1,7 @@
 // The target for sequences of C API calls, and its steps that make, change and copy tensors.
 #include <dlpack/dlpack.h>
 
-#include "program.hpp"
+#include "sequence.hpp"
 
 namespace fuzz {
 namespace {
@@ -48,22 +48,29 @@ PD_Place* choose_place(Choices& choices) {
   return index == 0 ? nullptr : places()[index - 1];
 }
 
-void Program::Loan::release(void* loan) {
+void Sequence::Loan::release(void* loan) {
   Loan& self = *static_cast<Loan*>(loan);
   FUZZ_CHECK(!self.read_only_bytes || self.bytes == *self.read_only_bytes);
   self.bytes = std::vector<char>();
   ++self.releases;
 }
 
-Program::Program(std::string_view input) : choices_(input) {
+Sequence::Sequence(std::string_view input) : choices_(input) {
   places();  // which loads the plugins
   for (auto& slot : slots_) slot.reset(PD_NewTensor());
 }
 
-Program::~Program() {
+Sequence::~Sequence() {
   for (auto& slot : slots_) slot.reset();
+  recorded_ = {};
+  communicators_ = {};
   delete_streams();
-  settle();
+  // A wait reports one failure. A stream may have two: its own, and a communicator's abort.
+  if (!settle()) settle();
+  must(
+      PD_VisitCompositeUses, [](const PD_CompositeUse*, void*) { reached("a composite"); },
+      nullptr);
+  must(PD_ClearMissedKernels);
   for (PD_Place* place : places()) {
     PD_MemoryStats stats{};
     stats.size = sizeof stats;
@@ -77,39 +84,57 @@ Program::~Program() {
   }
 }
 
-void Program::run() {
-  constexpr bool (Program::* kSteps[])() = {&Program::make_tensor,
-                                            &Program::lend_memory,
-                                            &Program::make_view,
-                                            &Program::change_description,
-                                            &Program::convert,
-                                            &Program::copy,
-                                            &Program::pass_through_dlpack,
-                                            &Program::clear,
-                                            &Program::call_by_name,
-                                            &Program::bind,
-                                            &Program::call_bound,
-                                            &Program::infer,
-                                            &Program::use_streams};
+void Sequence::run() { take_steps(40); }
+
+std::vector<bool> Sequence::take_steps(size_t count) {
+  struct Step {
+    bool (Sequence::*take)();
+    bool may_be_in_body;
+  };
+  constexpr Step kSteps[] = {{&Sequence::make_tensor, true},
+                             {&Sequence::lend_memory, false},
+                             {&Sequence::make_view, true},
+                             {&Sequence::change_description, true},
+                             {&Sequence::convert, true},
+                             {&Sequence::copy, true},
+                             {&Sequence::pass_through_dlpack, false},
+                             {&Sequence::clear, true},
+                             {&Sequence::call_by_name, true},
+                             {&Sequence::bind, false},
+                             {&Sequence::call_bound, false},
+                             {&Sequence::infer, false},
+                             {&Sequence::use_streams, false},
+                             {&Sequence::record, false},
+                             {&Sequence::use_program, false},
+                             {&Sequence::use_communicator, false}};
   std::vector<Description> before;
   before.reserve(slots_.size());
   for (const auto& slot : slots_) before.emplace_back(slot.get());
-  for (int steps = 0; steps < 40 && !choices_.empty(); ++steps) {
-    const uint8_t step = choices_.byte();
-    checks_values_ = step < 192;
-    const bool succeeded = (this->*kSteps[step % std::size(kSteps)])();
+  std::vector<bool> successes;
+  while (successes.size() < count && !choices_.empty()) {
+    const uint8_t choice = choices_.byte();
+    const Step& step = kSteps[choice % std::size(kSteps)];
+    checks_values_ = choice < 192 && !body_trace_;
+    const bool succeeded = (step.may_be_in_body || !body_trace_) && (this->*step.take)();
+    successes.push_back(succeeded);
     lists_.clear();
     for (size_t i = 0; i < slots_.size(); ++i) {
       Description after(slots_[i].get());
       if (after == before[i]) continue;
       FUZZ_CHECK(succeeded);
       after.check();
+      // Calls on another place are not recorded, and each replay reads pinned memory anew.
+      if (body_trace_ && after.storage &&
+          (must(PD_TensorGetPlace, slots_[i].get()) != body_trace_->place ||
+           (after.view.flags & PD_TENSOR_PINNED)))
+        body_trace_->is_repeatable = false;
       before[i] = std::move(after);
     }
   }
+  return successes;
 }
 
-PD_Tensor* Program::argument() {
+PD_Tensor* Sequence::argument() {
   const size_t form = choices_.byte();
   if (form < 224) return slots_[form % slots_.size()].get();
   if (form < 240) return nullptr;
@@ -119,13 +144,13 @@ PD_Tensor* Program::argument() {
   return lists_.emplace_back(List{std::move(handle), items}).handle.get();
 }
 
-bool Program::keep(PD_Tensor* made) {
+bool Sequence::keep(PD_Tensor* made) {
   Owned<PD_Tensor>& target = slot();
   if (made) target.reset(made);
   return made != nullptr;
 }
 
-bool Program::make_tensor() {
+bool Sequence::make_tensor() {
   PD_Place* place = choose_place(choices_);
   const auto factory = choices_.below(4) == 3 ? PD_NewTensorPinned : PD_NewTensorOn;
   const Plan plan(choices_);
@@ -139,7 +164,7 @@ bool Program::make_tensor() {
   return keep(tensor);
 }
 
-bool Program::lend_memory() {
+bool Sequence::lend_memory() {
   const uint32_t flags =
       choices_.rarely() ? choices_.byte() : choices_.flag() * PD_TENSOR_READ_ONLY;
   const int64_t skew = choices_.rarely() ? choices_.byte() % 16 : 0;
@@ -162,7 +187,7 @@ bool Program::lend_memory() {
   return loan.owed;
 }
 
-bool Program::make_view() {
+bool Sequence::make_view() {
   const PD_Tensor* base = argument();
   const Integers dims = choices_.dims();
   const auto strides = choices_.strides(dims.size());
@@ -175,7 +200,7 @@ bool Program::make_view() {
   return keep(view);
 }
 
-bool Program::change_description() {
+bool Sequence::change_description() {
   PD_Tensor* tensor = argument();
   const size_t part = choices_.below(8);
   if (part < 2) {
@@ -202,7 +227,7 @@ bool Program::change_description() {
   return true;
 }
 
-bool Program::convert() {
+bool Sequence::convert() {
   const PD_Tensor* source = argument();
   PD_Place* place = choose_place(choices_);
   const PD_DataType dtype = choices_.dtype();
@@ -226,7 +251,7 @@ bool Program::convert() {
   return keep(result);
 }
 
-bool Program::copy() {
+bool Sequence::copy() {
   PD_Tensor* target = argument();
   const PD_Tensor* source = argument();
   const auto flags = static_cast<uint32_t>(choices_.rarely() ? choices_.byte() : choices_.flag());
@@ -237,14 +262,14 @@ bool Program::copy() {
   return true;
 }
 
-bool Program::pass_through_dlpack() {
+bool Sequence::pass_through_dlpack() {
   const PD_Tensor* tensor = argument();
   DLManagedTensorVersioned* exported = made_by(PD_TensorToDLPack, tensor);
   return keep(exported ? must(PD_NewTensorFromDLPack, exported) : nullptr);
 }
 
-bool Program::clear() { return keep(PD_NewTensor()); }
+bool Sequence::clear() { return keep(PD_NewTensor()); }
 
-void calls(std::string_view input) { Program(input).run(); }
+void calls(std::string_view input) { Sequence(input).run(); }
 
 }  // namespace fuzz

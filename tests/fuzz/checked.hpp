@@ -59,6 +59,9 @@ struct DeleteHandle {
   void operator()(PD_Tensor* tensor) const { PD_DeleteTensor(tensor); }
   void operator()(PD_MetaTensor* tensor) const { PD_DeleteMetaTensor(tensor); }
   void operator()(PD_BoundOp* bound) const { PD_DeleteBoundOp(bound); }
+  void operator()(PD_Recording* recording) const { PD_DeleteRecording(recording); }
+  void operator()(PD_Program* program) const { PD_DeleteProgram(program); }
+  void operator()(PD_Communicator* communicator) const { PD_DeleteCommunicator(communicator); }
 };
 template <class Handle>
 using Owned = std::unique_ptr<Handle, DeleteHandle>;

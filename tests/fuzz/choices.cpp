@@ -51,6 +51,13 @@ std::string Choices::text() {
   return result;
 }
 
+std::string Choices::bytes() {
+  const size_t count = byte();
+  std::string result(rest_.substr(0, count));
+  rest_.remove_prefix(result.size());
+  return result;
+}
+
 PD_DataType Choices::dtype() {
   const int form = byte();
   if (form >= 248) return static_cast<PD_DataType>(integer() & INT32_MAX);

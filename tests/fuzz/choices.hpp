@@ -27,7 +27,8 @@ class Choices {
   int64_t integer();
   double real();
 
-  std::string text();  // up to a NUL
+  std::string text();   // up to a NUL
+  std::string bytes();  // a count, and that many
   PD_DataType dtype();
 
   // Each has no spare capacity, so that ASan sees a read past its end.

@@ -78,10 +78,9 @@ def attributes(by_position: dict[int, Value]) -> bytes:
 
 
 # The steps of the calls target, and some of their operands.
-MAKE, LEND, VIEW, CHANGE, TO, COPY, DLPACK, CLEAR, CALL, BIND, CALL_BOUND, INFER, STREAMS = range(
-    13
-)
-UNCHECKED = 195  # added to a step, leaves its work queued
+MAKE, LEND, VIEW, CHANGE, TO, COPY, DLPACK, CLEAR = range(8)
+CALL, BIND, CALL_BOUND, INFER, STREAMS, RECORD, USE_PROGRAM, USE_COMMUNICATOR = range(8, 16)
+UNCHECKED = 192  # added to a step, leaves its work queued
 CPU, SIM, OTHER_SIM = 1, 2, 3
 NULL = byte(224)
 
@@ -91,3 +90,21 @@ def make(
 ) -> bytes:
     start = byte(MAKE, place, 3 * pinned) + dtype(kind)
     return start + geometry(shape) + contents(3, first) + byte(slot)
+
+
+def record(
+    place: int, operands: int, inputs: int, body: bytes, outputs: Sequence[int], flags: int = 0
+) -> bytes:
+    """Records `body` on copies of the first slots, of which the first `inputs` are inputs."""
+    chosen = struct.pack("<H", sum(1 << slot for slot in outputs))
+    start = byte(RECORD, 0, place - 1, operands, *range(operands), inputs, len(body))
+    return start + body + chosen + NO + byte(flags) + NO
+
+
+def replay(
+    inputs: Sequence[int | None], slot: int, gives_memory: bool = False, checked: bool = True
+) -> bytes:
+    """Each input is a slot, or None for the recorded tensor. The last result goes to `slot`."""
+    given = b"".join(NO if each is None else YES + byte(each) for each in inputs)
+    step = USE_PROGRAM + (0 if checked else UNCHECKED)
+    return byte(step, 0, 3) + given + byte(gives_memory) + NO + byte(slot)

@@ -12,6 +12,9 @@ namespace fuzz {
 
 [[noreturn]] void broken(const char* property, const char* file, int line);
 
+// Counts a case that inputs ought to reach. The log gets a line at each power of ten.
+void reached(const char* what);
+
 void npy(std::string_view input);
 void safetensors(std::string_view input);
 void dlpack(std::string_view input);

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+#include <map>
 #include <new>
 #include <utility>
 
@@ -57,6 +58,14 @@ void fuzz::broken(const char* property, const char* file, int line) {
   std::fprintf(stderr, "%s:%d: this does not hold: %s\nThe last error was: %s\n", file, line,
                property, PD_GetLastErrorMessage());
   std::abort();
+}
+
+void fuzz::reached(const char* what) {
+  static std::map<std::string_view, std::pair<long, long>> counts;
+  auto& [count, next_shown] = counts.try_emplace(what, 0, 1).first->second;
+  if (++count < next_shown) return;
+  next_shown *= 10;
+  std::fprintf(stderr, "reached: %s: %ld\n", what, count);
 }
 
 extern "C" int LLVMFuzzerInitialize(int* count, char*** words) {

@@ -2,10 +2,12 @@ fuzz_sources = files(
   'attributes.cpp',
   'calls.cpp',
   'choices.cpp',
+  'collective_calls.cpp',
   'dlpack.cpp',
   'files.cpp',
   'main.cpp',
   'op_calls.cpp',
+  'program_calls.cpp',
   'stream_calls.cpp',
   'tensors.cpp',
 )

@@ -1,12 +1,10 @@
 // The calls target's steps that run ops and their inference.
 #include <algorithm>
 
-#include "program.hpp"
+#include "sequence.hpp"
 
 namespace fuzz {
 namespace {
-
-using Handles = std::vector<PD_Tensor*>;
 
 // By name. A name that a mutation has spoilt leads to some other op, and only "" leads to none.
 const PD_OpInfo* choose_op(Choices& choices) {
@@ -129,7 +127,7 @@ Request::Request(Choices& choices)
       place(choose_place(choices)),
       attrs(choices, attribute_names(info)) {}
 
-bool Program::call(const Request& request, const PD_BoundOp* bound) {
+bool Sequence::call(const Request& request, const PD_BoundOp* bound) {
   const bool miscounts = choices_.rarely() || !request.info;
   Handles inputs(miscounts ? choices_.below(4) : request.info->input_count);
   Handles outputs(miscounts ? choices_.below(4) : request.info->output_count);
@@ -155,6 +153,7 @@ bool Program::call(const Request& request, const PD_BoundOp* bound) {
   if (is_slow(most_read) || is_slow(most_written)) return false;
   if (inferred && most_read > kMostElements && most_written < kHopelessElements) return false;
 
+  if (body_trace_ && !is_repeatable(request.op)) body_trace_->is_repeatable = false;
   PlainCall plain;
   const bool compares = checks_values_ && is_repeatable(request.op);
   for (size_t i = 0; compares && i < inputs.size(); ++i) {
@@ -185,9 +184,9 @@ bool Program::call(const Request& request, const PD_BoundOp* bound) {
   return true;
 }
 
-bool Program::call_by_name() { return call(Request(choices_), nullptr); }
+bool Sequence::call_by_name() { return call(Request(choices_), nullptr); }
 
-bool Program::bind() {
+bool Sequence::bind() {
   const Request& request = bound_request_.emplace(choices_);
   const std::vector<PD_Attr>& attrs = request.attrs.list();
   bound_.reset(made_by(PD_NewBoundOp, request.op.c_str(), request.place, choices_.dtype(),
@@ -195,12 +194,12 @@ bool Program::bind() {
   return bound_ != nullptr;
 }
 
-bool Program::call_bound() {
+bool Sequence::call_bound() {
   return bound_ && bound_request_ && call(*bound_request_, bound_.get());
 }
 
 // On shapes alone, which may be of any size, or unknown.
-bool Program::infer() {
+bool Sequence::infer() {
   const Request request(choices_);
   Metas inputs;
   Metas outputs;

@@ -22,6 +22,8 @@ from encoding import (
     dims,
     dtype,
     make,
+    record,
+    replay,
     text,
 )
 from op_rows import FLOATS, ROWS, Row, Sample
@@ -31,8 +33,8 @@ LIST = 240  # added to a list's length, and followed by the slots of its tensors
 
 
 def op_programs(row: Row, sample: Sample, key: str, first: int = 1) -> Iterator[bytes]:
-    """The sample as a call by name, in place, bound on sim, and as inference alone. `first` is the
-    first element of each input."""
+    """The sample as a call by name, in place, bound on sim, recorded there, and as inference alone.
+    `first` is the first element of each input."""
     given = [sample.inputs.get(name, []) for name in row.inputs]
     tensors = [tensor for items in given for tensor in items]
     # The inputs take the first slots, and the outputs the last ones. adam's seventh is left out.
@@ -59,6 +61,10 @@ def op_programs(row: Row, sample: Sample, key: str, first: int = 1) -> Iterator[
         yield made_on(CPU) + call + byte(0) + outputs[1:]
     bind = byte(BIND) + request(SIM) + dtype(key)
     yield made_on(SIM) + bind + byte(CALL_BOUND) + NO + inputs + outputs
+    body = byte(CALL) + request(SIM) + NO + inputs + outputs
+    if len(body) < 256:
+        recording = record(SIM, len(tensors), len(tensors), body, range(10, 16))
+        yield made_on(SIM) + recording + replay([None] * len(tensors), 15) * 2
     metas = b"".join(
         dtype(items[0].dtype_for(key)) + dims(items[0].shape) if items else NO for items in given
     )

@@ -1,7 +1,7 @@
 // The calls target's step that uses streams, events and a device's cache.
 #include <utility>
 
-#include "program.hpp"
+#include "sequence.hpp"
 
 namespace fuzz {
 namespace {
@@ -26,7 +26,7 @@ void delete_event(PD_Place* place, PD_Event& event) {
 
 }  // namespace
 
-bool Program::use_streams() {
+bool Sequence::use_streams() {
   const size_t index = choices_.below(places().size());
   PD_Place* place = places()[index];
   auto& [streams, events] = queues_[index];
@@ -71,7 +71,7 @@ bool Program::use_streams() {
   }
 }
 
-void Program::delete_streams() {
+void Sequence::delete_streams() {
   for (size_t i = 0; i < queues_.size(); ++i) {
     for (PD_Stream& stream : queues_[i].streams) delete_stream(places()[i], stream);
     for (PD_Event& event : queues_[i].events) delete_event(places()[i], event);

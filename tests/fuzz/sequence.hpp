@@ -8,6 +8,8 @@
 
 namespace fuzz {
 
+using Handles = std::vector<PD_Tensor*>;
+
 // What a call by name and a bound op both start from.
 struct Request {
   explicit Request(Choices& choices);
@@ -18,13 +20,13 @@ struct Request {
   GivenAttrs attrs;
 };
 
-class Program {
+class Sequence {
  public:
-  explicit Program(std::string_view input);
+  explicit Sequence(std::string_view input);
   // Deletes every handle, after which nothing may be left on a device or unreleased.
-  ~Program();
-  Program(const Program&) = delete;
-  Program& operator=(const Program&) = delete;
+  ~Sequence();
+  Sequence(const Sequence&) = delete;
+  Sequence& operator=(const Sequence&) = delete;
 
   void run();
 
@@ -36,6 +38,28 @@ class Program {
     std::atomic<int> releases{0};
     bool owed = false;
     static void release(void* loan);
+  };
+
+  using Slots = std::array<Owned<PD_Tensor>, 16>;
+
+  // What a recording's body did. If it ran eagerly too, with an equal trace that is repeatable, a
+  // replay must give the eager run's values.
+  struct Trace {
+    PD_Place* place = nullptr;
+    std::vector<bool> successes;
+    bool is_repeatable = true;
+  };
+
+  // A recording, and its program if it has one. Either may be deleted first.
+  struct Recorded {
+    std::string body;  // the input's bytes for the steps that were recorded
+    // The tensors that the body starts with. The first are inputs, and the program keeps the rest.
+    std::vector<Owned<PD_Tensor>> operands;
+    size_t input_count = 0;
+    std::vector<size_t> output_slots;
+    Trace trace;
+    Owned<PD_Recording> recording;
+    Owned<PD_Program> program;
   };
 
   // Each step returns false if its call failed. calls.cpp:
@@ -56,6 +80,16 @@ class Program {
   // stream_calls.cpp:
   bool use_streams();
   void delete_streams();
+  // program_calls.cpp:
+  bool record();
+  bool use_program();
+  bool replay(const Recorded& recorded);
+  Trace run_body(std::string_view body, PD_Place* place, const Handles& operands, Slots& slots);
+  // collective_calls.cpp:
+  bool use_communicator();
+
+  // Takes at most `count` steps, and says which succeeded.
+  std::vector<bool> take_steps(size_t count);
 
   Owned<PD_Tensor>& slot() { return slots_[choices_.below(slots_.size())]; }
   // Mostly the tensor in a slot, and otherwise null or a list that lasts for the step.
@@ -65,7 +99,8 @@ class Program {
   Choices choices_;
   // Reading values waits for the devices, so only some steps do, and the others leave work queued.
   bool checks_values_ = false;
-  std::array<Owned<PD_Tensor>, 16> slots_;
+  Trace* body_trace_ = nullptr;  // set while the steps are those of a body
+  Slots slots_;
   struct List {
     Owned<PD_Tensor> handle;
     std::vector<PD_Tensor*> items;
@@ -78,7 +113,10 @@ class Program {
     std::array<PD_Stream, 3> streams{};  // the first stays null, which is the default stream
     std::array<PD_Event, 2> events{};
   };
-  std::array<Queues, 3> queues_;  // for each of places()
+  std::array<Recorded, 2> recorded_;
+  // These two have one for each of places().
+  std::array<Queues, 3> queues_;
+  std::array<Owned<PD_Communicator>, 3> communicators_;
 };
 
 // One of places(), or null.
