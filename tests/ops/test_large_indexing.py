@@ -75,6 +75,9 @@ def test_a_bad_index_is_named_wherever_it_is(name):
         for reduce in ("assign", "add", "amax"):
             with pytest.raises(IndexError, match=f"'indices' holds {bad}, "):
                 ops.put_along_axis(x, indices, x, axis, reduce)
+            with pytest.raises(IndexError, match=f"'indices' holds {bad}, "):
+                ops.put_along_axis(x, indices, np.ones_like(x), axis, reduce, out=x)
+            assert not x.any()
 
 
 def test_16_bit_floats_are_added_widely_and_rounded_once():

@@ -20,6 +20,23 @@ char* row_start(const Loop<N>& loop, int k, int64_t index) {
   return static_cast<char*>(operand.data) + offset * static_cast<int64_t>(size_of(operand.dtype));
 }
 
+// Whether each index is from -size to size - 1. It has no branch, so that it is vectorised.
+template <class Index>
+bool are_in_range(const Index* indices, int64_t count, uint64_t size) {
+  uint64_t signs = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const auto index = static_cast<uint64_t>(int64_t{indices[i]});
+    signs |= (index + size) | (size - 1 - index);
+  }
+  return signs >> 63U == 0;
+}
+
+bool is_dense_and_in_range(const IndexRun& run) {
+  if (run.indices.step != (run.has_int64 ? 8 : 4)) return false;
+  return run.has_int64 ? are_in_range(run.indices.at<int64_t>(0), run.count, run.axis_size)
+                       : are_in_range(run.indices.at<int32_t>(0), run.count, run.axis_size);
+}
+
 // The least number of indices in a tile, where there are as many.
 constexpr int64_t tile_area = 16 * 1024;
 
@@ -81,6 +98,7 @@ void AxisWalk::check(Buffer indices) const {
   run.indices.step = distinct.strides[0][distinct.rank - 1] * (run.has_int64 ? 8 : 4);
   for (int64_t row = 0, rows = distinct.numel() / run.count; row < rows; ++row) {
     run.indices.data = row_start(distinct, 0, row);
+    if (is_dense_and_in_range(run)) continue;
     for (int64_t i = 0; i < run.count; ++i) {
       if (run.is_in_range(i)) continue;
       fail(PD_ERROR_OUT_OF_RANGE, "input 'indices' holds ", run.raw_index(i), ", but dim ", axis_,

@@ -68,6 +68,9 @@ class AxisWalk {
   // Copies the geometry, so that a job can own the walk.
   AxisWalk(TensorRef indexed, TensorRef indices, TensorRef plain, int64_t axis);
 
+  // Fails if an index is out of range. One that a stride of 0 repeats is read once.
+  void check(Buffer indices) const;
+
   enum class Lines { whole, split };
   // Visits tiles that cover the indices, on several threads. With whole lines, no two tiles name
   // the same element of the indexed tensor. `visit` returns false if it meets an index out of
@@ -76,9 +79,6 @@ class AxisWalk {
                      const std::function<bool(const IndexTile&)>& visit) const;
 
  private:
-  // Fails if an index is out of range. One that a stride of 0 repeats is read once.
-  void check(Buffer indices) const;
-
   Loop<3> loop_;  // over the indices' shape, with the operands in the constructor's order
   int axis_ = 0;
   int64_t axis_size_ = 1;

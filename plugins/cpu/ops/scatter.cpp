@@ -160,10 +160,12 @@ void put_along_axis(Context context, TensorRef arr, TensorRef indices, TensorRef
   Loop<2> start;
   const bool has_elements = prepare_elementwise(start, context, out, arr.dtype(), {arr});
   const AxisWalk walk(out, indices, values, axis);
-  if (has_elements && (arr.raw_data() != out.raw_data() || arr.strides() != out.strides()))
+  const bool in_place = arr.raw_data() == out.raw_data() && arr.strides() == out.strides();
+  if (has_elements && !in_place)
     launch_loop(context, start, [](const Loop<2>& resolved) { copy(resolved); });
   if (indices.size() == 0) return;
-  const auto job = [walk, combine](Buffer to, Buffer ids, Buffer from) {
+  const auto job = [walk, combine, in_place](Buffer to, Buffer ids, Buffer from) {
+    if (in_place) walk.check(ids);  // first, so that a bad index leaves the tensor as it was
     std::atomic<bool> is_out_of_memory = false;
     walk.for_each_tile(to, ids, from, AxisWalk::Lines::whole, [&](const IndexTile& tile) {
       try {

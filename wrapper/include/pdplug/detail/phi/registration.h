@@ -75,7 +75,7 @@ struct PhiKernelEntries<Function, Result (*)(First, Parameters...) noexcept(NoEx
   static_assert(std::is_same_v<std::decay_t<First>, phi::Context>,
                 "a kernel's first parameter is a const phi::Context&");
   static_assert((ArgOf<Parameters>::for_kernels && ...),
-                "unsupported kernel parameter type; docs/paddle.md lists those of Paddle's C API");
+                "unsupported kernel parameter type; docs/paddle-abi.md lists those of Paddle");
   static_assert(List::in_order(),
                 "a kernel takes its inputs first, then its attributes, then its outputs");
 

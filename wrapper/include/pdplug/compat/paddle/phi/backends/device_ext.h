@@ -1,5 +1,5 @@
 // Paddle's header for a device, over pdplug's. Including it makes the file part of a plugin that
-// links to no host and loads in both; see docs/paddle.md.
+// links to no host and loads in both; see docs/paddle-abi.md.
 #ifndef PDPLUG_COMPAT_DEVICE_EXT_H
 #define PDPLUG_COMPAT_DEVICE_EXT_H
 

@@ -1,4 +1,4 @@
-// Paddle's header for kernels, over pdplug's; see docs/paddle.md.
+// Paddle's header for kernels, over pdplug's; see docs/paddle-abi.md.
 #ifndef PDPLUG_COMPAT_ALL_H
 #define PDPLUG_COMPAT_ALL_H
 
