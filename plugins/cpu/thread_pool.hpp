@@ -4,7 +4,9 @@
 
 #include <pdplug/numeric.hpp>
 
+#include <atomic>
 #include <cstdint>
+#include <new>
 
 namespace pd::plugins::host {
 
@@ -33,12 +35,21 @@ void parallel_for(int64_t count, int64_t max_threads, const Body& body) {
 inline constexpr int64_t min_bytes_per_thread = 128 * 1024;
 
 // parallel_for, on as many threads as are repaid by `count` items that each cost about as much as
-// reading and writing `bytes_each`.
+// reading and writing `bytes_each`. Here `body` may throw std::bad_alloc, which the caller gets.
 template <class Body>
 void parallel_items(int64_t count, int64_t bytes_each, const Body& body) {
   const double threads =
       static_cast<double>(count) * static_cast<double>(bytes_each) / min_bytes_per_thread;
-  if (count > 0) parallel_for(count, convert<int32_t>(threads), body);
+  if (count <= 0) return;
+  std::atomic<bool> is_out_of_memory = false;
+  parallel_for(count, convert<int32_t>(threads), [&](int64_t begin, int64_t end) {
+    try {
+      body(begin, end);
+    } catch (const std::bad_alloc&) {
+      is_out_of_memory = true;
+    }
+  });
+  if (is_out_of_memory) throw std::bad_alloc();
 }
 
 // How many pieces cover `size`, of which the last may be short.

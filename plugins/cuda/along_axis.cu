@@ -125,10 +125,10 @@ struct PutKeyItem {
 };
 
 template <class Total>
-PD_HOST_DEVICE Total combine(Reduction reduction, Total a, Total b) {
-  if (reduction == Reduction::kMultiply) return plugins::Multiply{}(a, b);
-  if (reduction == Reduction::kLeast) return plugins::Minimum{}(a, b);
-  return reduction == Reduction::kGreatest ? plugins::Maximum{}(a, b) : plugins::Add{}(a, b);
+PD_HOST_DEVICE Total combine(Combine reduction, Total a, Total b) {
+  if (reduction == Combine::multiply) return plugins::Multiply{}(a, b);
+  if (reduction == Combine::least) return plugins::Minimum{}(a, b);
+  return reduction == Combine::greatest ? plugins::Maximum{}(a, b) : plugins::Add{}(a, b);
 }
 
 // An item for each sorted pair and each column of the width. Of the pairs that have one key, only
@@ -138,7 +138,7 @@ struct PutItem {
   Bits* out;
   const Bits* values;
   PD_DataType dtype;
-  Reduction reduction;
+  Combine reduction;
   bool include_self;
   Pairs pairs;
   PutShape shape;
@@ -147,7 +147,7 @@ struct PutItem {
     const int64_t pair = i / shape.width;
     const int64_t column = i - pair * shape.width;
     const uint64_t key = pairs.keys[pair];
-    const bool assigns = reduction == Reduction::kAssign;
+    const bool assigns = reduction == Combine::assign;
     if (key == shape.no_key() || has_key(assigns ? pair + 1 : pair - 1, key)) return;
     const Walk::Offsets at = locate(pair, column);
     const int64_t index = static_cast<int64_t>(key) % shape.axis_size;
@@ -169,7 +169,7 @@ struct PutItem {
       const Total value = decode<T>(values[locate(pair, column).of[kPlain]], dtype);
       total = terms > 0 ? combine(reduction, total, value) : value;
     }
-    if (reduction == Reduction::kMean) total /= static_cast<Total>(terms);
+    if (reduction == Combine::mean) total /= static_cast<Total>(terms);
     *target = encode<Bits>(convert<T>(total), dtype);
   }
 
@@ -191,12 +191,11 @@ void queue_check_range(int64_t* out, plugins::Operand x, int64_t count, const Ra
 
 void queue_take(const AxisLoop& take, cudaStream_t stream) { queue_moves(take, true, stream); }
 
-void queue_put(const AxisLoop& put, Reduction reduction, bool include_self, cudaStream_t stream) {
+void queue_put(const AxisLoop& put, Combine reduction, bool include_self, cudaStream_t stream) {
   const plugins::Operand* operands = put.loop.operands;
   const PD_DataType dtype = operands[kPlain].dtype;
   // Assignments may race, unless an element is written in two halves, which could then be mixed.
-  if (reduction == Reduction::kAssign && dtype != PD_DTYPE_COMPLEX64 &&
-      dtype != PD_DTYPE_COMPLEX128)
+  if (reduction == Combine::assign && dtype != PD_DTYPE_COMPLEX64 && dtype != PD_DTYPE_COMPLEX128)
     return queue_moves(put, false, stream);
 
   const PutShape shape = shape_of(put);

@@ -2,6 +2,7 @@
 // device. The memory is borrowed until the work has run, and there is at least one index.
 #pragma once
 
+#include "common/combine.hpp"
 #include "common/loop.hpp"
 #include "cuda/queue.hpp"
 
@@ -17,13 +18,13 @@ struct AxisLoop {
   int64_t axis_stride;
 };
 
-enum class Reduction : uint8_t { kAssign, kAdd, kMultiply, kMean, kLeast, kGreatest };
+using plugins::Combine;
 
 // A bad index gives a zero and a fault.
 void queue_take(const AxisLoop& take, cudaStream_t stream);
 
 // A bad index is passed over, and gives a fault.
-void queue_put(const AxisLoop& put, Reduction reduction, bool include_self, cudaStream_t stream);
+void queue_put(const AxisLoop& put, Combine reduction, bool include_self, cudaStream_t stream);
 
 void queue_check_range(int64_t* out, plugins::Operand x, int64_t count, const Range& range,
                        cudaStream_t stream);

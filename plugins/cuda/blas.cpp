@@ -18,10 +18,8 @@ void* open_blas() {
   std::string first_failure;
   for (const int version : kBlasVersions) {
     const std::string package = version == 12 ? "cublas" : "cu" + std::to_string(version);
-    for (const std::string& folder : library_folders(package)) {
-      if (void* library = open_library(folder + blas_file(version))) return library;
-      if (first_failure.empty()) first_failure = dlerror();
-    }
+    if (void* library = search_for_library(package, blas_file(version), first_failure))
+      return library;
   }
   fail(PD_ERROR_UNSUPPORTED, "matmul needs ", blas_file(CUBLAS_VER_MAJOR),
        "; install nvidia-cublas with pip, or set CUDA_HOME: ", first_failure);

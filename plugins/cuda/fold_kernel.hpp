@@ -23,7 +23,7 @@ struct Lane {
   int64_t part;  // in [outer, parts, inner]
 
   PD_HOST_DEVICE static Lane of(const ReducePass& pass, int64_t block, int thread) {
-    const Split& shape = pass.shape;
+    const AxisSplit& shape = pass.shape;
     const int per_outer = pass.inner_threads * pass.length_threads;
     const int64_t inner_blocks = ceil_div<int64_t>(shape.inner, pass.inner_threads);
     const int64_t inner = block % inner_blocks * pass.inner_threads + thread % pass.inner_threads;

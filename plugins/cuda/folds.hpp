@@ -19,7 +19,7 @@ inline size_t count_parts(const ReducePass& pass) {
 }
 
 // One pass, or two.
-inline std::vector<ReducePass> plan_fold(Split shape) {
+inline std::vector<ReducePass> plan_fold(AxisSplit shape) {
   return plan_reduction({shape.outer, shape.length, shape.inner}, {1});
 }
 

@@ -29,25 +29,15 @@ void take_along_axis(Context context, TensorRef arr, TensorRef indices, int32_t 
     queue_take(axis_loop(arr, indices, out, axis), context.stream<cudaStream_t>());
 }
 
-Reduction reduction_named(std::string_view reduce) {
-  if (reduce == "assign") return Reduction::kAssign;
-  if (reduce == "add") return Reduction::kAdd;
-  if (reduce == "mul" || reduce == "multiply") return Reduction::kMultiply;
-  if (reduce == "mean") return Reduction::kMean;
-  if (reduce == "amin") return Reduction::kLeast;
-  require(reduce == "amax", "attribute 'reduce' is '", reduce, "', which names no reduction");
-  return Reduction::kGreatest;
-}
-
 void put_along_axis(Context context, TensorRef arr, TensorRef indices, TensorRef values,
                     int32_t axis, std::string_view reduce, bool include_self, TensorMut out) {
-  const Reduction reduction = reduction_named(reduce);
+  const Combine reduction = plugins::combine_named(reduce);
   // pdplug's inference has checked these two, but Paddle's may not have.
   const DataType dtype = arr.dtype();
   require(values.dtype() == dtype, "input 'values' is ", values.dtype(), ", but 'arr' is ", dtype);
-  require(reduction == Reduction::kAssign ||
-              (dtype != PD_DTYPE_COMPLEX64 && dtype != PD_DTYPE_COMPLEX128),
-          "input 'arr' is ", dtype, ", so 'reduce' must be 'assign'");
+  require(
+      reduction == Combine::assign || (dtype != PD_DTYPE_COMPLEX64 && dtype != PD_DTYPE_COMPLEX128),
+      "input 'arr' is ", dtype, ", so 'reduce' must be 'assign'");
   const auto stream = context.stream<cudaStream_t>();
   plugins::Loop<2> copy;
   if (plugins::prepare_elementwise(copy, context, out, dtype, {arr}) &&

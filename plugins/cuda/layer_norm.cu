@@ -81,7 +81,7 @@ void layer_norm(Context context, TensorRef x, std::optional<TensorRef> scale,
   visit_among(FloatTypes{}, x.dtype(), [&](auto type) {
     using T = typename decltype(type)::type;
     using Real = RealFor<T>;
-    const Split shape =
+    const AxisSplit shape =
         plugins::split_dims(x.shape(), plugins::axis_index(begin_norm_axis, x.rank()), x.rank());
     const LayerNormRow<T> body{Parameter<T>::of(scale),
                                Parameter<T>::of(bias),

@@ -16,7 +16,7 @@ int power_of_two_for(int64_t count, int most) {
 }
 
 // In one part, with up to `sharing` threads along it.
-ReducePass plan_whole(Split shape, int64_t sharing) {
+ReducePass plan_whole(AxisSplit shape, int64_t sharing) {
   ReducePass pass{shape, 1, shape.length, power_of_two_for(shape.inner, 2 * kWarp), 1, 0};
   pass.length_threads = power_of_two_for(sharing, kThreads / pass.inner_threads);
   const int outer_threads = kThreads / pass.inner_threads / pass.length_threads;
@@ -31,7 +31,7 @@ void cut_into_parts(ReducePass& pass, int64_t part_length) {
   pass.blocks *= pass.parts;
 }
 
-ReducePass plan_pass(Split shape, bool may_split) {
+ReducePass plan_pass(AxisSplit shape, bool may_split) {
   constexpr int64_t kBlocksToFillDevice = 4096;
   constexpr int64_t kLeastPerThread = 16;
   ReducePass pass = plan_whole(shape, shape.length / 4);
@@ -75,7 +75,7 @@ std::vector<ReducePass> plan_reduction(Shape shape, Shape axes) {
     if (!reduced(end - 1) || dims[end - 1] == 1) continue;
     size_t first = end - 1;
     while (first > 0 && (reduced(first - 1) || dims[first - 1] == 1)) --first;
-    const Split split = plugins::split_dims(dims, first, end);
+    const AxisSplit split = plugins::split_dims(dims, first, end);
     std::fill(dims.begin() + first, dims.begin() + end, 1);
     const int64_t parts = passes.emplace_back(plan_pass(split, true)).parts;
     if (parts > 1) passes.push_back(plan_pass({split.outer, parts, split.inner}, false));
@@ -85,7 +85,7 @@ std::vector<ReducePass> plan_reduction(Shape shape, Shape axes) {
   return passes;
 }
 
-ReducePass plan_scan(Split shape) {
+ReducePass plan_scan(AxisSplit shape) {
   ReducePass pass = plan_whole(shape, ceil_div<int64_t>(shape.length, kScanRun));
   cut_into_parts(pass, int64_t{kScanRun} * pass.length_threads);
   return pass;

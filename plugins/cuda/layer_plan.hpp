@@ -10,7 +10,7 @@
 
 namespace pd::cuda {
 
-using Split = plugins::AxisSplit;
+using plugins::AxisSplit;
 
 // How a kernel that makes several passes over each row holds one. A row that fits in registers is
 // read from memory once.
@@ -25,7 +25,7 @@ RowPlan plan_rows(int64_t length, size_t element_size, bool aligned);
 
 // One pass of a reduction, from [outer, length, inner] to [outer, parts, inner].
 struct ReducePass {
-  Split shape;
+  AxisSplit shape;
   int64_t parts;
   int64_t part_length;
   int inner_threads;   // these two are powers of two,
@@ -38,7 +38,7 @@ std::vector<ReducePass> plan_reduction(Shape shape, Shape axes);
 
 // A running sum, whose parts each give a thread kScanRun neighbours. The shape is not empty.
 constexpr int kScanRun = 4;
-ReducePass plan_scan(Split shape);
+ReducePass plan_scan(AxisSplit shape);
 
 // out = x y for each index of `batch`, whose operands are out, x and y, and whose strides count
 // elements. The matrices are row-major, and m, n and k are their sizes after any transposing.

@@ -35,6 +35,17 @@ inline std::vector<std::string> library_folders(const std::string& package) {
   return folders;
 }
 
+// Opens the first copy of `file` in those folders. If there is none it gives null, and sets
+// `failure` to the loader's reason, unless that holds an earlier one.
+inline void* search_for_library(const std::string& package, const std::string& file,
+                                std::string& failure) {
+  for (const std::string& folder : library_folders(package)) {
+    if (void* library = open_library(folder + file)) return library;
+    if (failure.empty()) failure = dlerror();
+  }
+  return nullptr;
+}
+
 template <class Function>
 void find_function(void* library, const char* name, Function*& function) {
   function = reinterpret_cast<Function*>(dlsym(library, name));

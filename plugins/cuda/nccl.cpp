@@ -7,10 +7,7 @@ namespace {
 
 void* open_nccl() {
   std::string first_failure;
-  for (const std::string& folder : library_folders("nccl")) {
-    if (void* library = open_library(folder + "libnccl.so.2")) return library;
-    if (first_failure.empty()) first_failure = dlerror();
-  }
+  if (void* library = search_for_library("nccl", "libnccl.so.2", first_failure)) return library;
   fail(PD_ERROR_UNSUPPORTED, "collectives need libnccl.so.2; install nvidia-nccl-cu",
        CUDART_VERSION / 1000, " with pip, or add its folder to LD_LIBRARY_PATH: ", first_failure);
 }

@@ -41,7 +41,7 @@ template <class Op, class T, class Total>
 __global__ void __launch_bounds__(kThreads)
     reduce_pass(const T* x, Total* out, ReducePass pass, Total divisor) {
   __shared__ Total totals[kThreads];
-  const Split& shape = pass.shape;
+  const AxisSplit& shape = pass.shape;
   const int along = threadIdx.x / pass.inner_threads % pass.length_threads;
   const int per_outer = pass.inner_threads * pass.length_threads;
   const int64_t inner_blocks = ceil_div<int64_t>(shape.inner, pass.inner_threads);

@@ -63,8 +63,8 @@ struct RmsNormKernel {
 
 }  // namespace
 
-void queue_rms_norm(void* out, void* invvar, Operand x, Operand scale, Split shape, double epsilon,
-                    cudaStream_t stream) {
+void queue_rms_norm(void* out, void* invvar, Operand x, Operand scale, AxisSplit shape,
+                    double epsilon, cudaStream_t stream) {
   const auto queue = [&](auto size) {
     using Bits = Word<decltype(size)::value>;
     using Real = RealOfSize<decltype(size)::value>;

@@ -111,7 +111,7 @@ struct LogSoftmaxKernel {
 };
 
 template <class Real, class Bits>
-void queue_log_softmax_of(void* out, Operand x, Split shape, cudaStream_t stream) {
+void queue_log_softmax_of(void* out, Operand x, AxisSplit shape, cudaStream_t stream) {
   using State = typename LogSumExp<Real>::State;
   const std::vector<ReducePass> passes = plan_fold(shape);
   const Scratch lines(static_cast<size_t>(shape.outer * shape.inner) * sizeof(State), stream);
@@ -142,7 +142,7 @@ struct PartSum {
 
 // What comes before each part is the exclusive running sum of the parts' own totals.
 template <class Total, class Bits>
-void queue_scan(void* out, Operand x, Split shape, bool exclusive, bool reverse,
+void queue_scan(void* out, Operand x, AxisSplit shape, bool exclusive, bool reverse,
                 cudaStream_t stream) {
   using Carry = Word<sizeof(Total)>;
   const ReducePass pass = plan_scan(shape);
@@ -161,7 +161,7 @@ void queue_scan(void* out, Operand x, Split shape, bool exclusive, bool reverse,
 
 }  // namespace
 
-void queue_argmax(Operand out, Operand x, Split shape, cudaStream_t stream) {
+void queue_argmax(Operand out, Operand x, AxisSplit shape, cudaStream_t stream) {
   const auto queue = [&](auto size) {
     queue_fold<Word<decltype(size)::value>>(FirstGreatest{x.dtype, out.dtype}, plan_fold(shape),
                                             x.data, out.data, stream);
@@ -169,7 +169,7 @@ void queue_argmax(Operand out, Operand x, Split shape, cudaStream_t stream) {
   visit_size(x.dtype, queue, OrderedSizes{});
 }
 
-void queue_log_softmax(void* out, Operand x, Split shape, cudaStream_t stream) {
+void queue_log_softmax(void* out, Operand x, AxisSplit shape, cudaStream_t stream) {
   const auto queue = [&](auto size) {
     constexpr int kSize = decltype(size)::value;
     queue_log_softmax_of<RealOfSize<kSize>, Word<kSize>>(out, x, shape, stream);
@@ -178,7 +178,7 @@ void queue_log_softmax(void* out, Operand x, Split shape, cudaStream_t stream) {
 }
 
 // Sums that wrap have the same bits with and without a sign.
-void queue_cumsum(void* out, Operand x, Split shape, bool exclusive, bool reverse,
+void queue_cumsum(void* out, Operand x, AxisSplit shape, bool exclusive, bool reverse,
                   cudaStream_t stream) {
   const auto of_floats = [&](auto size) {
     constexpr int kSize = decltype(size)::value;

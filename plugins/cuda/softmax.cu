@@ -67,7 +67,7 @@ struct SoftmaxRow {
 
 // For an axis that is not the last: a thread for each line, and neighbours read neighbours.
 template <class T>
-__global__ void softmax_lines(const T* x, T* out, Split shape) {
+__global__ void softmax_lines(const T* x, T* out, AxisSplit shape) {
   using Real = RealFor<T>;
   for (int64_t line = int64_t{blockIdx.x} * kThreads + threadIdx.x;
        line < shape.outer * shape.inner; line += int64_t{gridDim.x} * kThreads) {
@@ -90,7 +90,7 @@ void softmax(Context context, TensorRef x, int32_t axis, TensorMut out) {
     using T = typename decltype(type)::type;
     T* result = context.allocate<T>(out);
     if (x.size() == 0) return;
-    const Split shape = plugins::split_at(x.shape(), axis);
+    const AxisSplit shape = plugins::split_at(x.shape(), axis);
     const auto stream = context.stream<cudaStream_t>();
     if (shape.inner == 1)
       return queue_rows(x.data<T>(), result, shape.outer, shape.length, true, SoftmaxRow<T>{},

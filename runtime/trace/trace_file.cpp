@@ -4,11 +4,11 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <map>
 #include <utility>
 
+#include "core/environment.hpp"
 #include "core/error.hpp"
 #include "core/fork.hpp"
 #include "support/utf8.hpp"
@@ -122,13 +122,7 @@ PerProcess<TraceFile> trace_file;
 
 }  // namespace
 
-const std::string* const kPath = []() -> const std::string* {
-  const char* setting = secure_getenv("PDPLUG_TRACE");
-  if (!setting || !*setting) return nullptr;
-  std::error_code error;
-  const std::filesystem::path path = std::filesystem::absolute(setting, error);
-  return new std::string(error ? setting : path.native());
-}();
+const std::string* const kPath = path_in_variable("PDPLUG_TRACE");
 
 void write_slice(const std::string& track, const Slice& slice, Time begin, Time end) noexcept {
   quietly([&] { trace_file.lock()->add(track, slice, begin, end); });

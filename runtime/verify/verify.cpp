@@ -8,6 +8,7 @@
 #include <forward_list>
 
 #include "copy/transfer.hpp"
+#include "core/environment.hpp"
 #include "device/allocate.hpp"
 #include "dispatch/launch.hpp"
 #include "loader/loader.hpp"
@@ -84,11 +85,7 @@ bool has_results(const Schema& op) {
 }  // namespace
 
 void read_setting() {
-  const char* setting = secure_getenv("PDPLUG_VERIFY");
-  if (case_folder || !setting || !*setting) return;
-  std::error_code error;
-  const std::filesystem::path folder = std::filesystem::absolute(setting, error);
-  case_folder = new std::string(error ? setting : folder.c_str());
+  if (!case_folder) case_folder = path_in_variable("PDPLUG_VERIFY");
 }
 
 bool is_on() { return case_folder && !has_stopped; }

@@ -7,7 +7,8 @@
  * may overlap an input. These calls cannot be recorded in a program.
  *
  * If a rank dies, or a collective is not done within the timeout, the communicator is aborted. The
- * failure is then reported as that of any queued work is, and later calls on it fail at once.
+ * failure is then reported as that of any queued work is, and later calls on it fail at once. A
+ * call that fails has either queued nothing or aborted the communicator.
  */
 #ifndef PDPLUG_COMMUNICATOR_H
 #define PDPLUG_COMMUNICATOR_H

@@ -37,6 +37,7 @@ bool PD_PlaceIsRecording(PD_Place* place, PD_Status* status);
 int32_t PD_PlaceRecordSeed(PD_Place* place, int32_t (*draw)(void* user),
                            void (*release)(void* user), void* user, PD_Status* status);
 
+/* The flags of PD_RecordingFinish. Since 1.1. */
 enum {
   PD_PROGRAM_NO_FUSION = 1, /* keeps every call as it was recorded */
   PD_PROGRAM_NO_GRAPHS = 2  /* launches each kernel, even on a device with native graphs */
@@ -50,7 +51,9 @@ enum {
  * before the recording or that still has a handle: every replay reads and writes that same memory.
  * The rest are its temporaries. Memory that is only borrowed (see PD_NewTensorFromMemory, with a
  * NULL `release`) cannot be kept, so it must be an input's. `flags` holds PD_PROGRAM_* bits.
- * Since 1.1. */
+ *
+ * If the program has constants, this computes them and waits for their stream. A failure of the
+ * work on that stream then gives PD_ERROR_DEVICE, and no program. Since 1.1. */
 PD_Program* PD_RecordingFinish(PD_Recording* recording, PD_Tensor* const* inputs,
                                size_t input_count, PD_Tensor* const* outputs, size_t output_count,
                                uint32_t flags, PD_Status* status);

@@ -1,10 +1,9 @@
 // put_along_axis. In place, its time and memory follow the indices and not the tensor.
 #include <algorithm>
-#include <atomic>
-#include <new>
 #include <string_view>
 #include <vector>
 
+#include "common/combine.hpp"
 #include "common/tensor_loop.hpp"
 #include "cpu/engine.hpp"
 #include "cpu/ops/axis_walk.hpp"
@@ -13,18 +12,6 @@
 
 namespace pd::plugins::host {
 namespace {
-
-enum class Combine { assign, add, multiply, mean, least, greatest };
-
-Combine combine_named(std::string_view reduce) {
-  if (reduce == "assign") return Combine::assign;
-  if (reduce == "add") return Combine::add;
-  if (reduce == "mul" || reduce == "multiply") return Combine::multiply;
-  if (reduce == "mean") return Combine::mean;
-  if (reduce == "amin") return Combine::least;
-  require(reduce == "amax", "attribute 'reduce' is '", reduce, "', which names no reduction");
-  return Combine::greatest;
-}
 
 // Links the positions of a line that hold the same index, through a hash table.
 class IndexChains {
@@ -166,16 +153,7 @@ void put_along_axis(Context context, TensorRef arr, TensorRef indices, TensorRef
   if (indices.size() == 0) return;
   const auto job = [walk, combine, in_place](Buffer to, Buffer ids, Buffer from) {
     if (in_place) walk.check(ids);  // first, so that a bad index leaves the tensor as it was
-    std::atomic<bool> is_out_of_memory = false;
-    walk.for_each_tile(to, ids, from, AxisWalk::Lines::whole, [&](const IndexTile& tile) {
-      try {
-        return combine(tile);
-      } catch (const std::bad_alloc&) {
-        is_out_of_memory = true;
-        return true;
-      }
-    });
-    if (is_out_of_memory) throw std::bad_alloc();
+    walk.for_each_tile(to, ids, from, AxisWalk::Lines::whole, combine);
   };
   launch(context, {input(TensorRef(out)), input(indices), input(values)}, job);
 }

@@ -1,9 +1,7 @@
 // argsort and topk. Each element becomes an unsigned key whose order is the one wanted, so one sort
 // serves every dtype. Equal keys always keep their order.
 #include <algorithm>
-#include <atomic>
 #include <limits>
-#include <new>
 #include <vector>
 
 #include "common/axes.hpp"
@@ -224,16 +222,10 @@ struct SortJob {
     // few keys, or sorting by one byte, catches up sooner.
     const int64_t max_ranked = k <= split.length / 8 || sizeof(Bits) == 1 ? 64 : 128;
     const int64_t lines = split.outer * split.inner;
-    std::atomic<bool> is_out_of_memory = false;
     parallel_items(lines, 8 * split.length + 64 * k, [&](int64_t begin, int64_t end) {
       if (split.length <= max_ranked) return rank_lines<Bits, Key>(from, to, positions, begin, end);
-      try {
-        sort_lines<Bits, Key>(from, to, positions, begin, end);
-      } catch (const std::bad_alloc&) {
-        is_out_of_memory = true;
-      }
+      sort_lines<Bits, Key>(from, to, positions, begin, end);
     });
-    if (is_out_of_memory) throw std::bad_alloc();
   }
 };
 
