@@ -1,0 +1,7 @@
+// phi::dtype::float16.
+#ifndef PDPLUG_COMPAT_FLOAT16_H
+#define PDPLUG_COMPAT_FLOAT16_H
+
+#include <pdplug/detail/phi/half.h>
+
+#endif
