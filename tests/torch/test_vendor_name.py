@@ -179,6 +179,10 @@ FIRST_IMPORTS = {
         f"sys.path.append(os.path.abspath('rival')); sys.no_npu = True; autoload(); {SLOT}",
         "called\nacme True\n",
     ),
+    "a Triton that must load before any driver, and then fails": (
+        f"sys.path.insert(0, 'with_triton'); sys.modules.pop('triton', None); autoload(); {SLOT}",
+        "plugin loaded: False\nacme True\n",
+    ),
     "a broken plugin, with warnings as errors": (
         "import warnings; warnings.simplefilter('error')\n"
         f"{NO_HARDWARE}os.environ['PDPLUG_PLUGIN_PATH'] = 'broken'; autoload(); {SLOT}",
@@ -213,6 +217,10 @@ def printed(folder, program, other_vendor, trained):
     (folder / "rival/rival.py").write_text(
         "import sys, torch\ndef load():\n  print('called')\n"
         "  hasattr(sys, 'no_npu') or torch.utils.rename_privateuse1_backend('npu')"
+    )
+    (folder / "with_triton").mkdir()
+    (folder / "with_triton/triton.py").write_text(
+        "print('plugin loaded:', 'libpdplug_acme' in open('/proc/self/maps').read()); raise OSError"
     )
     readme = re.search(r"```python\n(.*?)```", (folder / "acme/README.md").read_text(), re.DOTALL)
     codes = {case: code for case, (code, _) in FIRST_IMPORTS.items()}

@@ -6,6 +6,7 @@ here does so until it has found the vendor's hardware.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib.util
 import os
@@ -61,6 +62,7 @@ def slot_name_obstacle() -> str | None:
 @functools.cache
 def slot_name() -> str:
     """The requested name, or else that of the first vendor whose hardware is here."""
+    _import_triton_before_drivers()
     requested = requested_name()
     if requested == OWN_NAME:
         return OWN_NAME
@@ -106,6 +108,13 @@ def autoload() -> None:
         _run_after(later_backend, _take_slot_if_wanted)
     else:
         _take_slot_if_wanted()
+
+
+def _import_triton_before_drivers() -> None:
+    """pip's PyTorch brings Triton, and imports it when a model is compiled or exported. Triton has
+    LLVM built in, and crashes as it loads if a driver, such as PoCL, has exposed another LLVM."""
+    with contextlib.suppress(Exception):  # a missing or broken Triton must not cost the device
+        importlib.import_module("triton")
 
 
 def _run_after(entry: metadata.EntryPoint, then: Callable[[], None]) -> None:
