@@ -37,6 +37,20 @@ def test_a_model_is_one_program(sim, programs, options):
     assert "linear(" in program.fused and "rms_norm(" in program.fused
 
 
+def test_rms_norm_over_a_size_that_changes(sim):
+    def norm(x, weight):
+        return functional.rms_norm(x, x.shape[-1:], weight)
+
+    compiled = torch.compile(norm, fullgraph=True, dynamic=True)
+    for size in (3, 5):
+        inputs, outcomes = (torch.randn(2, size), torch.randn(size)), []
+        for run, device in ((norm, "cpu"), (compiled, sim)):
+            leaves = [each.to(device, copy=True).requires_grad_() for each in inputs]
+            result = run(*leaves)
+            outcomes.append([result, *torch.autograd.grad(result, leaves, result)])
+        assert_close(*outcomes, check_device=False)
+
+
 def test_a_graph_with_no_tensor_of_ours_goes_to_inductor(sim, programs, monkeypatch):
     given = []
     monkeypatch.setattr(

@@ -1,4 +1,5 @@
 // rms_norm, which PyTorch hands to _fused_rms_norm.
+#include <algorithm>
 #include <limits>
 
 #include "mapping.hpp"
@@ -6,10 +7,18 @@
 namespace bridge::rms {
 namespace {
 
+// Under torch.compile, PyTorch checks a symbolic size against `x` and then passes on its bits,
+// which read as a negative number. The real sizes are then the last of `x`.
+IntArrayRef without_symbols(IntArrayRef shape, const Tensor& x) {
+  const bool has_symbol = std::ranges::any_of(shape, [](int64_t size) { return size < 0; });
+  return has_symbol ? x.sizes().slice(x.dim() - shape.size()) : shape;
+}
+
 Results forward(const Tensor& x, IntArrayRef shape, const Tensor& weight,
                 std::optional<double> epsilon) {
   require_floats({x, weight});
   require(!shape.empty() && std::ssize(shape) <= x.dim() && x.numel() > 0);
+  shape = without_symbols(shape, x);
   const double least = x.scalar_type() == at::kDouble ? std::numeric_limits<double>::epsilon()
                                                       : std::numeric_limits<float>::epsilon();
   require(epsilon.value_or(least) >= 0);
@@ -22,6 +31,7 @@ Results forward(const Tensor& x, IntArrayRef shape, const Tensor& weight,
 // The CPU has no kernel for this, so it takes every call that `forward` may have declined.
 Results backward(const Tensor& grad, const Tensor& x, IntArrayRef shape, const Tensor& factors,
                  const Tensor& weight, IntArrayRef wanted) {
+  shape = without_symbols(shape, x);
   const bool wants_weight = wanted[1] && weight.defined();
   if (x.numel() == 0)
     return {wanted[0] ? x.new_zeros(x.sizes()) : Tensor(),
