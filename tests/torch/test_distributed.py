@@ -20,7 +20,7 @@ QUICK = {
         work_on_another_stream_comes_first memory_outlasts_a_dropped_tensor nothing_leaks""",
     "training": """ddp ddp_through_gloo fsdp2 tensor_parallel pipeline sync_batch_norm
         sync_batch_norm_of_unequal_shares""",
-    "profiling": "a_collective_is_on_a_stream_of_its_own",
+    "timeline": "a_collective_is_on_a_stream_of_its_own",
     "failures": """sizes_that_differ a_rank_that_never_arrives a_wait_that_times_out an_abort
         staged_sizes_that_differ a_missing_library a_staged_wait_that_times_out a_rank_that_dies""",
 }
