@@ -7,6 +7,7 @@ here does so until it has found the vendor's hardware.
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
 import importlib.util
 import os
@@ -113,6 +114,8 @@ def autoload() -> None:
 def _import_triton_before_drivers() -> None:
     """pip's PyTorch brings Triton, and imports it when a model is compiled or exported. Triton has
     LLVM built in, and crashes as it loads if a driver, such as PoCL, has exposed another LLVM."""
+    if hasattr(ctypes.CDLL(None), "LLVMContextCreate"):
+        return  # it is too late, and a program that never imports Triton must still run
     with contextlib.suppress(Exception):  # a missing or broken Triton must not cost the device
         importlib.import_module("triton")
 
