@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 import onnxruntime as ort
+import pytest
 from onnx import helper, numpy_helper
 
 import pdplug.onnxruntime
@@ -104,3 +105,10 @@ def assert_matches_cpu(model, inputs, tolerance=1e-5):
 
 def assert_declined(model):
     assert placement(device_session(model, fallback=True))[0] == []
+
+
+def assert_run_fails(model, inputs, cause):
+    """The session opens, and its run fails with a message that matches `cause`."""
+    session = device_session(model)
+    with pytest.raises(Exception, match=cause):
+        session.run(None, inputs)

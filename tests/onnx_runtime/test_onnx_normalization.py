@@ -7,6 +7,7 @@ from onnx_sessions import (
     assert_close,
     assert_declined,
     assert_matches_cpu,
+    assert_run_fails,
     device_session,
     normal,
     one_node,
@@ -88,7 +89,4 @@ REFUSED = {
 
 @pytest.mark.parametrize("cause", REFUSED)
 def test_bad_input_fails_with_its_cause(cause):
-    model, inputs = REFUSED[cause]
-    session = device_session(model)
-    with pytest.raises(Exception, match=cause):
-        session.run(None, inputs)
+    assert_run_fails(*REFUSED[cause], cause)

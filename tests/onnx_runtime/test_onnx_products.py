@@ -6,6 +6,7 @@ from onnx import helper
 from onnx_sessions import (
     Constant,
     assert_matches_cpu,
+    assert_run_fails,
     device_session,
     make_model,
     one_node,
@@ -118,7 +119,4 @@ BAD = {
 
 @pytest.mark.parametrize("cause", BAD)
 def test_bad_input_fails_with_the_cause(cause):
-    model, inputs = BAD[cause]
-    session = device_session(model)
-    with pytest.raises(Exception, match=cause):
-        session.run(None, inputs)
+    assert_run_fails(*BAD[cause], cause)

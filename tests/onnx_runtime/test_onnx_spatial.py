@@ -6,7 +6,7 @@ from onnx_sessions import (
     Constant,
     assert_declined,
     assert_matches_cpu,
-    device_session,
+    assert_run_fails,
     normal,
     one_node,
 )
@@ -201,7 +201,4 @@ REFUSED = {
 
 @pytest.mark.parametrize("cause", REFUSED)
 def test_bad_input_fails_with_its_cause(cause):
-    model, inputs = REFUSED[cause]
-    session = device_session(model)
-    with pytest.raises(Exception, match=cause):
-        session.run(None, inputs)
+    assert_run_fails(*REFUSED[cause], cause)
