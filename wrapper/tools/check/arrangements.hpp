@@ -26,7 +26,7 @@ Arrangement aligned(Arrangement arrangement);
 Arrangement with_outputs_allocated_by_kernel(const PreparedCase& prepared);
 
 // Returns an arrangement for each way in which an output may share an input's memory. There are
-// none unless the op is elementwise.
+// none unless the op is elementwise or updates in place.
 std::vector<Arrangement> in_place(const PreparedCase& prepared);
 
 // Returns an arrangement without each optional output, and one without all of them.

@@ -39,18 +39,13 @@ class Gathering {
 
   // The new data is uploaded behind `filler`, which keeps the stream busy.
   bool is_right_between_copies(const RawBuffer& filler, const RawBuffer& room, size_t filler_size) {
-    const C_DeviceInterface& table = driver_.table();
-    const auto upload = [&](const RawBuffer& to, const RawBuffer& from, size_t size) {
-      driver_.call("async_memory_copy_h2d", table.async_memory_copy_h2d, stream(), to.data(),
-                   from.data(), size);
-    };
     ++round_;
     fresh_.write(data_of(rank_.index()));
-    for (int i = 0; i < 8; ++i) upload(room, filler, filler_size);
-    upload(src_, fresh_, kSize);
+    for (int i = 0; i < 8; ++i)
+      driver_.queue_upload(stream(), room.data(), filler.data(), filler_size);
+    driver_.queue_upload(stream(), src_.data(), fresh_.data(), kSize);
     queue();
-    driver_.call("async_memory_copy_d2h", table.async_memory_copy_d2h, stream(), downloaded_.data(),
-                 dst_.data(), 2 * kSize);
+    driver_.queue_download(stream(), downloaded_.data(), dst_.data(), 2 * kSize);
     wait();
     return downloaded_.read() == data_of(0) + data_of(1);
   }

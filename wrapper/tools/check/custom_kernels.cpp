@@ -163,8 +163,7 @@ std::string match_cases(const std::vector<CustomCase>& cases, const PluginSummar
       CaseValidator(custom, *kernel_of(plugin, entries[positions[0]]).definition, purpose).run();
     // Without the hardware it is not known which composites would run.
     const bool may_be_composite =
-        !summary.device_type.empty() && summary.devices.empty() &&
-        summary.built_in.count(custom.op.substr(custom.op.rfind(':') + 1));
+        summary.lacks_hardware() && summary.built_in.count(unqualified_name(custom.op));
     if (custom.traced_calls == 0 && positions.empty() && !may_be_composite)
       fail_for_no_kernel(custom, summary, entries);
     Record record;

@@ -88,7 +88,7 @@ void note_mismatch(const Deviation& deviation, Result& result) {
     const std::string note =
         "The deviation of " + deviation.origin + " is for another fault or case.";
     if (finding.is_warning || finding.detail.find(note) != std::string::npos) continue;
-    finding.detail += (finding.detail.empty() ? "" : "\n") + note;
+    finding.add_detail(note);
   }
 }
 
@@ -111,7 +111,7 @@ void validate_kernel(const Deviation& deviation, const PluginSummary& summary) {
   }
   const bool is_built_in = summary.built_in.count(deviation.op) > 0;
   // Without the hardware it is not known which composites would run.
-  if (is_built_in && !summary.device_type.empty() && summary.devices.empty()) return;
+  if (is_built_in && summary.lacks_hardware()) return;
   // A custom case can try any dtype of an own op whose kernel takes them all.
   const bool any_dtype = deviation.dtype.empty() || (deviation.is_custom_case && !is_built_in);
   if (any_dtype ? !dtypes.empty() : std::count(dtypes.begin(), dtypes.end(), deviation.dtype) > 0)

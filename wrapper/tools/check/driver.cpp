@@ -36,6 +36,14 @@ std::string Driver::read(const void* device, size_t size) const {
   return bytes;
 }
 
+void Driver::queue_upload(C_Stream stream, void* device, const void* host, size_t size) const {
+  call("async_memory_copy_h2d", table().async_memory_copy_h2d, stream, device, host, size);
+}
+
+void Driver::queue_download(C_Stream stream, void* host, const void* device, size_t size) const {
+  call("async_memory_copy_d2h", table().async_memory_copy_d2h, stream, host, device, size);
+}
+
 RawBuffer::RawBuffer(const Driver& driver, Space space, size_t size)
     : driver_(driver),
       space_(space == kPinned && !driver.table().host_memory_allocate ? kHost : space),

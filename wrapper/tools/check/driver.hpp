@@ -44,6 +44,9 @@ class Driver {
   // These copy bytes to and from the device, and have finished when they return.
   void write(void* device, std::string_view bytes) const;
   std::string read(const void* device, size_t size) const;
+  // These queue a copy on `stream`, and do not wait for it.
+  void queue_upload(C_Stream stream, void* device, const void* host, size_t size) const;
+  void queue_download(C_Stream stream, void* host, const void* device, size_t size) const;
 
  private:
   [[noreturn]] void fail(const char* name, C_Status status) const;

@@ -81,8 +81,8 @@ void GuardedTensor::queue_upload(const DeviceAndStream& device) {
   const Driver& driver = device.driver;
   driver.write(storage_.view().data, std::string(before_.size(), kInputGuard));
   staging_.emplace(driver, RawBuffer::kPinned, before_.size()).write(before_);
-  driver.call("async_memory_copy_h2d", driver.table().async_memory_copy_h2d, device.stream.handle(),
-              storage_.view().data, staging_->data(), before_.size());
+  driver.queue_upload(device.stream.handle(), storage_.view().data, staging_->data(),
+                      before_.size());
 }
 
 void GuardedTensor::download(const Driver& driver) {

@@ -34,7 +34,7 @@ std::vector<KernelEntry> chosen_kernels(const PluginSummary& summary, const std:
 }
 
 std::string missing_device_reason(const PluginSummary& summary) {
-  if (summary.device_type.empty() || !summary.devices.empty()) return "";
+  if (!summary.lacks_hardware()) return "";
   return "there is no device: " + summary.no_device_reason;
 }
 

@@ -243,7 +243,7 @@ std::string no_kernel_message(const PluginSummary& summary, const std::string& o
   for (const std::vector<KernelEntry>* entries : {&summary.kernels, &summary.composites}) {
     for (const KernelEntry& entry : *entries) ops.emplace_back(entry.op);
   }
-  return start + kernel + common::suggestion(op.substr(op.rfind(':') + 1), ops);
+  return start + kernel + common::suggestion(unqualified_name(op), ops);
 }
 
 PluginSummary summarise_plugin(const std::string& plugin, double timeout) {

@@ -58,6 +58,9 @@ struct PluginSummary {
   std::set<std::string> own_ops;
   std::set<std::string> ops_without_kernels;
   std::map<std::string, BuiltInOp> built_in;
+
+  // Whether the plugin defines a device type, but found no such device.
+  bool lacks_hardware() const { return !device_type.empty() && devices.empty(); }
 };
 
 PluginSummary summarise_plugin(const std::string& plugin, double timeout);
@@ -86,6 +89,9 @@ bool has_inference(const PD_OpInfo& op);
 // null if there is none. docs/check.md says how a plugin provides one.
 const PD_KernelInfo* reference_kernel(const PD_PluginInfo& plugin, const PD_KernelInfo& kernel,
                                       PD_DataType dtype);
+
+// Returns "add" for "pdplug::add", and for "add".
+inline std::string unqualified_name(const std::string& op) { return op.substr(op.rfind(':') + 1); }
 
 // Returns "add" for the signature "add(...)".
 inline std::string op_name_in(const std::string& signature) {

@@ -34,8 +34,7 @@ void Report::make_strict() {
     }
     for (Finding& finding : result.findings) {
       if (!std::exchange(finding.is_warning, false)) continue;
-      finding.detail += finding.detail.empty() ? "" : "\n";
-      finding.detail += "This fails only under --strict.";
+      finding.add_detail("This fails only under --strict.");
       result.fails_strictly = true;
     }
   }

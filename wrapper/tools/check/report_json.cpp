@@ -1,6 +1,7 @@
 // Writing a report as JSON.
 #include "check/deviations.hpp"
 #include "check/report.hpp"
+#include "check/report_layout.hpp"
 #include "common/arithmetic_words.hpp"
 
 namespace check {
@@ -10,10 +11,8 @@ using common::Json;
 
 Json counts_json(const Report& report, const Counts& counts) {
   Json::Members members;
-  for (const Status status : kEveryStatus) {
-    if (status != Status::kKnown || report.has_deviations)
-      members.emplace_back(status_name(status), counts[status]);
-  }
+  for (const Status status : statuses_shown(report))
+    members.emplace_back(status_name(status), counts[status]);
   return Json::object(members);
 }
 

@@ -40,6 +40,9 @@ struct Finding {
   Finding(std::string kind, std::string fault, std::string detail = "")
       : kind(std::move(kind)), fault(std::move(fault)), detail(std::move(detail)) {}
 
+  // Adds a line to `detail`.
+  void add_detail(const std::string& line) { detail += (detail.empty() ? "" : "\n") + line; }
+
   std::string kind;   // a short tag; a check reports only one finding of each kind
   std::string fault;  // what the plugin did: "ignores the strides of x"
   std::string detail;

@@ -38,8 +38,7 @@ class QueuedCopies {
   }
 
   void queue_download(const RawStream& on) const {
-    driver_.call("async_memory_copy_d2h", driver_.table().async_memory_copy_d2h, on.get(),
-                 downloaded_.data(), on_device_.data(), kSize);
+    driver_.queue_download(on.get(), downloaded_.data(), on_device_.data(), kSize);
   }
 
   bool has_arrived() const { return downloaded_.read() == message_; }
@@ -70,8 +69,7 @@ class QueuedCopies {
   }
 
   void upload(const RawBuffer& to, const RawBuffer& from, size_t size) const {
-    driver_.call("async_memory_copy_h2d", driver_.table().async_memory_copy_h2d, stream.get(),
-                 to.data(), from.data(), size);
+    driver_.queue_upload(stream.get(), to.data(), from.data(), size);
   }
 
   const Driver& driver_;

@@ -232,9 +232,8 @@ std::optional<Finding> StretchedCase::compare_periods(const Layout& layout, cons
         if (finding->kind == kUnwritten)
           finding->fault = "leaves part of " + layout.operand.name + " unwritten";
         if (first_wrong_row_ > 0) {
-          finding->detail += finding->detail.empty() ? "" : "\n";
-          finding->detail += "These positions count from " + std::to_string(first_wrong_row_) +
-                             " along the long dim.";
+          finding->add_detail("These positions count from " + std::to_string(first_wrong_row_) +
+                              " along the long dim.");
         }
         return finding;
       }

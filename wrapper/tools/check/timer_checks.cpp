@@ -99,8 +99,7 @@ std::optional<bool> is_timed_early(const Driver& driver, TimingEvent& start, Tim
   const RawStream stream(driver);
   start.record_and_wait(stream);
   for (int i = 0; i < 8; ++i) {
-    driver.call("async_memory_copy_h2d", driver.table().async_memory_copy_h2d, stream.get(),
-                target.data(), source.data(), kSize);
+    driver.queue_upload(stream.get(), target.data(), source.data(), kSize);
   }
   end.record_and_wait(stream);
   const double least = (end.last_pending - start.latest) / kTimerMargin;

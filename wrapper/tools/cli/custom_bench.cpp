@@ -64,7 +64,7 @@ CustomBench::CustomBench(const BenchOptions& options, const check::PluginSummary
 
   const std::set<const check::CustomCase*> with_kernel(cases_.begin(), cases_.end());
   for (const check::CustomCase& custom : file_.cases) {
-    const std::string op = custom.op.substr(custom.op.rfind(':') + 1);
+    const std::string op = check::unqualified_name(custom.op);
     if (with_kernel.count(&custom) > 0 || !is_chosen(choice, op, custom.dtype)) continue;
     const std::string dtype = PD_DataTypeGetName(custom.dtype);
     check::Result& result =

@@ -24,7 +24,7 @@ void spread(std::vector<Deviation>& deviations, const TomlValue* values,
     std::string text =
         field == &Deviation::dtype ? PD_DataTypeGetName(value->as_dtype()) : words_of(*value);
     // A kernel's op is named by its plugin, so a qualified name adds nothing.
-    if (field == &Deviation::op) text.erase(0, text.rfind(':') + 1);
+    if (field == &Deviation::op) text = check::unqualified_name(text);
     if (text.empty()) value->fail("'op' has no name");
     for (Deviation deviation : deviations) {
       if (field == &Deviation::op || field == &Deviation::check) deviation.origin = value->origin();

@@ -40,6 +40,15 @@ Expected Input::gathered(Shape result_shape, const Indices& indices) const {
   return exactly(dtype, std::move(result_shape), std::move(values));
 }
 
+Expected Input::added_into(PD_DataType result_dtype, Shape result_shape,
+                           const Indices& indices) const {
+  std::vector<Sum> sums(count(result_shape));
+  for (int64_t i = 0; i < size; ++i) {
+    if (indices[i] != -1) sums[indices[i]] += (*this)[i];
+  }
+  return within_error(result_dtype, std::move(result_shape), totals(sums));
+}
+
 Expected Input::copy() const { return gathered(shape, broadcast_sources(shape, shape)); }
 
 size_t position_of(const PD_OpInfo& op, std::string_view name) {

@@ -24,6 +24,9 @@ class Input {
 
   // Returns the elements at `indices` as an exact result of that shape. An index of -1 gives zero.
   Expected gathered(Shape result_shape, const Indices& indices) const;
+  // The reverse: adds each element to the element of the result that `indices` gives for it. An
+  // index of -1 drops it.
+  Expected added_into(PD_DataType result_dtype, Shape result_shape, const Indices& indices) const;
   Expected copy() const;
 
   const PD_DataType dtype;

@@ -96,6 +96,15 @@ Array CaseList::filled(const std::vector<Real>& values, const Shape& shape,
   return array;
 }
 
+Array CaseList::described_by(const std::string& text) const {
+  const size_t open = text.find('['), close = text.find(']');
+  const std::string name = text.substr(0, open);
+  const PD_DataType type = name.empty()     ? dtype
+                           : name == "wide" ? wide(dtype)
+                                            : PD_DataTypeFromName(name.c_str(), nullptr);
+  return {type, integers_in(text.substr(open, close - open)), {}};
+}
+
 Array CaseList::random_bits(const Shape& shape) {
   if (dtype == PD_DTYPE_BOOL) return random(shape);
   const Real least = is_inexact(dtype) ? least_normal(dtype) : 0;

@@ -52,6 +52,9 @@ class CaseList {
   // Rounds `values` to the dtype, and repeats them until the shape is full.
   Array filled(const std::vector<Real>& values, const Shape& shape,
                PD_DataType type = kKernelDtype) const;
+  // Returns the dtype and the shape, but no values, of a text that starts like "[2,3]", "wide[64]"
+  // or "int64[2048]".
+  Array described_by(const std::string& text) const;
   // Values of every magnitude, but no NaN, infinity or subnormal.
   Array random_bits(const Shape& shape);
 

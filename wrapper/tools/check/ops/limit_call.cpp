@@ -30,12 +30,10 @@ Array small_and_positive(CaseList& list, const Shape& shape, PD_DataType dtype) 
 
 Array limit_input(CaseList& list, const std::string& text) {
   if (text == "-") return kOmitted;
-  const size_t open = text.find('['), close = text.find(']');
-  const std::string name = text.substr(0, open);
-  const PD_DataType dtype = name.empty()     ? list.dtype
-                            : name == "wide" ? wide(list.dtype)
-                                             : PD_DataTypeFromName(name.c_str(), nullptr);
-  const Shape shape = integers_in(text.substr(open, close - open));
+  const Array described = list.described_by(text);
+  const PD_DataType dtype = described.dtype;
+  const Shape& shape = described.shape;
+  const size_t close = text.find(']');
   const char mark = text[close + 1];
   const auto number = [&] { return std::stoll(text.substr(close + 2)); };
   if (mark == '<') return list.random_integers(0, number() - 1, shape, dtype);

@@ -13,13 +13,10 @@ namespace {
 // Makes the input that a text such as "wide[64]" or "int64[2048]<1024" describes. It holds only
 // enough values to be repeated. Those that are not indices are positive, which suits every op.
 Array timed_input(CaseList& list, const std::string& text) {
-  const size_t open = text.find('['), close = text.find(']');
-  const std::string dtype_name = text.substr(0, open);
-  const PD_DataType dtype = dtype_name.empty() ? list.dtype
-                            : dtype_name == "wide"
-                                ? wide(list.dtype)
-                                : PD_DataTypeFromName(dtype_name.c_str(), nullptr);
-  const Shape shape = integers_in(text.substr(open, close - open));
+  const Array described = list.described_by(text);
+  const PD_DataType dtype = described.dtype;
+  const Shape& shape = described.shape;
+  const size_t close = text.find(']');
   const Shape stored{std::min<int64_t>(count(shape), 4093)};
   Array array;
   if (text[close + 1] == '<') {

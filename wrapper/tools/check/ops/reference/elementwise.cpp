@@ -53,6 +53,16 @@ Approx with_approximate_power(Approx power, Real x, Real y) {
   return if_approximate(power, std::fabs(y) * (4 + 6 * std::fabs(std::log(std::fabs(x)))));
 }
 
+Real integer_power(Real x, Real y, PD_DataType dtype) {
+  if (y < 0) return std::fabs(x) == 1 ? std::pow(x, y) : 0;
+  uint64_t power = 1;
+  uint64_t square = bits_of(x);
+  for (uint64_t rest = bits_of(y); rest != 0; rest >>= 1U, square *= square) {
+    if ((rest & 1U) != 0) power *= square;
+  }
+  return wrapped(power, dtype);
+}
+
 std::vector<Pair> pairs(CaseList& list) {
   std::vector<Pair> all;
   for (const auto& [label, x] : list.common_shapes())

@@ -25,6 +25,8 @@ Approx log1p(Approx a);
 Approx expm1(Approx a);
 // Returns `power`, which is x to the y, with the error of being made from a fast exp and log.
 Approx with_approximate_power(Approx power, Real x, Real y);
+// Returns x to the y in an integer dtype. It wraps on overflow.
+Real integer_power(Real x, Real y, PD_DataType dtype);
 
 // Cases.
 

@@ -111,12 +111,7 @@ Results embedding(const Call& call) {
 
 Results embedding_grad(const Call& call) {
   const Input weight = call.input("weight"), out_grad = call.input("out_grad");
-  const Indices from = embedding_sources(call);
-  std::vector<Sum> weight_grad(weight.size);
-  for (int64_t i = 0; i < out_grad.size; ++i) {
-    if (from[i] != -1) weight_grad[from[i]] += out_grad[i];
-  }
-  return {within_error(weight.dtype, weight.shape, totals(weight_grad))};
+  return {out_grad.added_into(weight.dtype, weight.shape, embedding_sources(call))};
 }
 
 // Cases.

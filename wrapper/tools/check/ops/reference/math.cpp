@@ -76,16 +76,6 @@ Real inverse_erf(Real x) {
   return std::copysign(root, x);
 }
 
-Real integer_power(Real x, Real y, PD_DataType dtype) {
-  if (y < 0) return std::fabs(x) == 1 ? std::pow(x, y) : 0;
-  uint64_t power = 1;
-  uint64_t square = bits_of(x);
-  for (uint64_t rest = bits_of(y); rest != 0; rest >>= 1U, square *= square) {
-    if ((rest & 1U) != 0) power *= square;
-  }
-  return wrapped(power, dtype);
-}
-
 // A kernel may take the logarithm of what is left of x without its power of 2, and y magnifies the
 // error of that.
 Results elementwise_pow(const Call& call) {

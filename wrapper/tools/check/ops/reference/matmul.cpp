@@ -112,6 +112,30 @@ Results quantized_linear(const Call& call) {
   return {within_error(x.dtype, shape, totals(out))};
 }
 
+Results solve_triangular(const Call& call) {
+  const Input matrix = call.input("matrix"), y = call.input("y");
+  const int64_t rows = y.shape[1], columns = y.shape[2];
+  Approxes out(y.size);
+  for (int64_t batch = 0; batch < y.shape[0]; ++batch) {
+    // The rows in the order in which they are solved, counted through the whole batch.
+    const auto row = [&](int64_t i) {
+      return batch * rows + (call.flag("upper") ? rows - 1 - i : i);
+    };
+    for (int64_t i = 0; i < rows; ++i) {
+      const auto factor = [&](int64_t j) { return matrix[row(i) * rows + row(j) % rows]; };
+      for (int64_t k = 0; k < columns; ++k) {
+        Sum rest;
+        rest += y[row(i) * columns + k];
+        for (int64_t j = 0; j < i; ++j)
+          rest.add_matrix_product(-Approx(factor(j)), out[row(j) * columns + k]);
+        out[row(i) * columns + k] =
+            call.flag("unit_diagonal") ? rest.total() : rest.total() / factor(i);
+      }
+    }
+  }
+  return {within_error(y.dtype, y.shape, out)};
+}
+
 // Cases.
 
 void matmul_cases(CaseList& list) {
@@ -223,30 +247,6 @@ void quantized_linear_cases(CaseList& list) {
                "group_size=" + std::to_string(row.group_size));
     }
   }
-}
-
-Results solve_triangular(const Call& call) {
-  const Input matrix = call.input("matrix"), y = call.input("y");
-  const int64_t rows = y.shape[1], columns = y.shape[2];
-  Approxes out(y.size);
-  for (int64_t batch = 0; batch < y.shape[0]; ++batch) {
-    // The rows in the order in which they are solved, counted through the whole batch.
-    const auto row = [&](int64_t i) {
-      return batch * rows + (call.flag("upper") ? rows - 1 - i : i);
-    };
-    for (int64_t i = 0; i < rows; ++i) {
-      const auto factor = [&](int64_t j) { return matrix[row(i) * rows + row(j) % rows]; };
-      for (int64_t k = 0; k < columns; ++k) {
-        Sum rest;
-        rest += y[row(i) * columns + k];
-        for (int64_t j = 0; j < i; ++j)
-          rest.add_matrix_product(-Approx(factor(j)), out[row(j) * columns + k]);
-        out[row(i) * columns + k] =
-            call.flag("unit_diagonal") ? rest.total() : rest.total() / factor(i);
-      }
-    }
-  }
-  return {within_error(y.dtype, y.shape, out)};
 }
 
 void solve_triangular_cases(CaseList& list) {

@@ -18,8 +18,7 @@ Results layer_norm(const Call& call) {
   const Input x = call.input("x");
   Normalization n = by_rows(call);
   const Statistics statistics = statistics_of(x, n.groups);
-  n.mean = statistics.mean;
-  n.inverse_deviation = inverse_deviations(call, statistics.variance);
+  n.set_statistics(call, statistics);
   const Shape rows(x.shape.begin(), x.shape.end() - n.parameters.size());
   return {n.result(call), within_error(wide(x.dtype), rows, statistics.mean),
           within_error(wide(x.dtype), rows, statistics.variance)};
@@ -27,9 +26,7 @@ Results layer_norm(const Call& call) {
 
 // The gradients of layer_norm and of group_norm.
 Results input_gradients(const Call& call, Normalization n, const Input& out_grad) {
-  const Statistics statistics = given_statistics(call, "mean", "variance");
-  n.mean = statistics.mean;
-  n.inverse_deviation = inverse_deviations(call, statistics.variance);
+  n.set_statistics(call, given_statistics(call, "mean", "variance"));
   const auto like = [&](const char* name, const Approxes& grad) {
     if (!call.has(name)) return Expected{};
     return within_error(call.input(name).dtype, call.input(name).shape, grad);
@@ -59,8 +56,7 @@ Results batch_norm(const Call& call) {
   Normalization n = by_channels(call);
   const Statistics statistics = is_global ? given_statistics(call, "mean", "variance")
                                           : statistics_of(call.input("x"), n.groups);
-  n.mean = statistics.mean;
-  n.inverse_deviation = inverse_deviations(call, statistics.variance);
+  n.set_statistics(call, statistics);
   const auto running = [&](const char* name, Approxes batch) {
     const Input old = call.input(name);
     if (is_global) return old.copy();
@@ -93,8 +89,7 @@ Results batch_norm_training(const Call& call) {
   const Input x = call.input("x");
   Normalization n = by_channels(call);
   const Statistics statistics = statistics_of(x, n.groups);
-  n.mean = statistics.mean;
-  n.inverse_deviation = inverse_deviations(call, statistics.variance);
+  n.set_statistics(call, statistics);
   const auto running = [&](const char* name, Approxes batch, Approx correction) {
     if (!call.has(name)) return Expected{};
     const Input old = call.input(name);
@@ -125,8 +120,7 @@ Results group_norm(const Call& call) {
   const Input x = call.input("x");
   Normalization n = by_groups(call);
   const Statistics statistics = statistics_of(x, n.groups);
-  n.mean = statistics.mean;
-  n.inverse_deviation = inverse_deviations(call, statistics.variance);
+  n.set_statistics(call, statistics);
   const Shape groups{x.shape[0], call.integer("groups")};
   return {n.result(call), within_error(wide(x.dtype), groups, statistics.mean),
           within_error(wide(x.dtype), groups, statistics.variance)};

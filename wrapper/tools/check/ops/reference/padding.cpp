@@ -78,12 +78,7 @@ Results pad_nd(const Call& call) {
 
 Results pad_nd_grad(const Call& call) {
   const Input x = call.input("x"), out_grad = call.input("out_grad");
-  const Indices from = padded(call).from;
-  std::vector<Sum> x_grad(x.size);
-  for (int64_t i = 0; i < out_grad.size; ++i) {
-    if (from[i] != -1) x_grad[from[i]] += out_grad[i];
-  }
-  return {within_error(x.dtype, x.shape, totals(x_grad))};
+  return {out_grad.added_into(x.dtype, x.shape, padded(call).from)};
 }
 
 // Cases.

@@ -103,12 +103,7 @@ Results fold(const Call& call) {
   const Shape size = call.integers("output_sizes");
   const Shape images{x.shape[0], x.shape[1] / count(call.integers("kernel_sizes")), size[0],
                      size[1]};
-  const Columns columns(call, images);
-  std::vector<Sum> out(count(images));
-  for (int64_t i = 0; i < x.size; ++i) {
-    if (columns.sources[i] >= 0) out[columns.sources[i]] += x[i];
-  }
-  return {within_error(x.dtype, images, totals(out))};
+  return {x.added_into(x.dtype, images, Columns(call, images).sources)};
 }
 
 // Cases.

@@ -64,6 +64,11 @@ struct Normalization {
   Approxes mean, inverse_deviation;  // for each group
   Shape parameters;                  // how scale and bias broadcast against x
 
+  void set_statistics(const Call& call, const Statistics& statistics) {
+    mean = statistics.mean;
+    inverse_deviation = inverse_deviations(call, statistics.variance);
+  }
+
   Approxes standardized(const Input& x) const {
     Approxes z(x.size);
     for (size_t k = 0; k < groups.size(); ++k) {

@@ -21,10 +21,8 @@ Results abs_op(const Call& call) {
 Results pow_op(const Call& call) {
   const Real y = call.real("y");
   return map_elements(call, [&](Real x) -> Approx {
-    if (!is_integer(call.key)) return with_approximate_power(add_ulps(std::pow(x, y), 16), x, y);
-    uint64_t power = 1;
-    for (uint64_t i = 0; i < bits_of(y); ++i) power *= bits_of(x);
-    return wrapped(power, call.key);
+    if (is_integer(call.key)) return integer_power(x, y, call.key);
+    return with_approximate_power(add_ulps(std::pow(x, y), 16), x, y);
   });
 }
 
