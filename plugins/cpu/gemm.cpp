@@ -1,12 +1,9 @@
 #include "cpu/gemm.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <cstdio>
 #include <cstdlib>
 #include <memory>
 #include <optional>
-#include <stdexcept>
 
 #include "cpu/gemm_loops.hpp"
 #include "cpu/kernels.hpp"
@@ -21,24 +18,12 @@ int threads_worth(double cost, int limit) {
   return static_cast<int>(std::clamp<double>(cost / min_cost_per_thread, 1, limit));
 }
 
-// parallel_for by index, for a body that may throw. It keeps no exception_ptr, which would corrupt
-// the heap in a host that uses libc++.
+// parallel_for by index.
 void run_tasks(int64_t count, int threads, const std::function<void(int64_t)>& body) {
-  std::atomic<bool> out_of_memory{false};
-  std::atomic<bool> failed{false};
-  char reason[256] = {};
   // A higher limit lets the pool cut finer pieces; it never gives more than thread_count().
   parallel_for(count, threads == thread_count() ? count : threads, [&](int64_t begin, int64_t end) {
-    try {
-      for (int64_t i = begin; i < end; ++i) body(i);
-    } catch (const std::bad_alloc&) {
-      out_of_memory = true;
-    } catch (const std::exception& error) {
-      if (!failed.exchange(true)) std::snprintf(reason, sizeof reason, "%s", error.what());
-    }
+    for (int64_t i = begin; i < end; ++i) body(i);
   });
-  if (out_of_memory) throw std::bad_alloc();
-  if (failed) throw std::runtime_error(reason);
 }
 
 constexpr int64_t round_up(int64_t size, int64_t unit) { return pieces_of(size, unit) * unit; }

@@ -12,6 +12,8 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <new>
+#include <stdexcept>
 
 namespace pd::plugins::host {
 namespace {
@@ -60,11 +62,20 @@ struct alignas(64) Slot {
   pthread_t thread;
 };
 
+// The first exception of a job. An exception_ptr would corrupt the heap in a host that uses libc++.
+struct alignas(64) Failure {
+  bool is_out_of_memory;
+  char message[256];
+};
+
 // These have no constructors or destructors, so calls are safe at any stage of start-up and exit.
 // Whoever sets `busy` owns the pool: only the owner writes jobs and `worker_count`.
 alignas(64) std::atomic<bool> busy;
 int worker_count;
 Slot slots[thread_limit];
+// Whichever thread sets `job_failed` writes `job_failure`.
+alignas(64) std::atomic<bool> job_failed;
+Failure job_failure;
 
 bool try_to_own_pool() { return !busy.exchange(true, std::memory_order_acquire); }
 
@@ -75,6 +86,31 @@ void relax(unsigned spins) {
 #ifdef __x86_64__
   __builtin_ia32_pause();
 #endif
+}
+
+void keep_failure(bool is_out_of_memory, const char* message) {
+  if (job_failed.exchange(true)) return;
+  job_failure.is_out_of_memory = is_out_of_memory;
+  std::snprintf(job_failure.message, sizeof job_failure.message, "%s", message);
+}
+
+void run_piece(const Job& job, int64_t begin, int64_t end) try {
+  job.function(job.context, begin, end);
+} catch (const std::bad_alloc& error) {
+  keep_failure(true, error.what());
+} catch (const std::exception& error) {
+  keep_failure(false, error.what());
+}
+
+// Gives up the pool, and throws the failure of the job that has just ended, if it had one.
+void release_pool() {
+  if (!job_failed.load(std::memory_order_relaxed))
+    return busy.store(false, std::memory_order_release);
+  const Failure failure = job_failure;
+  job_failed.store(false);
+  busy.store(false, std::memory_order_release);
+  if (failure.is_out_of_memory) throw std::bad_alloc();
+  throw std::runtime_error(failure.message);
 }
 
 // A thread starts on its own share, so that repeated calls find their data in the same cache.
@@ -93,7 +129,7 @@ void run_shares(const Job& job, int self) {
       if (taken >= job.pieces_per_share) break;
       const int64_t begin = start_of(share * job.pieces_per_share + taken);
       const int64_t end = start_of(share * job.pieces_per_share + taken + 1);
-      if (begin < end) job.function(job.context, begin, end);
+      if (begin < end) run_piece(job, begin, end);
     }
   }
 }
@@ -160,6 +196,7 @@ struct Lifetime {
   Lifetime() {
     pthread_atfork(nullptr, nullptr, [] {
       worker_count = 0;
+      job_failed.store(false);
       busy.store(false);
     });
   }
@@ -225,7 +262,7 @@ void parallel_for(int64_t count, int64_t max_threads, RangeFunction function, co
   for (int i = 1; i < threads; ++i) tell(slots[i], State::offered);
   run_shares(job, 0);
   for (int i = 1; i < threads; ++i) withdraw_or_await(slots[i]);
-  busy.store(false, std::memory_order_release);
+  release_pool();
 }
 
 }  // namespace pd::plugins::host

@@ -4,9 +4,7 @@
 
 #include <pdplug/numeric.hpp>
 
-#include <atomic>
 #include <cstdint>
-#include <new>
 
 namespace pd::plugins::host {
 
@@ -18,7 +16,10 @@ using RangeFunction = void (*)(const void* context, int64_t begin, int64_t end);
 
 // Calls `function` on disjoint ranges that cover [0, count), on at most `max_threads` threads, and
 // returns when all are done. The caller is one of the threads, and the only one if the pool is
-// busy, so calls may nest or come from several threads. `function` must not throw.
+// busy, so calls may nest or come from several threads.
+//
+// If `function` throws a std::exception, so does this, once no thread is at work. An exception
+// that came through the pool is a std::bad_alloc, or else a std::runtime_error with its message.
 void parallel_for(int64_t count, int64_t max_threads, RangeFunction function, const void* context);
 
 // The same, for any `body(begin, end)`.
@@ -35,21 +36,12 @@ void parallel_for(int64_t count, int64_t max_threads, const Body& body) {
 inline constexpr int64_t min_bytes_per_thread = 128 * 1024;
 
 // parallel_for, on as many threads as are repaid by `count` items that each cost about as much as
-// reading and writing `bytes_each`. Here `body` may throw std::bad_alloc, which the caller gets.
+// reading and writing `bytes_each`.
 template <class Body>
 void parallel_items(int64_t count, int64_t bytes_each, const Body& body) {
   const double threads =
       static_cast<double>(count) * static_cast<double>(bytes_each) / min_bytes_per_thread;
-  if (count <= 0) return;
-  std::atomic<bool> is_out_of_memory = false;
-  parallel_for(count, convert<int32_t>(threads), [&](int64_t begin, int64_t end) {
-    try {
-      body(begin, end);
-    } catch (const std::bad_alloc&) {
-      is_out_of_memory = true;
-    }
-  });
-  if (is_out_of_memory) throw std::bad_alloc();
+  if (count > 0) parallel_for(count, convert<int32_t>(threads), body);
 }
 
 // How many pieces cover `size`, of which the last may be short.

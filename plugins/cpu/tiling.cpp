@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "cpu/thread_pool.hpp"
+
 namespace pd::plugins::host {
 namespace {
 
@@ -28,7 +30,10 @@ constexpr int64_t max_run_cols = 256;
 constexpr int64_t round_pitch = 16 * cache_line;
 constexpr int64_t strip_bytes = max_tile_bytes / 2;
 
-int64_t divide_up(int64_t a, int64_t b) { return a <= b ? 1 : (a + b - 1) / b; }
+// A small loop, which has one tile, is spared the division.
+int64_t tiles_covering(int64_t extent, int64_t tile) {
+  return extent <= tile ? 1 : pieces_of(extent, tile);
+}
 
 // As much of `extent` as `room` allows, in whole vectors where it must be cut.
 int64_t fit(int64_t extent, int64_t room) {
@@ -65,8 +70,8 @@ Tiling<N>::Tiling(const Loop<N>& loop)
     }
   }
   for (int d = 0; d < loop.rank; ++d) {
-    counts_[d] = d == col_dim_   ? divide_up(loop.dims[d] + col_shift_, tile_cols_)
-                 : d == row_dim_ ? divide_up(loop.dims[d] + row_shift_, tile_rows_)
+    counts_[d] = d == col_dim_   ? tiles_covering(loop.dims[d] + col_shift_, tile_cols_)
+                 : d == row_dim_ ? tiles_covering(loop.dims[d] + row_shift_, tile_rows_)
                                  : loop.dims[d];
     tile_count_ *= counts_[d];
   }

@@ -5,6 +5,8 @@
 
 #include <atomic>
 #include <chrono>
+#include <stdexcept>
+#include <string>
 #include <thread>
 #include <utility>
 
@@ -310,6 +312,28 @@ TEST_CASE("the pool covers a range once, awake, asleep or nested", "[engine][thr
       });
     });
     REQUIRE(std::count(visits.begin(), visits.end(), 1) == count * count);
+  }
+}
+
+TEST_CASE("the pool's caller gets what any range throws, and the pool goes on",
+          "[engine][threads]") {
+  constexpr int64_t count = 8;
+  for (int64_t bad = 0; bad < count; ++bad) {
+    const auto run_throwing = [&](const auto& error) {
+      host::parallel_for(count, count, [&](int64_t begin, int64_t end) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));  // so that workers get a share
+        if (begin <= bad && bad < end) throw error;
+      });
+    };
+    CHECK_THROWS_AS(run_throwing(std::bad_alloc()), std::bad_alloc);
+    std::string message;
+    try {
+      run_throwing(std::length_error("too long"));
+    } catch (const std::exception& error) {
+      message = error.what();
+    }
+    CHECK(message == "too long");
+    CHECK(threaded_transpose_is_right(bad));
   }
 }
 
