@@ -46,7 +46,7 @@ struct Answer {
 std::string this_network() {
   char boot[37] = "";
   const Descriptor file(open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC));
-  if (!file || read(file.get(), boot, sizeof boot - 1) < 0) boot[0] = '\0';
+  if (!file.is_open() || read(file.get(), boot, sizeof boot - 1) < 0) boot[0] = '\0';
   struct stat status{};
   stat("/proc/thread-self/ns/net", &status);
   return std::string(boot) + "/" + std::to_string(status.st_ino);
@@ -168,9 +168,9 @@ void Meeting::admit_all(const Descriptor& listener, std::vector<Descriptor>& gue
       fail_without((missing.find(',') == std::string::npos ? "rank " : "ranks ") + missing);
     }
     Descriptor guest(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-    if (!guest && errno != EAGAIN && errno != ECONNABORTED) checked_call(-1, "accept");
+    if (!guest.is_open() && errno != EAGAIN && errno != ECONNABORTED) checked_call(-1, "accept");
     Greeting greeting{};
-    if (!guest || !is_same_user(guest) || !becomes_readable(guest) ||
+    if (!guest.is_open() || !is_same_user(guest) || !becomes_readable(guest) ||
         recv(guest.get(), &greeting, sizeof greeting, 0) != sizeof greeting)
       continue;
     guests.push_back(std::move(guest));
@@ -233,10 +233,6 @@ Descriptor Meeting::join(int rank) {
 }
 
 }  // namespace
-
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
 
 int checked_call(int result, const char* what) {
   if (result < 0)

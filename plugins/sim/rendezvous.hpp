@@ -7,27 +7,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <utility>
+
+#include "owned_descriptor.hpp"
 
 namespace sim {
 
-// An owned file descriptor, or -1.
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor();
-
-  int get() const { return number_; }
-  explicit operator bool() const { return number_ >= 0; }
-
- private:
-  int number_;
-};
+using pdplug::support::Descriptor;
 
 // Returns the result of the system call `what`, or throws the reason for it if it is negative.
 int checked_call(int result, const char* what);
