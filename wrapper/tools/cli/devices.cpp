@@ -1,8 +1,9 @@
 // pdplug devices
-#include "catalog.hpp"
 #include "commands.hpp"
 #include "common/text.hpp"
 #include "console.hpp"
+#include "device_listing.hpp"
+#include "loading.hpp"
 
 namespace cli {
 namespace {

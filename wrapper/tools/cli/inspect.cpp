@@ -1,11 +1,12 @@
 // pdplug inspect
-#include "catalog.hpp"
 #include "commands.hpp"
 #include "common/abi_version.hpp"
 #include "common/arithmetic_words.hpp"
 #include "common/child_process.hpp"
 #include "common/text.hpp"
 #include "console.hpp"
+#include "device_listing.hpp"
+#include "op_listing.hpp"
 
 namespace cli {
 namespace {

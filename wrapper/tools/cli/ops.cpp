@@ -1,7 +1,8 @@
 // pdplug ops
-#include "catalog.hpp"
 #include "commands.hpp"
 #include "console.hpp"
+#include "loading.hpp"
+#include "op_listing.hpp"
 
 namespace cli {
 

@@ -4,7 +4,6 @@
 #include <deque>
 #include <system_error>
 
-#include "catalog.hpp"
 #include "commands.hpp"
 #include "common/inference.hpp"
 #include "common/op_info.hpp"
@@ -12,6 +11,7 @@
 #include "console.hpp"
 #include "files/input_file.hpp"
 #include "files/output_file.hpp"
+#include "loading.hpp"
 #include "op_arguments.hpp"
 
 namespace cli {

@@ -1,15 +1,10 @@
-// Loading plugins, and printing their devices and ops, for the subcommands to share.
+// Describing the devices of the loaded plugins, as text and as JSON.
 #pragma once
 
 #include "common/json.hpp"
 #include "common/loaded_plugins.hpp"
 
 namespace cli {
-
-// Fails if one of them cannot be loaded, because the user asked for these.
-void load_named_plugins(const std::vector<std::string>& plugins);
-// Loads every plugin on the search path, and only warns of those that cannot be loaded.
-void load_findable_plugins();
 
 struct DeviceSummary {
   std::string name;
@@ -24,8 +19,5 @@ std::vector<DeviceSummary> loaded_devices();
 // Lines for the figures that are known, for the dtypes, and for any declared arithmetic.
 std::vector<std::string> property_lines(const DeviceSummary& device);
 common::Json devices_json(const std::vector<DeviceSummary>& devices);
-
-common::Json ops_json(const common::OpSummaries& ops);
-std::string ops_text(const common::OpSummaries& ops);
 
 }  // namespace cli
