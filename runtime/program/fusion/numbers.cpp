@@ -1,8 +1,10 @@
 #include "program/fusion/numbers.hpp"
 
 #include <cmath>
-#include <cstring>
 #include <limits>
+#include <vector>
+
+#include "ops/attribute_words.hpp"
 
 namespace pdplug {
 namespace {
@@ -18,17 +20,11 @@ FloatFormat format_of(PD_DataType dtype) {
   return dtype == PD_DTYPE_FLOAT32 ? FloatFormat{24, -125, 128} : FloatFormat{53, -1021, 1024};
 }
 
-bool is_same_scalar(const PD_Scalar& a, const PD_Scalar& b) {
-  return a.dtype == b.dtype && a.u == b.u;
+std::vector<uint64_t> words_of(const Attr& attr) {
+  std::vector<uint64_t> words;
+  for_each_word(attr, [&](uint64_t word) { words.push_back(word); });
+  return words;
 }
-
-template <class Item, class Same = std::equal_to<>>
-bool have_same_items(const Attr& a, const Attr& b, Same same = {}) {
-  const Span<const Item> first = a.items<Item>(), second = b.items<Item>();
-  return std::equal(first.begin(), first.end(), second.begin(), second.end(), same);
-}
-
-bool is_same_text(const char* a, const char* b) { return std::strcmp(a, b) == 0; }
 
 }  // namespace
 
@@ -84,32 +80,7 @@ std::optional<int64_t> sole_integer_of(const Attr& attr) {
 
 bool is_same_attr(const Attr& a, const Attr& b) {
   if (real_of(a) || real_of(b)) return real_of(a) == real_of(b);
-  if (a.kind != b.kind) return false;
-  switch (a.kind) {
-    case PD_ARG_TYPE_SCALAR:
-      return is_same_scalar(a.scalar, b.scalar);
-    case PD_ARG_TYPE_STRING:
-      return is_same_text(a.string, b.string);
-    case PD_ARG_TYPE_PLACE:
-      return a.place == b.place;
-    case PD_ARG_TYPE_LIST_BOOL:
-      return have_same_items<uint8_t>(a, b);
-    case PD_ARG_TYPE_LIST_INT32:
-      return have_same_items<int32_t>(a, b);
-    case PD_ARG_TYPE_INT_ARRAY:
-    case PD_ARG_TYPE_LIST_INT64:
-      return have_same_items<int64_t>(a, b);
-    case PD_ARG_TYPE_LIST_FLOAT32:
-      return have_same_items<float>(a, b);
-    case PD_ARG_TYPE_LIST_FLOAT64:
-      return have_same_items<double>(a, b);
-    case PD_ARG_TYPE_LIST_SCALAR:
-      return have_same_items<PD_Scalar>(a, b, is_same_scalar);
-    case PD_ARG_TYPE_LIST_STRING:
-      return have_same_items<char*>(a, b, is_same_text);
-    default:
-      return a.scalar.i == b.scalar.i;
-  }
+  return a.kind == b.kind && words_of(a) == words_of(b);
 }
 
 }  // namespace pdplug
