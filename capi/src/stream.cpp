@@ -2,6 +2,7 @@
 #include "guard.hpp"
 
 #include "device/event.hpp"
+#include "device/stream_set.hpp"
 #include "device/tracked_storage.hpp"
 
 using namespace pdplug;

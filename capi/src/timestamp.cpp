@@ -1,6 +1,7 @@
 // Timestamps.
 #include "guard.hpp"
 
+#include "device/stream_set.hpp"
 #include "device/timestamp.hpp"
 
 using namespace pdplug;

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "device/stream_set.hpp"
 #include "device/tracked_storage.hpp"
 #include "trace/trace.hpp"
 

@@ -3,6 +3,7 @@
 #include "collectives/reduction.hpp"
 #include "copy/copy.hpp"
 #include "device/allocate.hpp"
+#include "device/stream_set.hpp"
 #include "device/tracked_storage.hpp"
 
 namespace pdplug::collectives {

@@ -5,6 +5,7 @@
 #include "device/event.hpp"
 #include "device/exit_report.hpp"
 #include "device/memory_pool.hpp"
+#include "device/stream_set.hpp"
 
 namespace pdplug {
 

@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "device/background_wait.hpp"
-#include "device/stream.hpp"
+#include "device/stream_set.hpp"
 
 namespace pdplug {
 namespace {
@@ -21,10 +21,19 @@ void print_failure(const Error& failure) {
 }
 
 void ask_driver(Device& device) {
-  BackgroundWait([&device] {
-    device.streams().poll_failures();
-    device.streams().wait_for_device();
-  }).finishes_within(kLastWait);
+  std::optional<BackgroundWait> wait;
+  const auto start = [&] {
+    wait.emplace([&device] {
+      device.streams().poll_failures();
+      device.streams().wait_for_device();
+    });
+  };
+  if (const auto obstacle = quietly(start)) {
+    std::fprintf(stderr, "pdplug: warning: could not check for failed work at exit: %s\n",
+                 obstacle->what());
+  } else if (const auto failure = quietly([&] { wait->finishes_within(kLastWait); })) {
+    print_failure(*failure);
+  }
 }
 
 void report_once() {
@@ -32,7 +41,7 @@ void report_once() {
   for (const DeviceType* type : plugin_device_types().get()) {
     for (const auto& device : type->devices) {
       if (!type->has_streams() || !device->is_usable()) continue;
-      if (const auto failure = quietly([&] { ask_driver(*device); })) print_failure(*failure);
+      ask_driver(*device);
       while (const auto failure = FailureWatch::take_kept(*device)) print_failure(*failure);
     }
   }

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/fork.hpp"
-#include "device/stream.hpp"
+#include "device/stream_set.hpp"
 
 namespace pdplug {
 namespace {

@@ -1,6 +1,7 @@
 #include "device/memory_pool.hpp"
 
 #include "device/framework_hooks.hpp"
+#include "device/stream_set.hpp"
 namespace pdplug {
 namespace {
 

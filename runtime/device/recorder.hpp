@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/tensor.hpp"
-#include "device/stream.hpp"
+#include "device/stream_set.hpp"
 
 namespace pdplug {
 

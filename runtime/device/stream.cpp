@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "device/event.hpp"
+#include "device/stream_set.hpp"
 
 namespace pdplug {
 

@@ -1,3 +1,5 @@
+#include "device/stream_set.hpp"
+
 #include <dlpack/dlpack.h>
 
 #include <utility>

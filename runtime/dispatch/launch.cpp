@@ -1,5 +1,6 @@
 #include "dispatch/launch.hpp"
 
+#include "device/stream_set.hpp"
 #include "device/tracked_storage.hpp"
 #include "dispatch/composite.hpp"
 #include "dispatch/fallback.hpp"

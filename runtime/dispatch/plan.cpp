@@ -1,6 +1,6 @@
 #include "dispatch/plan.hpp"
 
-#include "device/stream.hpp"
+#include "device/stream_set.hpp"
 #include "ops/inference.hpp"
 #include "trace/trace.hpp"
 #include "verify/verify.hpp"

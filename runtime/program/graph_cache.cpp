@@ -1,5 +1,7 @@
 #include "program/graph_cache.hpp"
 
+#include "device/stream_set.hpp"
+
 namespace pdplug {
 namespace {
 

@@ -2,6 +2,7 @@
 
 #include "copy/copy.hpp"
 #include "device/allocate.hpp"
+#include "device/stream_set.hpp"
 #include "program/listing.hpp"
 #include "trace/trace.hpp"
 #include "verify/verify.hpp"

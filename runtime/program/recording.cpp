@@ -1,6 +1,7 @@
 #include "program/recording.hpp"
 
 #include "device/allocate.hpp"
+#include "device/stream_set.hpp"
 #include "dispatch/launch.hpp"
 
 namespace pdplug {

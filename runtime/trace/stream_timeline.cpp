@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "core/fork.hpp"
+#include "device/stream_set.hpp"
 #include "trace/device_clock.hpp"
 
 namespace pdplug::trace {

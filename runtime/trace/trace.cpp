@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "device/stream_set.hpp"
 #include "dispatch/call.hpp"
 #include "ops/attribute_text.hpp"
 #include "trace/stream_timeline.hpp"

@@ -10,6 +10,7 @@
 #include "copy/transfer.hpp"
 #include "core/environment.hpp"
 #include "device/allocate.hpp"
+#include "device/stream_set.hpp"
 #include "dispatch/launch.hpp"
 #include "loader/loader.hpp"
 #include "loader/search.hpp"
