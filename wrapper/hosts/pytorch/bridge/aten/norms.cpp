@@ -3,7 +3,7 @@
 #include <ATen/native/Resize.h>
 #include <c10/util/accumulate.h>
 
-#include "mapping.hpp"
+#include "statistics.hpp"
 
 namespace bridge::norms {
 namespace {
@@ -20,16 +20,6 @@ void require_parameters(const Tensor& x, IntArrayRef shape,
     shared = each.scalar_type();
     require((shared == x.scalar_type() || shared == widened) && !each.is_neg());
   }
-}
-
-// PyTorch saves 1 / sqrt(variance + epsilon), where pdplug's ops have the variance.
-Tensor inverse_deviation_of(const Tensor& variance, double epsilon) {
-  return builtin("pow", {builtin("scale", {variance}, {1, epsilon})}, {-0.5});
-}
-
-// The result has epsilon in it already.
-Tensor variance_of(const Tensor& inverse_deviation) {
-  return builtin("pow", {widen(inverse_deviation)}, {-2});
 }
 
 // Returns the first of the dims that are normalised.

@@ -3,6 +3,7 @@
 #include <ATen/ops/linear_native.h>
 
 #include "mapping.hpp"
+#include "matrix_batch.hpp"
 
 namespace bridge::products {
 namespace {
@@ -133,21 +134,13 @@ Tensor solve_triangular(const Tensor& matrix, const Tensor& y, bool upper, bool 
   require_floats({matrix, y});
   require(y.itemsize() >= 4 && matrix.dim() >= 2 && y.dim() >= 2);
   require(matrix.size(-1) == matrix.size(-2) && matrix.size(-1) == y.size(from_left ? -2 : -1));
-  const auto batch_of = [](const Tensor& x) { return x.sizes().slice(0, x.dim() - 2); };
-  const Dims batch = at::infer_size_dimvector(batch_of(matrix), batch_of(y));
-  const auto sizes_for = [&](const Tensor& x) {
-    Dims sizes = batch;
-    sizes.append({x.size(-2), x.size(-1)});
-    return sizes;
-  };
+  const MatrixBatch batch(matrix, y);
   const auto stacked = [&](const Tensor& x) {
-    const Tensor stack =
-        x.expand(sizes_for(x)).reshape({c10::multiply_integers(batch), x.size(-2), x.size(-1)});
-    return from_left ? stack : stack.mT();
+    return from_left ? batch.merged(x) : batch.merged(x).mT();
   };
   const Tensor solution = builtin("solve_triangular", {stacked(matrix), stacked(y)},
                                   {upper == from_left, unit_diagonal});
-  return (from_left ? solution.mT().contiguous() : solution).view(sizes_for(y.mT())).mT();
+  return batch.split(from_left ? solution.mT().contiguous() : solution).mT();
 }
 
 const Family kProducts([] {

@@ -1,9 +1,8 @@
 // Reductions, distances, running results and softmax.
-#include <c10/util/accumulate.h>
-
 #include <limits>
 
 #include "mapping.hpp"
+#include "matrix_batch.hpp"
 
 namespace bridge::reductions {
 namespace {
@@ -113,49 +112,26 @@ Tensor vector_norm(const Tensor& x, const std::optional<Scalar>& power, IntArray
   return builtin("vector_norm", {converted(x, type)}, {dims, keepdim, order, kRoot});
 }
 
-// The operands of cdist, with their batch dims broadcast and then merged into one.
-struct RowSets {
-  Dims batch;
-  Tensor x, y;
-
-  RowSets(const Tensor& first, const Tensor& second, double order) {
-    require_floats({first, second});
-    require(first.dim() >= 2 && second.dim() >= 2 && first.size(-1) == second.size(-1));
-    require(order >= 0);
-    batch.resize(std::max(first.dim(), second.dim()) - 2, 1);
-    for (const Tensor* each : {&first, &second}) {
-      for (int64_t back = 1; back <= each->dim() - 2; ++back) {
-        if (batch.end()[-back] == 1) batch.end()[-back] = each->size(-2 - back);
-      }
-    }
-    x = merged(first);
-    y = merged(second);
-  }
-
-  Dims sizes_for(const Tensor& matrices) const {
-    Dims sizes = batch;
-    sizes.append({matrices.size(-2), matrices.size(-1)});
-    return sizes;
-  }
-  Tensor merged(const Tensor& matrices) const {
-    return matrices.expand(sizes_for(matrices))
-        .reshape({c10::multiply_integers(batch), matrices.size(-2), matrices.size(-1)});
-  }
-  Tensor split(const Tensor& matrices) const { return reshaped(matrices, sizes_for(matrices)); }
-};
+// Each matrix is a set of points, one to a row.
+MatrixBatch batch_of_points(const Tensor& x, const Tensor& y, double order) {
+  require_floats({x, y});
+  require(x.dim() >= 2 && y.dim() >= 2 && x.size(-1) == y.size(-1) && order >= 0);
+  return {x, y};
+}
 
 Tensor cdist(const Tensor& x, const Tensor& y, double order, int64_t mode) {
   require(mode >= 0 && mode <= 2);
-  const RowSets rows(x, y, order);
-  return rows.split(builtin("cdist", {rows.x, rows.y}, {order}));
+  const MatrixBatch batch = batch_of_points(x, y, order);
+  return batch.split(builtin("cdist", {batch.merged(x), batch.merged(y)}, {order}));
 }
 
 Tensor cdist_backward(const Tensor& grad, const Tensor& x, const Tensor& y, double order) {
   require_floats({x, grad});
   require(grad.dim() >= 2);
-  const RowSets rows(x, y, order);
+  const MatrixBatch batch = batch_of_points(x, y, order);
   if (grad.numel() == 0) return aten("zeros_like", {x});  // with the strides that the CPU gives
-  return rows.split(builtin("cdist_grad", {rows.x, rows.y, rows.merged(grad)}, {order}));
+  return batch.split(
+      builtin("cdist_grad", {batch.merged(x), batch.merged(y), batch.merged(grad)}, {order}));
 }
 
 Tensor cumsum(const Tensor& x, int64_t dim, MaybeType dtype) {

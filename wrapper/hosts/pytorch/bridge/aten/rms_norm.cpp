@@ -8,10 +8,10 @@ namespace bridge::rms {
 namespace {
 
 // Under torch.compile, PyTorch checks a symbolic size against `x` and then passes on its bits,
-// which read as a negative number. The real sizes are then the last of `x`.
+// which read as a huge negative number. The real sizes are then the last of `x`.
 IntArrayRef without_symbols(IntArrayRef shape, const Tensor& x) {
-  const bool has_symbol = std::ranges::any_of(shape, [](int64_t size) { return size < 0; });
-  return has_symbol ? x.sizes().slice(x.dim() - shape.size()) : shape;
+  const bool are_numbers = std::ranges::all_of(shape, c10::SymInt::check_range);
+  return are_numbers ? shape : x.sizes().slice(x.dim() - shape.size());
 }
 
 Results forward(const Tensor& x, IntArrayRef shape, const Tensor& weight,

@@ -1,16 +1,9 @@
 // The steps of SyncBatchNorm, which the CPU lacks. Whatever has the input's size is done by batch
 // norm with given statistics, or by its gradient. As on CUDA, a 16-bit input's are float32.
-#include "mapping.hpp"
+#include "statistics.hpp"
 
 namespace bridge::sync_batch_norm {
 namespace {
-
-Tensor inverse_deviation_of(const Tensor& variance, double epsilon) {
-  return variance.add(epsilon).rsqrt();
-}
-
-// The result has epsilon in it already.
-Tensor variance_of(const Tensor& inverse_deviation) { return widen(inverse_deviation).pow(-2); }
 
 Results statistics(const Tensor& x, double epsilon) {
   TORCH_CHECK(x.dim() >= 2, "batch_norm_stats needs an input of 2 or more dims, got ", x.sizes());
