@@ -1,5 +1,4 @@
-// One pass of a reduction whose state is more than a number, as what one thread of one block does.
-// For host and device.
+// One pass of a reduction, as what one thread of one block does. For host and device.
 //
 // A Fold names its State and offers:
 //   identity(), combine(a, b)    in any order and grouping
@@ -12,6 +11,11 @@
 
 namespace pd::cuda {
 
+// How a thread keeps several loads in flight. An unrolled loop tests no bounds between them, but
+// the compiler overlaps them only if no branch or store comes between. A batch is loaded whole
+// before any of it is used.
+enum class Loads : uint8_t { kBatched, kUnrolled };
+
 // A thread's place in a pass. One that is outside the shape has nothing between `begin` and `end`.
 struct Lane {
   int thread;
@@ -21,6 +25,7 @@ struct Lane {
   int64_t begin;  // of its part, along the line
   int64_t end;
   int64_t part;  // in [outer, parts, inner]
+  bool inside;   // an empty line is inside the shape too, and has a result
 
   PD_HOST_DEVICE static Lane of(const ReducePass& pass, int64_t block, int thread) {
     const AxisSplit& shape = pass.shape;
@@ -32,32 +37,40 @@ struct Lane {
         block / inner_blocks / pass.parts * (kThreads / per_outer) + thread / per_outer;
     const int64_t begin = part * pass.part_length;
     const int64_t end = part + 1 < pass.parts ? begin + pass.part_length : shape.length;
+    const bool inside = inner < shape.inner && outer < shape.outer;
     return {thread,
             thread % per_outer / pass.inner_threads,
             outer * shape.inner + inner,
             outer * shape.length * shape.inner + inner,
             begin,
-            inner < shape.inner && outer < shape.outer ? end : begin,
-            (outer * pass.parts + part) * shape.inner + inner};
+            inside ? end : begin,
+            (outer * pass.parts + part) * shape.inner + inner,
+            inside};
   }
 
-  PD_HOST_DEVICE bool inside() const { return begin < end; }
-
   // Calls `visit(element, position)` on the thread's share, with several loads in flight.
-  template <class T, class Visit>
+  template <Loads How = Loads::kBatched, class T, class Visit>
   PD_HOST_DEVICE void for_each(const ReducePass& pass, const T* x, const Visit& visit) const {
-    constexpr int kInFlight = 4;
     const int64_t step = pass.length_threads;
-    PD_NO_UNROLL
-    for (int64_t from = begin + along; from < end; from += kInFlight * step) {
-      T elements[kInFlight] = {};
-      PD_UNROLL
-      for (int i = 0; i < kInFlight; ++i) {
-        if (from + i * step < end) elements[i] = x[first + (from + i * step) * pass.shape.inner];
-      }
-      PD_UNROLL
-      for (int i = 0; i < kInFlight; ++i) {
-        if (from + i * step < end) visit(elements[i], from + i * step);
+    if constexpr (How == Loads::kUnrolled) {
+#ifdef __CUDA_ARCH__
+#pragma unroll 8
+#endif
+      for (int64_t at = begin + along; at < end; at += step)
+        visit(x[first + at * pass.shape.inner], at);
+    } else {
+      constexpr int kInFlight = 4;
+      PD_NO_UNROLL
+      for (int64_t from = begin + along; from < end; from += kInFlight * step) {
+        T elements[kInFlight] = {};
+        PD_UNROLL
+        for (int i = 0; i < kInFlight; ++i) {
+          if (from + i * step < end) elements[i] = x[first + (from + i * step) * pass.shape.inner];
+        }
+        PD_UNROLL
+        for (int i = 0; i < kInFlight; ++i) {
+          if (from + i * step < end) visit(elements[i], from + i * step);
+        }
       }
     }
   }
@@ -70,7 +83,7 @@ inline int steps_of(const ReducePass& pass) {
 
 // `In` is a word, or an earlier pass's State. The order depends on the shape alone, so a result is
 // the same on every run.
-template <class Fold, class In>
+template <class Fold, class In, Loads How>
 struct FoldKernel {
   using State = typename Fold::State;
   struct Shared {
@@ -87,7 +100,7 @@ struct FoldKernel {
   PD_HOST_DEVICE Lane begin(int64_t block, int thread, Shared& shared) const {
     const Lane lane = Lane::of(pass, block, thread);
     State state = fold.identity();
-    lane.for_each(pass, x, [&](In element, int64_t position) {
+    lane.for_each<How>(pass, x, [&](In element, int64_t position) {
       state = fold.combine(state, lift(element, position));
     });
     shared.states[thread] = state;
@@ -102,7 +115,7 @@ struct FoldKernel {
   }
 
   PD_HOST_DEVICE void end(const Lane& lane, const Shared& shared) const {
-    if (!lane.inside() || lane.along != 0) return;
+    if (!lane.inside || lane.along != 0) return;
     if (is_last) return fold.store(out, lane.part, shared.states[lane.thread]);
     static_cast<State*>(out)[lane.part] = shared.states[lane.thread];
   }

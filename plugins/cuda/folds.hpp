@@ -7,11 +7,11 @@
 
 namespace pd::cuda {
 
-template <class Fold, class In>
+template <class Fold, class In, Loads How = Loads::kBatched>
 void queue_pass(const Fold& fold, const ReducePass& pass, const void* x, void* out, bool is_last,
                 cudaStream_t stream) {
-  LaunchOn{stream}.grid(FoldKernel<Fold, In>{fold, pass, static_cast<const In*>(x), out, is_last},
-                        pass.blocks);
+  LaunchOn{stream}.grid(
+      FoldKernel<Fold, In, How>{fold, pass, static_cast<const In*>(x), out, is_last}, pass.blocks);
 }
 
 inline size_t count_parts(const ReducePass& pass) {

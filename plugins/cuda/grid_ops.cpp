@@ -3,6 +3,8 @@
 #include "common/tensor_loop.hpp"
 #include "cuda/grids.hpp"
 #include "cuda/ops.hpp"
+#include "cuda/reduce.hpp"
+#include "cuda/values.hpp"
 
 namespace pd::cuda {
 namespace {
@@ -115,6 +117,10 @@ void register_grid_ops(Plugin& plugin) {
   plugin.kernel<gather_nd, AllTypes>("gather_nd", KernelOptions().input(1, PD_DTYPE_UNDEFINED));
   plugin.kernel<argmax, RealTypes, bool>("argmax", KernelOptions().output(0, PD_DTYPE_UNDEFINED));
   plugin.kernel<argsort, RealTypes, bool>("argsort", KernelOptions().output(1, PD_DTYPE_INT64));
+  plugin.kernel<sum, OrderedTypes>("sum", KernelOptions().output(0, PD_DTYPE_UNDEFINED));
+  plugin.kernel<mean, plugins::FloatTypes>("mean");
+  plugin.kernel<max, OrderedTypes>("max");
+  plugin.kernel<min, OrderedTypes>("min");
   plugin.kernel<cumsum, RealTypes>("cumsum");
   plugin.kernel<log_softmax, plugins::FloatTypes>("log_softmax");
   plugin.kernel<rms_norm, plugins::FloatTypes>(

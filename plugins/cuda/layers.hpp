@@ -7,6 +7,7 @@
 #include <pdplug/kernel_args.hpp>
 
 #include "cuda/values.hpp"
+#include "cuda/visit_among.hpp"
 
 namespace pd::cuda {
 
@@ -22,17 +23,5 @@ void matmul(Context context, TensorRef x, TensorRef y, bool transpose_x, bool tr
             TensorMut out);
 
 void embedding(Context context, TensorRef x, TensorRef weight, int64_t padding_idx, TensorMut out);
-
-void sum(Context context, TensorRef x, IntArray axes, DataType dtype, bool keepdim, TensorMut out);
-void mean(Context context, TensorRef x, IntArray axes, bool keepdim, TensorMut out);
-void max(Context context, TensorRef x, IntArray axes, bool keepdim, TensorMut out);
-void min(Context context, TensorRef x, IntArray axes, bool keepdim, TensorMut out);
-
-// Calls `visit(Type<T>{})` for the T among `Types` that `dtype` names.
-template <class... Types, class Visit>
-void visit_among(TypeList<Types...>, DataType dtype, const Visit& visit) {
-  const bool found = ((dtype == dtype_of<Types> && (visit(Type<Types>{}), true)) || ...);
-  if (!found) fail(PD_ERROR_UNSUPPORTED, "the CUDA kernel does not compute in ", dtype);
-}
 
 }  // namespace pd::cuda

@@ -84,7 +84,7 @@ foreach name, extra : {
   'indexing': in_registers + as_on_host,
   'layer_norm': [],
   'radix_sort': [],
-  'reduce': [],
+  'reduce': in_registers,
   'rms_norm': in_registers,
   'scans': in_registers + as_on_host,
   'softmax': [],

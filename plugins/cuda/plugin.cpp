@@ -17,10 +17,6 @@ void init(Plugin& plugin) {
       "layer_norm", KernelOptions().output(1, PD_DTYPE_UNDEFINED).output(2, PD_DTYPE_UNDEFINED));
   plugin.kernel<matmul, FloatTypes>("matmul");
   plugin.kernel<embedding, AllTypes>("embedding", KernelOptions().input(0, PD_DTYPE_UNDEFINED));
-  plugin.kernel<sum, OrderedTypes>("sum", KernelOptions().output(0, PD_DTYPE_UNDEFINED));
-  plugin.kernel<mean, FloatTypes>("mean");
-  plugin.kernel<max, OrderedTypes>("max");
-  plugin.kernel<min, OrderedTypes>("min");
 }
 
 }  // namespace

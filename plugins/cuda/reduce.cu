@@ -1,11 +1,13 @@
+// sum, mean, max and min: a fold over each run of neighbouring axes.
 #include <limits>
+#include <memory>
 
 #include "common/arithmetic.hpp"
-#include "cuda/index.hpp"
-#include "cuda/layer_plan.hpp"
-#include "cuda/layers.hpp"
+#include "cuda/folds.hpp"
 #include "cuda/loops.hpp"
-#include "cuda/resources.hpp"
+#include "cuda/reduce.hpp"
+#include "cuda/values.hpp"
+#include "cuda/visit_among.hpp"
 
 namespace pd::cuda {
 namespace {
@@ -15,61 +17,44 @@ using TotalFor = std::conditional_t<std::is_same_v<T, double> || std::is_same_v<
                                     std::conditional_t<std::is_integral_v<T>, int64_t, float>>;
 
 template <class Total>
-struct Sum {
+struct Sum : plugins::Add {
   static constexpr Total kIdentity = 0;
-  __device__ static Total combine(Total a, Total b) { return plugins::Add{}(a, b); }
 };
 
 template <class Total>
-struct Greatest {
+struct Greatest : plugins::Maximum {
   using Limits = std::numeric_limits<Total>;
   static constexpr Total kIdentity = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
-  __device__ static Total combine(Total a, Total b) {
-    return a > b || a != a ? a : b;
-  }  // a NaN wins
 };
 
 template <class Total>
-struct Least {
+struct Least : plugins::Minimum {
   using Limits = std::numeric_limits<Total>;
   static constexpr Total kIdentity = Limits::has_infinity ? Limits::infinity() : Limits::max();
-  __device__ static Total combine(Total a, Total b) { return plugins::Minimum{}(a, b); }
 };
 
-// The order of the sums depends on the shape alone, so a result is the same on every run.
-template <class Op, class T, class Total>
-__global__ void __launch_bounds__(kThreads)
-    reduce_pass(const T* x, Total* out, ReducePass pass, Total divisor) {
-  __shared__ Total totals[kThreads];
-  const AxisSplit& shape = pass.shape;
-  const int along = threadIdx.x / pass.inner_threads % pass.length_threads;
-  const int per_outer = pass.inner_threads * pass.length_threads;
-  const int64_t inner_blocks = ceil_div<int64_t>(shape.inner, pass.inner_threads);
-  for (int64_t block = blockIdx.x; block < pass.blocks; block += gridDim.x) {
-    const int64_t inner =
-        block % inner_blocks * pass.inner_threads + threadIdx.x % pass.inner_threads;
-    const int64_t part = block / inner_blocks % pass.parts;
-    const int64_t outer =
-        block / inner_blocks / pass.parts * (kThreads / per_outer) + threadIdx.x / per_outer;
-    const bool inside = inner < shape.inner && outer < shape.outer;
-    const int64_t end = inside ? ::min(shape.length, (part + 1) * pass.part_length) : 0;
-    const T* line = x + outer * shape.length * shape.inner + inner;
+// It is compiled for each dtype, so that no branch comes between its loads.
+template <template <class> class Op, class T>
+struct Reduction {
+  using State = TotalFor<T>;
+  State divisor;
 
-    Total total = Op::kIdentity;
-#pragma unroll 8
-    for (int64_t i = part * pass.part_length + along; i < end; i += pass.length_threads) {
-      total = Op::combine(total, convert<Total>(load(line + i * shape.inner)));
-    }
-    for (int distance = pass.length_threads / 2; distance > 0; distance /= 2) {
-      totals[threadIdx.x] = total;
-      __syncthreads();
-      if (along < distance)
-        total = Op::combine(total, totals[threadIdx.x + distance * pass.inner_threads]);
-      __syncthreads();
-    }
-    if (inside && along == 0)
-      out[(outer * pass.parts + part) * shape.inner + inner] = total / divisor;
+  PD_HOST_DEVICE static State identity() { return Op<State>::kIdentity; }
+  PD_HOST_DEVICE static State combine(State a, State b) { return Op<State>{}(a, b); }
+  PD_HOST_DEVICE static State lift(Word<sizeof(T)> word, int64_t) {
+    return convert<State>(from_word<T>(word));
   }
+  // As a word, which is how the next pass reads it.
+  PD_HOST_DEVICE void store(void* out, int64_t at, State total) const {
+    static_cast<Word<sizeof(State)>*>(out)[at] = to_word(total / divisor);
+  }
+};
+
+template <template <class> class Op, class T>
+void queue_reduction(const ReducePass& pass, const void* x, void* out, TotalFor<T> divisor,
+                     cudaStream_t stream) {
+  queue_pass<Reduction<Op, T>, Word<sizeof(T)>, Loads::kUnrolled>({divisor}, pass, x, out, true,
+                                                                  stream);
 }
 
 void queue_cast(plugins::Operand to, plugins::Operand from, int64_t count, cudaStream_t stream) {
@@ -97,16 +82,15 @@ void reduce(Context context, const void* x, DataType dtype, TensorRef like, Shap
     std::unique_ptr<Scratch> previous;
     for (const ReducePass& pass : passes) {
       const bool last = &pass == &passes.back();
-      const auto count = static_cast<size_t>(pass.shape.outer * pass.parts * pass.shape.inner);
-      auto next = std::make_unique<Scratch>(last && direct ? 0 : count * sizeof(Total), stream);
-      const auto queue = [&](const auto* source) {
-        reduce_pass<Op<Total>><<<blocks_for(pass.blocks * kThreads), kThreads, 0, stream>>>(
-            source, static_cast<Total*>(last && direct ? result : next->data()), pass,
-            static_cast<Total>(last && averages ? like.size() / out.size() : 1));
-        check_launch();
-      };
-      previous ? queue(static_cast<const Total*>(previous->data()))
-               : queue(static_cast<const T*>(x));
+      auto next =
+          std::make_unique<Scratch>(last && direct ? 0 : count_parts(pass) * sizeof(Total), stream);
+      void* totals = last && direct ? result : next->data();
+      const auto divisor = static_cast<Total>(last && averages ? like.size() / out.size() : 1);
+      if (previous) {
+        queue_reduction<Op, Total>(pass, previous->data(), totals, divisor, stream);
+      } else {
+        queue_reduction<Op, T>(pass, x, totals, divisor, stream);
+      }
       previous = std::move(next);
     }
     if (!direct)

@@ -46,7 +46,7 @@ struct RmsNormKernel {
 
   PD_HOST_DEVICE void operator()(int64_t block, uint32_t thread) const {
     const Lane lane = Lane::of(pass, block, static_cast<int>(thread));
-    if (!lane.inside()) return;
+    if (!lane.inside) return;
     const Real factor = factors[lane.line];
     lane.for_each(pass, x, [&](Bits word, int64_t column) {
       out[lane.first + column] =

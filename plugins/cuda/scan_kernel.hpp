@@ -58,7 +58,7 @@ struct ScanKernel {
 
   PD_HOST_DEVICE void end(const Own& own, const Shared& shared) const {
     const Lane& lane = own.lane;
-    if (!lane.inside()) return;
+    if (!lane.inside) return;
     Total total = carries ? from_word<Total>(carries[lane.part]) : Total{0};
     if (lane.along > 0) total += shared.totals[steps % 2][lane.thread - pass.inner_threads];
     PD_UNROLL

@@ -101,7 +101,7 @@ struct LogSoftmaxKernel {
 
   PD_HOST_DEVICE void operator()(int64_t block, uint32_t thread) const {
     const Lane lane = Lane::of(pass, block, static_cast<int>(thread));
-    if (!lane.inside()) return;
+    if (!lane.inside) return;
     const auto line = lines[lane.line];
     lane.for_each(pass, x, [&](Bits word, int64_t position) {
       out[lane.first + position * pass.shape.inner] =

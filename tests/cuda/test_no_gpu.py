@@ -1,5 +1,6 @@
 """What the CUDA plugin and its ops do where there is no GPU."""
 
+import itertools
 import json
 import os
 
@@ -51,9 +52,30 @@ def test_the_emulated_kernels_pass_the_check(build, emulated):
     command = [build / "wrapper/tools/cli/pdplug", "check", emulated / "libpdplug_emulated.so"]
     report = json.loads(run(*command, "--part", "kernels", "--quick", "--json").stdout)
     assert [check for check in report["checks"] if check["status"] != "passed"] == []
-    # These run only on a GPU.
+    # The product of floats runs only on a GPU.
     missing = {name for tier in report["tiers"] for name in tier["missing"]}
-    assert missing & CORE.keys() == {"matmul", "max", "sum"}
+    assert missing & CORE.keys() == {"matmul"}
+
+
+def test_the_emulated_reductions_are_right_in_several_passes(build, emulated, tmp_path):
+    shapes = [([30001], [0]), ([9000, 3], [0]), ([2, 300, 70], [1]), ([4, 5, 6, 7], [0, 2])]
+    kernels = [
+        *itertools.product(["sum", "max", "min"], ["bool", "int32", "uint64"]),
+        *itertools.product(["sum", "mean", "max", "min"], ["float16", "float32", "float64"]),
+    ]
+    cases = [*itertools.product(kernels, shapes), (("sum", "float32"), ([2, 0, 3], [1]))]
+    path = tmp_path / "cases.toml"
+    path.write_text(
+        "".join(
+            f'[[case]]\nop = "{op}"\ndtype = "{dtype}"\n'
+            f"attributes.axis = {axes}\ninputs.x.shape = {shape}\n"
+            for (op, dtype), (shape, axes) in cases
+        )
+    )
+    command = [build / "wrapper/tools/cli/pdplug", "check", emulated / "libpdplug_emulated.so"]
+    checks = json.loads(run(*command, "--cases", path, "--json").stdout)["checks"]
+    passed = {check["name"] for check in checks if check["status"] == "passed"}
+    assert passed >= {f"{op} {dtype}" for op, dtype in kernels}
 
 
 def test_the_gpu_tests_pass_on_the_emulated_kernels(emulated, root):

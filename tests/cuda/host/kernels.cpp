@@ -6,6 +6,7 @@
 #include "cuda/elementwise.cu"
 #include "cuda/functions.cu"
 #include "cuda/indexing.cu"
+#include "cuda/reduce.cu"
 #include "cuda/rms_norm.cu"
 #include "cuda/scans.cu"
 // NOLINTEND(bugprone-suspicious-include)
