@@ -238,6 +238,14 @@ class Ranges(Values):
         pairs = zip(tensors_in(results), tensors_in(exact), strict=False)
         return any(x.isnan().sum() > y.isnan().sum() for x, y in pairs)
 
+    def overflows_scores(self, sample):
+        """Whether attention has a query and a key whose dot product float32 may not hold. A fused
+        kernel, PyTorch's too, scales that product, where the unfused formula scales its factors."""
+        if self.op.name != "nn.functional.scaled_dot_product_attention":
+            return False
+        queries, keys = (widest(x).abs().flatten(0, -2) for x in (sample.input, sample.args[0]))
+        return (queries @ keys.T > torch.finfo(torch.float32).max).any()
+
     def check_all(self):
         # The CPU takes as many steps for a polynomial as its degree, which is a float here.
         if self.op.name in INTEGER_CASTS or "polynomial" in self.op.name:
@@ -249,6 +257,8 @@ class Ranges(Values):
             for sample in self.samples(dtype, grads):
                 for way in self.ways(grads) if self.has_fixed_values(sample) else ():
                     stretched = self.stretched(sample, dtype)
+                    if self.overflows_scores(stretched):
+                        continue
                     if way is not backward or not self.overflows_on_cpu(stretched):
                         self.check_values(way, stretched, dtype)
 
