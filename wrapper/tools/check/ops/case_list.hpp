@@ -31,6 +31,9 @@ struct CaseRow {
   std::initializer_list<int64_t> y = {};
 };
 
+// A seed must give the same cases with every compiler. So do not draw random numbers in two
+// arguments of a call, or in two operands, whose order is unspecified. The items in braces are
+// evaluated in order.
 class CaseList {
  public:
   CaseList(const PD_OpInfo& op, PD_DataType dtype, uint64_t seed);

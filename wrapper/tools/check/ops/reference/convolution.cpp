@@ -94,11 +94,13 @@ void conv2d_cases(CaseList& list) {
   for (const CaseRow& row : rows)
     list.add(row.label, {list.random(row.x), list.random(row.y)}, row.attrs);
   const Shape n = list.random_shape(6, 3);
+  const Shape dilations = list.random_shape(2, 2);
+  const Shape strides = list.random_shape(2, 3);
   list.add("random shape",
            {list.random({n[0], n[1], list.random_integer(5, 9), list.random_integer(5, 9)}),
             list.random({n[2], n[1], n[3], n[4]})},
-           "strides=" + text_of(list.random_shape(2, 3)) + " paddings=" + text_of({n[5] - 1, 1}) +
-               " dilations=" + text_of(list.random_shape(2, 2)));
+           "strides=" + text_of(strides) + " paddings=" + text_of({n[5] - 1, 1}) +
+               " dilations=" + text_of(dilations));
   list.add("long sum", {list.random_between(0.5, 1.5, {1, 115, 3, 4}),
                         list.random_between(0.5, 1.5, {2, 115, 3, 3})});
   list.add("NaN and infinity",

@@ -231,7 +231,8 @@ void cross_entropy_cases(CaseList& list) {
   hard("middle axis", list.random({2, 5, 3}), -2);
   hard("tail", list.random({3, 67}), -1, "numeric_stable_mode=false");
   hard("long rows", list.random({2, 1031}), -1);
-  hard("random shape", list.random(list.random_shape(3)), list.random_integer(-3, 2));
+  const int64_t random_axis = list.random_integer(-3, 2);
+  hard("random shape", list.random(list.random_shape(3)), random_axis);
   hard("large logits", list.random_between(995, 1005, {2, 19}), -1, "numeric_stable_mode=false");
   hard("logits far apart", list.random_between(-200, 200, {5, 19}), -1);
   hard("NaN and infinity", list.non_finite_lines(1), -1);

@@ -160,11 +160,12 @@ void add_windows(CaseList& list, const std::string& kind, const std::string& ext
   for (const CaseRow& row : rows) add(row.label, list.random(row.x), row.attrs);
   add("global_pooling", list.random_between(0.5, 1.5, {1, 2, 33, 35}),
       "kernel_size=[2,2] global_pooling=true");
+  const Shape strides = list.random_shape(2, 3);
+  const Shape kernel_size = list.random_shape(2, 3);
   add("random shape",
       list.random({list.random_integer(1, 2), list.random_integer(1, 5), list.random_integer(3, 9),
                    list.random_integer(3, 9)}),
-      "kernel_size=" + text_of(list.random_shape(2, 3)) +
-          " strides=" + text_of(list.random_shape(2, 3)));
+      "kernel_size=" + text_of(kernel_size) + " strides=" + text_of(strides));
   const char* const padded = "kernel_size=[3,3] paddings=[1,1]";
   add("all negative", list.random_between(-9, -1, {1, 2, 4, 5}), padded);
   add("duplicates", list.random_integers(0, 2, {1, 2, 5, 6}), padded);

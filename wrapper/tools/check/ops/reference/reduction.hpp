@@ -48,8 +48,8 @@ inline void add_reduction_shapes(CaseList& list) {
                           {"tail of rows", {3, 67}, "axis=[-1]"},
                           {"tail of columns", {3, 67}, "axis=[0]"}};
   for (const CaseRow& row : rows) list.add(row.label, {list.random(row.x)}, row.attrs);
-  list.add("random shape", {list.random(list.random_shape(4, 5))},
-           "axis=" + text_of({list.random_integer(0, 1), list.random_integer(2, 3)}));
+  const Shape axes{list.random_integer(0, 1), list.random_integer(2, 3)};
+  list.add("random shape", {list.random(list.random_shape(4, 5))}, "axis=" + text_of(axes));
   list.add("rank 6, every other axis", {list.random({2, 3, 2, 2, 2, 2})}, "axis=[0,2,4]");
   add_high_ranks(list);
 }

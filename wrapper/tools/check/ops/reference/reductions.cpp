@@ -173,8 +173,8 @@ void position_cases(CaseList& list) {
                           {"middle axis, keepdims", {2, 5, 3}, "axis=-2 keepdims=true"},
                           {"int32 result, tail", {3, 67}, "dtype=int32"}};
   for (const CaseRow& row : rows) list.add(row.label, {list.random(row.x)}, row.attrs);
-  list.add("random shape", {list.random(list.random_shape(3))},
-           "axis=" + std::to_string(list.random_integer(-3, 2)));
+  const int64_t axis = list.random_integer(-3, 2);
+  list.add("random shape", {list.random(list.random_shape(3))}, "axis=" + std::to_string(axis));
   add_high_ranks(list);
   list.add("duplicates in rows", {list.random_integers(0, 9, {5, 131})});
   list.add("duplicates in columns", {list.random_integers(0, 3, {19, 35})}, "axis=0");
@@ -195,8 +195,8 @@ void cumsum_cases(CaseList& list) {
                           {"exclusive", {2, 67}, "exclusive=true"},
                           {"exclusive and reverse", {2, 67}, "exclusive=true reverse=true"}};
   for (const CaseRow& row : rows) list.add(row.label, {list.random(row.x)}, row.attrs);
-  list.add("random shape", {list.random(list.random_shape(3))},
-           "axis=" + std::to_string(list.random_integer(-3, 2)));
+  const int64_t axis = list.random_integer(-3, 2);
+  list.add("random shape", {list.random(list.random_shape(3))}, "axis=" + std::to_string(axis));
   add_high_ranks(list);
   add_long_and_special_lines(list);
   if (is_inexact(list.dtype))
