@@ -2,7 +2,8 @@
 
 import torch
 import torch._dynamo  # The meta functions import it, and would in each forked child.
-from opinfo_run import CPU, Run, in_place, with_tensors
+from opinfo_run import CPU, Run, backward, in_place, with_tensors
+from torch.testing._internal.opinfo.core import SampleInput
 
 META = torch.device("meta")
 # Their strides depend on which of PyTorch's backends runs them, so test_fused.py checks those.
@@ -47,15 +48,29 @@ class Strides(Run):
             *(with_tensors(sample, f) for f in (channels_last, each_its_own, all_alike)),
         ]
 
+    def as_the_op_sees_it(self, way, sample):
+        """A linear layer copies a batch that is not contiguous, so that one product can add the
+        bias. The gradient then has the strides of that copy."""
+        is_copied = (
+            self.op.name == "nn.functional.linear"
+            and len(sample.args) > 1
+            and sample.input.ndim > 2
+        )
+        if way is not backward or not is_copied:
+            return sample
+        copy = sample.input.detach().contiguous().requires_grad_(sample.input.requires_grad)
+        return SampleInput(copy, args=sample.args, kwargs=sample.kwargs)
+
     def check_strides(self, way, sample, dtype):
-        if (on_cpu := self.answer(CPU, way, sample)) is None:
+        seen = self.as_the_op_sees_it(way, sample)
+        if (on_cpu := self.answer(CPU, way, seen)) is None:
             return
 
         def judge(results):
             ours, theirs = (list(map(strides_of, each)) for each in (results, on_cpu))
             if ours == theirs:
                 return
-            promised = list(map(strides_of, self.answer(META, way, sample) or on_cpu))
+            promised = list(map(strides_of, self.answer(META, way, seen) or on_cpu))
             for strides, *right in zip(ours, promised, theirs, strict=True):
                 assert strides in right, f"{ours} is not meta's {promised} or the CPU's {theirs}"
 

@@ -111,7 +111,12 @@ class Values(Run):
         results = [
             y for y in tensors_in(self.answer(CPU, forward, in_float64(sample))) if y.numel()
         ]
-        return 1e-6 * largest(results[0]) / largest(x) if results and largest(x) else 0
+        if not results:
+            return 0
+        # A batch norm sees only how far its input is from the mean.
+        is_centred = i == 0 and "batch_norm" in self.op.name
+        size = largest(widest(x) - widest(x).mean() if is_centred else x)
+        return 1e-6 * largest(results[0]) / size if size else 0
 
     def compare(self, ours, theirs, on_cpu, sample, noise=0):
         """`on_cpu` gives the CPU's counterpart of `ours` for any sample, or None."""
@@ -214,6 +219,12 @@ class Ranges(Values):
             return 0, 0
         limits = torch.finfo(expected.dtype)
         return max(2 * limits.eps, 1e-4), 1e-5 * largest(expected) + 2 * limits.tiny * limits.eps
+
+    def compare(self, ours, theirs, *others):
+        # Where a factor is 0 and the others overflow, the device gives the true 0, and the CPU NaN.
+        if self.op.name == "prod":
+            theirs = theirs.masked_fill(theirs.isnan() & (ours == 0), 0)
+        super().compare(ours, theirs, *others)
 
     def stretched(self, sample, dtype):
         limits = torch.finfo(dtype)
