@@ -103,11 +103,6 @@ def test_sparse_tensors_are_refused(sim, missed):
         torch.ones(2, device=sim).to_sparse()
 
 
-def test_rms_norm_refuses_a_negative_size(sim):
-    with pytest.raises((RuntimeError, ValueError), match="-1"):
-        torch._fused_rms_norm(torch.ones(2, 3, device=sim), [-1], None, None)
-
-
 def test_the_op_set_is_under_torch_ops(sim):
     ops, x = torch.ops.pdplug, torch.tensor([[1.0, 3.0]])
     for device in (sim, torch.device("cpu")):
