@@ -14,6 +14,7 @@ from opinfo_run import (
     tensors_in,
     with_tensors,
 )
+from torch.testing import assert_close
 
 FLOATS = [torch.float32, torch.float64, torch.bfloat16, torch.float16]
 OTHERS = [torch.int64, torch.int32, torch.uint8, torch.bool]
@@ -167,7 +168,7 @@ class Values(Run):
                     ours, theirs = ours.flatten().sort().values, theirs.flatten().sort().values
                 else:
                     ours, theirs = self.elements_at(ours, sample), self.elements_at(theirs, sample)
-                torch.testing.assert_close(ours, theirs, rtol=0, atol=0, equal_nan=True)
+                assert_close(ours, theirs, rtol=0, atol=0, equal_nan=True)
             elif self.has_fixed_values(sample) and not (ours == theirs).all():
                 noise = self.gradient_noise(sample, i) if way is backward else 0
                 self.compare(ours, theirs, functools.partial(on_cpu, i), sample, noise)
@@ -285,6 +286,14 @@ class CudaDtypes(Values):
             for sample in self.samples(dtype):
                 self.check_widened(sample, dtype)
 
+    def rounding_of_parts(self, wide, dtype):
+        """On any device, PyTorch makes a complex convolution from three real ones, and subtracts
+        their rounded results. This bounds the error of that, and is 0 for other ops."""
+        if dtype != torch.complex32 or not self.op.name.startswith("nn.functional.conv"):
+            return 0
+        [sizes] = self.answer(CPU, forward, with_tensors(wide, torch.abs))
+        return 4 * torch.finfo(dtype).eps * largest(sizes)
+
     def check_widened(self, sample, dtype):
         wide = with_tensors(sample, lambda x: widest(x) if x.dtype == dtype else x)
         expected = self.answer(CPU, forward, wide)
@@ -299,6 +308,9 @@ class CudaDtypes(Values):
                 assert dtype == torch.bool or ours.dtype.to_real() == real, ours.dtype
                 if ours.numel() > 0 and self.has_fixed_values(sample):
                     pair = ours.cpu(), exact.to(ours.dtype).resolve_conj()
+                    if allowed := self.rounding_of_parts(wide, dtype):
+                        assert_close(widest(pair[0]), exact, rtol=0, atol=allowed)
+                        continue
                     parts = map(torch.view_as_real, pair) if ours.is_complex() else pair
                     self.compare(*parts, lambda _: None, sample)
 
