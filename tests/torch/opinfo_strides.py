@@ -3,7 +3,6 @@
 import torch
 import torch._dynamo  # The meta functions import it, and would in each forked child.
 from opinfo_run import CPU, Run, backward, in_place, with_tensors
-from torch.testing._internal.opinfo.core import SampleInput
 
 META = torch.device("meta")
 # Their strides depend on which of PyTorch's backends runs them, so test_fused.py checks those.
@@ -51,15 +50,10 @@ class Strides(Run):
     def as_the_op_sees_it(self, way, sample):
         """A linear layer copies a batch that is not contiguous, so that one product can add the
         bias. The gradient then has the strides of that copy."""
-        is_copied = (
-            self.op.name == "nn.functional.linear"
-            and len(sample.args) > 1
-            and sample.input.ndim > 2
-        )
-        if way is not backward or not is_copied:
+        is_biased = self.op.name == "nn.functional.linear" and len(sample.args) > 1
+        if way is not backward or not is_biased:
             return sample
-        copy = sample.input.detach().contiguous().requires_grad_(sample.input.requires_grad)
-        return SampleInput(copy, args=sample.args, kwargs=sample.kwargs)
+        return with_tensors(sample, lambda x: x.contiguous() if x.ndim > 2 else x)
 
     def check_strides(self, way, sample, dtype):
         seen = self.as_the_op_sees_it(way, sample)
